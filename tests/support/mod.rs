@@ -6,7 +6,13 @@
 
 pub mod cases;
 pub mod cluster;
+pub mod integrations;
+pub mod kamaji;
+pub mod rule_examples;
 pub mod scalars;
+pub mod shop;
+#[cfg(unix)]
+pub mod watcher;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -21,6 +27,13 @@ pub const OPLESS: &str = env!("CARGO_BIN_EXE_opless");
 /// The root of this repository.
 pub fn repo() -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A copy of the project `examples/NAME`.
+pub fn example(name: &str) -> Scratch {
+    let project = Scratch::new();
+    project.copy(format!("examples/{name}"), "");
+    project
 }
 
 /// Runs `opless ARGS` in `dir`.

@@ -1,0 +1,68 @@
+//! The pages that a user follows, followed.
+
+use super::markdown::{Reader, blocks, page};
+use crate::support;
+
+#[test]
+fn the_tutorial_works_command_by_command() {
+    let (text, mut reader) = (page("docs/tutorial.md"), Reader::default());
+    reader.follow(&text);
+    assert_eq!(reader.commands_run, text.matches("\n$ ").count());
+    let deployment = reader.scratch.read("demo/rendered/local/retail/deployment_shop.yaml");
+    assert!(deployment.contains("203.0.113.99"), "{deployment}");
+}
+
+#[test]
+fn each_recipe_works_from_an_empty_folder() {
+    for recipe in page("docs/recipes.md").split("\n## ").skip(1) {
+        let mut reader = Reader::default();
+        reader.follow(recipe);
+        assert!(reader.commands_run > 0, "this recipe runs nothing: {recipe}");
+    }
+}
+
+#[test]
+fn the_examples_of_the_command_reference_work() {
+    let mut reader = Reader::default();
+    reader.follow(&page("docs/commands.md"));
+    assert!(reader.commands_run > 3);
+}
+
+#[test]
+fn every_opless_command_in_the_readme_works() {
+    let mut reader = Reader::default();
+    reader.scratch.copy("examples", "examples");
+    for (command, shown) in blocks(&page("README.md")).iter().flat_map(|block| block.commands()) {
+        // The binary under test is the one that `cargo run` would start. Cargo's other commands are CI's own.
+        let command = command.replace("cargo run -q --", "opless").replace("cargo run --", "opless");
+        if !command.starts_with("cargo ") && !command.starts_with("scripts/") {
+            reader.run(&command, &shown);
+        }
+    }
+    assert!(reader.commands_run > 2);
+}
+
+#[test]
+fn every_link_within_the_manual_leads_somewhere() {
+    let link = regex::Regex::new(r"\]\(([^):#\s]*)(?:#([^)\s]+))?\)").unwrap();
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', "")
+    };
+    let mut broken = Vec::new();
+    let pages = support::files(support::repo().join("docs")).into_iter().chain([support::repo().join("README.md")]);
+    for path in pages.filter(|path| path.extension().is_some_and(|extension| extension == "md")) {
+        for found in link.captures_iter(&page(path.to_str().unwrap())) {
+            let target = if found[1].is_empty() { path.clone() } else { path.parent().unwrap().join(&found[1]) };
+            let has_heading = |wanted: regex::Match| {
+                page(target.to_str().unwrap())
+                    .lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == wanted.as_str())
+            };
+            if !target.exists() || !found.get(2).is_none_or(has_heading) {
+                broken.push(format!("{}: {}", path.display(), &found[0]));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
+}

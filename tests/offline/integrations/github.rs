@@ -1,0 +1,54 @@
+//! The steps of the workflow in the docs, in what a pull request's runner checks out: a shallow clone of a merge.
+
+use crate::support::integrations::*;
+use crate::support::{Run, Scratch};
+
+/// Merges a branch on which `change` ran, runs the steps, and gives each one's name and status, and the run's summary.
+fn pull_request(change: &str) -> (Vec<String>, String) {
+    let workflow = document(&Page::named("github-actions").yaml(".github/workflows/opless.yaml"));
+    let folder = workflow["env"]["PROJECT"].as_str().unwrap();
+    let steps = workflow["jobs"]["opless"]["steps"].as_array().unwrap();
+    let (origin, runner) = (project(folder), Scratch::new());
+    origin
+        .write(format!("{folder}/fixtures/basic/app.yaml"), webapp("basic", ""))
+        .opless(&["test", folder, "--update"])
+        .success();
+    init(origin.path());
+    sh(
+        origin.path().join(folder),
+        &format!("git switch -qc topic; {change}; git commit -qam change; git switch -q main"),
+    );
+    origin.write(format!("{folder}/resources/later.yaml"), config_map("later", "not part of the pull request"));
+    sh(origin.path(), "git add -A; git commit -qm later; git merge -q --no-ff --no-edit topic");
+    let depth = &steps[0]["with"]["fetch-depth"];
+    sh(
+        runner.write("summary", "").path(),
+        &format!("git clone -q --depth {depth} 'file://{}' work", origin.path().display()),
+    );
+
+    let mut results = Vec::new();
+    for step in steps.iter().filter(|step| step["run"].as_str().is_some_and(|run| !run.starts_with(NOT_RUN))) {
+        let mut shell = tool("sh", runner.path().join("work"));
+        shell
+            .env("PROJECT", folder)
+            .env("RUNNER_TEMP", runner.path())
+            .env("GITHUB_STEP_SUMMARY", runner.path().join("summary"));
+        let run = Run::of(shell.args(["-ec", step["run"].as_str().unwrap()]));
+        results.push(format!("{} {}", step["name"].as_str().unwrap(), run.code));
+    }
+    (results, runner.read("summary"))
+}
+
+#[test]
+fn a_sound_change_passes_and_only_it_is_reported() {
+    let (results, summary) = pull_request("echo '  replicas: 5' >> resources/shop.yaml");
+    assert_eq!(results, ["Check 0", "Test 0", "Diff 0"]);
+    assert!(summary.contains("**0 removed, 1 changed, 0 added**") && summary.contains("spec.replicas"), "{summary}");
+}
+
+#[test]
+fn a_change_that_does_not_render_fails() {
+    let (results, summary) = pull_request("echo '  replicas: many' >> resources/shop.yaml");
+    assert_eq!(results, ["Check 2", "Test 0", "Diff 1"]);
+    assert_eq!(summary, "");
+}

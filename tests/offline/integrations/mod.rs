@@ -1,0 +1,11 @@
+//! The ways into opless from other tools, as far as they can be tested with only git and sh.
+
+mod argocd;
+mod cases;
+mod diff;
+mod function;
+mod github;
+mod hooks;
+#[cfg(unix)]
+mod observer;
+mod tracked;

@@ -1,0 +1,14 @@
+//! The tests that need only cargo, git and a shell. Each module is one subject.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod authoring;
+mod checks;
+mod examples;
+mod integrations;
+mod kamaji;
+mod observe;
+mod render;
+#[cfg(unix)]
+mod robustness;

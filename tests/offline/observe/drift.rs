@@ -1,0 +1,164 @@
+//! What is drift, and what is not.
+
+use serde_json::{Value, json};
+
+use super::observe;
+use crate::support::cluster::list;
+use crate::support::shop::{self, applied, deployment, service};
+use crate::support::{Run, Scratch, find, objects};
+
+/// The drift of one object that passes through, given as YAML, from another.
+fn compare(manifest: &str, live: &str) -> Run {
+    let project = Scratch::new();
+    project.write("object.yaml", manifest).opless_with(&["drift", "object.yaml", "--from", "-"], live)
+}
+
+fn pod(spec: &str, container: &str) -> String {
+    format!(
+        "{{apiVersion: v1, kind: Pod, metadata: {{name: a, namespace: n1}}, spec: {{{spec} containers: [{{name: c, image: i, {container}}}]}}}}"
+    )
+}
+
+fn policy(spec: &str) -> String {
+    format!(
+        "{{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {{name: a, namespace: n1}}, spec: {{{spec}}}}}"
+    )
+}
+
+fn custom(spec: &str) -> String {
+    format!("{{apiVersion: a.test/v1, kind: Thing, metadata: {{name: a, namespace: n1}}, spec: {{{spec}}}}}")
+}
+
+#[test]
+fn what_an_apply_would_not_change_is_no_drift() {
+    for (manifest, live) in [
+        (pod("", ""), pod("dnsPolicy: ClusterFirst,", "imagePullPolicy: Always")),
+        (
+            pod("", "resources: {limits: {cpu: 1000m, memory: 1024Mi}}"),
+            pod("", "resources: {limits: {cpu: '1', memory: 1Gi}}"),
+        ),
+        (
+            pod("hostNetwork: false, nodeSelector: {}, volumes: [],", "env: [{name: A, value: ''}], args: []"),
+            pod("", "env: [{name: A}]"),
+        ),
+        (pod("", "imagePullPolicy: ''"), pod("", "imagePullPolicy: Always")),
+        (
+            pod("", "ports: [{containerPort: 80}]"),
+            pod("", "ports: [{containerPort: 90, protocol: TCP}, {containerPort: 80, protocol: TCP}]"),
+        ),
+        (
+            policy("podSelector: {matchLabels: {}}, ingress: [{ports: [{port: 80}]}]"),
+            policy("podSelector: {}, ingress: [{ports: [{port: 80, protocol: TCP}]}]"),
+        ),
+        (
+            custom("a: [{b: 1}]").replace(", namespace: n1", ""),
+            custom("a: [{b: 1, c: 2}], d: 3").replace("n1", "default"),
+        ),
+    ] {
+        assert_eq!(compare(&manifest, &live).success().says("no drift; 1 manifest compared").stdout, "");
+    }
+}
+
+#[test]
+fn each_difference_is_named_by_its_field() {
+    let web = "spec.containers[name=c]";
+    for (manifest, live, line) in [
+        (pod("", "args: [a, b]"), pod("", "args: [a, c]"), format!(r#"{web}.args[1]: rendered "b", live "c""#)),
+        (pod("", "args: [a]"), pod("", "args: [a, c]"), format!(r#"{web}.args: rendered ["a"], live ["a","c"]"#)),
+        (
+            pod("", "env: [{name: A, value: 1000m}]"),
+            pod("", "env: [{name: A, value: '1'}]"),
+            format!(r#"{web}.env[name=A].value: rendered "1000m", live "1""#),
+        ),
+        (
+            pod("", "env: [{name: A}]"),
+            pod("", "env: [{name: B}]"),
+            format!(r#"{web}.env[name=A]: rendered {{"name":"A"}}, live nothing"#),
+        ),
+        (
+            pod("hostNetwork: false,", ""),
+            pod("hostNetwork: true,", ""),
+            "spec.hostNetwork: rendered false, live true".into(),
+        ),
+        (
+            pod("", "securityContext: {allowPrivilegeEscalation: false}"),
+            pod("", "securityContext: {}"),
+            format!("{web}.securityContext.allowPrivilegeEscalation: rendered false, live nothing"),
+        ),
+        (
+            policy("podSelector: {}"),
+            policy("podSelector: {matchLabels: {a: b}}"),
+            r#"spec.podSelector.matchLabels.a: rendered nothing, live "b""#.into(),
+        ),
+        (
+            policy("podSelector: {}, ingress: [{from: [{podSelector: {}}]}]"),
+            policy("podSelector: {}, ingress: [{from: [{podSelector: {}, namespaceSelector: {}}]}]"),
+            "spec.ingress[0].from[0].namespaceSelector: rendered nothing, live {}".into(),
+        ),
+        (custom("enabled: false"), custom(""), "spec.enabled: rendered false, live nothing".into()),
+    ] {
+        let run = compare(&manifest, &live).exits(1);
+        assert_eq!(run.stdout.lines().skip(1).collect::<Vec<_>>(), [format!("  {line}")]);
+    }
+}
+
+#[test]
+fn what_was_applied_and_is_no_longer_rendered_is_drift() {
+    let mut live = applied(&objects(&pod("hostname: h,", "env: [{name: A, value: a}]"))[0]);
+    live["spec"]["containers"][0]["env"].as_array_mut().unwrap().push(json!({"name": "INJECTED"}));
+    assert_eq!(
+        compare(&pod("", ""), &live.to_string()).exits(1).stdout,
+        "changed Pod n1/a
+  spec.containers[name=c].env[name=A]: rendered nothing, live {\"name\":\"A\",\"value\":\"a\"}
+  spec.hostname: rendered nothing, live \"h\"\n"
+    );
+}
+
+#[test]
+fn secret_data_is_compared_and_never_shown() {
+    let secret = |data: &str| format!("{{apiVersion: v1, kind: Secret, metadata: {{name: a, namespace: n1}}, {data}}}");
+    compare(&secret("stringData: {key: hunter2}"), &secret("data: {key: aHVudGVyMg==}")).success();
+    let (project, live) = (Scratch::new(), applied(&objects(&secret("data: {key: b3RoZXI=, old: b3RoZXI=}"))[0]));
+    project.write("secret.yaml", secret("stringData: {key: hunter2}"));
+    for format in ["text", "json"] {
+        let run = project.opless_with(&["drift", "--from", "-", "--format", format], live.to_string()).exits(1);
+        assert!(run.stdout.contains("data.key") && run.stdout.contains("data.old"), "{run:?}");
+        assert!(
+            ["hunter2", "aHVudGVy", "b3RoZXI"].iter().all(|secret| !format!("{run:?}").contains(secret)),
+            "{run:?}"
+        );
+    }
+}
+
+#[test]
+fn missing_and_stray_objects_are_reported_but_not_other_projects() {
+    let project = shop::project();
+    project.write("resources/shop.yaml", shop::app("shop", "{exposeOnly: true}"));
+    observe(&project, &[service("shop", None)], &[]).success();
+    let mut foreign = deployment("203.0.113.7");
+    foreign["metadata"]["name"] = "theirs".into();
+    foreign["metadata"]["annotations"]["opless.dev/source"] = "example.com/App/retail/theirs".into();
+    let dump = list(&[service("other", None), deployment("203.0.113.7"), foreign]);
+    assert_eq!(
+        project.opless_with(&["drift", "--from", "-"], &dump).exits(1).says("drift in 2 objects").stdout,
+        "missing Service retail/shop\nstray Deployment retail/shop: App retail/shop no longer renders it\n"
+    );
+    let report = project.opless_with(&["drift", "--from", "-", "--format", "json"], &dump).exits(1).json();
+    let states: Vec<&Value> = report["drift"].as_array().unwrap().iter().map(|finding| &finding["state"]).collect();
+    assert_eq!(states, ["missing", "stray"]);
+}
+
+#[test]
+fn a_kind_that_the_dump_lacks_is_not_missing_and_another_cluster_is_refused() {
+    let project = shop::project();
+    let system =
+        |uid| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kube-system", "uid": uid}});
+    observe(&project, &[service("shop", Some("203.0.113.7")), system("a1")], &[]).success();
+    let live = find(&project.opless(&["render"]).success().objects(), "Service", "shop").clone();
+    let drift = |uid, flags: &[&str]| {
+        project.opless_with(&[&["drift", "--from", "-"], flags].concat(), list(&[live.clone(), system(uid)]))
+    };
+    drift("a1", &[]).success().says("1 manifest of kind Deployment cannot be compared");
+    drift("a1", &["--strict"]).exits(2);
+    drift("b2", &[]).exits(2).says("taken from another cluster");
+}

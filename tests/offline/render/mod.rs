@@ -1,0 +1,11 @@
+//! `render` and `check`, through the real binary, on a small pack of this test's own.
+
+mod errors;
+mod folder;
+mod library;
+mod lookups;
+mod patches;
+mod selection;
+mod site;
+mod slips;
+mod values;

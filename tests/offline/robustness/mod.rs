@@ -1,0 +1,10 @@
+//! opless under real files, bad input and faults, and the design's promises over every built-in pack.
+
+mod faults;
+mod forms;
+mod limits;
+mod neighbours;
+mod promises;
+mod sample;
+mod secrets;
+mod shop;

@@ -1,0 +1,16 @@
+//! The tests against real programs, which `scripts/install-tools` installs. Each module is one subject.
+//!
+//! Every test here is marked `#[ignore]`, and fails if its program is missing: `cargo test -- --ignored` runs them.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod authoring;
+mod cluster;
+mod differential;
+mod examples;
+mod integrations;
+mod packs;
+#[cfg(all(unix, feature = "cluster"))]
+mod sync_loop;
+mod yaml;
