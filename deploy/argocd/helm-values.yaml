@@ -16,7 +16,7 @@ repoServer:
       volumeMounts:
         - {name: var-files, mountPath: /var/run/argocd}
         - {name: plugins, mountPath: /home/argocd/cmp-server/plugins}
-        # Its own, so that it cannot see the repo-server's clones.
+        # The sidecar has its own volume, so that it cannot see the repo-server's clones.
         - {name: opless-tmp, mountPath: /tmp}
   volumes:
     - {name: opless-tmp, emptyDir: {}}

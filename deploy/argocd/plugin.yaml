@@ -1,4 +1,4 @@
-# Read by the sidecar at start-up; this is no object for a cluster. The image holds a copy.
+# Read by the sidecar at start-up; do not apply it to a cluster. The image holds a copy.
 apiVersion: argoproj.io/v1alpha1
 kind: ConfigManagementPlugin
 metadata:

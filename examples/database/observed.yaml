@@ -1,4 +1,4 @@
-# Made-up facts. `opless observe` replaces them with your cluster's.
+# Example facts. `opless observe` replaces them with your cluster's.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: orders, namespace: retail}

@@ -1,4 +1,4 @@
-# Made-up facts. `opless observe` replaces them with your cluster's.
+# Example facts. `opless observe` replaces them with your cluster's.
 apiVersion: discovery.k8s.io/v1
 kind: EndpointSlice
 metadata:

@@ -1,4 +1,4 @@
-# The dialling end of the tunnel from west to east. It names no port and no address.
+# The client end of the tunnel from west to east. It names no port and no address.
 apiVersion: worker.kubeslice.io/v1alpha1
 kind: WorkerSliceGateway
 metadata:
