@@ -9,6 +9,7 @@ mod examples;
 mod integrations;
 mod kamaji;
 mod observe;
+mod released;
 mod render;
 #[cfg(unix)]
 mod robustness;
