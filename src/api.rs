@@ -3,11 +3,13 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::cli::input::{self, Flags};
-use crate::diagnostic;
-use crate::output::stream;
-use crate::project::Files;
-use crate::render::Rendering;
+use crate::data::diagnostic;
+use crate::data::source::Sources;
+use crate::engine::render::Rendering;
+use crate::io::files::Files;
+use crate::io::output::stream;
+use crate::io::request::Request;
+use crate::io::threads;
 
 /// Renders a project as `opless render` does, without writing anything.
 ///
@@ -21,50 +23,49 @@ use crate::render::Rendering;
 #[derive(Clone, Debug)]
 pub struct Renderer {
     path: PathBuf,
-    flags: Flags,
+    request: Request,
 }
 
 impl Renderer {
     /// `path` is a folder with an `opless.yaml`, or a file or folder of resources.
     pub fn new(path: impl AsRef<Path>) -> Renderer {
-        Renderer { path: path.as_ref().to_owned(), flags: Flags::default() }
+        Renderer { path: path.as_ref().to_owned(), request: Request::default() }
     }
 
     /// Adds a snapshot as `PATH` or `CLUSTER=PATH`, like `--observed`.
     pub fn observed(mut self, snapshot: impl Into<String>) -> Renderer {
-        self.flags.observed.push(snapshot.into());
+        self.request.overrides.observed.push(snapshot.into());
         self
     }
 
     /// Adds a pack, a folder of packs or `builtin:NAME`, like `--packs`.
     pub fn pack(mut self, pack: impl Into<String>) -> Renderer {
-        self.flags.packs.push(pack.into());
+        self.request.overrides.packs.push(pack.into());
         self
     }
 
     /// Sets a value as `PACK.KEY=VALUE`, like `--set`.
     pub fn set(mut self, value: impl Into<String>) -> Renderer {
-        self.flags.set.push(value.into());
+        self.request.overrides.set.push(value.into());
         self
     }
 
     /// Makes every wait and warning an error, like `--strict`.
     pub fn strict(mut self) -> Renderer {
-        self.flags.strict = true;
+        self.request.options.strict = true;
         self
     }
 
-    /// Reads the project and renders every cluster.
+    /// Reads the project and renders every cluster. The work is done on threads of the library's own, so the caller's
+    /// stack may be small.
     pub fn render(&self) -> Result<Rendered, Error> {
-        let files = Files::default();
-        let project = self.flags.load(std::slice::from_ref(&self.path), None, &files);
-        match project.and_then(|project| input::render(&project, &self.flags.options(), &files)) {
-            Ok(rendering) => {
-                Ok(Rendered { remarks: diagnostic::text(&rendering.remarks, &files.sources, false), rendering })
-            }
+        let (files, paths) = (Files::default(), std::slice::from_ref(&self.path));
+        let work = || self.request.render(&self.request.load(paths, &files)?, &files);
+        match threads::run(work).unwrap_or_else(|error| Err(error.into())) {
+            Ok(rendering) => Ok(Rendered { remarks: Messages::new(&rendering.remarks, &files.sources), rendering }),
             Err(mut errors) => {
                 diagnostic::tidy(&mut errors, &files.sources);
-                Err(Error(diagnostic::text(&errors, &files.sources, false)))
+                Err(Error(Messages::new(&errors, &files.sources)))
             }
         }
     }
@@ -73,7 +74,7 @@ impl Renderer {
 /// The manifests of every cluster.
 pub struct Rendered {
     rendering: Rendering,
-    remarks: String,
+    remarks: Messages,
 }
 
 impl Rendered {
@@ -99,7 +100,12 @@ impl Rendered {
 
     /// Notes and warnings, as the command shows them.
     pub fn remarks(&self) -> &str {
-        &self.remarks
+        &self.remarks.text
+    }
+
+    /// Notes and warnings, as data.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.remarks.data
     }
 }
 
@@ -111,12 +117,76 @@ impl fmt::Debug for Rendered {
 
 /// Every error of a render, as the command shows them.
 #[derive(Clone, Debug)]
-pub struct Error(String);
+pub struct Error(Messages);
+
+impl Error {
+    /// The errors, and the warnings that came with them, as data.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.0.data
+    }
+}
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0.trim_end())
+        f.write_str(self.0.text.trim_end())
     }
 }
 
 impl std::error::Error for Error {}
+
+/// One error, warning or note.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// How grave it is.
+    pub severity: Severity,
+    /// What is wrong, in one line.
+    pub message: String,
+    /// The file to look at first.
+    pub file: Option<String>,
+    /// The line in that file, from 1.
+    pub line: Option<usize>,
+    /// The field that it is about, such as `spec.replicas`.
+    pub field: Option<String>,
+    /// What to do about it.
+    pub hints: Vec<String>,
+}
+
+/// How grave a [`Diagnostic`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    /// Nothing is wrong.
+    Note,
+    /// Something may be wrong. [`Renderer::strict`] makes it an error.
+    Warning,
+    /// Nothing is rendered.
+    Error,
+}
+
+/// Diagnostics in both of their public forms.
+#[derive(Clone, Debug)]
+struct Messages {
+    text: String,
+    data: Vec<Diagnostic>,
+}
+
+impl Messages {
+    fn new(diagnostics: &[diagnostic::Diagnostic], sources: &Sources) -> Messages {
+        let public = |inner: &diagnostic::Diagnostic| {
+            let place = inner.places.iter().find_map(|place| Some((sources.get(place.origin)?, place.origin.offset())));
+            Diagnostic {
+                severity: match inner.severity {
+                    diagnostic::Severity::Note => Severity::Note,
+                    diagnostic::Severity::Warning => Severity::Warning,
+                    diagnostic::Severity::Error => Severity::Error,
+                },
+                message: inner.message.clone(),
+                file: place.as_ref().map(|(source, _)| source.name.clone()),
+                line: place.as_ref().map(|(source, offset)| source.line_and_column(*offset).0),
+                field: inner.field.as_ref().map(ToString::to_string),
+                hints: inner.hints.clone(),
+            }
+        };
+        Messages { text: diagnostic::text(diagnostics, sources, false), data: diagnostics.iter().map(public).collect() }
+    }
+}

@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::input::{self, Flags};
+use super::flags::Flags;
 use super::{Console, Exit, Format};
-use crate::diagnostic::{Diagnostic, Diagnostics, count};
-use crate::output::folder::{Action, Change};
-use crate::render::Options;
+use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
+use crate::io::output::folder::{Action, Change};
 
 /// Render without output, and say whether the output folder is up to date
 ///
@@ -70,11 +69,13 @@ impl Check {
     }
 
     fn findings(&self, console: &Console) -> Result<Findings, Diagnostics> {
-        let (files, options) = (&console.files, Options { text_only: true, ..self.flags.options() });
-        let project = self.flags.load(&self.paths, self.output.as_deref(), files)?;
-        let mut rendering = input::render(&project, &options, files)?;
+        let (files, mut request) = (&console.files, self.flags.request());
+        request.options.text_only = true;
+        request.overrides.output = self.output.clone();
+        let project = request.load(&self.paths, files)?;
+        let mut rendering = request.render(&project, files)?;
         let mut findings = (std::mem::take(&mut rendering.remarks), Vec::new(), Vec::new());
-        match input::folder(&project, &options, files) {
+        match request.folder(&project, files) {
             Some(folder) => {
                 let changes = if self.fix { folder.sync(&rendering)? } else { folder.plan(&rendering)? };
                 if self.fix {
@@ -82,7 +83,7 @@ impl Check {
                 }
                 findings.1 = changes.into_iter().map(|change| (folder.name(&change.path), change)).collect();
                 if self.tracked {
-                    findings.2 = crate::git::untracked(folder.root)?;
+                    findings.2 = crate::io::git::untracked(folder.root)?;
                 }
             }
             None if self.fix => {

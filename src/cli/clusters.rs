@@ -7,12 +7,13 @@ use clap::Args;
 use smol_str::SmolStr;
 
 use super::progress::Progress;
+use crate::analysis::observe::{Dump, Reader};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
+use crate::engine::project::settings::{SnapshotPath, is_cluster_name};
 #[cfg(feature = "cluster")]
-pub use crate::cluster::Session;
-use crate::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
-use crate::observe::{Dump, Reader};
-use crate::project::settings::{SnapshotPath, is_cluster_name};
-use crate::project::{Files, read_snapshots};
+pub use crate::io::cluster::Session;
+use crate::io::files::Files;
+use crate::io::load::read_snapshots;
 
 #[derive(Args)]
 #[command(next_help_heading = "Clusters")]
@@ -123,7 +124,7 @@ impl ClusterFlags {
             Place::Context(name) => {
                 let limit = std::time::Duration::from_secs(self.timeout.into());
                 let show = Box::new(|text: &str| progress.show(text));
-                Ok(Box::new(crate::cluster::Live::connect(session, cluster, name.as_deref(), limit, show)?))
+                Ok(Box::new(crate::io::cluster::Live::connect(session, cluster, name.as_deref(), limit, show)?))
             }
             #[cfg(not(feature = "cluster"))]
             Place::Context(name) => {

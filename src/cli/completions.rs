@@ -4,7 +4,7 @@ use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
 use super::{Cli, Console, Exit};
-use crate::diagnostic::Diagnostics;
+use crate::data::diagnostic::Diagnostics;
 
 /// Print a script that makes a shell complete opless's commands and flags
 #[derive(Args)]

@@ -1,10 +1,12 @@
 //! Standard output and standard error. A reader that goes away is no error, and never a panic.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
-use crate::diagnostic::{self, Diagnostic, Diagnostics};
-use crate::project::Files;
-use crate::project::files::describe;
+use anstream::stream::RawStream;
+use anstream::{AutoStream, ColorChoice};
+
+use crate::data::diagnostic::{self, Diagnostic, Diagnostics};
+use crate::io::files::{Files, describe};
 
 #[derive(Default)]
 pub struct Console {
@@ -12,11 +14,9 @@ pub struct Console {
     pub files: Files,
 }
 
-/// Whether `stream` is a terminal whose user has not turned colour off.
-pub fn has_colour(stream: &impl IsTerminal) -> bool {
-    stream.is_terminal()
-        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+/// Whether `stream` takes colour: by default a terminal does, and `NO_COLOR` and its kind can say otherwise.
+pub fn has_colour(stream: &impl RawStream) -> bool {
+    AutoStream::choice(stream) != ColorChoice::Never
 }
 
 impl Console {

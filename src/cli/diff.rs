@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 
 use super::console::has_colour;
-use super::input::{self, Flags};
+use super::flags::Flags;
 use super::{Console, Exit};
-use crate::diagnostic::{Diagnostic, Diagnostics, quote};
-use crate::diff::{self, Report};
-use crate::git::{self, Repository};
-use crate::project::Files;
-use crate::project::files::STDIN;
-use crate::project::settings::SnapshotPath;
-use crate::render::{Manifest, Options};
-use crate::source::Origin;
+use crate::analysis::diff::{self, Report};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, quote};
+use crate::data::source::Origin;
+use crate::engine::project::settings::SnapshotPath;
+use crate::engine::render::{Manifest, Options};
+use crate::io::files::{Files, STDIN};
+use crate::io::git::{self, Repository};
+use crate::io::request::Request;
 
 /// Show what changes in each manifest, against a git revision or another folder
 ///
@@ -45,8 +45,8 @@ enum Form {
 
 impl Diff {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
-        let files = &console.files;
-        let new = input::render(&self.flags.load(&self.paths, None, files)?, &self.flags.options(), files)?;
+        let (files, request) = (&console.files, self.flags.request());
+        let new = request.render(&request.load(&self.paths, files)?, files)?;
         let mut old = self.base(console)?;
         old.retain(|manifest| self.flags.cluster.as_ref().is_none_or(|cluster| manifest.cluster == cluster));
 
@@ -119,7 +119,8 @@ impl Diff {
     /// The base is history, so only what keeps it from rendering at all is an error.
     fn render_base(&self, paths: &[PathBuf], flags: &Flags, files: &Files) -> Result<Vec<Manifest>, Diagnostics> {
         let options = Options { allow_prune: true, allow_empty: true, ..Options::default() };
-        let rendering = flags.load(paths, None, files).and_then(|project| input::render(&project, &options, files));
+        let request = Request { options, ..flags.request() };
+        let rendering = request.load(paths, files).and_then(|project| request.render(&project, files));
         let in_base = |mut error: Diagnostic| {
             error.message = format!("in the base {}: {}", quote(&self.base), error.message);
             error

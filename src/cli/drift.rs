@@ -7,12 +7,12 @@ use serde_json::json;
 use smol_str::SmolStr;
 
 use super::clusters::{Choice, ClusterFlags, Session};
-use super::input::{self, Flags};
+use super::flags::Flags;
 use super::progress::Progress;
 use super::{Console, Exit, Format};
-use crate::diagnostic::{Diagnostics, Severity, count, has_errors};
-use crate::drift;
-use crate::project::Files;
+use crate::analysis::drift;
+use crate::data::diagnostic::{Diagnostics, Severity, count, has_errors};
+use crate::io::files::Files;
 
 const EXAMPLES: &str = "Examples:
   opless drift
@@ -67,8 +67,9 @@ impl Drift {
 
     /// The drift, and the name of the default cluster.
     fn find(&self, files: &Files) -> Result<(drift::Drift, SmolStr), Diagnostics> {
-        let project = self.flags.load(&self.paths, None, files)?;
-        let rendering = input::render(&project, &self.flags.options(), files)?;
+        let request = self.flags.request();
+        let project = request.load(&self.paths, files)?;
+        let rendering = request.render(&project, files)?;
         let default = &project.settings.cluster;
         let (places, mut remarks) = self.clusters.places(&Choice {
             known: rendering.clusters.iter().map(SmolStr::as_str).collect(),

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::input::{self, Flags};
+use super::flags::Flags;
 use super::{Console, Exit, Format};
-use crate::diagnostic::Diagnostics;
-use crate::explain::Explanation;
-use crate::render::Options;
+use crate::analysis::explain::Explanation;
+use crate::data::diagnostic::Diagnostics;
 
 /// Show one manifest or resource, with where each field came from and the facts that were looked up
 #[derive(Args)]
@@ -32,9 +31,10 @@ pub struct Explain {
 
 impl Explain {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
-        let options = Options { record_lookups: true, ..self.flags.options() };
-        let project = self.flags.load(&[self.path], None, &console.files)?;
-        let rendering = input::render(&project, &options, &console.files)?;
+        let mut request = self.flags.request();
+        request.options.record_lookups = true;
+        let project = request.load(&[self.path], &console.files)?;
+        let rendering = request.render(&project, &console.files)?;
         let explanation = Explanation::find(&project, &rendering, &self.object)?;
         match self.format {
             Format::Text => console.print(&explanation.text())?,

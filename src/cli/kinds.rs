@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::{Console, Exit, Format};
-use crate::catalog::{self, listing};
-use crate::diagnostic::Diagnostics;
-use crate::project::settings::project_file;
-use crate::project::{Files, Overrides, Project, Settings};
+use crate::analysis::catalog::{self, listing};
+use crate::data::diagnostic::Diagnostics;
+use crate::engine::project::{Project, Settings};
+use crate::io::files::Files;
+use crate::io::load::{self, Overrides, project_file};
 
 /// List packs, with their kinds, fields and values
 ///
@@ -42,8 +43,8 @@ impl Packs {
     pub(super) fn load(&self, files: &Files) -> Result<Project, Diagnostics> {
         files.real(&self.project).map_err(|why| files.cannot_read(&self.project, &why))?;
         let overrides = Overrides { packs: self.packs.clone(), ..Overrides::default() };
-        let settings = Settings::resolve(std::slice::from_ref(&self.project), &overrides, files)?;
-        Project::load(Settings { resources: Vec::new(), observed: Vec::new(), schemas: Vec::new(), ..settings }, files)
+        let settings = load::settings(std::slice::from_ref(&self.project), &overrides, files)?;
+        load::project(Settings { resources: Vec::new(), observed: Vec::new(), schemas: Vec::new(), ..settings }, files)
     }
 }
 

@@ -8,9 +8,9 @@ mod console;
 mod diff;
 mod drift;
 mod explain;
+mod flags;
 mod function;
-mod habits;
-pub(crate) mod input;
+mod helm_hints;
 mod kinds;
 mod new;
 mod observe;
@@ -26,7 +26,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand, ValueEnum};
 
 use self::console::Console;
-use crate::diagnostic::Diagnostics;
+use crate::data::diagnostic::Diagnostics;
+use crate::io::threads;
 
 /// Does the work of Kubernetes operators without running one.
 ///
@@ -98,10 +99,8 @@ impl Command {
 
 /// Runs the `opless` command with this process's arguments.
 pub fn main() -> ExitCode {
-    let command = Cli::try_parse().unwrap_or_else(|error| habits::explain(error).exit()).command;
-    // Trees and templates are walked recursively; `limits` keeps them well within this stack. If no thread can be
-    // started, rayon's own fallback works on this one.
-    _ = rayon::ThreadPoolBuilder::new().stack_size(16 << 20).use_current_thread().build_global();
+    let command = Cli::try_parse().unwrap_or_else(|error| helm_hints::explain(error).exit()).command;
+    threads::use_for_process();
     let console = Console::default();
     let exit = command.run(&console).unwrap_or_else(|errors| {
         console.report(errors);

@@ -1,24 +1,26 @@
 //! Renders for a caller that deletes whatever it is not given: Argo CD, or whoever applies kustomize's output.
 
-use super::input::{self, Flags};
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::project::{Files, Project};
-use crate::render::{Options, Rendering};
+use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::engine::project::Project;
+use crate::engine::render::{Options, Rendering};
+use crate::io::files::Files;
+use crate::io::request::Request;
 
 /// The rendering of one cluster: the selected one, or else the project's default.
 ///
 /// Never "the only one that has manifests": which one that is changes as resources wait or are deleted.
-pub fn render(project: &Project, flags: &Flags, files: &Files) -> Result<Rendering, Diagnostics> {
-    let cluster = flags.cluster.as_deref().unwrap_or(&project.settings.cluster);
-    let options = Options { cluster: Some(cluster.into()), needs_inventory: true, ..flags.options() };
-    let rendering = input::render(project, &options, files)?;
-    if !rendering.manifests.is_empty() || flags.allow_empty {
+pub fn render(project: &Project, request: &Request, files: &Files) -> Result<Rendering, Diagnostics> {
+    let asked = &request.options;
+    let cluster = asked.cluster.as_deref().unwrap_or(&project.settings.cluster);
+    let options = Options { cluster: Some(cluster.into()), needs_inventory: true, ..asked.clone() };
+    let rendering = Request { options, ..request.clone() }.render(project, files)?;
+    if !rendering.manifests.is_empty() || asked.allow_empty {
         return Ok(rendering);
     }
     if rendering
         .waits
         .iter()
-        .any(|wait| flags.cluster.is_some() || rendering.resources[wait.resource].cluster == cluster)
+        .any(|wait| asked.cluster.is_some() || rendering.resources[wait.resource].cluster == cluster)
     {
         return Ok(rendering);
     }

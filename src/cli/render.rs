@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
-use super::input::{self, Flags};
+use super::flags::Flags;
 use super::{Console, Exit};
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::output::folder::{Action, Change, Folder};
-use crate::output::stream;
-use crate::render::{Options, Rendering};
+use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::engine::render::Rendering;
+use crate::io::output::folder::{Action, Change, Folder};
+use crate::io::output::stream;
 
 /// Print one cluster's manifests, or write every cluster's to a folder
 #[derive(Args)]
@@ -46,12 +46,13 @@ impl Render {
                 .hint("leave out one of the two flags")
                 .into());
         }
-        let (files, options) =
-            (&console.files, Options { text_only: self.format == Form::Yaml, ..self.flags.options() });
-        let project = self.flags.load(&self.paths, folder_flag, files)?;
-        let mut rendering = input::render(&project, &options, files)?;
+        let (files, mut request) = (&console.files, self.flags.request());
+        request.options.text_only = self.format == Form::Yaml;
+        request.overrides.output = folder_flag.map(Path::to_owned);
+        let project = request.load(&self.paths, files)?;
+        let mut rendering = request.render(&project, files)?;
         let mut remarks = std::mem::take(&mut rendering.remarks);
-        match input::folder(&project, &options, files).filter(|_| !prints) {
+        match request.folder(&project, files).filter(|_| !prints) {
             Some(folder) => {
                 let changes = folder.sync(&rendering)?;
                 console.report(remarks);

@@ -4,9 +4,10 @@ use clap::Args;
 
 use super::kinds::Packs;
 use super::{Console, Exit};
-use crate::catalog::{self, export};
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::{formats, yaml};
+use crate::analysis::catalog::{self, export};
+use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::data::yaml;
+use crate::engine::formats;
 
 /// Print a JSON Schema for editors, or a CRD
 #[derive(Args)]

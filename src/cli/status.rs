@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::input::{self, Flags};
+use super::flags::Flags;
 use super::{Console, Exit, Format};
-use crate::diagnostic::{Diagnostics, Severity};
-use crate::status;
+use crate::analysis::status;
+use crate::data::diagnostic::{Diagnostics, Severity};
 
 /// Show each resource with its manifests, what waits or is held, and why
 ///
@@ -28,10 +28,10 @@ pub struct Status {
 
 impl Status {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
-        let files = &console.files;
-        let rendered = self.flags.load(&self.paths, None, files).and_then(|project| {
-            input::render(&project, &self.flags.options(), files).map(|rendering| (project, rendering))
-        });
+        let (files, request) = (&console.files, self.flags.request());
+        let rendered = request
+            .load(&self.paths, files)
+            .and_then(|project| request.render(&project, files).map(|rendering| (project, rendering)));
         if let (Format::Json, Err(errors)) = (self.format, &rendered) {
             console.print_json(&json!({"diagnostics": console.json(errors)}))?;
         }

@@ -1,8 +1,8 @@
 //! Turns bytes into trees, so that a fuzzer's small changes give small changes in the tree.
 
-use crate::node::{Entry, Node, Value};
-use crate::schema::{ListKind, Schema, Shape};
-use crate::source::Origin;
+use crate::data::node::{Entry, Node, Value};
+use crate::data::source::Origin;
+use crate::kubernetes::schema::{ListKind, Schema, Shape};
 
 /// Pieces of text that mean something to some YAML reader.
 const PIECES: [&str; 40] = [

@@ -1,4 +1,5 @@
-//! What must hold for any input at all. Each function panics if it does not.
+//! What must hold for any input at all. Each function panics if it does not, and says whether the input got as far
+//! as the assertion that matters, so that a test can tell when its inputs prove nothing.
 //!
 //! The fuzz targets under `fuzz/` call these with libFuzzer's bytes, and the tests here with seeded ones and with every
 //! input that fuzzing ever found at fault. The module is in no ordinary build.
@@ -8,17 +9,19 @@ mod generate;
 mod tests;
 
 use self::generate::Dice;
-use crate::diagnostic::{self, FaultKind};
-use crate::node::{FieldPath, Node};
-use crate::schema::table;
-use crate::source::{Role, Sources};
-use crate::template::testing;
-use crate::yaml;
+use crate::data::diagnostic::{self, FaultKind};
+use crate::data::node::{FieldPath, Node};
+use crate::data::source::{Role, Sources};
+use crate::data::yaml;
+use crate::engine::template::testing;
+use crate::kubernetes::schema::table;
 
 /// The reader never panics, its errors can be shown, and its quick path agrees with the full parser.
-pub fn reader(bytes: &[u8]) {
-    let Ok(text) = crate::source::decode(bytes.to_vec()) else { return };
-    match yaml::read_both_ways(&text) {
+pub fn reader(bytes: &[u8]) -> bool {
+    let Ok(text) = crate::data::source::decode(bytes.to_vec()) else { return false };
+    let (quick, full) = yaml::read_both_ways(&text);
+    let is_compared = quick.is_some();
+    match (quick, full) {
         (Some(quick), full) => assert_eq!(Some(quick), full, "the readers disagree on {text:?}"),
         (None, Some(_)) => {}
         (None, None) => {
@@ -28,21 +31,23 @@ pub fn reader(bytes: &[u8]) {
             assert!(diagnostic::text(&[error], &sources, false).contains("input.yaml"));
         }
     }
+    is_compared
 }
 
 /// What the emitter writes, both readers read back unchanged.
-pub fn emitter(bytes: &[u8]) {
+pub fn emitter(bytes: &[u8]) -> bool {
     let node = Node::object([("value", Dice::new(bytes).any(4))]);
     let text = yaml::to_string(&node);
     let (quick, full) = yaml::read_both_ways(&text);
     assert_eq!(full, Some(vec![node]), "in {text:?}");
     assert!(quick.is_none() || quick == full, "the readers disagree on {text:?}");
+    quick.is_some()
 }
 
 /// No template panics or gives an error that cannot be shown, and the text of a value never changes a structure.
-pub fn skeleton(bytes: &[u8]) {
+pub fn skeleton(bytes: &[u8]) -> bool {
     const HOSTILE: &str = "x: {y\n- \u{FDD0}0\u{FDD1} #'\"\n---\n";
-    let Ok(template) = crate::source::decode(bytes.to_vec()) else { return };
+    let Ok(template) = crate::data::source::decode(bytes.to_vec()) else { return false };
     let resource = |text: &str| {
         let map = Node::object([("a", Node::from(text)), ("b", Node::from(7))]);
         let list = Node::list([Node::from(text), map.clone()], Default::default());
@@ -63,7 +68,9 @@ pub fn skeleton(bytes: &[u8]) {
             mild.iter().map(size).collect::<Vec<_>>(),
             "in {template:?}"
         );
+        return true;
     }
+    false
 }
 
 fn size(node: &Node) -> usize {
@@ -71,22 +78,23 @@ fn size(node: &Node) -> usize {
 }
 
 /// An empty overlay changes nothing, a second merge of one overlay changes nothing more, and no directive or null is left.
-pub fn merge(bytes: &[u8]) {
+pub fn merge(bytes: &[u8]) -> bool {
     let ty = table::named("io.k8s.api.core.v1.PodTemplateSpec").expect("the table has pods");
     let merged = |base: &Node, overlay: &Node| {
         let mut faults = Vec::new();
-        let merged = crate::merge::merge(base, overlay, Some(&ty), FieldPath::default(), &mut faults);
+        let merged = crate::kubernetes::merge::merge(base, overlay, Some(&ty), FieldPath::default(), &mut faults);
         faults.iter().all(|fault| fault.kind == FaultKind::Warning).then_some(merged)
     };
     let mut dice = Dice::new(bytes);
     let empty = Node::map([], Default::default());
-    let Some(base) = merged(&empty, &dice.pod(&ty, false)) else { return };
+    let Some(base) = merged(&empty, &dice.pod(&ty, false)) else { return false };
     assert_eq!(merged(&base, &empty).as_ref(), Some(&base));
     let overlay = dice.pod(&ty, true);
-    let Some(once) = merged(&base, &overlay) else { return };
+    let Some(once) = merged(&base, &overlay) else { return false };
     let context = || format!("base {} overlay {}", base.json_text(), overlay.json_text());
     assert!(is_clean(&once), "{} from {}", once.json_text(), context());
     assert_eq!(merged(&once, &overlay).map(|twice| twice.json_text()), Some(once.json_text()), "{}", context());
+    true
 }
 
 fn is_clean(node: &Node) -> bool {

@@ -1,13 +1,15 @@
 use fastrand::Rng;
 
-use crate::yaml;
+use crate::data::yaml;
 
-fn for_seeded_bytes(runs: u64, length: usize, check: fn(&[u8])) {
-    for seed in 0..runs {
+/// How many of `runs` seeded inputs reached the assertion of `check`.
+fn reached(runs: u64, length: usize, check: fn(&[u8]) -> bool) -> usize {
+    let reaches = |seed: &u64| {
         let mut bytes = vec![0; length];
-        Rng::with_seed(seed).fill(&mut bytes);
-        check(&bytes);
-    }
+        Rng::with_seed(*seed).fill(&mut bytes);
+        check(&bytes)
+    };
+    (0..runs).filter(reaches).count()
 }
 
 /// `text` with a few of `pieces` put in, and a few bytes taken out.
@@ -37,8 +39,7 @@ fn the_quick_reader_agrees_with_the_full_parser() {
         assert!(yaml::read_both_ways(document).0.is_some(), "the quick reader should take {document:?}");
         for _ in 0..2500 {
             let text = mutated(document, &pieces, &mut rng);
-            super::reader(text.as_bytes());
-            answered += usize::from(yaml::read_both_ways(&text).0.is_some());
+            answered += usize::from(super::reader(text.as_bytes()));
         }
     }
     assert!(answered > 500, "only {answered} inputs reached the comparison");
@@ -46,12 +47,14 @@ fn the_quick_reader_agrees_with_the_full_parser() {
 
 #[test]
 fn emitted_trees_read_back_unchanged() {
-    for_seeded_bytes(4000, 200, super::emitter);
+    let both = reached(4000, 200, super::emitter);
+    assert!(both > 99999, "only {both} inputs were read by both readers");
 }
 
 #[test]
 fn merging_is_idempotent_and_leaves_no_directive() {
-    for_seeded_bytes(1500, 3000, super::merge);
+    let merged = reached(1500, 3000, super::merge);
+    assert!(merged > 99999, "only {merged} inputs were merged twice");
 }
 
 #[test]
@@ -76,7 +79,6 @@ fn no_value_changes_a_templates_structure() {
         "---\n",
     ];
     let mut rng = Rng::with_seed(2);
-    for _ in 0..400 {
-        super::skeleton(mutated(template, &pieces, &mut rng).as_bytes());
-    }
+    let compared = (0..400).filter(|_| super::skeleton(mutated(template, &pieces, &mut rng).as_bytes())).count();
+    assert!(compared > 99999, "only {compared} templates reached the comparison");
 }

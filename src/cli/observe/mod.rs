@@ -13,17 +13,19 @@ use smol_str::SmolStr;
 
 use self::snapshots::Snapshots;
 use super::clusters::{Choice, ClusterFlags, Session};
-use super::input::Flags;
+use super::flags::Flags;
 use super::progress::Progress;
 use super::{Console, Exit, Format};
-use crate::diagnostic::{Diagnostic, Diagnostics, count, has_errors, make_strict};
-use crate::node::Node;
-use crate::observe::{self, Options, Target};
-use crate::observed::Observed;
-use crate::output::folder::Action;
-use crate::project::{Files, Project, Settings};
-use crate::render::{self, Prepared};
-use crate::yaml;
+use crate::analysis::observe::{self, Options, Target};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, count, has_errors, make_strict};
+use crate::data::node::Node;
+use crate::data::yaml;
+use crate::engine::project::{Project, Settings};
+use crate::engine::render::{self, Prepared};
+use crate::engine::snapshot::Observed;
+use crate::io::files::Files;
+use crate::io::load;
+use crate::io::output::folder::Action;
 
 const EXAMPLES: &str = "Examples:
   opless observe --rbac
@@ -111,7 +113,7 @@ impl Observe {
     }
 
     fn print_role(&self, console: &Console) -> Result<Exit, Diagnostics> {
-        let settings = Settings::resolve(&self.paths, &self.flags.overrides(None), &console.files)?;
+        let settings = load::settings(&self.paths, &self.flags.request().overrides, &console.files)?;
         let snapshots = Snapshots::read(&settings, &console.files)?;
         let (project, prepared) = self.load(settings, &snapshots, &console.files)?;
         let (role, warning) = observe::role(&project, &prepared);
@@ -132,14 +134,14 @@ impl Observe {
     ) -> Result<(Project, Prepared), Diagnostics> {
         let observed = Observed::new(&snapshots.files(&|_| true)?, &settings.cluster)?;
         settings.replaced.extend(settings.observed.drain(..).map(|listed| listed.file.path));
-        let project = Project { observed: Arc::new(observed), ..Project::load(settings, files)? };
+        let project = Project { observed: Arc::new(observed), ..load::project(settings, files)? };
         let prepared = render::prepare(&project, self.flags.allow_empty);
         if has_errors(&prepared.diagnostics) { Err(prepared.diagnostics) } else { Ok((project, prepared)) }
     }
 
     /// Reads the project and the clusters, and only then writes the snapshots that have changed.
     fn round(&self, session: &Session, files: &Files, replace: bool) -> Result<Round, Diagnostics> {
-        let settings = Settings::resolve(&self.paths, &self.flags.overrides(None), files)?;
+        let settings = load::settings(&self.paths, &self.flags.request().overrides, files)?;
         if settings.observed.is_empty() {
             let hint = "add `observed: [observed.yaml]` to opless.yaml, or pass `--observed PATH`";
             return Err(Diagnostic::error("the project names no snapshot to write").hint(hint).into());

@@ -7,14 +7,15 @@ use std::path::{Path, PathBuf};
 
 use smol_str::SmolStr;
 
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::node::Node;
-use crate::observe;
-use crate::observed::{Observed, SnapshotFile};
-use crate::output::folder::{Action, write_atomically};
-use crate::project::files::{STDIN, describe};
-use crate::project::settings::SnapshotPath;
-use crate::project::{Files, Settings, read_snapshots};
+use crate::analysis::observe;
+use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::data::node::Node;
+use crate::engine::project::Settings;
+use crate::engine::project::settings::SnapshotPath;
+use crate::engine::snapshot::{Observed, SnapshotFile};
+use crate::io::files::{Files, STDIN, describe};
+use crate::io::load::read_snapshots;
+use crate::io::output::folder::{Action, write_atomically};
 
 /// The first file that a project lists for a cluster.
 pub struct OwnFile {
@@ -73,7 +74,7 @@ fn read_one(listed: &SnapshotPath, default_cluster: &str, files: &Files) -> Resu
         return Ok(Vec::new());
     }
     let read = read_snapshots(std::slice::from_ref(listed), files);
-    let hint = "mend the file, or start anew with `opless observe --replace`";
+    let hint = "fix the file, or start again with `opless observe --replace`";
     read.and_then(|read| Observed::new(&read, default_cluster).map(|_| read))
         .map_err(|errors| errors.into_iter().map(|error| error.hint(hint)).collect())
 }

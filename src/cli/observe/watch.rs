@@ -1,6 +1,6 @@
 //! `opless observe --watch`: a round, the command if a file changed, a watch until the next change, and so on.
 //!
-//! Each round reads the project and the clusters anew, so nothing that is lost with a connection can stay lost. Only
+//! Each round reads the project and the clusters again, so nothing that is lost with a connection can stay lost. Only
 //! the first round's failure ends the process: it is most likely a mistake, and later ones an outage.
 
 use std::collections::BTreeSet;
@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 
 use super::{Observe, Round};
 use crate::cli::{Console, Exit, Format};
-use crate::cluster::{Session, Woken};
-use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
-use crate::node::Node;
-use crate::observed::Query;
-use crate::project::files::describe;
+use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::data::node::Node;
+use crate::engine::snapshot::Query;
+use crate::io::cluster::{Session, Woken};
+use crate::io::files::describe;
 
 /// The pause after a failure doubles from the first to the longest.
 const FIRST_PAUSE: Duration = Duration::from_secs(1);

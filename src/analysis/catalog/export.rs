@@ -1,0 +1,116 @@
+//! Whole documents about kinds: a JSON Schema for an editor, and a CRD for an API server.
+
+use std::sync::Arc;
+
+use serde_json::{Value as Json, json};
+
+use super::Kind;
+use crate::data::node::Node;
+use crate::data::source::{Origin, Sources};
+use crate::data::yaml;
+use crate::engine::formats::Format;
+use crate::kubernetes::object;
+use crate::kubernetes::schema::export::{Editor, structural};
+use crate::kubernetes::schema::{Crd, is_crd};
+
+/// The JSON Schema of one of opless's own files.
+pub fn of_format(format: &Format) -> Json {
+    let mut editor = Editor::default();
+    let root = editor.schema(format.ty());
+    editor.document(root)
+}
+
+/// The JSON Schema of a resource of one of `kinds`. If it is `open`, objects of other kinds pass.
+pub fn of_kinds(kinds: &[Kind], open: bool) -> Json {
+    let (mut editor, mut forms) = (Editor::default(), Vec::new());
+    for kind in kinds {
+        let versions: Vec<_> = kind.versions().collect();
+        for same in versions.chunk_by(|a, b| Arc::ptr_eq(a.1, b.1)) {
+            let names: Vec<String> = same.iter().map(|(name, _)| format!("{}/{name}", kind.stated.group)).collect();
+            let identity = json!({"apiVersion": {"enum": names}, "kind": {"enum": [kind.stated.kind.as_str()]}});
+            let mut schema = editor.schema(same[0].1.ty());
+            schema["properties"]["status"] = json!({"description": "Has no effect: opless drops a resource's status."});
+            forms.push((identity, schema));
+        }
+    }
+    let choices = |key: &str| {
+        let mut all: Vec<&str> = (forms.iter().flat_map(|(identity, _)| identity[key]["enum"].as_array()))
+            .flatten()
+            .filter_map(Json::as_str)
+            .collect();
+        all.sort_unstable();
+        all.dedup();
+        if open { json!({"type": "string", "examples": all}) } else { json!({"type": "string", "enum": all}) }
+    };
+    let mut root = match &forms[..] {
+        [(_, only)] if !open => only.clone(),
+        _ => {
+            let conditional = |(identity, schema): &(Json, Json)| json!({"if": {"properties": identity, "required": ["apiVersion", "kind"]}, "then": schema});
+            json!({"type": "object", "allOf": forms.iter().map(conditional).collect::<Vec<_>>()})
+        }
+    };
+    let mut required = root["required"].as_array().cloned().unwrap_or_default();
+    for key in ["apiVersion", "kind"] {
+        root["properties"][key] = choices(key);
+        required.extend((!required.contains(&key.into())).then(|| key.into()));
+    }
+    root["required"] = required.into();
+    editor.document(root)
+}
+
+/// The CRD that the pack takes the kind's schema from, or else one made of its schema.
+pub fn crd(kind: &Kind, sources: &Sources) -> Node {
+    let (group, name) = (kind.stated.group.as_str(), kind.stated.kind.as_str());
+    let source = kind.schemas.first().and_then(|schema| sources.get(schema.written.origin));
+    let documents = source.and_then(|source| yaml::read(&source.text, source.start).ok()).unwrap_or_default();
+    let is_its_own =
+        |document: &Node| is_crd(document) && Crd(document).group() == group && Crd(document).kind() == name;
+    if let Some(mut own) = documents.into_iter().find(is_its_own) {
+        object::strip_server_fields(&mut own);
+        return own;
+    }
+
+    let versions = kind.versions().enumerate().map(|(index, (version, schema))| {
+        let is_last = index + 1 == kind.schemas.len();
+        let mut entry =
+            json!({"name": version, "served": true, "storage": is_last, "schema": {"openAPIV3Schema": structural(schema)}});
+        if schema.ty().property("status").is_some() {
+            entry["subresources"] = json!({"status": {}});
+        }
+        entry
+    });
+    let singular = name.to_ascii_lowercase();
+    let plural = plural(&singular);
+    let mut crd = json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.{group}")},
+        "spec": {
+            "group": group,
+            "names": {"kind": name, "listKind": format!("{name}List"), "plural": plural, "singular": singular},
+            "scope": if kind.is_namespaced() { "Namespaced" } else { "Cluster" },
+            "versions": versions.collect::<Vec<_>>(),
+        },
+    });
+    if ["k8s.io", "kubernetes.io"].iter().any(|own| format!(".{group}").ends_with(&format!(".{own}"))) {
+        crd["metadata"]["annotations"] = json!({"api-approved.kubernetes.io": "unapproved, made from an opless pack"});
+    }
+    Node::from_json(&crd, Origin::NONE)
+}
+
+fn plural(singular: &str) -> String {
+    match singular.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'i', 'o', 'u'])) {
+        Some(stem) => format!("{stem}ies"),
+        None if ["s", "x", "z", "ch", "sh"].iter().any(|end| singular.ends_with(end)) => format!("{singular}es"),
+        None => format!("{singular}s"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn plurals_follow_english() {
+        let plurals = ["webapp", "policy", "gateway", "class", "mesh"].map(super::plural);
+        assert_eq!(plurals, ["webapps", "policies", "gateways", "classes", "meshes"]);
+    }
+}

@@ -1,0 +1,59 @@
+//! What a project's packs offer: their kinds, fields and values, for people, for editors and for API servers.
+
+pub mod export;
+pub mod listing;
+
+use std::sync::Arc;
+
+use crate::data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
+use crate::engine::pack::{Builtin, Pack, PackKind};
+use crate::engine::project::Project;
+use crate::kubernetes::schema::KindSchema;
+
+/// A kind that a pack expands.
+pub struct Kind<'a> {
+    pub pack: &'a Pack,
+    pub stated: &'a PackKind,
+    /// In the order of its versions.
+    pub schemas: &'a [Arc<KindSchema>],
+}
+
+impl Kind<'_> {
+    /// Each version with its schema.
+    pub fn versions(&self) -> impl Iterator<Item = (&str, &Arc<KindSchema>)> {
+        self.stated.versions.iter().map(|version| version.as_str()).zip(self.schemas)
+    }
+
+    pub fn is_namespaced(&self) -> bool {
+        self.schemas.iter().all(|schema| schema.namespaced != Some(false))
+    }
+}
+
+/// The kinds that `name` selects: one as `KIND` or `KIND.GROUP` in any letter case, or else all of a pack's. Without
+/// a name, every kind.
+pub fn select<'a>(project: &'a Project, name: Option<&str>) -> Result<Vec<Kind<'a>>, Diagnostics> {
+    let is_called = |kind: &PackKind, name: &str| {
+        name.eq_ignore_ascii_case(&kind.kind) || name.eq_ignore_ascii_case(&format!("{}.{}", kind.kind, kind.group))
+    };
+    let all = || project.packs.iter().flat_map(|pack| pack.kinds.iter().enumerate().map(move |kind| (&**pack, kind)));
+    let names_a_kind = name.is_some_and(|name| all().any(|(_, (_, kind))| is_called(kind, name)));
+    let mut kinds = Vec::new();
+    for (pack, (index, stated)) in all() {
+        if name.is_none_or(|name| if names_a_kind { is_called(stated, name) } else { pack.name == name }) {
+            let compiled = pack.compiled(&project.sources).map_err(Clone::clone)?;
+            kinds.push(Kind { pack, stated, schemas: &compiled.kinds[index].schemas });
+        }
+    }
+    match name.filter(|_| kinds.is_empty()) {
+        None => Ok(kinds),
+        Some(name) => {
+            let known = all().map(|(_, (_, kind))| kind.kind.as_str());
+            let mut error = Diagnostic::error(format!("the project has no kind or pack {}", quote(name)))
+                .maybe_hint(suggest(name, known));
+            if Builtin::all().any(|builtin| project.packs.iter().all(|pack| pack.name != builtin.name())) {
+                error = error.hint("for a built-in pack that the project leaves out, pass `--packs builtin:NAME`");
+            }
+            Err(error.into())
+        }
+    }
+}

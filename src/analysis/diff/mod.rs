@@ -1,0 +1,85 @@
+//! What differs between two renderings, object by object and field by field. No secret value gets into a [`Report`].
+
+mod effect;
+mod fields;
+mod show;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+use smol_str::SmolStr;
+
+pub use fields::without_secrets;
+pub use show::{json, markdown, text};
+
+use self::effect::Effect;
+use self::fields::Field;
+use crate::data::node::Node;
+use crate::data::source::Origin;
+use crate::engine::render::{Manifest, Rendering};
+use crate::kubernetes::object::ObjectId;
+
+/// Whether the value written at an origin is a password or a key.
+pub type IsSecret<'a> = &'a (dyn Fn(Origin) -> bool + Sync);
+
+pub struct Report {
+    /// Those removed, then those changed, then those added; each by cluster and identity.
+    pub objects: Vec<Object>,
+    /// What waits on the new side, where a change may therefore not show yet.
+    waits: Vec<String>,
+    /// Whether an object's name needs its cluster.
+    has_several_clusters: bool,
+}
+
+pub struct Object {
+    cluster: SmolStr,
+    id: ObjectId,
+    change: Change,
+}
+
+enum Change {
+    Removed,
+    Changed(Vec<Field>),
+    Added(Node),
+}
+
+impl Report {
+    pub fn new(old: &[Manifest], new: &Rendering, is_secret: IsSecret) -> Report {
+        let mut pairs = BTreeMap::<(&SmolStr, &ObjectId), [Option<&Node>; 2]>::new();
+        for (side, manifests) in [old, &new.manifests].into_iter().enumerate() {
+            for manifest in manifests {
+                pairs.entry((&manifest.cluster, &manifest.id)).or_default()[side] = Some(&manifest.node);
+            }
+        }
+        let compare = |((cluster, id), sides): (&(&SmolStr, &ObjectId), &[Option<&Node>; 2])| {
+            let change = match *sides {
+                [old, new] if old == new => return None,
+                [Some(old), Some(new)] => Change::Changed(fields::compare(id, old, new, is_secret)),
+                [None, Some(new)] => Change::Added(fields::without_secrets(id, new, is_secret)),
+                [_, None] => Change::Removed,
+            };
+            Some(Object { cluster: (*cluster).clone(), id: (*id).clone(), change })
+        };
+        let mut objects: Vec<Object> = pairs.par_iter().filter_map(compare).collect();
+        objects.sort_by_key(|object| match object.change {
+            Change::Removed => 0,
+            Change::Changed(_) => 1,
+            Change::Added(_) => 2,
+        });
+        let waits: BTreeSet<String> =
+            new.waits.iter().map(|wait| format!("{}: {}", new.resources[wait.resource].id, wait.reason)).collect();
+        let cluster = |(cluster, _): &(&SmolStr, &ObjectId)| (*cluster).clone();
+        let has_several_clusters = pairs.keys().next().map(cluster) != pairs.keys().next_back().map(cluster);
+        Report { objects, waits: waits.into_iter().collect(), has_several_clusters }
+    }
+}
+
+impl Object {
+    fn fields(&self) -> &[Field] {
+        if let Change::Changed(fields) = &self.change { fields } else { &[] }
+    }
+
+    fn has(&self, effect: Effect) -> bool {
+        self.fields().iter().any(|field| field.effect == Some(effect))
+    }
+}

@@ -1,0 +1,228 @@
+//! A report as text, as Markdown and as JSON.
+//!
+//! Text and Markdown share their lines. In Markdown all that comes from a manifest stands inside a code fence which it
+//! cannot close, so it can neither mention anyone nor add a link or markup.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value as Json, json};
+use similar::{ChangeTag, TextDiff};
+
+use super::effect::Effect;
+use super::fields::Field;
+use super::{Change, Object, Report};
+use crate::data::diagnostic::count;
+use crate::data::node::Node;
+use crate::data::yaml;
+
+/// Objects that are named above a change which they share.
+const NAMED: usize = 10;
+/// Bytes of lines in a Markdown report, and in one line of it. A GitHub comment takes 65,536 characters.
+const MARKDOWN_BYTES: usize = 56_000;
+const MARKDOWN_LINE_BYTES: usize = 500;
+
+pub fn text(report: &Report, colour: bool) -> String {
+    let mut text = String::new();
+    for section in [removed(report), changed(report), added(report, true)].iter().filter(|lines| !lines.is_empty()) {
+        for line in section {
+            let code =
+                [('-', 31), ('+', 32), ('!', 33)].into_iter().find(|(sign, _)| colour && line.starts_with(*sign));
+            text += &code.map_or_else(|| visible(line), |(_, code)| format!("\x1b[{code}m{}\x1b[0m", visible(line)));
+            text.push('\n');
+        }
+        text.push('\n');
+    }
+    text + &summary(report) + "\n"
+}
+
+pub fn markdown(report: &Report) -> String {
+    let waits = report.waits.iter().map(|wait| format!("  {wait}")).collect();
+    let whole = added(report, true);
+    let is_short = whole.iter().map(String::len).sum::<usize>() < MARKDOWN_BYTES / 4;
+    let sections = [
+        ("Removed", removed(report)),
+        ("Changed", changed(report)),
+        ("Added", if is_short { whole } else { added(report, false) }),
+        ("Waiting, so changes to these may not show yet", waits),
+    ];
+    let (mut text, mut room) = (format!("### opless diff\n\n**{}**\n", summary(report)), MARKDOWN_BYTES);
+    for (title, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {
+        let mut fits = |line: &String| {
+            room = room.saturating_sub(line.len());
+            room > 0
+        };
+        let shown: Vec<String> = lines.iter().map(|line| cut(&visible(line)) + "\n").take_while(&mut fits).collect();
+        text += &format!("\n#### {title}\n");
+        if !shown.is_empty() {
+            let body = shown.concat();
+            let fence = "`".repeat(body.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+            text += &format!("\n{fence}diff\n{body}{fence}\n");
+        }
+        if shown.len() < lines.len() {
+            text += &format!("\n{} did not fit; run `opless diff`.\n", count(lines.len() - shown.len(), "more line"));
+        }
+    }
+    text
+}
+
+pub fn json(report: &Report) -> Json {
+    let field = |field: &Field| {
+        let mut entry = json!({
+            "path": field.path.to_string(),
+            "order": field.is_order,
+            "restartsPods": field.effect == Some(Effect::RestartsPods),
+            "immutable": field.effect == Some(Effect::Immutable),
+        });
+        for (key, value) in [("old", &field.old), ("new", &field.new)] {
+            value.iter().for_each(|value| entry[key] = value.to_json());
+        }
+        entry
+    };
+    let object = |object: &Object| {
+        let id = &object.id;
+        let mut entry = json!({
+            "action": object.action(),
+            "cluster": object.cluster.as_str(),
+            "group": id.group.as_str(),
+            "kind": id.kind.as_str(),
+            "namespace": id.namespace.as_str(),
+            "name": id.name.as_str(),
+            "restartsPods": object.has(Effect::RestartsPods),
+            "immutable": object.has(Effect::Immutable),
+        });
+        match &object.change {
+            Change::Removed => {}
+            Change::Changed(fields) => entry["fields"] = fields.iter().map(field).collect(),
+            Change::Added(manifest) => entry["manifest"] = manifest.to_json(),
+        }
+        entry
+    };
+    json!({"objects": report.objects.iter().map(object).collect::<Json>(), "waits": report.waits})
+}
+
+impl Object {
+    fn action(&self) -> &'static str {
+        match self.change {
+            Change::Removed => "removed",
+            Change::Changed(_) => "changed",
+            Change::Added(_) => "added",
+        }
+    }
+
+    fn title(&self, report: &Report) -> String {
+        let cluster = if report.has_several_clusters { format!(" in {}", self.cluster) } else { String::new() };
+        format!("{} {}{cluster}", self.action(), self.id)
+    }
+}
+
+fn summary(report: &Report) -> String {
+    if report.objects.is_empty() {
+        return "no manifest changes".to_owned();
+    }
+    let number = |action| report.objects.iter().filter(|object| object.action() == action).count();
+    let mut text = ["removed", "changed", "added"].map(|action| format!("{} {action}", number(action))).join(", ");
+    for (effect, what) in [(Effect::Immutable, "an immutable field changes"), (Effect::RestartsPods, "pods restart")] {
+        if let number @ 1.. = report.objects.iter().filter(|object| object.has(effect)).count() {
+            text += &format!("; {what} in {}", count(number, "object"));
+        }
+    }
+    text
+}
+
+fn removed(report: &Report) -> Vec<String> {
+    let objects = report.objects.iter().filter(|object| matches!(object.change, Change::Removed));
+    objects.map(|object| format!("- {}", object.title(report))).collect()
+}
+
+fn added(report: &Report, with_content: bool) -> Vec<String> {
+    let mut lines = Vec::new();
+    for object in &report.objects {
+        let Change::Added(manifest) = &object.change else { continue };
+        lines.push(format!("+ {}", object.title(report)));
+        if with_content {
+            lines.extend(signed('+', manifest));
+        }
+    }
+    lines
+}
+
+/// Each change once, under the objects that have it; changes that the same objects have stand together. The gravest
+/// come first.
+fn changed(report: &Report) -> Vec<String> {
+    let mut holders = BTreeMap::<Vec<String>, (Vec<usize>, usize, Option<Effect>)>::new();
+    for (index, object) in report.objects.iter().enumerate() {
+        for (position, field) in object.fields().iter().enumerate() {
+            holders.entry(field_lines(field)).or_insert((Vec::new(), position, field.effect)).0.push(index);
+        }
+    }
+    let mut groups = BTreeMap::<Vec<usize>, Vec<_>>::new();
+    for (lines, (mut objects, position, effect)) in holders {
+        objects.dedup();
+        groups.entry(objects).or_default().push((position, effect, lines));
+    }
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    groups.sort_by_cached_key(|(_, fields)| fields.iter().map(|(_, effect, _)| (effect.is_none(), *effect)).min());
+
+    let mut lines = Vec::new();
+    for (objects, mut fields) in groups {
+        lines.extend((!lines.is_empty()).then(String::new));
+        lines.extend(objects.iter().take(NAMED).map(|index| format!("! {}", report.objects[*index].title(report))));
+        lines.extend((objects.len() > NAMED).then(|| format!("! and {} more, alike", objects.len() - NAMED)));
+        fields.sort();
+        lines.extend(fields.into_iter().flat_map(|(.., lines)| lines));
+    }
+    lines
+}
+
+fn field_lines(field: &Field) -> Vec<String> {
+    let mark = match field.effect {
+        Some(Effect::Immutable) => "  (IMMUTABLE: the update will be refused)",
+        Some(Effect::RestartsPods) => "  (restarts pods)",
+        None => "",
+    };
+    let mut lines = vec![format!("    {}{}{mark}", if field.is_order { "the order of " } else { "" }, field.path)];
+    let [old, new] = [&field.old, &field.new].map(|value| value.as_ref().map_or("", Node::text));
+    if old.trim_end().contains('\n') && new.trim_end().contains('\n') {
+        lines.extend(hunks(old, new));
+    } else {
+        lines.extend(field.old.iter().flat_map(|old| signed('-', old)));
+        lines.extend(field.new.iter().flat_map(|new| signed('+', new)));
+    }
+    lines
+}
+
+fn signed(sign: char, value: &Node) -> Vec<String> {
+    yaml::to_string(value).lines().map(|line| format!("{sign}     {line}")).collect()
+}
+
+/// The lines in which two texts differ, such as those of a file in a ConfigMap, with two lines around them.
+fn hunks(old: &str, new: &str) -> Vec<String> {
+    let (diff, mut lines) = (TextDiff::from_lines(old, new), Vec::new());
+    for hunk in diff.grouped_ops(2) {
+        lines.extend((!lines.is_empty()).then(|| "      …".to_owned()));
+        for change in hunk.iter().flat_map(|operation| diff.iter_changes(operation)) {
+            let sign = match change.tag() {
+                ChangeTag::Delete => '-',
+                ChangeTag::Insert => '+',
+                ChangeTag::Equal => ' ',
+            };
+            let end = if change.missing_newline() && sign != ' ' { "  (no newline at the end)" } else { "" };
+            lines.push(format!("{sign}     {}{end}", change.value().trim_end_matches('\n')));
+        }
+    }
+    lines
+}
+
+/// With escapes for whatever would break a line, steer a terminal or reverse the direction of text.
+fn visible(line: &str) -> String {
+    let is_hidden =
+        |c: char| (c.is_control() && c != '\t') || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    let mut text = String::with_capacity(line.len());
+    line.chars().for_each(|c| if is_hidden(c) { text.extend(c.escape_default()) } else { text.push(c) });
+    text
+}
+
+fn cut(line: &str) -> String {
+    let kept = &line[..line.floor_char_boundary(MARKDOWN_LINE_BYTES)];
+    if kept.len() < line.len() { format!("{kept}…") } else { line.to_owned() }
+}

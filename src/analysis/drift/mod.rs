@@ -1,0 +1,158 @@
+//! How a cluster differs from the manifests: objects that are changed, missing, or no longer rendered.
+//!
+//! Only this project's objects are looked at, and no secret value leaves this module.
+
+mod compare;
+mod show;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
+
+pub use show::{json, text};
+
+use self::compare::{Difference, compare};
+use crate::analysis::observe::{self, Kind, Reader};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
+use crate::data::node::Node;
+use crate::engine::pack::Pack;
+use crate::engine::project::Project;
+use crate::engine::render::{Manifest, Rendering};
+use crate::kubernetes::object::{self, ObjectId};
+use crate::kubernetes::schema::KindSchema;
+
+pub struct Finding {
+    pub cluster: SmolStr,
+    pub id: ObjectId,
+    /// `None` for an object that passes through.
+    pub source: Option<SmolStr>,
+    pub state: State,
+}
+
+pub enum State {
+    Changed(Vec<Difference>),
+    Missing,
+    /// It is in the cluster, but its source no longer renders it.
+    Stray,
+}
+
+#[derive(Default)]
+pub struct Drift {
+    pub findings: Vec<Finding>,
+    /// How many manifests were compared.
+    pub compared: usize,
+    /// A warning for the manifests that could not be.
+    pub remarks: Diagnostics,
+}
+
+impl Drift {
+    /// Adds the findings of one cluster.
+    pub fn add(
+        &mut self,
+        project: &Project,
+        rendering: &Rendering,
+        cluster: &SmolStr,
+        reader: &dyn Reader,
+    ) -> Result<(), Diagnostic> {
+        if let Some(known) = observe::known_id(project, cluster)
+            && let Some(found) = reader.id()?.filter(|found| found != known)
+        {
+            return Err(observe::wrong_cluster(cluster, known, &found));
+        }
+        let manifests = rendering.of_cluster(cluster);
+        let requests =
+            observe::whole_objects(manifests.iter().map(|manifest| (&manifest.id, manifest.node["apiVersion"].text())));
+        let (listings, mut known) = (reader.list(&requests)?, BTreeSet::new());
+        let mut live = FxHashMap::<ObjectId, Vec<&Node>>::default();
+        for (request, listing) in requests.iter().zip(&listings) {
+            known.extend(listing.is_known().then_some(&request.kind));
+            listing.items.iter().for_each(|item| live.entry(ObjectId::of(item)).or_default().push(item));
+        }
+
+        let judge = |manifest: &Manifest| {
+            let found = places(manifest, project).find_map(|id| live.get(&id));
+            let same = found.map(|found| found.iter().find(|live| live["apiVersion"] == manifest.node["apiVersion"]));
+            match same {
+                None if known.contains(&Kind::of_id(&manifest.id)) => Ok(Some(State::Missing)),
+                None => Err("the dump holds none of that kind"),
+                Some(None) => Err("it has them in another version"),
+                // The manifest's values are ciphertext.
+                Some(Some(_)) if object::is_encrypted(&manifest.node) => Ok(None),
+                Some(Some(live)) => {
+                    let schema = schema(project, rendering, manifest);
+                    let differences = compare(&manifest.node, live, Some(schema.ty()), &project.sources);
+                    Ok((!differences.is_empty()).then_some(State::Changed(differences)))
+                }
+            }
+        };
+        let mut skipped = BTreeMap::<(&str, &str), usize>::new();
+        for (manifest, verdict) in manifests.iter().zip(manifests.par_iter().map(judge).collect::<Vec<_>>()) {
+            match verdict {
+                Err(why) => *skipped.entry((&manifest.id.kind, why)).or_default() += 1,
+                Ok(state) => {
+                    self.compared += 1;
+                    let source = object::source_of(&manifest.node).map(SmolStr::from);
+                    self.findings.extend(state.map(|state| Finding {
+                        cluster: cluster.clone(),
+                        id: manifest.id.clone(),
+                        source,
+                        state,
+                    }));
+                }
+            }
+        }
+        self.remarks.extend(skipped.into_iter().map(|((kind, why), number)| {
+            Diagnostic::warning(format!(
+                "{} of kind {kind} cannot be compared with cluster {cluster}: {why}",
+                count(number, "manifest")
+            ))
+        }));
+        self.findings.extend(strays(project, rendering, cluster, reader)?);
+        Ok(())
+    }
+}
+
+/// The identities that a manifest may have in a cluster. They are several only if nothing says whether its kind has
+/// namespaces.
+fn places(manifest: &Manifest, project: &Project) -> impl Iterator<Item = ObjectId> {
+    let id = &manifest.id;
+    let other = if id.namespace.is_empty() { project.settings.namespace.clone() } else { SmolStr::default() };
+    [id.clone(), ObjectId { namespace: other, ..id.clone() }].into_iter()
+}
+
+/// The project's schema for the manifest's kind, or else its pack's.
+fn schema(project: &Project, rendering: &Rendering, manifest: &Manifest) -> Arc<KindSchema> {
+    let (api_version, kind) = (&manifest.node["apiVersion"], &manifest.node["kind"]);
+    let own = || {
+        let pack = &project.packs[rendering.resources[manifest.resource?].pack];
+        let mut renders = pack.renders.iter().zip(&pack.compiled(&project.sources).ok()?.renders);
+        renders.find(|(entry, _)| entry.is(api_version.text(), kind.text()))?.1.as_ref()
+    };
+    let known = project.registry.get(api_version.text(), kind.text()).or_else(own);
+    known.cloned().unwrap_or_else(|| Arc::new(KindSchema::unknown(None)))
+}
+
+/// The live manifests that are not rendered, of this project's resources and of those that its snapshot still lists.
+fn strays(
+    project: &Project,
+    rendering: &Rendering,
+    cluster: &SmolStr,
+    reader: &dyn Reader,
+) -> Result<Vec<Finding>, Diagnostic> {
+    let inventory = project.observed.clusters.get(cluster).and_then(|state| state.inventory.as_ref());
+    let listed = || inventory.into_iter().flatten();
+    let declared = rendering.resources.iter().map(|resource| resource.id.key().into());
+    let sources = Arc::new(declared.chain(listed().map(|(source, _)| source.clone())).collect());
+    let used: BTreeSet<usize> = rendering.resources.iter().map(|resource| resource.pack).collect();
+    let packs: Vec<&Pack> = used.into_iter().map(|index| &*project.packs[index]).collect();
+    let census = observe::census(reader, observe::rendered_kinds(&packs, listed().flat_map(|(_, ids)| ids)), &sources)?;
+    let rendered: FxHashSet<ObjectId> =
+        rendering.of_cluster(cluster).iter().flat_map(|manifest| places(manifest, project)).collect();
+    let strays = census.manifests.into_iter().filter(|(id, _)| !rendered.contains(id));
+    Ok(strays
+        .map(|(id, (source, _))| Finding { cluster: cluster.clone(), id, source: Some(source), state: State::Stray })
+        .collect())
+}

@@ -1,0 +1,193 @@
+//! Says where each field of one object came from, and which facts its resource looked up. It shows no secret.
+
+mod facts;
+mod origins;
+
+use serde_json::{Value as Json, json};
+
+use self::facts::Fact;
+use self::origins::{Cause, Origins};
+use crate::data::diagnostic::{Diagnostic, nearest, quote};
+use crate::data::node::{Node, Step};
+use crate::data::yaml::outline::{self, Line, Order};
+use crate::engine::project::Project;
+use crate::engine::render::{Manifest, Rendering, Resource};
+use crate::kubernetes::object::ObjectId;
+use crate::kubernetes::schema::table;
+
+/// Comments start no further right than this, unless their line is longer.
+const COMMENT_COLUMN: usize = 56;
+const HIDDEN: &str = "(hidden)";
+
+pub struct Explanation<'a> {
+    project: &'a Project,
+    rendering: &'a Rendering,
+    id: &'a ObjectId,
+    cluster: &'a str,
+    node: &'a Node,
+    /// `None` if the object is a resource.
+    manifest: Option<&'a Manifest>,
+    /// The index of the resource that it is, or was rendered from.
+    resource: Option<usize>,
+}
+
+impl<'a> Explanation<'a> {
+    /// The manifest that `wanted` names, or else the resource.
+    pub fn find(project: &'a Project, rendering: &'a Rendering, wanted: &str) -> Result<Explanation<'a>, Diagnostic> {
+        let (kind, namespace, name) = match wanted.split('/').collect::<Vec<_>>()[..] {
+            [kind, name] => (kind, None, name),
+            [kind, namespace, name] => (kind, Some(namespace), name),
+            _ => {
+                let error = Diagnostic::error(format!("{} is not KIND/NAME or KIND/NAMESPACE/NAME", quote(wanted)));
+                return Err(error.hint("for example, `opless explain . Deployment/shop`"));
+            }
+        };
+        let (kind, group) = kind.split_once('.').map_or((kind, None), |(kind, group)| (kind, Some(group)));
+        let is_wanted = |id: &ObjectId| {
+            let is_plural = || table::kind_in_group(&id.group, &id.kind).is_some_and(|known| known.plural == kind);
+            id.name == name
+                && namespace.is_none_or(|namespace| id.namespace == namespace)
+                && group.is_none_or(|group| id.group == group)
+                && (id.kind.eq_ignore_ascii_case(kind) || is_plural())
+        };
+        let of_manifest = |manifest: &'a Manifest| {
+            let Manifest { id, cluster, node, resource, .. } = manifest;
+            Explanation { project, rendering, id, cluster, node, manifest: Some(manifest), resource: *resource }
+        };
+        let of_resource = |(index, Resource { id, cluster, node, .. }): (usize, &'a Resource)| Explanation {
+            project,
+            rendering,
+            id,
+            cluster,
+            node,
+            manifest: None,
+            resource: Some(index),
+        };
+        let mut found: Vec<_> = rendering.manifests.iter().filter(|one| is_wanted(&one.id)).map(of_manifest).collect();
+        if found.is_empty() {
+            found.extend(rendering.resources.iter().enumerate().filter(|(_, one)| is_wanted(&one.id)).map(of_resource));
+        }
+        if found.len() > 1 && found.iter().any(|one| rendering.clusters.contains(one.cluster)) {
+            found.retain(|one| rendering.clusters.contains(one.cluster));
+        }
+        if found.len() > 1 {
+            let some: Vec<_> =
+                found.iter().take(10).map(|one| format!("{} in cluster {}", one.id, one.cluster)).collect();
+            let error =
+                Diagnostic::error(format!("{} objects are {}: {}", found.len(), quote(wanted), some.join(", ")));
+            return Err(error.hint("write KIND/NAMESPACE/NAME or KIND.GROUP/NAME, or pass `--cluster`"));
+        }
+        found.pop().ok_or_else(|| not_found(rendering, wanted))
+    }
+
+    fn resource(&self) -> Option<&'a Resource> {
+        self.resource.map(|index| &self.rendering.resources[index])
+    }
+
+    /// The manifests of a resource that is being explained.
+    fn manifests(&self) -> impl Iterator<Item = &'a Manifest> {
+        self.rendering.manifests.iter().filter(|other| self.manifest.is_none() && other.resource == self.resource)
+    }
+
+    /// Each template of the resource that waits, and why.
+    fn waits(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let own = self.rendering.waits.iter().filter(|wait| Some(wait.resource) == self.resource);
+        own.map(|wait| (wait.template.as_str(), wait.reason.as_str()))
+    }
+
+    fn facts(&self) -> Vec<Fact<'a>> {
+        let own = self.rendering.lookups.iter().filter(|(index, _)| Some(*index) == self.resource);
+        own.filter_map(|(_, lookup)| Some(Fact::new(self.project, self.resource()?, lookup))).collect()
+    }
+
+    /// Each line, with the cause of its value. A secret value is replaced by `hidden`.
+    fn lines<'h>(&self, facts: &[Fact], hidden: &'h Node) -> Vec<(Line<'h>, Option<Cause>)>
+    where
+        'a: 'h,
+    {
+        let origins = Origins::new(self.project, self.resource(), facts);
+        let is_held = self.manifest.is_some_and(|manifest| manifest.held.is_some());
+        let explain = |mut line: Line<'h>| {
+            let cause = line.leaf.map(|leaf| origins.cause(leaf, is_held));
+            let is_data = matches!(line.path.0.first(), Some(Step::Key(key)) if key == "data" || key == "stringData");
+            if cause.as_ref().is_some_and(|cause| cause.is_secret || (is_data && self.id.is_secret())) {
+                line.leaf = Some(hidden);
+            }
+            (line, cause)
+        };
+        outline::lines(self.node, Order::Sorted).into_iter().map(explain).collect()
+    }
+
+    /// The object as YAML, with all else in comments.
+    pub fn text(&self) -> String {
+        let mut out = format!("# {} in cluster {}\n", self.id, self.cluster);
+        match (self.manifest, self.resource()) {
+            (None, _) => out += "# a resource, with its patches and defaults\n",
+            (Some(_), None) => out += "# passes through: no pack expands it\n",
+            (Some(_), Some(resource)) => {
+                out +=
+                    &format!("# rendered from {} by the pack {}\n", resource.id, self.project.packs[resource.pack].name)
+            }
+        }
+        out.extend(
+            self.manifest.and_then(|manifest| manifest.held).map(|from| format!("# held from {}\n", from.describe())),
+        );
+
+        let (facts, hidden) = (self.facts(), Node::from(HIDDEN));
+        let lines: Vec<_> = self.lines(&facts, &hidden).into_iter().map(|(line, cause)| (line.text(), cause)).collect();
+        let widths = lines.iter().filter_map(|(text, _)| Some(text.lines().next()?.chars().count()));
+        let width = widths.max().unwrap_or(0).min(COMMENT_COLUMN);
+        for (text, cause) in &lines {
+            match (text.split_once('\n'), cause) {
+                (Some((first, rest)), Some(cause)) => out += &format!("{first:width$}  # {cause}\n{rest}"),
+                _ => out += text,
+            }
+        }
+
+        let mut section = |heading: String, items: Vec<String>| {
+            if !items.is_empty() {
+                out += &format!("# {heading}:\n");
+                out.extend(items.iter().flat_map(|item| item.lines()).map(|line| format!("#   {line}\n")));
+            }
+        };
+        let owner = self.resource().map_or(self.id, |resource| &resource.id);
+        section(
+            format!("{owner} renders"),
+            self.manifests().map(|one| format!("{} in cluster {}", one.id, one.cluster)).collect(),
+        );
+        section(format!("{owner} waits"), self.waits().map(|(template, why)| format!("{template}: {why}")).collect());
+        section(format!("{owner} looked up"), facts.iter().map(|fact| fact.text(&self.project.sources)).collect());
+        out
+    }
+
+    pub fn json(&self) -> Json {
+        let (facts, hidden) = (self.facts(), Node::from(HIDDEN));
+        let fields = self.lines(&facts, &hidden).into_iter().filter_map(|(line, cause)| {
+            let (leaf, cause) = line.leaf.zip(cause)?;
+            let from = cause.from.map(|(origin, at)| json!({"origin": origin, "at": at}));
+            Some(json!({"path": line.path.to_string(), "value": leaf.to_json(), "origin": cause.origin, "at": cause.at, "from": from}))
+        });
+        json!({
+            "object": self.id.key(),
+            "cluster": self.cluster,
+            "resource": self.resource().map(|resource| resource.id.key()),
+            "held": self.manifest.and_then(|manifest| manifest.held).map(|from| from.describe()),
+            "fields": fields.collect::<Vec<_>>(),
+            "renders": self.manifests().map(|one| json!({"object": one.id.key(), "cluster": one.cluster.as_str()})).collect::<Vec<_>>(),
+            "waits": self.waits().map(|(template, why)| json!({"template": template, "reason": why})).collect::<Vec<_>>(),
+            "lookups": facts.iter().map(|fact| fact.json(&self.project.sources)).collect::<Vec<_>>(),
+        })
+    }
+}
+
+fn not_found(rendering: &Rendering, wanted: &str) -> Diagnostic {
+    let ids = rendering.manifests.iter().map(|one| &one.id).chain(rendering.resources.iter().map(|one| &one.id));
+    let names: Vec<String> = ids.map(|id| format!("{}/{}", id.kind, id.name)).collect();
+    let near = nearest(wanted, names.iter().map(String::as_str)).map(|near| format!("did you mean `{near}`?"));
+    let error = Diagnostic::error(format!("the project has no manifest or resource {}", quote(wanted)))
+        .hint(near.unwrap_or_else(|| "`opless status` lists them".to_owned()));
+    let name = wanted.rsplit('/').next().unwrap_or(wanted);
+    let waits = || rendering.waits.iter().map(|wait| (&rendering.resources[wait.resource].id, &wait.reason));
+    let likely = waits().find(|(id, _)| name.contains(id.name.as_str())).or(waits().next());
+    error.maybe_hint(likely.map(|(id, why)| format!("it may be yet to come, since {id} waits: {why}")))
+}

@@ -1,0 +1,108 @@
+//! Turns the position that a value carries into words: a template, an overlay, a patch, a default.
+
+use std::fmt;
+
+use rustc_hash::FxHashMap;
+
+use super::facts::Fact;
+use crate::data::node::Node;
+use crate::data::source::{Origin, Role, Sources};
+use crate::engine::project::Project;
+use crate::engine::render::{Resource, likely_origin};
+use crate::kubernetes::schema::Schema;
+
+/// Why a field has its value.
+pub struct Cause {
+    pub origin: &'static str,
+    /// `FILE:LINE`.
+    pub at: Option<String>,
+    /// For what a template inserted: the input that it most likely is, or holds.
+    pub from: Option<(&'static str, String)>,
+    pub is_secret: bool,
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.origin)?;
+        self.at.iter().try_for_each(|at| write!(f, " {at}"))?;
+        self.from.iter().try_for_each(|(origin, at)| write!(f, ", from {origin} {at}"))
+    }
+}
+
+pub struct Origins<'a> {
+    sources: &'a Sources,
+    /// What the resource's templates could read.
+    inputs: Vec<&'a Node>,
+    /// The positions whose file alone does not say what they are.
+    special: FxHashMap<Origin, &'static str>,
+}
+
+impl<'a> Origins<'a> {
+    pub fn new(project: &'a Project, resource: Option<&'a Resource>, facts: &'a [Fact]) -> Origins<'a> {
+        let mut origins = Origins { sources: &project.sources, inputs: Vec::new(), special: FxHashMap::default() };
+        if let Some(resource) = resource {
+            let values = &project.packs[resource.pack].values;
+            origins.inputs.extend([&resource.node, values]);
+            origins.inputs.extend(facts.iter().flat_map(|fact| fact.found.iter().flatten()));
+            origins.mark_overlays(&resource.node, resource.schema.ty());
+            origins.mark(values, "value");
+        }
+        origins.mark(&project.settings.patches, "patch");
+        origins.special.remove(&Origin::NONE);
+        origins
+    }
+
+    fn mark(&mut self, node: &Node, name: &'static str) {
+        self.special.insert(node.origin, name);
+        node.entries().iter().map(|entry| &entry.node).chain(node.items()).for_each(|child| self.mark(child, name));
+    }
+
+    fn mark_overlays(&mut self, node: &Node, ty: &Schema) {
+        if ty.partial {
+            return self.mark(node, "overlay");
+        }
+        let fields = node.entries().iter().filter_map(|entry| Some((&entry.node, ty.field(&entry.key)?)));
+        let items = node.items().iter().filter_map(|item| Some((item, ty.items.as_ref()?)));
+        fields.chain(items).for_each(|(child, ty)| self.mark_overlays(child, ty));
+    }
+
+    fn name(&self, origin: Origin) -> &'static str {
+        self.special.get(&origin).copied().unwrap_or(match self.sources.role(origin) {
+            None => "opless",
+            Some(Role::Template) => "template",
+            Some(Role::Resource) => "resource",
+            Some(Role::Project) => "project",
+            Some(Role::Pack) => "default",
+            Some(Role::Snapshot) => "observed",
+            Some(Role::Output) => "held",
+        })
+    }
+
+    fn is_name(&self, origin: Origin) -> bool {
+        let mut metadata = self.inputs.iter().take(1).flat_map(|resource| resource["metadata"].entries());
+        metadata.any(|entry| entry.node.origin == origin)
+    }
+
+    /// Whether `text` holds a password or key of the resource's.
+    fn holds_secret(&self, text: &str, input: &Node) -> bool {
+        let mut children = input.entries().iter().map(|entry| &entry.node).chain(input.items());
+        (!input.text().is_empty() && text.contains(input.text()) && self.sources.is_secret(input.origin))
+            || children.any(|child| self.holds_secret(text, child))
+    }
+
+    pub fn cause(&self, leaf: &Node, is_held: bool) -> Cause {
+        // A looked-up object often has the resource's own name, and then the resource is the better answer.
+        let from = likely_origin(leaf, self.sources, &self.inputs)
+            .or_else(|| likely_origin(leaf, self.sources, self.inputs.get(..1)?).filter(|from| self.is_name(*from)));
+        Cause {
+            origin: match self.name(leaf.origin) {
+                "observed" if is_held => "held",
+                name => name,
+            },
+            at: self.sources.describe(leaf.origin),
+            from: from.and_then(|from| Some((self.name(from), self.sources.describe(from)?))),
+            is_secret: self.sources.is_secret(leaf.origin)
+                || self.inputs.first().is_some_and(|resource| self.holds_secret(leaf.text(), resource)),
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! What is computed from a project or a rendering, for the commands that report. All of it is pure.
+
+pub mod catalog;
+pub mod diff;
+pub mod drift;
+pub mod explain;
+pub mod observe;
+pub mod status;

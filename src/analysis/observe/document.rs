@@ -1,0 +1,98 @@
+//! A snapshot as a document and as text. Equal content gives equal bytes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use smol_str::{SmolStr, format_smolstr};
+
+use super::inventory::Inventory;
+use super::reader::Kind;
+use crate::data::node::Node;
+use crate::data::source::Origin;
+use crate::data::yaml;
+use crate::engine::snapshot::{Mask, Query, SnapshotFile, is_snapshot};
+use crate::kubernetes::object::{self, OWN_API_VERSION, ObjectId};
+
+const HEADER: &str = "# Written by `opless observe`. Commit it; the next observe overwrites edits.\n";
+/// The keys in the order that reads best.
+const ORDER: [&str; 9] =
+    ["apiVersion", "kind", "cluster", "clusterId", "covers", "fields", "items", "inventory", "held"];
+
+/// A snapshot's `covers`, `fields` and `items`.
+#[derive(Clone, Default)]
+pub struct Facts {
+    pub covers: BTreeSet<Query>,
+    fields: BTreeMap<SmolStr, Node>,
+    items: BTreeMap<(ObjectId, SmolStr), Node>,
+}
+
+impl Facts {
+    pub fn cover(&mut self, query: Query, kept: &Mask) {
+        self.fields
+            .entry(format_smolstr!("{}/{}", query.api_version, query.kind))
+            .or_insert_with(|| Node::list(kept.paths().iter().map(|path| path.as_str().into()), Origin::NONE));
+        self.covers.insert(query);
+    }
+
+    pub fn add(&mut self, item: &Node) {
+        self.items.insert((ObjectId::of(item), item["apiVersion"].text().into()), item.clone());
+    }
+
+    /// Adds all that `documents`, of a snapshot or a dump, say of `kinds`.
+    pub fn carry_over(&mut self, documents: &[Node], kinds: &BTreeSet<Kind>) {
+        let is_wanted = |node: &&Node| kinds.contains(&Kind::of(node));
+        for document in documents.iter().filter(|_| !kinds.is_empty()) {
+            if is_snapshot(document) {
+                self.covers.extend(document["covers"].items().iter().filter(is_wanted).map(Query::from_node));
+                document["items"].items().iter().filter(is_wanted).for_each(|item| self.add(item));
+                let fields = document["fields"].entries().iter().filter(|entry| {
+                    entry.key.rsplit_once('/').is_some_and(|(version, kind)| kinds.contains(&Kind::new(version, kind)))
+                });
+                self.fields.extend(fields.map(|entry| (entry.key.clone(), entry.node.clone())));
+            } else {
+                let mut objects = Vec::new();
+                object::flatten_lists(document.clone(), &mut objects);
+                for object in objects.iter().filter(is_wanted) {
+                    let (api_version, kind) = (object["apiVersion"].text().into(), object["kind"].text().into());
+                    self.covers.insert(Query { api_version, kind, ..Query::default() });
+                    self.add(object);
+                }
+            }
+        }
+    }
+
+    fn document(&self, cluster: &str) -> Node {
+        Node::object([
+            ("apiVersion", OWN_API_VERSION.into()),
+            ("kind", "Snapshot".into()),
+            ("cluster", cluster.into()),
+            ("covers", Node::list(self.covers.iter().map(Query::to_node), Origin::NONE)),
+            ("fields", Node::object(self.fields.clone())),
+            ("items", Node::list(self.items.values().cloned(), Origin::NONE)),
+        ])
+    }
+
+    /// As a file to render from.
+    pub fn file(&self, cluster: &SmolStr) -> SnapshotFile {
+        SnapshotFile { cluster: Some(cluster.clone()), documents: vec![self.document(cluster)] }
+    }
+
+    pub fn snapshot(&self, cluster: &str, id: Option<&str>, inventory: &Inventory) -> Node {
+        let mut snapshot = self.document(cluster);
+        if let Some(id) = id {
+            snapshot.set("clusterId", id.into());
+        }
+        let names = |ids: &BTreeSet<ObjectId>| Node::list(ids.iter().map(|id| id.key().as_str().into()), Origin::NONE);
+        snapshot
+            .set("inventory", Node::object(inventory.names.iter().map(|(source, ids)| (source.clone(), names(ids)))));
+        snapshot.set("held", Node::list(inventory.held.values().cloned(), Origin::NONE));
+        snapshot
+    }
+}
+
+pub fn yaml_text(snapshot: &Node) -> String {
+    let mut text = HEADER.to_owned();
+    for entry in ORDER.into_iter().filter_map(|key| snapshot.entry(key)) {
+        yaml::emit(&Node::map([entry.clone()], Origin::NONE), &mut text);
+    }
+    text
+}

@@ -1,0 +1,272 @@
+//! Makes snapshots: runs the templates, reads what they look up, and repeats until they ask for nothing new.
+//!
+//! A snapshot follows from the project, the facts that it asks for, and what has to be held. Nothing else in a cluster
+//! can change it. Clusters are read through [`Reader`]; this module touches nothing outside its arguments.
+
+mod document;
+mod dump;
+mod facts;
+mod inventory;
+mod rbac;
+mod reader;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use smol_str::SmolStr;
+
+pub use document::yaml_text;
+pub use dump::Dump;
+pub use inventory::{census, rendered_kinds, whole_objects};
+pub use rbac::role;
+#[cfg_attr(not(feature = "cluster"), allow(unused_imports))]
+pub use reader::{Keep, Kind, Listing, Reader, Request};
+
+use self::facts::{Masks, Question, Read};
+use self::inventory::Parts;
+use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity, has_errors};
+use crate::data::node::Node;
+use crate::engine::pack::Pack;
+use crate::engine::project::Project;
+use crate::engine::render::{self, Expansion, Manifest, Prepared};
+use crate::engine::snapshot::{Observed, Query, SnapshotFile};
+use crate::kubernetes::object::ObjectId;
+
+/// A cluster to observe.
+pub struct Target<'a> {
+    pub cluster: SmolStr,
+    pub reader: &'a dyn Reader,
+    /// The documents of its old snapshot; none if there is no file yet.
+    pub old: &'a [Node],
+}
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    /// Keep whole kinds.
+    pub all: bool,
+    /// Go on if a snapshot was taken from another cluster.
+    pub replace: bool,
+}
+
+pub struct Observation {
+    /// One for each target.
+    pub snapshots: Vec<Node>,
+    /// How many resources wait.
+    pub waiting: usize,
+    /// Notes and warnings. What templates refused with `fail` is among them, since it must not keep the facts from
+    /// being written.
+    pub remarks: Diagnostics,
+}
+
+/// `project.observed` is the old state. `others` are the snapshot files that stay as they are.
+pub fn observe(
+    project: &Project,
+    prepared: &Prepared,
+    targets: &[Target],
+    others: &[SnapshotFile],
+    options: Options,
+) -> Result<Observation, Diagnostics> {
+    let identities: Vec<Identity> =
+        targets.iter().map(|target| identify(project, target, options)).collect::<Result<_, _>>()?;
+    let packs = packs_in_reach(project, prepared);
+    let observer = Observer { project, prepared, masks: facts::masks(&packs), packs, options };
+
+    // The old facts give the manifests to hold, and mostly every lookup too, so that one more run settles it.
+    let recording = render::Options { record_lookups: true, ..render::Options::default() };
+    let earlier = render::expand(project, prepared, &project.observed, &recording);
+    let mut reads: Vec<Read> = targets.iter().map(|_| Read::default()).collect();
+    observer.read(targets, &mut reads, &earlier)?;
+    let mut expansion = loop {
+        let own = targets.iter().zip(&reads).map(|(target, read)| {
+            let mut facts = read.facts(&observer.masks);
+            facts.carry_over(target.old, &observer.external());
+            facts.file(&target.cluster)
+        });
+        let observed =
+            Observed::new(&own.chain(others.iter().cloned()).collect::<Vec<_>>(), &project.settings.cluster)?;
+        let expansion = render::expand(project, prepared, &Arc::new(observed), &recording);
+        if !observer.read(targets, &mut reads, &expansion)? {
+            break expansion;
+        }
+    };
+    if has_errors(&expansion.diagnostics) {
+        return Err(expansion.diagnostics);
+    }
+
+    let warning = |failure: Diagnostic| {
+        Diagnostic { severity: Severity::Warning, ..failure }.hint("`opless render` will refuse this")
+    };
+    let mut remarks: Diagnostics = std::mem::take(&mut expansion.failures).into_iter().map(warning).collect();
+    let waiting: BTreeSet<usize> = expansion.waits.iter().map(|wait| wait.resource).collect();
+    let unsettled: FxHashSet<SmolStr> =
+        waiting.iter().chain(&expansion.failed).map(|index| prepared.resources[*index].id.key().into()).collect();
+    let sources = Arc::new(sources(project, prepared));
+    let before = render::before(&project.observed, Vec::new(), &|source| sources.contains(source));
+    let sound = sound_manifests(&earlier);
+
+    remarks.extend(unprotected(project, targets, &expansion));
+
+    let mut snapshots = Vec::new();
+    for ((target, read), identity) in targets.iter().zip(&reads).zip(identities) {
+        let (cluster, questions) = (&target.cluster, observer.questions(&target.cluster, &expansion));
+        for kind in read.unknown(&questions) {
+            let warning = Diagnostic::warning(format!(
+                "the dump of cluster {cluster} holds no {kind}, so that kind is not observed"
+            ));
+            remarks.push(
+                warning.hint("whatever looks one up waits; add the kind to the dump, or observe the cluster itself"),
+            );
+        }
+        let own = Observed::new(&[read.facts(&observer.masks).file(cluster)], cluster)?;
+        let mut facts = facts::answers(&own, cluster, &questions, &observer.masks);
+        facts.carry_over(target.old, &observer.external());
+
+        // Nothing of a cluster that was replaced is held in its successor, and without a snapshot nothing was rendered.
+        let was_here = |own: &SmolStr| own == cluster && !identity.is_replaced && !target.old.is_empty();
+        let before: Vec<_> =
+            before.iter().filter(|((own, _), _)| was_here(own)).map(|((_, id), old)| (id, old)).collect();
+        let kinds = rendered_kinds(&packs_in_use(project, prepared), before.iter().map(|(id, _)| *id));
+        let is_rendered_here = |manifest: &&Manifest| manifest.resource.is_some() && manifest.cluster == *cluster;
+        let parts = Parts {
+            census: census(target.reader, kinds, &sources)?,
+            rendered: expansion.manifests.iter().filter(is_rendered_here).collect(),
+            earlier: sound.iter().copied().filter(|manifest| was_here(&manifest.cluster)).collect(),
+            before,
+            unsettled: &unsettled,
+        };
+        remarks.extend(blind_spot(cluster, &parts));
+        let inventory = inventory::inventory(target.reader, parts)?;
+        snapshots.push(facts.snapshot(cluster, identity.id.as_deref(), &inventory));
+    }
+    Ok(Observation { snapshots, waiting: waiting.len(), remarks })
+}
+
+struct Observer<'a> {
+    project: &'a Project,
+    prepared: &'a Prepared,
+    packs: Vec<&'a Pack>,
+    masks: Masks,
+    options: Options,
+}
+
+impl Observer<'_> {
+    /// The kinds that no API server serves.
+    fn external(&self) -> BTreeSet<Kind> {
+        let all = self.project.packs.iter().flat_map(|pack| &pack.observes);
+        let external =
+            all.filter(|observes| observes.external).map(|observes| Kind::new(&observes.api_version, &observes.kind));
+        external.filter(|kind| !self.masks.contains_key(kind)).collect()
+    }
+
+    /// What `expansion` asked of an API server of `cluster`.
+    fn questions(&self, cluster: &str, expansion: &Expansion) -> Vec<Question<'_>> {
+        let looked_up =
+            expansion.lookups.iter().filter(|(_, lookup)| lookup.cluster == cluster).map(|(index, lookup)| {
+                (&*self.project.packs[self.prepared.resources[*index].pack], lookup.query.clone())
+            });
+        let whole_kinds = self.packs.iter().filter(|_| self.options.all).flat_map(|pack| {
+            pack.observes.iter().map(|observes| {
+                let (api_version, kind) = (observes.api_version.clone(), observes.kind.clone());
+                (*pack, Query { api_version, kind, ..Query::default() })
+            })
+        });
+        let mut seen = FxHashSet::default();
+        (looked_up.chain(whole_kinds))
+            .filter(|(_, query)| self.masks.contains_key(&Kind::new(&query.api_version, &query.kind)))
+            .filter(|(pack, query)| seen.insert((&pack.name, query.clone())))
+            .collect()
+    }
+
+    /// Reads what `expansion` asked for. False if all of it was read already.
+    fn read(&self, targets: &[Target], reads: &mut [Read], expansion: &Expansion) -> Result<bool, Diagnostic> {
+        let mut has_read = false;
+        for (target, read) in targets.iter().zip(reads) {
+            has_read |= read.extend(target.reader, &self.questions(&target.cluster, expansion), &self.masks)?;
+        }
+        Ok(has_read)
+    }
+}
+
+struct Identity {
+    id: Option<SmolStr>,
+    is_replaced: bool,
+}
+
+fn identify(project: &Project, target: &Target, options: Options) -> Result<Identity, Diagnostic> {
+    let (old, new) = (known_id(project, &target.cluster).cloned(), target.reader.id()?);
+    match old.as_ref().zip(new.as_ref()).filter(|(old, new)| old != new) {
+        Some((old, new)) if !options.replace => {
+            Err(wrong_cluster(&target.cluster, old, new).hint("if the cluster was rebuilt, pass `--replace`"))
+        }
+        other => Ok(Identity { is_replaced: other.is_some(), id: new.or(old) }),
+    }
+}
+
+/// The UID of `kube-system` that the snapshots record for `cluster`.
+pub fn known_id<'a>(project: &'a Project, cluster: &str) -> Option<&'a SmolStr> {
+    project.observed.clusters.get(cluster)?.cluster_id.as_ref()
+}
+
+pub fn wrong_cluster(cluster: &str, known: &str, found: &str) -> Diagnostic {
+    let (known, found) = (known.escape_debug(), found.escape_debug());
+    Diagnostic::error(format!(
+        "the snapshot of cluster {cluster} was taken from another cluster: its `clusterId` is {known}, and this one's is {found}"
+    ))
+    .hint(format!("choose the right one with `--context {cluster}=NAME`"))
+}
+
+/// A warning if a resource waits, nothing is known of what it rendered before, and a dump lacks kinds that it may have.
+fn blind_spot(cluster: &str, parts: &Parts) -> Option<Diagnostic> {
+    let known: FxHashSet<&SmolStr> = parts.before.iter().map(|(_, before)| &before.source).collect();
+    let source = parts.unsettled.iter().filter(|source| !known.contains(source)).min()?;
+    let kinds: Vec<String> = parts.census.unknown.iter().map(|kind| kind.name.to_string()).collect();
+    let (resource, kinds) = (ObjectId::parse(source)?, Some(kinds.join(" and no ")).filter(|kinds| !kinds.is_empty())?);
+    let message =
+        format!("the dump of cluster {cluster} holds no {kinds}, so the inventory says that {resource} has none");
+    Some(
+        Diagnostic::warning(message)
+            .hint("if it has, a sync would prune it: add those kinds to the dump, and observe again"),
+    )
+}
+
+/// A note on the clusters whose manifests nothing would hold.
+fn unprotected(project: &Project, targets: &[Target], expansion: &Expansion) -> Option<Diagnostic> {
+    let has_snapshot = |cluster: &&str| {
+        project.observed.clusters.contains_key(*cluster) || targets.iter().any(|target| target.cluster == *cluster)
+    };
+    let rendered = expansion.manifests.iter().filter(|manifest| manifest.resource.is_some());
+    let clusters: BTreeSet<&str> =
+        rendered.map(|manifest| manifest.cluster.as_str()).filter(|own| !has_snapshot(own)).collect();
+    let first = clusters.first().filter(|_| project.settings.output.is_none())?;
+    let others = if clusters.len() > 1 { format!(" and {} more", clusters.len() - 1) } else { String::new() };
+    let note = Diagnostic::note(format!(
+        "nothing would hold the manifests of cluster {first}{others} if their resources came to wait"
+    ));
+    Some(note.hint("give each cluster a path under `observed`, or set `output` in opless.yaml"))
+}
+
+/// The manifests of the resources that rendered without an error.
+fn sound_manifests(expansion: &Expansion) -> Vec<&Manifest> {
+    let is_sound = |index: usize| expansion.faulty.binary_search(&index).is_err();
+    expansion.manifests.iter().filter(|manifest| manifest.resource.is_some_and(is_sound)).collect()
+}
+
+/// The sources that this project's manifests can have: its resources, and those that have lost their pack.
+fn sources(project: &Project, prepared: &Prepared) -> FxHashSet<SmolStr> {
+    let resources = prepared.resources.iter().map(|resource| resource.id.key().into());
+    resources.chain(render::unexpanded(project, prepared).into_keys()).collect()
+}
+
+fn packs_in_use<'a>(project: &'a Project, prepared: &Prepared) -> Vec<&'a Pack> {
+    let used: BTreeSet<usize> = prepared.resources.iter().map(|resource| resource.pack).collect();
+    used.into_iter().map(|index| &*project.packs[index]).collect()
+}
+
+/// The packs that the project names, used or not; if it names none, the built-in ones that it uses.
+fn packs_in_reach<'a>(project: &'a Project, prepared: &Prepared) -> Vec<&'a Pack> {
+    match project.settings.packs {
+        Some(_) => project.packs.iter().map(|pack| &**pack).collect(),
+        None => packs_in_use(project, prepared),
+    }
+}

@@ -1,0 +1,163 @@
+//! What is asked of a cluster, and the answers. A live cluster and a dump answer alike, so all else is pure.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use smol_str::SmolStr;
+
+use crate::data::diagnostic::Diagnostic;
+use crate::data::node::Node;
+use crate::engine::snapshot::{Mask, Query, applied};
+use crate::kubernetes::object::{self, LAST_APPLIED, ObjectId, SOURCE_ANNOTATION, group_of};
+
+/// One cluster. A failure is an error, and never an empty answer.
+pub trait Reader {
+    /// The UID of `kube-system`; `None` if a dump lacks it.
+    fn id(&self) -> Result<Option<SmolStr>, Diagnostic>;
+    /// One answer for each request.
+    fn list(&self, requests: &[Request]) -> Result<Vec<Listing>, Diagnostic>;
+}
+
+/// A kind, in whatever version.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Kind {
+    pub group: SmolStr,
+    pub name: SmolStr,
+}
+
+impl Kind {
+    pub fn new(api_version: &str, kind: &str) -> Kind {
+        Kind { group: group_of(api_version).into(), name: kind.into() }
+    }
+
+    /// Of an object, or of any other map with an `apiVersion` and a `kind`.
+    pub fn of(node: &Node) -> Kind {
+        Kind::new(node["apiVersion"].text(), node["kind"].text())
+    }
+
+    pub fn of_id(id: &ObjectId) -> Kind {
+        Kind { group: id.group.clone(), name: id.kind.clone() }
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.group.is_empty() && self.name == "Secret"
+    }
+}
+
+/// The objects of one kind.
+#[derive(Clone)]
+pub struct Request {
+    pub kind: Kind,
+    /// The `apiVersion`s to try, best first.
+    pub versions: Vec<SmolStr>,
+    pub scope: Scope,
+    pub keep: Keep,
+}
+
+/// Limits that an API server applies itself.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scope {
+    /// It has no effect on a kind without namespaces.
+    pub namespace: Option<SmolStr>,
+    pub name: Option<SmolStr>,
+    pub labels: Vec<(SmolStr, SmolStr)>,
+}
+
+/// What is kept of each object, as soon as it arrives.
+#[derive(Clone)]
+pub enum Keep {
+    /// These fields. They mean something only in the request's versions.
+    Fields(Arc<Mask>),
+    /// The identity and the source of the manifests of these sources, with the `apiVersion` that they were applied in.
+    Identity(Arc<FxHashSet<SmolStr>>),
+    /// All of the objects with these names.
+    Whole(FxHashSet<SmolStr>),
+}
+
+#[derive(Default)]
+pub struct Listing {
+    /// The `apiVersion`s that were read; none if a dump cannot say. A kind that is not served has no items.
+    pub versions: Vec<SmolStr>,
+    /// `None` if nothing says.
+    pub namespaced: Option<bool>,
+    pub items: Vec<Node>,
+}
+
+impl Listing {
+    pub fn is_known(&self) -> bool {
+        !self.versions.is_empty()
+    }
+}
+
+impl Scope {
+    /// What a server can apply of `query`. Text that could change the meaning of a URL or a selector is left out.
+    pub fn of(query: &Query) -> Scope {
+        let is_word = |text: &str, marks: &str| {
+            let is_end = |c: char| c.is_ascii_alphanumeric();
+            text.len() <= 63
+                && text.starts_with(is_end)
+                && text.ends_with(is_end)
+                && text.chars().all(|c| is_end(c) || marks.contains(c))
+        };
+        let is_label = |(key, value): &&(SmolStr, SmolStr)| is_word(key, "-_./") && is_word(value, "-_.");
+        Scope {
+            namespace: query.namespace.clone().filter(|namespace| is_word(namespace, "-")),
+            name: None,
+            labels: query.labels.iter().filter(is_label).cloned().collect(),
+        }
+    }
+
+    /// Makes this the narrowest scope that holds both. True if it grew.
+    pub fn widen(&mut self, other: &Scope) -> bool {
+        let labels = self.labels.len();
+        self.labels.retain(|label| other.labels.contains(label));
+        let had_namespace = self.namespace.take_if(|own| Some(&*own) != other.namespace.as_ref()).is_some();
+        had_namespace || self.labels.len() < labels
+    }
+
+    /// Its namespace and labels as a question about a kind.
+    pub fn query(&self, api_version: &SmolStr, kind: &SmolStr) -> Query {
+        Query {
+            api_version: api_version.clone(),
+            kind: kind.clone(),
+            namespace: self.namespace.clone(),
+            labels: self.labels.clone(),
+            ..Query::default()
+        }
+    }
+}
+
+impl Request {
+    /// Whether only the request's own versions will do.
+    pub fn needs_own_version(&self) -> bool {
+        matches!(self.keep, Keep::Fields(_))
+    }
+
+    /// What is kept of `object`, if anything.
+    pub fn keep(&self, object: &Node) -> Option<Node> {
+        let metadata = &object["metadata"];
+        match &self.keep {
+            Keep::Fields(mask) => {
+                let mut kept = mask.trim(object);
+                if self.kind.is_secret() {
+                    // It repeats the data.
+                    kept.remove_at(&["metadata", "annotations", LAST_APPLIED]);
+                }
+                Some(kept)
+            }
+            Keep::Identity(sources) => {
+                let source = object::source_of(object).filter(|source| sources.contains(*source))?;
+                let mut kept = Node::object([
+                    ("apiVersion", applied::version_of(object).into()),
+                    ("kind", object["kind"].clone()),
+                ]);
+                for key in ["name", "namespace"].into_iter().filter(|key| metadata.has(key)) {
+                    kept.set_at(&["metadata", key], metadata[key].clone());
+                }
+                kept.set_at(&["metadata", "annotations", SOURCE_ANNOTATION], source.into());
+                applied::is_manifest(object).then_some(kept)
+            }
+            Keep::Whole(names) => names.contains(metadata["name"].text()).then(|| object.clone()),
+        }
+    }
+}

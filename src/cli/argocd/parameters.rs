@@ -1,0 +1,133 @@
+//! An Argo CD Application's plugin parameters. One that is misspelt or malformed is an error: ignored, it could send a
+//! cluster the wrong manifests.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use crate::data::diagnostic::{Diagnostic, quote, suggest};
+use crate::io::request::Request;
+
+pub const VARIABLE: &str = "ARGOCD_APP_PARAMETERS";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    Text,
+    /// `"true"` or `"false"`, with its default.
+    Switch(bool),
+    List,
+    Map,
+}
+
+/// Each parameter's name, shape and description. All but the last are flags of `render`.
+const KNOWN: [(&str, Shape, &str); 9] = [
+    ("cluster", Shape::Text, "The cluster whose manifests this Application syncs."),
+    ("observed", Shape::List, "Snapshots, each as PATH or CLUSTER=PATH, in place of the project's."),
+    ("packs", Shape::List, "Packs, each a folder or builtin:NAME, in place of the project's."),
+    ("set", Shape::Map, "Values of packs, by PACK.KEY."),
+    ("namespace", Shape::Text, "The namespace of resources that state none."),
+    ("strict", Shape::Switch(false), "Make every wait and warning an error."),
+    (
+        "allow-prune",
+        Shape::Switch(false),
+        "Go on even if a manifest would be removed because a fact or a pack is missing.",
+    ),
+    ("allow-empty", Shape::Switch(false), "Go on even if there are no manifests at all."),
+    ("show-waits", Shape::Switch(true), "While a resource waits, add a ConfigMap that says why."),
+];
+
+pub struct Parameters {
+    pub request: Request,
+    pub show_waits: bool,
+}
+
+/// As Argo CD sends it: with any of the three values, or none.
+#[derive(Deserialize)]
+struct Given {
+    #[serde(default)]
+    name: String,
+    string: Option<String>,
+    array: Option<Vec<String>>,
+    map: Option<BTreeMap<String, String>>,
+}
+
+impl Parameters {
+    /// Reads the text of [`VARIABLE`]; empty if it is unset.
+    pub fn parse(text: &str) -> Result<Parameters, Diagnostic> {
+        let given: Option<Vec<Given>> = serde_json::from_str(if text.is_empty() { "null" } else { text })
+            .map_err(|error| Diagnostic::error(format!("{VARIABLE} is not a list of parameters: {error}")))?;
+        let (mut parameters, mut seen) =
+            (Parameters { request: Request::default(), show_waits: true }, BTreeSet::new());
+        for given in given.unwrap_or_default() {
+            if !seen.insert(given.name.clone()) {
+                return Err(given.error("is given twice"));
+            }
+            parameters.take(given)?;
+        }
+        Ok(parameters)
+    }
+
+    fn take(&mut self, given: Given) -> Result<(), Diagnostic> {
+        let Some((name, shape, _)) = KNOWN.into_iter().find(|(name, ..)| *name == given.name) else {
+            return Err(given.error("does not exist").maybe_hint(suggest(&given.name, KNOWN.map(|(name, ..)| name))));
+        };
+        let string = given.string.clone().filter(|text| !text.is_empty());
+        let (array, map) = (given.array.clone().unwrap_or_default(), given.map.clone().unwrap_or_default());
+        let (fits, wanted) = match shape {
+            Shape::Text | Shape::Switch(_) => (array.is_empty() && map.is_empty(), "string"),
+            Shape::List => (map.is_empty(), "array"),
+            Shape::Map => (string.is_none() && array.is_empty(), "map"),
+        };
+        if !fits {
+            return Err(given.error(&format!("takes its value under `{wanted}`")));
+        }
+        let switch = || match string.as_deref() {
+            None => Ok(shape == Shape::Switch(true)),
+            Some(text) => text.parse().map_err(|_| given.error(&format!("is {}, not true or false", quote(text)))),
+        };
+        let list = || string.iter().chain(&array).cloned().collect();
+        let Request { overrides, options } = &mut self.request;
+        match name {
+            // An ApplicationSet gives "" for a key that its generator lacks, and the default cluster is then wrong.
+            "cluster" if string.is_none() => return Err(given.error("is empty").hint("name a cluster, or remove it")),
+            "cluster" => options.cluster = string.map(Into::into),
+            "namespace" => overrides.namespace = string,
+            "observed" => overrides.observed = list(),
+            "packs" => overrides.packs = list(),
+            "set" => match map.keys().find(|key| key.contains('=')) {
+                Some(key) => return Err(given.error(&format!("has the key {}, which is not PACK.KEY", quote(key)))),
+                None => overrides.set = map.iter().map(|(key, value)| format!("{key}={value}")).collect(),
+            },
+            "strict" => options.strict = switch()?,
+            "allow-prune" => options.allow_prune = switch()?,
+            "allow-empty" => options.allow_empty = switch()?,
+            _ => self.show_waits = switch()?,
+        }
+        Ok(())
+    }
+}
+
+impl Given {
+    fn error(&self, predicate: &str) -> Diagnostic {
+        Diagnostic::error(format!("the plugin parameter {} {predicate}", quote(&self.name)))
+    }
+}
+
+/// The parameters as Argo CD's form shows them, with the project's own cluster and namespace as defaults.
+pub fn announcement(cluster: &str, namespace: &str) -> Json {
+    let announce = |(name, shape, tooltip): (&str, Shape, &str)| {
+        let mut entry = json!({"name": name, "title": name, "tooltip": tooltip});
+        match shape {
+            Shape::Text => entry["string"] = if name == "cluster" { cluster } else { namespace }.into(),
+            Shape::Switch(default) => {
+                entry["string"] = default.to_string().into();
+                entry["itemType"] = "boolean".into();
+            }
+            Shape::List => entry["collectionType"] = "array".into(),
+            Shape::Map => entry["collectionType"] = "map".into(),
+        }
+        entry
+    };
+    KNOWN.into_iter().map(announce).collect()
+}

@@ -1,0 +1,56 @@
+//! The flags of every command that renders.
+
+use clap::Args;
+
+use crate::engine::render::Options;
+use crate::io::load::Overrides;
+use crate::io::request::Request;
+
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Rendering")]
+pub struct Flags {
+    /// A snapshot or `kubectl get` dump of the default cluster, or of CLUSTER; repeatable [default: the project's `observed`]
+    #[arg(long, value_name = "[CLUSTER=]PATH")]
+    pub observed: Vec<String>,
+    /// A pack, a folder of packs, or builtin:NAME; repeatable [default: the project's `packs`, or every built-in pack]
+    #[arg(long, value_name = "PACK")]
+    pub packs: Vec<String>,
+    /// Set one value of a pack; repeatable
+    #[arg(long, value_name = "PACK.KEY=VALUE")]
+    pub set: Vec<String>,
+    /// Select one cluster; this moves no object [default: all for a folder, the default or only one for a stream]
+    #[arg(long, value_name = "NAME")]
+    pub cluster: Option<String>,
+    /// The namespace of resources that state none [default: the project's `namespace`, or `default`]
+    #[arg(long, short = 'n', value_name = "NAME")]
+    pub namespace: Option<String>,
+    /// Make every wait and warning an error
+    #[arg(long)]
+    pub strict: bool,
+    /// Go on even if a manifest that exists would be removed because a fact or a pack is missing
+    #[arg(long)]
+    pub allow_prune: bool,
+    /// Go on even if there are no objects at all
+    #[arg(long)]
+    pub allow_empty: bool,
+}
+
+impl Flags {
+    pub fn request(&self) -> Request {
+        let overrides = Overrides {
+            observed: self.observed.clone(),
+            packs: self.packs.clone(),
+            set: self.set.clone(),
+            namespace: self.namespace.clone(),
+            output: None,
+        };
+        let options = Options {
+            cluster: self.cluster.as_deref().map(Into::into),
+            strict: self.strict,
+            allow_prune: self.allow_prune,
+            allow_empty: self.allow_empty,
+            ..Options::default()
+        };
+        Request { overrides, options }
+    }
+}

@@ -1,0 +1,60 @@
+//! `opless fn`.
+
+mod krm;
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+
+use clap::Args;
+
+use self::krm::ResourceList;
+use super::flags::Flags;
+use super::{Console, Exit, pruned};
+use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::data::source::{Origin, Role};
+use crate::data::yaml;
+use crate::engine::project::Settings;
+use crate::io::files::STDIN;
+use crate::io::load;
+
+/// The KRM function, for kustomize: replace the resources in a ResourceList with their manifests
+///
+/// Reads the list on standard input. Its functionConfig is a Project, whose paths are relative to the working directory.
+/// The manifests are those of --cluster, or else of the project's default cluster.
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  echo '{kind: ResourceList, functionConfig: {apiVersion: opless.dev/v1, kind: Project}}' |\n    opless fn --allow-empty"
+)]
+pub struct Function {
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Function {
+    pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
+        if io::stdin().is_terminal() {
+            let error = Diagnostic::error("`opless fn` reads a ResourceList on standard input");
+            return Err(error.hint("it is for kustomize to call; by hand, use `opless render`").into());
+        }
+        let files = &console.files;
+        let source = files.source(Path::new(STDIN), Role::Resource, Origin::NONE)?;
+        let mut list = ResourceList::read(&yaml::read_one(&source.text, source.start)?)?;
+        let mut settings = Settings::from_document(&list.config, Path::new("."))?;
+        // The folder's files are the kustomization's, and arrive as items.
+        if !list.config.has("resources") {
+            settings.resources.clear();
+        }
+        let request = self.flags.request();
+        let settings = request.overrides.apply(settings, files)?;
+        let project = load::project_with(settings, files, std::mem::take(&mut list.objects))?;
+        let rendering = pruned::render(&project, &request, files)?;
+        // kustomize shows stderr, and never the results.
+        let others =
+            Some(rendering.unselected.join(", ")).filter(|others| !others.is_empty() && self.flags.cluster.is_none());
+        let left_out =
+            others.map(|others| Diagnostic::note(format!("the manifests of other clusters are left out: {others}")));
+        console.report(rendering.remarks.iter().cloned().chain(left_out).collect());
+        console.print(&yaml::to_string(&list.answer(&rendering)))?;
+        Ok(Exit::Fine)
+    }
+}

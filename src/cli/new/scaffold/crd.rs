@@ -1,0 +1,88 @@
+//! Starts a pack from a CustomResourceDefinition, which becomes its schema.
+
+use super::{NO_FACTS, Names, PackFile, Scaffold, file_stem, resource_file, sample};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
+use crate::data::node::Node;
+use crate::data::yaml::{self, outline};
+use crate::engine::pack::MANIFEST;
+use crate::kubernetes::object::{self, group_of};
+use crate::kubernetes::schema::{Crd, KindSchema, is_crd};
+
+/// `documents` hold the CRD, and perhaps a resource of its kind to start with.
+pub fn from_crd(documents: &[Node], names: &Names) -> Result<Scaffold, Diagnostics> {
+    let mut document = choose(documents, names)?.clone();
+    object::strip_server_fields(&mut document);
+    let crd = Crd(&document);
+    let (group, kind) = (crd.group(), crd.kind());
+    let stored = document["spec"]["versions"].items().iter().find(|version| version["storage"].as_bool() == Some(true));
+    let served = crd.versions().find(|(name, _)| stored.is_some_and(|stored| stored["name"].text() == *name));
+    let Some((version, written)) = served.or(crd.versions().last()) else {
+        return Err(Diagnostic::error("this CRD serves no version").at(document.origin).into());
+    };
+    let schema = KindSchema::strict(written, written, crd.namespaced())?;
+
+    let is_example = |other: &&Node| other["kind"].text() == kind && group_of(other["apiVersion"].text()) == group;
+    let mut resource = match documents.iter().find(is_example) {
+        Some(example) => example.clone(),
+        None => {
+            let mut metadata = Node::object([("name", names.name.as_deref().unwrap_or("example").into())]);
+            if let Some(namespace) = names.namespace.as_deref().filter(|_| crd.namespaced()) {
+                metadata.set("namespace", namespace.into());
+            }
+            let api_version = format!("{group}/{version}");
+            let head = [("apiVersion", api_version.as_str().into()), ("kind", kind.into()), ("metadata", metadata)];
+            sample::resource(Node::object(head), &schema).map_err(|fault| {
+                Diagnostic::error(format!("opless cannot make up a valid {kind}: {}", fault.message()))
+                    .hint("pass one with `--example FILE`")
+            })?
+        }
+    };
+    object::strip_server_fields(&mut resource);
+
+    let pack_name = file_stem(kind);
+    let pack_file = PackFile {
+        group,
+        kind,
+        versions: crd.versions().map(|(name, _)| name).collect(),
+        schema: "crd.yaml",
+        templates: vec!["configmap.yaml.j2".to_owned()],
+        renders: vec!["{apiVersion: v1, kind: ConfigMap}".to_owned()],
+    };
+    let pack = [
+        (MANIFEST, pack_file.text(&pack_name)),
+        ("crd.yaml", yaml::to_string(&document)),
+        ("configmap.yaml.j2", include_str!("starter/placeholder.yaml.j2").to_owned()),
+    ];
+    let file = resource_file(resource["metadata"]["name"].text());
+    Ok(Scaffold {
+        pack: pack.into_iter().map(|(file, text)| (file.to_owned(), text)).collect(),
+        resources: [(file, outline::as_written(&resource))].into(),
+        snapshot: NO_FACTS.to_owned(),
+        case_snapshot: None,
+        remarks: Vec::new(),
+        pack_name,
+    })
+}
+
+/// The only CRD among `documents` that the names allow.
+fn choose<'a>(documents: &'a [Node], names: &Names) -> Result<&'a Node, Diagnostic> {
+    let crds: Vec<Crd> = documents.iter().filter(|document| is_crd(document)).map(Crd).collect();
+    let allows = |name: &Option<String>, own: &str| name.as_ref().is_none_or(|name| name == own);
+    let chosen: Vec<&Crd> =
+        crds.iter().filter(|crd| allows(&names.kind, crd.kind()) && allows(&names.group, crd.group())).collect();
+    match chosen[..] {
+        [only] => Ok(only.0),
+        [] if crds.is_empty() => Err(Diagnostic::error("the input holds no CustomResourceDefinition")
+            .hint("it must be of apiextensions.k8s.io/v1; for other objects, use `--from-manifests`")),
+        [] => {
+            let wanted = names.kind.as_deref().or(names.group.as_deref()).unwrap_or("");
+            Err(Diagnostic::error(format!("the input holds no CRD of {}", quote(wanted)))
+                .maybe_hint(suggest(wanted, crds.iter().map(Crd::kind))))
+        }
+        _ => {
+            let kinds: Vec<String> = chosen.iter().map(|crd| format!("{} of {}", crd.kind(), crd.group())).collect();
+            Err(Diagnostic::error(format!("the input holds several CRDs: {}", kinds.join(", ")))
+                .hint("choose one with `--kind`, and if need be `--group`"))
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Puts a scaffold on disk: all of it or none, only once its case renders, and never over a file that is there.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::{Scaffold, Texts};
+use crate::cli::test::{Status, Suite};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
+use crate::engine::render::{self, NoOutput, Options};
+use crate::io::files::{Files, describe};
+use crate::io::load::{self, project_file};
+
+pub fn is_project(folder: &Path) -> bool {
+    project_file(folder).is_some()
+}
+
+/// Gives the paths that it made.
+pub fn write(scaffold: &Scaffold, folder: &Path, files: &Files) -> Result<Vec<PathBuf>, Diagnostics> {
+    let project_exists = is_project(folder);
+    let (case, mut texts) = scaffold.layout(project_exists);
+    let expected = format!("snapshots/{case}.snap");
+
+    // Files that are there already would become part of the pack or the case, so those folders must be new as well.
+    let folders = [format!("templates/{}", scaffold.pack_name), format!("fixtures/{case}")];
+    let loose = texts.keys().filter(|path| !folders.iter().any(|folder| path.starts_with(&format!("{folder}/"))));
+    let taken: Vec<String> = (folders.iter().chain(loose).chain([&expected]).map(|path| folder.join(path)))
+        .filter(|path| path.symlink_metadata().is_ok())
+        .map(|path| files.name(&path))
+        .collect();
+    if !taken.is_empty() {
+        let message = format!("{} would be overwritten: {}", count(taken.len(), "path"), taken.join(", "));
+        return Err(Diagnostic::error(message).hint("nothing was written; name another folder or `--kind`").into());
+    }
+
+    texts.insert(expected, rehearse(scaffold, files)?);
+    create_all(folder, &texts).map_err(|(path, error)| {
+        Diagnostic::error(format!("cannot create {}: {}", files.name(&path), describe(&error))).into()
+    })
+}
+
+/// Renders the scaffold in a temporary folder, and gives the expected output of its case.
+fn rehearse(scaffold: &Scaffold, files: &Files) -> Result<String, Diagnostics> {
+    let failed = |error: &io::Error| Diagnostic::error(format!("cannot use a temporary folder: {}", describe(error)));
+    let stage = tempfile::tempdir().map_err(|error| failed(&error))?;
+    let (case, texts) = scaffold.layout(false);
+    create_all(stage.path(), &texts).map_err(|(_, error)| failed(&error))?;
+    let files = Files { base: stage.path().to_owned(), ..files.clone() };
+    let project = load::project(load::settings(&[], &Default::default(), &files)?, &files)?;
+    render::render(&project, &Options::default(), &NoOutput)?;
+    let outcomes = Suite::open(stage.path(), &[], &files)?.run("", true)?;
+    if let Some(outcome) = outcomes.iter().find(|outcome| outcome.status == Status::Failed) {
+        return Err(Diagnostic::error(format!("the new case fails: {}", outcome.report)).into());
+    }
+    Ok(fs::read_to_string(stage.path().join(format!("snapshots/{case}.snap"))).map_err(|error| failed(&error))?)
+}
+
+/// Creates each file. On failure it removes the files and folders that it made.
+fn create_all(root: &Path, texts: &Texts) -> Result<Vec<PathBuf>, (PathBuf, io::Error)> {
+    let (mut made, mut made_folders) = (Vec::new(), Vec::new());
+    for (path, text) in texts.iter().map(|(path, text)| (root.join(path), text)) {
+        let mut create = || {
+            let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
+            let missing: Vec<&Path> = path.ancestors().skip(1).take_while(is_missing).collect();
+            for folder in missing.into_iter().rev().filter(is_missing) {
+                fs::create_dir(folder)?;
+                made_folders.push(folder.to_owned());
+            }
+            let mut file = fs::File::create_new(&path)?;
+            made.push(path.clone());
+            file.write_all(text.as_bytes())
+        };
+        if let Err(error) = create() {
+            made.iter().for_each(|file| _ = fs::remove_file(file));
+            made_folders.iter().rev().for_each(|folder| _ = fs::remove_dir(folder));
+            return Err((path, error));
+        }
+    }
+    Ok(made)
+}

@@ -1,0 +1,119 @@
+//! Renders one case, and writes its result as text.
+
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+
+use crate::analysis::diff::without_secrets;
+use crate::cli::flags::Flags;
+use crate::data::diagnostic::{self, Diagnostic, Diagnostics};
+use crate::data::node::Node;
+use crate::data::source::{Origin, Role};
+use crate::data::yaml;
+use crate::engine::formats;
+use crate::engine::project::Settings;
+use crate::engine::project::settings::{Named, SnapshotPath};
+use crate::engine::render::{Manifest, Rendering};
+use crate::io::files::Files;
+use crate::io::load::{self, Overrides};
+
+pub const CASE_FILE: &str = "case.yaml";
+/// The default cluster's snapshot, in a case that has no project file.
+const SNAPSHOT_FILES: [&str; 3] = ["observed.yaml", "observed.yml", "observed.json"];
+
+/// A case's `args`.
+#[derive(Parser)]
+#[command(name = "args", no_binary_name = true)]
+struct Arguments {
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub struct Run {
+    /// Names files relative to the case, so that its output does not depend on where the tests are run.
+    pub files: Files,
+    /// `case.yaml`; null if there is none.
+    pub case: Node,
+    pub result: Result<Rendering, Diagnostics>,
+}
+
+/// Renders the case in `folder`. It takes the packs, schemas and values of `suite` unless its own project file names packs.
+/// The error is for a case that cannot be run at all.
+pub fn run(folder: &Path, suite: &Settings, sources_of: &Files) -> Result<Run, Diagnostics> {
+    let files = Files { base: folder.to_owned(), ..sources_of.clone() };
+    let mut case = Node::default();
+    if folder.join(CASE_FILE).exists() {
+        let source = sources_of.source(&folder.join(CASE_FILE), Role::Project, Origin::NONE)?;
+        case = formats::CASE.check(&yaml::read_one(&source.text, source.start)?)?;
+    }
+    let request = Arguments::try_parse_from(case["args"].items().iter().map(Node::text))
+        .map(|arguments| arguments.flags.request())
+        .map_err(|error| {
+            let reason = error.to_string();
+            Diagnostic::error(format!(
+                "`args` is not valid: {}",
+                reason.lines().next().unwrap_or("").trim_start_matches("error: ")
+            ))
+            .at(case["args"].origin)
+        })?;
+    let result = settings(&request.overrides, suite, &files).and_then(|settings| {
+        let project = load::project(settings, &files)?;
+        request.render(&project, &files)
+    });
+    Ok(Run { files, case, result })
+}
+
+fn settings(overrides: &Overrides, suite: &Settings, files: &Files) -> Result<Settings, Diagnostics> {
+    let mut settings = load::settings(&[], &Default::default(), files)?;
+    if settings.root.is_none() {
+        let snapshots = SNAPSHOT_FILES.iter().map(|name| files.base.join(name)).filter(|path| path.exists());
+        settings.observed =
+            snapshots.map(|path: PathBuf| SnapshotPath { cluster: None, file: Named::from(path) }).collect();
+        settings.values = suite.values.clone();
+        settings.schemas = suite.schemas.clone();
+    }
+    if settings.packs.is_none() {
+        settings.packs = suite.packs.clone();
+        settings.packs_replaced = suite.packs_replaced;
+    }
+    overrides.apply(settings, files)
+}
+
+impl Run {
+    /// Errors, or else notes and warnings, tidy.
+    pub fn messages(&self) -> Diagnostics {
+        let mut messages = self.result.as_ref().map_or_else(Clone::clone, |rendering| rendering.remarks.clone());
+        diagnostic::tidy(&mut messages, &self.files.sources);
+        // By file name alone, the order would depend on where the packs are kept.
+        messages.sort_by_key(|message| {
+            let role = message.places.first().and_then(|place| self.files.sources.role(place.origin));
+            (message.severity, matches!(role, Some(Role::Template | Role::Pack)))
+        });
+        messages
+    }
+
+    /// The messages as comments, then each cluster's manifests: what its expected output holds.
+    pub fn text(&self, hides_secrets: bool) -> String {
+        let messages: String =
+            self.messages().iter().map(|message| diagnostic::brief(message, &self.files.sources)).collect();
+        let mut text: String = messages.lines().map(|line| format!("# {line}\n")).collect();
+        for (rendering, cluster) in
+            self.result.iter().flat_map(|rendering| rendering.clusters.iter().map(move |cluster| (rendering, cluster)))
+        {
+            let manifests = rendering.of_cluster(cluster);
+            text += &format!("# cluster {cluster}: {}\n", diagnostic::count(manifests.len(), "manifest"));
+            for Manifest { id, node, .. } in manifests {
+                text += "---\n";
+                yaml::emit(
+                    &if id.is_secret() && hides_secrets {
+                        without_secrets(id, node, &|origin| self.files.sources.is_secret(origin))
+                    } else {
+                        node.clone()
+                    },
+                    &mut text,
+                );
+            }
+        }
+        text
+    }
+}

@@ -1,0 +1,192 @@
+//! Finds the cases in a folder, runs them, and keeps their expected output.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::expect;
+use super::run::{CASE_FILE, run};
+use crate::data::diagnostic::{self, Diagnostic, Diagnostics};
+use crate::engine::pack::MANIFEST;
+use crate::engine::project::Settings;
+use crate::engine::project::settings::PackPath;
+use crate::io::files::{Files, describe};
+use crate::io::load::{self, Overrides, project_file};
+use crate::io::output::folder::write_atomically;
+use crate::io::walk::{is_data_file, walk};
+
+/// The head of a `.snap` file, in the form that insta reads too.
+const HEADER: &str = "---\nsource: opless test\n---\n";
+
+pub struct Suite {
+    fixtures: PathBuf,
+    /// The folder `snapshots`, which holds the expected output.
+    expected: PathBuf,
+    /// What cases inherit.
+    settings: Settings,
+    files: Files,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Status {
+    Passed,
+    Failed,
+    /// Its expected output was written or removed.
+    Updated,
+}
+
+pub struct Outcome {
+    /// The case's path below `fixtures`.
+    pub name: String,
+    pub status: Status,
+    /// Why it failed: messages, and a diff.
+    pub report: String,
+}
+
+impl Suite {
+    /// The suite in `root`. Its packs are `packs`, or the project's, or `root` itself, or those in `root/templates`, or
+    /// else the built-in ones.
+    pub fn open(root: &Path, packs: &[String], files: &Files) -> Result<Suite, Diagnostics> {
+        let mut settings =
+            project_file(root).map_or_else(|| Ok(Settings::default()), |file| load::read_settings(&file, files))?;
+        if settings.root.is_none() {
+            let own = [(root.join(MANIFEST), root.to_owned()), (root.join("templates"), root.join("templates"))];
+            settings.packs = own
+                .into_iter()
+                .find(|(sign, _)| sign.exists())
+                .map(|(_, folder)| vec![PackPath::Folder(folder.into())]);
+        }
+        let settings = Overrides { packs: packs.to_vec(), ..Overrides::default() }.apply(settings, files)?;
+        Ok(Suite { fixtures: root.join("fixtures"), expected: root.join("snapshots"), settings, files: files.clone() })
+    }
+
+    /// The names of the cases, sorted. A case is the topmost folder with data files; one whose name starts with `_` is shared input.
+    pub fn cases(&self) -> Result<Vec<String>, Diagnostic> {
+        if !self.fixtures.is_dir() {
+            return Ok(Vec::new());
+        }
+        let mut is_not_shared =
+            |folder: &Path| !folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"_"));
+        let found = walk(&self.files, &self.fixtures, &[], &mut is_not_shared, &is_data_file)?;
+        let mut folders: Vec<&Path> =
+            found.iter().filter_map(|file| file.path.parent()?.strip_prefix(&self.fixtures).ok()).collect();
+        folders.retain(|folder| !folder.as_os_str().is_empty());
+        folders.sort();
+        folders.dedup_by(|inner, outer| {
+            inner == outer || (inner.starts_with(&outer) && !self.fixtures.join(&inner).join(CASE_FILE).exists())
+        });
+        Ok(folders.iter().map(|folder| folder.to_string_lossy().replace('\\', "/")).collect())
+    }
+
+    /// Runs the cases whose names hold `filter`. With `update`, writes the expected output of those that meet their
+    /// expectations, and removes each `.snap` file that has no case.
+    pub fn run(&self, filter: &str, update: bool) -> Result<Vec<Outcome>, Diagnostic> {
+        let mut cases = self.cases()?;
+        let left_over = self.left_over(&cases)?;
+        cases.retain(|name| name.contains(filter));
+        if cases.is_empty() {
+            let which = if filter.is_empty() { String::new() } else { format!(" whose name holds `{filter}`") };
+            let error = Diagnostic::error(format!("{} has no case{which}", self.files.name(&self.fixtures)));
+            let error = error.hint("a case is a folder of resources, such as fixtures/basic/");
+            let one = "to run one case, name its project and pass `--filter CASE`";
+            return Err(error.maybe_hint((!self.fixtures.is_dir()).then(|| one.to_owned())));
+        }
+        let mut outcomes: Vec<Outcome> = cases.par_iter().map(|name| self.outcome(name, update)).collect();
+        for name in left_over.into_iter().filter(|name| name.contains(filter)) {
+            let failure = match update {
+                true => fs::remove_file(self.expected_file(&name))
+                    .err()
+                    .map(|error| format!("cannot remove its expected output: {}\n", describe(&error))),
+                false => Some(format!(
+                    "{} has no case; `--update` removes it\n",
+                    self.files.name(&self.expected_file(&name))
+                )),
+            };
+            outcomes.push(Outcome {
+                name,
+                status: if failure.is_some() { Status::Failed } else { Status::Updated },
+                report: failure.unwrap_or_default(),
+            });
+        }
+        Ok(outcomes)
+    }
+
+    fn expected_file(&self, name: &str) -> PathBuf {
+        self.expected.join(format!("{name}.snap"))
+    }
+
+    /// The names of the `.snap` files that none of `cases` has. Those of other tools that share the folder do not count.
+    pub(super) fn left_over(&self, cases: &[String]) -> Result<Vec<String>, Diagnostic> {
+        if !self.expected.is_dir() {
+            return Ok(Vec::new());
+        }
+        let found = walk(&self.files, &self.expected, &[], &mut |_| true, &|path| {
+            path.extension().is_some_and(|extension| extension == "snap")
+        })?;
+        let names = found.iter().filter_map(|file| {
+            Some(file.path.strip_prefix(&self.expected).ok()?.with_extension("").to_string_lossy().replace('\\', "/"))
+        });
+        let is_ours = |name: &String| !self.files.text(&self.expected_file(name)).is_ok_and(|text| is_foreign(&text));
+        Ok(names.filter(|name| !cases.contains(name)).filter(is_ours).collect())
+    }
+
+    /// What the case's expected output should hold; or a report of the expectations that it does not meet.
+    pub fn text(&self, name: &str) -> Result<String, String> {
+        let folder = self.fixtures.join(name);
+        let result = run(&folder, &self.settings, &self.files).and_then(|this| {
+            let unmet = expect::check(&this, &|other| run(&folder.join(other), &self.settings, &self.files));
+            if unmet.is_empty() { Ok(this.text(true)) } else { Err(unmet) }
+        });
+        result.map_err(|errors| diagnostic::text(&errors, &self.files.sources, false))
+    }
+
+    fn outcome(&self, name: &str, update: bool) -> Outcome {
+        let outcome = |status, report| Outcome { name: name.to_owned(), status, report };
+        let (path, new) = match self.text(name) {
+            Ok(text) => (self.expected_file(name), text),
+            Err(report) => return outcome(Status::Failed, report),
+        };
+        let stored = self.files.text(&path);
+        match stored.as_deref().map(body) {
+            Ok(old) if old.trim_end() == new.trim_end() => outcome(Status::Passed, String::new()),
+            _ if update => {
+                let written = path
+                    .parent()
+                    .map_or(Ok(()), fs::create_dir_all)
+                    .and_then(|()| write_atomically(&path, [HEADER, &new].concat().as_bytes()));
+                match written {
+                    Ok(()) => outcome(Status::Updated, String::new()),
+                    Err(error) => outcome(
+                        Status::Failed,
+                        format!("cannot write {}: {}\n", self.files.name(&path), describe(&error)),
+                    ),
+                }
+            }
+            Ok(old) => {
+                let diff = similar::TextDiff::from_lines(old, &new)
+                    .unified_diff()
+                    .header(&self.files.name(&path), "rendered now")
+                    .to_string();
+                outcome(Status::Failed, diff + "if this is right, accept it with `--update`\n")
+            }
+            Err(why) if path.exists() => outcome(Status::Failed, self.files.cannot_read(&path, why).message + "\n"),
+            Err(_) => outcome(
+                Status::Failed,
+                format!("{} is missing; write it with `--update`, and read it\n", self.files.name(&path)),
+            ),
+        }
+    }
+}
+
+/// A `.snap` file without its head.
+fn body(text: &str) -> &str {
+    text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n")).map_or(text, |(_, body)| body)
+}
+
+/// Whether insta wrote this for a test of something else. It may have rewritten the head of one of ours, too.
+fn is_foreign(text: &str) -> bool {
+    let is_result =
+        ["# cluster ", "# error: ", "# warning: ", "# note: "].iter().any(|start| body(text).starts_with(start));
+    text.starts_with("---\nsource: ") && !text.starts_with(HEADER) && !is_result
+}

@@ -1,0 +1,24 @@
+//! YAML and JSON in, YAML out, in kubectl's dialect.
+//!
+//! Reading differs from kubectl's in two ways: a key stays as it was typed, and a repeated key is an error.
+
+mod cause;
+mod emit;
+pub mod events;
+pub mod outline;
+mod quick;
+mod read;
+pub mod scalar;
+
+pub use emit::{emit, to_string};
+pub use read::{plain, read, read_one};
+
+/// What the quick reader, if it answers, and the full parser make of `text`. They must agree.
+#[cfg(any(test, fuzzing))]
+pub fn read_both_ways(text: &str) -> (Option<Vec<crate::data::node::Node>>, Option<Vec<crate::data::node::Node>>) {
+    let start = crate::data::source::Origin::NONE;
+    (quick::read(text, start), read::read_fully(text, start).ok())
+}
+
+#[cfg(test)]
+pub mod tests;

@@ -1,0 +1,8 @@
+//! From a project to its manifests: packs, templates, snapshots, expansion and removal. All of it is pure.
+
+pub mod formats;
+pub mod pack;
+pub mod project;
+pub mod render;
+pub mod snapshot;
+pub mod template;

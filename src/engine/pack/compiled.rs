@@ -1,0 +1,161 @@
+//! The costly part of a pack: its schemas and templates, compiled.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use super::{Pack, PackKind, Written};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
+use crate::data::node::Node;
+use crate::data::source::{Origin, Role, Source, Sources};
+use crate::data::yaml;
+use crate::engine::template::{Engine, TemplateFile};
+use crate::kubernetes::object::split_api_version;
+use crate::kubernetes::schema::{Crd, KindSchema, is_crd};
+
+pub struct Compiled {
+    pub engine: Arc<Engine>,
+    /// In the order of the pack's kinds.
+    pub kinds: Vec<CompiledKind>,
+    /// In the order of `renders`: the schema that the entry names, if any.
+    pub renders: Vec<Option<Arc<KindSchema>>>,
+}
+
+pub struct CompiledKind {
+    /// In the order of the kind's versions.
+    pub schemas: Vec<Arc<KindSchema>>,
+    /// The engine's number of each template, and of its `each` expression.
+    pub templates: Vec<(usize, Option<usize>)>,
+}
+
+impl Compiled {
+    pub(super) fn new(pack: &Pack, sources: &Sources) -> Result<Compiled, Diagnostics> {
+        let mut compiler =
+            Compiler { pack, sources, schema_files: FxHashMap::default(), templates: Vec::new(), errors: Vec::new() };
+        for name in pack.files.templates() {
+            compiler.template(&Written { text: name.into(), origin: Origin::NONE });
+        }
+        let kinds = pack.kinds.iter().map(|kind| compiler.kind(kind)).collect();
+        let renders = pack.renders.iter().map(|entry| {
+            compiler.schema(entry.schema.as_ref()?, &entry.api_version.text, &entry.kind.text, entry.namespaced)
+        });
+        let renders = renders.collect();
+        let Compiler { templates, mut errors, .. } = compiler;
+        match Engine::new(templates) {
+            Ok(engine) if errors.is_empty() => return Ok(Compiled { engine: Arc::new(engine), kinds, renders }),
+            Ok(_) => {}
+            Err(more) => errors.extend(more),
+        }
+        Err(errors)
+    }
+}
+
+struct Compiler<'a> {
+    pack: &'a Pack,
+    sources: &'a Sources,
+    /// The documents of each file; `None` if it could not be read.
+    schema_files: FxHashMap<SmolStr, Option<Vec<Node>>>,
+    templates: Vec<TemplateFile>,
+    errors: Diagnostics,
+}
+
+impl Compiler<'_> {
+    fn read(&self, name: &Written, role: Role) -> Result<Arc<Source>, Diagnostic> {
+        let file = name.file();
+        let label = self.pack.files.label(file);
+        match self.pack.files.text(file) {
+            Ok(text) => Ok(self.sources.add(label, role, text)),
+            Err(why) => Err(Diagnostic::error(format!("cannot read {label}: {why}")).at(name.origin)),
+        }
+    }
+
+    fn kind(&mut self, kind: &PackKind) -> CompiledKind {
+        let mut schemas: Vec<Arc<KindSchema>> = Vec::new();
+        for version in &kind.versions {
+            // A plain schema serves every version, and is compiled once.
+            let is_shared = |_: &&Arc<KindSchema>| {
+                !self.documents(&kind.schema).is_some_and(|documents| documents.iter().any(is_crd))
+            };
+            let shared = schemas.first().filter(is_shared).cloned();
+            let api_version = format!("{}/{version}", kind.group);
+            schemas.extend(shared.or_else(|| self.schema(&kind.schema, &api_version, &kind.kind, kind.namespaced)));
+        }
+        let templates = kind.templates.iter().filter_map(|entry| {
+            let file = self.template(&entry.file)?;
+            self.templates[file].is_entry = true;
+            let each = entry.each.as_ref().map(|each| {
+                self.templates.push(TemplateFile::expression(&each.text, each.origin, self.templates.len()));
+                self.templates.len() - 1
+            });
+            Some((file, each))
+        });
+        CompiledKind { schemas, templates: templates.collect() }
+    }
+
+    /// The number of the template called `name`, which must be among the pack's files.
+    fn template(&mut self, name: &Written) -> Option<usize> {
+        let file = name.file();
+        if let Some(known) = self.templates.iter().position(|template| template.name == file) {
+            return Some(known);
+        }
+        let source = match self.pack.files.names.iter().any(|known| known == file) {
+            true => self.read(name, Role::Template),
+            false => {
+                let error =
+                    Diagnostic::error(format!("the pack has no template {}", quote(&name.text))).at(name.origin);
+                Err(error.maybe_hint(suggest(file, self.pack.files.templates())))
+            }
+        };
+        let source = source.map_err(|error| self.errors.push(error)).ok()?;
+        self.templates.push(TemplateFile::new(file, &source.text, source.start));
+        Some(self.templates.len() - 1)
+    }
+
+    fn documents(&mut self, name: &Written) -> Option<Vec<Node>> {
+        if !self.schema_files.contains_key(&name.text) {
+            let documents = self.read(name, Role::Pack).and_then(|source| yaml::read(&source.text, source.start));
+            let documents = documents.map_err(|error| self.errors.push(error)).ok();
+            self.schema_files.insert(name.text.clone(), documents);
+        }
+        self.schema_files.get(&name.text)?.clone()
+    }
+
+    /// The schema in `file` for one version of a kind. `scope` is whether `pack.yaml` calls the kind namespaced.
+    fn schema(
+        &mut self,
+        file: &Written,
+        api_version: &str,
+        kind: &str,
+        scope: Option<bool>,
+    ) -> Option<Arc<KindSchema>> {
+        let (group, version) = split_api_version(api_version);
+        let documents = self.documents(file)?;
+        let schema = match documents.as_slice() {
+            [written] if !is_crd(written) => KindSchema::strict(written, written, scope.unwrap_or(true)),
+            _ => {
+                let crds = documents
+                    .iter()
+                    .filter(|document| is_crd(document))
+                    .map(Crd)
+                    .filter(|crd| crd.group() == group && crd.kind() == kind);
+                let mut served = crds.flat_map(|crd| {
+                    crd.versions()
+                        .filter(|(name, _)| *name == version)
+                        .map(move |(_, written)| (crd.namespaced(), written))
+                });
+                match served.next() {
+                    Some((namespaced, written)) => KindSchema::strict(written, written, scope.unwrap_or(namespaced)),
+                    None => {
+                        let message = format!(
+                            "{} holds neither one schema nor a CRD that serves {group}/{version} {kind}",
+                            quote(&file.text)
+                        );
+                        Err(Diagnostic::error(message).at(file.origin).into())
+                    }
+                }
+            }
+        };
+        schema.map(Arc::new).map_err(|errors| self.errors.extend(errors)).ok()
+    }
+}

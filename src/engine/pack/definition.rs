@@ -1,0 +1,143 @@
+//! The entries of `pack.yaml`, as types. Each is made from a tree that fits the format.
+
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::data::node::Node;
+use crate::data::source::Origin;
+use crate::engine::snapshot::Mask;
+use crate::kubernetes::schema::table;
+
+/// A string, and where it was written.
+#[derive(Clone)]
+pub struct Written {
+    pub text: SmolStr,
+    pub origin: Origin,
+}
+
+/// An entry of `kinds`.
+pub struct PackKind {
+    pub group: SmolStr,
+    pub kind: SmolStr,
+    pub versions: Vec<SmolStr>,
+    pub description: Option<SmolStr>,
+    /// What its `scope` says, if it has one.
+    pub namespaced: Option<bool>,
+    pub schema: Written,
+    pub templates: Vec<TemplateEntry>,
+    pub origin: Origin,
+}
+
+/// An entry of a kind's `templates`.
+pub struct TemplateEntry {
+    pub file: Written,
+    /// The expression that gives the items, one run for each.
+    pub each: Option<Written>,
+}
+
+/// An entry of `renders`: a kind that templates may give.
+#[derive(Clone)]
+pub struct Renders {
+    pub api_version: Written,
+    pub kind: Written,
+    /// What its `scope` says, if it has one.
+    pub namespaced: Option<bool>,
+    pub schema: Option<Written>,
+}
+
+/// A kind that templates may look up in snapshots.
+pub struct Observes {
+    pub api_version: SmolStr,
+    pub kind: SmolStr,
+    /// `None` if neither Kubernetes nor the pack says.
+    pub namespaced: Option<bool>,
+    /// No API server serves it: a script puts its items in the snapshot.
+    pub external: bool,
+    pub readable: Arc<Mask>,
+}
+
+impl Written {
+    fn new(node: &Node) -> Written {
+        Written { text: node.text().into(), origin: node.origin }
+    }
+
+    /// The text as the path of one of the pack's files.
+    pub fn file(&self) -> &str {
+        self.text.trim_start_matches("./")
+    }
+}
+
+impl PackKind {
+    pub(super) fn new(entry: &Node) -> PackKind {
+        let template = |entry: &Node| TemplateEntry {
+            file: Written::new(entry.get("file").unwrap_or(entry)),
+            each: entry.get("each").map(Written::new),
+        };
+        PackKind {
+            group: entry["group"].text().into(),
+            kind: entry["kind"].text().into(),
+            versions: entry["versions"].items().iter().map(|version| version.text().into()).collect(),
+            description: entry["description"].scalar_text(),
+            namespaced: stated_scope(entry),
+            schema: Written::new(&entry["schema"]),
+            templates: entry["templates"].items().iter().map(template).collect(),
+            origin: entry.origin,
+        }
+    }
+}
+
+impl Renders {
+    pub(super) fn new(entry: &Node) -> Renders {
+        Renders {
+            api_version: Written::new(&entry["apiVersion"]),
+            kind: Written::new(&entry["kind"]),
+            namespaced: stated_scope(entry),
+            schema: entry.get("schema").map(Written::new),
+        }
+    }
+
+    pub fn is(&self, api_version: &str, kind: &str) -> bool {
+        self.kind.text == kind && self.api_version.text == api_version
+    }
+}
+
+fn stated_scope(entry: &Node) -> Option<bool> {
+    entry["scope"].as_str().map(|scope| scope != "Cluster")
+}
+
+/// The entries of `observes`. Two of one kind count as one.
+pub(super) fn observes(entries: &Node, errors: &mut Diagnostics) -> Vec<Observes> {
+    let mut all: Vec<Observes> = Vec::new();
+    for entry in entries.items() {
+        let (api_version, kind) = (entry["apiVersion"].text(), entry["kind"].text());
+        let mut readable = Mask::identity();
+        for path in entry["fields"].items() {
+            if !readable.add(path.text()) {
+                let error = Diagnostic::error(format!("{} is not a dotted path", path.quoted())).at(path.origin);
+                errors.push(error.hint("a path passes through lists without naming entries: `spec.ports.nodePort`"));
+            } else if (api_version, kind) == ("v1", "Secret")
+                && (readable.child("data").is_some() || readable.child("stringData").is_some())
+            {
+                errors.push(
+                    Diagnostic::error("a Secret's data can never be observed")
+                        .at(path.origin)
+                        .hint("refer to the Secret by name instead"),
+                );
+                break;
+            }
+        }
+        match all.iter_mut().find(|known| known.api_version == api_version && known.kind == kind) {
+            Some(known) => Arc::make_mut(&mut known.readable).extend(&readable),
+            None => all.push(Observes {
+                api_version: api_version.into(),
+                kind: kind.into(),
+                namespaced: table::kind(api_version, kind).map(|builtin| builtin.namespaced).or(stated_scope(entry)),
+                external: entry["external"].as_bool() == Some(true),
+                readable: Arc::new(readable),
+            }),
+        }
+    }
+    all
+}

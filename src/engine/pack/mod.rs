@@ -1,0 +1,118 @@
+//! A pack: the schemas and templates that expand some kinds of resource.
+//!
+//! Loading parses only `pack.yaml`. The rest is compiled when first needed, so unused built-in packs cost next to nothing.
+
+mod builtin;
+mod compiled;
+mod definition;
+mod files;
+mod unused;
+mod values;
+
+use std::sync::OnceLock;
+
+use smol_str::SmolStr;
+
+pub use builtin::Builtin;
+pub use compiled::Compiled;
+pub use definition::{Observes, PackKind, Renders, Written};
+pub use files::PackFolder;
+pub use values::type_of as type_of_value;
+
+use self::files::PackFiles;
+use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::data::node::Node;
+use crate::data::source::{Origin, Role, Sources};
+use crate::data::yaml;
+use crate::engine::formats;
+use crate::engine::snapshot::Query;
+use crate::kubernetes::object::group_of;
+use crate::kubernetes::schema::Ty;
+
+pub const MANIFEST: &str = "pack.yaml";
+
+pub struct Pack {
+    pub name: SmolStr,
+    pub is_builtin: bool,
+    /// Where its name is written.
+    pub origin: Origin,
+    pub description: Option<SmolStr>,
+    pub kinds: Vec<PackKind>,
+    pub observes: Vec<Observes>,
+    pub renders: Vec<Renders>,
+    /// The `values` of `pack.yaml`.
+    pub defaults: Node,
+    /// The defaults, with what the project sets.
+    pub values: Node,
+    /// The type that the defaults imply.
+    pub values_ty: Ty,
+    files: PackFiles,
+    compiled: OnceLock<Result<Compiled, Diagnostics>>,
+}
+
+impl Pack {
+    pub fn load(folder: &dyn PackFolder, sources: &Sources) -> Result<Pack, Diagnostics> {
+        let label = files::label(&folder.name(), MANIFEST);
+        let text = folder.read(MANIFEST).map_err(|why| Diagnostic::error(format!("cannot read {label}: {why}")))?;
+        let source = sources.add(label, Role::Pack, text);
+        let mut manifest = yaml::read_one(&source.text, source.start)?;
+        // A built-in pack's format is checked by the tests, and not again at every start.
+        let is_builtin = folder.is_builtin();
+        if !is_builtin || cfg!(debug_assertions) {
+            manifest = formats::PACK.check(&manifest)?;
+        }
+        let mut errors = Vec::new();
+        let name = &manifest["name"];
+        if !is_pack_name(name.text()) {
+            let error = Diagnostic::error(format!("{} cannot be a pack's name", name.quoted())).at(name.origin);
+            errors.push(error.hint("use up to 63 lower-case letters, digits and dashes"));
+        }
+        let kinds: Vec<PackKind> = manifest["kinds"].items().iter().map(PackKind::new).collect();
+        let renders: Vec<Renders> = manifest["renders"].items().iter().map(Renders::new).collect();
+        let named = (kinds.iter())
+            .flat_map(|kind| kind.templates.iter().map(|entry| &entry.file).chain([&kind.schema]))
+            .chain(renders.iter().flat_map(|entry| &entry.schema));
+        let files = PackFiles::read(folder, named.map(Written::file))
+            .map_err(|why| Diagnostic::error(format!("cannot read {}: {why}", folder.name())))?;
+        let defaults = manifest.get("values").cloned().unwrap_or_else(|| Node::map([], manifest.origin));
+        let pack = Pack {
+            name: name.text().into(),
+            origin: name.origin,
+            description: manifest["description"].scalar_text(),
+            is_builtin,
+            kinds,
+            observes: definition::observes(&manifest["observes"], &mut errors),
+            renders,
+            values: defaults.clone(),
+            values_ty: values::type_of(&defaults),
+            defaults,
+            files,
+            compiled: OnceLock::new(),
+        };
+        if errors.is_empty() { Ok(pack) } else { Err(errors) }
+    }
+
+    pub fn compiled(&self, sources: &Sources) -> Result<&Compiled, &Diagnostics> {
+        self.compiled.get_or_init(|| Compiled::new(self, sources)).as_ref()
+    }
+
+    /// Whether it expands the kind, in any version.
+    pub fn expands(&self, api_version: &str, kind: &str) -> bool {
+        self.kinds.iter().any(|known| known.kind == kind && known.group == group_of(api_version))
+    }
+
+    /// The other `apiVersion`s in which it observes the kind that `query` asks about.
+    pub fn other_versions<'a>(&'a self, query: &'a Query) -> impl Iterator<Item = &'a SmolStr> {
+        let versions = self.observes.iter().filter(|other| other.kind == query.kind).map(|other| &other.api_version);
+        versions.filter(|other| **other != query.api_version && group_of(other) == group_of(&query.api_version))
+    }
+
+    pub fn observed_kind(&self, api_version: &str, kind: &str) -> Option<&Observes> {
+        self.observes.iter().find(|observes| observes.kind == kind && observes.api_version == api_version)
+    }
+}
+
+pub fn is_pack_name(name: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+    (1..=63).contains(&name.len()) && name.bytes().all(is_allowed) && !name.starts_with('-') && !name.ends_with('-')
+}

@@ -1,0 +1,58 @@
+//! A pack's values. The defaults say which exist and what type each has.
+
+use super::Pack;
+use crate::data::diagnostic::{Diagnostic, Diagnostics, FaultKind, Report};
+use crate::data::node::{Node, Step, Value};
+use crate::kubernetes::schema::{self, Mode, Schema, Shape, Ty};
+
+/// A default of `{}` takes any keys, and one of null any value.
+pub fn type_of(default: &Node) -> Ty {
+    let shape = match default.value {
+        Value::Null => Shape::Any,
+        Value::Bool(_) => Shape::Boolean,
+        Value::Int(_) | Value::Float(_) => Shape::Number,
+        Value::String(_) => Shape::String,
+        Value::List(_) => Shape::Array,
+        Value::Map(_) => Shape::Object,
+    };
+    let properties = default.entries().iter().map(|entry| (entry.key.clone(), type_of(&entry.node))).collect();
+    Schema { shape, properties, open: default.is_empty(), nullable: default.is_null(), ..Schema::default() }.into()
+}
+
+impl Pack {
+    /// Whether the value at `path` is a string, so that `--set` must not read `1.10` as a number.
+    pub fn is_string_value(&self, path: &[&str]) -> bool {
+        path.iter().fold(&self.values, |node, key| &node[*key]).as_str().is_some()
+    }
+
+    /// Lays `values` over the present ones: maps merge, and null leaves a value as it is.
+    pub fn set_values(&mut self, values: &Node) -> Result<(), Diagnostics> {
+        let mut report = Report::new(values);
+        let takes_none = self.values.is_empty();
+        let ty = if takes_none { &Schema { shape: Shape::Object, ..Schema::default() } } else { &*self.values_ty };
+        schema::validate(values, ty, Mode::default(), &mut report);
+        let errors = report.into_faults().into_iter().map(|mut fault| {
+            fault.path.0.insert(0, Step::Key(self.name.clone()));
+            if fault.kind == FaultKind::UnknownField {
+                fault.predicate = "is not a value of the pack".to_owned();
+            }
+            Diagnostic::from(fault)
+        });
+        match errors.collect::<Diagnostics>() {
+            errors if errors.is_empty() => self.values = laid_over(&self.values, values),
+            errors => return Err(errors),
+        }
+        Ok(())
+    }
+}
+
+fn laid_over(base: &Node, values: &Node) -> Node {
+    if base.is_map() && values.is_map() {
+        let set = values.entries().iter().map(|entry| entry.with(laid_over(&base[entry.key.as_str()], &entry.node)));
+        Node::map(base.entries().iter().cloned().chain(set), values.origin)
+    } else if values.is_null() {
+        base.clone()
+    } else {
+        values.clone()
+    }
+}

@@ -1,0 +1,29 @@
+//! A project as plain data: all that rendering depends on. `io::load` reads one from files.
+
+pub mod settings;
+mod target;
+
+use std::sync::Arc;
+
+pub use settings::Settings;
+pub use target::Target;
+
+use crate::data::diagnostic::Diagnostics;
+use crate::data::node::Node;
+use crate::data::source::Sources;
+use crate::engine::pack::Pack;
+use crate::engine::snapshot::Observed;
+use crate::kubernetes::schema::Registry;
+
+pub struct Project {
+    pub settings: Settings,
+    pub sources: Arc<Sources>,
+    /// Sorted by name.
+    pub packs: Vec<Arc<Pack>>,
+    pub registry: Arc<Registry>,
+    /// As written, in no meaningful order.
+    pub objects: Vec<Node>,
+    pub observed: Arc<Observed>,
+    /// Notes and warnings about its files.
+    pub remarks: Diagnostics,
+}

@@ -1,0 +1,184 @@
+//! What to render, as the project file and the flags say it.
+
+use std::path::{Path, PathBuf};
+
+use smol_str::SmolStr;
+
+use crate::data::diagnostic::{Diagnostic, Diagnostics, quote};
+use crate::data::node::Node;
+use crate::data::source::Origin;
+use crate::engine::formats;
+use crate::kubernetes::rules::Rules;
+
+/// The path that stands for standard input.
+pub const STDIN: &str = "-";
+
+/// A path, and where the project file names it.
+#[derive(Clone, Debug)]
+pub struct Named {
+    pub path: PathBuf,
+    pub origin: Origin,
+}
+
+impl From<PathBuf> for Named {
+    fn from(path: PathBuf) -> Named {
+        Named { path, origin: Origin::NONE }
+    }
+}
+
+/// `[CLUSTER=]PATH`.
+#[derive(Clone, Debug)]
+pub struct SnapshotPath {
+    pub cluster: Option<SmolStr>,
+    pub file: Named,
+}
+
+impl SnapshotPath {
+    pub fn parse(text: &str, folder: &Path, origin: Origin) -> SnapshotPath {
+        let (cluster, path) = match text.split_once('=') {
+            Some((cluster, path)) if is_cluster_name(cluster) => (Some(cluster.into()), path),
+            _ => (None, text),
+        };
+        SnapshotPath { cluster, file: Named { path: resolve(folder, Path::new(path)), origin } }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum PackPath {
+    Builtin(String, Origin),
+    /// A pack, or a folder of packs.
+    Folder(Named),
+}
+
+impl PackPath {
+    pub fn parse(text: &str, folder: &Path, origin: Origin) -> PackPath {
+        match text.strip_prefix("builtin:") {
+            Some(name) => PackPath::Builtin(name.to_owned(), origin),
+            None => PackPath::Folder(Named { path: folder.join(text), origin }),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The folder of the project file, if there is one.
+    pub root: Option<PathBuf>,
+    pub resources: Vec<Named>,
+    pub observed: Vec<SnapshotPath>,
+    /// `None` for every built-in pack.
+    pub packs: Option<Vec<PackPath>>,
+    pub schemas: Vec<Named>,
+    pub output: Option<PathBuf>,
+    pub cluster: SmolStr,
+    pub namespace: SmolStr,
+    /// `validate: warn`.
+    pub lenient: bool,
+    pub rules: Rules,
+    /// By pack name.
+    pub values: Node,
+    /// Each as `PACK.KEY=VALUE`.
+    pub set: Vec<String>,
+    /// Whether a flag chose the packs, so that the project file may hold values for others.
+    pub packs_replaced: bool,
+    /// The project file's `patches`.
+    pub patches: Node,
+    /// Snapshots and output that a flag replaced. They are still no resources.
+    pub replaced: Vec<PathBuf>,
+}
+
+/// A cluster's name is also a folder's.
+pub fn is_cluster_name(name: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+    name.len() <= 200 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.bytes().all(is_allowed)
+}
+
+pub fn bad_cluster_name(name: &Node) -> Diagnostic {
+    let error = Diagnostic::error(format!("{} cannot be a cluster's name", name.quoted())).at(name.origin);
+    error.hint("it names a folder too: use letters, digits, `-`, `_` and `.`, and start with a letter or a digit")
+}
+
+/// `path` from `folder`, unless it stands for standard input.
+pub fn resolve(folder: &Path, path: &Path) -> PathBuf {
+    if path == Path::new(STDIN) { path.to_owned() } else { folder.join(path) }
+}
+
+impl Settings {
+    /// The settings in a Project document whose paths are relative to `root`.
+    pub fn from_document(document: &Node, root: &Path) -> Result<Settings, Diagnostics> {
+        let project = formats::PROJECT.check(document)?;
+        let paths = |list: &Node| {
+            list.items().iter().map(|path| Named { path: root.join(path.text()), origin: path.origin }).collect()
+        };
+        let mut settings = Settings {
+            root: Some(root.to_owned()),
+            resources: project.get("resources").map_or_else(|| vec![root.join(".").into()], paths),
+            observed: project["observed"]
+                .items()
+                .iter()
+                .map(|path| SnapshotPath::parse(path.text(), root, path.origin))
+                .collect(),
+            packs: project.get("packs").map(|packs| {
+                packs.items().iter().map(|pack| PackPath::parse(pack.text(), root, pack.origin)).collect()
+            }),
+            schemas: paths(&project["schemas"]),
+            output: project["output"].as_str().map(|output| root.join(output)),
+            lenient: project["validate"].text() == "warn",
+            values: project["values"].clone(),
+            patches: project["patches"].clone(),
+            ..Settings::default()
+        };
+        let mut errors = Vec::new();
+        match project.get("cluster") {
+            Some(name) if !is_cluster_name(name.text()) => errors.push(bad_cluster_name(name)),
+            Some(name) => settings.cluster = name.text().into(),
+            None => {}
+        }
+        if let Some(namespace) = project.get("namespace") {
+            errors.extend(settings.set_namespace(namespace.text()).err().map(|error| error.at(namespace.origin)));
+        }
+        if let Some(range) = project.get("nodePortRange") {
+            let ends = range
+                .text()
+                .split_once('-')
+                .and_then(|(low, high)| low.trim().parse::<u16>().ok().zip(high.trim().parse::<u16>().ok()));
+            match ends.filter(|(low, high)| low <= high) {
+                Some((low, high)) => settings.rules.node_ports = low.into()..=high.into(),
+                None => errors
+                    .push(Diagnostic::error("`nodePortRange` must be two ports, such as 30000-32767").at(range.origin)),
+            }
+        }
+        if errors.is_empty() { Ok(settings) } else { Err(errors) }
+    }
+
+    pub fn set_namespace(&mut self, namespace: &str) -> Result<(), Diagnostic> {
+        // A pack's name follows the same rule: both are DNS labels.
+        if !crate::engine::pack::is_pack_name(namespace) {
+            return Err(Diagnostic::error(format!("{} cannot be a namespace", quote(namespace)))
+                .hint("use up to 63 lower-case letters, digits and dashes"));
+        }
+        self.namespace = namespace.into();
+        Ok(())
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            root: None,
+            resources: Vec::new(),
+            observed: Vec::new(),
+            packs: None,
+            schemas: Vec::new(),
+            output: None,
+            cluster: "local".into(),
+            namespace: "default".into(),
+            lenient: false,
+            rules: Rules { node_ports: 30000..=32767 },
+            values: Node::default(),
+            set: Vec::new(),
+            packs_replaced: false,
+            patches: Node::default(),
+            replaced: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! What one pack's templates can learn of the project, and the kinds that they may render.
+
+use std::sync::Arc;
+
+use super::declared::Declared;
+use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::data::node::Node;
+use crate::engine::pack::{Compiled, Pack, Renders};
+use crate::engine::project::Project;
+use crate::engine::snapshot::{Kept, Mask, Observed, Query};
+use crate::engine::template::{Host, Stop};
+use crate::kubernetes::schema::{KindSchema, Registry, Ty};
+
+/// An entry of the pack's `renders`.
+pub struct Renderable {
+    entry: Renders,
+    pub schema: Arc<KindSchema>,
+    pub namespaced: bool,
+}
+
+pub struct PackHost {
+    pack: Arc<Pack>,
+    renders: Vec<Renderable>,
+    registry: Arc<Registry>,
+    observed: Arc<Observed>,
+    declared: Arc<Declared>,
+}
+
+impl PackHost {
+    pub fn new(
+        project: &Project,
+        pack: &Arc<Pack>,
+        compiled: &Compiled,
+        observed: &Arc<Observed>,
+        declared: &Arc<Declared>,
+        diagnostics: &mut Diagnostics,
+    ) -> PackHost {
+        let renders = pack.renders.iter().zip(&compiled.renders).map(|(entry, own)| {
+            let (api_version, kind) = (&entry.api_version.text, &entry.kind.text);
+            let schema = project.registry.get(api_version, kind).or(own.as_ref()).cloned().unwrap_or_else(|| {
+                if let Some(miss) = super::classify::unserved(project, api_version, kind) {
+                    let severity = if project.settings.lenient { Severity::Warning } else { Severity::Error };
+                    let written = if miss.field == "kind" { &entry.kind } else { &entry.api_version };
+                    diagnostics.push(Diagnostic { severity, ..miss.diagnostic }.at(written.origin));
+                }
+                Arc::new(KindSchema::unknown(None))
+            });
+            Renderable {
+                entry: entry.clone(),
+                namespaced: schema.namespaced.or(entry.namespaced).unwrap_or(true),
+                schema,
+            }
+        });
+        PackHost {
+            pack: pack.clone(),
+            renders: renders.collect(),
+            registry: project.registry.clone(),
+            observed: observed.clone(),
+            declared: declared.clone(),
+        }
+    }
+
+    pub fn renderable(&self, api_version: &str, kind: &str) -> Option<&Renderable> {
+        self.renders.iter().find(|known| known.entry.is(api_version, kind))
+    }
+}
+
+impl Host for PackHost {
+    fn type_of(&self, api_version: &str, kind: &str) -> Option<Ty> {
+        let own = self.renderable(api_version, kind).map(|known| &known.schema);
+        own.or_else(|| self.registry.get(api_version, kind)).map(|schema| schema.ty().clone())
+    }
+
+    fn is_namespaced(&self, api_version: &str, kind: &str) -> Option<bool> {
+        (self.pack.observed_kind(api_version, kind).and_then(|observes| observes.namespaced))
+            .or_else(|| self.registry.get(api_version, kind)?.namespaced)
+            .or_else(|| Some(self.renderable(api_version, kind)?.namespaced))
+            .or_else(|| {
+                self.declared.is_namespaced(api_version, kind).filter(|_| {
+                    self.pack.observed_kind(api_version, kind).is_none() || self.pack.expands(api_version, kind)
+                })
+            })
+    }
+
+    fn readable(&self, api_version: &str, kind: &str) -> Option<Arc<Mask>> {
+        self.pack.observed_kind(api_version, kind).map(|observes| observes.readable.clone())
+    }
+
+    /// An object is the same in every version, and a cluster may serve only some. So each version that the pack observes
+    /// can answer, the one that was asked for first.
+    fn observed(&self, cluster: &str, query: &Query) -> Option<Vec<(Node, Kept)>> {
+        let mut found = self.observed.answer(cluster, query);
+        for other in self.pack.other_versions(query) {
+            let query = Query { api_version: other.clone(), ..query.clone() };
+            if let Some(more) = self.observed.answer(cluster, &query) {
+                let all = found.get_or_insert_default();
+                all.extend(more);
+                all.sort_by(|a, b| a.key().cmp(&b.key()));
+                all.dedup_by(|again, first| again.key() == first.key());
+            }
+        }
+        Some(found?.into_iter().map(|item| (item.node.clone(), item.extra.clone())).collect())
+    }
+
+    fn declared(&self, cluster: &str, query: &Query) -> Result<Vec<(Node, Option<Ty>)>, Stop> {
+        let Query { api_version, kind, .. } = query;
+        if self.declared.is_namespaced(api_version, kind).is_none()
+            && self.type_of(api_version, kind).is_none()
+            && let Some(slip) = super::classify::misspelt(&self.pack, api_version, kind)
+        {
+            return Err(slip.into());
+        }
+        self.declared.find(cluster, query).ok_or(Stop::Quiet)
+    }
+}

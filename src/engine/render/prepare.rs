@@ -1,0 +1,223 @@
+//! Sorts a project's objects into resources, which packs expand, and others, which pass through; patches and validates both.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use super::classify::{Class, classify};
+use super::declared::Declared;
+use super::finish::{self, Placement};
+use super::patches::{Patches, Stage};
+use super::{Manifest, blame};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, FaultKind, Report, Severity, has_errors};
+use crate::data::node::Node;
+use crate::data::source::Origin;
+use crate::engine::project::Project;
+use crate::kubernetes::object::{self, ObjectId};
+use crate::kubernetes::rules;
+use crate::kubernetes::schema::{self, KindSchema, Mode};
+
+/// A custom resource that a pack expands.
+#[derive(Clone)]
+pub struct Resource {
+    pub id: ObjectId,
+    pub cluster: SmolStr,
+    /// With patches, but no defaults.
+    pub written: Node,
+    /// With defaults and its namespace too.
+    pub node: Node,
+    pub schema: Arc<KindSchema>,
+    /// The indexes of its pack in the project, and of its kind in the pack.
+    pub pack: usize,
+    pub kind: usize,
+    pub is_valid: bool,
+}
+
+impl Resource {
+    /// Where it is named.
+    pub fn origin(&self) -> Origin {
+        self.written["metadata"].get("name").unwrap_or(&self.written).origin
+    }
+}
+
+pub struct Prepared {
+    /// Sorted by identity and cluster.
+    pub resources: Vec<Resource>,
+    /// The objects that pass through, finished.
+    pub passed: Vec<Manifest>,
+    pub diagnostics: Diagnostics,
+    pub(super) patches: Patches,
+    pub(super) declared: Arc<Declared>,
+}
+
+enum Sorted {
+    Resource(Resource),
+    Passed(Manifest),
+    Neither,
+}
+
+pub fn prepare(project: &Project, allow_empty: bool) -> Prepared {
+    let mut classes = FxHashMap::default();
+    for object in &project.objects {
+        let (api_version, kind) = (object["apiVersion"].text(), object["kind"].text());
+        classes.entry((api_version, kind)).or_insert_with(|| classify(project, api_version, kind));
+    }
+    let mut diagnostics = Diagnostics::new();
+    for (index, pack) in project.packs.iter().enumerate() {
+        // A mistake in a pack of the user's own is reported even before anything uses it.
+        if !pack.is_builtin
+            || classes.values().any(|class| matches!(class, Class::Resource { pack, .. } if *pack == index))
+        {
+            diagnostics.extend(pack.compiled(&project.sources).err().into_iter().flatten().cloned());
+        }
+    }
+
+    let patches = Patches::new(project);
+    let sort = |object: &Node| {
+        let mut diagnostics = Vec::new();
+        let class = &classes[&(object["apiVersion"].text(), object["kind"].text())];
+        (
+            sort_one(project, &patches, object, class, &mut diagnostics)
+                .map_err(|error| diagnostics.push(error))
+                .unwrap_or(Sorted::Neither),
+            diagnostics,
+        )
+    };
+    let (mut resources, mut passed) = (Vec::with_capacity(project.objects.len()), Vec::new());
+    for (sorted, more) in project.objects.par_iter().map(sort).collect::<Vec<_>>() {
+        diagnostics.extend(more);
+        match sorted {
+            Sorted::Resource(resource) => resources.push(resource),
+            Sorted::Passed(manifest) => passed.push(manifest),
+            Sorted::Neither => {}
+        }
+    }
+    if resources.is_empty() && passed.is_empty() && !allow_empty && !has_errors(&diagnostics) {
+        let error =
+            Diagnostic::error("no Kubernetes objects were found, and syncing an empty result would delete everything");
+        diagnostics.push(error.hint("check the path; pass `--allow-empty` if this is meant"));
+    }
+
+    resources.par_sort_by(|a, b| (&a.id, &a.cluster).cmp(&(&b.id, &b.cluster)));
+    resources.dedup_by(|again, first| {
+        let is_same = again.id == first.id && again.cluster == first.cluster && !first.id.name.is_empty();
+        if is_same {
+            let error = Diagnostic::error(format!("{} is declared twice", first.id))
+                .at(again.origin())
+                .labelled(first.origin(), "also here");
+            diagnostics
+                .push(error.hint("remove or rename one; to change a shared resource, use `patches` in opless.yaml"));
+        }
+        is_same
+    });
+    let declared = Arc::new(Declared::new(&resources, &passed, &project.registry));
+    Prepared { resources, passed, diagnostics, patches, declared }
+}
+
+fn sort_one(
+    project: &Project,
+    patches: &Patches,
+    written: &Node,
+    class: &Class,
+    diagnostics: &mut Diagnostics,
+) -> Result<Sorted, Diagnostic> {
+    finish::require_type(written)?;
+    let mut object = written.clone();
+    if !object::is_encrypted(&object) {
+        object::strip_server_fields(&mut object);
+    }
+    let about = |diagnostic: Diagnostic| diagnostic.about(ObjectId::of(written));
+    let schema = match class {
+        Class::Miss(miss) => return Err(about(miss.diagnostic.clone().at(object[miss.field].origin))),
+        // Output is never expanded again.
+        Class::Resource { .. } if object::source_of(&object).is_some() => {
+            let known = project.registry.get(object["apiVersion"].text(), object["kind"].text());
+            let message =
+                format!("{} was rendered by opless, so it passes through and is not expanded", ObjectId::of(&object));
+            diagnostics.push(Diagnostic::note(message));
+            known.cloned().unwrap_or_else(|| Arc::new(KindSchema::unknown(None)))
+        }
+        Class::Resource { .. } if object::is_encrypted(&object) => {
+            return Err(about(
+                Diagnostic::error("SOPS encrypted this resource, so it cannot be expanded")
+                    .at(object["sops"].origin)
+                    .hint("keep secrets in a Secret, and refer to it by name"),
+            ));
+        }
+        Class::Resource { pack, kind, version } => {
+            let Ok(compiled) = project.packs[*pack].compiled(&project.sources) else { return Ok(Sorted::Neither) };
+            let schema = &compiled.kinds[*kind].schemas[*version];
+            return resource(project, patches, object, schema, (*pack, *kind), diagnostics)
+                .map(Sorted::Resource)
+                .map_err(about);
+        }
+        // kustomize's mark for configuration that is never applied.
+        Class::Other(..) if object["metadata"]["annotations"]["config.kubernetes.io/local-config"].text() == "true" => {
+            return Ok(Sorted::Neither);
+        }
+        Class::Other(schema, miss) => {
+            let warning = miss.as_ref().map(|miss| {
+                Diagnostic { severity: Severity::Warning, ..miss.diagnostic.clone() }.at(object[miss.field].origin)
+            });
+            diagnostics.extend(warning.map(about));
+            schema.clone()
+        }
+    };
+    let settings = &project.settings;
+    let placement = Placement::of_written(settings, &schema);
+    let (manifest, faults) =
+        finish::finish(project, patches, object, &schema, &placement, Stage::Passed).map_err(about)?;
+    diagnostics.extend(faults.iter().map(|fault| blame::in_object(project, fault, &manifest.node)));
+    let may_need_one = schema.namespaced.is_none() && !manifest.id.kind.starts_with("Cluster");
+    if may_need_one && manifest.id.namespace.is_empty() && settings.namespace != "default" {
+        let message = format!(
+            "{} does not get the namespace `{}`, since its kind may have none",
+            manifest.id, settings.namespace
+        );
+        let hint = "state its namespace, or list its CRD under `schemas` in opless.yaml";
+        diagnostics.push(Diagnostic::warning(message).at(written["kind"].origin).hint(hint));
+    }
+    Ok(Sorted::Passed(manifest))
+}
+
+fn resource(
+    project: &Project,
+    patches: &Patches,
+    mut written: Node,
+    schema: &Arc<KindSchema>,
+    (pack, kind): (usize, usize),
+    diagnostics: &mut Diagnostics,
+) -> Result<Resource, Diagnostic> {
+    let (settings, ty) = (&project.settings, schema.ty());
+    let placement = Placement::of_written(settings, schema);
+    let settle = |written: &Node| {
+        let mut node = written.clone();
+        finish::place(&mut node, &placement);
+        Ok::<_, Diagnostic>((
+            ObjectId::of(&node),
+            finish::stated_cluster(&node)?.unwrap_or_else(|| settings.cluster.clone()),
+            node,
+        ))
+    };
+    let (mut faults, (mut id, mut cluster, mut node)) = (Vec::new(), settle(&written)?);
+    if patches.apply(&mut written, &id, &cluster, ty, Stage::Resource, &mut faults) {
+        (id, cluster, node) = settle(&written)?;
+    }
+
+    let mut report = Report::new(&node);
+    let outcome = schema::validate(&node, ty, Mode::default(), &mut report);
+    outcome.secrets.iter().for_each(|origin| project.sources.mark_secret(*origin));
+    if !report.has(FaultKind::Error) {
+        rules::metadata(&node, &mut report);
+        schema.check_rules(&node, &mut report);
+    }
+    faults.extend(report.into_faults());
+    diagnostics.extend(faults.iter().map(|fault| blame::in_object(project, fault, &node)));
+    if outcome.has_nulls {
+        written = schema::without_nulls(&written, ty);
+    }
+    let node = schema::with_defaults(&node, ty);
+    Ok(Resource { id, cluster, written, node, schema: schema.clone(), pack, kind, is_valid: !has_errors(diagnostics) })
+}

@@ -1,0 +1,239 @@
+//! Builds the observed state from parsed dumps and snapshots.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use super::{ClusterState, Item, Kept, Mask, ObjectIndex, Observed, Query};
+use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::data::node::Node;
+use crate::engine::formats;
+use crate::kubernetes::object::{self, LAST_APPLIED, ObjectId};
+
+/// The documents of one file that `observed` names.
+#[derive(Clone)]
+pub struct SnapshotFile {
+    /// The cluster in `CLUSTER=PATH`.
+    pub cluster: Option<SmolStr>,
+    pub documents: Vec<Node>,
+}
+
+pub fn is_snapshot(document: &Node) -> bool {
+    formats::SNAPSHOT.describes(document)
+}
+
+impl SnapshotFile {
+    /// The cluster that the file describes: the one it is given to, or else the one it names, or else the default.
+    pub fn cluster_or(&self, default: &str) -> SmolStr {
+        let named = || self.documents.iter().find(|document| is_snapshot(document))?["cluster"].scalar_text();
+        self.cluster.clone().or_else(named).unwrap_or_else(|| default.into())
+    }
+}
+
+impl Observed {
+    pub fn new(files: &[SnapshotFile], default_cluster: &str) -> Result<Observed, Diagnostics> {
+        let (mut loaders, mut errors) = (BTreeMap::<SmolStr, Loader>::new(), Vec::new());
+        for file in files {
+            let cluster = file.cluster_or(default_cluster);
+            let loader = loaders.entry(cluster.clone()).or_default();
+            for document in &file.documents {
+                match is_snapshot(document).then(|| formats::SNAPSHOT.check(document)) {
+                    Some(Ok(snapshot)) => loader.snapshot(&snapshot, &cluster),
+                    Some(Err(faults)) => errors.extend(faults),
+                    None => loader.dump(document),
+                }
+            }
+        }
+        let clusters = loaders.into_iter().map(|(cluster, loader)| (cluster, loader.finish(&mut errors))).collect();
+        if errors.is_empty() { Ok(Observed { clusters }) } else { Err(errors) }
+    }
+}
+
+#[derive(Default)]
+struct Loader {
+    state: ClusterState,
+    items: FxHashMap<(SmolStr, SmolStr), Vec<Item<Kept>>>,
+    errors: Diagnostics,
+}
+
+fn kind_key(object: &Node) -> (SmolStr, SmolStr) {
+    (object["apiVersion"].text().into(), object["kind"].text().into())
+}
+
+impl Loader {
+    /// Whether `object` has a type and a name; an error if not.
+    fn is_object(&mut self, object: &Node) -> bool {
+        let is_object = [&object["apiVersion"], &object["kind"], &object["metadata"]["name"]]
+            .iter()
+            .all(|node| !node.text().is_empty());
+        if !is_object {
+            let error = Diagnostic::error(
+                "this is not a Kubernetes object: it needs `apiVersion`, `kind` and `metadata.name`, each a string",
+            );
+            self.errors.push(
+                error
+                    .at(object.origin)
+                    .hint("a snapshot is the output of `kubectl get -o yaml` or of `opless observe`"),
+            );
+        }
+        is_object
+    }
+
+    fn add(&mut self, mut object: Node, kept: Kept) {
+        if object::is_secret(&object) {
+            for path in [&["data"][..], &["stringData"], &["metadata", "annotations", LAST_APPLIED]] {
+                object.remove_at(path);
+            }
+        }
+        self.items.entry(kind_key(&object)).or_default().push(Item::new(object, kept));
+    }
+
+    fn dump(&mut self, document: &Node) {
+        let (mut objects, mut last_kind) = (Vec::new(), None);
+        object::flatten_lists(document.clone(), &mut objects);
+        if document["metadata"]["continue"].as_str().is_some_and(|token| !token.is_empty()) {
+            let error = Diagnostic::error("this is only one page of a list, so it cannot say what is absent");
+            self.errors.push(
+                error
+                    .at(document["metadata"]["continue"].origin)
+                    .hint("make the dump with `kubectl get`, which reads every page"),
+            );
+        }
+        for object in objects {
+            if !self.is_object(&object) {
+                continue;
+            }
+            let key = kind_key(&object);
+            if last_kind.replace(key.clone()).as_ref() != Some(&key) {
+                self.state.kinds.entry(key).or_default().covers.add(&Query::default());
+            }
+            if object::source_of(&object).is_some() {
+                self.state.dumped.push(object.clone());
+            }
+            self.add(object, None);
+        }
+    }
+
+    fn snapshot(&mut self, snapshot: &Node, cluster: &str) {
+        if let Some(named) = snapshot.get("cluster").filter(|named| named.text() != cluster) {
+            let error = Diagnostic::error(format!(
+                "this snapshot describes the cluster {}, but is given as `{cluster}`",
+                named.quoted()
+            ));
+            self.errors.push(error.at(named.origin).hint("correct CLUSTER=PATH, or the snapshot's `cluster`"));
+        }
+        if let Some(id) = snapshot["clusterId"].scalar_text()
+            && self.state.cluster_id.replace(id.clone()).is_some_and(|other| other != id)
+        {
+            let error = Diagnostic::error(format!(
+                "two snapshots of the cluster `{cluster}` were taken from different clusters"
+            ));
+            self.errors.push(error.at(snapshot["clusterId"].origin));
+        }
+        let trims = self.trims(&snapshot["fields"]);
+        for cover in snapshot["covers"].items() {
+            self.state.kinds.entry(kind_key(cover)).or_default().covers.add(&Query::from_node(cover));
+        }
+        for item in snapshot["items"].items() {
+            if self.is_object(item) {
+                self.add(item.clone(), trims.get(&kind_key(item)).cloned());
+            }
+        }
+        for manifest in snapshot["held"].items() {
+            if self.is_object(manifest) {
+                self.state.held.push(manifest.clone());
+            }
+        }
+        if let Some(inventory) = snapshot.get("inventory") {
+            self.inventory(inventory);
+        }
+    }
+
+    fn trims(&mut self, fields: &Node) -> FxHashMap<(SmolStr, SmolStr), Arc<Mask>> {
+        let mut trims = FxHashMap::default();
+        for entry in fields.entries() {
+            let Some((api_version, kind)) = entry.key.rsplit_once('/') else {
+                self.errors.push(
+                    Diagnostic::error("a key of `fields` must be APIVERSION/KIND, such as `v1/Service`")
+                        .at(entry.origin),
+                );
+                continue;
+            };
+            let mut mask = Mask::identity();
+            for path in entry.node.items().iter().filter(|path| !mask.add(path.text())) {
+                self.errors.push(Diagnostic::error(format!("{} is not a dotted path", path.quoted())).at(path.origin));
+            }
+            let (key, mask) = ((SmolStr::from(api_version), SmolStr::from(kind)), Arc::new(mask));
+            self.state.kinds.entry(key.clone()).or_default().trims.push(mask.clone());
+            trims.insert(key, mask);
+        }
+        trims
+    }
+
+    fn inventory(&mut self, inventory: &Node) {
+        let known = self.state.inventory.get_or_insert_default();
+        for source in inventory.entries() {
+            for name in source.node.items() {
+                match ObjectId::parse(name.text()) {
+                    Some(id) => known.entry(source.key.clone()).or_default().push(id),
+                    None => self.errors.push(
+                        Diagnostic::error(format!("{} is not GROUP/KIND/NAMESPACE/NAME", name.quoted()))
+                            .at(name.origin),
+                    ),
+                }
+            }
+        }
+    }
+
+    fn finish(mut self, errors: &mut Diagnostics) -> ClusterState {
+        for (key, mut items) in self.items {
+            items.sort_by(|a, b| a.key().cmp(&b.key()));
+            items.dedup_by(|again, first| {
+                let is_same_object = again.key() == first.key();
+                if is_same_object && !unite(first, again) {
+                    let error = Diagnostic::error(format!("two snapshots disagree on {}", ObjectId::of(&first.node)));
+                    let error = error.at(again.node.origin).labelled(first.node.origin, "the other");
+                    self.errors.push(error.hint("keep the newer one, or give each file its cluster as CLUSTER=PATH"));
+                }
+                is_same_object
+            });
+            self.state.kinds.entry(key).or_default().index = ObjectIndex::new(items);
+        }
+        errors.append(&mut self.errors);
+        self.state
+    }
+}
+
+/// Makes `first` say all that the two say of one object. False if they differ where both speak.
+fn unite(first: &mut Item<Kept>, again: &Item<Kept>) -> bool {
+    let common = |item: &Item<Kept>| {
+        let mut node =
+            [&first.extra, &again.extra].into_iter().flatten().fold(item.node.clone(), |node, mask| mask.trim(&node));
+        for volatile in ["resourceVersion", "managedFields"] {
+            node.remove_at(&["metadata", volatile]);
+        }
+        node
+    };
+    let agree = common(first) == common(again);
+    first.node = union(&first.node, &again.node);
+    first.extra = first.extra.as_ref().zip(again.extra.as_ref()).map(|(ours, theirs)| {
+        let mut both = (**ours).clone();
+        both.extend(theirs);
+        Arc::new(both)
+    });
+    agree
+}
+
+fn union(a: &Node, b: &Node) -> Node {
+    if a.is_map() && b.is_map() {
+        let merged =
+            b.entries().iter().map(|entry| entry.with(union(a.get(&entry.key).unwrap_or(&entry.node), &entry.node)));
+        Node::map(a.entries().iter().cloned().chain(merged), a.origin)
+    } else if a.is_list() && a.items().len() == b.items().len() {
+        Node::list(a.items().iter().zip(b.items()).map(|(a, b)| union(a, b)), a.origin)
+    } else {
+        a.clone()
+    }
+}

@@ -1,0 +1,66 @@
+//! Observed state, indexed. A fact is present, known absent or not observed, and the last two are never confused.
+//!
+//! The order of files and items never affects an answer, so two exports of one cluster render alike.
+
+pub mod applied;
+mod load;
+mod mask;
+mod object_index;
+mod query;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+pub use load::{SnapshotFile, is_snapshot};
+pub use mask::Mask;
+pub use object_index::{Item, ObjectIndex};
+pub use query::{Covers, Query};
+
+use crate::data::node::Node;
+use crate::kubernetes::object::ObjectId;
+
+/// The fields that a snapshot kept of an object; `None` if it is whole.
+pub type Kept = Option<Arc<Mask>>;
+
+/// What the snapshots say of each cluster.
+#[derive(Default)]
+pub struct Observed {
+    pub clusters: BTreeMap<SmolStr, ClusterState>,
+}
+
+#[derive(Default)]
+pub struct ClusterState {
+    /// By `apiVersion` and `kind`.
+    kinds: FxHashMap<(SmolStr, SmolStr), KindState>,
+    /// The UID of `kube-system`.
+    pub cluster_id: Option<SmolStr>,
+    /// By source, the manifests that exist. `None` if no snapshot has an inventory.
+    pub inventory: Option<BTreeMap<SmolStr, Vec<ObjectId>>>,
+    /// The earlier manifests of resources that wait.
+    pub held: Vec<Node>,
+    /// The objects in raw dumps that opless rendered.
+    pub dumped: Vec<Node>,
+}
+
+#[derive(Default)]
+struct KindState {
+    index: ObjectIndex<Kept>,
+    covers: Covers,
+    /// What each trimmed snapshot kept of the kind.
+    trims: Vec<Arc<Mask>>,
+}
+
+impl Observed {
+    /// The objects that match, sorted by namespace and name; `None` if the snapshots cannot say.
+    pub fn answer(&self, cluster: &str, query: &Query) -> Option<Vec<&Item<Kept>>> {
+        let kind = self.clusters.get(cluster)?.kinds.get(&(query.api_version.clone(), query.kind.clone()))?;
+        if !query.fields.iter().all(|(field, _)| kind.trims.iter().all(|kept| kept.has(field))) {
+            return None;
+        }
+        let found = kind.index.find(query);
+        ((query.name.is_some() && !found.is_empty()) || kind.covers.answers(query)).then_some(found)
+    }
+}

@@ -1,0 +1,103 @@
+//! The objects of one kind, with an index for each label or field that is asked about, built on first use.
+
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use super::Query;
+use super::mask::keys_of;
+use super::query::values_at;
+use crate::data::node::Node;
+
+#[derive(Clone)]
+pub struct Item<T> {
+    pub namespace: SmolStr,
+    pub name: SmolStr,
+    pub node: Node,
+    pub extra: T,
+}
+
+impl<T> Item<T> {
+    pub fn new(node: Node, extra: T) -> Item<T> {
+        let text = |key: &str| node["metadata"][key].scalar_text().unwrap_or_default();
+        Item { namespace: text("namespace"), name: text("name"), node, extra }
+    }
+
+    pub fn key(&self) -> (&str, &str) {
+        (&self.namespace, &self.name)
+    }
+}
+
+/// From a value to the positions of the items that have it.
+type Index = FxHashMap<SmolStr, Vec<u32>>;
+
+pub struct ObjectIndex<T> {
+    items: Vec<Item<T>>,
+    indexes: RwLock<FxHashMap<Vec<SmolStr>, Arc<OnceLock<Index>>>>,
+}
+
+impl<T> Default for ObjectIndex<T> {
+    fn default() -> ObjectIndex<T> {
+        ObjectIndex::new(Vec::new())
+    }
+}
+
+impl<T> ObjectIndex<T> {
+    /// Items with one namespace and name keep their order.
+    pub fn new(mut items: Vec<Item<T>>) -> ObjectIndex<T> {
+        items.sort_by(|a, b| a.key().cmp(&b.key()));
+        ObjectIndex { items, indexes: RwLock::default() }
+    }
+
+    /// The matches, sorted by namespace and name.
+    pub fn find(&self, query: &Query) -> Vec<&Item<T>> {
+        let matches = |item: &&Item<T>| query.matches(&item.node);
+        let mut range = 0..self.items.len();
+        if let Some(namespace) = query.namespace.as_deref() {
+            let compare = |item: &Item<T>| {
+                item.namespace
+                    .as_str()
+                    .cmp(namespace)
+                    .then_with(|| query.name.as_ref().map_or(std::cmp::Ordering::Equal, |name| item.name.cmp(name)))
+            };
+            let start = self.items.partition_point(|item| compare(item).is_lt());
+            range = start..start + self.items[start..].partition_point(|item| compare(item).is_eq());
+        }
+        if range.len() <= 8 {
+            return self.items[range].iter().filter(matches).collect();
+        }
+        let name = query.name.iter().map(|name| (vec!["metadata".into(), "name".into()], name));
+        let labels =
+            query.labels.iter().map(|(key, value)| (vec!["metadata".into(), "labels".into(), key.clone()], value));
+        let fields = query.fields.iter().map(|(path, value)| (keys_of(path).unwrap_or_default(), value));
+        let indexes: Vec<_> = name.chain(labels).chain(fields).map(|(keys, value)| (self.index(keys), value)).collect();
+        let candidates = indexes
+            .iter()
+            .map(|(index, value)| index.get().and_then(|index| index.get(*value)).map_or(&[][..], Vec::as_slice));
+        match candidates.min_by_key(|positions| positions.len()).filter(|positions| positions.len() < range.len()) {
+            Some(positions) => {
+                positions.iter().map(|position| &self.items[*position as usize]).filter(matches).collect()
+            }
+            None => self.items[range].iter().filter(matches).collect(),
+        }
+    }
+
+    fn index(&self, keys: Vec<SmolStr>) -> Arc<OnceLock<Index>> {
+        let known = self.indexes.read().unwrap_or_else(PoisonError::into_inner).get(&keys).cloned();
+        let slot = known.unwrap_or_else(|| {
+            self.indexes.write().unwrap_or_else(PoisonError::into_inner).entry(keys.clone()).or_default().clone()
+        });
+        slot.get_or_init(|| {
+            let mut index = Index::default();
+            for (position, item) in (0..).zip(&self.items) {
+                for value in values_at(&item.node, &keys) {
+                    let positions = index.entry(value).or_default();
+                    positions.extend(Some(position).filter(|_| positions.last() != Some(&position)));
+                }
+            }
+            index
+        });
+        slot
+    }
+}

@@ -1,0 +1,170 @@
+//! One pack's templates, compiled. Every choice about minijinja is made here.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::{AutoEscape, Environment, Error, Template, UndefinedBehavior};
+use rustc_hash::FxHashMap;
+
+use super::record::{self, Piece};
+use super::skeleton::{self, Skeleton};
+use super::{Stop, filters, helm_hints, lint, stop};
+use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::data::limits;
+use crate::data::source::Origin;
+
+/// Pieces in the keys of one thread's cached skeletons; past that the cache starts afresh.
+const CACHED_PIECES: usize = 200_000;
+
+pub struct TemplateFile {
+    /// The path within the pack.
+    pub name: String,
+    pub text: String,
+    /// Where its first byte is.
+    pub origin: Origin,
+    /// Whether `pack.yaml` names it, so that it runs without arguments.
+    pub is_entry: bool,
+    /// Whether it stands for an expression in `pack.yaml`, so that every position in it is `origin`.
+    is_expression: bool,
+}
+
+impl TemplateFile {
+    pub fn new(name: &str, text: &str, origin: Origin) -> TemplateFile {
+        TemplateFile { name: name.to_owned(), text: text.to_owned(), origin, is_entry: false, is_expression: false }
+    }
+
+    /// A template that gives the value of `expression`. `number` makes its name unique.
+    pub fn expression(expression: &str, origin: Origin, number: usize) -> TemplateFile {
+        let name = format!("pack.yaml#{number}");
+        TemplateFile { name, text: format!("{{{{ {expression} }}}}"), origin, is_entry: true, is_expression: true }
+    }
+
+    pub(super) fn at(&self, offset: usize) -> Origin {
+        if self.is_expression { self.origin } else { self.origin.at(offset) }
+    }
+}
+
+#[derive(Default)]
+struct Cache {
+    skeletons: FxHashMap<Box<[Piece]>, Arc<Skeleton>>,
+    pieces: usize,
+}
+
+pub struct Engine {
+    env: Environment<'static>,
+    pub(super) files: Vec<TemplateFile>,
+    numbers: FxHashMap<String, usize>,
+    /// Where the environment keeps each file's text.
+    addresses: Vec<Range<usize>>,
+    /// One for each thread, so that threads neither wait for each other nor share reference counts.
+    caches: Vec<Mutex<Cache>>,
+}
+
+fn environment() -> Result<Environment<'static>, Error> {
+    let mut env = Environment::new();
+    // A line that holds only a `{% %}` leaves nothing behind, so tags can be indented with the YAML.
+    env.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?);
+    // `spec.a.b` is unset if `spec.a` is. Printing and filters refuse an unset value themselves.
+    env.set_undefined_behavior(UndefinedBehavior::Chainable);
+    // Values are placed after parsing, so there is nothing to escape.
+    env.set_auto_escape_callback(|_| AutoEscape::None);
+    env.set_formatter(record::format);
+    // Debug information holds the values of variables, which could be secrets.
+    env.set_debug(false);
+    env.remove_global("debug");
+    env.set_fuel(Some(limits::TEMPLATE_STEPS));
+    env.set_recursion_limit(100);
+    filters::register(&mut env);
+    Ok(env)
+}
+
+impl Engine {
+    pub fn new(files: Vec<TemplateFile>) -> Result<Engine, Diagnostics> {
+        let mut env = environment().map_err(|error| stop::describe(&error))?;
+        let mut errors = Vec::new();
+        for file in &files {
+            if let Some(offset) = file.text.find(skeleton::MARKS) {
+                errors.push(
+                    Diagnostic::error("the characters U+FDD0 and U+FDD1 are reserved in templates").at(file.at(offset)),
+                );
+            } else if let Some(error) = super::excess::long_expression(file) {
+                errors.push(error);
+            } else if let Err(error) = env.add_template_owned(file.name.clone(), file.text.clone()) {
+                errors.push(helm_hints::explain(file, offset_of(file, &error), stop::describe(&error)));
+            }
+        }
+        errors.extend(lint::check(&env, &files));
+        if !errors.is_empty() {
+            return Err(errors);
+        }
+        let address = |file: &TemplateFile| {
+            let start = env.get_template(&file.name).map_or(0, |template| template.source().as_ptr().addr());
+            start..start + file.text.len()
+        };
+        Ok(Engine {
+            addresses: files.iter().map(address).collect(),
+            numbers: files.iter().enumerate().map(|(number, file)| (file.name.clone(), number)).collect(),
+            caches: (0..64).map(|_| Mutex::default()).collect(),
+            env,
+            files,
+        })
+    }
+
+    /// The number of the template called `name`.
+    pub fn number(&self, name: &str) -> Option<usize> {
+        self.numbers.get(name.trim_start_matches("./")).copied()
+    }
+
+    pub fn name(&self, file: usize) -> &str {
+        &self.files[file].name
+    }
+
+    pub(super) fn template(&self, file: usize) -> Result<Template<'_, '_>, Error> {
+        self.env.get_template(&self.files[file].name)
+    }
+
+    pub(super) fn origin_of(&self, error: &Error) -> Origin {
+        error.name().and_then(|name| self.number(name)).map_or(Origin::NONE, |file| position(&self.files[file], error))
+    }
+
+    /// The piece of a template's source that `bytes` is, if it is one. It is nearly always in `likely`.
+    pub(super) fn locate(&self, bytes: &[u8], likely: usize) -> Option<Piece> {
+        let address = bytes.as_ptr().addr();
+        let file =
+            std::iter::once(likely).chain(0..self.files.len()).find(|file| self.addresses[*file].contains(&address))?;
+        Some(Piece {
+            file: file as u32,
+            start: (address - self.addresses[file].start) as u32,
+            length: bytes.len() as u32,
+        })
+    }
+
+    /// The parsed form of `pieces`, which a run of `file` gave.
+    pub(super) fn skeleton(&self, file: usize, pieces: &mut Vec<Piece>) -> Result<Arc<Skeleton>, Stop> {
+        // A run that gives only a value has no piece that tells its file from another's.
+        pieces.push(Piece { file: file as u32, start: 0, length: 0 });
+        let slot = rayon::current_thread_index().unwrap_or(0) % self.caches.len();
+        let mut cache = self.caches[slot].lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = cache.skeletons.get(pieces.as_slice()) {
+            return Ok(known.clone());
+        }
+        let parsed = Arc::new(Skeleton::parse(&pieces[..pieces.len() - 1], &self.files, file)?);
+        if cache.pieces > CACHED_PIECES {
+            *cache = Cache::default();
+        }
+        cache.pieces += pieces.len();
+        cache.skeletons.insert(pieces.as_slice().into(), parsed.clone());
+        Ok(parsed)
+    }
+}
+
+fn position(file: &TemplateFile, error: &Error) -> Origin {
+    file.at(offset_of(file, error))
+}
+
+fn offset_of(file: &TemplateFile, error: &Error) -> usize {
+    let line_start =
+        || file.text.split_inclusive('\n').take(error.line().unwrap_or(1).saturating_sub(1)).map(str::len).sum();
+    error.range().map_or_else(line_start, |range| range.start)
+}

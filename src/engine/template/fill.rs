@@ -1,0 +1,395 @@
+//! Places a run's values in its skeleton, drops what came out empty, and merges overlays.
+
+use std::sync::Arc;
+
+use minijinja::Value;
+use minijinja::value::{Object, ObjectRepr, ValueKind};
+use smol_str::{SmolStr, SmolStrBuilder};
+
+use super::skeleton::{HoleSite, MapPart, Part, Skeleton, Span};
+use super::stop::{Stop, UNSET_HINT};
+use super::{Host, value};
+use crate::data::diagnostic::{Diagnostic, Fault, quote};
+use crate::data::limits;
+use crate::data::node::{self, Entry, FieldPath, Map, Node, Step};
+use crate::data::source::Origin;
+use crate::kubernetes::merge::merge;
+use crate::kubernetes::schema::Ty;
+
+/// A skeleton and the values of one run.
+pub struct Draft {
+    pub skeleton: Arc<Skeleton>,
+    pub holes: Vec<Value>,
+}
+
+impl std::fmt::Debug for Draft {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a fragment with `$overlay`")
+    }
+}
+
+/// A fragment with an `$overlay` outside any manifest stays a draft until it is placed, since only then is its type known.
+impl Object for Draft {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Plain
+    }
+
+    fn get_value(self: &Arc<Self>, _: &Value) -> Option<Value> {
+        let hint = "insert it as it is, or merge with `| overlay(patch, \"io.k8s.api.core.v1.Container\")`";
+        Some(
+            super::stop::refuse_with(
+                "a fragment with `$overlay` cannot be read, since it is merged only when it is placed",
+                hint,
+            )
+            .into(),
+        )
+    }
+}
+
+/// The way from a document's root to the part being filled.
+#[derive(Clone, Copy, Default)]
+struct Trail<'a> {
+    parent: Option<&'a Trail<'a>>,
+    step: TrailStep<'a>,
+    depth: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+enum TrailStep<'a> {
+    #[default]
+    Root,
+    Key(&'a str),
+    Item(usize),
+    /// No step down: the map here has this `apiVersion` and `kind`.
+    Object(&'a str, &'a str),
+}
+
+impl<'a> Trail<'a> {
+    fn then(&'a self, step: TrailStep<'a>) -> Trail<'a> {
+        Trail { parent: Some(self), step, depth: self.depth + 1 }
+    }
+
+    fn steps(&self) -> impl Iterator<Item = TrailStep<'a>> {
+        std::iter::successors(Some(self), |trail| trail.parent).map(|trail| trail.step)
+    }
+
+    /// The kind of the nearest manifest around this place.
+    fn kind(&self) -> Option<&'a str> {
+        self.steps().find_map(|step| if let TrailStep::Object(_, kind) = step { Some(kind) } else { None })
+    }
+
+    fn type_and_path(&self, host: &dyn Host) -> (Option<Ty>, FieldPath) {
+        let (mut ty, mut path) = (None::<Ty>, FieldPath::default());
+        for step in self.steps().collect::<Vec<_>>().into_iter().rev() {
+            match step {
+                TrailStep::Root => {}
+                TrailStep::Object(api_version, kind) => {
+                    ty = ty.filter(|ty| !ty.open).or_else(|| host.type_of(api_version, kind))
+                }
+                TrailStep::Key(key) => {
+                    ty = ty.and_then(|ty| ty.field(key).cloned());
+                    path.0.push(Step::Key(key.into()));
+                }
+                TrailStep::Item(index) => {
+                    ty = ty.and_then(|ty| ty.items.clone());
+                    path.0.push(Step::Index(index));
+                }
+            }
+        }
+        (ty, path)
+    }
+}
+
+enum Filled {
+    Node(Node),
+    /// By `optional`, which the author chose.
+    Dropped,
+    /// By conditions, loops, or all its contents being dropped.
+    Emptied,
+}
+
+pub struct Filler<'a> {
+    host: &'a dyn Host,
+    budget: usize,
+    /// The entries of the maps being filled, innermost last.
+    entries: Vec<Entry>,
+    /// What merging overlays found.
+    pub faults: Vec<Fault>,
+    /// Whether an overlay was met outside any manifest.
+    pub met_untyped_overlay: bool,
+}
+
+impl<'a> Filler<'a> {
+    pub fn new(host: &'a dyn Host) -> Filler<'a> {
+        Filler {
+            host,
+            budget: limits::RUN_WEIGHT,
+            entries: Vec::with_capacity(24),
+            faults: Vec::new(),
+            met_untyped_overlay: false,
+        }
+    }
+
+    /// The weight of the values placed so far.
+    pub fn spent(&self) -> usize {
+        limits::RUN_WEIGHT - self.budget
+    }
+
+    /// The draft's documents, less those that came out empty.
+    pub fn documents(&mut self, draft: &Draft) -> Result<Vec<Node>, Stop> {
+        let mut documents = Vec::with_capacity(1);
+        for part in &draft.skeleton.documents {
+            if let Filled::Node(node) = self.part(draft, part, &Trail::default())? {
+                documents.push(node);
+            }
+        }
+        Ok(documents)
+    }
+
+    fn part(&mut self, draft: &Draft, part: &Part, trail: &Trail) -> Result<Filled, Stop> {
+        Ok(match part {
+            Part::Fixed(node) => Filled::Node(node.clone()),
+            Part::Nothing => Filled::Emptied,
+            Part::Hole(hole) => self.value(&draft.holes[*hole], &draft.skeleton.holes[*hole], trail)?,
+            Part::Text(spans, origin) => Filled::Node(Node::string(self.text(draft, spans)?, *origin)),
+            Part::Map(map) => self.map(draft, map, trail)?,
+            Part::List(list) => {
+                let mut items = Vec::with_capacity(list.items.len());
+                for item in &list.items {
+                    if let Filled::Node(node) = self.part(draft, item, &trail.then(TrailStep::Item(items.len())))? {
+                        items.push(node);
+                    }
+                }
+                if items.is_empty() && !list.flow {
+                    Filled::Emptied
+                } else {
+                    Filled::Node(Node::list(items, list.origin))
+                }
+            }
+        })
+    }
+
+    fn value(&mut self, value: &Value, site: &HoleSite, trail: &Trail) -> Result<Filled, Stop> {
+        let depth = limits::NESTING.checked_sub(trail.depth).ok_or_else(|| value::too_large().at(site.origin))?;
+        match value.kind() {
+            ValueKind::Undefined => {
+                let hint = format!("drop the key with `| optional`, {UNSET_HINT}");
+                Err(Diagnostic::error(format!("{} is not set", quote(&site.expression)))
+                    .at(site.origin)
+                    .hint(hint)
+                    .into())
+            }
+            ValueKind::Plain if value::is_dropped(value) => Ok(Filled::Dropped),
+            ValueKind::Plain if let Some(draft) = value.downcast_object_ref::<Draft>() => {
+                self.budget = self.budget.checked_sub(1024).ok_or_else(|| value::too_large().at(site.origin))?;
+                self.part(
+                    draft,
+                    draft.skeleton.documents.first().unwrap_or(&Part::Nothing),
+                    &trail.then(TrailStep::Root),
+                )
+            }
+            // A list that the template built may hold drafts.
+            ValueKind::Seq | ValueKind::Iterable
+                if !value::is_tree(value)
+                    && let Ok(values) = value.try_iter() =>
+            {
+                let mut items = Vec::new();
+                for item in values {
+                    self.budget = self.budget.checked_sub(32).ok_or_else(|| value::too_large().at(site.origin))?;
+                    if let Filled::Node(node) = self.value(&item, site, &trail.then(TrailStep::Item(items.len())))? {
+                        items.push(node);
+                    }
+                }
+                Ok(Filled::Node(Node::list(items, site.origin)))
+            }
+            _ => value::convert(value, site.origin, &mut self.budget, depth).map(Filled::Node),
+        }
+    }
+
+    fn text(&mut self, draft: &Draft, spans: &[Span]) -> Result<SmolStr, Stop> {
+        let (mut text, mut length) = (SmolStrBuilder::new(), 0);
+        for span in spans {
+            match span {
+                Span::Literal(literal) => text.push_str(literal),
+                Span::Hole(hole) => {
+                    let (value, site) = (&draft.holes[*hole], &draft.skeleton.holes[*hole]);
+                    let Some(piece) = value::scalar_text(value) else { return Err(not_text(value, site).into()) };
+                    length += piece.len();
+                    value::within_string_limit(length).map_err(|error| error.at(site.origin))?;
+                    self.budget =
+                        self.budget.checked_sub(piece.len()).ok_or_else(|| value::too_large().at(site.origin))?;
+                    text.push_str(&piece);
+                }
+            }
+        }
+        Ok(text.finish())
+    }
+
+    fn map(&mut self, draft: &Draft, map: &MapPart, trail: &Trail) -> Result<Filled, Stop> {
+        let mut spread = Vec::new();
+        for (origin, part) in &map.spreads {
+            spread.extend(self.maps(draft, part, *origin, trail, "<<")?.iter().flat_map(Node::entries).cloned());
+        }
+        let identity = self.identity(draft, map, &spread, trail)?;
+        let as_object =
+            identity.as_ref().map(|(api_version, kind)| trail.then(TrailStep::Object(api_version.text(), kind.text())));
+        let trail = as_object.as_ref().unwrap_or(trail);
+
+        let start = self.entries.len();
+        for (key, origin, part) in &map.entries {
+            self.entry(draft, map, key, *origin, part, trail)?;
+        }
+        for (key, origin, part) in &map.computed {
+            let Part::Text(spans, _) = key else { continue };
+            let key = self.text(draft, spans)?;
+            self.entry(draft, map, &key, *origin, part, trail)?;
+        }
+        let own = &mut self.entries[start..];
+        if !map.computed.is_empty() {
+            own.sort_by(|a, b| a.key.cmp(&b.key));
+            if let Some([first, again]) = own.array_windows().find(|[a, b]| a.key == b.key) {
+                return Err(Diagnostic::error(format!("the key {} comes out twice", quote(&again.key)))
+                    .at(again.origin)
+                    .labelled(first.origin, "and here")
+                    .into());
+            }
+        }
+        let own = self.entries.drain(start..);
+        let entries = if spread.is_empty() { Map::from_sorted(own) } else { spread.into_iter().chain(own).collect() };
+        let mut node = Node::new(node::Value::Map(entries), map.origin);
+
+        for (origin, part) in &map.overlays {
+            self.met_untyped_overlay |= trail.kind().is_none();
+            for overlay in self.maps(draft, part, *origin, trail, "$overlay")? {
+                let (ty, path) = trail.type_and_path(self.host);
+                node = merge(&node, &overlay, ty.as_deref(), path, &mut self.faults);
+            }
+        }
+        Ok(if node.is_empty() && !map.flow { Filled::Emptied } else { Filled::Node(node) })
+    }
+
+    /// The `apiVersion` and `kind` of a map that is a whole object.
+    fn identity(
+        &mut self,
+        draft: &Draft,
+        map: &MapPart,
+        spread: &[Entry],
+        trail: &Trail,
+    ) -> Result<Option<(Node, Node)>, Stop> {
+        if !map.has_kind && spread.is_empty() {
+            return Ok(None);
+        }
+        let own = |key: &str| map.entries.iter().find(|(known, ..)| known == key).map(|(.., part)| part);
+        let spread = |key: &str| spread.iter().rfind(|entry| entry.key == key).map(|entry| entry.node.clone());
+        let has = |key: &str| own(key).is_some() || spread(key).is_some();
+        if !has("apiVersion") || !has("kind") || !(trail.depth == 0 || has("metadata")) {
+            return Ok(None);
+        }
+        let mut field = |key: &str| match own(key).map(|part| self.part(draft, part, trail)).transpose()? {
+            Some(Filled::Node(node)) => Ok::<_, Stop>(Some(node)),
+            _ => Ok(spread(key)),
+        };
+        Ok(field("apiVersion")?.zip(field("kind")?))
+    }
+
+    fn entry(
+        &mut self,
+        draft: &Draft,
+        map: &MapPart,
+        key: &SmolStr,
+        origin: Origin,
+        part: &Part,
+        trail: &Trail,
+    ) -> Result<(), Stop> {
+        let filled = self.part(draft, part, &trail.then(TrailStep::Key(key)))?;
+        if !matches!(part, Part::Fixed(_)) && comes_out_as_everything(key, part, &filled, map, trail) {
+            let hint = match key.as_str() {
+                "loadBalancerSourceRanges" => "to mean everything, put the key itself under `{% if %}`",
+                "from" | "to" | "ports" | "resourceNames" => {
+                    "put the whole rule under `{% if %}`; to mean everything, leave the key out"
+                }
+                _ => "put what holds it under `{% if %}`; to select everything, write `{}`",
+            };
+            return Err(Diagnostic::error(format!("`{key}` came out empty, which would mean everything"))
+                .at(origin)
+                .hint(hint)
+                .into());
+        }
+        if let Filled::Node(node) = filled {
+            self.entries.push(Entry { key: key.clone(), origin, node });
+        }
+        Ok(())
+    }
+
+    /// The value of `<<` or `$overlay`: a map, a list of maps, or nothing.
+    fn maps(
+        &mut self,
+        draft: &Draft,
+        part: &Part,
+        origin: Origin,
+        trail: &Trail,
+        key: &str,
+    ) -> Result<Vec<Node>, Stop> {
+        let is_unset =
+            |part: &Part| key == "$overlay" && matches!(part, Part::Hole(hole) if draft.holes[*hole].is_undefined());
+        let parts = if let Part::List(list) = part { &list.items[..] } else { std::slice::from_ref(part) };
+        let mut maps = Vec::new();
+        for part in parts.iter().filter(|part| !is_unset(part)) {
+            match self.part(draft, part, trail)? {
+                Filled::Node(node) if node.is_list() => maps.extend(node.items().iter().cloned()),
+                Filled::Node(node) => maps.push(node),
+                Filled::Dropped | Filled::Emptied => {}
+            }
+        }
+        maps.retain(|map| !map.is_null());
+        match maps.iter().find(|map| !map.is_map()) {
+            Some(other) => {
+                Err(Diagnostic::error(format!("`{key}` takes a map or a list of maps, not {}", other.type_name()))
+                    .at(origin)
+                    .into())
+            }
+            None => Ok(maps),
+        }
+    }
+}
+
+fn not_text(value: &Value, site: &HoleSite) -> Diagnostic {
+    let error = Diagnostic::error(format!(
+        "{} is {}, and cannot be part of a string",
+        quote(&site.expression),
+        value::describe(value)
+    ))
+    .at(site.origin);
+    match value.kind() {
+        _ if value::is_dropped(value) => error.hint("`optional` drops a key only if it is the key's whole value, without quotes"),
+        ValueKind::Undefined | ValueKind::None => error.hint(UNSET_HINT),
+        _ => error.hint("write `key: {{ x }}`, without quotes, to insert it whole; `| join(\",\")`, `| json_text` and `| yaml_text` give text"),
+    }
+}
+
+/// Whether `key` is one for which empty means everything, and the template did not say so in so many words.
+fn comes_out_as_everything(key: &str, part: &Part, filled: &Filled, map: &MapPart, trail: &Trail) -> bool {
+    let is_peers = |key: &str| key == "from" || key == "to";
+    // A fragment has no kind, so a policy's rule is known by its keys.
+    let is_rule = || {
+        map.entries.iter().any(|(key, ..)| is_peers(key))
+            && map.entries.iter().all(|(key, ..)| is_peers(key) || key == "ports")
+    };
+    if is_peers(key) || key == "ports" {
+        let is_empty = matches!(filled, Filled::Emptied) || matches!(filled, Filled::Node(node) if node.is_empty());
+        return is_empty && trail.kind().map_or_else(is_rule, |kind| kind.ends_with("NetworkPolicy"));
+    }
+    if key == "resourceNames" || key == "loadBalancerSourceRanges" {
+        return matches!(filled, Filled::Emptied)
+            || matches!((part, filled), (Part::List(_), Filled::Node(node)) if node.is_empty());
+    }
+    (key == "selector" || (key.ends_with("Selector") && key != "nodeSelector"))
+        && match filled {
+            Filled::Emptied => true,
+            Filled::Dropped => false,
+            Filled::Node(node) => {
+                node.is_null()
+                    || (matches!(part, Part::Map(_)) && node.entries().iter().all(|entry| entry.node.is_empty()))
+            }
+        }
+}

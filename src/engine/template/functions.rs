@@ -1,0 +1,120 @@
+//! The functions that templates call: `fragment`, `wait`, `fail`, `warn`, and the lookups.
+
+use std::sync::Arc;
+
+use minijinja::value::{Kwargs, Object, ObjectRepr, from_args};
+use minijinja::{Error, ErrorKind, State, Value};
+
+use super::scope::Frame;
+use super::stop::{UNSET_HINT, refuse, refuse_with};
+use super::{Stop, lookups, record, value};
+use crate::data::diagnostic::{Diagnostic, Severity, quote, suggest};
+use crate::data::node::FieldPath;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Function {
+    Fragment,
+    Wait,
+    Fail,
+    Warn,
+    Observed,
+    Declared,
+}
+
+impl Function {
+    pub fn named(name: &str) -> Option<Function> {
+        Some(match name {
+            "fragment" => Function::Fragment,
+            "wait" => Function::Wait,
+            "fail" => Function::Fail,
+            "warn" => Function::Warn,
+            "observed" => Function::Observed,
+            "declared" => Function::Declared,
+            _ => return None,
+        })
+    }
+}
+
+/// A function with the frame that it was looked up in.
+#[derive(Debug)]
+pub(super) struct Bound {
+    pub function: Function,
+    pub frame: Arc<Frame>,
+}
+
+impl Object for Bound {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Plain
+    }
+
+    fn call(self: &Arc<Self>, state: &mut State, args: &[Value]) -> Result<Value, Error> {
+        let (first, kwargs): (&Value, Kwargs) = from_args(args)?;
+        let text = text_argument(first, "the first argument")?;
+        match self.function {
+            Function::Fragment => self.fragment(state, &text, &kwargs),
+            Function::Wait => kwargs.assert_all_used().and(Err(Stop::wait(text).into())),
+            Function::Fail => Err(Stop::Fail(self.remark(Severity::Error, &text, &kwargs)?).into()),
+            Function::Warn => {
+                let warning = self.remark(Severity::Warning, &text, &kwargs)?;
+                state.consume_fuel(1000 + text.len() as u64)?;
+                self.frame.scope.shared().traces.warnings.push(warning);
+                Ok(Value::from_object(record::Silence))
+            }
+            Function::Observed | Function::Declared => Err(refuse("call its `get` or `list`")),
+        }
+    }
+
+    fn call_method(self: &Arc<Self>, state: &mut State, method: &str, args: &[Value]) -> Result<Value, Error> {
+        match (self.function, method) {
+            (Function::Observed, "get" | "list" | "covers") => {
+                lookups::observed(&self.frame.scope, state, method, args)
+            }
+            (Function::Declared, "get" | "list") => lookups::declared(&self.frame.scope, state, method, args),
+            (Function::Observed, _) => {
+                Err(refuse(format!("`observed` has `get`, `list` and `covers`, not `{method}`")))
+            }
+            (Function::Declared, _) => Err(refuse(format!("`declared` has `get` and `list`, not `{method}`"))),
+            _ => Err(ErrorKind::UnknownMethod.into()),
+        }
+    }
+}
+
+/// An argument that must be a string, a number or a boolean.
+pub(super) fn text_argument(argument: &Value, name: &str) -> Result<smol_str::SmolStr, Error> {
+    value::scalar_text(argument).ok_or_else(|| match value::is_unset(argument) {
+        true => refuse_with(format!("{name} is not set"), UNSET_HINT),
+        false => refuse(format!("{name} must be a string, and is {}", value::describe(argument))),
+    })
+}
+
+impl Bound {
+    fn fragment(&self, state: &State, name: &str, kwargs: &Kwargs) -> Result<Value, Error> {
+        let engine = &self.frame.scope.engine;
+        let Some(file) = engine.number(name) else {
+            let hint =
+                suggest(name, engine.files.iter().map(|file| file.name.as_str()).filter(|name| !name.contains('#')));
+            let hint = hint.unwrap_or_else(|| "the name is a path from the pack's folder".to_owned());
+            return Err(refuse_with(format!("the pack has no template {}", quote(name)), hint));
+        };
+        let arguments =
+            kwargs.args().map(|key| Ok((key.into(), kwargs.peek::<Value>(key)?))).collect::<Result<_, Error>>()?;
+        let (value, steps) = self.frame.fragment(file, arguments, state.fuel_levels().map_or(0, |(used, _)| used))?;
+        // A fragment has a budget of its own, so its caller pays too, or nesting would multiply the limit.
+        state.consume_fuel(steps)?;
+        Ok(value)
+    }
+
+    /// An error or a warning at the deepest part of `field` that the user wrote.
+    fn remark(&self, severity: Severity, message: &str, kwargs: &Kwargs) -> Result<Diagnostic, Error> {
+        let (field, hint): (Option<String>, Option<String>) = (kwargs.get("field")?, kwargs.get("hint")?);
+        kwargs.assert_all_used()?;
+        let mut remark = Diagnostic::new(severity, message).maybe_hint(hint);
+        let written = &self.frame.scope.globals.written;
+        let Some(field) = field else { return Ok(remark.at(written["metadata"]["name"].origin)) };
+        let path = FieldPath::parse(&field)
+            .ok_or_else(|| refuse(format!("{} is not a field path, such as `spec.ports[0].port`", quote(&field))))?;
+        remark = remark.at(path.origin_in(written));
+        remark.field = Some(Box::new(path));
+        Ok(remark)
+    }
+}

@@ -1,0 +1,211 @@
+//! Helm's idioms, and other mistakes that a parser's own message would not explain, each with the opless way.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use regex::Regex;
+use rustc_hash::FxHashMap;
+
+use super::TemplateFile;
+use crate::data::diagnostic::Diagnostic;
+
+const VALUES: &str = "write `spec.x` for a field of the resource, or `values.x` for a value of the pack";
+const CHART: &str = "a pack has no such metadata: put it under `values` in pack.yaml, and write `values.x`";
+const FILES: &str = "put the text in a `.j2` file, as a block scalar (`|`), and write `{{ fragment(\"file.j2\") }}`";
+const CAPABILITIES: &str = "make it a value of the pack, or look up an object that shows it with `observed.get(…)`";
+const END: &str = "end a block with `{% endif %}` or `{% endfor %}`";
+
+/// Go template syntax, as a pattern that follows `{{`, and what to write instead. The first that matches is the answer.
+const ACTIONS: [(&str, &str); 9] = [
+    (r"(if|else if)\s", "write `{% if spec.enabled %}`, then `{% elif … %}`, `{% else %}` and `{% endif %}`"),
+    (
+        r"range\s",
+        "write `{% for item in spec.items %}` … `{% endfor %}`, or `{% for key, value in spec.map | items %}`",
+    ),
+    (r"with\s", "write `{% if spec.part %}` … `{% endif %}`, or `key: {{ spec.part | optional }}`"),
+    (
+        r"(include|template|define|tpl)\s",
+        "put the shared part in a file, and write `key: {{ fragment(\"labels.yaml.j2\", name=x) }}`",
+    ),
+    (r"/\*", "write a comment as `{# … #}`"),
+    (r"\$\w+\s*:?=", "write `{% set name = value %}`"),
+    (
+        r"(toYaml|toJson|quote|nindent|indent)\s",
+        "write `key: {{ spec.part }}`: a value is inserted whole, and needs no quoting or indenting",
+    ),
+    (r"required\s", "list the field under `required` in the schema, or call `fail(\"why\")`"),
+    (r"lookup\s", "write `observed.get(apiVersion, kind, name)`, and list the kind under `observes` in pack.yaml"),
+];
+
+/// The same, anywhere in a tag of either sort.
+const OPERANDS: [(&str, &str); 9] = [
+    (r"[\s($]\.Values\b", VALUES),
+    (r"[\s($]\.Release\b", "write `metadata.name` and `metadata.namespace`: the resource takes the release's place"),
+    (r"[\s($]\.Chart\b", CHART),
+    (r"[\s($]\.Files\b", FILES),
+    (r"[\s($]\.Capabilities\b", CAPABILITIES),
+    (r"[\s({]\$?\.", "a name has no dot in front: write `spec.x`, `values.x` or `metadata.name`"),
+    (r"[\s({]\$\w", "a variable has no `$`: write `{% set name = value %}`, then `{{ name }}`"),
+    (r"(if|\{\{-?)\s+\(?(eq|ne|lt|le|gt|ge|and|or)\s", "an operator stands between its operands: `a == b`, `a and b`"),
+    (
+        r#"\{\{-?\s*\w+\s+["\w]"#,
+        "arguments go in parentheses, and most functions are filters: `{{ spec.x | default(1) }}`",
+    ),
+];
+
+/// Mistakes that are not Helm's.
+const SLIPS: [(&str, &str); 5] = [
+    (r"^\{%[-+]?\s*range\b", "write `{% for item in spec.items %}` … `{% endfor %}`"),
+    (r"^\{%[-+]?\s*(else\s+if|elseif|elsif)\b", "write `{% elif … %}`"),
+    (r"^\{%[-+]?\s*end\s*-?%", END),
+    (r"&&|\|\||![^=]", "write `and`, `or` and `not`"),
+    (r"^\{\{[^}]*$", "close it with `}}`; for literal braces, write `{{ \"{{\" }}`"),
+];
+
+/// A pack with many mistakes is tried against every pattern for each of them, so each is compiled once.
+fn regex(pattern: &str) -> Result<Rc<Regex>, regex::Error> {
+    thread_local! {
+        static COMPILED: RefCell<FxHashMap<String, Rc<Regex>>> = RefCell::default();
+    }
+    COMPILED.with_borrow_mut(|compiled| match compiled.get(pattern) {
+        Some(known) => Ok(known.clone()),
+        None => Ok(compiled.entry(pattern.to_owned()).or_insert(Regex::new(pattern)?.into()).clone()),
+    })
+}
+
+fn matches(pattern: &str, text: &str) -> bool {
+    regex(pattern).is_ok_and(|regex| regex.is_match(text))
+}
+
+/// `text` with blanks for what `pattern` matches, so that positions stay.
+fn blanked(text: &str, pattern: &str) -> String {
+    let blanks = |found: &regex::Captures| "_".repeat(found[0].len());
+    regex(pattern).map_or_else(|_| text.to_owned(), |regex| regex.replace_all(text, blanks).into_owned())
+}
+
+const RAW: &str = r"(?s)\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw\s*[-+]?%\}";
+
+/// A better account of the syntax error `plain`, which is at `offset`.
+pub fn explain(file: &TemplateFile, offset: usize, plain: Diagnostic) -> Diagnostic {
+    let helm = |at, advice| {
+        Diagnostic::error("this is Helm's template syntax, and opless uses Jinja's").at(file.at(at)).hint(advice)
+    };
+    let text = code(file);
+    if plain.message.contains("end of input, expected end of block") {
+        let end = regex(r"\{\{-?\s*end\s*-?\}\}").ok().and_then(|regex| regex.find(&text));
+        if let Some(error) = end.map(|end| helm(end.start(), END)).or_else(|| unclosed(file, &text)) {
+            return error;
+        }
+    }
+    let before = &text[..text.ceil_char_boundary(offset.saturating_add(1))];
+    let start = before.rfind("{{").max(before.rfind("{%")).unwrap_or(0);
+    let tag = text[start..].split_inclusive('\n').next().unwrap_or("");
+    let tag = &tag[..[tag.find("}}"), tag.find("%}")].into_iter().flatten().min().map_or(tag.len(), |end| end + 2)];
+    // What a string holds is no syntax.
+    let tag = &regex(r#""[^"]*"|'[^']*'"#).map_or(tag.into(), |strings| strings.replace_all(tag, "\"\""));
+
+    let action = ACTIONS.iter().find(|(pattern, _)| matches(&format!(r"^\{{\{{-?\s*{pattern}"), tag));
+    let (named, generic) = OPERANDS.split_at(OPERANDS.len() - 1);
+    let is_in_tag = |(pattern, _): &&(&str, &str)| matches(pattern, tag);
+    if let Some((_, advice)) = action.or_else(|| named.iter().find(is_in_tag)) {
+        return helm(start, advice);
+    }
+    // A filter with arguments but no parentheses, such as `| nindent 4`.
+    if let Some(piped) = regex(r#"\|\s*(\w+) +["\d]"#).ok().and_then(|regex| regex.captures(tag)) {
+        return helm(start, instead_of(&piped[1]).unwrap_or("a filter's arguments go in parentheses: `| default(1)`"));
+    }
+    let advice = SLIPS.iter().chain(generic).find(is_in_tag).map(|(_, advice)| (*advice).to_owned());
+    plain.at(file.at(offset)).maybe_hint(advice)
+}
+
+/// Helm's `{{ range .Values.x }}` is valid Jinja, which reads it as `range.Values.x`.
+pub fn disguised(file: &TemplateFile) -> Option<Diagnostic> {
+    let find = |text: &str| {
+        text.match_indices("{{").map(|(at, _)| at).find(|at| {
+            let start = text[at + 2..].trim_start_matches(['-', ' ']);
+            start.trim_start_matches(|c: char| c.is_ascii_alphanumeric()).starts_with(" .")
+        })
+    };
+    // The first search spares nearly every file the cost of a pattern.
+    let at = find(&file.text).and_then(|_| find(&code(file)))?;
+    Some(explain(file, at + 2, Diagnostic::error("this is not valid")))
+}
+
+/// The file's text, without what its comments and raw blocks hold.
+fn code(file: &TemplateFile) -> String {
+    blanked(&file.text, &format!(r"{RAW}|\{{#.*?#\}}"))
+}
+
+/// The innermost block that is still open at the end of `text`.
+fn unclosed(file: &TemplateFile, text: &str) -> Option<Diagnostic> {
+    let mut open = Vec::new();
+    for tag in regex(r"\{%[-+]?\s*(end)?(if|for|macro|filter|with|call)\b").ok()?.captures_iter(text) {
+        match tag.get(1) {
+            Some(_) => _ = open.pop(),
+            None => open.push((tag.get_match().start(), tag.get(2)?.as_str())),
+        }
+    }
+    let (at, name) = open.pop()?;
+    Some(
+        Diagnostic::error(format!("this `{name}` never ends")).at(file.at(at)).hint(format!("add `{{% end{name} %}}`")),
+    )
+}
+
+/// The first `-` that would join two lines of YAML, or take a line's indentation. Helm needs it, and here it could
+/// change the structure in silence. Macros and captured blocks give strings, so they may trim as they like.
+pub fn harmful_trim(file: &TemplateFile) -> Option<Diagnostic> {
+    if !["{%-", "-%}", "{{-"].iter().any(|mark| file.text.contains(mark)) {
+        return None;
+    }
+    let strings = r"\{%[-+]?\s*macro\b.*?endmacro\s*[-+]?%\}|\{%[-+]?\s*set\s+\w+\s*[-+]?%\}.*?endset\s*[-+]?%\}";
+    let text = blanked(&file.text, &format!("{RAW}|{strings}"));
+    let text = regex(r"(?s)\{#.*?#\}")
+        .ok()?
+        .replace_all(&text, |found: &regex::Captures| format!("{{#{}#}}", " ".repeat(found[0].len() - 4)));
+    let trims = r#"(?m)(?:[^}\s]|\}\})\s*\n\s*(\{%-)[^\n]*%\} *$|\{%[^"\n][^\n]*(-%\}) *\n+ +(?:[^{\s]|\{\{)|(?::|^ *-)\s+(\{\{-)"#;
+    let found = regex(trims).ok()?.captures(&text)?.iter().skip(1).flatten().next()?;
+    let error =
+        Diagnostic::error("this `-` removes a line break or a space that the YAML needs").at(file.at(found.start()));
+    Some(error.hint("leave it out: a line that holds only a `{% %}` tag leaves nothing behind"))
+}
+
+/// What to write for a Helm function or name, or for a Jinja filter that opless leaves out.
+pub fn instead_of(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "quote" | "squote" => "leave it out: a string stays a string; write `\"{{ x }}\"` to make a number one",
+        "toYaml" | "nindent" | "toyaml" | "to_yaml" => {
+            "leave it out: `key: {{ x }}` inserts a map or list whole; `| yaml_text` gives YAML inside a string"
+        }
+        "toJson" | "tojson" | "to_json" => {
+            "`key: {{ x }}` inserts a map or list whole; `| json_text` gives JSON inside a string"
+        }
+        "safe" | "escape" | "e" => "leave it out: values are never text, so nothing is escaped",
+        "fromYaml" | "fromJson" => "use `| parse_yaml`",
+        "b64enc" => "use `| b64encode`",
+        "b64dec" => "use `| b64decode`",
+        "sha256sum" => "use `| sha256`",
+        "trunc" | "truncate" => "use `| shorten(63)`, which ends a cut name with a stable hash",
+        "trimSuffix" | "trimPrefix" => "use `| regex_replace(\"-$\", \"\")`, or `\"^-\"` for a prefix",
+        "required" => "list the field under `required` in the schema, or call `fail(\"why\")`",
+        "toString" => "use `| string`",
+        "semverCompare" => "use `| version_at_least(\"1.2.0\")`",
+        "lookup" => "use `observed.get(apiVersion, kind, name)`",
+        "tpl" | "include" => "use `fragment(\"file.yaml.j2\", name=value)`",
+        "end" => END,
+        "nil" | "null" => "write `none`; to ask whether a field is set, write `x is defined`",
+        "hasKey" => "write `\"key\" in map`",
+        "ternary" => "write `a if condition else b`",
+        "printf" => "use `| format(…)`, or write the text around the values: `{{ a }}-{{ b }}`",
+        "else" => "write `{% else %}`",
+        "Values" => VALUES,
+        "Release" => "write `metadata.name` and `metadata.namespace`",
+        "Chart" => CHART,
+        "Files" => FILES,
+        "Capabilities" => CAPABILITIES,
+        "len" => "use `| length`",
+        "now" | "randAlphaNum" | "uuidv4" | "random" => {
+            "nothing is random or timed: the same inputs always give the same manifests"
+        }
+        _ => return None,
+    })
+}

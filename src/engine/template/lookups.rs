@@ -1,0 +1,104 @@
+//! `observed` and `declared`: from a template's arguments to a query, and from its answer to values.
+
+use minijinja::value::{Kwargs, ValueKind, from_args};
+use minijinja::{Error, State, Value};
+use smol_str::SmolStr;
+
+use super::functions::text_argument;
+use super::stop::{refuse, refuse_with};
+use super::value::{self, Guard};
+use super::{Lookup, Scope, Stop};
+use crate::data::diagnostic::quote;
+use crate::engine::snapshot::Query;
+
+/// What a call asks. An argument that is given but unset is an error: leaving it out would ask a wider question.
+fn lookup(scope: &Scope, method: &str, args: &[Value]) -> Result<Lookup, Error> {
+    let (positional, kwargs): (&[Value], Kwargs) = from_args(args)?;
+    let keyword = |key: &'static str| kwargs.has(key).then(|| kwargs.get::<Value>(key)).transpose();
+    let text = |key: &'static str| keyword(key)?.map(|value| text_argument(&value, &format!("`{key}`"))).transpose();
+    let (api_version, kind, name) = match (method, positional) {
+        ("get" | "covers", [api_version, kind, name]) => (api_version, kind, Some(text_argument(name, "the name")?)),
+        ("get" | "covers", [api_version, kind]) if kwargs.has("name") => (api_version, kind, text("name")?),
+        ("list" | "covers", [api_version, kind]) => (api_version, kind, None),
+        ("get", _) => return Err(refuse("`get` takes (apiVersion, kind, name, namespace=, cluster=)")),
+        _ => {
+            return Err(refuse(format!("`{method}` takes (apiVersion, kind, namespace=, labels=, fields=, cluster=)")));
+        }
+    };
+    let (api_version, kind) = (text_argument(api_version, "the apiVersion")?, text_argument(kind, "the kind")?);
+    let mut query = Query { api_version, kind, namespace: text("namespace")?, name, ..Query::default() };
+    match scope.host.is_namespaced(&query.api_version, &query.kind) {
+        Some(false) => query.namespace = None,
+        _ if query.name.is_some() => _ = query.namespace.get_or_insert_with(|| scope.globals.namespace.clone()),
+        _ => {}
+    }
+    if query.name.is_none() {
+        query.labels = keyword("labels")?.map_or(Ok(Vec::new()), |map| pairs(&map, "labels"))?;
+        query.fields = keyword("fields")?.map_or(Ok(Vec::new()), |map| pairs(&map, "fields"))?;
+    }
+    let cluster = text("cluster")?.unwrap_or_else(|| scope.globals.cluster.clone());
+    kwargs.assert_all_used()?;
+    Ok(Lookup { cluster, query })
+}
+
+fn pairs(map: &Value, name: &str) -> Result<Vec<(SmolStr, SmolStr)>, Error> {
+    if map.kind() != ValueKind::Map {
+        return Err(refuse(format!("`{name}` must be a map, and is {}", value::describe(map))));
+    }
+    let pair = |key: Value| {
+        Ok((
+            text_argument(&key, "a key")?,
+            text_argument(&map.get_item(&key)?, &format!("the value of `{key}` in `{name}`"))?,
+        ))
+    };
+    let mut pairs = map.try_iter()?.map(pair).collect::<Result<Vec<_>, Error>>()?;
+    pairs.sort();
+    Ok(pairs)
+}
+
+fn one_or_all(method: &str, state: &State, mut found: impl ExactSizeIterator<Item = Value>) -> Result<Value, Error> {
+    state.consume_fuel(20 + 5 * found.len() as u64)?;
+    Ok(if method == "get" { found.next().unwrap_or_default() } else { found.collect() })
+}
+
+pub fn observed(scope: &Scope, state: &State, method: &str, args: &[Value]) -> Result<Value, Error> {
+    let asked = lookup(scope, method, args)?;
+    let Lookup { cluster, query } = &asked;
+    let Some(readable) = scope.host.readable(&query.api_version, &query.kind) else {
+        let hint = format!(
+            "add `{{apiVersion: {}, kind: {}, fields: […]}}` to `observes` in pack.yaml",
+            query.api_version, query.kind
+        );
+        return Err(refuse_with(format!("the pack does not observe {} {}", query.api_version, query.kind), hint));
+    };
+    if let Some((field, _)) = query.fields.iter().find(|(field, _)| !readable.has(field)) {
+        let hint = "add it to the kind's `fields` under `observes` in pack.yaml";
+        return Err(refuse_with(format!("the pack does not observe the field {}", quote(field)), hint));
+    }
+    if scope.records_lookups {
+        scope.shared().traces.lookups.push(asked.clone());
+    }
+    match scope.host.observed(cluster, query) {
+        answer if method == "covers" => Ok(Value::from(answer.is_some())),
+        Some(found) => {
+            let wrapped = found
+                .into_iter()
+                .map(|(node, kept)| value::wrap(&readable.trim(&node), Guard::Observed(readable.clone(), kept)));
+            one_or_all(method, state, wrapped)
+        }
+        None => {
+            let list = if query.name.is_some() { "" } else { "the list of " };
+            Err(Stop::wait(format!("{list}{query} is not observed in cluster {cluster}")).into())
+        }
+    }
+}
+
+pub fn declared(scope: &Scope, state: &State, method: &str, args: &[Value]) -> Result<Value, Error> {
+    let Lookup { cluster, query } = lookup(scope, method, args)?;
+    let found = scope.host.declared(&cluster, &query)?;
+    one_or_all(
+        method,
+        state,
+        found.into_iter().map(|(node, ty)| value::wrap(&node, ty.map_or(Guard::Free, Guard::Schema))),
+    )
+}

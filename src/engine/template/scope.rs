@@ -1,0 +1,236 @@
+//! Runs templates for one resource: what they see, and what they leave behind.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use minijinja::Value;
+use minijinja::value::{Object, ValueKind};
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use super::fill::{Draft, Filler};
+use super::functions::{Bound, Function};
+use super::value::{self, Guard};
+use super::{Engine, Host, Lookup, Stop, record};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, Fault};
+use crate::data::limits;
+use crate::data::node::Node;
+use crate::kubernetes::schema::Ty;
+
+/// The names that every template sees. `item` is set only under `each`.
+pub const GLOBALS: [&str; 12] = [
+    "metadata", "spec", "resource", "values", "cluster", "item", "observed", "declared", "fragment", "wait", "fail",
+    "warn",
+];
+
+/// A resource, as templates see it.
+pub struct Globals {
+    /// With its defaults and its namespace.
+    pub resource: Node,
+    pub written: Node,
+    pub ty: Ty,
+    pub values: Node,
+    pub values_ty: Ty,
+    pub cluster: SmolStr,
+    /// The namespace that lookups default to.
+    pub namespace: SmolStr,
+}
+
+/// The item of one run under `each`.
+pub struct Run(Value);
+
+/// What runs leave behind, besides manifests.
+#[derive(Default)]
+pub struct Traces {
+    pub warnings: Diagnostics,
+    /// What merging overlays found.
+    pub faults: Vec<Fault>,
+    /// Kept only if the scope was made to record them.
+    pub lookups: Vec<Lookup>,
+}
+
+#[derive(Default)]
+pub(super) struct Shared {
+    pub traces: Traces,
+    /// The results of fragments without arguments, and whether each depends on `item`.
+    memo: FxHashMap<usize, (Value, bool)>,
+    item_reads: usize,
+    /// Of the runs that have ended.
+    steps: u64,
+}
+
+pub struct Scope {
+    pub(super) engine: Arc<Engine>,
+    pub(super) host: Arc<dyn Host>,
+    pub(super) globals: Globals,
+    pub(super) records_lookups: bool,
+    metadata: Value,
+    spec: Value,
+    shared: Mutex<Shared>,
+}
+
+impl Scope {
+    pub fn new(engine: Arc<Engine>, host: Arc<dyn Host>, globals: Globals, records_lookups: bool) -> Arc<Scope> {
+        let field = |key: &str| {
+            let guard = globals.ty.field(key).cloned().map_or(Guard::Free, Guard::Schema);
+            globals.resource.get(key).map_or(Value::UNDEFINED, |node| value::wrap(node, guard))
+        };
+        let (metadata, spec) = (field("metadata"), field("spec"));
+        Arc::new(Scope { engine, host, globals, records_lookups, metadata, spec, shared: Mutex::default() })
+    }
+
+    pub(super) fn shared(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn frame(self: &Arc<Self>, item: Value) -> Frame {
+        self.shared().memo.retain(|_, (_, reads_item)| !*reads_item);
+        Frame { scope: self.clone(), item, arguments: Vec::new(), depth: 0, steps_above: 0, stack: stack_position() }
+    }
+
+    /// One run for each item of the expression numbered `file`.
+    pub fn runs(self: &Arc<Self>, file: usize) -> Result<Vec<Run>, Stop> {
+        let (recording, _) = record::record(&self.engine, file, Value::from_object(self.frame(Value::UNDEFINED)))?;
+        let list = recording.holes.into_iter().next().unwrap_or_default();
+        let refuse = |message: String| Diagnostic::error(message).at(self.engine.files[file].origin);
+        match list.try_iter() {
+            _ if value::is_unset(&list) || list.is_none() => Ok(Vec::new()),
+            Ok(items) if matches!(list.kind(), ValueKind::Seq | ValueKind::Iterable) => {
+                let runs: Vec<Run> = items.take(limits::RUNS + 1).map(Run).collect();
+                if runs.len() > limits::RUNS {
+                    Err(refuse(format!("`each` gives more than {} items", limits::RUNS)).into())
+                } else {
+                    Ok(runs)
+                }
+            }
+            _ => Err(refuse(format!("`each` must give a list, and this is {}", value::describe(&list)))
+                .hint("for a map, write `spec.map | items`")
+                .into()),
+        }
+    }
+
+    /// The documents of one run of the template numbered `file`.
+    pub fn run(self: &Arc<Self>, file: usize, run: Option<Run>) -> Result<Vec<Node>, Stop> {
+        let (draft, steps) = self.frame(run.map_or(Value::UNDEFINED, |run| run.0)).draft(file)?;
+        self.spend(steps).map_err(|error| error.at(self.engine.files[file].origin))?;
+        let mut filler = Filler::new(&*self.host);
+        let documents = filler.documents(&draft)?;
+        if !filler.faults.is_empty() {
+            self.shared().traces.faults.append(&mut filler.faults);
+        }
+        Ok(documents)
+    }
+
+    fn spend(&self, steps: u64) -> Result<(), Diagnostic> {
+        let mut shared = self.shared();
+        shared.steps += steps;
+        match shared.steps > limits::RESOURCE_STEPS {
+            true => Err(Diagnostic::runaway(format!("this resource takes more than {} steps", limits::RESOURCE_STEPS))),
+            false => Ok(()),
+        }
+    }
+
+    /// Ends the scope. Memoised values may refer to it, so without this it would never be freed.
+    pub fn finish(&self) -> Traces {
+        std::mem::take(&mut *self.shared()).traces
+    }
+}
+
+/// The context of one template: the scope, the run's item and a fragment's arguments.
+pub(super) struct Frame {
+    pub scope: Arc<Scope>,
+    item: Value,
+    arguments: Vec<(SmolStr, Value)>,
+    depth: usize,
+    /// What its callers have taken. They still hold all that they built with it.
+    steps_above: u64,
+    /// Where the stack stood when the run began.
+    stack: usize,
+}
+
+fn stack_position() -> usize {
+    let here = 0u8;
+    std::ptr::from_ref(std::hint::black_box(&here)).addr()
+}
+
+impl Frame {
+    fn draft(self, file: usize) -> Result<(Draft, u64), Stop> {
+        let scope = self.scope.clone();
+        let (mut recording, steps) = record::record(&scope.engine, file, Value::from_object(self))?;
+        let skeleton = scope.engine.skeleton(file, &mut recording.pieces)?;
+        Ok((Draft { skeleton, holes: recording.holes }, steps))
+    }
+
+    /// The result of the template numbered `file`, and the steps that it took. This frame has `taken` some already.
+    pub fn fragment(&self, file: usize, arguments: Vec<(SmolStr, Value)>, taken: u64) -> Result<(Value, u64), Stop> {
+        let (scope, is_memoised) = (&self.scope, arguments.is_empty());
+        let item_reads = {
+            let mut shared = scope.shared();
+            if let Some((value, reads_item)) = shared.memo.get(&file).filter(|_| is_memoised).cloned() {
+                shared.item_reads += usize::from(reads_item);
+                return Ok((value, 0));
+            }
+            shared.item_reads
+        };
+        if self.depth == limits::FRAGMENT_DEPTH {
+            let error = Diagnostic::error(format!("fragments are nested more than {} deep", limits::FRAGMENT_DEPTH));
+            return Err(error.hint(format!("does `{}` call itself without end?", scope.engine.name(file))).into());
+        }
+        let (depth, steps_above) = (self.depth + 1, self.steps_above + taken);
+        if steps_above > limits::TEMPLATE_STEPS {
+            return Err(super::stop::too_many_steps().into());
+        } else if self.stack.abs_diff(stack_position()) > limits::TEMPLATE_STACK {
+            return Err(Diagnostic::runaway("fragments and macros are nested too deeply".to_owned()).into());
+        }
+        let (draft, steps) =
+            Frame { scope: scope.clone(), item: self.item.clone(), arguments, depth, steps_above, stack: self.stack }
+                .draft(file)?;
+        let mut filler = Filler::new(&*scope.host);
+        let mut documents = filler.documents(&draft)?;
+        let (steps, mut shared) = (steps + filler.spent() as u64 / 32, scope.shared());
+        let value = if filler.met_untyped_overlay && documents.len() <= 1 {
+            Value::from_object(draft)
+        } else {
+            shared.traces.faults.append(&mut filler.faults);
+            if documents.len() > 1 {
+                documents = vec![Node::list(documents, scope.engine.files[file].origin)];
+            }
+            documents.first().map_or(Value::UNDEFINED, |document| value::wrap(document, Guard::Free))
+        };
+        if is_memoised {
+            let reads_item = shared.item_reads != item_reads;
+            shared.memo.insert(file, (value.clone(), reads_item));
+        }
+        Ok((value, steps))
+    }
+}
+
+impl std::fmt::Debug for Frame {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the context")
+    }
+}
+
+impl Object for Frame {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        self.get_value_by_str(key.as_str()?)
+    }
+
+    fn get_value_by_str(self: &Arc<Self>, name: &str) -> Option<Value> {
+        if let Some((_, value)) = self.arguments.iter().find(|(argument, _)| argument == name) {
+            return Some(value.clone());
+        }
+        let globals = &self.scope.globals;
+        Some(match name {
+            "metadata" => self.scope.metadata.clone(),
+            "spec" => self.scope.spec.clone(),
+            "resource" => value::wrap(&globals.written, Guard::Schema(globals.ty.clone())),
+            "values" => value::wrap(&globals.values, Guard::Schema(globals.values_ty.clone())),
+            "cluster" => Value::from(globals.cluster.as_str()),
+            "item" => {
+                self.scope.shared().item_reads += 1;
+                self.item.clone()
+            }
+            _ => Value::from_object(Bound { function: Function::named(name)?, frame: self.clone() }),
+        })
+    }
+}

@@ -1,0 +1,287 @@
+//! Parses a template's own text, with a mark for each value, into a tree with holes.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use super::TemplateFile;
+use super::record::{HOLE, Piece};
+use crate::data::diagnostic::Diagnostic;
+use crate::data::limits;
+use crate::data::node::{Entry, Node, Value};
+use crate::data::source::Origin;
+use crate::data::yaml::events::{Event, Events, Style, SyntaxError};
+
+/// A hole's number stands between these two noncharacters. No data enters a skeleton, so data cannot forge a mark.
+pub const MARKS: [char; 2] = ['\u{FDD0}', '\u{FDD1}'];
+
+pub struct Skeleton {
+    pub documents: Vec<Part>,
+    pub holes: Vec<HoleSite>,
+}
+
+/// Where a hole's `{{` is, and what stands in it.
+pub struct HoleSite {
+    pub origin: Origin,
+    pub expression: SmolStr,
+}
+
+#[derive(Clone)]
+pub enum Part {
+    /// Holds no hole, so every run shares it.
+    Fixed(Node),
+    /// Nothing was written, as below a key whose loop had no turns.
+    Nothing,
+    /// A value by itself, which keeps its type.
+    Hole(usize),
+    Text(Arc<[Span]>, Origin),
+    List(Arc<ListPart>),
+    Map(Arc<MapPart>),
+}
+
+pub enum Span {
+    Literal(SmolStr),
+    Hole(usize),
+}
+
+pub struct ListPart {
+    pub items: Vec<Part>,
+    /// Written with brackets, so it stays when it comes out empty.
+    pub flow: bool,
+    pub origin: Origin,
+}
+
+#[derive(Default)]
+pub struct MapPart {
+    /// The entries whose keys are fixed, sorted.
+    pub entries: Vec<(SmolStr, Origin, Part)>,
+    /// The entries whose keys hold holes.
+    pub computed: Vec<(Part, Origin, Part)>,
+    /// The values of `<<`, in order.
+    pub spreads: Vec<(Origin, Part)>,
+    /// The values of `$overlay`, in order.
+    pub overlays: Vec<(Origin, Part)>,
+    /// Whether `entries` has `kind`, so that this may be a whole object.
+    pub has_kind: bool,
+    pub flow: bool,
+    pub origin: Origin,
+}
+
+impl Skeleton {
+    /// `pieces` came from a run of the template numbered `run`.
+    pub fn parse(pieces: &[Piece], files: &[TemplateFile], run: usize) -> Result<Skeleton, Diagnostic> {
+        let (mut text, mut holes, mut starts) = (String::new(), Vec::new(), Vec::new());
+        for (index, piece) in pieces.iter().enumerate() {
+            if *piece == HOLE {
+                let site = hole_site(pieces, index, files, run);
+                starts.push((text.len(), site.origin, false));
+                text += &format!("{}{}{}", MARKS[0], holes.len(), MARKS[1]);
+                holes.push(site);
+            } else {
+                let file = &files[piece.file as usize];
+                starts.push((text.len(), file.at(piece.start as usize), true));
+                text += &file.text[piece.start as usize..][..piece.length as usize];
+            }
+        }
+        if !text.ends_with('\n') {
+            text.push('\n');
+        }
+        let mut parser =
+            Parser { events: Events::new(&text), starts, holes: holes.len(), anchors: FxHashMap::default(), size: 0 };
+        match parser.documents() {
+            Ok(documents) => Ok(Skeleton { documents, holes }),
+            Err(error) => {
+                let error = match lone_hole_beside(&text, error.offset) {
+                    Some(at) => SyntaxError::new(at, "a value cannot stand alone among a map's keys")
+                        .hint("to add a map's entries here, write `<<: {{ x }}`"),
+                    None => error.explained(&text),
+                };
+                Err(Diagnostic::error(error.message).at(parser.origin(error.offset)).maybe_hint(error.hint))
+            }
+        }
+    }
+}
+
+/// The offset of a hole that is alone on the line of `offset` or the one above, next to a key of the same indentation.
+fn lone_hole_beside(text: &str, offset: usize) -> Option<usize> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let is_hole = |line: &str| {
+        let number = line.trim().strip_prefix(MARKS[0]).and_then(|rest| rest.strip_suffix(MARKS[1]));
+        number.is_some_and(|number| number.parse::<usize>().is_ok())
+    };
+    let is_key = |line: &str| line.contains(": ") || line.trim_end().ends_with(':');
+    let starts =
+        text.split_inclusive('\n').scan(0, |next, line| Some((std::mem::replace(next, *next + line.len()), line)));
+    let lines: Vec<(usize, &str)> = starts.filter(|(_, line)| !line.trim().is_empty()).collect();
+    let here = lines.partition_point(|(start, _)| *start <= offset).checked_sub(1)?;
+    (here.saturating_sub(1)..=here).find_map(|index| {
+        let (start, line) = lines[index];
+        let mut near = lines.iter().take(index + 2).skip(index.saturating_sub(1));
+        let has_sibling = near.any(|(_, other)| is_key(other) && indent(other) == indent(line));
+        (is_hole(line) && has_sibling).then(|| start + indent(line))
+    })
+}
+
+/// Finds the `{{ }}` of the hole at `index` from the text on either side of it, since minijinja does not say.
+fn hole_site(pieces: &[Piece], index: usize, files: &[TemplateFile], run: usize) -> HoleSite {
+    let before = pieces[..index]
+        .iter()
+        .rev()
+        .take(64)
+        .position(|piece| *piece != HOLE)
+        .map(|gap| (gap, pieces[index - 1 - gap]));
+    let after = pieces.get(index + 1).filter(|piece| **piece != HOLE);
+    let text_of = |file: u32| files[file as usize].text.as_str();
+    let end_of = |piece: &Piece| (piece.start + piece.length) as usize;
+    let adjoins_before =
+        before.is_some_and(|(gap, piece)| gap == 0 && text_of(piece.file)[end_of(&piece)..].starts_with("{{"));
+    let (file, offset) = match (before, after) {
+        (_, Some(next)) if !adjoins_before && text_of(next.file)[..next.start as usize].ends_with("}}") => {
+            (next.file, text_of(next.file)[..next.start as usize].rfind("{{"))
+        }
+        (Some((gap, piece)), _) => (
+            piece.file,
+            text_of(piece.file)[end_of(&piece)..].match_indices("{{").nth(gap).map(|(at, _)| end_of(&piece) + at),
+        ),
+        (None, _) => (run as u32, text_of(run as u32).find("{{")),
+    };
+    let inside =
+        offset.and_then(|offset| text_of(file)[offset + 2..].split_once("}}")).map_or("", |(inside, _)| inside);
+    HoleSite {
+        origin: files[file as usize].at(offset.unwrap_or(0)),
+        expression: inside.trim_matches(['-', ' ', '\n']).into(),
+    }
+}
+
+struct Parser<'a> {
+    events: Events<'a>,
+    /// For each piece: its offset in the skeleton, its origin, and whether it is literal text.
+    starts: Vec<(usize, Origin, bool)>,
+    holes: usize,
+    /// Each anchor's part, and the size that an alias of it adds.
+    anchors: FxHashMap<usize, (Part, usize)>,
+    size: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn origin(&self, offset: usize) -> Origin {
+        match self.starts[..self.starts.partition_point(|(start, ..)| *start <= offset)].last() {
+            Some((start, origin, true)) => origin.at(origin.offset() + offset - start),
+            Some((_, origin, false)) => *origin,
+            None => Origin::NONE,
+        }
+    }
+
+    fn documents(&mut self) -> Result<Vec<Part>, SyntaxError> {
+        let mut documents = Vec::new();
+        while let Some((event, offset)) = self.events.next()? {
+            documents.push(self.part(event, offset)?);
+        }
+        Ok(documents)
+    }
+
+    fn part(&mut self, event: Event<'a>, offset: usize) -> Result<Part, SyntaxError> {
+        let (origin, size_before) = (self.origin(offset), self.size);
+        self.size += 32;
+        let (part, anchor) = match event {
+            Event::Scalar { text, style, anchor } => (self.scalar(&text, style, offset)?, anchor),
+            Event::ListStart { flow, anchor } => (self.list(flow, origin)?, anchor),
+            Event::MapStart { flow, anchor } => (self.map(flow, origin)?, anchor),
+            Event::End => (Part::Nothing, 0),
+            Event::Alias { anchor } => {
+                let (part, size) = self
+                    .anchors
+                    .get(&anchor)
+                    .ok_or_else(|| SyntaxError::new(offset, "this alias refers to the value that holds it"))?;
+                self.size += size;
+                (part.clone(), 0)
+            }
+        };
+        if self.size > limits::RUN_WEIGHT {
+            return Err(SyntaxError::new(offset, super::value::too_large().message));
+        }
+        if anchor != 0 {
+            self.anchors.insert(anchor, (part.clone(), self.size - size_before));
+        }
+        Ok(part)
+    }
+
+    fn scalar(&mut self, text: &str, style: Style, offset: usize) -> Result<Part, SyntaxError> {
+        let origin = self.origin(offset);
+        self.size += text.len();
+        if !text.contains(MARKS) {
+            return Ok(match style {
+                Style::Empty => Part::Nothing,
+                Style::Plain => Part::Fixed(Node::new(crate::data::yaml::plain(text, offset)?, origin)),
+                Style::String => Part::Fixed(Node::string(text, origin)),
+            });
+        }
+        let mut spans = Vec::new();
+        for (index, span) in text.split(MARKS).enumerate() {
+            // An escape can spell a mark too.
+            match (index % 2, span.parse().ok().filter(|hole| *hole < self.holes)) {
+                (0, _) => spans.extend((!span.is_empty()).then(|| Span::Literal(span.into()))),
+                (_, Some(hole)) => spans.push(Span::Hole(hole)),
+                (_, None) => {
+                    return Err(SyntaxError::new(offset, "the characters U+FDD0 and U+FDD1 are reserved in templates"));
+                }
+            }
+        }
+        Ok(match spans.as_slice() {
+            [Span::Hole(hole)] if style == Style::Plain => Part::Hole(*hole),
+            _ => Part::Text(spans.into(), origin),
+        })
+    }
+
+    fn list(&mut self, flow: bool, origin: Origin) -> Result<Part, SyntaxError> {
+        let mut items = Vec::new();
+        loop {
+            match self.events.inside()? {
+                (Event::End, _) => break,
+                (event, offset) => items.push(self.part(event, offset)?),
+            }
+        }
+        Ok(match items.iter().map(fixed).collect::<Option<Vec<_>>>() {
+            Some(nodes) => Part::Fixed(Node::list(nodes, origin)),
+            None => Part::List(Arc::new(ListPart { items, flow, origin })),
+        })
+    }
+
+    fn map(&mut self, flow: bool, origin: Origin) -> Result<Part, SyntaxError> {
+        let (mut map, mut keys) = (MapPart { flow, origin, ..MapPart::default() }, rustc_hash::FxHashSet::default());
+        loop {
+            let (key, style, key_offset) = match self.events.inside()? {
+                (Event::End, _) => break,
+                (Event::Scalar { text, style, .. }, offset) if style != Style::Empty => (text, style, offset),
+                (_, offset) => return Err(SyntaxError::new(offset, "a key must be a string or a number")),
+            };
+            let (event, offset) = self.events.inside()?;
+            let (part, key_origin) = (self.part(event, offset)?, self.origin(key_offset));
+            match &*key {
+                "<<" if style == Style::Plain => map.spreads.push((key_origin, part)),
+                "$overlay" if style == Style::Plain => map.overlays.push((key_origin, part)),
+                _ if key.contains(MARKS) => {
+                    map.computed.push((self.scalar(&key, Style::String, key_offset)?, key_origin, part))
+                }
+                _ if !keys.insert(SmolStr::from(&*key)) => return Err(SyntaxError::repeated_key(key_offset, &key)),
+                _ => map.entries.push((key.into(), key_origin, part)),
+            }
+        }
+        map.entries.sort_by(|a, b| a.0.cmp(&b.0));
+        map.has_kind = keys.contains("kind");
+        let is_simple = map.computed.is_empty() && map.spreads.is_empty() && map.overlays.is_empty();
+        let entries = map
+            .entries
+            .iter()
+            .map(|(key, origin, part)| Some(Entry { key: key.clone(), origin: *origin, node: fixed(part)? }));
+        Ok(match entries.collect::<Option<Vec<_>>>().filter(|_| is_simple) {
+            Some(entries) => Part::Fixed(Node::new(Value::Map(entries.into_iter().collect()), origin)),
+            None => Part::Map(Arc::new(map)),
+        })
+    }
+}
+
+fn fixed(part: &Part) -> Option<Node> {
+    if let Part::Fixed(node) = part { Some(node.clone()) } else { None }
+}

@@ -1,0 +1,109 @@
+//! Reads a project from the outside world: its settings, packs, schemas, resources and snapshots.
+
+mod non_resources;
+mod packs;
+mod resources;
+mod settings;
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+pub use settings::{Overrides, project_file, read_settings, settings};
+
+use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
+use crate::data::node::Node;
+use crate::data::source::Role;
+use crate::data::yaml;
+use crate::engine::pack::Pack;
+use crate::engine::project::settings::{Named, SnapshotPath};
+use crate::engine::project::{Project, Settings};
+use crate::engine::snapshot::{Observed, SnapshotFile};
+use crate::io::files::Files;
+use crate::io::walk;
+use crate::kubernetes::object;
+use crate::kubernetes::schema::{Registry, is_crd};
+
+/// Reads all that `settings` names. The errors of independent parts come together.
+pub fn project(settings: Settings, files: &Files) -> Result<Project, Diagnostics> {
+    project_with(settings, files, Vec::new())
+}
+
+/// As [`project`], with objects that come from no file.
+pub fn project_with(settings: Settings, files: &Files, given: Vec<Node>) -> Result<Project, Diagnostics> {
+    let read_observed = || Observed::new(&read_snapshots(&settings.observed, files)?, &settings.cluster);
+    let (observed, (packs, (mut objects, mut remarks))) =
+        rayon::join(read_observed, || (packs::load(&settings, files), resources::load(&settings, files)));
+    objects.extend(given);
+    let mut registry = Registry::default();
+    for named in &settings.schemas {
+        remarks.extend(add_schemas(&mut registry, named, files).err());
+    }
+    // A CRD that the project applies is a schema that it knows.
+    objects.iter().filter(|object| is_crd(object)).for_each(|crd| _ = registry.add(crd));
+    remarks.extend(packs.iter().flatten().flat_map(Pack::unused_files));
+    let observed = observed.map_err(|errors| remarks.extend(errors));
+    match (packs.map_err(|errors| remarks.extend(errors)), observed) {
+        (Ok(packs), Ok(observed)) if !has_errors(&remarks) => Ok(Project {
+            settings,
+            sources: files.sources.clone(),
+            packs: packs.into_iter().map(Arc::new).collect(),
+            registry: Arc::new(registry),
+            objects,
+            observed: Arc::new(observed),
+            remarks,
+        }),
+        _ => Err(remarks),
+    }
+}
+
+/// The file at `named`, or the data files below it, each with its documents.
+fn read_all(named: &Named, role: Role, files: &Files) -> Result<Vec<(String, Vec<Node>)>, Diagnostic> {
+    let mut paths = vec![named.path.clone()];
+    if named.path.is_dir() {
+        paths = walk::walk(files, &named.path, &[], &mut |_| true, &walk::is_data_file)?
+            .into_iter()
+            .map(|file| file.path)
+            .collect();
+    }
+    if paths.is_empty() {
+        return Err(
+            Diagnostic::error(format!("{} holds no YAML or JSON file", files.name(&named.path))).at(named.origin)
+        );
+    }
+    let read = |path: &std::path::PathBuf| {
+        let source = files.source(path, role, named.origin)?;
+        Ok((source.name.clone(), yaml::read(&source.text, source.start)?))
+    };
+    paths.par_iter().map(read).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// A file that is missing or empty is an error: read as "no facts", it would hide a failed export.
+pub fn read_snapshots(paths: &[SnapshotPath], files: &Files) -> Result<Vec<SnapshotFile>, Diagnostics> {
+    const HINT: &str = "`opless observe` writes a snapshot; so does `kubectl get KIND,KIND -A -o yaml`";
+    let (mut snapshots, mut errors) = (Vec::new(), Vec::new());
+    let read: Vec<_> = paths.par_iter().map(|path| read_all(&path.file, Role::Snapshot, files)).collect();
+    for (path, result) in paths.iter().zip(read) {
+        let result = result
+            .map_err(|error| errors.push(if files.real(&path.file.path).is_ok() { error } else { error.hint(HINT) }));
+        for (name, documents) in result.unwrap_or_default() {
+            if documents.is_empty() {
+                errors.push(Diagnostic::error(format!("the snapshot {name} is empty")).at(path.file.origin).hint(HINT));
+            }
+            snapshots.push(SnapshotFile { cluster: path.cluster.clone(), documents });
+        }
+    }
+    if errors.is_empty() { Ok(snapshots) } else { Err(errors) }
+}
+
+fn add_schemas(registry: &mut Registry, named: &Named, files: &Files) -> Result<(), Diagnostic> {
+    let mut documents = Vec::new();
+    for document in read_all(named, Role::Pack, files)?.into_iter().flat_map(|(_, documents)| documents) {
+        object::flatten_lists(document, &mut documents);
+    }
+    match documents.iter().filter(|document| registry.add(document)).count() {
+        0 => Err(Diagnostic::error(format!("{} holds no CRD and no OpenAPI v3 document", files.name(&named.path)))
+            .at(named.origin)),
+        _ => Ok(()),
+    }
+}

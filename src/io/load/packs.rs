@@ -1,0 +1,187 @@
+//! Loads the packs that a project names, and gives them their values.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use crate::data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
+use crate::data::node::{FieldPath, Node, Step};
+use crate::data::source::{Origin, Role};
+use crate::data::yaml;
+use crate::engine::pack::{Builtin, MANIFEST, Pack, PackFolder};
+use crate::engine::project::settings::{Named, PackPath, Settings};
+use crate::io::files::{Files, describe};
+use crate::io::walk::{is_data_file, walk};
+
+/// The packs, sorted by name.
+pub fn load(settings: &Settings, files: &Files) -> Result<Vec<Pack>, Diagnostics> {
+    let every_builtin = || Builtin::all().map(|pack| PackPath::Builtin(pack.name().to_owned(), Origin::NONE)).collect();
+    let (mut packs, mut errors) = (Vec::new(), Vec::new());
+    for path in settings.packs.clone().unwrap_or_else(every_builtin) {
+        for folder in folders(&path, files).map_err(|error| errors.push(error)).unwrap_or_default() {
+            packs.extend(Pack::load(&*folder, &files.sources).map_err(|more| errors.extend(more)));
+        }
+    }
+    packs.sort_by(|a, b| a.name.cmp(&b.name));
+    errors.extend(conflicts(&packs));
+    if errors.is_empty() {
+        errors = set_values(&mut packs, settings, files);
+    }
+    if errors.is_empty() { Ok(packs) } else { Err(errors) }
+}
+
+fn folders(path: &PackPath, files: &Files) -> Result<Vec<Box<dyn PackFolder>>, Diagnostic> {
+    let Named { path, origin } = match path {
+        PackPath::Folder(named) => named,
+        PackPath::Builtin(name, origin) => {
+            let unknown = || Diagnostic::error(format!("there is no built-in pack {}", quote(name))).at(*origin);
+            let pack = Builtin::named(name)
+                .ok_or_else(|| unknown().maybe_hint(suggest(name, Builtin::all().map(|pack| pack.name()))))?;
+            return Ok(vec![Box::new(pack)]);
+        }
+    };
+    let builtin_hint = || {
+        path.file_name()
+            .and_then(|name| Builtin::named(name.to_str()?))
+            .map(|pack| format!("for the built-in pack, write `builtin:{}`", pack.name()))
+    };
+    let unreadable = |why: String| files.cannot_read(path, &why).at(*origin).maybe_hint(builtin_hint());
+    files.real(path).map_err(unreadable)?;
+    let is_pack = |folder: &Path| folder.join(MANIFEST).exists();
+    let mut found = vec![path.clone()];
+    if !is_pack(path) {
+        let entries =
+            path.read_dir().and_then(|entries| entries.map(|entry| Ok(path.join(entry?.file_name()))).collect());
+        found = entries.map_err(|error| unreadable(describe(&error)))?;
+        found.retain(|folder| !folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")));
+        found.sort();
+        // Left out in silence, its resources would pass through unexpanded.
+        if let Some(file) =
+            found.iter().filter(|folder| !is_pack(folder)).find_map(|folder| misplaced_manifest(folder, files))
+        {
+            let error = Diagnostic::error(format!("{} is not read as a pack", files.name(&file))).at(*origin);
+            return Err(error.hint(format!(
+                "a pack's file is called `{MANIFEST}`, and its folder lies directly in {}",
+                files.name(path)
+            )));
+        }
+        found.retain(|folder| is_pack(folder));
+    }
+    if found.is_empty() {
+        let error = Diagnostic::error(format!("{} holds no pack", files.name(path))).at(*origin);
+        return Err(
+            error.hint(format!("a pack is a folder with a `{MANIFEST}`; name one, or the folder just above it"))
+        );
+    }
+    Ok(found
+        .into_iter()
+        .map(|folder| Box::new(FolderPack { files: files.clone(), folder }) as Box<dyn PackFolder>)
+        .collect())
+}
+
+/// A pack in a folder.
+struct FolderPack {
+    files: Files,
+    folder: PathBuf,
+}
+
+impl PackFolder for FolderPack {
+    fn name(&self) -> String {
+        self.files.name(&self.folder)
+    }
+
+    fn read(&self, file: &str) -> Result<Cow<'static, str>, String> {
+        self.files.text(&self.folder.join(file)).map(Cow::Owned)
+    }
+
+    fn list(&self) -> Result<Vec<String>, String> {
+        let found = walk(&self.files, &self.folder, &[], &mut |_| true, &|_| true).map_err(|error| error.message)?;
+        let relative =
+            |path: &Path| path.strip_prefix(&self.folder).unwrap_or(path).to_string_lossy().replace('\\', "/");
+        Ok(found.iter().map(|file| relative(&file.path)).collect())
+    }
+}
+
+/// A file below `folder` that is meant as a pack's manifest.
+fn misplaced_manifest(folder: &Path, files: &Files) -> Option<PathBuf> {
+    let is_meant =
+        |path: &Path| is_data_file(path) && path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("pack"));
+    let is_near = &mut |inner: &Path| inner.parent() == Some(folder);
+    let found = folder.is_dir().then(|| walk(files, folder, &[], is_near, &is_meant).ok())??;
+    found.into_iter().map(|file| file.path).next()
+}
+
+fn conflicts(packs: &[Pack]) -> Diagnostics {
+    let mut errors = Vec::new();
+    for [first, again] in packs.array_windows().filter(|[a, b]| a.name == b.name) {
+        let error = Diagnostic::error(format!("two packs are called `{}`", first.name)).at(again.origin);
+        errors.push(error.labelled(first.origin, "the other").hint("leave one out of `packs`, or rename it"));
+    }
+    let kinds: Vec<_> = packs.iter().flat_map(|pack| &pack.kinds).filter(|_| errors.is_empty()).collect();
+    for (index, kind) in kinds.iter().enumerate() {
+        let overlaps = |other: &&&crate::engine::pack::PackKind| {
+            other.group == kind.group
+                && other.kind == kind.kind
+                && other.versions.iter().any(|version| kind.versions.contains(version))
+        };
+        if let Some(other) = kinds[..index].iter().find(overlaps) {
+            let error = Diagnostic::error(format!("the kind {} of {} is expanded twice", kind.kind, kind.group))
+                .at(kind.origin);
+            errors.push(error.labelled(other.origin, "also here").hint("leave one of the packs out of `packs`"));
+        }
+    }
+    errors
+}
+
+fn set_values(packs: &mut [Pack], settings: &Settings, files: &Files) -> Diagnostics {
+    let mut errors = Vec::new();
+    for entry in settings.values.entries() {
+        match find(packs, &entry.key, entry.origin) {
+            Ok(pack) => errors.extend(pack.set_values(&entry.node).err().into_iter().flatten()),
+            Err(error) => errors.extend(Some(error).filter(|_| !settings.packs_replaced)),
+        }
+    }
+    for flag in &settings.set {
+        errors.extend(set_flag(packs, flag, files).err().into_iter().flatten());
+    }
+    errors
+}
+
+fn find<'a>(packs: &'a mut [Pack], name: &str, origin: Origin) -> Result<&'a mut Pack, Diagnostic> {
+    match packs.iter().position(|pack| pack.name == name) {
+        Some(index) => Ok(&mut packs[index]),
+        None => {
+            let error = Diagnostic::error(format!(
+                "a value is set for the pack {}, which the project does not use",
+                quote(name)
+            ))
+            .at(origin);
+            Err(error.maybe_hint(suggest(name, packs.iter().map(|pack| pack.name.as_str()))))
+        }
+    }
+}
+
+/// Applies `PACK.KEY=VALUE`. The value is read as YAML, unless its default is a string.
+fn set_flag(packs: &mut [Pack], flag: &str, files: &Files) -> Result<(), Diagnostics> {
+    let source = files.sources.add("--set", Role::Project, flag.to_owned());
+    let hint = "`opless kinds` lists the values; to change a resource's field, edit the resource or patch it";
+    let malformed = || Diagnostic::error("`--set` takes PACK.KEY=VALUE").at(source.start).hint(hint);
+    let (path, text) = flag.split_once('=').ok_or_else(malformed)?;
+    let steps = FieldPath::parse(path).ok_or_else(malformed)?.0;
+    let keys: Option<Vec<&str>> =
+        steps.iter().map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None }).collect();
+    let Some([name, keys @ ..]) =
+        keys.as_deref().filter(|keys| (2..crate::data::limits::NESTING / 2).contains(&keys.len()))
+    else {
+        return Err(malformed().into());
+    };
+    let pack = find(packs, name, source.start).map_err(|error| error.hint(hint))?;
+    let origin = source.start.at(path.len() + 1);
+    let value = if pack.is_string_value(keys) {
+        Node::string(text, origin)
+    } else {
+        Node::from_json(&yaml::read_one(text, source.start)?.to_json(), origin)
+    };
+    pack.set_values(&keys.iter().rev().fold(value, |value, key| {
+        Node::map([crate::data::node::Entry { key: (*key).into(), origin: source.start, node: value }], source.start)
+    }))
+}

@@ -1,0 +1,87 @@
+//! Finds and reads the project file, and applies the flags that replace parts of it.
+
+use std::path::{Path, PathBuf};
+
+use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::data::source::{Origin, Role};
+use crate::data::yaml;
+use crate::engine::project::Settings;
+use crate::engine::project::settings::{Named, PackPath, SnapshotPath, resolve};
+use crate::io::files::{Files, STDIN};
+
+const PROJECT_FILES: [&str; 5] = ["opless.yaml", "opless.yml", "opless.json", "opless.YAML", "opless.YML"];
+
+/// The flags that replace settings. Their paths are relative to [`Files::base`].
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    pub observed: Vec<String>,
+    pub packs: Vec<String>,
+    /// Each as `PACK.KEY=VALUE`.
+    pub set: Vec<String>,
+    pub namespace: Option<String>,
+    /// `-` for none.
+    pub output: Option<PathBuf>,
+}
+
+/// The project file in `folder`, if it has one.
+pub fn project_file(folder: &Path) -> Option<PathBuf> {
+    PROJECT_FILES.iter().map(|name| folder.join(name)).find(|file| file.symlink_metadata().is_ok())
+}
+
+/// The settings for `paths`: one project, or any files and folders of resources.
+pub fn settings(paths: &[PathBuf], overrides: &Overrides, files: &Files) -> Result<Settings, Diagnostics> {
+    let paths: Vec<PathBuf> = if paths.is_empty() {
+        vec![files.base.join(".")]
+    } else {
+        paths.iter().map(|path| resolve(&files.base, path)).collect()
+    };
+    let is_project_file =
+        |path: &Path| path.file_name().is_some_and(|name| PROJECT_FILES.iter().any(|known| name == *known));
+    let mut projects =
+        paths.iter().filter_map(|path| if is_project_file(path) { Some(path.clone()) } else { project_file(path) });
+    let settings = match projects.next() {
+        Some(file) if paths.len() == 1 => read_settings(&file, files)?,
+        Some(file) => {
+            let error = Diagnostic::error(format!(
+                "{} makes a project, which cannot be combined with other paths",
+                files.name(&file)
+            ));
+            return Err(error
+                .hint("render the project by itself, or list the other paths under its `resources`")
+                .into());
+        }
+        None => Settings { resources: paths.into_iter().map(Named::from).collect(), ..Settings::default() },
+    };
+    overrides.apply(settings, files)
+}
+
+pub fn read_settings(file: &Path, files: &Files) -> Result<Settings, Diagnostics> {
+    let source = files.source(file, Role::Project, Origin::NONE)?;
+    Settings::from_document(&yaml::read_one(&source.text, source.start)?, file.parent().unwrap_or(Path::new("")))
+}
+
+impl Overrides {
+    /// `settings` with the flags applied.
+    pub fn apply(&self, mut settings: Settings, files: &Files) -> Result<Settings, Diagnostics> {
+        if !self.observed.is_empty() {
+            let given = self.observed.iter().map(|path| SnapshotPath::parse(path, &files.base, Origin::NONE)).collect();
+            settings.replaced.extend(
+                std::mem::replace(&mut settings.observed, given).into_iter().map(|snapshot| snapshot.file.path),
+            );
+        }
+        if !self.packs.is_empty() {
+            settings.packs =
+                Some(self.packs.iter().map(|pack| PackPath::parse(pack, &files.base, Origin::NONE)).collect());
+            settings.packs_replaced = true;
+        }
+        if let Some(output) = &self.output {
+            let given = (output != Path::new(STDIN)).then(|| files.base.join(output));
+            settings.replaced.extend(std::mem::replace(&mut settings.output, given));
+        }
+        if let Some(namespace) = &self.namespace {
+            settings.set_namespace(namespace)?;
+        }
+        settings.set.extend(self.set.iter().cloned());
+        Ok(settings)
+    }
+}

@@ -1,0 +1,11 @@
+//! All contact with the outside: files, the output folder, git, clusters and threads.
+
+#[cfg(feature = "cluster")]
+pub mod cluster;
+pub mod files;
+pub mod git;
+pub mod load;
+pub mod output;
+pub mod request;
+pub mod threads;
+pub mod walk;

@@ -1,0 +1,36 @@
+//! What to render and how. The command line, the Argo CD plugin and the library each fill one in.
+
+use std::path::PathBuf;
+
+use super::files::Files;
+use super::load::{self, Overrides};
+use super::output::folder::Folder;
+use crate::data::diagnostic::Diagnostics;
+use crate::engine::project::Project;
+use crate::engine::render::{self, NoOutput, Options, Rendering};
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub overrides: Overrides,
+    pub options: Options,
+}
+
+impl Request {
+    /// Reads the project at `paths`.
+    pub fn load(&self, paths: &[PathBuf], files: &Files) -> Result<Project, Diagnostics> {
+        load::project(load::settings(paths, &self.overrides, files)?, files)
+    }
+
+    /// The project's output folder, if it has one.
+    pub fn folder<'a>(&'a self, project: &'a Project, files: &'a Files) -> Option<Folder<'a>> {
+        project.settings.output.as_deref().map(|root| Folder { root, cluster: self.options.cluster.as_deref(), files })
+    }
+
+    /// Renders `project`, holding from its output folder if it has one.
+    pub fn render(&self, project: &Project, files: &Files) -> Result<Rendering, Diagnostics> {
+        match self.folder(project, files) {
+            Some(folder) => render::render(project, &self.options, &folder),
+            None => render::render(project, &self.options, &NoOutput),
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! The threads that render. Trees and templates are walked recursively, and `limits` keeps them within this stack.
+
+use std::sync::LazyLock;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::data::diagnostic::Diagnostic;
+
+fn builder() -> ThreadPoolBuilder {
+    ThreadPoolBuilder::new().stack_size(16 << 20)
+}
+
+/// For the binary, which owns its process. If no thread can be started, rayon works on the calling one.
+pub fn use_for_process() {
+    _ = builder().use_current_thread().build_global();
+}
+
+/// For the library: runs `work` on threads of its own, since the caller's stack and rayon pool may be small.
+pub fn run<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Diagnostic> {
+    static POOL: LazyLock<Result<ThreadPool, String>> =
+        LazyLock::new(|| builder().build().map_err(|error| error.to_string()));
+    match &*POOL {
+        Ok(pool) => Ok(pool.install(work)),
+        Err(why) => Err(Diagnostic::error(format!("cannot start a thread: {why}"))),
+    }
+}

@@ -1,0 +1,7 @@
+//! What Kubernetes itself defines: identity, quantities, schemas, merging and the API server's rules. It knows no pack.
+
+pub mod merge;
+pub mod object;
+pub mod quantity;
+pub mod rules;
+pub mod schema;

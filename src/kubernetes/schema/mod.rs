@@ -1,0 +1,132 @@
+//! Schemas in the form that validating and merging walk: Kubernetes' own types, and those of packs and CRDs.
+
+mod cel;
+mod compile;
+mod constraints;
+mod crd;
+mod defaults;
+pub mod export;
+mod registry;
+pub mod table;
+mod validate;
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+pub use compile::compile;
+pub use constraints::Constraints;
+pub use crd::{Crd, is_crd};
+pub use defaults::{with_defaults, without_nulls};
+pub use registry::{KindSchema, Registry};
+pub use validate::{Mode, validate};
+
+use crate::data::node::Node;
+
+/// A handle to a [`Schema`]. Kubernetes' types refer to each other in cycles, and are parsed on first use.
+#[derive(Clone, Debug)]
+pub enum Ty {
+    Builtin(table::TypeIndex),
+    Own(Arc<Schema>),
+}
+
+impl Deref for Ty {
+    type Target = Schema;
+
+    fn deref(&self) -> &Schema {
+        match self {
+            Ty::Builtin(index) => table::schema(*index),
+            Ty::Own(schema) => schema,
+        }
+    }
+}
+
+impl From<Schema> for Ty {
+    fn from(schema: Schema) -> Ty {
+        Ty::Own(Arc::new(schema))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Shape {
+    #[default]
+    Any,
+    Object,
+    Array,
+    String,
+    Integer,
+    Number,
+    Boolean,
+    IntOrString,
+    Quantity,
+}
+
+/// How a list's entries are identified.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum ListKind {
+    /// Not at all: the list is one value.
+    #[default]
+    Atomic,
+    Set,
+    /// By these fields.
+    Keyed(Vec<SmolStr>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Schema {
+    /// Such as `io.k8s.api.core.v1.EnvVar`; empty for a type that is not Kubernetes' own.
+    pub name: &'static str,
+    pub description: Option<SmolStr>,
+    pub shape: Shape,
+    pub format: SmolStr,
+    /// Sorted by name.
+    pub properties: Vec<(SmolStr, Ty)>,
+    /// The type of the values under keys that `properties` lacks.
+    pub additional: Option<Ty>,
+    /// Whether keys that `properties` lacks are taken as they are.
+    pub open: bool,
+    pub required: Vec<SmolStr>,
+    pub items: Option<Ty>,
+    pub list: ListKind,
+    pub default: Option<Node>,
+    pub nullable: bool,
+    /// `x-opless-overlay`: nothing in it is required or defaulted, and nulls and `$patch` survive.
+    pub partial: bool,
+    pub constraints: Option<Box<Constraints>>,
+}
+
+impl Schema {
+    pub fn property(&self, name: &str) -> Option<&Ty> {
+        // A scan rejects most names by their length alone, which beats a search that must compare their bytes.
+        self.properties.iter().find(|(known, _)| known.as_str() == name).map(|(_, ty)| ty)
+    }
+
+    /// The type of the value under `key`, where one is known.
+    pub fn field(&self, key: &str) -> Option<&Ty> {
+        self.property(key).or(self.additional.as_ref())
+    }
+
+    /// Whether a map of this type can hold `key`.
+    pub fn allows(&self, key: &str) -> bool {
+        self.open || self.field(key).is_some() || (self.shape == Shape::Any && self.properties.is_empty())
+    }
+
+    pub fn property_names(&self) -> impl Iterator<Item = &str> {
+        self.properties.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// `EnvVar` of `io.k8s.api.core.v1.EnvVar`.
+    pub fn short_name(&self) -> &'static str {
+        self.name.rsplit('.').next().unwrap_or("")
+    }
+
+    /// The identity of `item` in a keyed list of this type: each key's value, or its default, or else null.
+    pub fn key_of<'a>(&'a self, item: &'a Node) -> impl Iterator<Item = &'a Node> + Clone {
+        let keys = if let ListKind::Keyed(keys) = &self.list { keys.as_slice() } else { &[] };
+        keys.iter().map(move |key| {
+            let default = || self.items.as_ref()?.property(key)?.default.as_ref();
+            Some(&item[key.as_str()]).filter(|value| !value.is_null()).or_else(default).unwrap_or(&item[key.as_str()])
+        })
+    }
+}

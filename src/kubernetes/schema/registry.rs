@@ -1,0 +1,133 @@
+//! The schemas of whole kinds, and the lookup from `apiVersion` and `kind` to one.
+
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+use smol_str::{SmolStr, format_smolstr};
+
+use super::compile::add_object_fields;
+use super::{Constraints, Crd, Schema, Ty, cel, compile, is_crd, table};
+use crate::data::diagnostic::{Diagnostics, Report};
+use crate::data::node::Node;
+use crate::kubernetes::object::group_of;
+
+/// The schema of one version of a kind. It is compiled on first use.
+pub struct KindSchema {
+    /// `None` where nothing says.
+    pub namespaced: Option<bool>,
+    /// The schema as written, and the document that its `$ref`s point into. Both are null for Kubernetes' own kinds.
+    pub written: Node,
+    pub document: Node,
+    ty: OnceLock<Ty>,
+    rules: OnceLock<Option<cel::Rules>>,
+}
+
+impl KindSchema {
+    fn new(written: &Node, document: &Node, namespaced: Option<bool>) -> KindSchema {
+        KindSchema {
+            namespaced,
+            written: written.clone(),
+            document: document.clone(),
+            ty: OnceLock::new(),
+            rules: OnceLock::new(),
+        }
+    }
+
+    /// A kind of which only the metadata is known.
+    pub fn unknown(namespaced: Option<bool>) -> KindSchema {
+        KindSchema::new(&Node::default(), &Node::default(), namespaced)
+    }
+
+    /// A pack's schema, whose every mistake is an error.
+    pub fn strict(written: &Node, document: &Node, namespaced: bool) -> Result<KindSchema, Diagnostics> {
+        let schema = KindSchema::new(written, document, Some(namespaced));
+        let ty = compile(written, document, true)?;
+        schema.ty.get_or_init(|| whole_object(&ty));
+        Ok(schema)
+    }
+
+    pub fn ty(&self) -> &Ty {
+        self.ty.get_or_init(|| {
+            whole_object(&compile(&self.written, &self.document, false).unwrap_or_else(|errors| {
+                let constraints = errors.first().map(|error| Constraints::refusing(&error.message));
+                Schema { open: true, constraints, ..Schema::default() }.into()
+            }))
+        })
+    }
+
+    /// Runs the CEL rules on `object`, the root of `report`.
+    pub fn check_rules(&self, object: &Node, report: &mut Report) {
+        if let Some(rules) = self.rules.get_or_init(|| cel::Rules::compile(&self.written, &self.document)) {
+            // A rule may read any field that has a default, as it can on a server.
+            let defaulted = super::with_defaults(object, self.ty());
+            let mut own = Report::new(&defaulted);
+            rules.check(&defaulted, &mut own);
+            report.adopt(own);
+        }
+    }
+}
+
+fn whole_object(ty: &Ty) -> Ty {
+    let mut schema = (**ty).clone();
+    add_object_fields(&mut schema);
+    schema.into()
+}
+
+/// Every kind whose schema a project knows, but for those that packs expand.
+#[derive(Default)]
+pub struct Registry {
+    added: FxHashMap<(SmolStr, SmolStr), Arc<KindSchema>>,
+    builtin: OnceLock<Vec<OnceLock<Arc<KindSchema>>>>,
+}
+
+impl Registry {
+    /// Adds the kinds of a CRD or an OpenAPI v3 document. False if `document` is neither.
+    pub fn add(&mut self, document: &Node) -> bool {
+        if is_crd(document) {
+            let crd = Crd(document);
+            for (version, written) in crd.versions() {
+                let key = (format_smolstr!("{}/{version}", crd.group()), crd.kind().into());
+                self.added
+                    .entry(key)
+                    .or_insert_with(|| Arc::new(KindSchema::new(written, written, Some(crd.namespaced()))));
+            }
+            return true;
+        }
+        for entry in document["components"]["schemas"].entries() {
+            let [identity] = entry.node["x-kubernetes-group-version-kind"].items() else { continue };
+            let api_version = [identity["group"].text(), identity["version"].text()].join("/");
+            let key = (api_version.trim_start_matches('/').into(), identity["kind"].text().into());
+            self.added
+                .entry(key)
+                .or_insert_with(|| Arc::new(KindSchema::new(&entry.node, document, openapi_scope(document, identity))));
+        }
+        document.has("openapi")
+    }
+
+    pub fn get(&self, api_version: &str, kind: &str) -> Option<&Arc<KindSchema>> {
+        let kinds = table::kinds();
+        let Some(index) = kinds.iter().position(|known| known.kind == kind && known.api_version == api_version) else {
+            return self.added.get(&(api_version.into(), kind.into()));
+        };
+        let slots = self.builtin.get_or_init(|| kinds.iter().map(|_| OnceLock::new()).collect());
+        Some(slots[index].get_or_init(|| {
+            let schema = KindSchema::unknown(Some(kinds[index].namespaced));
+            kinds[index].ty().map(|ty| schema.ty.set(ty));
+            Arc::new(schema)
+        }))
+    }
+
+    /// The `apiVersion`s in which a CRD or OpenAPI document defines `kind` of `group`, sorted.
+    pub fn versions_of(&self, group: &str, kind: &str) -> Vec<&str> {
+        let same = self.added.keys().filter(|(api_version, known)| known == kind && group_of(api_version) == group);
+        let mut versions: Vec<&str> = same.map(|(api_version, _)| api_version.as_str()).collect();
+        versions.sort_unstable();
+        versions
+    }
+}
+
+/// Whether the document serves the kind under a namespace; `None` if it has no path for it.
+fn openapi_scope(document: &Node, identity: &Node) -> Option<bool> {
+    let serves = |path: &&crate::data::node::Entry| path.node["post"]["x-kubernetes-group-version-kind"] == *identity;
+    document["paths"].entries().iter().find(serves).map(|path| path.key.contains("/namespaces/{namespace}/"))
+}

@@ -1,0 +1,273 @@
+//! Checks a tree against a schema. It only reads: defaults and nulls are dealt with in `defaults`.
+
+use std::net::{Ipv4Addr, Ipv6Addr};
+
+use base64::Engine as _;
+use rustc_hash::FxHashMap;
+
+use super::{Constraints, ListKind, Schema, Shape, Ty};
+use crate::data::diagnostic::{FaultKind, Report, nearest, suggest};
+use crate::data::limits;
+use crate::data::node::{Entry, Node, Value};
+use crate::data::source::Origin;
+use crate::kubernetes::quantity::Quantity;
+
+#[derive(Clone, Copy, Default)]
+pub struct Mode {
+    /// Nothing is required, and nulls and `$patch` are allowed.
+    pub partial: bool,
+    /// No value may appear in a message.
+    pub secret: bool,
+    /// Keys that the schema lacks are allowed, as in a branch of `anyOf`, which restates only some.
+    open: bool,
+}
+
+impl Mode {
+    pub fn new(secret: bool) -> Mode {
+        Mode { secret, ..Mode::default() }
+    }
+}
+
+/// What validation came across, besides faults.
+#[derive(Default)]
+pub struct Outcome {
+    /// Whether some field is null, and so counts as unset.
+    pub has_nulls: bool,
+    /// Where passwords and keys were written.
+    pub secrets: Vec<Origin>,
+}
+
+/// `node` must be the root of `report`, or lie within it.
+pub fn validate(node: &Node, schema: &Schema, mode: Mode, report: &mut Report) -> Outcome {
+    let mut validator = Validator { report, outcome: Outcome::default(), branches: 0 };
+    validator.value(node, schema, mode);
+    if validator.branches > limits::SCHEMA_BRANCHES {
+        let most = limits::SCHEMA_BRANCHES;
+        validator
+            .report
+            .error(node, format!("cannot be checked: its schema has more than {most} branches to try on it"));
+    }
+    validator.outcome
+}
+
+struct Validator<'r, 'a> {
+    report: &'r mut Report<'a>,
+    outcome: Outcome,
+    /// How many were tried. Through `$ref`s, a short schema can have exponentially many.
+    branches: usize,
+}
+
+fn shown(node: &Node, mode: Mode) -> String {
+    if mode.secret { "this value".to_owned() } else { node.quoted() }
+}
+
+impl Validator<'_, '_> {
+    fn value(&mut self, node: &Node, schema: &Schema, mut mode: Mode) {
+        mode.partial |= schema.partial;
+        let format = schema.format.as_str();
+        if format == "byte" || format == "password" {
+            mode.secret = true;
+            self.outcome.secrets.push(node.origin);
+        }
+        match (schema.shape, &node.value) {
+            (Shape::String | Shape::Any, Value::String(text)) if !format.is_empty() => {
+                self.format(node, text, format, mode)
+            }
+            (Shape::String | Shape::IntOrString, Value::String(_)) | (Shape::Boolean, Value::Bool(_)) => {}
+            (Shape::Object | Shape::Any, Value::Map(map)) => self.map(node, map, schema, mode),
+            (Shape::Array | Shape::Any, Value::List(items)) => self.list(items, schema, mode),
+            (Shape::Integer | Shape::IntOrString, Value::Int(number)) => {
+                if (format == "int32" || schema.shape == Shape::IntOrString) && i32::try_from(*number).is_err() {
+                    self.report.error(node, "is too large for a 32-bit integer");
+                }
+            }
+            (Shape::Quantity, Value::String(_)) if Quantity::of(node).is_none() => {
+                self.report
+                    .error(node, format!("must be a quantity, not {}", shown(node, mode)))
+                    .hint("write a number with a suffix such as m, k, M, G, Ki, Mi or Gi: `500m`, `128Mi`");
+            }
+            (Shape::Quantity, Value::String(_))
+            | (Shape::Quantity | Shape::Number, Value::Int(_) | Value::Float(_)) => {}
+            (Shape::Any, _) => {}
+            (_, Value::Null) if schema.nullable => return,
+            (expected, _) => return self.wrong_type(node, expected, mode),
+        }
+        if let Some(constraints) = &schema.constraints {
+            self.constraints(node, constraints, mode);
+        }
+    }
+
+    fn wrong_type(&mut self, node: &Node, expected: Shape, mode: Mode) {
+        let name = match expected {
+            Shape::Object => "a map",
+            Shape::Array => "a list",
+            Shape::String | Shape::Any => "a string",
+            Shape::Integer => "an integer",
+            Shape::Number => "a number",
+            Shape::Boolean => "true or false",
+            Shape::IntOrString => "an integer or a string",
+            Shape::Quantity => "a quantity",
+        };
+        let fault = self.report.error(node, format!("must be {name}, not {}", node.type_name()));
+        match (expected, &node.value) {
+            (Shape::String, Value::Bool(_) | Value::Int(_) | Value::Float(_)) if mode.secret => {
+                fault.hint("put the value in quotes")
+            }
+            (Shape::String, Value::Bool(_) | Value::Int(_) | Value::Float(_)) => {
+                fault.hint(format!("quote it: without quotes, YAML reads it as {}", node.quoted()))
+            }
+            (Shape::String, Value::Null) => fault.hint("write \"\" for an empty string, or remove it"),
+            (Shape::Integer | Shape::Number, Value::String(text)) if text.parse::<f64>().is_ok() => {
+                fault.hint("remove the quotes")
+            }
+            (Shape::Boolean, Value::String(text)) if text == "true" || text == "false" => {
+                fault.hint("remove the quotes")
+            }
+            (Shape::Array, Value::Map(_) | Value::String(_)) => fault.hint("start each item with `- `"),
+            _ => fault,
+        };
+    }
+
+    fn format(&mut self, node: &Node, text: &str, format: &str, mode: Mode) {
+        let expected = match format {
+            "byte" if base64::prelude::BASE64_STANDARD.decode(text.replace(['\n', '\r'], "")).is_err() => "base64",
+            "ip" if text.parse::<std::net::IpAddr>().is_err() => "an IP address",
+            "ipv4" if text.parse::<Ipv4Addr>().is_err() => "an IPv4 address",
+            "ipv6" if text.parse::<Ipv6Addr>().is_err() => "an IPv6 address",
+            "cidr" if text.parse::<ipnet::IpNet>().is_err() => "a CIDR range, such as 10.0.0.0/16",
+            "date-time" if !is_date_time(text) => "a time, such as 2030-01-02T03:04:05Z",
+            _ => return,
+        };
+        self.report.error(node, format!("must be {expected}, and {} is not", shown(node, mode)));
+    }
+
+    fn map(&mut self, node: &Node, entries: &[Entry], schema: &Schema, mode: Mode) {
+        let mut misspelt = Vec::new();
+        for entry in entries {
+            match (schema.property(&entry.key), &schema.additional) {
+                _ if mode.partial && entry.key == "$patch" => {
+                    if !matches!(entry.node.text(), "delete" | "replace" | "merge") {
+                        self.report.error(&entry.node, "must be `delete` or `replace`");
+                    }
+                }
+                (Some(_), _) | (_, Some(_)) if entry.node.is_null() && mode.partial => {}
+                (Some(ty), _) if entry.node.is_null() => self.outcome.has_nulls |= !ty.nullable,
+                (Some(ty), _) | (None, Some(ty)) => self.value(&entry.node, ty, mode),
+                (None, None) if mode.open || schema.allows(&entry.key) => {}
+                (None, None) => {
+                    let unset = || schema.property_names().filter(|name| node.get(name).is_none());
+                    misspelt.extend(nearest(&entry.key, unset()));
+                    let fault = self.report.add(FaultKind::UnknownField, &entry.node, "is not a known field");
+                    fault.origin = entry.origin;
+                    fault.hint = deeper_home(&entry.key, schema)
+                        .filter(|_| nearest(&entry.key, unset()).is_none())
+                        .or_else(|| suggest(&entry.key, unset()));
+                }
+            }
+        }
+        if mode.partial {
+            return;
+        }
+        for name in &schema.required {
+            let is_set = node
+                .get(name)
+                .is_some_and(|value| !value.is_null() || schema.property(name).is_some_and(|ty| ty.nullable));
+            if !is_set && schema.property(name).is_none_or(|ty| ty.default.is_none()) {
+                // Under `validate: warn` the misspelling is only a warning, so this must still be reported.
+                let fault = self.report.error(node, format!("needs the field `{name}`"));
+                fault.hint = misspelt.contains(&name.as_str()).then(|| "it is there, but misspelt".to_owned());
+            }
+        }
+    }
+
+    fn list(&mut self, items: &[Node], schema: &Schema, mode: Mode) {
+        if let Some(ty) = &schema.items {
+            let is_directive =
+                |item: &Node| mode.partial && item.entries().len() == 1 && item["$patch"].text() == "replace";
+            items.iter().filter(|item| !is_directive(item)).for_each(|item| self.value(item, ty, mode));
+        }
+        if items.len() < 2 || schema.list == ListKind::Atomic || mode.open {
+            return;
+        }
+        let same = |a: &Node, b: &Node| match schema.list {
+            ListKind::Set => a == b,
+            _ => schema.key_of(a).eq(schema.key_of(b)) && !schema.key_of(a).all(Node::is_null),
+        };
+        let mut by_key: FxHashMap<String, &Node> = FxHashMap::default();
+        for (index, item) in items.iter().enumerate() {
+            let earlier = if items.len() <= 32 {
+                items[..index].iter().find(|earlier| same(earlier, item))
+            } else {
+                let key = if schema.list == ListKind::Set {
+                    item.json_text()
+                } else {
+                    schema.key_of(item).map(Node::json_text).collect()
+                };
+                by_key.insert(key, item).filter(|earlier| same(earlier, item))
+            };
+            if let Some(earlier) = earlier {
+                self.report.error(item, "is listed twice").against(earlier).hint("keep one of the two");
+            }
+        }
+    }
+
+    fn constraints(&mut self, node: &Node, constraints: &Constraints, mode: Mode) {
+        if let Some(why) = &constraints.unsupported {
+            self.report.error(node, format!("is not supported: {why}"));
+        } else if let Some(why) = &constraints.ignored {
+            self.report.warning(node, format!("has no effect: {why}"));
+        }
+        if mode.partial && (node.is_map() || node.is_list()) {
+            return;
+        }
+        constraints.check(node, &|| shown(node, mode), self.report);
+        let mode = Mode { open: true, ..mode };
+        let Constraints { all_of, any_of, one_of, not, .. } = constraints;
+        self.branches += all_of.len() + any_of.len() + one_of.len() + not.iter().len();
+        if self.branches > limits::SCHEMA_BRANCHES {
+            return;
+        }
+        all_of.iter().for_each(|ty| self.value(node, ty, mode));
+        if !any_of.is_empty() && !any_of.iter().any(|ty| self.fits(node, ty, mode)) {
+            self.report.error(node, format!("needs at least one of {}", alternatives(any_of)));
+        }
+        if !one_of.is_empty() && one_of.iter().filter(|ty| self.fits(node, ty, mode)).count() != 1 {
+            self.report.error(node, format!("needs exactly one of {}", alternatives(one_of)));
+        }
+        if not.iter().any(|ty| self.fits(node, ty, mode)) {
+            self.report.error(node, "has a form that its schema rules out with `not`");
+        }
+    }
+
+    fn fits(&mut self, node: &Node, branch: &Schema, mode: Mode) -> bool {
+        let mut report = Report::new(node);
+        let mut trial = Validator { report: &mut report, outcome: Outcome::default(), branches: self.branches };
+        trial.value(node, branch, mode);
+        self.branches = trial.branches;
+        !report.has(FaultKind::Error)
+    }
+}
+
+/// The fields that the branches require, which is what such branches are nearly always for.
+fn alternatives(branches: &[Ty]) -> String {
+    match branches.iter().all(|branch| !branch.required.is_empty()) {
+        true => branches
+            .iter()
+            .map(|branch| format!("`{}`", branch.required.join("` with `")))
+            .collect::<Vec<_>>()
+            .join(", "),
+        false => format!("the {} forms that its schema allows", branches.len()),
+    }
+}
+
+/// A hint for a field that is indented one level too little.
+fn deeper_home(key: &str, schema: &Schema) -> Option<String> {
+    let mut homes = schema.properties.iter().filter(|(_, ty)| ty.items.as_ref().unwrap_or(ty).property(key).is_some());
+    let (home, _) = homes.next().filter(|_| homes.next().is_none())?;
+    Some(format!("`{home}` has such a field; check the indentation"))
+}
+
+/// RFC 3339, less the space that it allows in place of the `T`.
+fn is_date_time(text: &str) -> bool {
+    !text.contains(' ') && chrono::DateTime::parse_from_rfc3339(text).is_ok()
+}
