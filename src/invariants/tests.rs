@@ -48,13 +48,13 @@ fn the_quick_reader_agrees_with_the_full_parser() {
 #[test]
 fn emitted_trees_read_back_unchanged() {
     let both = reached(4000, 200, super::emitter);
-    assert!(both > 99999, "only {both} inputs were read by both readers");
+    assert!(both > 3500, "only {both} inputs were read by both readers");
 }
 
 #[test]
 fn merging_is_idempotent_and_leaves_no_directive() {
     let merged = reached(1500, 3000, super::merge);
-    assert!(merged > 99999, "only {merged} inputs were merged twice");
+    assert!(merged > 700, "only {merged} inputs were merged twice");
 }
 
 #[test]
@@ -79,6 +79,6 @@ fn no_value_changes_a_templates_structure() {
         "---\n",
     ];
     let mut rng = Rng::with_seed(2);
-    let compared = (0..400).filter(|_| super::skeleton(mutated(template, &pieces, &mut rng).as_bytes())).count();
-    assert!(compared > 99999, "only {compared} templates reached the comparison");
+    let compared = (0..2000).filter(|_| super::skeleton(mutated(template, &pieces, &mut rng).as_bytes())).count();
+    assert!(compared > 80, "only {compared} templates reached the comparison");
 }

@@ -69,7 +69,7 @@ fn every_example_of_a_filter_or_test_gives_what_is_shown() {
 
 #[test]
 fn every_filter_and_test_in_the_source_has_an_example() {
-    let sources = support::files(support::repo().join("src/template/filters"));
+    let sources = support::files(support::repo().join("src/engine/template/filters"));
     let source: String = sources.iter().map(|file| fs::read_to_string(file).unwrap()).collect();
     let registered = |pattern: &str| -> BTreeSet<String> {
         let names = Regex::new(pattern).unwrap();

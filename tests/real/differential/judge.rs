@@ -65,7 +65,8 @@ fn path(object: &Value) -> String {
     let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or("");
     let escaped = |pointer| text(pointer).bytes().map(|byte| format!("%{byte:02X}")).collect::<String>();
     let row = format!("kind\t{}\t{}\t", text("/apiVersion"), text("/kind"));
-    let rest = include_str!("../../../src/schema/kubernetes.tsv").lines().find_map(|line| line.strip_prefix(&row));
+    let rest =
+        include_str!("../../../src/kubernetes/schema/kubernetes.tsv").lines().find_map(|line| line.strip_prefix(&row));
     let plural = rest.unwrap().split('\t').next().unwrap();
     let root = if text("/apiVersion") == "v1" { "api" } else { "apis" };
     let namespace = match escaped("/metadata/namespace") {

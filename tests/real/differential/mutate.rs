@@ -42,7 +42,7 @@ pub struct Mutator {
 impl Mutator {
     pub fn new(seed: u64, seeds: Vec<Value>) -> Mutator {
         let mut types = BTreeMap::new();
-        for line in include_str!("../../../src/schema/kubernetes.tsv").lines() {
+        for line in include_str!("../../../src/kubernetes/schema/kubernetes.tsv").lines() {
             match line.split('\t').collect::<Vec<_>>()[..] {
                 ["type", name, schema] => types.insert(name.to_owned(), serde_json::from_str(schema).unwrap()),
                 ["kind", _, kind, _, _, name] => types.insert(kind.to_owned(), json!({"$ref": name})),
