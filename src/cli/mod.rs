@@ -1,6 +1,7 @@
 //! The command line: one file for each command. Stdout carries data only; all that is for people goes to stderr.
 
 mod argocd;
+mod base;
 mod check;
 mod clusters;
 mod completions;
