@@ -28,7 +28,7 @@ impl Rules {
     }
 
     /// `object` is the root of `report`, and has the types that the schema states.
-    pub fn check(&self, object: &Node, report: &mut Report) {
+    pub fn check(&self, object: &Node, old: Option<&Node>, report: &mut Report) {
         let compiled = match &self.0 {
             Ok(compiled) => compiled,
             Err(why) => {
@@ -41,9 +41,11 @@ impl Rules {
             report.error(node, format!("cannot be checked: {why}")).hint("shorten its lists, or simplify the rule");
             return;
         }
-        let Err(errors) = kube_cel::validate_compiled(compiled, &object.to_json(), None) else { return };
+        let before = old.map(Node::to_json);
+        let Err(errors) = kube_cel::validate_compiled(compiled, &object.to_json(), before.as_ref()) else { return };
         // They come in the order of a hash map, and the report keeps only the first few.
-        let mut errors: Vec<_> = errors.into_iter().collect();
+        let mut errors: Vec<_> =
+            errors.into_iter().filter(|error| old.is_none() || error.rule.contains("oldSelf")).collect();
         errors.sort_by(|a, b| a.field_path.cmp(&b.field_path));
         for error in errors {
             let trail = FieldPath::parse(&error.field_path).unwrap_or_default().trail(object);

@@ -57,11 +57,21 @@ impl KindSchema {
 
     /// Runs the CEL rules on `object`, the root of `report`.
     pub fn check_rules(&self, object: &Node, report: &mut Report) {
+        self.run_rules(object, None, report);
+    }
+
+    /// Runs the rules that read `oldSelf` on the change from `old` to `new`, which is the root of `report`.
+    #[allow(dead_code)]
+    pub fn check_change(&self, old: &Node, new: &Node, report: &mut Report) {
+        self.run_rules(new, Some(old), report);
+    }
+
+    fn run_rules(&self, object: &Node, old: Option<&Node>, report: &mut Report) {
         if let Some(rules) = self.rules.get_or_init(|| cel::Rules::compile(&self.written, &self.document)) {
             // A rule may read any field that has a default, as it can on a server.
             let defaulted = super::with_defaults(object, self.ty());
             let mut own = Report::new(&defaulted);
-            rules.check(&defaulted, &mut own);
+            rules.check(&defaulted, old.map(|old| super::with_defaults(old, self.ty())).as_ref(), &mut own);
             report.adopt(own);
         }
     }
