@@ -8,6 +8,7 @@ mod checks;
 mod examples;
 mod integrations;
 mod kamaji;
+mod layers;
 mod observe;
 mod released;
 mod render;

@@ -1,0 +1,158 @@
+//! The code keeps to the layers of `docs/architecture.md`. Unit tests are free to use anything.
+
+use crate::support::{files, repo};
+use regex::Regex;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+/// A layer may use those after it. The files directly in `src/`, and `invariants/`, are above them all.
+const LAYERS: [&str; 6] = ["cli", "io", "analysis", "engine", "kubernetes", "data"];
+
+struct Module {
+    /// As in `engine::template::filters`; empty for `lib.rs`.
+    name: String,
+    is_folder: bool,
+    /// Without comments, literals and unit tests.
+    code: String,
+    /// The modules and items of this crate that the code names, from the crate's root.
+    uses: BTreeSet<String>,
+}
+
+impl Module {
+    fn top(&self) -> &str {
+        top(&self.name)
+    }
+}
+
+fn top(path: &str) -> &str {
+    path.split("::").next().unwrap()
+}
+
+/// The paths in `code`, with each `a::{b, c}` spelt out as `a::b` and `a::c`.
+fn paths(code: &str) -> Vec<String> {
+    let group = Regex::new(r"([\w:]+)::\{([^{}]*)\}").unwrap();
+    let mut code = code.to_owned();
+    while group.is_match(&code) {
+        let spell_out = |found: &regex::Captures| -> String {
+            found[2]
+                .split(',')
+                .map(str::trim)
+                .filter(|item| !item.is_empty())
+                .map(|item| format!("{}::{item},", &found[1]))
+                .collect()
+        };
+        code = group.replace_all(&code, spell_out).into_owned();
+    }
+    let words = code.split(|c: char| !c.is_alphanumeric() && c != '_' && c != ':');
+    words.filter(|word| word.contains("::")).map(|word| word.trim_matches(':').to_owned()).collect()
+}
+
+/// `path`, as `module` writes it, from the crate's root. None unless it starts with `crate` or `super`.
+fn absolute(module: &str, path: &str) -> Option<String> {
+    let mut parts: Vec<&str> = module.split("::").collect();
+    for part in path.split("::") {
+        match part {
+            "crate" => parts.clear(),
+            "super" => drop(parts.pop()),
+            "self" => {}
+            _ => parts.push(part),
+        }
+    }
+    matches!(top(path), "crate" | "super").then(|| parts.join("::"))
+}
+
+fn modules() -> Vec<Module> {
+    let no_code = Regex::new(r##"(?s)//[^\n]*|\br#".*?"#|\br"[^"]*"|"(\\.|[^"\\])*"|'(\\.|[^'\\])'"##).unwrap();
+    let unit_tests = Regex::new(r"(?ms)^#\[cfg\(test\)\]\nmod \w+ \{.*?^\}").unwrap();
+    let export = Regex::new(r"(?m)^pub(?:\(\w+\))? use ([^;]*);").unwrap();
+    let (src, mut modules, mut exports) = (repo().join("src"), Vec::new(), BTreeMap::new());
+    for file in files(&src).iter().filter(|file| file.extension().is_some_and(|extension| extension == "rs")) {
+        let stem = file.strip_prefix(&src).unwrap().with_extension("");
+        let parts: Vec<_> = stem.iter().map(|part| part.to_str().unwrap()).filter(|part| *part != "mod").collect();
+        if parts.contains(&"tests") || parts.contains(&"testing") {
+            continue;
+        }
+        let name = if parts == ["lib"] { String::new() } else { parts.join("::") };
+        let text = fs::read_to_string(file).unwrap().replace("\r\n", "\n");
+        let code = unit_tests.replace_all(&no_code.replace_all(&text, " "), "").into_owned();
+        for path in export.captures_iter(&code).flat_map(|found| paths(&found[1])) {
+            let origin = absolute(&name, &path).unwrap_or_else(|| format!("{name}::{path}"));
+            exports.insert(format!("{name}::{}", path.rsplit("::").next().unwrap()), origin);
+        }
+        let uses = paths(&code).iter().filter_map(|path| absolute(&name, path)).collect();
+        modules.push(Module { is_folder: src.join(parts.join("/")).is_dir(), name, code, uses });
+    }
+    // To use what a `mod.rs` passes on is to use the module that defines it.
+    for module in &mut modules {
+        let origins: Vec<_> = module.uses.iter().filter_map(|path| exports.get(path).cloned()).collect();
+        module.uses.extend(origins);
+    }
+    for layer in LAYERS {
+        assert!(modules.iter().any(|module| module.top() == layer), "src/{layer} is missing");
+    }
+    modules
+}
+
+#[test]
+fn imports_go_one_way() {
+    let depth = |path: &str| LAYERS.iter().position(|layer| *layer == top(path));
+    let mut wrong = Vec::new();
+    for module in modules() {
+        if depth(&module.name).is_none() && !["", "main", "api", "invariants"].contains(&module.top()) {
+            wrong.push(format!("{} is in no layer", module.name));
+        }
+        for path in &module.uses {
+            if depth(path) < depth(&module.name) || (module.top() == "api" && top(path) == "cli") {
+                wrong.push(format!("{} uses {path}", module.name));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "move what they need to a lower layer, or pass it in: {wrong:#?}");
+}
+
+#[test]
+fn only_cli_uses_clap_and_only_cli_and_io_touch_the_outside() {
+    let clap = Regex::new(r"\bclap(_complete)?\b").unwrap();
+    let outside = Regex::new(
+        r"(?x) \bstd::(fs|env|process|os)\b | \b(walkdir|tempfile|tokio|kube)::
+        | \b(Tcp(Stream|Listener)|UdpSocket|ToSocketAddrs|SystemTime|Instant|IsTerminal)\b
+        | \b(io::std(in|out|err)|thread::sleep|path::absolute)\b | \b(e?print(ln)?|dbg)!
+        | \.(exists|try_exists|is_dir|is_file|is_symlink|canonicalize|read_dir|read_link|symlink_metadata)\(\)",
+    )
+    .unwrap();
+    let mut wrong = BTreeSet::new();
+    for module in modules().iter().filter(|module| module.top() != "cli") {
+        let text = format!("{} {}", module.code, paths(&module.code).join(" "));
+        let is_pure = !["io", "main"].contains(&module.top());
+        for found in clap.find_iter(&text).chain(outside.find_iter(&text).filter(|_| is_pure)) {
+            wrong.insert(format!("{} uses {}", module.name, found.as_str()));
+        }
+    }
+    assert!(wrong.is_empty(), "do this in `io` or `cli`, and pass the result down: {wrong:#?}");
+}
+
+#[test]
+fn no_import_circle_crosses_a_folder() {
+    // An import counts between the two siblings that hold its ends: `a::b::x` to `a::c::y` is `a::b` to `a::c`.
+    let modules = modules();
+    let mut imports = BTreeMap::<String, BTreeSet<String>>::new();
+    for module in &modules {
+        for path in &module.uses {
+            let (from, to): (Vec<_>, Vec<_>) = (module.name.split("::").collect(), path.split("::").collect());
+            if let Some(fork) = from.iter().zip(&to).position(|(ours, theirs)| ours != theirs) {
+                imports.entry(from[..=fork].join("::")).or_default().insert(to[..=fork].join("::"));
+            }
+        }
+    }
+    let mut circles = Vec::new();
+    for folder in modules.iter().filter(|module| module.is_folder) {
+        let (mut routes, mut seen) = (vec![(&folder.name, folder.name.clone())], BTreeSet::new());
+        while let Some((at, route)) = routes.pop() {
+            for next in imports.get(at).into_iter().flatten().filter(|next| seen.insert(*next)) {
+                let route = format!("{route} -> {next}");
+                if *next == folder.name { circles.push(route) } else { routes.push((next, route)) }
+            }
+        }
+    }
+    assert!(circles.is_empty(), "move what both sides need into a module of its own: {circles:#?}");
+}
