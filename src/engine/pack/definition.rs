@@ -56,6 +56,8 @@ pub struct Observes {
     /// No API server serves it: a script puts its items in the snapshot.
     pub external: bool,
     pub readable: Arc<Mask>,
+    /// The fields whose last value is better than none.
+    pub last_known: Mask,
 }
 
 impl Written {
@@ -128,14 +130,28 @@ pub(super) fn observes(entries: &Node, errors: &mut Diagnostics) -> Vec<Observes
                 break;
             }
         }
+        let mut last_known = Mask::default();
+        for path in entry["lastKnown"].items() {
+            let mut field = Mask::default();
+            if field.add(path.text()) && field.overlaps(&readable) {
+                last_known.extend(&field);
+            } else {
+                let error = Diagnostic::error(format!("{} is not among this entry's `fields`", path.quoted()));
+                errors.push(error.at(path.origin).hint("`lastKnown` names fields that the pack observes"));
+            }
+        }
         match all.iter_mut().find(|known| known.api_version == api_version && known.kind == kind) {
-            Some(known) => Arc::make_mut(&mut known.readable).extend(&readable),
+            Some(known) => {
+                Arc::make_mut(&mut known.readable).extend(&readable);
+                known.last_known.extend(&last_known);
+            }
             None => all.push(Observes {
                 api_version: api_version.into(),
                 kind: kind.into(),
                 namespaced: table::kind(api_version, kind).map(|builtin| builtin.namespaced).or(stated_scope(entry)),
                 external: entry["external"].as_bool() == Some(true),
                 readable: Arc::new(readable),
+                last_known,
             }),
         }
     }

@@ -147,7 +147,7 @@ impl Expander<'_> {
     fn stopped(&mut self, stop: Stop, template: &str) -> bool {
         let (resource, is_broken) = (self.resource, matches!(stop, Stop::Broken(_)));
         match stop {
-            Stop::Wait { reason, origin } => {
+            Stop::Wait { reason, origin, .. } => {
                 self.out.waits.push(Wait { resource: self.index, template: template.to_owned(), reason, origin });
                 return true;
             }

@@ -78,6 +78,13 @@ impl Mask {
                 && other.children.iter().all(|(key, theirs)| self.child(key).is_some_and(|ours| ours.includes(theirs))))
     }
 
+    /// Whether some field is in both.
+    pub fn overlaps(&self, other: &Mask) -> bool {
+        let is_shared =
+            |(key, ours): &(SmolStr, Arc<Mask>)| other.child(key).is_some_and(|theirs| ours.overlaps(theirs));
+        self.whole || other.whole || self.children.iter().any(is_shared)
+    }
+
     /// The dotted paths that are in, sorted, less those of [`Mask::identity`].
     pub fn paths(&self) -> Vec<String> {
         fn collect(mask: &Mask, path: &mut FieldPath, paths: &mut Vec<String>) {

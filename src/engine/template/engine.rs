@@ -1,17 +1,14 @@
-//! One pack's templates, compiled. Every choice about minijinja is made here.
+//! One pack's templates, compiled.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use minijinja::syntax::SyntaxConfig;
-use minijinja::{AutoEscape, Environment, Error, Template, UndefinedBehavior};
+use minijinja::{Environment, Error, Template};
 use rustc_hash::FxHashMap;
 
-use super::record::{self, Piece};
-use super::skeleton::{self, Skeleton};
-use super::{Stop, filters, helm_hints, lint, stop};
-use crate::data::diagnostic::{Diagnostic, Diagnostics};
-use crate::data::limits;
+use super::Stop;
+use super::record::Piece;
+use super::skeleton::Skeleton;
 use crate::data::source::Origin;
 
 /// Pieces in the keys of one thread's cached skeletons; past that the cache starts afresh.
@@ -52,7 +49,7 @@ struct Cache {
 }
 
 pub struct Engine {
-    env: Environment<'static>,
+    pub(super) env: Environment<'static>,
     pub(super) files: Vec<TemplateFile>,
     numbers: FxHashMap<String, usize>,
     /// Where the environment keeps each file's text.
@@ -61,54 +58,20 @@ pub struct Engine {
     caches: Vec<Mutex<Cache>>,
 }
 
-fn environment() -> Result<Environment<'static>, Error> {
-    let mut env = Environment::new();
-    // A line that holds only a `{% %}` leaves nothing behind, so tags can be indented with the YAML.
-    env.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?);
-    // `spec.a.b` is unset if `spec.a` is. Printing and filters refuse an unset value themselves.
-    env.set_undefined_behavior(UndefinedBehavior::Chainable);
-    // Values are placed after parsing, so there is nothing to escape.
-    env.set_auto_escape_callback(|_| AutoEscape::None);
-    env.set_formatter(record::format);
-    // Debug information holds the values of variables, which could be secrets.
-    env.set_debug(false);
-    env.remove_global("debug");
-    env.set_fuel(Some(limits::TEMPLATE_STEPS));
-    env.set_recursion_limit(100);
-    filters::register(&mut env);
-    Ok(env)
-}
-
 impl Engine {
-    pub fn new(files: Vec<TemplateFile>) -> Result<Engine, Diagnostics> {
-        let mut env = environment().map_err(|error| stop::describe(&error))?;
-        let mut errors = Vec::new();
-        for file in &files {
-            if let Some(offset) = file.text.find(skeleton::MARKS) {
-                errors.push(
-                    Diagnostic::error("the characters U+FDD0 and U+FDD1 are reserved in templates").at(file.at(offset)),
-                );
-            } else if let Some(error) = super::excess::long_expression(file) {
-                errors.push(error);
-            } else if let Err(error) = env.add_template_owned(file.name.clone(), file.text.clone()) {
-                errors.push(helm_hints::explain(file, offset_of(file, &error), stop::describe(&error)));
-            }
-        }
-        errors.extend(lint::check(&env, &files));
-        if !errors.is_empty() {
-            return Err(errors);
-        }
+    /// `env` holds each of `files`.
+    pub(super) fn of(env: Environment<'static>, files: Vec<TemplateFile>) -> Engine {
         let address = |file: &TemplateFile| {
             let start = env.get_template(&file.name).map_or(0, |template| template.source().as_ptr().addr());
             start..start + file.text.len()
         };
-        Ok(Engine {
+        Engine {
             addresses: files.iter().map(address).collect(),
             numbers: files.iter().enumerate().map(|(number, file)| (file.name.clone(), number)).collect(),
             caches: (0..64).map(|_| Mutex::default()).collect(),
             env,
             files,
-        })
+        }
     }
 
     /// The number of the template called `name`.
@@ -163,7 +126,7 @@ fn position(file: &TemplateFile, error: &Error) -> Origin {
     file.at(offset_of(file, error))
 }
 
-fn offset_of(file: &TemplateFile, error: &Error) -> usize {
+pub(super) fn offset_of(file: &TemplateFile, error: &Error) -> usize {
     let line_start =
         || file.text.split_inclusive('\n').take(error.line().unwrap_or(1).saturating_sub(1)).map(str::len).sum();
     error.range().map_or_else(line_start, |range| range.start)

@@ -4,6 +4,7 @@
 //! That text, the *skeleton*, is parsed as YAML, once for each distinct path through the template. The values are placed
 //! in the parsed tree afterwards, so no input can alter a manifest's structure or change its own type.
 
+mod compile;
 mod engine;
 mod excess;
 mod fill;
@@ -12,6 +13,7 @@ mod functions;
 mod helm_hints;
 mod lint;
 mod lookups;
+mod outlook;
 mod record;
 mod scope;
 mod skeleton;
@@ -25,7 +27,8 @@ mod value;
 use std::sync::Arc;
 
 pub use engine::{Engine, TemplateFile};
-pub use scope::{Globals, Scope};
+pub use outlook::{Outline, Outlook};
+pub use scope::{Globals, Run, Scope, Traces};
 pub use stop::Stop;
 
 use crate::data::node::Node;

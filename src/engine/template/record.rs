@@ -45,6 +45,13 @@ pub fn note_stop(stop: Stop) -> Stop {
     stop
 }
 
+/// What `work` gives, unless it reads something that must not be read.
+pub fn unless_stopped<T>(work: impl FnOnce() -> T) -> Option<T> {
+    let caller = CURRENT.take();
+    let result = work();
+    CURRENT.replace(caller).stop.is_none().then_some(result)
+}
+
 /// Prints as nothing at all, so that `{{ warn("…") }}` can stand on a line of its own.
 #[derive(Debug)]
 pub struct Silence;

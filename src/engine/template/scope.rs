@@ -23,6 +23,7 @@ pub const GLOBALS: [&str; 12] = [
 ];
 
 /// A resource, as templates see it.
+#[derive(Clone)]
 pub struct Globals {
     /// With its defaults and its namespace.
     pub resource: Node,
@@ -36,7 +37,21 @@ pub struct Globals {
 }
 
 /// The item of one run under `each`.
-pub struct Run(Value);
+#[derive(Clone)]
+pub struct Run(pub(super) Value);
+
+impl PartialEq for Run {
+    fn eq(&self, other: &Run) -> bool {
+        self.item() == other.item()
+    }
+}
+
+impl Run {
+    /// Null if it is not data.
+    pub fn item(&self) -> Node {
+        value::to_node(&self.0, Default::default()).unwrap_or_default()
+    }
+}
 
 /// What runs leave behind, besides manifests.
 #[derive(Default)]
@@ -82,14 +97,15 @@ impl Scope {
         self.shared.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn frame(self: &Arc<Self>, item: Value) -> Frame {
+    pub(super) fn frame(self: &Arc<Self>, item: Option<Value>) -> Frame {
         self.shared().memo.retain(|_, (_, reads_item)| !*reads_item);
         Frame { scope: self.clone(), item, arguments: Vec::new(), depth: 0, steps_above: 0, stack: stack_position() }
     }
 
     /// One run for each item of the expression numbered `file`.
     pub fn runs(self: &Arc<Self>, file: usize) -> Result<Vec<Run>, Stop> {
-        let (recording, _) = record::record(&self.engine, file, Value::from_object(self.frame(Value::UNDEFINED)))?;
+        let (recording, _) =
+            record::record(&self.engine, file, Value::from_object(self.frame(Some(Value::UNDEFINED))))?;
         let list = recording.holes.into_iter().next().unwrap_or_default();
         let refuse = |message: String| Diagnostic::error(message).at(self.engine.files[file].origin);
         match list.try_iter() {
@@ -110,7 +126,7 @@ impl Scope {
 
     /// The documents of one run of the template numbered `file`.
     pub fn run(self: &Arc<Self>, file: usize, run: Option<Run>) -> Result<Vec<Node>, Stop> {
-        let (draft, steps) = self.frame(run.map_or(Value::UNDEFINED, |run| run.0)).draft(file)?;
+        let (draft, steps) = self.frame(Some(run.map_or(Value::UNDEFINED, |run| run.0))).draft(file)?;
         self.spend(steps).map_err(|error| error.at(self.engine.files[file].origin))?;
         let mut filler = Filler::new(&*self.host);
         let documents = filler.documents(&draft)?;
@@ -138,7 +154,8 @@ impl Scope {
 /// The context of one template: the scope, the run's item and a fragment's arguments.
 pub(super) struct Frame {
     pub scope: Arc<Scope>,
-    item: Value,
+    /// `None` if it is not known, as when `each` itself waits. Reading it then ends the run.
+    item: Option<Value>,
     arguments: Vec<(SmolStr, Value)>,
     depth: usize,
     /// What its callers have taken. They still hold all that they built with it.
@@ -228,7 +245,7 @@ impl Object for Frame {
             "cluster" => Value::from(globals.cluster.as_str()),
             "item" => {
                 self.scope.shared().item_reads += 1;
-                self.item.clone()
+                self.item.clone().unwrap_or_else(|| minijinja::Error::from(record::note_stop(Stop::Quiet)).into())
             }
             _ => Value::from_object(Bound { function: Function::named(name)?, frame: self.clone() }),
         })

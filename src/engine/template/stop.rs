@@ -17,6 +17,8 @@ pub enum Stop {
     Wait {
         reason: String,
         origin: Origin,
+        /// False for `or_wait`, which a last known value may satisfy.
+        is_gate: bool,
     },
     /// The template called `fail`.
     Fail(Diagnostic),
@@ -57,7 +59,7 @@ pub fn refuse_with(message: impl Into<String>, hint: impl Into<String>) -> Error
 
 impl Stop {
     pub(super) fn wait(reason: impl Into<String>) -> Stop {
-        Stop::Wait { reason: reason.into(), origin: Origin::NONE }
+        Stop::Wait { reason: reason.into(), origin: Origin::NONE, is_gate: true }
     }
 
     /// Adds the place in a template where this arose, or through which it passed.
@@ -68,7 +70,7 @@ impl Stop {
             _ => error,
         };
         match self {
-            Stop::Wait { reason, origin } => Stop::Wait { reason, origin: if origin.is_known() { origin } else { at } },
+            Stop::Wait { reason, origin, is_gate } if !origin.is_known() => Stop::Wait { reason, origin: at, is_gate },
             Stop::Fail(error) if error.places.len() < 2 => Stop::Fail(error.labelled(at, "the pack refuses it here")),
             Stop::Broken(errors) => Stop::Broken(errors.into_iter().map(trace).collect()),
             other => other,

@@ -125,5 +125,6 @@ fn optional(value: &Value) -> Value {
 }
 
 fn or_wait(value: &Value, reason: &str) -> Result<Value, Error> {
-    if is_missing(value) { Err(Stop::wait(reason).into()) } else { Ok(value.clone()) }
+    let wait = || Stop::Wait { reason: reason.to_owned(), origin: Default::default(), is_gate: false };
+    if is_missing(value) { Err(wait().into()) } else { Ok(value.clone()) }
 }

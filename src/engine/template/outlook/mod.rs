@@ -1,0 +1,131 @@
+//! Which objects a run that waits could give, whatever the facts turn out to be.
+//!
+//! `walk` follows the template with every observed fact unknown, down each branch that an unknown value decides.
+//! What is left is the objects, with holes where they depend on facts: `partial` represents those.
+
+mod partial;
+mod walk;
+
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use self::partial::{field, is_unknown};
+use super::{Engine, Host, Run, Scope, Stop};
+use crate::data::node::Node;
+use crate::engine::snapshot::{Kept, Mask, Query};
+use crate::kubernetes::object::CLUSTER_ANNOTATION;
+use crate::kubernetes::schema::Ty;
+
+/// An object that a run could give. A part is `None` if it depends on a fact, and empty if the object states none.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outline {
+    pub api_version: Option<SmolStr>,
+    pub kind: Option<SmolStr>,
+    pub namespace: Option<SmolStr>,
+    pub name: Option<SmolStr>,
+    pub cluster: Option<SmolStr>,
+    labels: Node,
+}
+
+impl Outline {
+    fn new(object: &Node) -> Outline {
+        let text = |node: &Node| (!is_unknown(node)).then(|| node.scalar_text().unwrap_or_default());
+        let metadata = field(object, "metadata");
+        Outline {
+            api_version: text(field(object, "apiVersion")),
+            kind: text(field(object, "kind")),
+            namespace: text(field(metadata, "namespace")),
+            name: text(field(metadata, "name")),
+            cluster: text(field(field(metadata, "annotations"), CLUSTER_ANNOTATION)),
+            labels: field(metadata, "labels").clone(),
+        }
+    }
+
+    /// Null if the object lacks the label; `None` if that depends on a fact.
+    pub fn label(&self, key: &str) -> Option<&Node> {
+        Some(field(&self.labels, key)).filter(|value| !is_unknown(value))
+    }
+}
+
+/// One resource's templates, with no fact in reach.
+pub struct Outlook(Arc<Scope>);
+
+impl Outlook {
+    pub fn new(scope: &Scope) -> Outlook {
+        Outlook(Scope::new(scope.engine.clone(), Arc::new(Blind(scope.host.clone())), scope.globals.clone(), false))
+    }
+
+    /// What the template numbered `file` could give for `run`, or without one for any item. Never empty: where the
+    /// template cannot be followed, one outline has nothing known.
+    pub fn of(&self, file: usize, run: Option<&Run>) -> Vec<Outline> {
+        let (paths, mut outlines) = (walk::follow(&self.0, file, run), Vec::new());
+        paths.documents.iter().flatten().for_each(|document| collect(document, &mut outlines));
+        if outlines.is_empty() || !paths.is_complete {
+            collect(partial::unknown_node(), &mut outlines);
+        }
+        outlines
+    }
+}
+
+impl Drop for Outlook {
+    fn drop(&mut self) {
+        self.0.finish();
+    }
+}
+
+fn collect(document: &Node, outlines: &mut Vec<Outline>) {
+    if document.is_list() {
+        document.items().iter().for_each(|item| collect(item, outlines));
+    } else if document["kind"].text() == "List" {
+        collect(field(document, "items"), outlines);
+    } else if !document.is_null() {
+        let outline = Outline::new(document);
+        if outlines.iter().rev().take(64).all(|known| *known != outline) {
+            outlines.push(outline);
+        }
+    }
+}
+
+/// A host that refuses every lookup in a snapshot.
+struct Blind(Arc<dyn Host>);
+
+impl Host for Blind {
+    fn type_of(&self, api_version: &str, kind: &str) -> Option<Ty> {
+        self.0.type_of(api_version, kind)
+    }
+
+    fn is_namespaced(&self, api_version: &str, kind: &str) -> Option<bool> {
+        self.0.is_namespaced(api_version, kind)
+    }
+
+    fn readable(&self, _: &str, _: &str) -> Option<Arc<Mask>> {
+        None
+    }
+
+    fn observed(&self, _: &str, _: &Query) -> Option<Vec<(Node, Kept)>> {
+        None
+    }
+
+    fn declared(&self, cluster: &str, query: &Query) -> Result<Vec<(Node, Option<Ty>)>, Stop> {
+        self.0.declared(cluster, query)
+    }
+}
+
+impl Engine {
+    /// Whether `word` stands in the template numbered `file`, or in one that it names, directly or through others.
+    pub fn mentions(&self, file: usize, word: &str) -> bool {
+        let (mut seen, mut next) = (vec![file], 0);
+        while let Some(text) = seen.get(next).map(|file| &self.files[*file].text) {
+            let ends_word = |at: usize| !text[at + word.len()..].starts_with(char::is_alphanumeric);
+            if text.match_indices(word).any(|(at, _)| ends_word(at)) {
+                return true;
+            }
+            let named = (0..self.files.len()).filter(|other| text.contains(&self.files[*other].name));
+            let new: Vec<usize> = named.filter(|other| !seen.contains(other)).collect();
+            seen.extend(new);
+            next += 1;
+        }
+        false
+    }
+}
