@@ -97,7 +97,40 @@ fn a_pack_from_a_chart_renders_what_helm_does_for_another_release() {
         assert_eq!(metadata.remove("annotations").unwrap().as_object().unwrap().len(), 1);
         metadata["labels"].as_object_mut().unwrap().remove("opless.dev/pack");
     }
-    assert_eq!(ours, scratch.opless_with(&["render", "-"], release("blog", "replicaCount=4")).success().objects());
+    let is_helms =
+        |line: &&str| ["helm.sh/chart:", "app.kubernetes.io/managed-by:"].iter().any(|key| line.contains(key));
+    let theirs =
+        release("blog", "replicaCount=4").lines().filter(|line| !is_helms(line)).collect::<Vec<_>>().join("\n");
+    assert_eq!(ours, scratch.opless_with(&["render", "-"], theirs).success().objects());
+}
+
+#[test]
+#[ignore = "needs real programs"]
+fn an_api_server_accepts_the_resource_that_is_made_up_for_a_crd() {
+    #[rustfmt::skip]
+    let formats = [
+        "bsonobjectid", "byte", "cidr", "creditcard", "date", "date-time", "datetime", "duration", "email", "hexcolor",
+        "hostname", "ipv4", "ipv6", "isbn", "isbn10", "isbn13", "k8s-long-name", "k8s-short-name", "mac", "rgbcolor",
+        "ssn", "uri", "uuid", "uuid3", "uuid4", "uuid5",
+    ];
+    let mut fields: serde_json::Map<_, _> =
+        formats.iter().map(|format| (format.to_string(), json!({"type": "string", "format": format}))).collect();
+    let embedded =
+        json!({"type": "object", "x-kubernetes-embedded-resource": true, "x-kubernetes-preserve-unknown-fields": true});
+    fields.insert("template".into(), embedded);
+    let spec = json!({"type": "object", "required": fields.keys().collect::<Vec<_>>(), "properties": fields});
+    let metadata = json!({"type": "object", "properties": {"name": {"type": "string", "pattern": "^door-[0-9]+$"}}});
+    let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"metadata": metadata, "spec": spec}}});
+    let crd = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "doors.a.io"},
+        "spec": {"group": "a.io", "names": {"kind": "Door", "plural": "doors"}, "scope": "Cluster",
+                 "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}]},
+    });
+    let (cluster, scratch) = (Cluster::start(), Scratch::new());
+    scratch.opless_with(&["new", "--from-crd", "-"], crd.to_string()).success();
+    cluster.apply(crd.to_string());
+    cluster.kubectl(&["wait", "--for=condition=Established", "--timeout=60s", "crd", "--all"]).success();
+    cluster.apply(scratch.read("resources/door-1.yaml"));
 }
 
 /// Cargo, in `folder`. Its builds share one folder that outlives the test, so a second run compiles only opless.

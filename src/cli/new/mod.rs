@@ -63,6 +63,9 @@ impl New {
         let folder = files.name(&self.folder);
         console.say(&match project_exists {
             true => format!("next: see that `packs` in opless.yaml covers templates/{}", scaffold.pack_name),
+            false if !scaffold.has_resource() => {
+                "next: correct the draft in resources/, and take `.draft` off its name".to_owned()
+            }
             false if folder == "." => "next: opless render".to_owned(),
             false => format!("next: cd {folder} && opless render"),
         });

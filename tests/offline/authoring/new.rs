@@ -182,7 +182,18 @@ fn a_crd_whose_rules_cannot_be_guessed_takes_an_example() {
     scratch.opless(&["new", "demo", "--from-crd", "crds"]).exits(2).says("several CRDs").says("--kind");
     scratch.opless(&["new", "demo", "--from-crd", "door.yaml"]).exits(2).says("no CustomResourceDefinition");
     let args = ["new", "demo", "--from-crd", "crds", "--kind", "Door", "--example", "door.yaml"];
-    scratch.opless(&args[..6]).exits(2).says("say the word").says("--example");
+    scratch
+        .opless(&["new", "draft", "--from-crd", "crds", "--kind", "Door"])
+        .success()
+        .says("say the word")
+        .says("--example");
+    assert!(!scratch.path().join("draft/fixtures").exists());
+    scratch.opless(&["render", "draft"]).exits(2).says("no Kubernetes objects");
+    scratch.write(
+        "draft/resources/door.yaml",
+        scratch.read("draft/resources/example.yaml.draft").replace("word: example", "word: please"),
+    );
+    assert_eq!(scratch.opless(&["render", "draft"]).success().objects()[0]["data"]["spec.yaml"], "word: please\n");
     scratch.opless(&args).success();
     assert_eq!(rendered(&scratch, "demo")[0]["data"]["spec.yaml"], "word: please\n");
 }
@@ -264,6 +275,34 @@ fn a_second_resource_of_a_pack_from_manifests_gets_objects_of_its_own() {
     assert_eq!([&main["image"], &main["args"][0], &main["ports"][0]["name"]], ["redis"; 3]);
     assert_eq!([&shipper["image"], &shipper["envFrom"][0]["configMapRef"]["name"]], ["other", "queue-rules"]);
     assert_eq!(find(&manifests, "ClusterRoleBinding", "system:queue")["subjects"][0]["namespace"], "jobs");
+}
+
+#[test]
+fn helms_labels_and_the_version_are_not_frozen_in_silence() {
+    let labels =
+        "{app: web, app.kubernetes.io/managed-by: Helm, helm.sh/chart: web-1.0.0, app.kubernetes.io/version: '1.10'}";
+    let chart = |selector: &str| {
+        format!(
+            "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: web, labels: {labels}}}, spec: {{selector: {{matchLabels: {selector}}},
+              template: {{metadata: {{labels: {labels}}}, spec: {{containers: [{{name: web, image: 'web:1.10'}}]}}}}}}}}"
+        )
+    };
+    let pod_labels =
+        |scratch: &Scratch, project| rendered(scratch, project)[0]["spec"]["template"]["metadata"]["labels"].clone();
+    let scratch = Scratch::new();
+    let run = scratch.opless_with(&["new", "free", "--from-manifests", "-"], chart("{app: web}")).success();
+    run.says("left out: app.kubernetes.io/managed-by, helm.sh/chart").says("restarts").says("now `spec.version`");
+    assert_eq!(pod_labels(&scratch, "free"), json!({"app": "web", "app.kubernetes.io/version": "1.10"}));
+    edit(&scratch, "free/resources/web.yaml", "version: \"1.10\"", "version: \"2.0\"");
+    assert!(!scratch.opless(&["render", "free"]).success().stdout.contains("version: \"1.10\""));
+
+    // A selector cannot change, so what it names must stay.
+    let run = scratch.opless_with(&["new", "held", "--from-manifests", "-"], chart(labels)).success();
+    run.says(
+        "keep today's value in the templates: app.kubernetes.io/managed-by, app.kubernetes.io/version, helm.sh/chart",
+    );
+    assert_eq!(pod_labels(&scratch, "held")["app.kubernetes.io/managed-by"], "Helm");
+    assert!(!scratch.read("held/resources/web.yaml").contains("version:"));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Starts a pack from a CustomResourceDefinition, which becomes its schema.
 
-use super::{NO_FACTS, Names, PackFile, Scaffold, file_stem, resource_file, sample};
+use super::{NO_FACTS, Names, PackFile, Scaffold, Texts, file_stem, resource_file, sample};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
 use crate::data::node::Node;
 use crate::data::yaml::{self, outline};
@@ -22,19 +22,18 @@ pub fn from_crd(documents: &[Node], names: &Names) -> Result<Scaffold, Diagnosti
     let schema = KindSchema::strict(written, written, crd.namespaced())?;
 
     let is_example = |other: &&Node| other["kind"].text() == kind && group_of(other["apiVersion"].text()) == group;
-    let mut resource = match documents.iter().find(is_example) {
-        Some(example) => example.clone(),
+    let (mut resource, fault) = match documents.iter().find(is_example) {
+        Some(example) => (example.clone(), None),
         None => {
-            let mut metadata = Node::object([("name", names.name.as_deref().unwrap_or("example").into())]);
+            let name = names.name.clone().unwrap_or_else(|| sample::name(&schema));
+            let mut metadata = Node::object([("name", name.as_str().into())]);
             if let Some(namespace) = names.namespace.as_deref().filter(|_| crd.namespaced()) {
                 metadata.set("namespace", namespace.into());
             }
             let api_version = format!("{group}/{version}");
             let head = [("apiVersion", api_version.as_str().into()), ("kind", kind.into()), ("metadata", metadata)];
-            sample::resource(Node::object(head), &schema).map_err(|fault| {
-                Diagnostic::error(format!("opless cannot make up a valid {kind}: {}", fault.message()))
-                    .hint("pass one with `--example FILE`")
-            })?
+            let (resource, fault) = sample::resource(Node::object(head), &schema);
+            (resource, fault.map(|fault| fault.message()))
         }
     };
     object::strip_server_fields(&mut resource);
@@ -54,12 +53,22 @@ pub fn from_crd(documents: &[Node], names: &Names) -> Result<Scaffold, Diagnosti
         ("configmap.yaml.j2", include_str!("starter/placeholder.yaml.j2").to_owned()),
     ];
     let file = resource_file(resource["metadata"]["name"].text());
+    let text = outline::as_written(&resource);
+    let (resources, draft) = match fault {
+        None => (Texts::from([(file, text)]), Texts::new()),
+        Some(_) => (Texts::new(), Texts::from([(format!("{file}.draft"), text)])),
+    };
+    let warning = fault.map(|why| {
+        Diagnostic::warning(format!("opless cannot make up a {kind} that a server is sure to accept: {why}"))
+            .hint("so the pack has no resource and no case yet; to have both, pass a resource with `--example FILE`")
+    });
     Ok(Scaffold {
         pack: pack.into_iter().map(|(file, text)| (file.to_owned(), text)).collect(),
-        resources: [(file, outline::as_written(&resource))].into(),
+        resources,
+        draft,
         snapshot: NO_FACTS.to_owned(),
         case_snapshot: None,
-        remarks: Vec::new(),
+        remarks: warning.into_iter().collect(),
         pack_name,
     })
 }

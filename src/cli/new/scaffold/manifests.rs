@@ -1,10 +1,12 @@
 //! Starts a pack from manifests, such as `helm template` prints. Its first resource renders those same objects.
 //!
-//! The name, the namespace, images and replica counts become the resource's; everything else stays as it was written.
+//! The name, the namespace, images, replica counts and the version label become the resource's. Helm's own labels go,
+//! and everything else stays as it was written.
 
 use std::collections::BTreeMap;
 
-use super::{NO_FACTS, Names, PackFile, Scaffold, Texts, file_stem, resource_file, scalar};
+use super::helm_marks::VERSION_LABEL;
+use super::{NO_FACTS, Names, PackFile, Scaffold, Texts, file_stem, helm_marks, resource_file, scalar};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::node::{Node, Step};
 use crate::data::yaml::outline::{self, Line, Order};
@@ -47,13 +49,16 @@ pub fn from_manifests(objects: &[Node], registry: &Registry, names: &Names) -> R
         );
         return Err(remarks);
     }
+    remarks.extend(helm_marks::remove(own.iter_mut().chain(&mut shared)));
     own.sort_by_key(ObjectId::of);
     shared.sort_by_key(ObjectId::of);
 
     let name = names.name.clone().unwrap_or_else(|| likely_name(&own));
     let stated = most_common(own.iter().filter_map(|object| object["metadata"]["namespace"].as_str()));
     let namespace = names.namespace.as_deref().or(stated);
-    let mut templater = Templater { name: &name, namespace, objects: &own, fields: BTreeMap::new() };
+    let selects_by_version = own.iter().any(|object| helm_marks::selects_by(object, VERSION_LABEL, false));
+    let mut templater =
+        Templater { name: &name, namespace, objects: &own, selects_by_version, fields: BTreeMap::new() };
     let (mut pack, mut renders) = (Texts::new(), Vec::new());
     for object in &own {
         let (api_version, kind) = (object["apiVersion"].text(), object["kind"].text());
@@ -78,6 +83,11 @@ pub fn from_manifests(objects: &[Node], registry: &Registry, names: &Names) -> R
         }
     }
 
+    remarks.extend(templater.fields.get("version").map(|version| {
+        Diagnostic::note(format!("the label {VERSION_LABEL} is now `spec.version`, {}", version.quoted()))
+            .hint("change it when you change the image")
+    }));
+
     let (group, kind) = (names.group(), names.kind.as_deref().unwrap_or("App"));
     let (pack_name, templates) = (file_stem(kind), pack.keys().cloned().collect());
     let pack_file = PackFile { group, kind, versions: vec!["v1"], schema: "schema.yaml", templates, renders };
@@ -88,7 +98,15 @@ pub fn from_manifests(objects: &[Node], registry: &Registry, names: &Names) -> R
         let texts: Vec<String> = shared.iter().map(outline::as_written).collect();
         resources.insert(format!("{name}-shared.yaml"), texts.join("---\n"));
     }
-    Ok(Scaffold { pack_name, pack, resources, snapshot: NO_FACTS.to_owned(), case_snapshot: None, remarks })
+    Ok(Scaffold {
+        pack_name,
+        pack,
+        resources,
+        draft: Texts::new(),
+        snapshot: NO_FACTS.to_owned(),
+        case_snapshot: None,
+        remarks,
+    })
 }
 
 /// Of equally common texts, the shortest.
@@ -116,6 +134,7 @@ struct Templater<'a> {
     name: &'a str,
     namespace: Option<&'a str>,
     objects: &'a [Node],
+    selects_by_version: bool,
     /// The fields of the new kind's `spec`, with their values.
     fields: BTreeMap<String, Node>,
 }
@@ -152,6 +171,9 @@ impl Templater<'_> {
                 let is_first = self.fields.get("image").is_none_or(|image| image == leaf);
                 let is_main = is_first && !keys.contains(&"initContainers");
                 Some(self.field(if is_main { "" } else { owner }, "image", leaf))
+            }
+            [.., "labels", VERSION_LABEL] if !self.selects_by_version && !keys.contains(&"volumeClaimTemplates") => {
+                Some(self.field("", "version", leaf))
             }
             [.., "namespace"] if leaf.as_str().is_some() && leaf.as_str() == self.namespace && keys[0] != "data" => {
                 Some("{{ metadata.namespace }}".to_owned())

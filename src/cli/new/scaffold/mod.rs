@@ -3,6 +3,7 @@
 //! Each way to start gives a [`Scaffold`] in memory. Only `write` touches the disk, and it overwrites nothing.
 
 mod crd;
+mod helm_marks;
 mod manifests;
 mod sample;
 mod write;
@@ -41,8 +42,10 @@ pub struct Names {
 pub struct Scaffold {
     pub pack_name: String,
     pack: Texts,
-    /// By file name.
+    /// By file name. With none, there is no case either.
     resources: Texts,
+    /// A resource that is not valid yet, under a name that no render reads.
+    draft: Texts,
     snapshot: String,
     /// Facts that would mislead a real project, so that only its case has them.
     case_snapshot: Option<String>,
@@ -103,6 +106,7 @@ pub fn starter(names: &Names) -> Scaffold {
         resources: [(resource_file(name), fill(include_str!("starter/resource.yaml")))].into(),
         snapshot: fill(include_str!("starter/observed.yaml")),
         case_snapshot: None,
+        draft: Texts::new(),
         remarks: Vec::new(),
         pack_name,
     }
@@ -121,12 +125,17 @@ pub fn from_builtin(name: &str) -> Result<Scaffold, Diagnostic> {
         case_snapshot: pack.remove(EXAMPLE_FACTS),
         pack,
         resources,
+        draft: Texts::new(),
         snapshot: NO_FACTS.to_owned(),
         remarks: Vec::new(),
     })
 }
 
 impl Scaffold {
+    pub fn has_resource(&self) -> bool {
+        !self.resources.is_empty()
+    }
+
     /// The name of its case, and every file but that case's expected output.
     ///
     /// A project that exists gets only the pack and a case that stands alone: a made-up resource would be deployed.
@@ -140,13 +149,16 @@ impl Scaffold {
         let project = |text: String| Texts::from([("opless.yaml".to_owned(), text)]);
         let case_folder = format!("fixtures/{case}/");
         add(&format!("templates/{name}/"), &self.pack);
-        add(&case_folder, &self.resources);
-        add(&case_folder, &snapshot(self.case_snapshot.as_ref().unwrap_or(&self.snapshot)));
-        if project_exists {
+        if !self.resources.is_empty() {
+            add(&case_folder, &self.resources);
+            add(&case_folder, &snapshot(self.case_snapshot.as_ref().unwrap_or(&self.snapshot)));
+        }
+        if project_exists && !self.resources.is_empty() {
             let head = "apiVersion: opless.dev/v1\nkind: Project\nobserved: [observed.yaml]\n";
             add(&case_folder, &project(format!("{head}packs: [../../templates/{name}]\n")));
-        } else {
+        } else if !project_exists {
             add("resources/", &self.resources);
+            add("resources/", &self.draft);
             add("", &snapshot(&self.snapshot));
             add("", &project(PROJECT.to_owned()));
         }

@@ -1,10 +1,11 @@
-//! Makes up a small resource that a schema accepts. What it gives is always valid; where it finds nothing, it says why.
+//! Makes up a small resource that a schema accepts. Where it finds none, it gives its best try and says why.
 
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 use crate::data::diagnostic::{Fault, FaultKind, Report};
 use crate::data::node::{FieldPath, Node, Step, Value};
 use crate::data::source::Origin;
+use crate::engine::pack::is_pack_name;
 use crate::kubernetes::schema::{self, Constraints, KindSchema, Mode, Schema, Shape};
 
 /// No sample has more items in a list, characters in a string or levels of maps than this.
@@ -12,8 +13,9 @@ const LARGEST: usize = 64;
 /// Values in one sample.
 const BUDGET: usize = 10_000;
 
-/// `head` with the required fields, and those others that the schema's rules turn out to ask for.
-pub fn resource(head: Node, schema: &KindSchema) -> Result<Node, Box<Fault>> {
+/// `head` with the required fields, and those others that the schema's rules turn out to ask for. With it comes its
+/// first fault, if it is not valid or could not be checked in full.
+pub fn resource(head: Node, schema: &KindSchema) -> (Node, Option<Fault>) {
     let (ty, mut best) = (schema.ty(), head);
     for (name, field) in &ty.properties {
         if !best.has(name) && name != "status" && (name == "spec" || ty.required.contains(name)) {
@@ -30,10 +32,17 @@ pub fn resource(head: Node, schema: &KindSchema) -> Result<Node, Box<Fault>> {
         let Some(better) = better else { break };
         (best, faults) = better;
     }
-    faults.1.into_iter().next().map_or(Ok(best), |fault| Err(Box::new(fault)))
+    (best, faults.1.into_iter().next())
 }
 
-/// Whether validation failed before the rules could run, and the errors.
+/// A name for an object, and if possible one that `schema` allows.
+pub fn name(schema: &KindSchema) -> String {
+    let name = schema.ty().property("metadata").and_then(|metadata| metadata.property("name")).map(|ty| sample(ty));
+    let name = name.as_ref().and_then(Node::as_str).filter(|name| name.split('.').all(is_pack_name));
+    name.unwrap_or("example").to_owned()
+}
+
+/// Whether validation failed before the rules could run, and the faults. A warning is one: it means "not checked".
 fn errors(object: &Node, schema: &KindSchema) -> (bool, Vec<Fault>) {
     let mut report = Report::new(object);
     schema::validate(object, schema.ty(), Mode::default(), &mut report);
@@ -41,7 +50,7 @@ fn errors(object: &Node, schema: &KindSchema) -> (bool, Vec<Fault>) {
     if !is_malformed {
         schema.check_rules(object, &mut report);
     }
-    (is_malformed, report.into_faults().into_iter().filter(|fault| fault.kind != FaultKind::Warning).collect())
+    (is_malformed, report.into_faults())
 }
 
 /// Each object that differs from `root` by one field, in a map on the way to `path`. The deepest come first.
@@ -107,6 +116,14 @@ fn value(ty: &Schema, depth: usize, budget: &mut usize) -> Node {
                     map.set(&name, ty.field(&name).map_or("example".into(), |field| value(field, depth + 1, budget)));
                 }
             }
+            // An embedded object needs a type, whatever its schema requires.
+            if ["apiVersion", "kind", "metadata"].iter().all(|name| ty.property(name).is_some()) {
+                for (name, plain) in [("apiVersion", "v1"), ("kind", "ConfigMap")] {
+                    if map.get(name).is_none_or(|value| value.text() == "example") {
+                        map.set(name, plain.into());
+                    }
+                }
+            }
             map
         }
     }
@@ -123,14 +140,29 @@ fn number(constraints: &Constraints) -> Node {
 }
 
 fn text(ty: &Schema, constraints: &Constraints) -> String {
-    let plain = match ty.format.as_str() {
+    // A server ignores the dashes in a format's name.
+    let plain = match ty.format.replace('-', "").as_str() {
+        "bsonobjectid" => "0123456789abcdef01234567",
         "byte" => "ZXhhbXBsZQ==",
         "cidr" => "192.0.2.0/24",
-        "date-time" => "2030-01-02T03:04:05Z",
+        "creditcard" => "4111111111111111",
+        "date" => "2030-01-02",
+        "datetime" => "2030-01-02T03:04:05Z",
         "duration" => "1h",
+        "email" => "user@example.com",
+        "hexcolor" => "#336699",
+        "hostname" => "example.com",
         "ip" | "ipv4" => "192.0.2.1",
         "ipv6" => "2001:db8::1",
+        "isbn" | "isbn10" => "0000000000",
+        "isbn13" => "9780000000002",
+        "mac" => "00:00:5e:00:53:01",
+        "rgbcolor" => "rgb(51,102,153)",
+        "ssn" => "000-00-0000",
         "uri" => "https://example.com",
+        "uuid" | "uuid4" => "00000000-0000-4000-8000-000000000000",
+        "uuid3" => "00000000-0000-3000-8000-000000000000",
+        "uuid5" => "00000000-0000-5000-8000-000000000000",
         _ => "example",
     };
     let least = constraints.min_size.unwrap_or(0).min(LARGEST);

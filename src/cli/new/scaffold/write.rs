@@ -33,26 +33,29 @@ pub fn write(scaffold: &Scaffold, folder: &Path, files: &Files) -> Result<Vec<Pa
         return Err(Diagnostic::error(message).hint("nothing was written; name another folder or `--kind`").into());
     }
 
-    texts.insert(expected, rehearse(scaffold, files)?);
+    texts.extend(rehearse(scaffold, files)?.map(|output| (expected, output)));
     create_all(folder, &texts).map_err(|(path, error)| {
         Diagnostic::error(format!("cannot create {}: {}", files.name(&path), describe(&error))).into()
     })
 }
 
-/// Renders the scaffold in a temporary folder, and gives the expected output of its case.
-fn rehearse(scaffold: &Scaffold, files: &Files) -> Result<String, Diagnostics> {
+/// Renders the scaffold in a temporary folder, and gives the expected output of its case, if it has one.
+fn rehearse(scaffold: &Scaffold, files: &Files) -> Result<Option<String>, Diagnostics> {
     let failed = |error: &io::Error| Diagnostic::error(format!("cannot use a temporary folder: {}", describe(error)));
     let stage = tempfile::tempdir().map_err(|error| failed(&error))?;
     let (case, texts) = scaffold.layout(false);
     create_all(stage.path(), &texts).map_err(|(_, error)| failed(&error))?;
     let files = Files { base: stage.path().to_owned(), ..files.clone() };
     let project = load::project(load::settings(&[], &Default::default(), &files)?, &files)?;
-    render::render(&project, &Options::default(), &NoOutput)?;
+    render::render(&project, &Options { allow_empty: !scaffold.has_resource(), ..Options::default() }, &NoOutput)?;
+    if !scaffold.has_resource() {
+        return Ok(None);
+    }
     let outcomes = Suite::open(stage.path(), &[], &files)?.run("", true)?;
     if let Some(outcome) = outcomes.iter().find(|outcome| outcome.status == Status::Failed) {
         return Err(Diagnostic::error(format!("the new case fails: {}", outcome.report)).into());
     }
-    Ok(fs::read_to_string(stage.path().join(format!("snapshots/{case}.snap"))).map_err(|error| failed(&error))?)
+    Ok(Some(fs::read_to_string(stage.path().join(format!("snapshots/{case}.snap"))).map_err(|error| failed(&error))?))
 }
 
 /// Creates each file. On failure it removes the files and folders that it made.
