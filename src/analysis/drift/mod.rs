@@ -12,9 +12,10 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
+pub use compare::compare;
 pub use show::{json, text};
 
-use self::compare::{Difference, compare};
+use self::compare::Difference;
 use crate::analysis::observe::{self, Kind, Reader};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
 use crate::data::node::Node;
@@ -117,14 +118,14 @@ impl Drift {
 
 /// The identities that a manifest may have in a cluster. They are several only if nothing says whether its kind has
 /// namespaces.
-fn places(manifest: &Manifest, project: &Project) -> impl Iterator<Item = ObjectId> {
+pub fn places(manifest: &Manifest, project: &Project) -> impl Iterator<Item = ObjectId> {
     let id = &manifest.id;
     let other = if id.namespace.is_empty() { project.settings.namespace.clone() } else { SmolStr::default() };
     [id.clone(), ObjectId { namespace: other, ..id.clone() }].into_iter()
 }
 
 /// The project's schema for the manifest's kind, or else its pack's.
-fn schema(project: &Project, rendering: &Rendering, manifest: &Manifest) -> Arc<KindSchema> {
+pub fn schema(project: &Project, rendering: &Rendering, manifest: &Manifest) -> Arc<KindSchema> {
     let (api_version, kind) = (&manifest.node["apiVersion"], &manifest.node["kind"]);
     let own = || {
         let pack = &project.packs[rendering.resources[manifest.resource?].pack];

@@ -21,7 +21,7 @@ pub use dump::Dump;
 pub use inventory::{census, rendered_kinds, whole_objects};
 pub use rbac::role;
 #[cfg_attr(not(feature = "cluster"), allow(unused_imports))]
-pub use reader::{Keep, Kind, Listing, Reader, Request};
+pub use reader::{Keep, Kind, Listing, Reader, Request, Scope};
 
 use self::facts::{Masks, Question, Read};
 use self::inventory::Parts;

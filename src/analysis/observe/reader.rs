@@ -16,6 +16,10 @@ pub trait Reader {
     fn id(&self) -> Result<Option<SmolStr>, Diagnostic>;
     /// One answer for each request.
     fn list(&self, requests: &[Request]) -> Result<Vec<Listing>, Diagnostic>;
+    /// The same, but a request that the account may not make fails alone.
+    fn list_permitted(&self, requests: &[Request]) -> Result<Vec<Result<Listing, Diagnostic>>, Diagnostic> {
+        Ok(self.list(requests)?.into_iter().map(Ok).collect())
+    }
 }
 
 /// A kind, in whatever version.

@@ -15,6 +15,7 @@ use crate::engine::pack::Pack;
 use crate::engine::snapshot::Observed;
 use crate::kubernetes::schema::Registry;
 
+#[derive(Clone)]
 pub struct Project {
     pub settings: Settings,
     pub sources: Arc<Sources>,

@@ -32,7 +32,7 @@ impl Collection {
         request: &Request,
         served: Served,
         progress: &dyn Fn(usize),
-    ) -> Result<Collection, Diagnostic> {
+    ) -> Result<Collection, Failure> {
         let mut collection = Collection {
             api: api.clone(),
             request: request.clone(),
@@ -55,7 +55,7 @@ impl Collection {
             let items = match page.get("items") {
                 Some(Json::Array(items)) if items.iter().all(|item| item["metadata"]["name"].is_string()) => &items[..],
                 Some(Json::Null) => &[],
-                _ => return Err(api.failure(&url, None, "the answer is not a list of objects").into()),
+                _ => return Err(api.failure(&url, None, "the answer is not a list of objects")),
             };
             progress(items.len());
             let kept: Vec<Node> = items.iter().filter_map(|item| request.keep(&collection.object(item))).collect();
@@ -66,7 +66,7 @@ impl Collection {
                 collection.resource_version = text("resourceVersion").to_owned();
                 return Ok(collection);
             } else if next == url {
-                return Err(api.failure(&url, None, "the server gives the same page again").into());
+                return Err(api.failure(&url, None, "the server gives the same page again"));
             }
             url = next;
         }

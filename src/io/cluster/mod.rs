@@ -10,6 +10,7 @@ use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use http::StatusCode;
 use smol_str::SmolStr;
 
 pub use session::{Session, Woken};
@@ -66,17 +67,24 @@ impl Reader for Live<'_> {
     }
 
     fn list(&self, requests: &[Request]) -> Result<Vec<Listing>, Diagnostic> {
+        self.list_permitted(requests)?.into_iter().collect()
+    }
+
+    fn list_permitted(&self, requests: &[Request]) -> Result<Vec<Result<Listing, Diagnostic>>, Diagnostic> {
         let places = self.session.run(self.discovery.borrow_mut().locate(&self.api, requests))?;
         let listings = stream::iter(requests.iter().zip(places)).map(async |(request, served)| {
             let Some(served) = served else {
                 let version = request.versions.first().unwrap_or(&request.kind.group);
-                return Ok(Listing { versions: vec![version.clone()], ..Listing::default() });
+                return Ok(Ok(Listing { versions: vec![version.clone()], ..Listing::default() }));
             };
             let (versions, namespaced) = (vec![served.api_version.clone()], Some(served.namespaced));
-            let collection = Collection::read(&self.api, request, served, &|objects| self.count(objects)).await?;
+            let collection = match Collection::read(&self.api, request, served, &|objects| self.count(objects)).await {
+                Err(refusal) if refusal.status == Some(StatusCode::FORBIDDEN) => return Ok(Err(refusal.into())),
+                other => other?,
+            };
             let items = collection.items.clone();
             self.session.remember(collection);
-            Ok(Listing { versions, namespaced, items })
+            Ok(Ok(Listing { versions, namespaced, items }))
         });
         self.session.run(listings.buffered(PARALLEL).try_collect())
     }
