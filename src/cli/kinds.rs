@@ -44,6 +44,7 @@ impl Packs {
         files.real(&self.project).map_err(|why| files.cannot_read(&self.project, &why))?;
         let overrides = Overrides { packs: self.packs.clone(), ..Overrides::default() };
         let settings = load::settings(std::slice::from_ref(&self.project), &overrides, files)?;
+        let settings = Settings { describes_only: true, ..settings };
         load::project(Settings { resources: Vec::new(), observed: Vec::new(), schemas: Vec::new(), ..settings }, files)
     }
 }

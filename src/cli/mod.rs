@@ -15,6 +15,7 @@ mod helm_hints;
 mod kinds;
 mod new;
 mod observe;
+mod pack;
 mod progress;
 mod pruned;
 mod render;
@@ -52,6 +53,7 @@ enum Command {
     Test(test::Test),
     Explain(explain::Explain),
     New(new::New),
+    Pack(pack::Pack),
     Kinds(kinds::Kinds),
     Schema(schema::Schema),
     Argocd(argocd::Argocd),
@@ -89,6 +91,7 @@ impl Command {
             Command::Test(command) => command.run(console),
             Command::Explain(command) => command.run(console),
             Command::New(command) => command.run(console),
+            Command::Pack(command) => command.run(console),
             Command::Kinds(command) => command.run(console),
             Command::Schema(command) => command.run(console),
             Command::Argocd(command) => command.run(console),

@@ -4,6 +4,12 @@
 
 /// Bytes in one input file. Positions are 32-bit, so this must stay below 4 GiB.
 pub const FILE_BYTES: u64 = 1 << 30;
+/// The text in one published pack, and its files.
+pub const PACK_BYTES: u64 = 64 << 20;
+pub const PACK_FILES: usize = 10_000;
+/// Tags in one repository of a registry.
+#[cfg(feature = "registry")]
+pub const PACK_TAGS: usize = 100_000;
 /// Levels of maps and lists inside each other. Trees are walked recursively, so this bounds the stack.
 pub const NESTING: usize = 128;
 /// The weight that aliases may add to one file.

@@ -83,7 +83,7 @@ impl Files {
 }
 
 /// Refuses what would otherwise read as an empty or a shorter file.
-fn only_text(text: String) -> Result<String, String> {
+pub fn only_text(text: String) -> Result<String, String> {
     if text.starts_with("version https://git-lfs.") {
         return Err("it is a Git LFS pointer; run `git lfs pull`".to_owned());
     }

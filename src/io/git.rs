@@ -77,13 +77,13 @@ pub fn scratch() -> Result<tempfile::TempDir, Diagnostic> {
 }
 
 /// `git` in the repository around `folder`, whichever one a surrounding hook is about.
-fn git(folder: &Path) -> Command {
+pub(super) fn git(folder: &Path) -> Command {
     let mut git = Command::new("git");
     git.arg("-C").arg(folder).env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
     git
 }
 
-fn output(git: &mut Command) -> Result<String, Diagnostic> {
+pub(super) fn output(git: &mut Command) -> Result<String, Diagnostic> {
     match git.stdin(Stdio::null()).output() {
         Ok(output) if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
         Ok(output) => {

@@ -11,6 +11,8 @@ mod differential;
 mod examples;
 mod integrations;
 mod packs;
+#[cfg(feature = "registry")]
+mod registry;
 #[cfg(all(unix, feature = "cluster"))]
 mod sync_loop;
 mod yaml;

@@ -8,6 +8,7 @@ pub mod cases;
 pub mod cluster;
 pub mod integrations;
 pub mod kamaji;
+pub mod published;
 pub mod rule_examples;
 pub mod scalars;
 pub mod shop;
@@ -73,6 +74,7 @@ fn isolated(program: &Path) -> Command {
     command
         .env("PATH", env::join_paths(search_path()).expect("PATH can be joined"))
         .env("KUBECONFIG", Path::new(env!("CARGO_TARGET_TMPDIR")).join("absent/kubeconfig"))
+        .env("DOCKER_CONFIG", Path::new(env!("CARGO_TARGET_TMPDIR")).join("absent/docker"))
         .env("NO_COLOR", "1");
     for variable in ["KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT", "CLICOLOR_FORCE"] {
         command.env_remove(variable);

@@ -97,6 +97,16 @@ fn values(pack: &Pack, sources: &Sources) -> Vec<Row> {
     }
     let mut rows = Vec::new();
     walk(&pack.defaults, &FieldPath(vec![Step::Key(pack.name.clone())]), sources, &mut rows);
+    if pack.values_schema.is_some() {
+        let given = std::mem::take(&mut rows);
+        fields(&pack.values_ty, &pack.name, &mut rows);
+        for row in &mut rows {
+            if let Some(given) = given.iter().find(|given| given.path == row.path && given.default.is_some()) {
+                (row.required, row.default) = (false, given.default.clone());
+                row.description = row.description.take().or_else(|| given.description.clone());
+            }
+        }
+    }
     rows
 }
 

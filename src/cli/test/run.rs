@@ -74,6 +74,7 @@ fn settings(overrides: &Overrides, suite: &Settings, files: &Files) -> Result<Se
     }
     if settings.packs.is_none() {
         settings.packs = suite.packs.clone();
+        settings.lock_folder = suite.lock_folder.clone();
         settings.packs_replaced = suite.packs_replaced;
     }
     overrides.apply(settings, files)

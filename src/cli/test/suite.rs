@@ -51,6 +51,7 @@ impl Suite {
         let mut settings =
             project_file(root).map_or_else(|| Ok(Settings::default()), |file| load::read_settings(&file, files))?;
         if settings.root.is_none() {
+            settings.lock_folder = Some(root.to_owned());
             let own = [(root.join(MANIFEST), root.to_owned()), (root.join("templates"), root.join("templates"))];
             settings.packs = own
                 .into_iter()

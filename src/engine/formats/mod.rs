@@ -19,7 +19,9 @@ pub static PROJECT: Format = Format::new("Project", include_str!("project.yaml")
 pub static PACK: Format = Format::new("Pack", include_str!("pack.yaml"));
 pub static SNAPSHOT: Format = Format::new("Snapshot", include_str!("snapshot.yaml"));
 pub static CASE: Format = Format::new("Case", include_str!("case.yaml"));
+pub static LOCK: Format = Format::new("Lock", include_str!("lock.yaml"));
 
+/// The formats that people write.
 pub static ALL: [&Format; 4] = [&PROJECT, &PACK, &SNAPSHOT, &CASE];
 
 impl Format {
@@ -75,7 +77,7 @@ impl Format {
 mod tests {
     #[test]
     fn every_format_has_a_sound_schema() {
-        for format in super::ALL {
+        for format in super::ALL.into_iter().chain([&super::LOCK]) {
             let written = format.written();
             let ty = crate::kubernetes::schema::compile(&written, &written, true).unwrap();
             assert!(ty.property("kind").is_some() && !ty.open, "{}", format.kind);

@@ -8,6 +8,29 @@ properties:
     description: Lower-case letters, digits and dashes. Values are set under it, and manifests are labelled with it.
     type: string
   description: {type: string}
+  version:
+    description: Three numbers, such as 1.4.0. The pack is published under it.
+    type: string
+  requires:
+    type: object
+    properties:
+      opless: {type: string, description: "The releases of opless that the pack works with, such as >=0.1."}
+  uses:
+    description: The packs that this one needs. One with neither oci nor git must be among the project's.
+    type: array
+    items:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        oci: {type: string, description: "A repository in a registry, with no tag."}
+        git: {type: string, description: "The URL of a git repository."}
+        path: {type: string, description: "The pack's folder in the git repository."}
+        version: {type: string, description: "A version, or a range such as ^1.2. By default any."}
+        ref: {type: string, description: "A branch, tag or commit, in place of version."}
+  valuesSchema:
+    description: A file with an OpenAPI v3 schema of the values. By default their defaults say which exist.
+    type: string
   kinds:
     description: The kinds of resource that the pack expands.
     type: array

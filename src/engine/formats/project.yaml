@@ -16,9 +16,16 @@ properties:
     type: array
     items: {type: string, minLength: 1}
   packs:
-    description: Each is a pack, a folder of packs, or builtin:NAME. By default every built-in pack.
+    description: Each is a pack, a folder of packs, builtin:NAME, or a published pack. By default every built-in pack.
     type: array
-    items: {type: string, minLength: 1}
+    items:
+      minLength: 1
+      properties:
+        oci: {type: string, description: "A repository in a registry, with no tag."}
+        git: {type: string, description: "The URL of a git repository."}
+        path: {type: string, description: "The pack's folder in the git repository."}
+        version: {type: string, description: "A version, or a range such as ^1.2. By default any."}
+        ref: {type: string, description: "A branch, tag or commit, in place of version."}
   schemas:
     description: Files and folders of CRDs or OpenAPI v3 documents, to validate and merge by.
     type: array

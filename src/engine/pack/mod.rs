@@ -6,8 +6,12 @@ mod builtin;
 mod compiled;
 mod definition;
 mod files;
+pub mod release;
+pub mod remote;
 mod unused;
+pub mod uses;
 mod values;
+mod values_schema;
 
 use std::sync::OnceLock;
 
@@ -17,6 +21,8 @@ pub use builtin::Builtin;
 pub use compiled::Compiled;
 pub use definition::{Observes, PackKind, Renders, Written};
 pub use files::PackFolder;
+pub use remote::{Location, Pick, Remote};
+pub use uses::Misfit;
 pub use values::type_of as type_of_value;
 
 use self::files::PackFiles;
@@ -37,6 +43,7 @@ pub struct Pack {
     /// Where its name is written.
     pub origin: Origin,
     pub description: Option<SmolStr>,
+    pub release: release::Release,
     pub kinds: Vec<PackKind>,
     pub observes: Vec<Observes>,
     pub renders: Vec<Renders>,
@@ -44,8 +51,10 @@ pub struct Pack {
     pub defaults: Node,
     /// The defaults, with what the project sets.
     pub values: Node,
-    /// The type that the defaults imply.
+    /// The type that `values_schema` states, or else that the defaults imply.
     pub values_ty: Ty,
+    /// The `valuesSchema`, as written.
+    pub values_schema: Option<Node>,
     files: PackFiles,
     compiled: OnceLock<Result<Compiled, Diagnostics>>,
 }
@@ -56,6 +65,7 @@ impl Pack {
         let text = folder.read(MANIFEST).map_err(|why| Diagnostic::error(format!("cannot read {label}: {why}")))?;
         let source = sources.add(label, Role::Pack, text);
         let mut manifest = yaml::read_one(&source.text, source.start)?;
+        release::check_requires(&manifest)?;
         // A built-in pack's format is checked by the tests, and not again at every start.
         let is_builtin = folder.is_builtin();
         if !is_builtin || cfg!(debug_assertions) {
@@ -72,24 +82,26 @@ impl Pack {
         let named = (kinds.iter())
             .flat_map(|kind| kind.templates.iter().map(|entry| &entry.file).chain([&kind.schema]))
             .chain(renders.iter().flat_map(|entry| &entry.schema));
-        let files = PackFiles::read(folder, named.map(Written::file))
+        let files = PackFiles::read(folder, named.map(Written::file).chain(values_schema::file(&manifest)))
             .map_err(|why| Diagnostic::error(format!("cannot read {}: {why}", folder.name())))?;
         let defaults = manifest.get("values").cloned().unwrap_or_else(|| Node::map([], manifest.origin));
         let pack = Pack {
             name: name.text().into(),
             origin: name.origin,
             description: manifest["description"].scalar_text(),
+            release: release::Release::new(&manifest, &mut errors),
             is_builtin,
             kinds,
             observes: definition::observes(&manifest["observes"], &mut errors),
             renders,
             values: defaults.clone(),
             values_ty: values::type_of(&defaults),
+            values_schema: None,
             defaults,
             files,
             compiled: OnceLock::new(),
         };
-        if errors.is_empty() { Ok(pack) } else { Err(errors) }
+        if errors.is_empty() { pack.with_values_schema(&manifest, sources) } else { Err(errors) }
     }
 
     pub fn compiled(&self, sources: &Sources) -> Result<&Compiled, &Diagnostics> {

@@ -6,7 +6,7 @@ use crate::data::diagnostic::{Diagnostic, Diagnostics};
 impl Pack {
     /// A warning for each template of a manifest that nothing runs, and for a `values.yaml`.
     pub fn unused_files(&self) -> Diagnostics {
-        if self.is_builtin {
+        if self.is_builtin || self.release.fetched_by.is_some() {
             return Vec::new();
         }
         let names = &self.files.names;

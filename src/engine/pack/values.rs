@@ -22,11 +22,18 @@ pub fn type_of(default: &Node) -> Ty {
 impl Pack {
     /// Whether the value at `path` is a string, so that `--set` must not read `1.10` as a number.
     pub fn is_string_value(&self, path: &[&str]) -> bool {
+        let stated = path.iter().try_fold(&self.values_ty, |ty, key| ty.field(key));
         path.iter().fold(&self.values, |node, key| &node[*key]).as_str().is_some()
+            || stated.is_some_and(|ty| ty.shape == Shape::String)
     }
 
     /// Lays `values` over the present ones: maps merge, and null leaves a value as it is.
     pub fn set_values(&mut self, values: &Node) -> Result<(), Diagnostics> {
+        if self.values_schema.is_some() {
+            // `finish_values` judges them.
+            self.values = laid_over(&self.values, values);
+            return Ok(());
+        }
         let mut report = Report::new(values);
         let takes_none = self.values.is_empty();
         let ty = if takes_none { &Schema { shape: Shape::Object, ..Schema::default() } } else { &*self.values_ty };

@@ -48,9 +48,20 @@ pub enum PackPath {
     Builtin(String, Origin),
     /// A pack, or a folder of packs.
     Folder(Named),
+    /// A published pack, which is read from its committed copy.
+    Remote(crate::engine::pack::Remote),
 }
 
 impl PackPath {
+    fn from_entry(entry: &Node, folder: &Path) -> Result<PackPath, Diagnostic> {
+        match entry.as_str() {
+            Some(text) => Ok(PackPath::parse(text, folder, entry.origin)),
+            None if entry.is_map() => crate::engine::pack::Remote::from_entry(entry, None).map(PackPath::Remote),
+            None => Err(Diagnostic::error(format!("a pack must be a string or a map, not {}", entry.type_name()))
+                .at(entry.origin)),
+        }
+    }
+
     pub fn parse(text: &str, folder: &Path, origin: Origin) -> PackPath {
         match text.strip_prefix("builtin:") {
             Some(name) => PackPath::Builtin(name.to_owned(), origin),
@@ -67,6 +78,8 @@ pub struct Settings {
     pub observed: Vec<SnapshotPath>,
     /// `None` for every built-in pack.
     pub packs: Option<Vec<PackPath>>,
+    /// Where `opless.lock` and `opless-packs/` are. `None` for the working directory.
+    pub lock_folder: Option<PathBuf>,
     pub schemas: Vec<Named>,
     pub output: Option<PathBuf>,
     pub cluster: SmolStr,
@@ -80,6 +93,8 @@ pub struct Settings {
     pub set: Vec<String>,
     /// Whether a flag chose the packs, so that the project file may hold values for others.
     pub packs_replaced: bool,
+    /// Whether the packs are only described, so that the values that they require may be missing.
+    pub describes_only: bool,
     /// The project file's `patches`.
     pub patches: Node,
     /// Snapshots and output that a flag replaced. They are still no resources.
@@ -109,6 +124,9 @@ impl Settings {
         let paths = |list: &Node| {
             list.items().iter().map(|path| Named { path: root.join(path.text()), origin: path.origin }).collect()
         };
+        let packs = |list: &Node| -> Result<_, Diagnostic> {
+            list.items().iter().map(|pack| PackPath::from_entry(pack, root)).collect()
+        };
         let mut settings = Settings {
             root: Some(root.to_owned()),
             resources: project.get("resources").map_or_else(|| vec![root.join(".").into()], paths),
@@ -117,9 +135,8 @@ impl Settings {
                 .iter()
                 .map(|path| SnapshotPath::parse(path.text(), root, path.origin))
                 .collect(),
-            packs: project.get("packs").map(|packs| {
-                packs.items().iter().map(|pack| PackPath::parse(pack.text(), root, pack.origin)).collect()
-            }),
+            packs: project.get("packs").map(packs).transpose()?,
+            lock_folder: Some(root.to_owned()),
             schemas: paths(&project["schemas"]),
             output: project["output"].as_str().map(|output| root.join(output)),
             lenient: project["validate"].text() == "warn",
@@ -168,6 +185,7 @@ impl Default for Settings {
             resources: Vec::new(),
             observed: Vec::new(),
             packs: None,
+            lock_folder: None,
             schemas: Vec::new(),
             output: None,
             cluster: "local".into(),
@@ -177,6 +195,7 @@ impl Default for Settings {
             values: Node::default(),
             set: Vec::new(),
             packs_replaced: false,
+            describes_only: false,
             patches: Node::default(),
             replaced: Vec::new(),
         }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub use packs::{gather as gather_packs, local as local_packs};
 pub use settings::{Overrides, project_file, read_settings, settings};
 
 use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};

@@ -1,30 +1,55 @@
 //! Loads the packs that a project names, and gives them their values.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use crate::data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
 use crate::data::node::{FieldPath, Node, Step};
 use crate::data::source::{Origin, Role};
 use crate::data::yaml;
-use crate::engine::pack::{Builtin, MANIFEST, Pack, PackFolder};
+use crate::engine::pack::{Builtin, MANIFEST, Misfit, Pack, PackFolder, Remote, uses};
 use crate::engine::project::settings::{Named, PackPath, Settings};
 use crate::io::files::{Files, describe};
+use crate::io::locked::{Store, holds_copies};
 use crate::io::walk::{is_data_file, walk};
 
 /// The packs, sorted by name.
 pub fn load(settings: &Settings, files: &Files) -> Result<Vec<Pack>, Diagnostics> {
+    let store = Store::of(settings, files);
+    let lock = LazyCell::new(|| store.lock());
+    let open = &mut |remote: &Remote| store.open(lock.as_ref().map_err(Clone::clone)?, remote);
+    let (mut packs, misfit) = gather(settings, files, open)?;
+    let errors = misfit.map_or_else(|| set_values(&mut packs, settings, files), |misfit| misfit.error().into());
+    if errors.is_empty() { Ok(packs) } else { Err(errors) }
+}
+
+/// The packs that `settings` lists and those that they use, sorted by name; and a range among them that is not met.
+pub fn gather(
+    settings: &Settings,
+    files: &Files,
+    open: &mut uses::Open,
+) -> Result<(Vec<Pack>, Option<Misfit>), Diagnostics> {
     let every_builtin = || Builtin::all().map(|pack| PackPath::Builtin(pack.name().to_owned(), Origin::NONE)).collect();
     let (mut packs, mut errors) = (Vec::new(), Vec::new());
     for path in settings.packs.clone().unwrap_or_else(every_builtin) {
-        for folder in folders(&path, files).map_err(|error| errors.push(error)).unwrap_or_default() {
-            packs.extend(Pack::load(&*folder, &files.sources).map_err(|more| errors.extend(more)));
-        }
+        let found = match &path {
+            PackPath::Remote(remote) => open(remote).map(|pack| vec![pack.fetched_by(remote)]),
+            _ => local(&path, files),
+        };
+        packs.extend(found.map_err(|more| errors.extend(more)).unwrap_or_default());
     }
+    let misfit = if errors.is_empty() { uses::follow(&mut packs, open)? } else { None };
     packs.sort_by(|a, b| a.name.cmp(&b.name));
-    errors.extend(conflicts(&packs));
-    if errors.is_empty() {
-        errors = set_values(&mut packs, settings, files);
+    errors.extend(conflicts(&packs).into_iter().filter(|_| misfit.is_none()));
+    if errors.is_empty() { Ok((packs, misfit)) } else { Err(errors) }
+}
+
+/// The packs at `path` that are built in or lie in folders, without their values.
+pub fn local(path: &PackPath, files: &Files) -> Result<Vec<Pack>, Diagnostics> {
+    let (mut packs, mut errors) = (Vec::new(), Vec::new());
+    for folder in folders(path, files)? {
+        packs.extend(Pack::load(&*folder, &files.sources).map_err(|more| errors.extend(more)));
     }
     if errors.is_empty() { Ok(packs) } else { Err(errors) }
 }
@@ -32,6 +57,7 @@ pub fn load(settings: &Settings, files: &Files) -> Result<Vec<Pack>, Diagnostics
 fn folders(path: &PackPath, files: &Files) -> Result<Vec<Box<dyn PackFolder>>, Diagnostic> {
     let Named { path, origin } = match path {
         PackPath::Folder(named) => named,
+        PackPath::Remote(_) => return Ok(Vec::new()),
         PackPath::Builtin(name, origin) => {
             let unknown = || Diagnostic::error(format!("there is no built-in pack {}", quote(name))).at(*origin);
             let pack = Builtin::named(name)
@@ -53,6 +79,7 @@ fn folders(path: &PackPath, files: &Files) -> Result<Vec<Box<dyn PackFolder>>, D
             path.read_dir().and_then(|entries| entries.map(|entry| Ok(path.join(entry?.file_name()))).collect());
         found = entries.map_err(|error| unreadable(describe(&error)))?;
         found.retain(|folder| !folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")));
+        found.retain(|folder| !holds_copies(folder));
         found.sort();
         // Left out in silence, its resources would pass through unexpanded.
         if let Some(file) =
@@ -94,7 +121,8 @@ impl PackFolder for FolderPack {
     }
 
     fn list(&self) -> Result<Vec<String>, String> {
-        let found = walk(&self.files, &self.folder, &[], &mut |_| true, &|_| true).map_err(|error| error.message)?;
+        let found = walk(&self.files, &self.folder, &[], &mut |folder| !holds_copies(folder), &|_| true)
+            .map_err(|error| error.message)?;
         let relative =
             |path: &Path| path.strip_prefix(&self.folder).unwrap_or(path).to_string_lossy().replace('\\', "/");
         Ok(found.iter().map(|file| relative(&file.path)).collect())
@@ -142,6 +170,9 @@ fn set_values(packs: &mut [Pack], settings: &Settings, files: &Files) -> Diagnos
     }
     for flag in &settings.set {
         errors.extend(set_flag(packs, flag, files).err().into_iter().flatten());
+    }
+    if !settings.describes_only {
+        errors.extend(packs.iter_mut().filter_map(|pack| pack.finish_values(&files.sources).err()).flatten());
     }
     errors
 }

@@ -15,6 +15,7 @@ use crate::data::yaml;
 use crate::engine::formats;
 use crate::engine::project::settings::{Named, PackPath, Settings};
 use crate::io::files::{Files, STDIN};
+use crate::io::locked::holds_copies;
 use crate::io::output::layout::is_ours;
 use crate::io::walk::{Found, is_data_file, walk};
 use crate::kubernetes::object;
@@ -102,6 +103,7 @@ impl Finder<'_> {
             return Ok(());
         }
         let mut enters = |folder: &Path| match project_file(folder) {
+            _ if holds_copies(folder) => false,
             _ if holds_own_file(files, folder, "pack.yaml") || holds_cases(files, folder) => false,
             Some(_) if files.real(folder).ok().as_deref() == root => false,
             Some(_) => {

@@ -17,13 +17,15 @@ fn section<'a>(help: &'a str, heading: &'a str) -> impl Iterator<Item = &'a str>
     help.lines().skip_while(move |line| *line != heading).skip(1).map_while(|line| line.strip_prefix("  "))
 }
 
-fn needs_cluster(example: &str) -> bool {
+fn needs_server(example: &str) -> bool {
     let is_live = ["opless observe", "opless drift"].iter().any(|command| example.contains(command));
-    example.contains("kubectl ") || (is_live && !example.contains("--from") && !example.contains("--rbac"))
+    example.contains("kubectl ")
+        || example.contains("oci://")
+        || (is_live && !example.contains("--from") && !example.contains("--rbac"))
 }
 
 #[test]
-fn every_example_that_needs_no_cluster_works() {
+fn every_example_that_needs_no_server_works() {
     let all = helps(&[]);
     assert!(all.len() > 12);
     for (command, help) in &all[1..] {
@@ -32,7 +34,7 @@ fn every_example_that_needs_no_cluster_works() {
         assert!(examples.iter().any(|example| example.contains(&format!("opless {command}"))), "{help}");
         let mut reader = Reader::default();
         reader.run("opless new", &[]);
-        examples.iter().filter(|example| !needs_cluster(example)).for_each(|example| reader.run(example, &[]));
+        examples.iter().filter(|example| !needs_server(example)).for_each(|example| reader.run(example, &[]));
     }
 }
 

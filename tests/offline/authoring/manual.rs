@@ -66,3 +66,9 @@ fn every_link_within_the_manual_leads_somewhere() {
     }
     assert!(broken.is_empty(), "{broken:#?}");
 }
+
+#[test]
+#[should_panic(expected = "the page shows")]
+fn a_page_that_shows_other_output_fails() {
+    Reader::default().follow("```console\n$ printf 'a\\nb\\nc\\n'\n...\nb\n```\n");
+}

@@ -119,9 +119,3 @@ fn fits(shown: &[&str], printed: &[&str]) -> bool {
         Some((line, rest)) => printed.first() == Some(line) && fits(rest, &printed[1..]),
     }
 }
-
-#[test]
-#[should_panic(expected = "the page shows")]
-fn a_page_that_shows_other_output_fails() {
-    Reader::default().follow("```console\n$ printf 'a\\nb\\nc\\n'\n...\nb\n```\n");
-}

@@ -10,6 +10,7 @@ mod markdown;
 mod new;
 mod reference;
 mod template_errors;
+mod versions;
 
 use crate::support::Scratch;
 

@@ -1,0 +1,81 @@
+//! `opless pack diff`.
+
+use std::path::Path;
+
+use clap::Args;
+use serde_json::json;
+
+use super::{Connection, Console, Exit};
+use crate::analysis::breaking::{self, Break};
+use crate::cli::Format;
+use crate::data::diagnostic::{Diagnostic, Diagnostics, count, quote};
+use crate::data::node::Node;
+use crate::data::source::Origin;
+use crate::engine::pack::{Location, Pack, release};
+use crate::engine::project::settings::PackPath;
+use crate::io::fetch::Fetcher;
+use crate::io::files::Files;
+use crate::io::load;
+
+/// List the changes between two versions of a pack that would break a resource or a value
+///
+/// Exits with 1 if there is one and the major version is the same.
+#[derive(Args)]
+#[command(after_help = "Examples:\n  opless pack diff oci://registry.example.com/packs/app:1.4.0 packs/app")]
+pub struct Diff {
+    /// A pack's folder, builtin:NAME, or oci://REPOSITORY:VERSION
+    old: String,
+    /// The same, for the new version
+    new: String,
+    /// The form of the list
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Diff {
+    pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
+        let (old, new) = (self.open(&self.old, &console.files)?, self.open(&self.new, &console.files)?);
+        let breaks = breaking::between(&old, &new, &console.files.sources)?;
+        let majors = old.release.version.as_ref().zip(new.release.version.as_ref());
+        let is_fine = breaks.is_empty() || majors.is_some_and(|(old, new)| old.major != new.major);
+        if self.format == Format::Json {
+            let side =
+                |it: &Pack| json!({"name": *it.name, "version": it.release.version.as_ref().map(|v| v.to_string())});
+            let each = |it: &Break| json!({"subject": it.subject, "field": it.field, "change": it.change});
+            let breaks: Vec<_> = breaks.iter().map(each).collect();
+            console.print_json(&json!({"old": side(&old), "new": side(&new), "breaks": breaks}))?;
+        } else {
+            let line = |Break { subject, field, change }: &Break| match field.is_empty() {
+                true => format!("{subject} {change}\n"),
+                false => format!("{subject}: `{field}` {change}\n"),
+            };
+            console.print(&breaks.iter().map(line).collect::<String>())?;
+        }
+        let advice = if is_fine { "" } else { ": raise the major version, or undo the change" };
+        console.say(&format!(
+            "{} from {} to {}{advice}",
+            count(breaks.len(), "breaking change"),
+            old.title(),
+            new.title()
+        ));
+        Ok(if is_fine { Exit::Fine } else { Exit::Differences })
+    }
+
+    fn open(&self, text: &str, files: &Files) -> Result<Pack, Diagnostics> {
+        let Some(address) = text.strip_prefix("oci://") else {
+            let packs = load::local_packs(&PackPath::parse(text, Path::new(""), Origin::NONE), files)?;
+            let several = || Diagnostic::error(format!("{} holds several packs", quote(text))).hint("name one").into();
+            return <[Pack; 1]>::try_from(packs).map(|[pack]| pack).map_err(|_| several());
+        };
+        let Some((repository, tag)) = address.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')) else {
+            let error = Diagnostic::error(format!("name a version of {}", Location::oci(address, Origin::NONE)?));
+            return Err(error.hint("end the address with it, as in `:1.4.0`").into());
+        };
+        let location = Location::oci(repository, Origin::NONE)?;
+        let version = release::version(&Node::string(tag.replace('_', "+"), Origin::NONE))?;
+        let content = self.connection.with(|network| Fetcher::new(network, Path::new(".")).get(&location, &version))?;
+        content.pack(&format!("{location}@{version}"), &files.sources)
+    }
+}

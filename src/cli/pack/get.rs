@@ -1,0 +1,75 @@
+//! `opless pack get` and `opless pack update`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{Connection, Console, Exit};
+use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::engine::pack::MANIFEST;
+use crate::engine::project::Settings;
+use crate::engine::project::settings::PackPath;
+use crate::io::fetch;
+use crate::io::files::Files;
+use crate::io::load::{self, Overrides};
+
+/// Make opless-packs/ match opless.lock, and lock the packs that it lacks
+///
+/// Commit both: rendering reads the copies, and never the network.
+#[derive(Args)]
+#[command(after_help = "Examples:\n  opless pack get")]
+pub struct Get {
+    /// The folder of the project, or of a pack that uses others
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    project: PathBuf,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+/// Move to the newest versions that the ranges allow
+#[derive(Args)]
+#[command(after_help = "Examples:\n  opless pack update")]
+pub struct Update {
+    /// The pack to update [default: all]
+    name: Option<String>,
+    #[command(flatten)]
+    get: Get,
+}
+
+impl Get {
+    pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
+        self.sync(fetch::Update::Nothing, console)
+    }
+
+    fn sync(&self, update: fetch::Update, console: &Console) -> Result<Exit, Diagnostics> {
+        let lists = self.lists(&console.files)?;
+        let changes = self.connection.with(|network| fetch::sync(&lists, update, network, &console.files))?;
+        changes.iter().for_each(|change| console.say(change));
+        if changes.is_empty() {
+            console.say("the copies of the packs are up to date");
+        }
+        Ok(Exit::Fine)
+    }
+
+    /// The settings of each cluster.
+    fn lists(&self, files: &Files) -> Result<Vec<Settings>, Diagnostics> {
+        let folder = &self.project;
+        files.real(folder).map_err(|why| files.cannot_read(folder, &why))?;
+        let mut settings = load::settings(std::slice::from_ref(folder), &Overrides::default(), files)?;
+        if settings.root.is_none() {
+            if !folder.join(MANIFEST).exists() {
+                let error = Diagnostic::error(format!("{} holds no opless.yaml and no {MANIFEST}", files.name(folder)));
+                return Err(error.hint("run this in the project's folder, or name it with `--project`").into());
+            }
+            settings.packs = Some(vec![PackPath::Folder(folder.clone().into())]);
+            settings.lock_folder = Some(folder.clone());
+        }
+        Ok(vec![settings])
+    }
+}
+
+impl Update {
+    pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
+        self.get.sync(self.name.as_deref().map_or(fetch::Update::All, fetch::Update::Named), console)
+    }
+}

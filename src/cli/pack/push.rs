@@ -1,0 +1,53 @@
+//! `opless pack push`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{Connection, Console, Exit};
+use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::data::source::Origin;
+use crate::engine::pack::{Location, MANIFEST};
+use crate::io::fetch;
+use crate::io::locked::Content;
+
+/// Publish a pack in an OCI registry, under its version
+///
+/// Prints its address with the digest, which depends on the files alone. A published version is never replaced. The login
+/// is Docker's.
+#[derive(Args)]
+#[command(after_help = "Examples:\n  opless pack push packs/app oci://registry.example.com/packs/app")]
+pub struct Push {
+    /// The pack's folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// Where to publish it, with no tag
+    #[arg(value_name = "oci://REPOSITORY")]
+    repository: String,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Push {
+    pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
+        let (files, location) = (&console.files, Location::oci(&self.repository, Origin::NONE)?);
+        let (name, content) = (files.name(&self.folder), Content::read(&self.folder, files)?);
+        content.check_names().map_err(|why| Diagnostic::error(format!("cannot publish {name}: {why}")))?;
+        // As its users will load it, so that a file that would be left out is missed here.
+        let pack = content.pack(&name, &files.sources)?;
+        pack.compiled(&files.sources).map_err(Clone::clone)?;
+        let (Some(version), Location::Oci { host, repository }) = (&pack.release.version, &location) else {
+            let error = Diagnostic::error(format!("the pack `{}` has no version", pack.name)).at(pack.origin);
+            return Err(error.hint(format!("add `version: 1.0.0` to its {MANIFEST}")).into());
+        };
+        console.report(pack.unused_files());
+        let push = |network: &fetch::Network| fetch::push((host, repository), (&pack.name, version), &content, network);
+        let (address, is_new) = self.connection.with(push)?;
+        console.say(&match is_new {
+            true => format!("published {}", pack.title()),
+            false => format!("{} is published already, with the same content", pack.title()),
+        });
+        console.print(&format!("{address}\n"))?;
+        Ok(Exit::Fine)
+    }
+}
