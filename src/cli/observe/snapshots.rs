@@ -33,15 +33,22 @@ pub struct Snapshots {
 
 impl Snapshots {
     pub fn read(settings: &Settings, files: &Files) -> Result<Snapshots, Diagnostics> {
-        let (mut own, mut others) = (BTreeMap::new(), Vec::new());
+        let (mut own, mut others) = (BTreeMap::<SmolStr, OwnFile>::new(), Vec::new());
         for listed in &settings.observed {
             let path = &listed.file.path;
             let read = read_one(listed, &settings.cluster, files);
             let named = read.as_ref().ok().and_then(|read| read.first()).map(|file| file.cluster_or(&settings.cluster));
             let cluster = listed.cluster.clone().or(named).unwrap_or_else(|| settings.cluster.clone());
-            let Entry::Vacant(slot) = own.entry(cluster) else {
-                others.push(listed.clone());
-                continue;
+            let slot = match own.entry(cluster) {
+                Entry::Vacant(slot) => slot,
+                Entry::Occupied(first) => {
+                    // An export may have to follow the first observe. Later, a missing one means that it failed.
+                    let is_first_time = first.get().old.as_ref().is_ok_and(Vec::is_empty);
+                    if !is_first_time || path == Path::new(STDIN) || !matches!(path.try_exists(), Ok(false)) {
+                        others.push(listed.clone());
+                    }
+                    continue;
+                }
             };
             if path.is_dir() || path == Path::new(STDIN) {
                 let error = Diagnostic::error(format!("{} is not a file that `observe` could write", files.name(path)));
