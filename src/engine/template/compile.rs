@@ -3,8 +3,7 @@
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, Error, UndefinedBehavior};
 
-use super::engine::offset_of;
-use super::{Engine, TemplateFile, filters, helm_hints, lint, record, skeleton, stop};
+use super::{Engine, TemplateFile, filters, helm_hints, record, skeleton, stop, syntax};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::limits;
 
@@ -22,29 +21,33 @@ fn environment() -> Result<Environment<'static>, Error> {
     env.remove_global("debug");
     env.set_fuel(Some(limits::TEMPLATE_STEPS));
     env.set_recursion_limit(100);
+    env.add_function(syntax::SITE, record::site);
     filters::register(&mut env);
     Ok(env)
 }
 
 impl Engine {
-    pub fn new(files: Vec<TemplateFile>) -> Result<Engine, Diagnostics> {
+    pub fn new(mut files: Vec<TemplateFile>) -> Result<Engine, Diagnostics> {
         let mut env = environment().map_err(|error| stop::describe(&error))?;
         let mut errors = Vec::new();
-        for file in &files {
-            if let Some(offset) = file.text.find(skeleton::MARKS) {
-                errors.push(
-                    Diagnostic::error("the characters U+FDD0 and U+FDD1 are reserved in templates").at(file.at(offset)),
-                );
-            } else if let Some(error) = super::excess::long_expression(file) {
+        for file in &mut files {
+            let reserved = file.text.find(skeleton::MARKS).map(|offset| {
+                Diagnostic::error("the characters U+FDD0 and U+FDD1 are reserved in templates").at(file.at(offset))
+            });
+            if let Some(error) = reserved.or_else(|| syntax::long_expression(file)) {
                 errors.push(error);
-            } else if let Err(error) = env.add_template_owned(file.name.clone(), file.text.clone()) {
-                errors.push(helm_hints::explain(file, offset_of(file, &error), stop::describe(&error)));
+                file.text.clear();
             }
         }
-        errors.extend(lint::check(&env, &files));
-        if !errors.is_empty() {
-            return Err(errors);
+        errors.extend(syntax::prepare(&env, &mut files));
+        if errors.is_empty() {
+            errors.extend(files.iter().filter_map(|file| add(&mut env, file).err()));
         }
-        Ok(Engine::of(env, files))
+        if errors.is_empty() { Ok(Engine::of(env, files)) } else { Err(errors) }
     }
+}
+
+pub(super) fn add(env: &mut Environment, file: &TemplateFile) -> Result<(), Diagnostic> {
+    env.add_template_owned(file.name.clone(), file.text.clone())
+        .map_err(|error| helm_hints::explain_error(file, &error))
 }

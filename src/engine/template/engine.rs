@@ -1,7 +1,8 @@
 //! One pack's templates, compiled.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use minijinja::{Environment, Error, Template};
 use rustc_hash::FxHashMap;
@@ -9,35 +10,48 @@ use rustc_hash::FxHashMap;
 use super::Stop;
 use super::record::Piece;
 use super::skeleton::Skeleton;
+use super::syntax::{Hole, Shift, Signature};
+use super::trace::Tracer;
 use crate::data::source::Origin;
 
 /// Pieces in the keys of one thread's cached skeletons; past that the cache starts afresh.
 const CACHED_PIECES: usize = 200_000;
 
+#[derive(Clone, Default)]
 pub struct TemplateFile {
     /// The path within the pack.
     pub name: String,
+    /// Once the pack has loaded, this is the text that minijinja runs, and `at` leads back to what was written.
     pub text: String,
     /// Where its first byte is.
     pub origin: Origin,
     /// Whether `pack.yaml` names it, so that it runs without arguments.
     pub is_entry: bool,
     /// Whether it stands for an expression in `pack.yaml`, so that every position in it is `origin`.
-    is_expression: bool,
+    pub(super) is_expression: bool,
+    /// For each change of `text`.
+    pub(super) shifts: Vec<Vec<Shift>>,
+    pub(super) holes: Vec<Hole>,
+    pub(super) signature: Signature,
 }
 
 impl TemplateFile {
     pub fn new(name: &str, text: &str, origin: Origin) -> TemplateFile {
-        TemplateFile { name: name.to_owned(), text: text.to_owned(), origin, is_entry: false, is_expression: false }
+        TemplateFile { name: name.to_owned(), text: text.to_owned(), origin, ..TemplateFile::default() }
     }
 
     /// A template that gives the value of `expression`. `number` makes its name unique.
     pub fn expression(expression: &str, origin: Origin, number: usize) -> TemplateFile {
         let name = format!("pack.yaml#{number}");
-        TemplateFile { name, text: format!("{{{{ {expression} }}}}"), origin, is_entry: true, is_expression: true }
+        let file = TemplateFile::new(&name, &format!("{{{{ {expression} }}}}"), origin);
+        TemplateFile { is_entry: true, is_expression: true, ..file }
     }
 
     pub(super) fn at(&self, offset: usize) -> Origin {
+        self.written_at(self.written_offset(offset))
+    }
+
+    pub(super) fn written_at(&self, offset: usize) -> Origin {
         if self.is_expression { self.origin } else { self.origin.at(offset) }
     }
 }
@@ -56,6 +70,10 @@ pub struct Engine {
     addresses: Vec<Range<usize>>,
     /// One for each thread, so that threads neither wait for each other nor share reference counts.
     caches: Vec<Mutex<Cache>>,
+    pub(super) tracer: OnceLock<Tracer>,
+    /// Whether these are the templates of a [`Tracer`].
+    pub(super) is_traced: bool,
+    pub(super) is_measured: AtomicBool,
 }
 
 impl Engine {
@@ -69,6 +87,9 @@ impl Engine {
             addresses: files.iter().map(address).collect(),
             numbers: files.iter().enumerate().map(|(number, file)| (file.name.clone(), number)).collect(),
             caches: (0..64).map(|_| Mutex::default()).collect(),
+            tracer: OnceLock::new(),
+            is_traced: false,
+            is_measured: AtomicBool::new(false),
             env,
             files,
         }

@@ -6,6 +6,7 @@ use minijinja::Value;
 use minijinja::value::{Object, ObjectRepr, ValueKind};
 use smol_str::{SmolStr, SmolStrBuilder};
 
+use super::everything::{self, Suspect};
 use super::skeleton::{HoleSite, MapPart, Part, Skeleton, Span};
 use super::stop::{Stop, UNSET_HINT};
 use super::{Host, value};
@@ -100,7 +101,7 @@ impl<'a> Trail<'a> {
     }
 }
 
-enum Filled {
+pub enum Filled {
     Node(Node),
     /// By `optional`, which the author chose.
     Dropped,
@@ -117,6 +118,8 @@ pub struct Filler<'a> {
     pub faults: Vec<Fault>,
     /// Whether an overlay was met outside any manifest.
     pub met_untyped_overlay: bool,
+    /// What came out empty outside any manifest.
+    pub suspects: Vec<Suspect>,
 }
 
 impl<'a> Filler<'a> {
@@ -127,6 +130,7 @@ impl<'a> Filler<'a> {
             entries: Vec::with_capacity(24),
             faults: Vec::new(),
             met_untyped_overlay: false,
+            suspects: Vec::new(),
         }
     }
 
@@ -235,7 +239,7 @@ impl<'a> Filler<'a> {
             identity.as_ref().map(|(api_version, kind)| trail.then(TrailStep::Object(api_version.text(), kind.text())));
         let trail = as_object.as_ref().unwrap_or(trail);
 
-        let start = self.entries.len();
+        let (start, earlier_suspects) = (self.entries.len(), self.suspects.len());
         for (key, origin, part) in &map.entries {
             self.entry(draft, map, key, *origin, part, trail)?;
         }
@@ -257,6 +261,13 @@ impl<'a> Filler<'a> {
         let own = self.entries.drain(start..);
         let entries = if spread.is_empty() { Map::from_sorted(own) } else { spread.into_iter().chain(own).collect() };
         let mut node = Node::new(node::Value::Map(entries), map.origin);
+        for suspect in self.suspects[earlier_suspects..].iter_mut().filter(|suspect| suspect.holder.is_null()) {
+            // With nothing left of its map, there is no telling where it would have gone.
+            if node.is_empty() {
+                return Err(suspect.error().into());
+            }
+            suspect.holder = node.clone();
+        }
 
         for (origin, part) in &map.overlays {
             self.met_untyped_overlay |= trail.kind().is_none();
@@ -302,18 +313,16 @@ impl<'a> Filler<'a> {
         trail: &Trail,
     ) -> Result<(), Stop> {
         let filled = self.part(draft, part, &trail.then(TrailStep::Key(key)))?;
-        if !matches!(part, Part::Fixed(_)) && comes_out_as_everything(key, part, &filled, map, trail) {
-            let hint = match key.as_str() {
-                "loadBalancerSourceRanges" => "to mean everything, put the key itself under `{% if %}`",
-                "from" | "to" | "ports" | "resourceNames" => {
-                    "put the whole rule under `{% if %}`; to mean everything, leave the key out"
+        if everything::is_suspect(key, part, &filled, map, trail.kind()) {
+            let value = if let Filled::Node(node) = &filled { Some(node.clone()) } else { None };
+            let suspect = Suspect { key: key.clone(), origin, value, holder: Node::default() };
+            match trail.kind() {
+                None => self.suspects.push(suspect),
+                Some(kind) if everything::is_meant(key, trail.type_and_path(self.host).0.as_deref(), kind) => {
+                    return Err(suspect.error().into());
                 }
-                _ => "put what holds it under `{% if %}`; to select everything, write `{}`",
-            };
-            return Err(Diagnostic::error(format!("`{key}` came out empty, which would mean everything"))
-                .at(origin)
-                .hint(hint)
-                .into());
+                Some(_) => {}
+            }
         }
         if let Filled::Node(node) = filled {
             self.entries.push(Entry { key: key.clone(), origin, node });
@@ -365,31 +374,4 @@ fn not_text(value: &Value, site: &HoleSite) -> Diagnostic {
         ValueKind::Undefined | ValueKind::None => error.hint(UNSET_HINT),
         _ => error.hint("write `key: {{ x }}`, without quotes, to insert it whole; `| join(\",\")`, `| json_text` and `| yaml_text` give text"),
     }
-}
-
-/// Whether `key` is one for which empty means everything, and the template did not say so in so many words.
-fn comes_out_as_everything(key: &str, part: &Part, filled: &Filled, map: &MapPart, trail: &Trail) -> bool {
-    let is_peers = |key: &str| key == "from" || key == "to";
-    // A fragment has no kind, so a policy's rule is known by its keys.
-    let is_rule = || {
-        map.entries.iter().any(|(key, ..)| is_peers(key))
-            && map.entries.iter().all(|(key, ..)| is_peers(key) || key == "ports")
-    };
-    if is_peers(key) || key == "ports" {
-        let is_empty = matches!(filled, Filled::Emptied) || matches!(filled, Filled::Node(node) if node.is_empty());
-        return is_empty && trail.kind().map_or_else(is_rule, |kind| kind.ends_with("NetworkPolicy"));
-    }
-    if key == "resourceNames" || key == "loadBalancerSourceRanges" {
-        return matches!(filled, Filled::Emptied)
-            || matches!((part, filled), (Part::List(_), Filled::Node(node)) if node.is_empty());
-    }
-    (key == "selector" || (key.ends_with("Selector") && key != "nodeSelector"))
-        && match filled {
-            Filled::Emptied => true,
-            Filled::Dropped => false,
-            Filled::Node(node) => {
-                node.is_null()
-                    || (matches!(part, Part::Map(_)) && node.entries().iter().all(|entry| entry.node.is_empty()))
-            }
-        }
 }

@@ -21,20 +21,6 @@ pub enum Function {
     Declared,
 }
 
-impl Function {
-    pub fn named(name: &str) -> Option<Function> {
-        Some(match name {
-            "fragment" => Function::Fragment,
-            "wait" => Function::Wait,
-            "fail" => Function::Fail,
-            "warn" => Function::Warn,
-            "observed" => Function::Observed,
-            "declared" => Function::Declared,
-            _ => return None,
-        })
-    }
-}
-
 /// A function with the frame that it was looked up in.
 #[derive(Debug)]
 pub(super) struct Bound {
@@ -96,6 +82,9 @@ impl Bound {
             let hint = hint.unwrap_or_else(|| "the name is a path from the pack's folder".to_owned());
             return Err(refuse_with(format!("the pack has no template {}", quote(name)), hint));
         };
+        if let Some(error) = engine.files[file].signature.refuses(name, &kwargs.args().collect::<Vec<_>>()) {
+            return Err(Stop::from(error).into());
+        }
         let arguments =
             kwargs.args().map(|key| Ok((key.into(), kwargs.peek::<Value>(key)?))).collect::<Result<_, Error>>()?;
         let (value, steps) = self.frame.fragment(file, arguments, state.fuel_levels().map_or(0, |(used, _)| used))?;
@@ -104,12 +93,20 @@ impl Bound {
         Ok(value)
     }
 
-    /// An error or a warning at the deepest part of `field` that the user wrote.
+    /// An error or a warning at the deepest part of `at` or `field` that the user wrote.
     fn remark(&self, severity: Severity, message: &str, kwargs: &Kwargs) -> Result<Diagnostic, Error> {
         let (field, hint): (Option<String>, Option<String>) = (kwargs.get("field")?, kwargs.get("hint")?);
+        let at = kwargs.args().any(|key| key == "at").then(|| kwargs.get::<Value>("at")).transpose()?;
         kwargs.assert_all_used()?;
         let mut remark = Diagnostic::new(severity, message).maybe_hint(hint);
         let written = &self.frame.scope.globals.written;
+        if let Some(at) = at {
+            if field.is_some() {
+                return Err(refuse("give `at` or `field`, not both"));
+            }
+            self.frame.scope.point_at(message, &at);
+            remark.field = Some(Box::default());
+        }
         let Some(field) = field else { return Ok(remark.at(written["metadata"]["name"].origin)) };
         let path = FieldPath::parse(&field)
             .ok_or_else(|| refuse(format!("{} is not a field path, such as `spec.ports[0].port`", quote(&field))))?;

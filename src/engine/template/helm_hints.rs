@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::TemplateFile;
 use crate::data::diagnostic::Diagnostic;
+use crate::data::source::Origin;
 
 const VALUES: &str = "write `spec.x` for a field of the resource, or `values.x` for a value of the pack";
 const CHART: &str = "a pack has no such metadata: put it under `values` in pack.yaml, and write `values.x`";
@@ -85,18 +86,25 @@ fn blanked(text: &str, pattern: &str) -> String {
 
 const RAW: &str = r"(?s)\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw\s*[-+]?%\}";
 
-/// A better account of the syntax error `plain`, which is at `offset`.
-pub fn explain(file: &TemplateFile, offset: usize, plain: Diagnostic) -> Diagnostic {
-    let helm = |at, advice| {
-        Diagnostic::error("this is Helm's template syntax, and opless uses Jinja's").at(file.at(at)).hint(advice)
-    };
-    let text = code(file);
-    if plain.message.contains("end of input, expected end of block") {
+fn helm(origin: Origin, advice: &str) -> Diagnostic {
+    Diagnostic::error("this is Helm's template syntax, and opless uses Jinja's").at(origin).hint(advice)
+}
+
+/// A better account of a syntax error. There is no tree then, so this goes by the text.
+pub fn explain_error(file: &TemplateFile, error: &minijinja::Error) -> Diagnostic {
+    if error.detail().is_some_and(|detail| detail.contains("end of input, expected end of block")) {
+        let text = code(file);
         let end = regex(r"\{\{-?\s*end\s*-?\}\}").ok().and_then(|regex| regex.find(&text));
-        if let Some(error) = end.map(|end| helm(end.start(), END)).or_else(|| unclosed(file, &text)) {
+        if let Some(error) = end.map(|end| helm(file.at(end.start()), END)).or_else(|| unclosed(file, &text)) {
             return error;
         }
     }
+    explain(file, super::engine::offset_of(file, error), super::stop::describe(error))
+}
+
+/// A better account of the tag at `offset` than `plain`.
+pub fn explain(file: &TemplateFile, offset: usize, plain: Diagnostic) -> Diagnostic {
+    let (text, helm) = (code(file), |at, advice| helm(file.at(at), advice));
     let before = &text[..text.ceil_char_boundary(offset.saturating_add(1))];
     let start = before.rfind("{{").max(before.rfind("{%")).unwrap_or(0);
     let tag = text[start..].split_inclusive('\n').next().unwrap_or("");
@@ -119,16 +127,8 @@ pub fn explain(file: &TemplateFile, offset: usize, plain: Diagnostic) -> Diagnos
 }
 
 /// Helm's `{{ range .Values.x }}` is valid Jinja, which reads it as `range.Values.x`.
-pub fn disguised(file: &TemplateFile) -> Option<Diagnostic> {
-    let find = |text: &str| {
-        text.match_indices("{{").map(|(at, _)| at).find(|at| {
-            let start = text[at + 2..].trim_start_matches(['-', ' ']);
-            start.trim_start_matches(|c: char| c.is_ascii_alphanumeric()).starts_with(" .")
-        })
-    };
-    // The first search spares nearly every file the cost of a pattern.
-    let at = find(&file.text).and_then(|_| find(&code(file)))?;
-    Some(explain(file, at + 2, Diagnostic::error("this is not valid")))
+pub fn is_disguised(expression: &str) -> bool {
+    expression.trim_start_matches(|c: char| c.is_ascii_alphanumeric()).starts_with(" .")
 }
 
 /// The file's text, without what its comments and raw blocks hold.
@@ -149,24 +149,6 @@ fn unclosed(file: &TemplateFile, text: &str) -> Option<Diagnostic> {
     Some(
         Diagnostic::error(format!("this `{name}` never ends")).at(file.at(at)).hint(format!("add `{{% end{name} %}}`")),
     )
-}
-
-/// The first `-` that would join two lines of YAML, or take a line's indentation. Helm needs it, and here it could
-/// change the structure in silence. Macros and captured blocks give strings, so they may trim as they like.
-pub fn harmful_trim(file: &TemplateFile) -> Option<Diagnostic> {
-    if !["{%-", "-%}", "{{-"].iter().any(|mark| file.text.contains(mark)) {
-        return None;
-    }
-    let strings = r"\{%[-+]?\s*macro\b.*?endmacro\s*[-+]?%\}|\{%[-+]?\s*set\s+\w+\s*[-+]?%\}.*?endset\s*[-+]?%\}";
-    let text = blanked(&file.text, &format!("{RAW}|{strings}"));
-    let text = regex(r"(?s)\{#.*?#\}")
-        .ok()?
-        .replace_all(&text, |found: &regex::Captures| format!("{{#{}#}}", " ".repeat(found[0].len() - 4)));
-    let trims = r#"(?m)(?:[^}\s]|\}\})\s*\n\s*(\{%-)[^\n]*%\} *$|\{%[^"\n][^\n]*(-%\}) *\n+ +(?:[^{\s]|\{\{)|(?::|^ *-)\s+(\{\{-)"#;
-    let found = regex(trims).ok()?.captures(&text)?.iter().skip(1).flatten().next()?;
-    let error =
-        Diagnostic::error("this `-` removes a line break or a space that the YAML needs").at(file.at(found.start()));
-    Some(error.hint("leave it out: a line that holds only a `{% %}` tag leaves nothing behind"))
 }
 
 /// What to write for a Helm function or name, or for a Jinja filter that opless leaves out.

@@ -6,22 +6,24 @@
 
 mod compile;
 mod engine;
-mod excess;
+mod everything;
 mod fill;
 pub mod filters;
 mod functions;
+mod globals;
 mod helm_hints;
-mod lint;
 mod lookups;
 mod outlook;
 mod record;
 mod scope;
 mod skeleton;
 mod stop;
+mod syntax;
 #[cfg(any(test, fuzzing))]
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod trace;
 mod value;
 
 use std::sync::Arc;
@@ -30,6 +32,7 @@ pub use engine::{Engine, TemplateFile};
 pub use outlook::{Outline, Outlook};
 pub use scope::{Globals, Run, Scope, Traces};
 pub use stop::Stop;
+pub use trace::Links;
 
 use crate::data::node::Node;
 use crate::engine::snapshot::{Kept, Mask, Query};

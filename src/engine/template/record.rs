@@ -52,6 +52,11 @@ pub fn unless_stopped<T>(work: impl FnOnce() -> T) -> Option<T> {
     CURRENT.replace(caller).stop.is_none().then_some(result)
 }
 
+/// Says that the next value is that of the hole numbered `hole` in `file`, by a piece with no length.
+pub fn site(file: u32, hole: u32) {
+    CURRENT.with_borrow_mut(|recording| recording.pieces.push(Piece { file, start: hole, length: 0 }));
+}
+
 /// Prints as nothing at all, so that `{{ warn("…") }}` can stand on a line of its own.
 #[derive(Debug)]
 pub struct Silence;

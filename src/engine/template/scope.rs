@@ -7,20 +7,18 @@ use minijinja::value::{Object, ValueKind};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
+use super::everything::{self, Suspect};
 use super::fill::{Draft, Filler};
-use super::functions::{Bound, Function};
+use super::functions::Bound;
+use super::globals::{self, Meaning};
+use super::syntax::Gives;
+use super::trace::{self, Tracing};
 use super::value::{self, Guard};
-use super::{Engine, Host, Lookup, Stop, record};
+use super::{Engine, Host, Lookup, Stop, TemplateFile, record};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Fault};
 use crate::data::limits;
 use crate::data::node::Node;
 use crate::kubernetes::schema::Ty;
-
-/// The names that every template sees. `item` is set only under `each`.
-pub const GLOBALS: [&str; 12] = [
-    "metadata", "spec", "resource", "values", "cluster", "item", "observed", "declared", "fragment", "wait", "fail",
-    "warn",
-];
 
 /// A resource, as templates see it.
 #[derive(Clone)]
@@ -36,9 +34,9 @@ pub struct Globals {
     pub namespace: SmolStr,
 }
 
-/// The item of one run under `each`.
+/// The item of one run under `each`, with the number of that `each` and its own.
 #[derive(Clone)]
-pub struct Run(pub(super) Value);
+pub struct Run(pub(super) Value, (usize, usize));
 
 impl PartialEq for Run {
     fn eq(&self, other: &Run) -> bool {
@@ -66,9 +64,12 @@ pub struct Traces {
 #[derive(Default)]
 pub(super) struct Shared {
     pub traces: Traces,
+    pub tracing: Tracing,
     /// The results of fragments without arguments, and whether each depends on `item`.
     memo: FxHashMap<usize, (Value, bool)>,
     item_reads: usize,
+    /// What came out empty in fragments.
+    suspects: Vec<Suspect>,
     /// Of the runs that have ended.
     steps: u64,
 }
@@ -104,6 +105,12 @@ impl Scope {
 
     /// One run for each item of the expression numbered `file`.
     pub fn runs(self: &Arc<Self>, file: usize) -> Result<Vec<Run>, Stop> {
+        let mut result = self.items(file);
+        self.retrace(file, Err(()), &mut result);
+        result
+    }
+
+    fn items(self: &Arc<Self>, file: usize) -> Result<Vec<Run>, Stop> {
         let (recording, _) =
             record::record(&self.engine, file, Value::from_object(self.frame(Some(Value::UNDEFINED))))?;
         let list = recording.holes.into_iter().next().unwrap_or_default();
@@ -111,7 +118,8 @@ impl Scope {
         match list.try_iter() {
             _ if value::is_unset(&list) || list.is_none() => Ok(Vec::new()),
             Ok(items) if matches!(list.kind(), ValueKind::Seq | ValueKind::Iterable) => {
-                let runs: Vec<Run> = items.take(limits::RUNS + 1).map(Run).collect();
+                let runs: Vec<Run> =
+                    items.take(limits::RUNS + 1).enumerate().map(|(index, item)| Run(item, (file, index))).collect();
                 if runs.len() > limits::RUNS {
                     Err(refuse(format!("`each` gives more than {} items", limits::RUNS)).into())
                 } else {
@@ -126,13 +134,21 @@ impl Scope {
 
     /// The documents of one run of the template numbered `file`.
     pub fn run(self: &Arc<Self>, file: usize, run: Option<Run>) -> Result<Vec<Node>, Stop> {
+        let item = run.as_ref().map(|run| run.1);
+        let mut result = self.documents(file, run);
+        self.retrace(file, Ok(item), &mut result);
+        result
+    }
+
+    fn documents(self: &Arc<Self>, file: usize, run: Option<Run>) -> Result<Vec<Node>, Stop> {
         let (draft, steps) = self.frame(Some(run.map_or(Value::UNDEFINED, |run| run.0))).draft(file)?;
         self.spend(steps).map_err(|error| error.at(self.engine.files[file].origin))?;
         let mut filler = Filler::new(&*self.host);
         let documents = filler.documents(&draft)?;
-        if !filler.faults.is_empty() {
-            self.shared().traces.faults.append(&mut filler.faults);
-        }
+        let mut shared = self.shared();
+        shared.traces.faults.append(&mut filler.faults);
+        shared.suspects.append(&mut filler.suspects);
+        everything::check(&documents, &shared.suspects, &*self.host)?;
         Ok(documents)
     }
 
@@ -170,11 +186,14 @@ fn stack_position() -> usize {
 }
 
 impl Frame {
-    fn draft(self, file: usize) -> Result<(Draft, u64), Stop> {
+    fn draft(mut self, file: usize) -> Result<(Draft, u64), Stop> {
         let scope = self.scope.clone();
+        let hidden = &scope.engine.files[file].signature.hidden;
+        self.arguments.extend(hidden.iter().map(|name| (name.clone(), Value::UNDEFINED)));
         let (mut recording, steps) = record::record(&scope.engine, file, Value::from_object(self))?;
         let skeleton = scope.engine.skeleton(file, &mut recording.pieces)?;
-        Ok((Draft { skeleton, holes: recording.holes }, steps))
+        let draft = Draft { skeleton, holes: recording.holes };
+        Ok((if scope.engine.is_traced { scope.untraced(draft) } else { draft }, steps))
     }
 
     /// The result of the template numbered `file`, and the steps that it took. This frame has `taken` some already.
@@ -193,7 +212,8 @@ impl Frame {
             return Err(error.hint(format!("does `{}` call itself without end?", scope.engine.name(file))).into());
         }
         let (depth, steps_above) = (self.depth + 1, self.steps_above + taken);
-        if steps_above > limits::TEMPLATE_STEPS {
+        let allowance = limits::TEMPLATE_STEPS * if scope.engine.is_traced { trace::SLOWDOWN } else { 1 };
+        if steps_above > allowance {
             return Err(super::stop::too_many_steps().into());
         } else if self.stack.abs_diff(stack_position()) > limits::TEMPLATE_STACK {
             return Err(Diagnostic::runaway("fragments and macros are nested too deeply".to_owned()).into());
@@ -202,16 +222,18 @@ impl Frame {
             Frame { scope: scope.clone(), item: self.item.clone(), arguments, depth, steps_above, stack: self.stack }
                 .draft(file)?;
         let mut filler = Filler::new(&*scope.host);
-        let mut documents = filler.documents(&draft)?;
+        let documents = filler.documents(&draft)?;
         let (steps, mut shared) = (steps + filler.spent() as u64 / 32, scope.shared());
+        let TemplateFile { signature, origin, .. } = &scope.engine.files[file];
         let value = if filler.met_untyped_overlay && documents.len() <= 1 {
-            Value::from_object(draft)
+            let (is_listed, draft) = (signature.gives == Gives::Documents, Value::from_object(draft));
+            if is_listed { Value::from(vec![draft]) } else { draft }
         } else {
             shared.traces.faults.append(&mut filler.faults);
-            if documents.len() > 1 {
-                documents = vec![Node::list(documents, scope.engine.files[file].origin)];
-            }
-            documents.first().map_or(Value::UNDEFINED, |document| value::wrap(document, Guard::Free))
+            shared.suspects.append(&mut filler.suspects);
+            signature.gives.result(documents, *origin).map_or(Value::UNDEFINED, |result| {
+                Scope::traced_result(&shared.tracing, &result, value::wrap(&result, Guard::Free))
+            })
         };
         if is_memoised {
             let reads_item = shared.item_reads != item_reads;
@@ -237,17 +259,17 @@ impl Object for Frame {
             return Some(value.clone());
         }
         let globals = &self.scope.globals;
-        Some(match name {
-            "metadata" => self.scope.metadata.clone(),
-            "spec" => self.scope.spec.clone(),
-            "resource" => value::wrap(&globals.written, Guard::Schema(globals.ty.clone())),
-            "values" => value::wrap(&globals.values, Guard::Schema(globals.values_ty.clone())),
-            "cluster" => Value::from(globals.cluster.as_str()),
-            "item" => {
+        Some(match globals::meaning(name)? {
+            Meaning::Field if name == "metadata" => self.scope.metadata.clone(),
+            Meaning::Field => self.scope.spec.clone(),
+            Meaning::Resource => value::wrap(&globals.written, Guard::Schema(globals.ty.clone())),
+            Meaning::Values => value::wrap(&globals.values, Guard::Schema(globals.values_ty.clone())),
+            Meaning::Cluster => Value::from(globals.cluster.as_str()),
+            Meaning::Item => {
                 self.scope.shared().item_reads += 1;
                 self.item.clone().unwrap_or_else(|| minijinja::Error::from(record::note_stop(Stop::Quiet)).into())
             }
-            _ => Value::from_object(Bound { function: Function::named(name)?, frame: self.clone() }),
+            Meaning::Function(function) => Value::from_object(Bound { function, frame: self.clone() }),
         })
     }
 }

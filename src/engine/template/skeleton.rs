@@ -45,6 +45,7 @@ pub enum Span {
     Hole(usize),
 }
 
+#[derive(Clone)]
 pub struct ListPart {
     pub items: Vec<Part>,
     /// Written with brackets, so it stays when it comes out empty.
@@ -52,7 +53,7 @@ pub struct ListPart {
     pub origin: Origin,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct MapPart {
     /// The entries whose keys are fixed, sorted.
     pub entries: Vec<(SmolStr, Origin, Part)>,
@@ -78,7 +79,7 @@ impl Skeleton {
                 starts.push((text.len(), site.origin, false));
                 text += &format!("{}{}{}", MARKS[0], holes.len(), MARKS[1]);
                 holes.push(site);
-            } else {
+            } else if piece.length > 0 {
                 let file = &files[piece.file as usize];
                 starts.push((text.len(), file.at(piece.start as usize), true));
                 text += &file.text[piece.start as usize..][..piece.length as usize];
@@ -123,34 +124,20 @@ fn lone_hole_beside(text: &str, offset: usize) -> Option<usize> {
     })
 }
 
-/// Finds the `{{ }}` of the hole at `index` from the text on either side of it, since minijinja does not say.
+/// The `{{ }}` of the hole at `index`. minijinja does not say, so the piece before it names it, or ends where it starts.
 fn hole_site(pieces: &[Piece], index: usize, files: &[TemplateFile], run: usize) -> HoleSite {
-    let before = pieces[..index]
-        .iter()
-        .rev()
-        .take(64)
-        .position(|piece| *piece != HOLE)
-        .map(|gap| (gap, pieces[index - 1 - gap]));
-    let after = pieces.get(index + 1).filter(|piece| **piece != HOLE);
-    let text_of = |file: u32| files[file as usize].text.as_str();
-    let end_of = |piece: &Piece| (piece.start + piece.length) as usize;
-    let adjoins_before =
-        before.is_some_and(|(gap, piece)| gap == 0 && text_of(piece.file)[end_of(&piece)..].starts_with("{{"));
-    let (file, offset) = match (before, after) {
-        (_, Some(next)) if !adjoins_before && text_of(next.file)[..next.start as usize].ends_with("}}") => {
-            (next.file, text_of(next.file)[..next.start as usize].rfind("{{"))
+    let before = pieces[..index].iter().rev().take(64).find(|piece| **piece != HOLE);
+    let file = &files[before.map_or(run, |piece| piece.file as usize)];
+    let number = before.map_or(0, |piece| match piece.length {
+        0 => piece.start as usize,
+        length => {
+            let last = file.written_offset((piece.start + length - 1) as usize);
+            file.holes.partition_point(|hole| hole.offset <= last)
         }
-        (Some((gap, piece)), _) => (
-            piece.file,
-            text_of(piece.file)[end_of(&piece)..].match_indices("{{").nth(gap).map(|(at, _)| end_of(&piece) + at),
-        ),
-        (None, _) => (run as u32, text_of(run as u32).find("{{")),
-    };
-    let inside =
-        offset.and_then(|offset| text_of(file)[offset + 2..].split_once("}}")).map_or("", |(inside, _)| inside);
-    HoleSite {
-        origin: files[file as usize].at(offset.unwrap_or(0)),
-        expression: inside.trim_matches(['-', ' ', '\n']).into(),
+    });
+    match file.holes.get(number) {
+        Some(hole) => HoleSite { origin: file.written_at(hole.offset), expression: hole.expression.clone() },
+        None => HoleSite { origin: file.at(0), expression: SmolStr::default() },
     }
 }
 

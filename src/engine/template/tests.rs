@@ -88,7 +88,7 @@ fn an_unset_field_cannot_be_printed_joined_or_filtered() {
     for filter in super::filters::NAMES.iter().filter(|name| !["default", "optional", "or_wait"].contains(name)) {
         refuses(&format!("a: {{{{ spec.no | {filter} }}}}"), "is not set");
     }
-    refuses("a: {{ 'x' ~ spec.word }}", "`~` is not allowed");
+    refuses("a: {{ 'x' ~ spec.no }}", "a value that `~` joins is not set");
     refuses("{% if sepc.word %}{% endif %}", "did you mean `spec`?");
 }
 

@@ -199,6 +199,11 @@ pub fn unguarded_items(value: &Value) -> Option<&[Node]> {
     (tree.node.is_list() && matches!(tree.guard, Guard::Free)).then(|| tree.node.items())
 }
 
+/// The node of a map or list that came from one.
+pub fn node_of(value: &Value) -> Option<&Node> {
+    value.downcast_object_ref::<Tree>().map(|tree| &tree.node)
+}
+
 /// Whether `value` is a map or list that came from a node.
 pub fn is_tree(value: &Value) -> bool {
     value.downcast_object_ref::<Tree>().is_some()

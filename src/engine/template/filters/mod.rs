@@ -63,6 +63,7 @@ pub(super) fn register(env: &mut Environment) {
     env.add_filter("default", default);
     env.add_filter("optional", optional);
     env.add_filter("or_wait", or_wait);
+    env.add_filter(super::syntax::TEXT, joinable);
     register_guarded(env);
     // Jinja's own take an unset value for an empty list.
     env.add_test("sequence", collections::is_list);
@@ -118,6 +119,18 @@ fn default(
     let if_false = if_false.or(kwargs.get("boolean")?).unwrap_or(false);
     kwargs.assert_all_used()?;
     Ok(if is_missing(value) || (if_false && !value.is_true()) { fallback } else { value }.clone())
+}
+
+/// An operand of `~`, which by itself would turn an unset value into `""`, and spell others as Python does.
+fn joinable(value: &Value) -> Result<Value, Error> {
+    match value.kind() {
+        ValueKind::String => Ok(value.clone()),
+        // It may be a factor of the operand, so it stays a number.
+        ValueKind::Number => Ok(value::wrap(&value::to_node(value, Default::default())?, value::Guard::Free)),
+        ValueKind::Bool => Ok(Value::from(if value.is_true() { "true" } else { "false" })),
+        _ if is_missing(value) => Err(refuse_with("a value that `~` joins is not set", UNSET_HINT)),
+        _ => Err(refuse(format!("`~` joins strings, numbers and booleans, and this is {}", value::describe(value)))),
+    }
 }
 
 fn optional(value: &Value) -> Value {

@@ -97,7 +97,9 @@ impl Path {
 }
 
 impl<'a> Walker<'a> {
-    fn paths(&mut self, file: usize, variables: Variables) -> Paths {
+    fn paths(&mut self, file: usize, given: Variables) -> Paths {
+        let hidden = self.scope.engine.files[file].signature.hidden.iter();
+        let variables: Variables = hidden.map(|name| (name.clone(), Value::UNDEFINED)).chain(given).collect();
         let (mut paths, mut choices) = (Paths::default(), Vec::new());
         for _ in 0..limits::OUTLOOK_PATHS {
             let mut path = Path { variables: variables.clone(), choices, ..Path::default() };
@@ -284,10 +286,8 @@ impl<'a> Walker<'a> {
             variables.push(((*key).into(), self.value(expression, path)));
         }
         let paths = self.paths(file, variables);
-        let results = paths.documents.into_iter().map(|mut documents| match documents.len() {
-            0 | 1 => documents.pop().unwrap_or_default(),
-            _ => Node::list(documents, Default::default()),
-        });
+        let gives = self.scope.engine.files[file].signature.gives;
+        let results = paths.documents.into_iter().map(|all| gives.result(all, Default::default()).unwrap_or_default());
         let result = results.reduce(|a, b| partial::either(&a, &b)).filter(|_| paths.is_complete);
         let value = result.map_or_else(unknown, |node| partial::wrap(&node));
         self.memo.extend(arguments.is_empty().then(|| (file, value.clone())));

@@ -1,0 +1,59 @@
+//! The names that every template sees, each with what it is. Running, checking and `opless lint` all go by this list.
+
+use super::functions::Function;
+
+#[derive(Clone, Copy)]
+pub enum Meaning {
+    /// The field of this name in the resource, with its defaults.
+    Field,
+    /// The resource as it was written.
+    Resource,
+    Values,
+    /// A string.
+    Cluster,
+    /// Set only under `each`.
+    Item,
+    Function(Function),
+}
+
+pub struct Global {
+    pub name: &'static str,
+    pub meaning: Meaning,
+    /// Whether packs are older than the name. A template that sets it, or whose pack passes it to a fragment, does not
+    /// see the global.
+    pub gives_way: bool,
+}
+
+const fn global(name: &'static str, meaning: Meaning) -> Global {
+    Global { name, meaning, gives_way: false }
+}
+
+pub const GLOBALS: &[Global] = &[
+    global("metadata", Meaning::Field),
+    global("spec", Meaning::Field),
+    global("resource", Meaning::Resource),
+    global("values", Meaning::Values),
+    global("cluster", Meaning::Cluster),
+    global("item", Meaning::Item),
+    global("observed", Meaning::Function(Function::Observed)),
+    global("declared", Meaning::Function(Function::Declared)),
+    global("fragment", Meaning::Function(Function::Fragment)),
+    global("wait", Meaning::Function(Function::Wait)),
+    global("fail", Meaning::Function(Function::Fail)),
+    global("warn", Meaning::Function(Function::Warn)),
+];
+
+/// Names that minijinja itself provides. The first three are functions.
+pub const PROVIDED: [&str; 9] = ["range", "dict", "namespace", "loop", "self", "super", "caller", "varargs", "kwargs"];
+
+pub fn meaning(name: &str) -> Option<Meaning> {
+    GLOBALS.iter().find(|global| global.name == name).map(|global| global.meaning)
+}
+
+pub fn is_known(name: &str) -> bool {
+    meaning(name).is_some() || PROVIDED.contains(&name)
+}
+
+pub fn is_function(name: &str) -> bool {
+    matches!(meaning(name), Some(Meaning::Function(_))) || PROVIDED[..2].contains(&name)
+}

@@ -1,0 +1,49 @@
+//! Changes a template's text, and keeps the way back to the position that its author wrote.
+
+use std::ops::Range;
+
+use crate::engine::template::TemplateFile;
+
+/// What to put in place of a range of the text.
+pub type Edit = (Range<usize>, String);
+
+/// A stretch of a changed text, which lasts until the next.
+#[derive(Clone, Copy)]
+pub struct Shift {
+    pub start: usize,
+    /// Where it was before the change.
+    pub before: usize,
+    /// If not, the whole stretch stands for the position `before`.
+    pub is_copy: bool,
+}
+
+impl TemplateFile {
+    /// `edits` must not overlap.
+    pub(in crate::engine::template) fn edit(&mut self, mut edits: Vec<Edit>) {
+        if edits.is_empty() {
+            return;
+        }
+        edits.sort_by_key(|(range, _)| (range.start, range.end));
+        let (mut text, mut shifts, mut copied) = (String::new(), Vec::new(), 0);
+        for (range, new) in edits.into_iter().chain([(self.text.len()..self.text.len(), String::new())]) {
+            shifts.push(Shift { start: text.len(), before: copied, is_copy: true });
+            text += self.text.get(copied..range.start).unwrap_or("");
+            shifts.push(Shift { start: text.len(), before: range.start, is_copy: false });
+            text += &new;
+            copied = range.end.max(copied);
+        }
+        self.text = text;
+        self.shifts.push(shifts);
+    }
+
+    /// Where the author wrote what is at `offset` of the text.
+    pub(in crate::engine::template) fn written_offset(&self, offset: usize) -> usize {
+        self.shifts.iter().rev().fold(offset, |offset, shifts| {
+            match shifts[..shifts.partition_point(|shift| shift.start <= offset)].last() {
+                Some(shift) if shift.is_copy => shift.before + offset - shift.start,
+                Some(shift) => shift.before,
+                None => offset,
+            }
+        })
+    }
+}

@@ -1,0 +1,171 @@
+//! Writes what opless adds to Jinja in Jinja's own terms, and notes where each `{{ }}` is.
+
+use std::cell::LazyCell;
+use std::ops::Range;
+
+use minijinja::Environment;
+use minijinja::machinery::ast::{BinOpKind, Call, CallArg, Expr, SetBlock, Spanned, Stmt};
+use minijinja::machinery::{Span, Token, tokenize};
+use smol_str::SmolStr;
+
+use super::names::Names;
+use super::walk::{Syntax, walk};
+use super::{Edit, is_data_block, signature};
+use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::engine::template::{TemplateFile, globals};
+
+/// The filter that each operand of `~` passes through.
+pub const TEXT: &str = "_text";
+/// The function that names the next `{{ }}`, where no text stands before it to do so.
+pub const SITE: &str = "_site";
+
+/// A `{{ }}`, as its author wrote it.
+#[derive(Clone)]
+pub struct Hole {
+    pub offset: usize,
+    pub expression: SmolStr,
+}
+
+#[derive(Default)]
+pub struct Expanded {
+    pub edits: Vec<Edit>,
+    /// In the order of the text.
+    pub holes: Vec<Hole>,
+    pub blocks: Vec<TemplateFile>,
+    pub errors: Diagnostics,
+}
+
+type Tokens<'s> = [(Token<'s>, Range<usize>)];
+
+pub fn range(span: Span) -> Range<usize> {
+    span.start_offset as usize..span.end_offset as usize
+}
+
+pub fn tokens<'s>(env: &Environment, text: &'s str) -> Vec<(Token<'s>, Range<usize>)> {
+    tokenize(text, false, env.syntax().clone()).map_while(Result::ok).map(|(it, span)| (it, range(span))).collect()
+}
+
+fn from<'t, 's>(tokens: &'t Tokens<'s>, offset: usize) -> &'t Tokens<'s> {
+    &tokens[tokens.partition_point(|(_, range)| range.start < offset)..]
+}
+
+/// `file` is the template numbered `number`.
+pub fn expand(env: &Environment, file: &TemplateFile, number: usize, body: &[Stmt]) -> Expanded {
+    let (mut out, tokens) = (Expanded::default(), LazyCell::new(|| tokens(env, &file.text)));
+    if let Some(call) = signature::declaration(body) {
+        out.parameters(file, call, &tokens);
+    }
+    let (mut after_text, mut text_until) = (Vec::new(), 0);
+    walk(Syntax::Body(body), &mut |syntax| {
+        match syntax {
+            Syntax::Body(body) => after_text.extend(body.array_windows().filter_map(|pair| match pair {
+                [Stmt::EmitRaw(text), Stmt::EmitExpr(emit)] if !text.raw.is_empty() => Some(emit.span().start_offset),
+                _ => None,
+            })),
+            Syntax::Statement(Stmt::SetBlock(set)) if is_data_block(set) => {
+                out.block(file, set, &tokens);
+                return false;
+            }
+            Syntax::Statement(Stmt::SetBlock(set)) => text_until = text_until.max(set.span().end_offset),
+            Syntax::Statement(Stmt::Macro(declared)) => text_until = text_until.max(declared.span().end_offset),
+            Syntax::Statement(Stmt::FilterBlock(it)) => text_until = out.text_block(file, it.span(), text_until),
+            Syntax::Statement(Stmt::CallBlock(it)) => text_until = out.text_block(file, it.span(), text_until),
+            Syntax::Statement(Stmt::EmitExpr(emit)) if emit.span().start_offset >= text_until => {
+                let inside = range(emit.span());
+                let before = file.text[..inside.start].trim_end();
+                let open = before.trim_end_matches(['-', '+']).len().saturating_sub(2);
+                if !after_text.contains(&emit.span().start_offset) {
+                    let trim = if before.ends_with('-') { "-" } else { "" };
+                    out.edits.push((open..open, format!("{{%{trim} do {SITE}({number}, {}) %}}", out.holes.len())));
+                }
+                out.holes.push(Hole { offset: file.written_offset(open), expression: file.text[inside].into() });
+            }
+            Syntax::Expression(Expr::BinOp(join)) if matches!(join.op, BinOpKind::Concat) => {
+                let is_text = |operand: &Expr| match operand {
+                    Expr::BinOp(inner) => matches!(inner.op, BinOpKind::Concat),
+                    other => super::walk::constant(other).is_some(),
+                };
+                let mut after_left = from(&tokens, range(join.left.span()).end).iter();
+                let tilde = after_left.find(|(token, _)| matches!(token, Token::Tilde)).map(|(_, range)| range.start);
+                let right = Some(range(join.span()).end).filter(|_| !is_text(&join.right));
+                let ends = tilde.filter(|_| !is_text(&join.left)).into_iter().chain(right);
+                out.edits.extend(ends.map(|end| (end..end, format!("|{TEXT} "))));
+            }
+            _ => {}
+        }
+        true
+    });
+    out
+}
+
+impl Expanded {
+    /// A block that prints one string. Gives the offset up to which values are printed as text.
+    fn text_block(&mut self, file: &TemplateFile, span: Span, text_until: u32) -> u32 {
+        if span.start_offset >= text_until {
+            self.holes.push(Hole { offset: file.written_offset(range(span).start), expression: "this block".into() });
+        }
+        text_until.max(span.end_offset)
+    }
+
+    /// `{% do params(a, b=1) %}` becomes `{% set b = b|default(1) %}`.
+    fn parameters(&mut self, file: &TemplateFile, call: &Spanned<Call>, tokens: &Tokens) {
+        let whole = range(call.expr.span()).start..range(call.span()).end;
+        // Each `=` between the parentheses, and the `,` or `)` that ends its value.
+        let (mut depth, mut values) = (0, Vec::<Range<usize>>::new());
+        for (token, range) in from(tokens, whole.start).iter().take_while(|(_, range)| range.end <= whole.end) {
+            match (token, depth) {
+                (Token::Assign, 1) => values.push(range.end..0),
+                (Token::Comma | Token::ParenClose, 1) if let Some(value @ Range { end: 0, .. }) = values.last_mut() => {
+                    value.end = range.start
+                }
+                _ => {}
+            }
+            match token {
+                Token::ParenOpen | Token::BracketOpen | Token::BraceOpen => depth += 1,
+                Token::ParenClose | Token::BracketClose | Token::BraceClose => depth -= 1,
+                _ => {}
+            }
+        }
+        let (mut start, mut closing) = (file.text[..whole.start].trim_end().len().saturating_sub("do".len()), "");
+        let mut values = values.into_iter();
+        for argument in &call.args {
+            match argument {
+                CallArg::Pos(Expr::Var(_)) => {}
+                CallArg::Kwarg(_, Expr::Const(default)) if default.value.is_none() => _ = values.next(),
+                CallArg::Kwarg(name, _) if let Some(value) = values.next() => {
+                    self.edits.push((start..value.start, format!("{closing}set {name} = {name}|default(")));
+                    (start, closing) = (value.end, ") %}{% ");
+                }
+                other => {
+                    let error = Diagnostic::error("a parameter is a name, or `name=default`");
+                    let error = error.at(file.at(super::walk::start(super::walk::argument(other))));
+                    self.errors.push(error.hint("write `{% do params(name, port=80, labels=none) %}`"));
+                }
+            }
+        }
+        let end = if closing.is_empty() { "set _params = 0" } else { ")" };
+        self.edits.push((start..whole.end, end.to_owned()));
+    }
+
+    /// `{% set x | data %}…{% endset %}` becomes a call of a fragment, with the variables that it reads.
+    fn block(&mut self, file: &TemplateFile, set: &Spanned<SetBlock>, tokens: &Tokens) {
+        let (end, filter) = (range(set.span()).end, set.filter.as_ref().map_or(0, |it| range(it.span()).start));
+        let start = file.text[..filter].rfind('|').unwrap_or(filter);
+        let opening = from(tokens, filter).iter().find(|(token, _)| matches!(token, Token::BlockEnd));
+        let closing = tokens.iter().rfind(|(token, range)| matches!(token, Token::BlockStart) && range.start < end);
+        let (Some((_, opening)), Some((_, closing))) = (opening, closing) else { return };
+        let first = opening.end + usize::from(file.text[opening.end..].starts_with('\n'));
+        let last = file.text[..closing.start].trim_end_matches([' ', '\t']).len().max(first);
+
+        let mut block = file.clone();
+        block.name = format!("{}#{}", file.name, file.written_offset(start));
+        block.is_entry = false;
+        block.edit(vec![(0..first, String::new()), (last..file.text.len(), String::new())]);
+        let mut read: Vec<SmolStr> = Names::of(&set.body).read.into_iter().map(|(name, _)| name).collect();
+        read.sort();
+        read.dedup();
+        let passed = read.iter().filter(|name| !globals::is_function(name)).map(|name| format!(", {name}={name}"));
+        self.edits.push((start..end, format!("= fragment({:?}{})", block.name, passed.collect::<String>())));
+        self.blocks.push(block);
+    }
+}
