@@ -98,7 +98,7 @@ fn other_slips_say_what_to_write() {
         ("  a: {{ spec.image", 5, "close it with `}}`"),
         ("  {% for key, value in metadata %}{% endfor %}", 5, "map | items"),
         ("  a: {{ metadata.items() }}", 5, "values have no methods"),
-        ("  a: {{ spec.image ~ 1 }}", 5, "join strings with `+`"),
+        ("  a: {{ spec.image ~ [1] }}", 5, "`~` joins strings, numbers and booleans, and this is a list"),
         ("  a: {{ spec.image + 1 }}", 5, "`| string`"),
         ("  a: {{ spec.image | int }}", 5, "not a number"),
         ("  a: {{ \"1GB\" | quantity }}", 5, "is not a quantity"),
