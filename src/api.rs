@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::data::diagnostic;
 use crate::data::source::Sources;
-use crate::engine::render::Rendering;
+use crate::engine::render::{Destination, Options, Rendering};
 use crate::io::files::Files;
 use crate::io::output::stream;
 use crate::io::request::Request;
@@ -29,7 +29,8 @@ pub struct Renderer {
 impl Renderer {
     /// `path` is a folder with an `opless.yaml`, or a file or folder of resources.
     pub fn new(path: impl AsRef<Path>) -> Renderer {
-        Renderer { path: path.as_ref().to_owned(), request: Request::default() }
+        let options = Options { destination: Destination::Library, ..Options::default() };
+        Renderer { path: path.as_ref().to_owned(), request: Request { options, ..Request::default() } }
     }
 
     /// Adds a snapshot as `PATH` or `CLUSTER=PATH`, like `--observed`.

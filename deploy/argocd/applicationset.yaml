@@ -25,6 +25,7 @@ spec:
           parameters:
             - name: cluster
               string: "{{ .name }}"
+            - {name: require-observed, string: "true"}
       destination:
         server: "{{ .server }}"
       syncPolicy:

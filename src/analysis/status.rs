@@ -1,16 +1,17 @@
-//! A rendering as a tree: each resource, its manifests, and what waits or is held.
+//! A rendering as a tree: each resource, its manifests, and what waits, is held or is removed.
 
 use serde_json::{Value as Json, json};
 
 use crate::data::diagnostic::count;
 use crate::engine::project::Project;
-use crate::engine::render::{HeldFrom, Manifest, Rendering, Resource, Wait};
+use crate::engine::render::{HeldFrom, Manifest, Removal, Rendering, Resource, Wait};
 use crate::kubernetes::object::ObjectId;
 
 pub struct Status<'a> {
     project: &'a Project,
     branches: Vec<Branch<'a>>,
     passed: Vec<&'a Manifest>,
+    removals: &'a [Removal],
 }
 
 struct Branch<'a> {
@@ -31,15 +32,15 @@ impl<'a> Status<'a> {
         }
         rendering.waits.iter().for_each(|wait| branches[wait.resource].waits.push(wait));
         for branch in &mut branches {
-            branch.waits.sort_by_key(|wait| (&wait.template, &wait.reason));
-            branch.waits.dedup_by_key(|wait| (&wait.template, &wait.reason));
+            branch.waits.sort_by_key(|wait| (&wait.run.template, &wait.reason, &wait.last_known));
+            branch.waits.dedup_by_key(|wait| (&wait.run.template, &wait.reason, &wait.last_known));
         }
         branches.retain(|branch| {
             selected.is_none_or(|selected| selected == branch.resource.cluster)
                 || !branch.manifests.is_empty()
                 || !branch.waits.is_empty()
         });
-        Status { project, branches, passed }
+        Status { project, branches, passed, removals: &rendering.removals }
     }
 
     pub fn text(&self) -> String {
@@ -51,7 +52,8 @@ impl<'a> Status<'a> {
             let held = manifest.held.map(|from| format!(": held from {}", from.describe()));
             place(&manifest.id, &manifest.cluster) + &held.unwrap_or_default()
         };
-        let wait = |wait: &&Wait| format!("{} waits: {}", wait.template, wait.reason.replace(char::is_control, " "));
+        let wait =
+            |wait: &&Wait| format!("{} waits: {}", wait.run.template, wait.describe().replace(char::is_control, " "));
         let mut text = String::new();
         let mut tree = |root: String, leaves: Vec<String>| {
             text += &(root + "\n");
@@ -65,6 +67,11 @@ impl<'a> Status<'a> {
         }
         if !self.passed.is_empty() {
             tree("Passed through".to_owned(), self.passed.iter().map(manifest).collect());
+        }
+        if !self.removals.is_empty() {
+            let removal =
+                |it: &Removal| format!("{}: {}", place(&it.id, &it.cluster), it.reason.replace(char::is_control, " "));
+            tree("Removed".to_owned(), self.removals.iter().map(removal).collect());
         }
         let [resources, waiting, manifests, held] = self.totals();
         text + &format!(
@@ -85,19 +92,31 @@ impl<'a> Status<'a> {
             }));
             json
         };
+        let wait = |wait: &&Wait| {
+            let mut json = json!({"template": *wait.run.template, "reason": wait.reason});
+            if !wait.holds() {
+                json["lastKnown"] = json!(wait.last_known);
+            }
+            json
+        };
         let resource = |branch: &Branch| {
             let mut json = identity(&branch.resource.id, &branch.resource.cluster);
             json["pack"] = json!(*self.project.packs[branch.resource.pack].name);
             json["state"] = json!(branch.state());
             json["manifests"] = branch.manifests.iter().map(manifest).collect();
-            json["waits"] =
-                branch.waits.iter().map(|wait| json!({"template": wait.template, "reason": wait.reason})).collect();
+            json["waits"] = branch.waits.iter().map(wait).collect();
+            json
+        };
+        let removal = |removal: &Removal| {
+            let mut json = identity(&removal.id, &removal.cluster);
+            json["reason"] = json!(removal.reason);
             json
         };
         let [resources, waiting, manifests, held] = self.totals();
         json!({
             "resources": self.branches.iter().map(resource).collect::<Json>(),
             "passedThrough": self.passed.iter().map(manifest).collect::<Json>(),
+            "removed": self.removals.iter().map(removal).collect::<Json>(),
             "totals": {"resources": resources, "waiting": waiting, "manifests": manifests, "held": held},
         })
     }

@@ -27,12 +27,15 @@ pub struct Flags {
     /// Make every wait and warning an error
     #[arg(long)]
     pub strict: bool,
-    /// Go on even if a manifest that exists would be removed because a fact or a pack is missing
+    /// Go on even if a manifest would be removed without a reason, or against a guard under `removal`
     #[arg(long)]
     pub allow_prune: bool,
     /// Go on even if there are no objects at all
     #[arg(long)]
     pub allow_empty: bool,
+    /// Let no resource wait that the inventory lacks, as `removal.requireObserved` does
+    #[arg(long)]
+    pub require_observed: bool,
 }
 
 impl Flags {
@@ -49,6 +52,7 @@ impl Flags {
             strict: self.strict,
             allow_prune: self.allow_prune,
             allow_empty: self.allow_empty,
+            require_observed: self.require_observed,
             ..Options::default()
         };
         Request { overrides, options }

@@ -2,7 +2,7 @@
 
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::project::Project;
-use crate::engine::render::{Options, Rendering};
+use crate::engine::render::{Destination, Options, Rendering};
 use crate::io::files::Files;
 use crate::io::request::Request;
 
@@ -12,16 +12,13 @@ use crate::io::request::Request;
 pub fn render(project: &Project, request: &Request, files: &Files) -> Result<Rendering, Diagnostics> {
     let asked = &request.options;
     let cluster = asked.cluster.as_deref().unwrap_or(&project.settings.cluster);
-    let options = Options { cluster: Some(cluster.into()), needs_inventory: true, ..asked.clone() };
+    let options = Options { cluster: Some(cluster.into()), destination: Destination::Plugin, ..asked.clone() };
     let rendering = Request { options, ..request.clone() }.render(project, files)?;
     if !rendering.manifests.is_empty() || asked.allow_empty {
         return Ok(rendering);
     }
-    if rendering
-        .waits
-        .iter()
-        .any(|wait| asked.cluster.is_some() || rendering.resources[wait.resource].cluster == cluster)
-    {
+    // On a first sync all may wait. But a wait excuses no cluster that loses something.
+    if rendering.removals.is_empty() && rendering.waits.iter().any(|wait| wait.holds() && wait.reaches(cluster)) {
         return Ok(rendering);
     }
     let others = Some(rendering.unselected.join(", ")).filter(|others| !others.is_empty());

@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use super::flags::Flags;
 use super::{Console, Exit};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
-use crate::engine::render::Rendering;
+use crate::engine::render::{Destination, Rendering};
 use crate::io::output::folder::{Action, Change, Folder};
 use crate::io::output::stream;
 
@@ -50,6 +50,9 @@ impl Render {
         request.options.text_only = self.format == Form::Yaml;
         request.overrides.output = folder_flag.map(Path::to_owned);
         let project = request.load(&self.paths, files)?;
+        if prints || project.settings.output.is_none() {
+            request.options.destination = Destination::Stream;
+        }
         let mut rendering = request.render(&project, files)?;
         let mut remarks = std::mem::take(&mut rendering.remarks);
         match request.folder(&project, files).filter(|_| !prints) {

@@ -95,3 +95,10 @@ pub fn only_text(text: String) -> Result<String, String> {
         None => Ok(text),
     }
 }
+
+pub const PROJECT_FILES: [&str; 5] = ["opless.yaml", "opless.yml", "opless.json", "opless.YAML", "opless.YML"];
+
+/// The project file in `folder`, if it has one.
+pub fn project_file(folder: &Path) -> Option<PathBuf> {
+    PROJECT_FILES.iter().map(|name| folder.join(name)).find(|file| file.symlink_metadata().is_ok())
+}

@@ -23,7 +23,8 @@ impl Request {
 
     /// The project's output folder, if it has one.
     pub fn folder<'a>(&'a self, project: &'a Project, files: &'a Files) -> Option<Folder<'a>> {
-        project.settings.output.as_deref().map(|root| Folder { root, cluster: self.options.cluster.as_deref(), files })
+        let (cluster, settings) = (self.options.cluster.as_deref(), &project.settings);
+        settings.output.as_deref().map(|root| Folder { root, cluster, project: settings.root.as_deref(), files })
     }
 
     /// Renders `project`, holding from its output folder if it has one.

@@ -2,6 +2,8 @@
 
 pub mod merge;
 pub mod object;
+pub mod plural;
 pub mod quantity;
 pub mod rules;
 pub mod schema;
+pub mod secrets;

@@ -55,6 +55,7 @@ observes:
       - spec.ports.nodePort
       - status.loadBalancer.ingress.ip
       - status.loadBalancer.ingress.hostname
+    lastKnown: [spec.clusterIP, spec.ports.nodePort, status.loadBalancer.ingress]
   - apiVersion: apps/v1
     kind: Deployment
     fields: [spec.template.spec.containers.name, spec.template.spec.containers.image]

@@ -65,9 +65,11 @@ observes:
   - apiVersion: v1
     kind: Service
     fields: [spec.clusterIP, spec.ports.nodePort, status.loadBalancer.ingress]
+    lastKnown: [spec.clusterIP, spec.ports.nodePort, status.loadBalancer.ingress]
   - apiVersion: v1
     kind: Node
     fields: [status.addresses]
+    lastKnown: [status.addresses]
   - apiVersion: apps/v1
     kind: Deployment
     fields:

@@ -11,6 +11,7 @@ mod kamaji;
 mod layers;
 mod observe;
 mod released;
+mod removal;
 mod render;
 #[cfg(unix)]
 mod robustness;

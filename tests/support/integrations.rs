@@ -10,6 +10,9 @@ use std::process::Command;
 pub fn project(folder: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.copy("examples/webapp", folder);
+    // These tests write snapshots by hand, which know no resource.
+    let file = std::path::Path::new(folder).join("opless.yaml");
+    scratch.write(&file, scratch.read(&file).split("# A resource may wait").next().unwrap());
     scratch
 }
 

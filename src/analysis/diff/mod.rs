@@ -16,8 +16,9 @@ use self::effect::Effect;
 use self::fields::Field;
 use crate::data::node::Node;
 use crate::data::source::Origin;
+use crate::engine::render::removal::Reasons;
 use crate::engine::render::{Manifest, Rendering};
-use crate::kubernetes::object::ObjectId;
+use crate::kubernetes::object::{self, ObjectId};
 
 /// Whether the value written at an origin is a password or a key.
 pub type IsSecret<'a> = &'a (dyn Fn(Origin) -> bool + Sync);
@@ -38,7 +39,8 @@ pub struct Object {
 }
 
 enum Change {
-    Removed,
+    /// With the reason.
+    Removed(String),
     Changed(Vec<Field>),
     Added(Node),
 }
@@ -51,23 +53,24 @@ impl Report {
                 pairs.entry((&manifest.cluster, &manifest.id)).or_default()[side] = Some(&manifest.node);
             }
         }
+        let reasons = Reasons::new(new);
         let compare = |((cluster, id), sides): (&(&SmolStr, &ObjectId), &[Option<&Node>; 2])| {
             let change = match *sides {
                 [old, new] if old == new => return None,
                 [Some(old), Some(new)] => Change::Changed(fields::compare(id, old, new, is_secret)),
                 [None, Some(new)] => Change::Added(fields::without_secrets(id, new, is_secret)),
-                [_, None] => Change::Removed,
+                [old, None] => Change::Removed(reasons.of(cluster, id, old.and_then(object::source_of))),
             };
             Some(Object { cluster: (*cluster).clone(), id: (*id).clone(), change })
         };
         let mut objects: Vec<Object> = pairs.par_iter().filter_map(compare).collect();
         objects.sort_by_key(|object| match object.change {
-            Change::Removed => 0,
+            Change::Removed(_) => 0,
             Change::Changed(_) => 1,
             Change::Added(_) => 2,
         });
         let waits: BTreeSet<String> =
-            new.waits.iter().map(|wait| format!("{}: {}", new.resources[wait.resource].id, wait.reason)).collect();
+            new.waits.iter().map(|wait| format!("{}: {}", new.resources[wait.resource].id, wait.describe())).collect();
         let cluster = |(cluster, _): &(&SmolStr, &ObjectId)| (*cluster).clone();
         let has_several_clusters = pairs.keys().next().map(cluster) != pairs.keys().next_back().map(cluster);
         Report { objects, waits: waits.into_iter().collect(), has_several_clusters }

@@ -91,7 +91,7 @@ pub fn json(report: &Report) -> Json {
             "immutable": object.has(Effect::Immutable),
         });
         match &object.change {
-            Change::Removed => {}
+            Change::Removed(reason) => entry["reason"] = reason.as_str().into(),
             Change::Changed(fields) => entry["fields"] = fields.iter().map(field).collect(),
             Change::Added(manifest) => entry["manifest"] = manifest.to_json(),
         }
@@ -103,7 +103,7 @@ pub fn json(report: &Report) -> Json {
 impl Object {
     fn action(&self) -> &'static str {
         match self.change {
-            Change::Removed => "removed",
+            Change::Removed(_) => "removed",
             Change::Changed(_) => "changed",
             Change::Added(_) => "added",
         }
@@ -130,8 +130,11 @@ fn summary(report: &Report) -> String {
 }
 
 fn removed(report: &Report) -> Vec<String> {
-    let objects = report.objects.iter().filter(|object| matches!(object.change, Change::Removed));
-    objects.map(|object| format!("- {}", object.title(report))).collect()
+    let lines = |object: &Object| match &object.change {
+        Change::Removed(reason) => Some([format!("- {}", object.title(report)), format!("    since {reason}")]),
+        _ => None,
+    };
+    report.objects.iter().filter_map(lines).flatten().collect()
 }
 
 fn added(report: &Report, with_content: bool) -> Vec<String> {

@@ -16,7 +16,7 @@ pub use compare::compare;
 pub use show::{json, text};
 
 use self::compare::Difference;
-use crate::analysis::observe::{self, Kind, Reader};
+use crate::analysis::observe::{self, Kind, Reader, Sought};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
 use crate::data::node::Node;
 use crate::engine::pack::Pack;
@@ -144,16 +144,18 @@ fn strays(
     reader: &dyn Reader,
 ) -> Result<Vec<Finding>, Diagnostic> {
     let inventory = project.observed.clusters.get(cluster).and_then(|state| state.inventory.as_ref());
-    let listed = || inventory.into_iter().flatten();
+    let listed = || inventory.into_iter().flat_map(|inventory| &inventory.rendered);
     let declared = rendering.resources.iter().map(|resource| resource.id.key().into());
-    let sources = Arc::new(declared.chain(listed().map(|(source, _)| source.clone())).collect());
+    let sought =
+        Sought { sources: declared.chain(listed().map(|(source, _)| source.clone())).collect(), ..Sought::default() };
     let used: BTreeSet<usize> = rendering.resources.iter().map(|resource| resource.pack).collect();
     let packs: Vec<&Pack> = used.into_iter().map(|index| &*project.packs[index]).collect();
-    let census = observe::census(reader, observe::rendered_kinds(&packs, listed().flat_map(|(_, ids)| ids)), &sources)?;
+    let kinds = observe::rendered_kinds(&packs, listed().flat_map(|(_, ids)| ids));
+    let census = observe::census(reader, kinds, BTreeSet::new(), sought)?;
     let rendered: FxHashSet<ObjectId> =
         rendering.of_cluster(cluster).iter().flat_map(|manifest| places(manifest, project)).collect();
     let strays = census.manifests.into_iter().filter(|(id, _)| !rendered.contains(id));
     Ok(strays
-        .map(|(id, (source, _))| Finding { cluster: cluster.clone(), id, source: Some(source), state: State::Stray })
+        .map(|(id, seen)| Finding { cluster: cluster.clone(), id, source: seen.source, state: State::Stray })
         .collect())
 }

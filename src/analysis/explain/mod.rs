@@ -90,9 +90,9 @@ impl<'a> Explanation<'a> {
     }
 
     /// Each template of the resource that waits, and why.
-    fn waits(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
+    fn waits(&self) -> impl Iterator<Item = (&'a str, String)> {
         let own = self.rendering.waits.iter().filter(|wait| Some(wait.resource) == self.resource);
-        own.map(|wait| (wait.template.as_str(), wait.reason.as_str()))
+        own.map(|wait| (wait.run.template.as_str(), wait.describe()))
     }
 
     fn facts(&self) -> Vec<Fact<'a>> {

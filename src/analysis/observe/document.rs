@@ -1,21 +1,15 @@
-//! A snapshot as a document and as text. Equal content gives equal bytes.
+//! A snapshot as a document. Equal content gives equal bytes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use smol_str::{SmolStr, format_smolstr};
 
-use super::inventory::Inventory;
+use super::inventory::Stock;
 use super::reader::Kind;
 use crate::data::node::Node;
 use crate::data::source::Origin;
-use crate::data::yaml;
-use crate::engine::snapshot::{Mask, Query, SnapshotFile, is_snapshot};
+use crate::engine::snapshot::{LastKnown, Mask, Query, SnapshotFile, is_snapshot};
 use crate::kubernetes::object::{self, OWN_API_VERSION, ObjectId};
-
-const HEADER: &str = "# Written by `opless observe`. Commit it; the next observe overwrites edits.\n";
-/// The keys in the order that reads best.
-const ORDER: [&str; 9] =
-    ["apiVersion", "kind", "cluster", "clusterId", "covers", "fields", "items", "inventory", "held"];
 
 /// A snapshot's `covers`, `fields` and `items`.
 #[derive(Clone, Default)]
@@ -60,39 +54,34 @@ impl Facts {
         }
     }
 
-    fn document(&self, cluster: &str) -> Node {
-        Node::object([
+    fn document(&self, cluster: &str, last_known: &[LastKnown]) -> Node {
+        let mut document = Node::object([
             ("apiVersion", OWN_API_VERSION.into()),
             ("kind", "Snapshot".into()),
             ("cluster", cluster.into()),
             ("covers", Node::list(self.covers.iter().map(Query::to_node), Origin::NONE)),
             ("fields", Node::object(self.fields.clone())),
             ("items", Node::list(self.items.values().cloned(), Origin::NONE)),
-        ])
+        ]);
+        // Earlier releases do not know the key.
+        if !last_known.is_empty() {
+            document.set("lastKnown", Node::list(last_known.iter().map(LastKnown::to_node), Origin::NONE));
+        }
+        document
     }
 
     /// As a file to render from.
-    pub fn file(&self, cluster: &SmolStr) -> SnapshotFile {
-        SnapshotFile { cluster: Some(cluster.clone()), documents: vec![self.document(cluster)] }
+    pub fn file(&self, cluster: &SmolStr, last_known: &[LastKnown]) -> SnapshotFile {
+        SnapshotFile { cluster: Some(cluster.clone()), documents: vec![self.document(cluster, last_known)] }
     }
 
-    pub fn snapshot(&self, cluster: &str, id: Option<&str>, inventory: &Inventory) -> Node {
-        let mut snapshot = self.document(cluster);
+    pub fn snapshot(&self, cluster: &str, id: Option<&str>, last_known: &[LastKnown], stock: &Stock) -> Node {
+        let mut snapshot = self.document(cluster, last_known);
         if let Some(id) = id {
             snapshot.set("clusterId", id.into());
         }
-        let names = |ids: &BTreeSet<ObjectId>| Node::list(ids.iter().map(|id| id.key().as_str().into()), Origin::NONE);
-        snapshot
-            .set("inventory", Node::object(inventory.names.iter().map(|(source, ids)| (source.clone(), names(ids)))));
-        snapshot.set("held", Node::list(inventory.held.values().cloned(), Origin::NONE));
+        snapshot.set("inventory", stock.inventory.to_node());
+        snapshot.set("held", Node::list(stock.held.values().cloned(), Origin::NONE));
         snapshot
     }
-}
-
-pub fn yaml_text(snapshot: &Node) -> String {
-    let mut text = HEADER.to_owned();
-    for entry in ORDER.into_iter().filter_map(|key| snapshot.entry(key)) {
-        yaml::emit(&Node::map([entry.clone()], Origin::NONE), &mut text);
-    }
-    text
 }

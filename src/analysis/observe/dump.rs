@@ -1,7 +1,10 @@
-//! The output of `kubectl get`, standing in for a cluster. It knows only the kinds of which it holds an object.
+//! The output of `kubectl get`, standing in for a cluster. It knows only the kinds and the namespaces of which it holds
+//! an object.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
 use super::reader::{Kind, Listing, Reader, Request};
@@ -10,7 +13,10 @@ use crate::data::node::Node;
 use crate::engine::snapshot::{Observed, SnapshotFile, is_snapshot};
 use crate::kubernetes::object;
 
-pub struct Dump(BTreeMap<Kind, Vec<Node>>);
+pub struct Dump {
+    kinds: BTreeMap<Kind, Vec<Node>>,
+    namespaces: Arc<FxHashSet<SmolStr>>,
+}
 
 impl Dump {
     /// The files of one cluster.
@@ -24,20 +30,21 @@ impl Dump {
         Observed::new(files, "")?;
         let mut objects = Vec::new();
         documents().for_each(|document| object::flatten_lists(document.clone(), &mut objects));
+        let namespaces = objects.iter().filter_map(|object| object["metadata"]["namespace"].scalar_text()).collect();
         let mut kinds = BTreeMap::<Kind, Vec<Node>>::new();
         for object in objects {
             kinds.entry(Kind::of(&object)).or_default().push(object);
         }
-        Ok(Dump(kinds))
+        Ok(Dump { kinds, namespaces: Arc::new(namespaces) })
     }
 
     fn of_kind(&self, kind: &Kind) -> &[Node] {
-        self.0.get(kind).map_or(&[], Vec::as_slice)
+        self.kinds.get(kind).map_or(&[], Vec::as_slice)
     }
 
     /// A request's scope only saves a server work, so it is not applied.
     fn listing(&self, request: &Request) -> Listing {
-        let mut listing = Listing::default();
+        let mut listing = Listing { namespaces: Some(self.namespaces.clone()), ..Listing::default() };
         for object in self.of_kind(&request.kind) {
             let version = SmolStr::from(object["apiVersion"].text());
             if request.needs_own_version() && !request.versions.contains(&version) {

@@ -3,33 +3,36 @@
 //! A snapshot follows from the project, the facts that it asks for, and what has to be held. Nothing else in a cluster
 //! can change it. Clusters are read through [`Reader`]; this module touches nothing outside its arguments.
 
+mod census;
 mod document;
 mod dump;
 mod facts;
 mod inventory;
+mod memory;
 mod rbac;
 mod reader;
+mod synced;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
-pub use document::yaml_text;
+pub use census::{census, rendered_kinds, whole_objects};
 pub use dump::Dump;
-pub use inventory::{census, rendered_kinds, whole_objects};
 pub use rbac::role;
 #[cfg_attr(not(feature = "cluster"), allow(unused_imports))]
-pub use reader::{Keep, Kind, Listing, Reader, Request, Scope};
+pub use reader::{Keep, Kind, Listing, Reader, Request, Scope, Sought};
 
 use self::facts::{Masks, Question, Read};
 use self::inventory::Parts;
+use self::memory::Memory;
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity, has_errors};
 use crate::data::node::Node;
 use crate::engine::pack::Pack;
 use crate::engine::project::Project;
-use crate::engine::render::{self, Expansion, Manifest, Prepared};
+use crate::engine::render::{self, Expansion, Manifest, Prepared, removal};
 use crate::engine::snapshot::{Observed, Query, SnapshotFile};
 use crate::kubernetes::object::ObjectId;
 
@@ -47,6 +50,8 @@ pub struct Options {
     pub all: bool,
     /// Go on if a snapshot was taken from another cluster.
     pub replace: bool,
+    /// Drop every last known fact.
+    pub forget: bool,
 }
 
 pub struct Observation {
@@ -77,39 +82,45 @@ pub fn observe(
     let earlier = render::expand(project, prepared, &project.observed, &recording);
     let mut reads: Vec<Read> = targets.iter().map(|_| Read::default()).collect();
     observer.read(targets, &mut reads, &earlier)?;
-    let mut expansion = loop {
+    // Nothing of a cluster that was replaced is kept for its successor, and without a snapshot nothing was rendered.
+    let continued = targets.iter().zip(&identities).filter(|(target, it)| !it.is_replaced && !target.old.is_empty());
+    let continued: BTreeSet<&SmolStr> = continued.map(|(target, _)| &target.cluster).collect();
+    let mut memory = Memory::new(project, prepared, continued.iter().copied().filter(|_| !options.forget));
+    let (sources, used) = (sources(project, prepared), packs_in_use(project, prepared));
+    let basis = Basis { project, prepared, sources: &sources, continued: &continued };
+
+    let (expansion, censuses) = loop {
         let own = targets.iter().zip(&reads).map(|(target, read)| {
             let mut facts = read.facts(&observer.masks);
             facts.carry_over(target.old, &observer.external());
-            facts.file(&target.cluster)
+            facts.file(&target.cluster, memory.of(&target.cluster))
         });
         let observed =
             Observed::new(&own.chain(others.iter().cloned()).collect::<Vec<_>>(), &project.settings.cluster)?;
         let expansion = render::expand(project, prepared, &Arc::new(observed), &recording);
-        if !observer.read(targets, &mut reads, &expansion)? {
-            break expansion;
+        if observer.read(targets, &mut reads, &expansion)? || memory.recall(&expansion) {
+            continue;
+        } else if has_errors(&expansion.diagnostics) {
+            return Err(expansion.diagnostics);
+        }
+        let manifests = by_cluster(expansion.manifests.iter());
+        let count = |target| basis.parts(target, &expansion, &manifests).census(&used);
+        let censuses =
+            targets.iter().map(|target| Ok((&target.cluster, count(target)?))).collect::<Result<_, Diagnostic>>()?;
+        if !memory.drop_gone(&censuses) {
+            break (expansion, censuses);
         }
     };
-    if has_errors(&expansion.diagnostics) {
-        return Err(expansion.diagnostics);
-    }
 
-    let warning = |failure: Diagnostic| {
-        Diagnostic { severity: Severity::Warning, ..failure }.hint("`opless render` will refuse this")
+    let warning = |failure: &Diagnostic| {
+        Diagnostic { severity: Severity::Warning, ..failure.clone() }.hint("`opless render` will refuse this")
     };
-    let mut remarks: Diagnostics = std::mem::take(&mut expansion.failures).into_iter().map(warning).collect();
-    let waiting: BTreeSet<usize> = expansion.waits.iter().map(|wait| wait.resource).collect();
-    let unsettled: FxHashSet<SmolStr> =
-        waiting.iter().chain(&expansion.failed).map(|index| prepared.resources[*index].id.key().into()).collect();
-    let sources = Arc::new(sources(project, prepared));
-    let before = render::before(&project.observed, Vec::new(), &|source| sources.contains(source));
-    let sound = sound_manifests(&earlier);
-
+    let mut remarks: Diagnostics = expansion.failures.iter().map(warning).collect();
     remarks.extend(unprotected(project, targets, &expansion));
-
+    let (manifests, valid) = (by_cluster(expansion.manifests.iter()), by_cluster(valid_manifests(&earlier)));
     let mut snapshots = Vec::new();
-    for ((target, read), identity) in targets.iter().zip(&reads).zip(identities) {
-        let (cluster, questions) = (&target.cluster, observer.questions(&target.cluster, &expansion));
+    for ((target, read), identity) in targets.iter().zip(&reads).zip(&identities) {
+        let (cluster, mut questions) = (&target.cluster, observer.questions(&target.cluster, &expansion));
         for kind in read.unknown(&questions) {
             let warning = Diagnostic::warning(format!(
                 "the dump of cluster {cluster} holds no {kind}, so that kind is not observed"
@@ -118,28 +129,53 @@ pub fn observe(
                 warning.hint("whatever looks one up waits; add the kind to the dump, or observe the cluster itself"),
             );
         }
-        let own = Observed::new(&[read.facts(&observer.masks).file(cluster)], cluster)?;
+        let (parts, census) = (basis.parts(target, &expansion, &manifests), &censuses[cluster]);
+        let blind = parts.blind_namespaces(census);
+        questions.retain(|(_, query)| query.namespace.as_ref().is_none_or(|namespace| !blind.contains(namespace)));
+        let own = Observed::new(&[read.facts(&observer.masks).file(cluster, &[])], cluster)?;
         let mut facts = facts::answers(&own, cluster, &questions, &observer.masks);
         facts.carry_over(target.old, &observer.external());
 
-        // Nothing of a cluster that was replaced is held in its successor, and without a snapshot nothing was rendered.
-        let was_here = |own: &SmolStr| own == cluster && !identity.is_replaced && !target.old.is_empty();
-        let before: Vec<_> =
-            before.iter().filter(|((own, _), _)| was_here(own)).map(|((_, id), old)| (id, old)).collect();
-        let kinds = rendered_kinds(&packs_in_use(project, prepared), before.iter().map(|(id, _)| *id));
-        let is_rendered_here = |manifest: &&Manifest| manifest.resource.is_some() && manifest.cluster == *cluster;
-        let parts = Parts {
-            census: census(target.reader, kinds, &sources)?,
-            rendered: expansion.manifests.iter().filter(is_rendered_here).collect(),
-            earlier: sound.iter().copied().filter(|manifest| was_here(&manifest.cluster)).collect(),
-            before,
-            unsettled: &unsettled,
-        };
-        remarks.extend(blind_spot(cluster, &parts));
-        let inventory = inventory::inventory(target.reader, parts)?;
-        snapshots.push(facts.snapshot(cluster, identity.id.as_deref(), &inventory));
+        remarks.extend(parts.remarks(census));
+        let earlier = valid.get(cluster).filter(|_| continued.contains(cluster));
+        let stock = parts.stock(census, earlier.map_or(&[], Vec::as_slice))?;
+        let last_known = memory.lapsed(cluster, own.clusters.get(cluster), &expansion);
+        snapshots.push(facts.snapshot(cluster, identity.id.as_deref(), &last_known, &stock));
     }
+    let waiting: BTreeSet<usize> = expansion.waits.iter().map(|wait| wait.resource).collect();
     Ok(Observation { snapshots, waiting: waiting.len(), remarks })
+}
+
+type ByCluster<'a> = BTreeMap<&'a SmolStr, Vec<&'a Manifest>>;
+
+fn by_cluster<'a>(manifests: impl Iterator<Item = &'a Manifest>) -> ByCluster<'a> {
+    let mut all = ByCluster::new();
+    manifests.for_each(|manifest| all.entry(&manifest.cluster).or_default().push(manifest));
+    all
+}
+
+/// What the inventories of all clusters start from.
+#[derive(Clone, Copy)]
+struct Basis<'a> {
+    project: &'a Project,
+    prepared: &'a Prepared,
+    sources: &'a FxHashSet<SmolStr>,
+    /// The clusters whose old snapshots still count.
+    continued: &'a BTreeSet<&'a SmolStr>,
+}
+
+impl Basis<'_> {
+    fn parts<'p>(&'p self, target: &'p Target, expansion: &'p Expansion, manifests: &ByCluster<'p>) -> Parts<'p> {
+        let (Basis { project, prepared, sources, .. }, cluster) = (*self, &target.cluster);
+        let rendered = manifests.get(cluster).cloned().unwrap_or_default();
+        let is_rendered: FxHashSet<&ObjectId> = rendered.iter().map(|manifest| &manifest.id).collect();
+        let state = project.observed.clusters.get(cluster).filter(|_| self.continued.contains(cluster));
+        let pending = state.map(|state| {
+            removal::in_snapshots(state, &|id| !is_rendered.contains(id), &|source| sources.contains(&*source.key()))
+        });
+        let (old, pending) = (state.and_then(|state| state.inventory.as_ref()), pending.unwrap_or_default());
+        Parts { project, prepared, cluster, reader: target.reader, expansion, rendered, sources, old, pending }
+    }
 }
 
 struct Observer<'a> {
@@ -216,20 +252,6 @@ pub fn wrong_cluster(cluster: &str, known: &str, found: &str) -> Diagnostic {
     .hint(format!("choose the right one with `--context {cluster}=NAME`"))
 }
 
-/// A warning if a resource waits, nothing is known of what it rendered before, and a dump lacks kinds that it may have.
-fn blind_spot(cluster: &str, parts: &Parts) -> Option<Diagnostic> {
-    let known: FxHashSet<&SmolStr> = parts.before.iter().map(|(_, before)| &before.source).collect();
-    let source = parts.unsettled.iter().filter(|source| !known.contains(source)).min()?;
-    let kinds: Vec<String> = parts.census.unknown.iter().map(|kind| kind.name.to_string()).collect();
-    let (resource, kinds) = (ObjectId::parse(source)?, Some(kinds.join(" and no ")).filter(|kinds| !kinds.is_empty())?);
-    let message =
-        format!("the dump of cluster {cluster} holds no {kinds}, so the inventory says that {resource} has none");
-    Some(
-        Diagnostic::warning(message)
-            .hint("if it has, a sync would prune it: add those kinds to the dump, and observe again"),
-    )
-}
-
 /// A note on the clusters whose manifests nothing would hold.
 fn unprotected(project: &Project, targets: &[Target], expansion: &Expansion) -> Option<Diagnostic> {
     let has_snapshot = |cluster: &&str| {
@@ -247,15 +269,15 @@ fn unprotected(project: &Project, targets: &[Target], expansion: &Expansion) -> 
 }
 
 /// The manifests of the resources that rendered without an error.
-fn sound_manifests(expansion: &Expansion) -> Vec<&Manifest> {
-    let is_sound = |index: usize| expansion.faulty.binary_search(&index).is_err();
-    expansion.manifests.iter().filter(|manifest| manifest.resource.is_some_and(is_sound)).collect()
+fn valid_manifests(expansion: &Expansion) -> impl Iterator<Item = &Manifest> {
+    let is_valid = move |index: usize| expansion.faulty.binary_search(&index).is_err();
+    expansion.manifests.iter().filter(move |manifest| manifest.resource.is_some_and(is_valid))
 }
 
 /// The sources that this project's manifests can have: its resources, and those that have lost their pack.
 fn sources(project: &Project, prepared: &Prepared) -> FxHashSet<SmolStr> {
     let resources = prepared.resources.iter().map(|resource| resource.id.key().into());
-    resources.chain(render::unexpanded(project, prepared).into_keys()).collect()
+    resources.chain(removal::unexpanded(project, prepared).keys().map(|source| source.key().into())).collect()
 }
 
 fn packs_in_use<'a>(project: &'a Project, prepared: &Prepared) -> Vec<&'a Pack> {

@@ -5,19 +5,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::json;
 
 use super::reader::Kind;
-use super::{facts, inventory};
+use super::{census, facts};
 use crate::data::diagnostic::Diagnostic;
 use crate::data::node::Node;
 use crate::data::source::Origin;
 use crate::engine::project::Project;
-use crate::engine::render::{self, Prepared};
+use crate::engine::render::Prepared;
+use crate::engine::snapshot::Inventory;
+use crate::kubernetes::plural::guess_plural;
 use crate::kubernetes::schema::{is_crd, table};
 
 /// A ClusterRole, and a warning if it can list Secrets.
 pub fn role(project: &Project, prepared: &Prepared) -> (Node, Option<Diagnostic>) {
-    let (packs, sources) = (super::packs_in_reach(project, prepared), super::sources(project, prepared));
-    let before = render::before(&project.observed, Vec::new(), &|source| sources.contains(source));
-    let rendered = inventory::rendered_kinds(&packs, before.keys().map(|(_, id)| id));
+    let packs = super::packs_in_reach(project, prepared);
+    let listed = project.observed.clusters.values().flat_map(|state| &state.inventory).flat_map(Inventory::entries);
+    let passed = prepared.passed.iter().map(|manifest| (&manifest.id, None));
+    // Seeing that a plain Secret is gone is not worth the right to read them all.
+    let known = listed.chain(passed).filter(|(id, source)| source.is_some() || !id.is_secret());
+    let rendered = census::rendered_kinds(&packs, known.map(|(id, _)| id));
     let kinds: BTreeSet<Kind> = facts::masks(&packs).into_keys().chain(rendered.into_keys()).collect();
 
     let mut groups = BTreeMap::<&str, BTreeSet<String>>::new();
@@ -48,13 +53,6 @@ fn plural(project: &Project, kind: &Kind) -> String {
     let mut defining =
         specs.filter(|spec| spec["group"].text() == kind.group && spec["names"]["kind"].text() == kind.name);
     let known = table::kind_in_group(&kind.group, &kind.name).map(|builtin| builtin.plural);
-    if let Some(plural) = known.or_else(|| defining.next()?["names"]["plural"].as_str()) {
-        return plural.to_owned();
-    }
-    let name = kind.name.to_ascii_lowercase();
-    match name.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'i', 'o', 'u'])) {
-        Some(stem) => format!("{stem}ies"),
-        None if ["s", "x", "z", "ch", "sh"].iter().any(|end| name.ends_with(end)) => name + "es",
-        None => name + "s",
-    }
+    let known = known.or_else(|| defining.next()?["names"]["plural"].as_str());
+    known.map_or_else(|| guess_plural(&kind.name), str::to_owned)
 }

@@ -8,7 +8,8 @@ use smol_str::SmolStr;
 use crate::data::diagnostic::Diagnostic;
 use crate::data::node::Node;
 use crate::engine::snapshot::{Mask, Query, applied};
-use crate::kubernetes::object::{self, LAST_APPLIED, ObjectId, SOURCE_ANNOTATION, group_of};
+use crate::kubernetes::object::{self, ObjectId, SOURCE_ANNOTATION, group_of};
+use crate::kubernetes::secrets;
 
 /// One cluster. A failure is an error, and never an empty answer.
 pub trait Reader {
@@ -72,10 +73,18 @@ pub struct Scope {
 pub enum Keep {
     /// These fields. They mean something only in the request's versions.
     Fields(Arc<Mask>),
-    /// The identity and the source of the manifests of these sources, with the `apiVersion` that they were applied in.
-    Identity(Arc<FxHashSet<SmolStr>>),
+    /// What an inventory needs to know of these manifests, with the `apiVersion` that they were applied in.
+    Identity(Arc<Sought>),
     /// All of the objects with these names.
     Whole(FxHashSet<SmolStr>),
+}
+
+/// The manifests that a census looks for.
+#[derive(Default)]
+pub struct Sought {
+    pub sources: FxHashSet<SmolStr>,
+    /// Those that count whoever made them. They may lack opless's label.
+    pub ids: FxHashSet<ObjectId>,
 }
 
 #[derive(Default)]
@@ -85,6 +94,8 @@ pub struct Listing {
     /// `None` if nothing says.
     pub namespaced: Option<bool>,
     pub items: Vec<Node>,
+    /// The only namespaces in which it shows what is absent; `None` for all.
+    pub namespaces: Option<Arc<FxHashSet<SmolStr>>>,
 }
 
 impl Listing {
@@ -132,6 +143,11 @@ impl Scope {
 }
 
 impl Request {
+    /// Whether it needs only objects that have opless's label.
+    pub fn needs_only_labelled(&self) -> bool {
+        matches!(&self.keep, Keep::Identity(sought) if !sought.ids.iter().any(|id| Kind::of_id(id) == self.kind))
+    }
+
     /// Whether only the request's own versions will do.
     pub fn needs_own_version(&self) -> bool {
         matches!(self.keep, Keep::Fields(_))
@@ -142,24 +158,31 @@ impl Request {
         let metadata = &object["metadata"];
         match &self.keep {
             Keep::Fields(mask) => {
-                let mut kept = mask.trim(object);
-                if self.kind.is_secret() {
-                    // It repeats the data.
-                    kept.remove_at(&["metadata", "annotations", LAST_APPLIED]);
-                }
-                Some(kept)
+                // Before trimming, since the data tells its copies.
+                let mut object = object.clone();
+                secrets::remove_data(&mut object);
+                Some(mask.trim(&object))
             }
-            Keep::Identity(sources) => {
-                let source = object::source_of(object).filter(|source| sources.contains(*source))?;
+            Keep::Identity(sought) => {
+                let source = object::source_of(object);
+                let is_sought =
+                    source.is_some_and(|it| sought.sources.contains(it)) || sought.ids.contains(&ObjectId::of(object));
+                if !is_sought || !applied::is_manifest(object) {
+                    return None;
+                }
                 let mut kept = Node::object([
                     ("apiVersion", applied::version_of(object).into()),
                     ("kind", object["kind"].clone()),
+                    ("exempt", applied::is_exempt(object).into()),
+                    ("applied", (source.is_some() || applied::was_applied(object)).into()),
                 ]);
-                for key in ["name", "namespace"].into_iter().filter(|key| metadata.has(key)) {
+                for key in ["name", "namespace", "uid"].into_iter().filter(|key| metadata.has(key)) {
                     kept.set_at(&["metadata", key], metadata[key].clone());
                 }
-                kept.set_at(&["metadata", "annotations", SOURCE_ANNOTATION], source.into());
-                applied::is_manifest(object).then_some(kept)
+                source
+                    .into_iter()
+                    .for_each(|it| kept.set_at(&["metadata", "annotations", SOURCE_ANNOTATION], it.into()));
+                Some(kept)
             }
             Keep::Whole(names) => names.contains(metadata["name"].text()).then(|| object.clone()),
         }

@@ -17,12 +17,12 @@ const LINE_BYTES: usize = 400;
 
 /// The notice for a rendering of one cluster, if anything waits there. `destination` is the Application's namespace.
 pub fn notice(rendering: &Rendering, application: &str, destination: &str, default_namespace: &str) -> Option<Node> {
-    let manifests = &rendering.manifests;
+    // Alone, it would keep Argo CD from noticing that all else is about to be pruned.
+    let manifests = Some(&rendering.manifests).filter(|manifests| !manifests.is_empty())?;
     let present: BTreeSet<usize> = manifests.iter().filter_map(|manifest| manifest.resource).collect();
-    // Which cluster a template would have rendered for is not known while it waits.
     let concerns = |wait: &&Wait| {
-        manifests.is_empty()
-            || present.contains(&wait.resource)
+        present.contains(&wait.resource)
+            || rendering.clusters.iter().any(|cluster| wait.reaches(cluster))
             || rendering.clusters.contains(&rendering.resources[wait.resource].cluster)
     };
     let waits: Vec<&Wait> = rendering.waits.iter().filter(concerns).collect();
@@ -37,7 +37,7 @@ pub fn notice(rendering: &Rendering, application: &str, destination: &str, defau
         .chain([destination, &first.id.namespace]);
     let namespace = namespaces.find(|namespace| !namespace.is_empty()).unwrap_or(default_namespace);
 
-    let waiting = waits.iter().map(|wait| format!("{}: {}", rendering.resources[wait.resource].id, wait.reason));
+    let waiting = waits.iter().map(|wait| format!("{}: {}", rendering.resources[wait.resource].id, wait.describe()));
     let held = |manifest: &Manifest| Some(format!("{}, from {}", manifest.id, manifest.held?.describe()));
     let data = [("waiting", text(waiting)), ("held", text(manifests.iter().filter_map(held)))];
     let data = data.iter().filter(|(_, text)| !text.is_empty()).map(|(key, text)| (*key, text.as_str().into()));

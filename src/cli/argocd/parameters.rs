@@ -21,7 +21,7 @@ enum Shape {
 }
 
 /// Each parameter's name, shape and description. All but the last are flags of `render`.
-const KNOWN: [(&str, Shape, &str); 9] = [
+const KNOWN: [(&str, Shape, &str); 10] = [
     ("cluster", Shape::Text, "The cluster whose manifests this Application syncs."),
     ("observed", Shape::List, "Snapshots, each as PATH or CLUSTER=PATH, in place of the project's."),
     ("packs", Shape::List, "Packs, each a folder or builtin:NAME, in place of the project's."),
@@ -31,9 +31,10 @@ const KNOWN: [(&str, Shape, &str); 9] = [
     (
         "allow-prune",
         Shape::Switch(false),
-        "Go on even if a manifest would be removed because a fact or a pack is missing.",
+        "Go on even if a manifest would be removed without a reason, or against a guard.",
     ),
     ("allow-empty", Shape::Switch(false), "Go on even if there are no manifests at all."),
+    ("require-observed", Shape::Switch(false), "Let no resource wait that the inventory lacks."),
     ("show-waits", Shape::Switch(true), "While a resource waits, add a ConfigMap that says why."),
 ];
 
@@ -102,6 +103,7 @@ impl Parameters {
             "strict" => options.strict = switch()?,
             "allow-prune" => options.allow_prune = switch()?,
             "allow-empty" => options.allow_empty = switch()?,
+            "require-observed" => options.require_observed = switch()?,
             _ => self.show_waits = switch()?,
         }
         Ok(())

@@ -49,6 +49,9 @@ pub struct Observe {
     /// Overwrite a snapshot that is damaged, or that was taken from another cluster
     #[arg(long)]
     replace: bool,
+    /// Drop every last known fact, so that whatever rests on one is held
+    #[arg(long, conflicts_with_all = ["rbac", "watch"])]
+    forget: bool,
     /// Print the ClusterRole that observing needs, and read no cluster
     #[arg(long, conflicts_with_all = ["from", "replace", "watch"])]
     rbac: bool,
@@ -173,7 +176,13 @@ impl Observe {
             })
             .collect();
         let others = snapshots.files(&|cluster| !places.contains_key(cluster))?;
-        let observation = observe::observe(&project, &prepared, &targets, &others, Options { all: self.all, replace })?;
+        let observation = observe::observe(
+            &project,
+            &prepared,
+            &targets,
+            &others,
+            Options { all: self.all, replace, forget: self.forget },
+        )?;
 
         remarks.extend(observation.remarks);
         if self.flags.strict {

@@ -7,12 +7,11 @@ use std::path::{Path, PathBuf};
 
 use smol_str::SmolStr;
 
-use crate::analysis::observe;
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::node::Node;
 use crate::engine::project::Settings;
 use crate::engine::project::settings::SnapshotPath;
-use crate::engine::snapshot::{Observed, SnapshotFile};
+use crate::engine::snapshot::{Observed, SnapshotFile, text};
 use crate::io::files::{Files, STDIN, describe};
 use crate::io::load::read_snapshots;
 use crate::io::output::folder::{Action, write_atomically};
@@ -98,7 +97,7 @@ impl OwnFile {
         }
         let text = match self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
             true => format!("{:#}\n", snapshot.to_json()),
-            false => observe::yaml_text(snapshot),
+            false => text::yaml_text(snapshot),
         };
         // A link stays a link.
         let (action, path) = match fs::canonicalize(&self.path) {

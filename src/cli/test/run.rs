@@ -65,6 +65,7 @@ pub fn run(folder: &Path, suite: &Settings, sources_of: &Files) -> Result<Run, D
 
 fn settings(overrides: &Overrides, suite: &Settings, files: &Files) -> Result<Settings, Diagnostics> {
     let mut settings = load::settings(&[], &Default::default(), files)?;
+    settings.takes_short_snapshots = true;
     if settings.root.is_none() {
         let snapshots = SNAPSHOT_FILES.iter().map(|name| files.base.join(name)).filter(|path| path.exists());
         settings.observed =

@@ -75,6 +75,10 @@ properties:
           description: Dotted paths, which pass through lists.
           type: array
           items: {type: string}
+        lastKnown:
+          description: Those of the fields whose last value is better than none, such as an address.
+          type: array
+          items: {type: string}
   renders:
     description: The kinds that templates may give.
     type: array

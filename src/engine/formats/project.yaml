@@ -1,6 +1,18 @@
 description: An opless project. Paths are relative to this file.
 type: object
 required: [apiVersion, kind]
+definitions:
+  target:
+    type: object
+    properties:
+      group: {type: string}
+      kind: {type: string}
+      name: {type: string}
+      namespace: {type: string}
+      cluster: {type: string}
+      labels:
+        type: object
+        additionalProperties: {type: string}
 properties:
   apiVersion: {type: string, enum: [opless.dev/v1]}
   kind: {type: string, enum: [Project]}
@@ -51,6 +63,24 @@ properties:
     description: By pack name, the values that replace the pack's defaults.
     type: object
     additionalProperties: {type: object}
+  removal:
+    description: Guards against removing manifests by mistake.
+    type: object
+    properties:
+      protect:
+        description: Removing a manifest that one of these targets picks is an error.
+        type: array
+        items: {$ref: "#/definitions/target"}
+      limit:
+        description: More removals than this from one cluster in one render are an error. A number, or a share such as 10%.
+        x-kubernetes-int-or-string: true
+      allow:
+        description: A manifest that one of these targets picks may be removed, whatever would forbid it.
+        type: array
+        items: {$ref: "#/definitions/target"}
+      requireObserved:
+        description: A resource that the inventory lacks may not wait.
+        type: boolean
   patches:
     description: Partial objects, merged in order over the resources or manifests that they target.
     type: array
@@ -58,15 +88,5 @@ properties:
       type: object
       required: [target, patch]
       properties:
-        target:
-          type: object
-          properties:
-            group: {type: string}
-            kind: {type: string}
-            name: {type: string}
-            namespace: {type: string}
-            cluster: {type: string}
-            labels:
-              type: object
-              additionalProperties: {type: string}
+        target: {$ref: "#/definitions/target"}
         patch: {type: object}

@@ -32,8 +32,31 @@ properties:
   items:
     type: array
     items: {type: object}
+  lastKnown:
+    description: For each run that waits, the facts that it last rendered from and that the cluster no longer has.
+    type: array
+    items:
+      type: object
+      required: [cluster, resource, template, items]
+      properties:
+        cluster: {type: string}
+        resource: {type: string}
+        template: {type: string}
+        item: {type: string}
+        manifests:
+          type: array
+          items:
+            type: object
+            required: [cluster, object]
+            properties:
+              cluster: {type: string}
+              object: {type: string}
+              uid: {type: string}
+        items:
+          type: array
+          items: {type: object}
   inventory:
-    description: By source, this project's manifests that exist, each as GROUP/KIND/NAMESPACE/NAME.
+    description: By source, or under passedThrough, this project's manifests that exist, each as GROUP/KIND/NAMESPACE/NAME.
     type: object
     additionalProperties:
       type: array

@@ -2,6 +2,7 @@
 //!
 //! Loading parses only `pack.yaml`. The rest is compiled when first needed, so unused built-in packs cost next to nothing.
 
+mod blank;
 mod builtin;
 mod compiled;
 mod definition;

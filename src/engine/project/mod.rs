@@ -1,12 +1,14 @@
 //! A project as plain data: all that rendering depends on. `io::load` reads one from files.
 
+mod removal;
 pub mod settings;
 mod target;
 
 use std::sync::Arc;
 
+pub use removal::{Gap, Guards};
 pub use settings::Settings;
-pub use target::Target;
+pub use target::{PartlyKnown, Target};
 
 use crate::data::diagnostic::Diagnostics;
 use crate::data::node::Node;
@@ -27,4 +29,6 @@ pub struct Project {
     pub observed: Arc<Observed>,
     /// Notes and warnings about its files.
     pub remarks: Diagnostics,
+    /// The files and folders of resources that may be hiding some.
+    pub gaps: Vec<Gap>,
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use smol_str::SmolStr;
 
+use super::Guards;
 use crate::data::diagnostic::{Diagnostic, Diagnostics, quote};
 use crate::data::node::Node;
 use crate::data::source::Origin;
@@ -97,6 +98,9 @@ pub struct Settings {
     pub describes_only: bool,
     /// The project file's `patches`.
     pub patches: Node,
+    pub removal: Guards,
+    /// Whether a snapshot may lack its end, as one that was shortened for a test case does.
+    pub takes_short_snapshots: bool,
     /// Snapshots and output that a flag replaced. They are still no resources.
     pub replaced: Vec<PathBuf>,
 }
@@ -145,6 +149,7 @@ impl Settings {
             ..Settings::default()
         };
         let mut errors = Vec::new();
+        settings.removal = Guards::new(&project["removal"], &mut errors);
         match project.get("cluster") {
             Some(name) if !is_cluster_name(name.text()) => errors.push(bad_cluster_name(name)),
             Some(name) => settings.cluster = name.text().into(),
@@ -197,6 +202,8 @@ impl Default for Settings {
             packs_replaced: false,
             describes_only: false,
             patches: Node::default(),
+            removal: Guards::default(),
+            takes_short_snapshots: false,
             replaced: Vec::new(),
         }
     }

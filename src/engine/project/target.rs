@@ -7,18 +7,53 @@ use crate::kubernetes::object::ObjectId;
 #[derive(Clone, Copy)]
 pub struct Target<'a>(pub &'a Node);
 
+/// An object of which any part but its kind may be unknown.
+pub struct PartlyKnown<'a> {
+    pub group: &'a str,
+    pub kind: &'a str,
+    pub namespace: Option<&'a str>,
+    pub name: Option<&'a str>,
+    pub cluster: Option<&'a str>,
+    /// Null for a label that it lacks.
+    pub label: &'a dyn Fn(&str) -> Option<Node>,
+}
+
 impl Target<'_> {
     pub fn matches(&self, id: &ObjectId, cluster: &str, object: &Node) -> bool {
-        self.0.entries().iter().all(|entry| match entry.key.as_str() {
-            "group" => entry.node.text() == id.group,
-            "kind" => entry.node.text() == id.kind,
-            "namespace" => entry.node.text() == id.namespace,
-            "name" => entry.node.text() == id.name,
-            "cluster" => entry.node.text() == cluster,
-            _ => {
-                entry.node.entries().iter().all(|label| object["metadata"]["labels"][label.key.as_str()] == label.node)
-            }
+        self.picks(id, cluster, Some(object)) == Some(true)
+    }
+
+    /// `None` if that depends on the labels of an object whose content is not known.
+    pub fn picks(&self, id: &ObjectId, cluster: &str, object: Option<&Node>) -> Option<bool> {
+        self.judge(&PartlyKnown {
+            group: &id.group,
+            kind: &id.kind,
+            namespace: Some(&id.namespace),
+            name: Some(&id.name),
+            cluster: Some(cluster),
+            label: &|key| Some(object?["metadata"]["labels"][key].clone()),
         })
+    }
+
+    /// Whether it picks `object`; `None` if that depends on an unknown part.
+    pub fn judge(&self, object: &PartlyKnown) -> Option<bool> {
+        let mut is_sure = true;
+        let mut fits = |verdict: Option<bool>| {
+            is_sure &= verdict.is_some();
+            verdict != Some(false)
+        };
+        let may_pick = self.0.entries().iter().all(|entry| {
+            let is = |own: Option<&str>| own.map(|own| entry.node.text() == own);
+            match entry.key.as_str() {
+                "group" => fits(is(Some(object.group))),
+                "kind" => fits(is(Some(object.kind))),
+                "namespace" => fits(is(object.namespace)),
+                "name" => fits(is(object.name)),
+                "cluster" => fits(is(object.cluster)),
+                _ => entry.node.entries().iter().all(|it| fits((object.label)(&it.key).map(|own| own == it.node))),
+            }
+        });
+        (is_sure || !may_pick).then_some(may_pick)
     }
 }
 

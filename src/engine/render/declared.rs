@@ -10,6 +10,7 @@ use crate::data::node::Node;
 use crate::engine::snapshot::{Item, ObjectIndex, Query};
 use crate::kubernetes::object::{ObjectId, group_of};
 use crate::kubernetes::schema::{Registry, Ty};
+use crate::kubernetes::secrets;
 
 /// The cluster name that stands for all of them.
 const EVERY_CLUSTER: &str = "*";
@@ -36,10 +37,7 @@ impl Declared {
     pub fn new(resources: &[Resource], passed: &[Manifest], registry: &Registry) -> Declared {
         let mut declared = Declared::default();
         let mut add = |id: &ObjectId, cluster: &SmolStr, mut node: Node, facts: Facts| {
-            if id.is_secret() {
-                node.remove("data");
-                node.remove("stringData");
-            }
+            secrets::remove_data(&mut node);
             let kind = declared.0.entry((id.group.clone(), id.kind.clone())).or_default();
             kind.is_namespaced |= !id.namespace.is_empty();
             kind.objects.push((cluster.clone(), node, facts));

@@ -1,21 +1,27 @@
 //! Runs each resource's templates, in parallel, and finishes what they give.
 
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use smol_str::SmolStr;
 
 use super::finish::{self, Placement, Stamp};
 use super::host::PackHost;
 use super::output_budget::OutputBudget;
 use super::patches::Stage;
+use super::recall::Facts;
+use super::waiting::{EACH, Waiting, item_names};
 use super::{Manifest, Options, Prepared, Resource, Wait, blame};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
 use crate::data::limits;
 use crate::data::node::Node;
 use crate::engine::project::Project;
-use crate::engine::snapshot::Observed;
-use crate::engine::template::{Globals, Lookup, Scope, Stop};
-use crate::kubernetes::object;
+use crate::engine::snapshot::last_known::Extent;
+use crate::engine::snapshot::{Observed, RunId};
+use crate::engine::template::{Globals, Lookup, Run, Scope, Stop, Traces};
+use crate::kubernetes::object::{self, ObjectId};
 
 /// What the templates gave, before anything is held. It has the manifests of the runs that succeeded even if others failed.
 #[derive(Default)]
@@ -35,10 +41,34 @@ pub struct Expansion {
     pub diagnostics: Diagnostics,
     /// By pack, for the packs in use.
     pub(super) hosts: Vec<Option<Arc<PackHost>>>,
+    finished: Vec<FinishedRun>,
     buffer: String,
 }
 
+/// A run that finished, with the facts that it rendered from.
+pub struct FinishedRun {
+    pub run: RunId,
+    pub facts: Facts,
+    pub manifests: Vec<(SmolStr, ObjectId)>,
+}
+
 pub fn expand(project: &Project, prepared: &Prepared, observed: &Arc<Observed>, options: &Options) -> Expansion {
+    expand_some(project, prepared, observed, options, None)
+}
+
+/// The runs of `resources` that finish on the project's snapshots.
+pub fn finished_runs(project: &Project, prepared: &Prepared, resources: &BTreeSet<usize>) -> Vec<FinishedRun> {
+    expand_some(project, prepared, &project.observed, &Options::default(), Some(resources)).finished
+}
+
+/// With `traced`, only those resources, and each run in a scope of its own, so that no memo hides what it looks up.
+fn expand_some(
+    project: &Project,
+    prepared: &Prepared,
+    observed: &Arc<Observed>,
+    options: &Options,
+    traced: Option<&BTreeSet<usize>>,
+) -> Expansion {
     let mut all = Expansion::default();
     for (index, pack) in project.packs.iter().enumerate() {
         let is_used = prepared.resources.iter().any(|resource| resource.pack == index);
@@ -47,13 +77,30 @@ pub fn expand(project: &Project, prepared: &Prepared, observed: &Arc<Observed>, 
             Arc::new(PackHost::new(project, pack, compiled, observed, &prepared.declared, &mut all.diagnostics))
         }));
     }
-    let valid = prepared.resources.par_iter().enumerate().filter(|(_, resource)| resource.is_valid);
+    let valid = prepared
+        .resources
+        .par_iter()
+        .enumerate()
+        .filter(|(index, resource)| resource.is_valid && traced.is_none_or(|traced| traced.contains(index)));
     let budget = &OutputBudget::new(prepared.resources.len());
     let parts: Vec<Expansion> = valid
         .fold(Expansion::default, |mut part, (index, resource)| {
             if let Some(host) = all.hosts[resource.pack].as_ref().filter(|_| !budget.stops(index)) {
-                let room = limits::RESOURCE_WEIGHT;
-                Expander { project, prepared, options, host, index, resource, budget, room, out: &mut part }.resource();
+                let (room, is_traced, traces) = (limits::RESOURCE_WEIGHT, traced.is_some(), Vec::new());
+                Expander {
+                    project,
+                    prepared,
+                    options,
+                    host,
+                    index,
+                    resource,
+                    budget,
+                    room,
+                    is_traced,
+                    traces,
+                    out: &mut part,
+                }
+                .resource();
             }
             part
         })
@@ -69,6 +116,7 @@ pub fn expand(project: &Project, prepared: &Prepared, observed: &Arc<Observed>, 
         all.manifests.append(&mut part.manifests);
         all.waits.append(&mut part.waits);
         all.lookups.append(&mut part.lookups);
+        all.finished.append(&mut part.finished);
         all.failures.append(&mut part.failures);
         all.failed.append(&mut part.failed);
         all.faulty.append(&mut part.faulty);
@@ -87,8 +135,14 @@ struct Expander<'a> {
     budget: &'a OutputBudget,
     /// The weight that its further manifests may have.
     room: usize,
+    is_traced: bool,
+    /// What its runs on last known facts left behind.
+    traces: Vec<Traces>,
     out: &'a mut Expansion,
 }
+
+/// A template is at fault, so that its other runs would only say the same.
+struct Broken;
 
 impl Expander<'_> {
     fn resource(&mut self) {
@@ -106,57 +160,126 @@ impl Expander<'_> {
             cluster: resource.cluster.clone(),
             namespace: namespace.clone(),
         };
-        let earlier_diagnostics = self.out.diagnostics.len();
-        let scope = Scope::new(compiled.engine.clone(), self.host.clone(), globals, self.options.record_lookups);
+        let (earlier_diagnostics, records_lookups) = (self.out.diagnostics.len(), self.options.record_lookups);
+        let waiting = Waiting {
+            resource,
+            compiled,
+            host: self.host,
+            patches: &self.prepared.patches,
+            scope: Scope::new(compiled.engine.clone(), self.host.clone(), globals.clone(), records_lookups),
+            globals,
+            records_lookups,
+            outlook: OnceCell::new(),
+        };
         let stamp = Stamp::new(&pack.name, &resource.id.key());
         let placement = Placement { cluster: &resource.cluster, namespace, namespaced: None, stamp: Some(&stamp) };
-
         for (file, each) in &compiled.kinds[resource.kind].templates {
-            if self.budget.stops(self.index) {
-                break;
-            }
-            let mut run = |run| match scope.run(*file, run) {
-                Ok(documents) => {
-                    self.documents(documents, &placement);
-                    !self.budget.stops(self.index)
-                }
-                Err(stop) => self.stopped(stop, compiled.engine.name(*file)),
-            };
-            match each.map(|each| scope.runs(each)) {
-                None => _ = run(None),
-                Some(Ok(runs)) => _ = runs.into_iter().all(|item| run(Some(item))),
-                Some(Err(stop)) => _ = self.stopped(stop, compiled.engine.name(*file)),
+            if !self.budget.stops(self.index) {
+                self.template(&waiting, *file, *each, &placement);
             }
         }
 
         self.budget.add(limits::RESOURCE_WEIGHT - self.room);
-        let mut traces = scope.finish();
-        self.out.diagnostics.extend(traces.warnings.into_iter().map(|warning| warning.about(&resource.id)));
-        self.out
-            .diagnostics
-            .extend(traces.faults.iter().map(|fault| blame::in_manifest(project, fault, &Node::default(), resource)));
+        let mut lookups = Vec::new();
+        for traces in std::mem::take(&mut self.traces).into_iter().chain([waiting.scope.finish()]) {
+            let blamed =
+                traces.faults.iter().map(|fault| blame::in_manifest(project, fault, &Node::default(), resource));
+            self.out.diagnostics.extend(traces.warnings.into_iter().map(|it| it.about(&resource.id)).chain(blamed));
+            lookups.extend(traces.lookups);
+        }
         if has_errors(&self.out.diagnostics[earlier_diagnostics..]) {
             self.out.faulty.push(self.index);
         }
-        traces.lookups.sort();
-        traces.lookups.dedup();
-        self.out.lookups.extend(traces.lookups.into_iter().map(|lookup| (self.index, lookup)));
+        lookups.sort();
+        lookups.dedup();
+        self.out.lookups.extend(lookups.into_iter().map(|lookup| (self.index, lookup)));
     }
 
-    /// Notes why a run ended. False if the template is broken, so that its other runs would only say the same.
-    fn stopped(&mut self, stop: Stop, template: &str) -> bool {
-        let (resource, is_broken) = (self.resource, matches!(stop, Stop::Broken(_)));
-        match stop {
-            Stop::Wait { reason, origin, .. } => {
-                self.out.waits.push(Wait { resource: self.index, template: template.to_owned(), reason, origin });
-                return true;
+    /// Runs the template numbered `file`: once, or for each item of the expression numbered `each`.
+    fn template(&mut self, waiting: &Waiting, file: usize, each: Option<usize>, placement: &Placement) {
+        let Some(each) = each else {
+            _ = self.run(waiting, file, None, &SmolStr::default, placement);
+            return;
+        };
+        let start = self.out.manifests.len();
+        let Ok(Some((runs, facts))) = self.attempt(waiting, file, None, &|| EACH.into(), &|scope| scope.runs(each))
+        else {
+            return;
+        };
+        let names = OnceCell::new();
+        for (index, run) in runs.iter().enumerate() {
+            let name = || names.get_or_init(|| item_names(&runs))[index].clone();
+            if self.run(waiting, file, Some(run), &name, placement).is_err() || self.budget.stops(self.index) {
+                break;
             }
-            Stop::Fail(error) => self.out.failures.push(error.about(&resource.id)),
-            Stop::Broken(errors) => errors.into_iter().for_each(|error| self.broken(error)),
-            Stop::Quiet => {}
+        }
+        self.note_finished(waiting, file, &|| EACH.into(), facts, start);
+    }
+
+    fn run(
+        &mut self,
+        waiting: &Waiting,
+        file: usize,
+        run: Option<&Run>,
+        item: &dyn Fn() -> SmolStr,
+        placement: &Placement,
+    ) -> Result<(), Broken> {
+        let start = self.out.manifests.len();
+        if let Some((documents, facts)) =
+            self.attempt(waiting, file, run, item, &|scope| scope.run(file, run.cloned()))?
+        {
+            self.documents(documents, placement);
+            self.note_finished(waiting, file, item, facts, start);
+        }
+        Ok(())
+    }
+
+    /// The result of `work`, on today's facts or else on last known ones. Without a result, it notes why.
+    fn attempt<T: PartialEq>(
+        &mut self,
+        waiting: &Waiting,
+        file: usize,
+        run: Option<&Run>,
+        item: &dyn Fn() -> SmolStr,
+        work: &dyn Fn(&Arc<Scope>) -> Result<T, Stop>,
+    ) -> Result<Option<(T, Facts)>, Broken> {
+        let (result, facts) = if self.is_traced {
+            let (result, answered, _) = waiting.recalling(Facts::new(), Extent::Whole, work);
+            (result, answered.facts)
+        } else {
+            (work(&waiting.scope), Facts::new())
+        };
+        let is_broken = matches!(result, Err(Stop::Broken(_)));
+        match result {
+            Ok(result) => return Ok(Some((result, facts))),
+            Err(Stop::Wait { reason, origin, is_gate }) => {
+                let (run_id, prospects) = (waiting.run_id(file, item()), waiting.prospects(file, run));
+                let again = (!is_gate).then(|| waiting.again(&run_id, &prospects, work, &mut self.traces)).flatten();
+                let last_known = again.iter().flat_map(|(_, answered)| answered.filled.iter().cloned()).collect();
+                self.out.waits.push(Wait { resource: self.index, run: run_id, reason, origin, prospects, last_known });
+                return Ok(again.map(|(result, answered)| (result, answered.facts)));
+            }
+            Err(Stop::Fail(error)) => self.out.failures.push(error.about(&self.resource.id)),
+            Err(Stop::Broken(errors)) => errors.into_iter().for_each(|error| self.broken(error)),
+            Err(Stop::Quiet) => {}
         }
         self.out.failed.push(self.index);
-        !is_broken
+        if is_broken { Err(Broken) } else { Ok(None) }
+    }
+
+    /// `start` is the index of the run's first manifest.
+    fn note_finished(
+        &mut self,
+        waiting: &Waiting,
+        file: usize,
+        item: &dyn Fn() -> SmolStr,
+        facts: Facts,
+        start: usize,
+    ) {
+        if self.is_traced && !facts.is_empty() {
+            let manifests = self.out.manifests[start..].iter().map(|it| (it.cluster.clone(), it.id.clone())).collect();
+            self.out.finished.push(FinishedRun { run: waiting.run_id(file, item()), facts, manifests });
+        }
     }
 
     fn broken(&mut self, error: Diagnostic) {

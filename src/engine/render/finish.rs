@@ -10,8 +10,8 @@ use crate::data::source::Origin;
 use crate::engine::project::Project;
 use crate::engine::project::settings::{Settings, bad_cluster_name, is_cluster_name};
 use crate::kubernetes::object::{self, CLUSTER_ANNOTATION, ObjectId, PACK_LABEL, SOURCE_ANNOTATION};
-use crate::kubernetes::rules;
 use crate::kubernetes::schema::{self, KindSchema, Mode};
+use crate::kubernetes::{rules, secrets};
 
 /// What an object is given if it states none, and the keys that mark it as rendered.
 #[derive(Clone, Copy)]
@@ -145,7 +145,10 @@ pub fn finish(
         faults.extend(validate(project, &mut node, schema));
     }
     faults.iter_mut().filter(|_| id.is_secret()).for_each(|fault| fault.hide_stray_key(&node));
-    Ok((Manifest { rank: order::rank(&id), id, cluster, node, text: None, resource: None, held: None }, faults))
+    Ok((
+        Manifest { rank: order::rank(&id), id, cluster, node, text: None, resource: None, held: None, unpatched: None },
+        faults,
+    ))
 }
 
 /// Checks a manifest against its schema and the API server's rules, and drops its null fields.
@@ -153,12 +156,7 @@ fn validate(project: &Project, node: &mut Node, schema: &KindSchema) -> Vec<Faul
     let mut report = Report::new(node);
     let outcome = schema::validate(node, schema.ty(), Mode::new(object::is_secret(node)), &mut report);
     outcome.secrets.iter().for_each(|origin| project.sources.mark_secret(*origin));
-    if object::is_secret(node) {
-        // Some tools keep a copy of the whole object in an annotation.
-        let copies =
-            node["metadata"]["annotations"].entries().iter().filter(|entry| entry.node.text().starts_with('{'));
-        copies.for_each(|copy| project.sources.mark_secret(copy.node.origin));
-    }
+    secrets::copies(node).for_each(|copy| project.sources.mark_secret(copy.node.origin));
     let is_sound = !report.has(FaultKind::Error);
     let mut faults = report.into_faults();
     if outcome.has_nulls {

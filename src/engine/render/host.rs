@@ -1,6 +1,8 @@
 //! What one pack's templates can learn of the project, and the kinds that they may render.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::declared::Declared;
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity};
@@ -13,17 +15,19 @@ use crate::kubernetes::schema::{KindSchema, Registry, Ty};
 
 /// An entry of the pack's `renders`.
 pub struct Renderable {
-    entry: Renders,
+    pub entry: Renders,
     pub schema: Arc<KindSchema>,
     pub namespaced: bool,
 }
 
 pub struct PackHost {
-    pack: Arc<Pack>,
-    renders: Vec<Renderable>,
+    pub pack: Arc<Pack>,
+    pub renders: Vec<Renderable>,
     registry: Arc<Registry>,
-    observed: Arc<Observed>,
+    pub observed: Arc<Observed>,
     declared: Arc<Declared>,
+    /// Whether a template has looked at the project's other objects.
+    pub has_read_declared: AtomicBool,
 }
 
 impl PackHost {
@@ -57,6 +61,7 @@ impl PackHost {
             registry: project.registry.clone(),
             observed: observed.clone(),
             declared: declared.clone(),
+            has_read_declared: false.into(),
         }
     }
 
@@ -103,6 +108,9 @@ impl Host for PackHost {
     }
 
     fn declared(&self, cluster: &str, query: &Query) -> Result<Vec<(Node, Option<Ty>)>, Stop> {
+        if !self.has_read_declared.load(Relaxed) {
+            self.has_read_declared.store(true, Relaxed);
+        }
         let Query { api_version, kind, .. } = query;
         if self.declared.is_namespaced(api_version, kind).is_none()
             && self.type_of(api_version, kind).is_none()

@@ -1,7 +1,7 @@
 //! The function at the heart of opless: a project in, manifests out. It touches nothing outside its arguments.
 //!
 //! `prepare` sorts objects into resources and others, and validates them. `expand` runs the templates, and patches and
-//! checks what they give. `hold` brings back the earlier manifests of resources that wait. `cross_checks` checks the manifests
+//! checks what they give. `removal` decides about each manifest that exists and is not rendered now. `cross_checks` checks the manifests
 //! against each other.
 
 mod blame;
@@ -10,26 +10,32 @@ mod cross_checks;
 mod declared;
 mod expand;
 mod finish;
-mod hold;
 mod host;
 mod order;
 mod output_budget;
 mod patches;
 mod prepare;
+mod prospect;
+mod recall;
+pub mod removal;
+mod waiting;
 
 use std::collections::BTreeSet;
 
 use smol_str::SmolStr;
 
 pub use blame::likely_origin;
-pub use expand::{Expansion, expand};
-pub use hold::{HeldFrom, NoOutput, PreviousManifest, PreviousOutput, before, unexpanded};
+pub use expand::{Expansion, expand, finished_runs};
 pub use prepare::{Prepared, Resource, prepare};
+pub use prospect::{Prospect, Prospects};
+pub use removal::{HeldFrom, NoOutput, PreviousOutput, Removal};
+pub use waiting::{EACH, belongs_to};
 
 use crate::data::diagnostic::{self, Diagnostic, Diagnostics, Severity, has_errors, quote, suggest};
 use crate::data::node::Node;
 use crate::data::source::Origin;
 use crate::engine::project::Project;
+use crate::engine::snapshot::RunId;
 use crate::engine::template::Lookup;
 use crate::kubernetes::object::ObjectId;
 
@@ -41,13 +47,27 @@ pub struct Options {
     pub strict: bool,
     pub allow_prune: bool,
     pub allow_empty: bool,
-    /// Whether a resource may wait only if a snapshot can say what it rendered before. For callers that have no output
-    /// folder and whose output is pruned against.
-    pub needs_inventory: bool,
+    /// As the setting `removal.requireObserved`.
+    pub require_observed: bool,
+    pub destination: Destination,
     pub record_lookups: bool,
     /// Whether the caller reads manifests only through [`Manifest::write_yaml`]. Each is then made text while it is still
     /// in the processor's cache, and its tree, four times the size, is dropped.
     pub text_only: bool,
+}
+
+/// Where the manifests go, which says what the next render can remember them by.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Destination {
+    /// The output folder, if there is one; or nowhere, for a report.
+    #[default]
+    Folder,
+    /// Standard output, which takes one cluster.
+    Stream,
+    /// A program that uses the library.
+    Library,
+    /// Argo CD or kustomize, which surely prunes what it is not given.
+    Plugin,
 }
 
 #[derive(Clone, Debug)]
@@ -61,6 +81,8 @@ pub struct Manifest {
     /// The index of the resource that it was rendered from; `None` if it passes through.
     pub resource: Option<usize>,
     pub held: Option<HeldFrom>,
+    /// A held manifest as it was before the patches that were added during the hold, if they change it.
+    pub unpatched: Option<Box<Node>>,
     /// Its kind's place in apply order.
     rank: u8,
 }
@@ -69,9 +91,12 @@ pub struct Manifest {
 #[derive(Clone, Debug)]
 pub struct Wait {
     pub resource: usize,
-    pub template: String,
+    pub run: RunId,
     pub reason: String,
     pub origin: Origin,
+    pub prospects: Vec<Prospect>,
+    /// The facts that have lapsed, if the run was rendered from their last known values.
+    pub last_known: Vec<String>,
 }
 
 /// A successful render.
@@ -81,6 +106,10 @@ pub struct Rendering {
     /// Sorted by cluster, then in apply order.
     pub manifests: Vec<Manifest>,
     pub waits: Vec<Wait>,
+    /// The manifests that are known to exist, and that this rendering removes.
+    pub removals: Vec<Removal>,
+    /// The clusters that have a resource or a manifest, or that a waiting run could give one to; selected or not.
+    pub used_clusters: BTreeSet<SmolStr>,
     /// By resource, if [`Options::record_lookups`] asked for them.
     pub lookups: Vec<(usize, Lookup)>,
     /// Each cluster that has manifests or a snapshot, or else the default one; only the selected one, if one is.
@@ -94,7 +123,7 @@ pub struct Rendering {
 }
 
 /// Renders every cluster. On failure, the diagnostics are tidy, and include the warnings.
-pub fn render(project: &Project, options: &Options, earlier: &dyn PreviousOutput) -> Result<Rendering, Diagnostics> {
+pub fn render(project: &Project, options: &Options, previous: &dyn PreviousOutput) -> Result<Rendering, Diagnostics> {
     let mut prepared = prepare(project, options.allow_empty);
     let mut expansion = expand(project, &prepared, &project.observed, options);
     let mut diagnostics = project.remarks.clone();
@@ -103,8 +132,18 @@ pub fn render(project: &Project, options: &Options, earlier: &dyn PreviousOutput
     diagnostics.append(&mut expansion.failures);
 
     // After an error some manifests are missing, and whatever follows from that would only mislead.
+    let (used_clusters, mut removals) = (used_clusters(&prepared, &expansion), Vec::new());
     if !has_errors(&diagnostics) {
-        diagnostics.extend(hold::hold(project, &prepared, &mut expansion, options, earlier));
+        let step =
+            removal::Step { project, prepared: &prepared, expansion: &expansion, options, clusters: &used_clusters };
+        match step.decide(previous) {
+            Ok(mut decision) => {
+                diagnostics.append(&mut decision.diagnostics);
+                expansion.manifests.append(&mut decision.held);
+                removals = decision.removals;
+            }
+            Err(errors) => diagnostics.extend(errors),
+        }
     }
     if !has_errors(&diagnostics) {
         diagnostics.extend(prepared.patches.unmatched(&prepared.resources, &expansion));
@@ -121,9 +160,7 @@ pub fn render(project: &Project, options: &Options, earlier: &dyn PreviousOutput
         occupied.into_iter().filter(|own| options.cluster.as_ref().is_some_and(|selected| selected != own)).collect();
     let mut default_cluster = project.settings.cluster.clone();
     if let Some(selected) = &options.cluster {
-        clusters.extend(
-            prepared.resources.iter().map(|resource| resource.cluster.clone()).chain([default_cluster.clone()]),
-        );
+        clusters.extend(used_clusters.iter().cloned().chain([default_cluster.clone()]));
         if !clusters.contains(selected) && !has_errors(&diagnostics) {
             let error = Diagnostic::error(format!("the project has no cluster {}", quote(selected)));
             diagnostics.push(error.maybe_hint(suggest(selected, clusters.iter().map(SmolStr::as_str))));
@@ -131,7 +168,7 @@ pub fn render(project: &Project, options: &Options, earlier: &dyn PreviousOutput
         manifests.retain(|manifest| manifest.cluster == *selected);
         if manifests.is_empty()
             && !unselected.is_empty()
-            && waits.is_empty()
+            && !waits.iter().any(|wait| wait.reaches(selected))
             && !options.allow_empty
             && !has_errors(&diagnostics)
         {
@@ -163,6 +200,8 @@ pub fn render(project: &Project, options: &Options, earlier: &dyn PreviousOutput
             resources: prepared.resources,
             manifests,
             waits,
+            removals,
+            used_clusters,
             lookups,
             clusters,
             unselected,
@@ -170,6 +209,17 @@ pub fn render(project: &Project, options: &Options, earlier: &dyn PreviousOutput
             default_cluster,
         }),
     }
+}
+
+fn used_clusters(prepared: &Prepared, expansion: &Expansion) -> BTreeSet<SmolStr> {
+    let prospects =
+        expansion.waits.iter().flat_map(|wait| &wait.prospects).filter_map(|it| it.address.cluster.as_ref());
+    let manifests = expansion.manifests.chunk_by(|a, b| a.cluster == b.cluster).map(|same| &same[0].cluster);
+    let mut clusters = BTreeSet::new();
+    for cluster in prepared.resources.iter().map(|resource| &resource.cluster).chain(manifests).chain(prospects) {
+        clusters.insert(cluster.clone());
+    }
+    clusters
 }
 
 impl Manifest {
@@ -198,9 +248,17 @@ impl Manifest {
 }
 
 impl Wait {
+    /// Its reason, and the last known facts that stand in.
+    pub fn describe(&self) -> String {
+        match self.last_known.join(" and ") {
+            facts if facts.is_empty() => self.reason.clone(),
+            facts => format!("{}; rendered from the last known {facts}", self.reason),
+        }
+    }
+
     fn diagnostic(&self, resources: &[Resource], strict: bool) -> Diagnostic {
         let resource = &resources[self.resource];
-        let message = format!("{} waits: {}", resource.id, self.reason);
+        let message = format!("{} waits: {}", resource.id, self.describe());
         match strict {
             true => Diagnostic::error(message)
                 .at(resource.origin())
@@ -224,7 +282,9 @@ impl Rendering {
 
     /// The one cluster that a stream carries: the default one if it has manifests, or else the only one that has any.
     pub fn streamed_cluster(&self) -> Result<&str, Diagnostic> {
-        let waits_in_default = |wait: &Wait| self.resources[wait.resource].cluster == self.default_cluster;
+        let waits_in_default = |wait: &Wait| {
+            self.resources[wait.resource].cluster == self.default_cluster || wait.reaches(&self.default_cluster)
+        };
         match self.occupied_clusters()[..] {
             [] => Ok(&self.default_cluster),
             // The default cluster is only empty for now, and whoever reads the stream may be about to apply it there.

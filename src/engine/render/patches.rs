@@ -2,12 +2,13 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{Expansion, Resource};
+use super::prospect::{Address, Prospect};
+use super::{Expansion, Resource, Wait};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Fault, Report, nearest};
 use crate::data::node::{FieldPath, Node};
-use crate::engine::project::{Project, Target};
+use crate::engine::project::{PartlyKnown, Project, Target};
 use crate::kubernetes::merge::merge;
-use crate::kubernetes::object::{ObjectId, is_encrypted};
+use crate::kubernetes::object::{CLUSTER_ANNOTATION, ObjectId, PACK_LABEL, is_encrypted};
 use crate::kubernetes::schema::Schema;
 
 struct Patch {
@@ -20,12 +21,13 @@ struct Patch {
 
 pub struct Patches(Vec<Patch>);
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stage {
+#[derive(Clone, Copy)]
+pub enum Stage<'a> {
     Resource,
     Rendered,
     Passed,
-    Held,
+    /// With the object that it stands for.
+    Held(&'a Prospect),
 }
 
 impl Patches {
@@ -58,19 +60,20 @@ impl Patches {
         faults: &mut Vec<Fault>,
     ) -> bool {
         let applies = |patch: &&Patch| {
-            let is_its_turn = match stage {
-                Stage::Resource => patch.is_for_resources,
+            let target = Target(&patch.target);
+            match stage {
+                Stage::Resource => patch.is_for_resources && target.matches(id, cluster, object),
+                Stage::Passed => target.matches(id, cluster, object),
                 // A pack may render its own kind, which has then been patched already.
-                Stage::Rendered => !patch.matched_resource.load(Ordering::Relaxed),
-                Stage::Passed => true,
-                // It was patched before, so a label that a patch sets says nothing of whether this one is for it.
-                Stage::Held => !patch.target["labels"].entries().iter().any(|label| self.set_label(&label.key)),
-            };
-            is_its_turn && Target(&patch.target).matches(id, cluster, object)
+                _ if patch.matched_resource.load(Ordering::Relaxed) => false,
+                Stage::Rendered => target.matches(id, cluster, object),
+                Stage::Held(prospect) => self.reaches_held(target, prospect, id, cluster, object),
+            }
         };
         let matching: Vec<&Patch> = self.0.iter().filter(applies).collect();
         for patch in &matching {
-            let matched = if stage == Stage::Resource { &patch.matched_resource } else { &patch.matched_manifest };
+            let matched =
+                if matches!(stage, Stage::Resource) { &patch.matched_resource } else { &patch.matched_manifest };
             matched.store(true, Ordering::Relaxed);
             let mut report = Report::new(&patch.patch);
             if patch.patch["$patch"].text() == "delete" {
@@ -97,8 +100,56 @@ impl Patches {
         !matching.is_empty()
     }
 
-    fn set_label(&self, key: &str) -> bool {
-        self.0.iter().any(|patch| !patch.is_for_resources && patch.patch["metadata"]["labels"].get(key).is_some())
+    /// Whether `target` would pick the rendered object for which `held` stands. Where that is not known, `held` is asked,
+    /// except about what a patch sets: it was patched before.
+    fn reaches_held(&self, target: Target, prospect: &Prospect, id: &ObjectId, cluster: &str, held: &Node) -> bool {
+        let is_untouched = |path: &[&str]| {
+            let sets =
+                |patch: &Patch| path.iter().try_fold(&patch.patch["metadata"], |node, key| node.get(key)).is_some();
+            !self.0.iter().any(|patch| !patch.is_for_resources && sets(patch))
+        };
+        let label = |key: &str| match prospect.outline.label(key).filter(|_| key != PACK_LABEL) {
+            Some(label) => Some(label.clone()),
+            None => is_untouched(&["labels", key]).then(|| held["metadata"]["labels"][key].clone()),
+        };
+        let Address { cluster: its_cluster, namespace, name } = &prospect.unpatched;
+        let object = PartlyKnown {
+            group: &id.group,
+            kind: &id.kind,
+            namespace: namespace.as_deref().or_else(|| is_untouched(&["namespace"]).then_some(&id.namespace)),
+            name: name.as_deref().or_else(|| is_untouched(&["name"]).then_some(&id.name)),
+            cluster: its_cluster
+                .as_deref()
+                .or_else(|| is_untouched(&["annotations", CLUSTER_ANNOTATION]).then_some(cluster)),
+            label: &label,
+        };
+        target.judge(&object) == Some(true)
+    }
+
+    /// `prospect` where the patches that may pick it would put it, if that is somewhere else.
+    pub fn moved(&self, prospect: &Prospect) -> Option<Prospect> {
+        let (from, mut to) = (&prospect.address, prospect.address.clone());
+        let object = PartlyKnown {
+            group: &prospect.group,
+            kind: &prospect.kind,
+            namespace: from.namespace.as_deref(),
+            name: from.name.as_deref(),
+            cluster: from.cluster.as_deref(),
+            label: &|key| prospect.outline.label(key).filter(|_| key != PACK_LABEL).cloned(),
+        };
+        let patches = self
+            .0
+            .iter()
+            .filter(|patch| patch.patch.has("metadata") && !patch.matched_resource.load(Ordering::Relaxed));
+        for patch in patches.filter(|patch| Target(&patch.target).judge(&object) != Some(false)) {
+            let metadata = &patch.patch["metadata"];
+            to.name = metadata["name"].scalar_text().or(to.name);
+            to.cluster = metadata["annotations"][CLUSTER_ANNOTATION].scalar_text().or(to.cluster);
+            if to.namespace.as_deref() != Some("") {
+                to.namespace = metadata["namespace"].scalar_text().or(to.namespace);
+            }
+        }
+        (to != *from).then(|| Prospect { address: to, ..prospect.clone() })
     }
 
     /// An error for each patch that matched nothing. While something waits, its target may be yet to come.
@@ -108,7 +159,7 @@ impl Patches {
         };
         let remark = |patch: &Patch| {
             let message = format!("the patch for {} matches nothing", Target(&patch.target));
-            if !expansion.waits.is_empty() {
+            if expansion.waits.iter().any(Wait::holds) {
                 return Diagnostic::note(message + " yet; its target may be waiting");
             }
             let ids = || {

@@ -47,6 +47,8 @@ pub struct Prepared {
     pub resources: Vec<Resource>,
     /// The objects that pass through, finished.
     pub passed: Vec<Manifest>,
+    /// The objects that are marked as never applied.
+    pub local: Vec<Node>,
     pub diagnostics: Diagnostics,
     pub(super) patches: Patches,
     pub(super) declared: Arc<Declared>,
@@ -55,6 +57,7 @@ pub struct Prepared {
 enum Sorted {
     Resource(Resource),
     Passed(Manifest),
+    Local(Node),
     Neither,
 }
 
@@ -85,12 +88,13 @@ pub fn prepare(project: &Project, allow_empty: bool) -> Prepared {
             diagnostics,
         )
     };
-    let (mut resources, mut passed) = (Vec::with_capacity(project.objects.len()), Vec::new());
+    let (mut resources, mut passed, mut local) = (Vec::with_capacity(project.objects.len()), Vec::new(), Vec::new());
     for (sorted, more) in project.objects.par_iter().map(sort).collect::<Vec<_>>() {
         diagnostics.extend(more);
         match sorted {
             Sorted::Resource(resource) => resources.push(resource),
             Sorted::Passed(manifest) => passed.push(manifest),
+            Sorted::Local(object) => local.push(object),
             Sorted::Neither => {}
         }
     }
@@ -113,7 +117,7 @@ pub fn prepare(project: &Project, allow_empty: bool) -> Prepared {
         is_same
     });
     let declared = Arc::new(Declared::new(&resources, &passed, &project.registry));
-    Prepared { resources, passed, diagnostics, patches, declared }
+    Prepared { resources, passed, local, diagnostics, patches, declared }
 }
 
 fn sort_one(
@@ -155,7 +159,7 @@ fn sort_one(
         }
         // kustomize's mark for configuration that is never applied.
         Class::Other(..) if object["metadata"]["annotations"]["config.kubernetes.io/local-config"].text() == "true" => {
-            return Ok(Sorted::Neither);
+            return Ok(Sorted::Local(object));
         }
         Class::Other(schema, miss) => {
             let warning = miss.as_ref().map(|miss| {

@@ -25,7 +25,7 @@ const ESSENTIAL: [(&str, &str); 3] = [("Container", "image"), ("EnvVar", "value"
 /// leaves the edit alone, unless the manifest would be invalid without it.
 pub fn manifest_of(live: &Node) -> Option<Node> {
     let mut manifest = recover(live, Detail::Values).filter(|_| !object::is_secret(live))?;
-    if object::source_of(&manifest).is_none_or(|source| Some(source) != object::source_of(live)) {
+    if object::source_of(&manifest) != object::source_of(live) {
         return None;
     }
     for key in ["name", "namespace"].into_iter().filter(|key| live["metadata"].has(key)) {
@@ -34,18 +34,40 @@ pub fn manifest_of(live: &Node) -> Option<Node> {
     Some(manifest)
 }
 
+/// Whether [`manifest_of`] gives exactly what was applied.
+pub fn is_exact(live: &Node) -> bool {
+    applier(live).is_none_or(|manager| manager["manager"].text() == "kubectl") && from_annotation(live).is_some()
+}
+
 /// A tree that has only fields which were applied to `live`; null if that is not known.
 pub fn outline_of(live: &Node) -> Node {
     recover(live, Detail::Outline).unwrap_or_default()
 }
 
-/// Whether `live`, which names a source, is a manifest to keep. It is not if it is being deleted, or if a controller
+/// Whether `live` is a manifest to keep. It is not if it is being deleted, or if a controller
 /// copied the annotation to it, as from a Deployment to its ReplicaSets. Its metadata is enough to tell.
 pub fn is_manifest(live: &Node) -> bool {
     let metadata = &live["metadata"];
     let is_controlled =
         metadata["ownerReferences"].items().iter().any(|owner| owner["controller"].as_bool() == Some(true));
     !metadata.has("deletionTimestamp") && (!is_controlled || applier(live).is_some() || from_annotation(live).is_some())
+}
+
+/// Whether a sync tool or kubectl applied `live`, as opposed to a controller making it. Its metadata is enough to tell.
+pub fn was_applied(live: &Node) -> bool {
+    let is_tracked = SYNC_KEYS.iter().any(|(section, key)| live["metadata"][*section].has(key));
+    let is_owned = !live["metadata"]["ownerReferences"].is_empty();
+    !is_owned && is_manifest(live) && (is_tracked || applier(live).is_some() || from_annotation(live).is_some())
+}
+
+/// Whether `live` tells Argo CD or Flux not to prune it.
+pub fn is_exempt(live: &Node) -> bool {
+    let metadata = &live["metadata"];
+    let options = metadata["annotations"]["argocd.argoproj.io/sync-options"].text();
+    options.split(',').any(|option| option.trim() == "Prune=false")
+        || ["labels", "annotations"]
+            .iter()
+            .any(|it| metadata[*it]["kustomize.toolkit.fluxcd.io/prune"].text() == "disabled")
 }
 
 /// The `apiVersion` in which the manager that applied `live` names its fields, or else its own.
@@ -91,13 +113,18 @@ fn from_annotation(live: &Node) -> Option<Node> {
     (manifest["kind"] == live["kind"] && manifest["metadata"]["name"] == live["metadata"]["name"]).then_some(manifest)
 }
 
-/// The manager that last applied the source annotation.
+/// The manager that last applied the source annotation; for an object without one, the one that applied most fields.
 fn applier(live: &Node) -> Option<&Node> {
     let source_key = format!("f:{SOURCE_ANNOTATION}");
     let applied_it = |manager: &&Node| {
         manager["operation"].text() == "Apply" && manager["fieldsV1"]["f:metadata"]["f:annotations"].has(&source_key)
     };
-    live["metadata"]["managedFields"].items().iter().filter(applied_it).max_by_key(|manager| manager["time"].text())
+    let managers = live["metadata"]["managedFields"].items().iter();
+    if object::source_of(live).is_none() {
+        let appliers = managers.filter(|manager| manager["operation"].text() == "Apply" && !manager.has("subresource"));
+        return appliers.max_by_key(|manager| manager["fieldsV1"].json_text().len());
+    }
+    managers.filter(applied_it).max_by_key(|manager| manager["time"].text())
 }
 
 /// The part of `node` that the field set `fields` names. An empty set names all of a scalar or an atomic value.

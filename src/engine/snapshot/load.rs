@@ -6,11 +6,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::{ClusterState, Item, Kept, Mask, ObjectIndex, Observed, Query};
+use super::{ClusterState, Item, Kept, LastKnown, Mask, ObjectIndex, Observed, Query};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::node::Node;
 use crate::engine::formats;
-use crate::kubernetes::object::{self, LAST_APPLIED, ObjectId};
+use crate::kubernetes::object::{self, ObjectId};
+use crate::kubernetes::secrets;
 
 /// The documents of one file that `observed` names.
 #[derive(Clone)]
@@ -82,11 +83,7 @@ impl Loader {
     }
 
     fn add(&mut self, mut object: Node, kept: Kept) {
-        if object::is_secret(&object) {
-            for path in [&["data"][..], &["stringData"], &["metadata", "annotations", LAST_APPLIED]] {
-                object.remove_at(path);
-            }
-        }
+        secrets::remove_data(&mut object);
         self.items.entry(kind_key(&object)).or_default().push(Item::new(object, kept));
     }
 
@@ -147,7 +144,10 @@ impl Loader {
             }
         }
         if let Some(inventory) = snapshot.get("inventory") {
-            self.inventory(inventory);
+            self.state.inventory.get_or_insert_default().extend(inventory, &mut self.errors);
+        }
+        for entry in snapshot["lastKnown"].items().iter().map(LastKnown::from_node) {
+            self.state.last_known.entry(entry.run.resource.clone()).or_default().push(entry);
         }
     }
 
@@ -170,21 +170,6 @@ impl Loader {
             trims.insert(key, mask);
         }
         trims
-    }
-
-    fn inventory(&mut self, inventory: &Node) {
-        let known = self.state.inventory.get_or_insert_default();
-        for source in inventory.entries() {
-            for name in source.node.items() {
-                match ObjectId::parse(name.text()) {
-                    Some(id) => known.entry(source.key.clone()).or_default().push(id),
-                    None => self.errors.push(
-                        Diagnostic::error(format!("{} is not GROUP/KIND/NAMESPACE/NAME", name.quoted()))
-                            .at(name.origin),
-                    ),
-                }
-            }
-        }
     }
 
     fn finish(mut self, errors: &mut Diagnostics) -> ClusterState {

@@ -63,12 +63,18 @@ impl Mask {
         self.children.iter().find(|(known, _)| known == key).map(|(_, child)| child)
     }
 
+    /// The fields below `key`, if any is in.
+    pub fn below(&self, key: &str) -> Option<&Mask> {
+        if self.whole { Some(self) } else { self.child(key).map(|child| &**child) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.whole && self.children.is_empty()
+    }
+
     /// Whether all of the field at `path` is in.
     pub fn has(&self, path: &str) -> bool {
-        let end = keys_of(path).and_then(|keys| {
-            keys.iter()
-                .try_fold(self, |mask, key| if mask.whole { Some(mask) } else { mask.child(key).map(|child| &**child) })
-        });
+        let end = keys_of(path).and_then(|keys| keys.iter().try_fold(self, |mask, key| mask.below(key)));
         end.is_some_and(|mask| mask.whole)
     }
 

@@ -3,10 +3,13 @@
 //! The order of files and items never affects an answer, so two exports of one cluster render alike.
 
 pub mod applied;
+mod inventory;
+pub mod last_known;
 mod load;
 mod mask;
 mod object_index;
 mod query;
+pub mod text;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,13 +17,15 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
+pub use inventory::Inventory;
+pub use last_known::{LastKnown, RunId};
 pub use load::{SnapshotFile, is_snapshot};
 pub use mask::Mask;
 pub use object_index::{Item, ObjectIndex};
 pub use query::{Covers, Query};
 
 use crate::data::node::Node;
-use crate::kubernetes::object::ObjectId;
+use crate::kubernetes::object::{ObjectId, group_of};
 
 /// The fields that a snapshot kept of an object; `None` if it is whole.
 pub type Kept = Option<Arc<Mask>>;
@@ -37,8 +42,10 @@ pub struct ClusterState {
     kinds: FxHashMap<(SmolStr, SmolStr), KindState>,
     /// The UID of `kube-system`.
     pub cluster_id: Option<SmolStr>,
-    /// By source, the manifests that exist. `None` if no snapshot has an inventory.
-    pub inventory: Option<BTreeMap<SmolStr, Vec<ObjectId>>>,
+    /// `None` if no snapshot has one.
+    pub inventory: Option<Inventory>,
+    /// By resource.
+    pub last_known: FxHashMap<SmolStr, Vec<LastKnown>>,
     /// The earlier manifests of resources that wait.
     pub held: Vec<Node>,
     /// The objects in raw dumps that opless rendered.
@@ -51,6 +58,15 @@ struct KindState {
     covers: Covers,
     /// What each trimmed snapshot kept of the kind.
     trims: Vec<Arc<Mask>>,
+}
+
+impl ClusterState {
+    /// The object with this identity, in any version.
+    pub fn get(&self, id: &ObjectId) -> Option<&Item<Kept>> {
+        let query = Query { namespace: Some(id.namespace.clone()), name: Some(id.name.clone()), ..Query::default() };
+        let kinds = self.kinds.iter().filter(|((version, kind), _)| *kind == id.kind && group_of(version) == id.group);
+        kinds.flat_map(|(_, kind)| kind.index.find(&query)).min_by_key(|item| item.node["apiVersion"].text())
+    }
 }
 
 impl Observed {

@@ -84,7 +84,7 @@ impl Reader for Live<'_> {
             };
             let items = collection.items.clone();
             self.session.remember(collection);
-            Ok(Ok(Listing { versions, namespaced, items }))
+            Ok(Ok(Listing { versions, namespaced, items, namespaces: None }))
         });
         self.session.run(listings.buffered(PARALLEL).try_collect())
     }

@@ -1,5 +1,6 @@
 //! Reads a project from the outside world: its settings, packs, schemas, resources and snapshots.
 
+mod gaps;
 mod non_resources;
 mod packs;
 mod resources;
@@ -10,17 +11,18 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 pub use packs::{gather as gather_packs, local as local_packs};
-pub use settings::{Overrides, project_file, read_settings, settings};
+pub use settings::{Overrides, read_settings, settings};
 
 use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
 use crate::data::node::Node;
-use crate::data::source::Role;
+use crate::data::source::{Role, Source};
 use crate::data::yaml;
 use crate::engine::pack::Pack;
 use crate::engine::project::settings::{Named, SnapshotPath};
 use crate::engine::project::{Project, Settings};
-use crate::engine::snapshot::{Observed, SnapshotFile};
+use crate::engine::snapshot::{Observed, SnapshotFile, text};
 use crate::io::files::Files;
+pub use crate::io::files::project_file;
 use crate::io::walk;
 use crate::kubernetes::object;
 use crate::kubernetes::schema::{Registry, is_crd};
@@ -32,8 +34,13 @@ pub fn project(settings: Settings, files: &Files) -> Result<Project, Diagnostics
 
 /// As [`project`], with objects that come from no file.
 pub fn project_with(settings: Settings, files: &Files, given: Vec<Node>) -> Result<Project, Diagnostics> {
-    let read_observed = || Observed::new(&read_snapshots(&settings.observed, files)?, &settings.cluster);
-    let (observed, (packs, (mut objects, mut remarks))) =
+    let read_observed = || {
+        Observed::new(
+            &read_some_snapshots(&settings.observed, settings.takes_short_snapshots, files)?,
+            &settings.cluster,
+        )
+    };
+    let (observed, (packs, resources::Read { mut objects, mut remarks, gaps, .. })) =
         rayon::join(read_observed, || (packs::load(&settings, files), resources::load(&settings, files)));
     objects.extend(given);
     let mut registry = Registry::default();
@@ -53,13 +60,14 @@ pub fn project_with(settings: Settings, files: &Files, given: Vec<Node>) -> Resu
             objects,
             observed: Arc::new(observed),
             remarks,
+            gaps,
         }),
         _ => Err(remarks),
     }
 }
 
 /// The file at `named`, or the data files below it, each with its documents.
-fn read_all(named: &Named, role: Role, files: &Files) -> Result<Vec<(String, Vec<Node>)>, Diagnostic> {
+fn read_all(named: &Named, role: Role, files: &Files) -> Result<Vec<(Arc<Source>, Vec<Node>)>, Diagnostic> {
     let mut paths = vec![named.path.clone()];
     if named.path.is_dir() {
         paths = walk::walk(files, &named.path, &[], &mut |_| true, &walk::is_data_file)?
@@ -74,22 +82,36 @@ fn read_all(named: &Named, role: Role, files: &Files) -> Result<Vec<(String, Vec
     }
     let read = |path: &std::path::PathBuf| {
         let source = files.source(path, role, named.origin)?;
-        Ok((source.name.clone(), yaml::read(&source.text, source.start)?))
+        Ok((source.clone(), yaml::read(&source.text, source.start)?))
     };
     paths.par_iter().map(read).collect::<Vec<_>>().into_iter().collect()
 }
 
 /// A file that is missing or empty is an error: read as "no facts", it would hide a failed export.
 pub fn read_snapshots(paths: &[SnapshotPath], files: &Files) -> Result<Vec<SnapshotFile>, Diagnostics> {
+    read_some_snapshots(paths, false, files)
+}
+
+fn read_some_snapshots(
+    paths: &[SnapshotPath],
+    may_be_short: bool,
+    files: &Files,
+) -> Result<Vec<SnapshotFile>, Diagnostics> {
     const HINT: &str = "`opless observe` writes a snapshot; so does `kubectl get KIND,KIND -A -o yaml`";
     let (mut snapshots, mut errors) = (Vec::new(), Vec::new());
     let read: Vec<_> = paths.par_iter().map(|path| read_all(&path.file, Role::Snapshot, files)).collect();
     for (path, result) in paths.iter().zip(read) {
         let result = result
             .map_err(|error| errors.push(if files.real(&path.file.path).is_ok() { error } else { error.hint(HINT) }));
-        for (name, documents) in result.unwrap_or_default() {
+        for (source, documents) in result.unwrap_or_default() {
+            let name = &source.name;
             if documents.is_empty() {
                 errors.push(Diagnostic::error(format!("the snapshot {name} is empty")).at(path.file.origin).hint(HINT));
+            } else if !may_be_short && text::is_cut_short(&source.text, &documents) {
+                let error =
+                    Diagnostic::error(format!("the snapshot {name} is cut short, so it cannot say what exists"));
+                let hint = "restore it from git; if you shortened it yourself, delete its first line";
+                errors.push(error.at(source.start.at(source.text.trim_end().len())).hint(hint));
             }
             snapshots.push(SnapshotFile { cluster: path.cluster.clone(), documents });
         }

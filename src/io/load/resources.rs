@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{non_resources, project_file};
+use super::{gaps, non_resources, project_file};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::data::node::Node;
-use crate::data::source::{Origin, Role};
+use crate::data::source::Role;
 use crate::data::yaml;
 use crate::engine::formats;
+use crate::engine::project::Gap;
 use crate::engine::project::settings::{Named, PackPath, Settings};
 use crate::io::files::{Files, STDIN};
 use crate::io::locked::holds_copies;
@@ -22,30 +23,52 @@ use crate::kubernetes::object;
 
 struct File {
     named: Named,
+    real: PathBuf,
     /// Whether the user named it, so that it must hold objects.
     is_explicit: bool,
 }
 
-/// The objects, and errors and notes about the files.
-pub fn load(settings: &Settings, files: &Files) -> (Vec<Node>, Diagnostics) {
+/// What files gave.
+#[derive(Default)]
+pub struct Read {
+    pub objects: Vec<Node>,
+    /// Errors and notes about them.
+    pub remarks: Diagnostics,
+    pub gaps: Vec<Gap>,
+    /// Whether some file holds an object, or says that it holds none.
+    is_meant: bool,
+}
+
+pub fn load(settings: &Settings, files: &Files) -> Read {
     let mut finder = Finder {
         files,
         top: settings,
         found: Vec::new(),
         seen: FxHashSet::default(),
         misnamed: Vec::new(),
+        folders: Vec::new(),
         diagnostics: Vec::new(),
+        gaps: Vec::new(),
     };
     finder.project(settings);
-    let Finder { found, seen, misnamed, mut diagnostics, .. } = finder;
-    let unread = misnamed.iter().filter(|file| !seen.contains(&file.real));
-    diagnostics.extend(unread.filter_map(|file| non_resources::misnamed_warning(&file.path, files)));
-    let mut objects = Vec::new();
-    for (more, remarks) in found.par_iter().map(|file| read(file, files, &seen)).collect::<Vec<_>>() {
-        objects.extend(more);
-        diagnostics.extend(remarks);
+    let Finder { found, seen, misnamed, folders, diagnostics, gaps, .. } = finder;
+    let mut all = Read { remarks: diagnostics, gaps, ..Read::default() };
+    for file in misnamed.iter().filter(|file| !seen.contains(&file.real)) {
+        if let Some(warning) = non_resources::misnamed_warning(&file.path, files) {
+            all.remarks.push(warning);
+            all.gaps.push(gaps::skipped(&file.path, files));
+        }
     }
-    (objects, diagnostics)
+    let mut spoken_for = FxHashSet::default();
+    for (file, read) in found.iter().zip(found.par_iter().map(|file| read(file, files, &seen)).collect::<Vec<_>>()) {
+        spoken_for.extend((read.is_meant || !read.gaps.is_empty()).then_some(&file.real));
+        all.objects.extend(read.objects);
+        all.remarks.extend(read.remarks);
+        all.gaps.extend(read.gaps);
+    }
+    let empty = folders.iter().filter(|(_, below)| !below.iter().any(|file| spoken_for.contains(file)));
+    all.gaps.extend(empty.map(|(named, _)| Gap { origin: named.origin, ..gaps::empty_folder(&named.path, files) }));
+    all
 }
 
 struct Finder<'a> {
@@ -56,7 +79,10 @@ struct Finder<'a> {
     /// The real paths of the files and projects met so far.
     seen: FxHashSet<PathBuf>,
     misnamed: Vec<Found>,
+    /// Each folder that is named, with the real paths of the files below it.
+    folders: Vec<(Named, Vec<PathBuf>)>,
     diagnostics: Diagnostics,
+    gaps: Vec<Gap>,
 }
 
 impl Finder<'_> {
@@ -89,8 +115,8 @@ impl Finder<'_> {
         if path == Path::new(STDIN) || !path.is_dir() {
             // A pipe, such as `<(…)`, has no real path.
             let real = files.real(path).unwrap_or_else(|_| path.clone());
-            if !excluded.contains(&real) && self.seen.insert(real) {
-                self.found.push(File { named: named.clone(), is_explicit: true });
+            if !excluded.contains(&real) && self.seen.insert(real.clone()) {
+                self.found.push(File { named: named.clone(), real, is_explicit: true });
             }
             return Ok(());
         }
@@ -102,26 +128,42 @@ impl Finder<'_> {
             self.project(&base);
             return Ok(());
         }
+        // What `opless test` reads. Further down, a folder of that name is the user's own.
+        let top = root.map(Path::to_owned).or_else(|| files.real(path).ok());
+        let is_fixtures = |folder: &Path| {
+            folder.ends_with("fixtures")
+                && folder.with_file_name("snapshots").is_dir()
+                && folder.parent().and_then(|parent| files.real(parent).ok()) == top
+        };
         let mut enters = |folder: &Path| match project_file(folder) {
             _ if holds_copies(folder) => false,
-            _ if holds_own_file(files, folder, "pack.yaml") || holds_cases(files, folder) => false,
+            _ if holds_own_file(files, folder, "pack.yaml") || holds_own_file(files, folder, "case.yaml") => false,
+            _ if is_fixtures(folder) => false,
             Some(_) if files.real(folder).ok().as_deref() == root => false,
             Some(_) => {
                 // Below a folder that `resources` names, the user expects everything to count.
                 let severity = if named.origin.is_known() { Severity::Warning } else { Severity::Note };
                 let message = format!("{} is a project of its own, and is not rendered", files.name(folder));
                 self.diagnostics.push(Diagnostic::new(severity, message));
+                self.gaps.push(gaps::skipped(folder, files));
                 false
             }
-            None => true,
+            None => {
+                self.gaps.extend(gaps::is_missing_submodule(folder, files).then(|| gaps::empty_folder(folder, files)));
+                true
+            }
         };
-        for file in
-            walk(files, path, excluded, &mut enters, &|path| is_data_file(path) || non_resources::is_misnamed(path))?
-        {
+        let wants = |path: &Path| is_data_file(path) || non_resources::is_misnamed(path);
+        let below = walk(files, path, excluded, &mut enters, &wants)?;
+        // The project's own folder is not named, and may hold nothing but its settings.
+        if named.origin.is_known() || root.is_none() {
+            self.folders.push((named.clone(), below.iter().map(|file| file.real.clone()).collect()));
+        }
+        for file in below {
             if !is_data_file(&file.path) {
                 self.misnamed.push(file);
-            } else if self.seen.insert(file.real) {
-                self.found.push(File { named: Named { path: file.path, origin: Origin::NONE }, is_explicit: false });
+            } else if self.seen.insert(file.real.clone()) {
+                self.found.push(File { named: file.path.into(), real: file.real, is_explicit: false });
             }
         }
         Ok(())
@@ -146,28 +188,28 @@ fn holds_own_file(files: &Files, folder: &Path, name: &str) -> bool {
     files.text(&folder.join(name)).is_ok_and(|text| text.contains("opless.dev/v"))
 }
 
-/// Whether `folder` is a test case, or the `fixtures` that `opless test` reads.
-fn holds_cases(files: &Files, folder: &Path) -> bool {
-    holds_own_file(files, folder, "case.yaml")
-        || (folder.ends_with("fixtures") && folder.with_file_name("snapshots").is_dir())
-}
-
 /// `seen` holds the real path of every file that is read.
-fn read(file: &File, files: &Files, seen: &FxHashSet<PathBuf>) -> (Vec<Node>, Diagnostics) {
-    let path = &file.named.path;
+fn read(file: &File, files: &Files, seen: &FxHashSet<PathBuf>) -> Read {
+    let (path, failed) = (&file.named.path, |error: Diagnostic| Read { remarks: error.into(), ..Read::default() });
     let source = match files.source(path, Role::Resource, file.named.origin) {
         Ok(source) if is_ours(source.text.as_bytes()) => {
-            return (Vec::new(), Vec::from_iter(non_resources::stray_output_warning(path, files)));
+            let remarks = Vec::from_iter(non_resources::stray_output_warning(path, files));
+            return Read {
+                gaps: remarks.iter().map(|_| gaps::skipped(path, files)).collect(),
+                remarks,
+                ..Read::default()
+            };
         }
         Ok(source) => source,
-        Err(error) => return (Vec::new(), error.into()),
+        Err(error) => return failed(error),
     };
     let documents = match yaml::read(&source.text, source.start) {
         Ok(documents) => documents,
         // Such as CI configuration with its own tags, or JSON with comments.
-        Err(_) if !file.is_explicit && !non_resources::may_hold_objects(&source.text) => return Default::default(),
-        Err(error) => return (Vec::new(), error.into()),
+        Err(_) if !file.is_explicit && !non_resources::may_hold_objects(&source.text) => Vec::new(),
+        Err(error) => return failed(error),
     };
+    let is_blank = documents.iter().all(|document| document.is_empty() || document.get("items").is_some());
     let is_called = |stem: &str| path.file_stem().is_some_and(|own| own.eq_ignore_ascii_case(stem));
     let (mut objects, mut diagnostics) = (Vec::new(), Vec::new());
     if file.is_explicit && documents.is_empty() {
@@ -191,5 +233,11 @@ fn read(file: &File, files: &Files, seen: &FxHashSet<PathBuf>) -> (Vec<Node>, Di
     if !file.is_explicit && !objects.iter().any(non_resources::looks_like_object) {
         objects.clear();
     }
-    (objects, diagnostics)
+    let gap = objects.is_empty().then(|| gaps::in_file(&source)).flatten();
+    Read {
+        is_meant: !objects.is_empty() || (is_blank && gaps::says_nothing(&source.text)),
+        gaps: Vec::from_iter(gap),
+        objects,
+        remarks: diagnostics,
+    }
 }

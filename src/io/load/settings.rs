@@ -7,9 +7,7 @@ use crate::data::source::{Origin, Role};
 use crate::data::yaml;
 use crate::engine::project::Settings;
 use crate::engine::project::settings::{Named, PackPath, SnapshotPath, resolve};
-use crate::io::files::{Files, STDIN};
-
-const PROJECT_FILES: [&str; 5] = ["opless.yaml", "opless.yml", "opless.json", "opless.YAML", "opless.YML"];
+use crate::io::files::{Files, PROJECT_FILES, STDIN, project_file};
 
 /// The flags that replace settings. Their paths are relative to [`Files::base`].
 #[derive(Clone, Debug, Default)]
@@ -21,11 +19,6 @@ pub struct Overrides {
     pub namespace: Option<String>,
     /// `-` for none.
     pub output: Option<PathBuf>,
-}
-
-/// The project file in `folder`, if it has one.
-pub fn project_file(folder: &Path) -> Option<PathBuf> {
-    PROJECT_FILES.iter().map(|name| folder.join(name)).find(|file| file.symlink_metadata().is_ok())
 }
 
 /// The settings for `paths`: one project, or any files and folders of resources.

@@ -16,6 +16,10 @@ const MARK: &str = "# Rendered by opless.";
 const HEADER: &str = "# Rendered by opless. Edits here are overwritten.\n";
 
 pub const KUSTOMIZATION: &str = "kustomization.yaml";
+/// Follows the name of a held manifest's file, for its copy from before the patches that were added during the hold.
+pub const UNPATCHED: &str = ".unpatched";
+/// Starts the second line of a kustomization whose folder lies outside its project. The path of the project follows.
+const OWNER: &str = "# Project: ";
 /// The folder of objects that have no namespace. No namespace can have this name.
 const NO_NAMESPACE: &str = "_cluster";
 
@@ -74,10 +78,48 @@ pub fn manifest_text(manifest: &Manifest, text: &mut String) {
     manifest.write_yaml(text);
 }
 
+pub fn unpatched_text(manifest: &Node) -> String {
+    [HEADER, &yaml::to_string(manifest)].concat()
+}
+
+/// What a path within a cluster's folder says of its manifest's identity. `kinds` are those that may be meant, each with
+/// its group. The name is empty if the path does not hold all of it.
+pub fn identity<'a>(path: &str, kinds: impl Iterator<Item = (&'a str, &'a str)>) -> Option<ObjectId> {
+    let (namespace, file) = path.strip_suffix(".yaml")?.split_once('/')?;
+    let (kind, name) = file.split_once('_')?;
+    let (kind, group) = kind.split_once('.').map_or((kind, None), |(kind, group)| (kind, Some(group)));
+    let builtin = table::kinds().iter().map(|known| (group_of(known.api_version), known.kind));
+    let is_its = |own: &(&str, &str)| own.1.eq_ignore_ascii_case(kind) && group.is_none_or(|group| group == own.0);
+    let (group, kind) = builtin.chain(kinds).find(is_its).unwrap_or((group.unwrap_or(""), kind));
+    Some(ObjectId {
+        group: group.into(),
+        kind: kind.into(),
+        namespace: if namespace == NO_NAMESPACE { "" } else { namespace.trim_end_matches('_') }.into(),
+        name: if name.contains('_') { "" } else { name }.into(),
+    })
+}
+
+/// The paths that a kustomization lists. Read by lines, so that a merge conflict in it hides none.
+pub fn listed(kustomization: &str) -> impl Iterator<Item = &str> {
+    kustomization.lines().filter_map(|line| Some(line.trim().strip_prefix("- ")?.trim_matches(['"', '\''])))
+}
+
+/// The project that a kustomization names, as a path from the output folder.
+pub fn owner(kustomization: &str) -> Option<&str> {
+    kustomization.lines().nth(1)?.strip_prefix(OWNER).map(str::trim_end)
+}
+
+/// Whether two texts differ in nothing but the project that they name.
+pub fn is_same_but_for_owner(a: &str, b: &str) -> bool {
+    let is_content = |line: &&str| !line.starts_with(OWNER);
+    (owner(a).is_some() || owner(b).is_some()) && a.lines().filter(is_content).eq(b.lines().filter(is_content))
+}
+
 /// Lists `paths` in their order, which is apply order.
-pub fn kustomization_text<'a>(paths: impl Iterator<Item = &'a str>) -> String {
+pub fn kustomization_text<'a>(paths: impl Iterator<Item = &'a str>, owner: Option<&str>) -> String {
     let resources = Node::list(paths.map(Node::from), Default::default());
     let mut text = HEADER.to_owned();
+    text.extend(owner.map(|owner| format!("{OWNER}{owner}\n")));
     let header = [("apiVersion", "kustomize.config.k8s.io/v1beta1".into()), ("kind", "Kustomization".into())];
     yaml::emit(&Node::object(header.into_iter().chain([("resources", resources)])), &mut text);
     text

@@ -265,21 +265,19 @@ fn another_clusters_manifests_are_never_printed_by_default() {
     // All of the default cluster waits.
     edit(&checkout, "apps/shop/templates/webapp/pack.yaml", ", service.yaml.j2, networkpolicy.yaml.j2", "");
     checkout.write("apps/shop/observed.yaml", EMPTY_CLUSTER);
-    assert_eq!(names(&generate(&checkout, json!(null)).success().objects()), ["ConfigMap/opless-waiting-shop"]);
+    assert_eq!(generate(&checkout, json!(null)).success().stdout, "");
     refuses(checkout.opless(&["render", APP]), "--cluster");
 
     // Its last resource is deleted.
-    checkout.write("apps/shop/resources/shop.yaml", "");
+    checkout.write("apps/shop/resources/shop.yaml", "[]");
     refuses(generate(&checkout, json!(null)), "the cluster local has no manifests").says("parameter `cluster`: w1");
     assert_eq!(generate(&checkout, one("allow-empty", "true")).success().stdout, "");
 }
 
 #[test]
-fn a_wait_elsewhere_needs_this_clusters_inventory_and_is_not_shown_here() {
+fn a_wait_that_cannot_reach_this_cluster_neither_stops_it_nor_is_shown_here() {
     let checkout = two_clusters();
     checkout.write("apps/shop/observed.yaml", EMPTY_CLUSTER);
-    refuses(generate(&checkout, one("cluster", "w1")), "no snapshot says which");
-    append(&checkout, "apps/shop/w1.yaml", &format!("---\n{EMPTY_CLUSTER}"));
     let objects = generate(&checkout, one("cluster", "w1")).success().objects();
     assert_eq!(names(&objects), ["NetworkPolicy/cart", "Service/cart", "Deployment/cart"]);
 }

@@ -49,7 +49,11 @@ fn the_docs_work() {
     assert_eq!(json["objects"][0]["action"], "removed");
     assert_eq!(json["objects"][1]["fields"][0]["new"], 1000);
     assert!(json["objects"][1]["restartsPods"] == true && json["objects"][1]["immutable"] == false);
-    assert!(scratch.read("staging/diff.md").contains("```diff\n- removed ConfigMap retail/banner\n```"));
+    assert!(
+        scratch
+            .read("staging/diff.md")
+            .contains("```diff\n- removed ConfigMap retail/banner\n    since it is no longer declared\n```")
+    );
 }
 
 #[test]
@@ -168,7 +172,7 @@ fn clusters_are_named_and_can_be_selected() {
     edit(&scratch, "resources/banner.json", r#""name":"#, r#""annotations":{"opless.dev/cluster":"w1"},"name":"#);
     let stdout = scratch.opless(&["diff"]).exits(1).stdout;
     assert!(
-        stdout.starts_with("- removed ConfigMap retail/banner in local\n\n+ added ConfigMap retail/banner in w1\n"),
+        stdout.starts_with("- removed ConfigMap retail/banner in local\n    since it is no longer declared\n\n+ added ConfigMap retail/banner in w1\n"),
         "{stdout}"
     );
     assert!(scratch.opless(&["diff", "--cluster", "w1"]).exits(1).stdout.ends_with("0 removed, 0 changed, 1 added\n"));

@@ -71,10 +71,12 @@ fn the_output_folder_comes_first_and_is_left_as_it_is() {
 }
 
 #[test]
-fn observe_holds_what_the_old_snapshot_rendered_until_the_fact_is_back() {
+fn observe_holds_what_was_last_synced_until_the_fact_is_back() {
     let project = shop::project();
     observe(&project, &[service("shop", Some(ADDRESS))], &[]).success();
-    let lost = [service("shop", None), applied(&deployment("192.0.2.1"))];
+    let lost = [service("shop", None), applied(&deployment(ADDRESS))];
+    // This edit was never synced.
+    project.write("resources/shop.yaml", shop::app("shop", "{image: 'shop:3'}"));
     observe(&project, &lost, &[]).success().says("1 resource waiting");
     assert_eq!(held(&project, "the snapshot"), deployment(ADDRESS));
 
@@ -222,7 +224,10 @@ fn a_resource_that_lost_its_pack_is_refused_until_its_manifests_are_gone() {
     shop::configure(&project, "observed: [observed.yaml]\npacks: ['builtin:kong']");
     refused(&project, "no pack expands App retail/shop any more");
     observe(&project, &live, &[]).success();
-    assert_eq!(snapshot(&project)["inventory"], json!({SOURCE: ["apps/Deployment/retail/shop"]}));
+    assert_eq!(
+        snapshot(&project)["inventory"],
+        json!({SOURCE: ["apps/Deployment/retail/shop"], "passedThrough": [SOURCE]})
+    );
     refused(&project, "no pack expands App retail/shop any more");
     assert_eq!(kinds(&project.opless(&["render", "--allow-prune"]).success()), ["App"]);
 
@@ -247,16 +252,18 @@ fn a_lost_pack_is_noticed_from_an_output_folder_or_a_dump_too() {
 }
 
 #[test]
-fn switching_off_a_part_or_deleting_a_resource_withdraws_its_manifests() {
+fn switching_off_a_part_or_deleting_a_resource_removes_its_manifests() {
     let (project, live) = (shop::project(), [service("shop", Some(ADDRESS)), applied(&deployment(ADDRESS))]);
     // Another resource waits all the while.
     project.write("resources/other.yaml", shop::app("other", "{}"));
     observe(&project, &live, &[]).success();
     project.write("resources/shop.yaml", shop::app("shop", "{exposeOnly: true}"));
     assert_eq!(kinds(&project.opless(&["render"]).success()), ["Service", "Service"]);
-    project.write("resources/shop.yaml", "");
+    project.write("resources/shop.yaml", "# Deleted.");
     assert_eq!(kinds(&project.opless(&["render"]).success()), ["Service"]);
-    observe(&project, &live, &[]).success();
+    let mut pruned = live.clone();
+    pruned[1]["metadata"] = json!({"name": "theirs", "namespace": "retail"});
+    observe(&project, &pruned, &[]).success();
     assert_eq!(snapshot(&project)["inventory"], json!({"example.com/App/retail/other": ["/Service/retail/other"]}));
 }
 

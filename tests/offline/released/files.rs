@@ -81,7 +81,7 @@ fn the_inventory_stops_a_render_that_would_lose_a_manifest() {
     let project = stored();
     fs::remove_dir_all(project.path().join("rendered")).unwrap();
     let text = project.read("observed/east.yaml");
-    project.write("observed/east.yaml", text.split_once("held:").unwrap().0);
+    project.write("observed/east.yaml", format!("{}held: []\n", text.split_once("held:").unwrap().0));
     let run = project.opless(&["render", "-o", "-", "--cluster", "east"]).exits(2).says("Deployment retail/shop");
     assert_eq!(run.stdout, "");
 }

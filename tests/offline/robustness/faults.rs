@@ -221,7 +221,7 @@ fn no_link_in_the_folder_is_written_or_deleted_through() {
 
         scratch.write("resources.yaml", shop::RESOURCES.replace("8080", "9090").replace("banner", "other"));
         refused(scratch.opless(&WRITE), &format!("out/{link} is in the way"));
-        scratch.write("resources.yaml", "").write("opless.yaml", format!("{}cluster: other\n", shop::PROJECT));
+        scratch.write("resources.yaml", "[]").write("opless.yaml", format!("{}cluster: other\n", shop::PROJECT));
         scratch.opless(&["render", "-o", "out", "--allow-empty"]).success();
         assert!(tree(outside.path()) == before && inside.is_symlink(), "{link}");
     }

@@ -174,7 +174,9 @@ fn no_command_shows_a_secret_that_is_added_changed_or_removed() {
     scratch.write(".dump.yaml", format!("{}---\n{LISTED}---\n{}", shop::OBSERVED, SECRET.replace("too", "live")));
     for version in versions {
         let patch = if version.is_empty() { "" } else { patch };
-        scratch.write("db.yaml", &version).write("opless.yaml", format!("{}output: out\n{patch}", shop::PROJECT));
+        scratch
+            .write("db.yaml", format!("{version}\n# End.\n"))
+            .write("opless.yaml", format!("{}output: out\n{patch}", shop::PROJECT));
         let base_path = base.path().to_str().unwrap();
         let mut commands = vec![
             vec!["check"],
@@ -240,7 +242,7 @@ fn a_damaged_secret_in_the_output_folder_is_not_quoted() {
     scratch.write(file, scratch.read(file).replace("a: hunter22", "a: hunter22: x").replace("Secret", "Scret"));
     assert_silent(&scratch.opless(&["check", "-o", "out"]).exits(1), file);
     let waiting = scratch.write("observed.yaml", shop::NOTHING_OBSERVED).opless(&["check", "-o", "out"]);
-    assert_silent(&refused(waiting, "secret_db.yaml:"), file);
+    assert_silent(&waiting.exits(1), file);
 }
 
 #[test]

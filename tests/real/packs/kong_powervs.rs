@@ -61,10 +61,12 @@ fn the_pages_first_commands_work_with_no_checkout_and_no_export() {
     let (dir, page) = (project(), std::fs::read_to_string(repo().join("docs/packs/powervs.md")).unwrap());
     let copy = page.lines().find(|line| line.starts_with("opless new")).unwrap();
     Run::of(program("sh").current_dir(dir.path()).args(["-c", copy])).success();
-    let observe = || dir.opless_with(&["observe", "--from", "-"], "{apiVersion: v1, kind: Namespace, metadata: {name: a}}");
+    let observe =
+        || dir.opless_with(&["observe", "--from", "-"], "{apiVersion: v1, kind: Namespace, metadata: {name: a}}");
     observe().success().says("created observed.yaml");
     observe().exits(2).says("workspace.json");
-    Run::of(program("python3").current_dir(dir.path()).args(["powervs-snapshot", "--none", "-o", "workspace.json"])).success();
+    Run::of(program("python3").current_dir(dir.path()).args(["powervs-snapshot", "--none", "-o", "workspace.json"]))
+        .success();
     observe().success();
 }
 

@@ -73,6 +73,31 @@ fn a_service_that_loses_its_address_holds_its_deployment() {
 
 #[test]
 #[ignore = "needs real programs"]
+fn a_new_image_ships_with_the_last_known_address_and_follows_a_new_one() {
+    let cluster = start();
+    let project = running(&cluster, "shop", "removal: {requireObserved: true}");
+    project.write(
+        "pack/pack.yaml",
+        shop::PACK.replace("ingress.ip]", "ingress.ip], lastKnown: [status.loadBalancer.ingress]"),
+    );
+    let state = || {
+        round(&cluster, &project, "shop");
+        let live = get(&cluster, "retail", "deployment/shop");
+        let container = &live["spec"]["template"]["spec"]["containers"][0];
+        json!([live["metadata"]["uid"], container["image"], container["env"][0]["value"]])
+    };
+    let uid = state()[0].clone();
+    set_address(&cluster, "shop", None);
+    assert_eq!(state(), json!([uid, "shop:1", "203.0.113.7"]));
+    project.write("resources/shop.yaml", shop::app("shop", "{image: 'shop:2'}"));
+    assert_eq!(state(), json!([uid, "shop:2", "203.0.113.7"]));
+    set_address(&cluster, "shop", Some("203.0.113.99"));
+    assert_eq!(state(), json!([uid, "shop:2", "203.0.113.99"]));
+    assert!(!project.read("observed.yaml").contains("lastKnown"));
+}
+
+#[test]
+#[ignore = "needs real programs"]
 fn two_projects_share_a_cluster() {
     let cluster = start();
     let ours = running(&cluster, "ours", "");

@@ -16,7 +16,7 @@ kinds:
       # In a file of its own, so that nothing else waits for the addresses.
       - api-server.yaml.j2
 observes:
-  - {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, fields: [endpoints.addresses, ports.port]}
+  - {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, fields: [endpoints.addresses, ports.port], lastKnown: [endpoints, ports]}
 renders:
   - {apiVersion: v1, kind: Namespace}
   - {apiVersion: v1, kind: ResourceQuota}

@@ -10,7 +10,7 @@ use super::scan::Listing;
 use super::{Folder, relative_path};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::render::Rendering;
-use crate::io::output::layout::{self, KUSTOMIZATION};
+use crate::io::output::layout::{self, KUSTOMIZATION, UNPATCHED};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
@@ -31,7 +31,11 @@ pub struct Change {
 impl Folder<'_> {
     /// The changes, sorted by path.
     pub fn plan(&self, rendering: &Rendering) -> Result<Vec<Change>, Diagnostics> {
-        self.plan_from(rendering, &self.scan()?)
+        self.plan_from(rendering, &self.scan_for(rendering)?)
+    }
+
+    pub(super) fn scan_for(&self, rendering: &Rendering) -> Result<Listing, Diagnostic> {
+        self.scan(&|cluster| rendering.clusters.contains(cluster) || rendering.used_clusters.contains(cluster))
     }
 
     pub(super) fn plan_from(&self, rendering: &Rendering, listing: &Listing) -> Result<Vec<Change>, Diagnostics> {
@@ -41,8 +45,16 @@ impl Folder<'_> {
             return Err(error.hint("kustomize and Flux refuse a folder that has one: give it `metadata.name`").into());
         }
         let paths: Vec<String> = rendering.manifests.par_iter().map(relative_path).collect();
-        let kustomizations: Vec<String> =
-            rendering.clusters.iter().map(|cluster| format!("{cluster}/{KUSTOMIZATION}")).collect();
+        let mut others = listing.owners.others.iter();
+        if let Some((cluster, project)) = others.find(|(cluster, _)| !rendering.of_cluster(cluster).is_empty()) {
+            return Err(self.taken(cluster, project).into());
+        }
+        // A cluster that only gives facts may be another project's.
+        let own = rendering.clusters.iter().filter(|cluster| !listing.owners.others.contains_key(cluster.as_str()));
+        let kustomizations: Vec<String> = own.map(|cluster| format!("{cluster}/{KUSTOMIZATION}")).collect();
+        let copies: Vec<(String, String)> = (rendering.manifests.iter().zip(&paths))
+            .filter_map(|(it, path)| Some(([path, UNPATCHED].concat(), layout::unpatched_text(it.unpatched.as_ref()?))))
+            .collect();
         let mut wanted = FxHashSet::with_capacity_and_hasher(paths.len(), Default::default());
         if let Some(path) = paths.iter().chain(&kustomizations).find(|path| !wanted.insert(path.as_str())) {
             return Err(Diagnostic::error(format!(
@@ -51,6 +63,7 @@ impl Folder<'_> {
             ))
             .into());
         }
+        wanted.extend(copies.iter().map(|(path, _)| path.as_str()));
         let mut folded = FxHashSet::default();
         if let Some(cluster) = rendering.clusters.iter().find(|cluster| !folded.insert(cluster.to_ascii_lowercase())) {
             let error = Diagnostic::error(format!("the cluster `{cluster}` differs from another only in letter case"));
@@ -66,18 +79,24 @@ impl Folder<'_> {
                 self.compare(path, text, existing.contains(path.as_str()), old)
             },
         );
+        let copies = copies
+            .par_iter()
+            .map(|(path, text)| self.compare(path, text, existing.contains(path.as_str()), &mut Vec::new()));
         let indexes = kustomizations.par_iter().map(|path| {
             let folder = path.trim_end_matches(KUSTOMIZATION);
             let start = rendering
                 .manifests
                 .partition_point(|manifest| manifest.cluster.as_str() < folder.trim_end_matches('/'));
-            let text = layout::kustomization_text(paths[start..].iter().map_while(|path| path.strip_prefix(folder)));
+            let text = layout::kustomization_text(
+                paths[start..].iter().map_while(|path| path.strip_prefix(folder)),
+                listing.owners.mark.as_deref(),
+            );
             self.compare(path, &text, existing.contains(path.as_str()), &mut Vec::new())
         });
         let removals =
             listing.files.par_iter().filter(|path| !wanted.contains(path.as_str())).map(|path| self.removal(path));
         let results: Vec<Result<Change, Diagnostic>> =
-            manifests.chain(indexes).chain(removals).filter_map(Result::transpose).collect();
+            manifests.chain(copies).chain(indexes).chain(removals).filter_map(Result::transpose).collect();
 
         let (mut changes, mut errors) = (Vec::new(), Vec::new());
         results
@@ -116,7 +135,7 @@ impl Folder<'_> {
         }
         // Git may have checked it out with CRLF, which is no change.
         match text_of(old) {
-            old if old == new => Ok(None),
+            old if old == new || layout::is_same_but_for_owner(&old, new) => Ok(None),
             old => change(Action::Update, old),
         }
     }

@@ -5,9 +5,10 @@ use std::{fs, io};
 use rayon::prelude::*;
 
 use super::Folder;
+use super::owner::Owners;
 use super::write::TEMPORARY;
 use crate::data::diagnostic::Diagnostic;
-use crate::io::output::layout::KUSTOMIZATION;
+use crate::io::output::layout::{KUSTOMIZATION, UNPATCHED};
 
 /// Paths relative to the root, sorted.
 #[derive(Default)]
@@ -20,6 +21,8 @@ pub struct Listing {
     pub temporary: Vec<String>,
     /// Namespaces' folders that hold no manifest.
     pub empty: Vec<String>,
+    /// Only the project's own clusters are listed.
+    pub owners: Owners,
 }
 
 /// A kustomization at this depth is another project's, whose output folder lies inside this one.
@@ -28,18 +31,19 @@ pub fn is_manifest_name(name: &str) -> bool {
 }
 
 impl Folder<'_> {
-    pub(super) fn scan(&self) -> Result<Listing, Diagnostic> {
+    /// `is_used` takes the clusters that the project renders for.
+    pub(super) fn scan(&self, is_used: &(dyn Fn(&str) -> bool + Sync)) -> Result<Listing, Diagnostic> {
         if self.files.confine.is_some() && self.root.symlink_metadata().is_ok() {
             self.files.real(self.root).map_err(|why| self.files.cannot_read(self.root, &why))?;
         }
-        let mut listing = self.list("", 0)?;
+        let mut listing = self.list("", 0, is_used)?;
         listing.files.par_sort_unstable();
         listing.obstacles.sort();
         Ok(listing)
     }
 
     /// `folder` is empty or ends with `/`. At depth 0 are clusters, at 1 namespaces and at 2 manifests.
-    fn list(&self, folder: &str, depth: usize) -> Result<Listing, Diagnostic> {
+    fn list(&self, folder: &str, depth: usize, is_used: &(dyn Fn(&str) -> bool + Sync)) -> Result<Listing, Diagnostic> {
         let (mut listing, mut folders) = (Listing::default(), Vec::new());
         let unreadable = |error: io::Error| self.error("read", folder, &error);
         let entries = match fs::read_dir(self.join(folder)) {
@@ -54,19 +58,26 @@ impl Folder<'_> {
             let path = [folder, &name].concat();
             if kind.is_file() && name.starts_with(TEMPORARY) {
                 listing.temporary.push(path);
-            } else if name.starts_with('.') || (depth == 0 && self.cluster.is_some_and(|cluster| cluster != name)) {
+            } else if name.starts_with('.')
+                || (depth == 0 && !kind.is_dir() && self.cluster.is_some_and(|it| it != name))
+            {
                 continue;
             } else if kind.is_dir() && (depth == 0 || (depth == 1 && name != KUSTOMIZATION)) {
                 folders.push(path + "/");
             } else if kind.is_file()
-                && ((depth == 1 && name == KUSTOMIZATION) || (depth == 2 && is_manifest_name(&name)))
+                && ((depth == 1 && name == KUSTOMIZATION)
+                    || (depth == 2 && is_manifest_name(name.trim_end_matches(UNPATCHED))))
             {
                 listing.files.push(path);
             } else {
                 listing.obstacles.push(path);
             }
         }
-        for inner in folders.par_iter().map(|folder| self.list(folder, depth + 1)).collect::<Vec<_>>() {
+        if depth == 0 {
+            listing.owners = self.owners(folders.iter().map(|folder| folder.trim_end_matches('/')), is_used);
+            folders.retain(|folder| listing.owners.own.contains_key(folder.trim_end_matches('/')));
+        }
+        for inner in folders.par_iter().map(|folder| self.list(folder, depth + 1, is_used)).collect::<Vec<_>>() {
             let mut inner = inner?;
             listing.files.append(&mut inner.files);
             listing.obstacles.append(&mut inner.obstacles);

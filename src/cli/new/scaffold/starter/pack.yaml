@@ -12,7 +12,11 @@ kinds:
       - deployment.yaml.j2
 # What the templates may look up in a snapshot.
 observes:
-  - {apiVersion: v1, kind: Service, fields: [status.loadBalancer.ingress]}
+  - apiVersion: v1
+    kind: Service
+    fields: [status.loadBalancer.ingress]
+    # If the address is lost, the last one is better than none.
+    lastKnown: [status.loadBalancer.ingress]
 # What they may give.
 renders:
   - {apiVersion: v1, kind: Service}

@@ -1,0 +1,91 @@
+//! Answers a template's lookups with last known facts filled in, and notes what it answered.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use smol_str::SmolStr;
+
+use super::host::PackHost;
+use crate::data::node::Node;
+use crate::engine::snapshot::last_known::{Extent, fill};
+use crate::engine::snapshot::{Kept, Mask, Query};
+use crate::engine::template::{Host, Stop};
+use crate::kubernetes::object::{ObjectId, group_of};
+use crate::kubernetes::schema::Ty;
+
+/// Observed objects, by cluster and identity.
+pub type Facts = BTreeMap<(SmolStr, ObjectId), Node>;
+
+#[derive(Default)]
+pub struct Answered {
+    /// The objects of the kinds that have last known fields, as the template saw them.
+    pub facts: Facts,
+    /// What was filled in, such as "`spec.clusterIP` of Service retail/shop".
+    pub filled: BTreeSet<String>,
+    /// Whether a missing object or list item came back with fields that are not last known.
+    pub has_more: bool,
+}
+
+pub struct Recall {
+    host: Arc<PackHost>,
+    stored: Facts,
+    extent: Extent,
+    answered: Mutex<Answered>,
+}
+
+impl Recall {
+    pub fn new(host: &Arc<PackHost>, stored: Facts, extent: Extent) -> Arc<Recall> {
+        Arc::new(Recall { host: host.clone(), stored, extent, answered: Mutex::default() })
+    }
+
+    pub fn take_answered(&self) -> Answered {
+        std::mem::take(&mut self.answered.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl Host for Recall {
+    fn observed(&self, cluster: &str, query: &Query) -> Option<Vec<(Node, Kept)>> {
+        let today = self.host.observed(cluster, query)?;
+        let observes = self.host.pack.observed_kind(&query.api_version, &query.kind);
+        let Some(fields) = observes.map(|kind| &kind.last_known).filter(|fields| !fields.is_empty()) else {
+            return Some(today);
+        };
+        let mut found: BTreeMap<ObjectId, (Node, Kept)> =
+            today.into_iter().map(|it| (ObjectId::of(&it.0), it)).collect();
+        let mut answered = self.answered.lock().unwrap_or_else(PoisonError::into_inner);
+        for ((own, id), old) in &self.stored {
+            if own != cluster || id.kind != query.kind || id.group != group_of(&query.api_version) {
+                continue;
+            }
+            let (today, kept) = found.get(id).cloned().unwrap_or_default();
+            let filled = fill(&today, old, fields, self.extent);
+            if filled != today && query.matches(&filled) {
+                answered.has_more |= filled != fill(&today, old, fields, Extent::LastKnown);
+                let lapsed = fields.paths().into_iter().filter(|path| {
+                    let mut field = Mask::default();
+                    field.add(path) && fill(&today, old, &field, self.extent) != today
+                });
+                answered.filled.extend(lapsed.map(|path| format!("`{path}` of {id}")));
+                found.insert(id.clone(), (filled, kept));
+            }
+        }
+        answered.facts.extend(found.iter().map(|(id, (node, _))| ((cluster.into(), id.clone()), node.clone())));
+        Some(found.into_values().collect())
+    }
+
+    fn type_of(&self, api_version: &str, kind: &str) -> Option<Ty> {
+        self.host.type_of(api_version, kind)
+    }
+
+    fn is_namespaced(&self, api_version: &str, kind: &str) -> Option<bool> {
+        self.host.is_namespaced(api_version, kind)
+    }
+
+    fn readable(&self, api_version: &str, kind: &str) -> Option<Arc<Mask>> {
+        self.host.readable(api_version, kind)
+    }
+
+    fn declared(&self, cluster: &str, query: &Query) -> Result<Vec<(Node, Option<Ty>)>, Stop> {
+        self.host.declared(cluster, query)
+    }
+}

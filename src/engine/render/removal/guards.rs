@@ -1,0 +1,126 @@
+//! What can forbid a removal that has a reason: a broken input, `protect`, `limit`, and manifests that still need it.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Removal, Step, WAY_OUT};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
+use crate::data::node::Node;
+use crate::engine::pack::Pack;
+use crate::engine::project::{Gap, Target};
+use crate::engine::render::Manifest;
+use crate::kubernetes::object::ObjectId;
+use crate::kubernetes::plural::guess_plural;
+
+/// Whether `target` picks a manifest or the resource that made it; `None` if that depends on labels that are not known.
+pub fn picks(
+    target: &Node,
+    cluster: &str,
+    id: &ObjectId,
+    source: Option<&ObjectId>,
+    node: Option<&Node>,
+) -> Option<bool> {
+    match source.filter(|source| target["kind"].text() == source.kind && source.kind != id.kind) {
+        Some(source) => Target(target).picks(source, cluster, None),
+        None => Target(target).picks(id, cluster, node),
+    }
+}
+
+impl Step<'_> {
+    /// `removals` are those that nothing allows, and `held` the manifests that are held. `existing` counts a cluster's.
+    pub(super) fn guard(
+        &self,
+        removals: &[&Removal],
+        held: &[Manifest],
+        existing: &dyn Fn(&str) -> usize,
+    ) -> Diagnostics {
+        let mut errors = self.broken_inputs(removals);
+        for same in removals.chunk_by(|a, b| a.cluster == b.cluster) {
+            let (cluster, guards) = (&same[0].cluster, &self.project.settings.removal);
+            for removal @ Removal { id, previous, reason, .. } in same {
+                let error = |why: String| {
+                    Diagnostic::error(format!("{} would be removed, since {reason}; but {why}", self.name(cluster, id)))
+                };
+                let verdict = |target| picks(target, cluster, id, previous.source.as_ref(), previous.node());
+                if let Some(target) = guards.protect.iter().find(|target| verdict(target) != Some(false)) {
+                    let why = match verdict(target) {
+                        Some(_) => "`removal.protect` names it",
+                        None => "`removal.protect` may name it, and its labels are not known",
+                    };
+                    errors.push(error(why.to_owned()).at(target.origin).hint(WAY_OUT));
+                } else if let Some(user) = self.user_of(removal, held) {
+                    let error = error(format!("{} still needs it, and would be deleted with it", user.id));
+                    errors
+                        .push(error.hint(format!("declare it again; or if another project manages it now, {WAY_OUT}")));
+                }
+            }
+            if let Some(limit) = guards.limit.as_ref().filter(|limit| limit.is_exceeded(same.len(), existing(cluster)))
+            {
+                let error = Diagnostic::error(format!(
+                    "{} of {} would be removed from the cluster {cluster}, and `removal.limit` is {}",
+                    same.len(),
+                    count(existing(cluster), "manifest"),
+                    limit.written.quoted()
+                ));
+                let first = format!("the first is {}, since {}", same[0].id, same[0].reason);
+                errors.push(error.at(limit.written.origin).hint(first).hint(WAY_OUT));
+            }
+        }
+        errors
+    }
+
+    /// A manifest that a server deletes along with `removal`, if that is a Namespace or a CRD.
+    fn user_of<'m>(&'m self, removal: &Removal, held: &'m [Manifest]) -> Option<&'m Manifest> {
+        let mut here = self.expansion.manifests.iter().chain(held).filter(|it| it.cluster == removal.cluster);
+        match (removal.id.group.as_str(), removal.id.kind.as_str()) {
+            ("", "Namespace") => here.find(|it| it.id.namespace == removal.id.name),
+            ("apiextensions.k8s.io", "CustomResourceDefinition") => {
+                let (plural, group) = removal.id.name.split_once('.')?;
+                let is_its = |kind: &str| match removal.previous.node() {
+                    Some(crd) => crd["spec"]["names"]["kind"].text() == kind,
+                    None => {
+                        guess_plural(kind) == plural
+                            || plural.strip_prefix(&kind.to_ascii_lowercase()).is_some_and(|end| end.len() <= 2)
+                    }
+                };
+                here.find(|it| it.id.group == group && is_its(&it.id.kind))
+            }
+            _ => None,
+        }
+    }
+
+    /// An error for each input that is empty, cut short or skipped, and that may be why something is not rendered.
+    fn broken_inputs(&self, removals: &[&Removal]) -> Diagnostics {
+        let blank: Vec<Vec<Gap>> = match removals {
+            [] => return Vec::new(),
+            _ => self.project.packs.iter().map(|pack| blank_templates(pack)).collect(),
+        };
+        let mut lost = BTreeMap::<&str, (&Gap, Vec<&Removal>)>::new();
+        for removal in removals {
+            let declared = removal.previous.source.as_ref().unwrap_or(&removal.id);
+            let namesakes = self.declared(declared);
+            let is_here = namesakes.iter().any(|resource| resource.cluster == removal.cluster);
+            let reads_others =
+                |pack: usize| self.expansion.hosts[pack].as_ref().is_some_and(|it| it.has_read_declared.load(Relaxed));
+            let gaps = self.project.gaps.iter().filter(|gap| match is_here {
+                true => gap.text.is_none() && reads_others(namesakes[0].pack),
+                false => gap.may_declare(declared),
+            });
+            for gap in gaps.chain(namesakes.first().into_iter().flat_map(|resource| &blank[resource.pack])) {
+                lost.entry(&gap.what).or_insert((gap, Vec::new())).1.push(removal);
+            }
+        }
+        let error = |(gap, removals): (&Gap, Vec<&Removal>)| {
+            let more = if removals.len() > 1 { format!(" and {} more", removals.len() - 1) } else { String::new() };
+            let first = self.name(&removals[0].cluster, &removals[0].id);
+            let error = Diagnostic::error(format!("{}, and {first}{more} would be removed", gap.what));
+            error.at(gap.origin).hint(gap.hint).hint(format!("if the removal is meant, {WAY_OUT}"))
+        };
+        lost.into_values().map(error).collect()
+    }
+}
+
+pub(super) fn blank_templates(pack: &Pack) -> Vec<Gap> {
+    const HINT: &str = "restore the file; a template that is meant to give nothing says so in a `{# comment #}`";
+    pack.blank_templates().map(|name| Gap::new(format!("the template {name} is empty or cut short"), HINT)).collect()
+}

@@ -1,0 +1,164 @@
+//! What becomes of a run that waits: it runs again on last known facts, or else says what it could have given.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use sha2::{Digest, Sha256};
+use smol_str::SmolStr;
+
+use super::Resource;
+use super::host::{PackHost, Renderable};
+use super::patches::Patches;
+use super::prospect::{Address, Prospect};
+use super::recall::{Answered, Facts, Recall};
+use crate::data::node::Node;
+use crate::engine::pack::Compiled;
+use crate::engine::snapshot::last_known::Extent;
+use crate::engine::snapshot::{LastKnown, RunId};
+use crate::engine::template::{Globals, Outline, Outlook, Run, Scope, Stop, Traces};
+use crate::kubernetes::object::{CLUSTER_ANNOTATION, ObjectId, group_of};
+
+/// The item of the run that is a template's `each` expression.
+pub const EACH: &str = "(each)";
+
+/// The parts of one resource's expansion that its waits need.
+pub struct Waiting<'a> {
+    pub resource: &'a Resource,
+    pub compiled: &'a Compiled,
+    pub host: &'a Arc<PackHost>,
+    pub patches: &'a Patches,
+    pub scope: Arc<Scope>,
+    pub globals: Globals,
+    pub records_lookups: bool,
+    pub outlook: OnceCell<Outlook>,
+}
+
+impl Waiting<'_> {
+    pub fn run_id(&self, file: usize, item: SmolStr) -> RunId {
+        let (resource, template) = (self.resource, self.compiled.engine.name(file).into());
+        RunId { cluster: resource.cluster.clone(), resource: resource.id.key().into(), template, item }
+    }
+
+    /// What the template numbered `file` could give for `run`; without one, for any item.
+    pub fn prospects(&self, file: usize, run: Option<&Run>) -> Vec<Prospect> {
+        let outlines = self.outlook.get_or_init(|| Outlook::new(&self.scope)).of(file, run);
+        let (engine, mut prospects) = (&self.compiled.engine, Vec::new());
+        let or_own = |stated: &Option<SmolStr>, own: &SmolStr| {
+            stated.as_ref().map(|stated| if stated.is_empty() { own.clone() } else { stated.clone() })
+        };
+        for outline in outlines.into_iter().map(Arc::new) {
+            let stays_here = || (!engine.mentions(file, CLUSTER_ANNOTATION)).then(|| self.resource.cluster.clone());
+            let cluster = or_own(&outline.cluster, &self.resource.cluster).or_else(stays_here);
+            for renderable in self.kinds(file, &outline) {
+                let (kind, namespace) =
+                    (&renderable.entry.kind.text, or_own(&outline.namespace, &self.globals.namespace));
+                let address = Address {
+                    cluster: cluster.clone(),
+                    namespace: if renderable.namespaced { namespace } else { Some(SmolStr::default()) },
+                    name: outline.name.clone(),
+                };
+                let mut templates = self.compiled.kinds[self.resource.kind].templates.iter();
+                let prospect = Prospect {
+                    group: group_of(&renderable.entry.api_version.text).into(),
+                    kind: kind.clone(),
+                    unpatched: address.clone(),
+                    address,
+                    outline: outline.clone(),
+                    is_only_source: templates.all(|(other, each)| match *other == file {
+                        true => each.is_none(),
+                        false => !engine.mentions(*other, &format!("kind: {kind}")),
+                    }),
+                };
+                prospects.extend(self.patches.moved(&prospect));
+                prospects.push(prospect);
+            }
+        }
+        prospects
+    }
+
+    /// The kinds that `outline` may be of. Where it does not say, those that its template names.
+    fn kinds(&self, file: usize, outline: &Outline) -> Vec<&Renderable> {
+        let (engine, all) = (&self.compiled.engine, self.host.renders.iter());
+        let is_its = |it: &&Renderable| match &outline.kind {
+            Some(kind) => {
+                it.entry.kind.text == *kind
+                    && outline.api_version.as_ref().is_none_or(|own| *own == it.entry.api_version.text)
+            }
+            None => engine.mentions(file, &it.entry.kind.text),
+        };
+        let named: Vec<&Renderable> = all.clone().filter(is_its).collect();
+        let is_computed = outline.kind.is_none() && (named.is_empty() || engine.mentions(file, "kind: {{"));
+        if is_computed { all.collect() } else { named }
+    }
+
+    /// Runs `work` in a scope of its own, in which lookups find `stored` where today's facts lack it.
+    pub fn recalling<T>(
+        &self,
+        stored: Facts,
+        extent: Extent,
+        work: &dyn Fn(&Arc<Scope>) -> Result<T, Stop>,
+    ) -> (Result<T, Stop>, Answered, Traces) {
+        let (host, engine) = (Recall::new(self.host, stored, extent), self.compiled.engine.clone());
+        let scope = Scope::new(engine, host.clone(), self.globals.clone(), self.records_lookups);
+        let result = work(&scope);
+        (result, host.take_answered(), scope.finish())
+    }
+
+    /// The result of `work` on the last known facts of `run`, if it has such facts and they are enough. What it looks up
+    /// on the way is added to `traces`.
+    pub fn again<T: PartialEq>(
+        &self,
+        run: &RunId,
+        prospects: &[Prospect],
+        work: &dyn Fn(&Arc<Scope>) -> Result<T, Stop>,
+        traces: &mut Vec<Traces>,
+    ) -> Option<(T, Answered)> {
+        let mut stored = Facts::new();
+        for (cluster, state) in &self.host.observed.clusters {
+            let entries = state.last_known.get(&run.resource).into_iter().flatten();
+            let items = entries.filter(|entry| belongs_to(entry, run, prospects)).flat_map(|entry| &entry.items);
+            stored.extend(items.map(|item| ((cluster.clone(), ObjectId::of(item)), item.clone())));
+        }
+        if stored.is_empty() {
+            return None;
+        }
+        let (result, answered, left) = self.recalling(stored.clone(), Extent::Whole, work);
+        // An object that comes back whole brings fields that are gates. The result must not rest on those.
+        let is_sure = |result: &T| {
+            !answered.has_more || self.recalling(stored, Extent::LastKnown, work).0.is_ok_and(|other| other == *result)
+        };
+        let result = result.ok().filter(|_| !answered.filled.is_empty()).filter(is_sure);
+        traces.push(if result.is_some() { left } else { Traces { lookups: left.lookups, ..Traces::default() } });
+        Some((result?, answered))
+    }
+}
+
+/// Whether `entry` is of `run`. An item that was edited is still known by the manifests that it gives.
+pub fn belongs_to(entry: &LastKnown, run: &RunId, prospects: &[Prospect]) -> bool {
+    let own = &entry.run;
+    let gives_the_same = || prospects.iter().filter_map(Prospect::exact).any(|it| entry.manifests.contains_key(&it));
+    (&own.cluster, &own.resource, &own.template) == (&run.cluster, &run.resource, &run.template)
+        && (own.item == run.item || (own.item != EACH && run.item != EACH && gives_the_same()))
+}
+
+/// A name for each of `runs` that stays the same when other items come and go, and if it can, when the item is edited.
+pub fn item_names(runs: &[Run]) -> Vec<SmolStr> {
+    let name = |item: &Node| {
+        let named = if item.has("metadata") { &item["metadata"] } else { item };
+        let parts = [&named["cluster"], &named["namespace"], &named["name"], item.items().first().unwrap_or(item)];
+        let name = parts.iter().filter_map(|part| part.scalar_text()).collect::<Vec<_>>().join("/");
+        SmolStr::from(if name.len() <= 200 { &name } else { "" })
+    };
+    let items: Vec<Node> = runs.iter().map(Run::item).collect();
+    let mut counts = FxHashMap::<SmolStr, usize>::default();
+    items.iter().for_each(|item| *counts.entry(name(item)).or_default() += 1);
+    let digest =
+        |item: &Node| Sha256::digest(item.json_text()).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+    items
+        .iter()
+        .map(|item| {
+            Some(name(item)).filter(|name| !name.is_empty() && counts[name] == 1).unwrap_or_else(|| digest(item))
+        })
+        .collect()
+}

@@ -1,0 +1,63 @@
+//! Finds the inputs that are broken and not empty: those that give no object, though they may have been meant to.
+
+use std::path::Path;
+
+use crate::data::source::Source;
+use crate::engine::project::Gap;
+use crate::io::files::Files;
+use crate::io::walk::{is_data_file, walk};
+
+const RESTORE: &str = "restore it; a file that is meant to hold nothing says so with a comment, or with `[]`";
+const CHECK_OUT: &str = "for a submodule, run `git submodule update --init`; a folder that is meant to hold nothing needs a YAML file with a comment or `[]`";
+
+/// Whether `text` says "nothing" on purpose.
+pub fn says_nothing(text: &str) -> bool {
+    let is_meant = |line: &str| line.starts_with('#') || line == "[]" || line == "items: []";
+    text.lines().map(str::trim).any(is_meant)
+}
+
+/// For a file that gave no object: whether it is blank, the first line of an object, or what a failed download left.
+pub fn in_file(source: &Source) -> Option<Gap> {
+    let lines = || source.text.lines().map(str::trim).filter(|line| !line.is_empty() && *line != "---");
+    let what = match lines().filter(|line| !line.starts_with('#')).take(2).collect::<Vec<_>>()[..] {
+        [] if lines().next().is_none() => "is empty",
+        [first, ..] if first.starts_with('<') && !first.starts_with("<<") => "holds a web page",
+        [only] => match only.trim_start_matches(['-', ' ', '{', '[', '"']).split_once(':') {
+            _ if ["[]", "{}", "null"].contains(&only) => return None,
+            Some((key, _)) if ["apiVersion", "kind", "metadata", "items"].contains(&key.trim_end_matches('"')) => {
+                Some("is cut short").filter(|_| !only.ends_with(['}', ']']))?
+            }
+            Some((key, _)) if key.parse::<u16>().is_err() && !only.contains("Not Found") => return None,
+            _ => "holds no object, but one line of something else",
+        },
+        _ => return None,
+    };
+    Some(Gap { origin: source.start, ..Gap::new(format!("{} {what}", source.name), RESTORE) })
+}
+
+pub fn empty_folder(folder: &Path, files: &Files) -> Gap {
+    Gap::new(format!("{} holds no object", files.name(folder)), CHECK_OUT)
+}
+
+/// Whether `folder` is a submodule that is not checked out.
+pub fn is_missing_submodule(folder: &Path, files: &Files) -> bool {
+    let Some(real) =
+        folder.read_dir().is_ok_and(|mut all| all.next().is_none()).then(|| files.real(folder).ok()).flatten()
+    else {
+        return false;
+    };
+    real.ancestors().skip(1).any(|top| {
+        let modules = files.text(&top.join(".gitmodules")).unwrap_or_default();
+        let mut paths = modules.lines().filter_map(|line| line.split_once('=')).filter(|(key, _)| key.trim() == "path");
+        paths.any(|(_, path)| top.join(path.trim().trim_matches('"')) == real)
+    })
+}
+
+/// For a file or folder that looks as if it holds objects, and that is not read.
+pub fn skipped(path: &Path, files: &Files) -> Gap {
+    let below = path.is_dir().then(|| walk(files, path, &[], &mut |_| true, &is_data_file).unwrap_or_default());
+    let paths = below.map_or_else(|| vec![path.to_owned()], |found| found.into_iter().map(|file| file.path).collect());
+    let texts = paths.iter().filter_map(|path| files.text(path).ok());
+    let gap = Gap::new(format!("{} is not read", files.name(path)), "name it under `resources` in opless.yaml");
+    Gap { text: Some(texts.collect::<Vec<_>>().join("\n")), ..gap }
+}
