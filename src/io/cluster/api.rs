@@ -31,6 +31,7 @@ pub struct Api {
     pub cluster: SmolStr,
     /// The host and port.
     server: String,
+    is_plain_http: bool,
     limit: Duration,
 }
 
@@ -49,15 +50,17 @@ impl From<Failure> for Diagnostic {
 impl Api {
     /// Asks nothing yet, but runs the credential plugin if there is one. `limit` is for each request.
     pub async fn new(cluster: &SmolStr, context: Option<&str>, limit: Duration) -> Result<Api, Diagnostic> {
-        let mut config = config::load(context).await?;
+        let mut config = config::load(context)?;
         // Retries are made here, where each attempt has its own time limit.
         config.default_retry = false;
         let authority = config.cluster_url.authority().map_or("", |authority| authority.as_str());
         let server = authority.rsplit('@').next().unwrap_or_default().to_owned();
+        let is_plain_http = config.cluster_url.scheme_str() == Some("http");
         let client = kube::Client::try_from(config).map_err(|error| {
             Diagnostic::error(format!("cannot connect to cluster {cluster} at {server}: {}", config::explain(&error)))
+                .maybe_hint(config::remedy(&error))
         })?;
-        Ok(Api { client, cluster: cluster.clone(), server, limit })
+        Ok(Api { client, cluster: cluster.clone(), server, is_plain_http, limit })
     }
 
     pub fn failure(&self, url: &str, status: Option<StatusCode>, why: &str) -> Failure {
@@ -68,6 +71,9 @@ impl Api {
         let hint = match status {
             Some(StatusCode::FORBIDDEN) => Some("`opless observe --rbac` prints the role that observing needs"),
             Some(StatusCode::UNAUTHORIZED) => Some("the server does not accept the credentials of this context"),
+            Some(StatusCode::BAD_REQUEST) if self.is_plain_http => {
+                Some("the request was in plain HTTP; start the kubeconfig's `server` with `https://`")
+            }
             _ => None,
         };
         Failure { status, diagnostic: Box::new(error.maybe_hint(hint.map(str::to_owned))) }
@@ -98,8 +104,10 @@ impl Api {
                     let why = format!("no answer in {} s; `--timeout` gives it longer", self.limit.as_secs());
                     return Err(self.failure(url, None, &why));
                 }
-                Ok(Err(error)) if config::credentials_fault(&error).is_some() => {
-                    return Err(self.failure(url, None, &config::explain(&error)));
+                Ok(Err(error)) if config::is_lasting(&error) => {
+                    let mut failure = self.failure(url, None, &config::explain(&error));
+                    failure.diagnostic.hints.extend(config::remedy(&error));
+                    return Err(failure);
                 }
                 Ok(Err(error)) => (None, config::explain(&error), None),
                 Ok(Ok((head, body))) if head.status.is_success() => {

@@ -194,3 +194,30 @@ fn an_exec_plugin_gives_the_credentials() {
         observe("echo hunter2; echo log in first >&2; exit 3").exits(2).says("credential plugin").says("log in first");
     assert!(!failed.stderr.contains("hunter2"));
 }
+
+#[test]
+fn a_server_with_no_scheme_is_sent_no_credentials() {
+    let (mock, project) = (Mock::start(&services()), shop::project());
+    mock.dir.write("config", mock.kubeconfig("mock", json!({"token": "hunter2"})).replace("http://", ""));
+    mock.opless(&project, &["observe"]).success();
+    assert!(mock.requests("").iter().all(|request| !request.headers.contains("hunter2")));
+}
+
+#[test]
+fn a_context_that_cannot_work_is_explained_without_its_secrets() {
+    let (mock, project) = (Mock::start(&[]), shop::project());
+    let with = |user: Value| mock.kubeconfig("mock", user);
+    let proxied = |url: &str| with(json!({})).replace(r#""server""#, &format!(r#""proxy-url":"{url}","server""#));
+    mock.dir.write("empty", "\n");
+    for (config, cause) in [
+        (with(json!({"token": "hunter2\nmore"})), "its token holds a line break"),
+        (with(json!({"tokenFile": "empty"})), "is empty"),
+        (with(json!({"tokenFile": "absent"})), "cannot read its token file"),
+        (with(json!({})).replace("http://", "ftp://me:hunter2@"), "its `server` is no http or https URL"),
+        (proxied("ftp://me:hunter2@127.0.0.1"), "its `proxy-url` is no http, https or socks5 URL"),
+        (proxied("socks5://me:hunter2@127.0.0.1"), "cannot log in to a SOCKS5 proxy"),
+    ] {
+        mock.dir.write("config", config);
+        assert!(!mock.opless(&project, &["observe"]).exits(2).says(cause).stderr.contains("hunter2"));
+    }
+}

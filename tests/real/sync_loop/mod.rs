@@ -3,6 +3,7 @@
 mod access;
 mod fixtures;
 mod holding;
+mod kubeconfig;
 mod kubeslice;
 
 use std::collections::BTreeMap;

@@ -1,16 +1,20 @@
 //! Finds a cluster and its credentials as kubectl does. No message quotes a kubeconfig or a plugin's output.
 
+mod cause;
+mod context;
+mod proxy;
+
 use std::env;
-use std::error::Error;
 use std::path::PathBuf;
 
-use kube::client::AuthError;
-use kube::config::{Config, KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::config::{Config, Kubeconfig, KubeconfigError};
+
+pub use cause::{explain, is_lasting, remedy};
 
 use crate::data::diagnostic::{Diagnostic, quote, suggest};
 
 /// The configuration of `context`, or of the current one. With neither, that of the pod's service account.
-pub async fn load(context: Option<&str>) -> Result<Config, Diagnostic> {
+pub fn load(context: Option<&str>) -> Result<Config, Diagnostic> {
     let kubeconfig = merged()?;
     let Some(context) = context.or(kubeconfig.current_context.as_deref()).map(str::to_owned) else {
         if env::var_os("KUBERNETES_SERVICE_HOST").is_none_or(|host| host.is_empty()) {
@@ -25,9 +29,8 @@ pub async fn load(context: Option<&str>) -> Result<Config, Diagnostic> {
         let error = Diagnostic::error(format!("the kubeconfig has no context {}", quote(&context)));
         return Err(error.maybe_hint(suggest(&context, names())));
     }
-    let options = KubeConfigOptions { context: Some(context.clone()), ..KubeConfigOptions::default() };
     let unusable = |error| Diagnostic::error(format!("cannot use the context {}: {error}", quote(&context)));
-    Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(unusable)
+    context::configure(&kubeconfig, &context).map_err(unusable)
 }
 
 /// The files in `KUBECONFIG`, or else `~/.kube/config`. One that does not exist is skipped, and the first to set a key
@@ -50,36 +53,5 @@ fn merged() -> Result<Kubeconfig, Diagnostic> {
             };
             Diagnostic::error(format!("cannot read the kubeconfig {}: {why}", path.display()))
         })
-    })
-}
-
-/// `error` and its causes, outermost first.
-fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
-    std::iter::successors(Some(error), |error| (*error).source())
-}
-
-/// Why there are no credentials, if that is what `error` is about.
-pub fn credentials_fault(error: &kube::Error) -> Option<String> {
-    Some(match causes(error).find_map(|cause| cause.downcast_ref::<AuthError>())? {
-        AuthError::AuthExecRun { out, .. } => {
-            let said = String::from_utf8_lossy(&out.stderr);
-            let said = said.lines().next_back().map_or(String::new(), |line| format!(": {}", quote(line)));
-            format!("the credential plugin ended with {}{said}", out.status)
-        }
-        AuthError::AuthExecParse(_) => "the credential plugin printed no ExecCredential".to_owned(),
-        AuthError::AuthExecStart(error) => {
-            format!("the credential plugin cannot be started: {}", crate::io::files::describe(error))
-        }
-        other => other.to_string(),
-    })
-}
-
-/// The root cause, which says more than the layers around it.
-pub fn explain(error: &kube::Error) -> String {
-    credentials_fault(error).unwrap_or_else(|| match causes(error).last().unwrap_or(error) {
-        cause if cause.is::<std::io::Error>() => {
-            cause.downcast_ref().map(crate::io::files::describe).unwrap_or_default()
-        }
-        cause => cause.to_string(),
     })
 }
