@@ -7,6 +7,7 @@
   language: rust
   pass_filenames: false
   always_run: true
+  minimum_pre_commit_version: 3.2.0
   stages: [pre-commit, pre-merge-commit, manual]
 - id: opless-render
   name: opless render
@@ -15,6 +16,7 @@
   language: rust
   pass_filenames: false
   always_run: true
+  minimum_pre_commit_version: 3.2.0
   stages: [pre-commit, pre-merge-commit, manual]
 - id: opless-check-system
   name: opless check
@@ -23,6 +25,7 @@
   language: system
   pass_filenames: false
   always_run: true
+  minimum_pre_commit_version: 3.2.0
   stages: [pre-commit, pre-merge-commit, manual]
 - id: opless-render-system
   name: opless render
@@ -31,4 +34,5 @@
   language: system
   pass_filenames: false
   always_run: true
+  minimum_pre_commit_version: 3.2.0
   stages: [pre-commit, pre-merge-commit, manual]
