@@ -19,15 +19,18 @@ pub struct Base<'a> {
     pub flags: &'a Flags,
 }
 
+/// What rendering a base gave.
+type Outcome = Result<Rendering, Diagnostics>;
+
 impl Base<'_> {
-    /// `None` if the project did not exist yet.
-    pub fn render(&self, console: &Console) -> Result<Option<Rendering>, Diagnostics> {
+    /// An error if there is no such base, and `None` if the project did not exist in it.
+    pub fn find(&self, console: &Console) -> Result<Option<Outcome>, Diagnostics> {
         let (base, first) = (self.name, self.paths[0].as_path());
         let folder = if first.is_dir() { Some(first) } else { first.parent().filter(|folder| folder.is_dir()) };
         let repository = Repository::around(folder.unwrap_or(Path::new(".")));
         let commit = repository.as_ref().ok().and_then(|repository| repository.commit(base));
         match (Path::new(base).exists(), commit) {
-            (true, None) => self.render_at(&[base.into()], self.flags, &console.files),
+            (true, None) => Ok(Some(self.render_at(&[base.into()], self.flags, &console.files))),
             (false, Some(commit)) => self.at_commit(&repository?, &commit, console),
             (true, Some(_)) => Err(Diagnostic::error(format!("{} is both a git revision and a path", quote(base)))
                 .hint(format!("write `./{base}` for the path, or `{base}~0` for the revision"))
@@ -43,7 +46,7 @@ impl Base<'_> {
         repository: &Repository,
         commit: &str,
         console: &Console,
-    ) -> Result<Option<Rendering>, Diagnostics> {
+    ) -> Result<Option<Outcome>, Diagnostics> {
         let within = |path: &Path| Some(path.canonicalize().ok()?.strip_prefix(&repository.root).ok()?.to_owned());
         let mut paths = Vec::new();
         for path in self.paths {
@@ -73,11 +76,11 @@ impl Base<'_> {
         for text in flags.packs.iter_mut().filter(|text| !text.starts_with("builtin:")) {
             *text = locate(Path::new(text));
         }
-        self.render_at(&paths, &flags, &Files { base: checkout.path().to_owned(), ..console.files.clone() })
+        Ok(Some(self.render_at(&paths, &flags, &Files { base: checkout.path().to_owned(), ..console.files.clone() })))
     }
 
     /// The base is history, so only what keeps it from rendering at all is an error.
-    fn render_at(&self, paths: &[PathBuf], flags: &Flags, files: &Files) -> Result<Option<Rendering>, Diagnostics> {
+    fn render_at(&self, paths: &[PathBuf], flags: &Flags, files: &Files) -> Outcome {
         let options = Options { allow_prune: true, allow_empty: true, ..Options::default() };
         let request = Request { options, ..flags.request() };
         let rendering = request.load(paths, files).and_then(|project| request.render(&project, files));
@@ -85,6 +88,6 @@ impl Base<'_> {
             error.message = format!("in the base {}: {}", quote(self.name), error.message);
             error
         };
-        rendering.map(Some).map_err(|errors| errors.into_iter().filter(Diagnostic::is_error).map(in_base).collect())
+        rendering.map_err(|errors| errors.into_iter().filter(Diagnostic::is_error).map(in_base).collect())
     }
 }

@@ -5,9 +5,13 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
+use super::base::Base;
 use super::flags::Flags;
 use super::{Console, Exit, Format};
-use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
+use crate::analysis::diff;
+use crate::data::diagnostic::{self, Diagnostic, Diagnostics, Severity, count};
+use crate::engine::project::Project;
+use crate::engine::render::Rendering;
 use crate::io::output::folder::{Action, Change};
 
 /// Render without output, and say whether the output folder is up to date
@@ -22,6 +26,9 @@ pub struct Check {
     /// The folder to compare with; - for none [default: the project's `output`]
     #[arg(long, short, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// Also judge the change from this git revision or folder: immutable fields, and rules that read `oldSelf`
+    #[arg(long, value_name = "REV|DIR")]
+    base: Option<String>,
     /// Rewrite a stale folder
     #[arg(long)]
     fix: bool,
@@ -55,7 +62,7 @@ impl Check {
         if self.format == Format::Text {
             console.report(remarks);
             if !self.fix {
-                console.print(&changes.iter().map(|(name, change)| diff(name, change)).collect::<String>())?;
+                console.print(&changes.iter().map(|(name, change)| unified(name, change)).collect::<String>())?;
             }
         }
         if changes.is_empty() {
@@ -70,10 +77,13 @@ impl Check {
 
     fn findings(&self, console: &Console) -> Result<Findings, Diagnostics> {
         let (files, mut request) = (&console.files, self.flags.request());
-        request.options.text_only = true;
+        request.options.text_only = self.base.is_none();
         request.overrides.output = self.output.clone();
         let project = request.load(&self.paths, files)?;
         let mut rendering = request.render(&project, files)?;
+        if let Some(name) = &self.base {
+            rendering.remarks = self.judge_change(name, &project, &rendering, console)?;
+        }
         let mut findings = (std::mem::take(&mut rendering.remarks), Vec::new(), Vec::new());
         match request.folder(&project, files) {
             Some(folder) => {
@@ -96,9 +106,34 @@ impl Check {
         std::mem::forget((project, rendering));
         Ok(findings)
     }
+
+    /// The remarks on `new`, with those on its change from the base `name`.
+    fn judge_change(
+        &self,
+        name: &str,
+        project: &Project,
+        new: &Rendering,
+        console: &Console,
+    ) -> Result<Diagnostics, Diagnostics> {
+        let mut all = new.remarks.clone();
+        match (Base { name, paths: &self.paths, flags: &self.flags }).find(console)? {
+            Some(Ok(old)) => all.extend(diff::refusals(project, &old, new)),
+            // An error here would block the very change that repairs the base.
+            Some(Err(errors)) => all.extend(errors.into_iter().take(1).map(|error| {
+                Diagnostic { severity: Severity::Warning, ..error }
+                    .hint("the base does not render, so the change is not judged")
+            })),
+            None => {}
+        }
+        if self.flags.strict {
+            diagnostic::make_strict(&mut all);
+        }
+        diagnostic::tidy(&mut all, &project.sources);
+        if diagnostic::has_errors(&all) { Err(all) } else { Ok(all) }
+    }
 }
 
-fn diff(name: &str, change: &Change) -> String {
+fn unified(name: &str, change: &Change) -> String {
     let (old_name, new_name) = match change.action {
         Action::Create => ("/dev/null", name),
         Action::Update => (name, name),

@@ -43,7 +43,7 @@ impl Diff {
         let (files, request) = (&console.files, self.flags.request());
         let new = request.render(&request.load(&self.paths, files)?, files)?;
         let base = Base { name: &self.base, paths: &self.paths, flags: &self.flags };
-        let mut old = base.render(console)?.map(|rendering| rendering.manifests).unwrap_or_default();
+        let mut old = base.find(console)?.transpose()?.map(|rendering| rendering.manifests).unwrap_or_default();
         old.retain(|manifest| self.flags.cluster.as_ref().is_none_or(|cluster| manifest.cluster == cluster));
 
         let report = Report::new(&old, &new, &|origin| files.sources.is_secret(origin));

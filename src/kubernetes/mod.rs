@@ -1,8 +1,11 @@
 //! What Kubernetes itself defines: identity, quantities, schemas, merging and the API server's rules. It knows no pack.
 
 pub mod merge;
+pub mod nulls;
 pub mod object;
+pub mod placeholders;
 pub mod plural;
+pub mod pod_security;
 pub mod quantity;
 pub mod rules;
 pub mod schema;

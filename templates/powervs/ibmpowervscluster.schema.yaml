@@ -7,11 +7,16 @@ required: [spec]
 properties:
   spec:
     type: object
+    x-kubernetes-validations:
+      - rule: "!has(oldSelf.topology) || !has(oldSelf.zone) || !has(self.zone) || self.zone == oldSelf.zone"
+        message: in the union shape, `zone` cannot change once it is set
+        fieldPath: .zone
     properties:
       topology:
         description: Marks the union shape. With LoadBalancer the provider manages the network.
         type: string
         enum: [LoadBalancer, VirtualIP]
+        x-kubernetes-validations: &fixed [{rule: self == oldSelf, message: it cannot change once it is set}]
       zone: {description: The PowerVS zone. A workspace is found by its name in this zone., type: string}
 
       serviceInstanceID: {description: "Flat, before v1beta3: the workspace's id. It wins over `serviceInstance`.", type: string}
@@ -27,7 +32,7 @@ properties:
         type: object
         required: [type]
         properties:
-          type: {$ref: "#/definitions/source"}
+          type: {$ref: "#/definitions/source", x-kubernetes-validations: *fixed}
           reference: {$ref: "#/definitions/reference"}
           provision: {$ref: "#/definitions/named"}
 
@@ -38,7 +43,7 @@ properties:
           id: {description: "Flat: the id of an existing network.", type: string}
           name: {description: "Flat: the name of an existing network or, if there is none, of the DHCP server.", type: string}
           regex: {description: "Flat: an error if the provider manages the network, since it would ignore it.", type: string}
-          type: {$ref: "#/definitions/source"}
+          type: {$ref: "#/definitions/source", x-kubernetes-validations: *fixed}
           reference: {$ref: "#/definitions/reference"}
           provision:
             description: "Union: the network that comes with a DHCP server."
@@ -83,7 +88,7 @@ properties:
           id: {type: string}
           name: {type: string}
           region: {type: string}
-          type: {$ref: "#/definitions/source"}
+          type: {$ref: "#/definitions/source", x-kubernetes-validations: *fixed}
           reference: {$ref: "#/definitions/reference"}
           provision: {$ref: "#/definitions/named"}
       vpcSubnets:
@@ -172,7 +177,7 @@ properties:
           name: {type: string}
           bucketName: {type: string}
           bucketRegion: {type: string}
-          type: {$ref: "#/definitions/source"}
+          type: {$ref: "#/definitions/source", x-kubernetes-validations: *fixed}
           reference: {$ref: "#/definitions/reference"}
           provision: {$ref: "#/definitions/named"}
       ignition:

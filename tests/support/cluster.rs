@@ -27,6 +27,8 @@ pub struct Options {
     pub controllers: bool,
     /// More flags for kube-apiserver. A flag given here wins over the launcher's.
     pub apiserver_args: Vec<String>,
+    /// The path of another kube-apiserver than the usual one.
+    pub apiserver: Option<String>,
 }
 
 pub struct Cluster {
@@ -235,7 +237,7 @@ impl Cluster {
 
     fn start_apiserver(&self) -> Result<(), String> {
         self.stop_apiserver();
-        let mut apiserver = program("kube-apiserver");
+        let mut apiserver = program(self.options.apiserver.as_deref().unwrap_or("kube-apiserver"));
         apiserver
             .arg(format!("--etcd-servers={}", self.etcd_url()))
             .arg(format!("--secure-port={}", self.api_port))

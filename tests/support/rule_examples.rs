@@ -18,13 +18,19 @@ struct Group {
     /// The JSON pointer at which each change is merged.
     #[serde(default)]
     at: String,
+    #[serde(default)]
     refused: Vec<(Value, String)>,
     #[serde(default)]
     accepted: Vec<Value>,
 }
 
 pub fn all() -> Vec<Example> {
-    let groups: Vec<Group> = serde_yaml::from_str(include_str!("rule_examples.yaml")).unwrap();
+    read(include_str!("rule_examples.yaml"))
+}
+
+/// The examples in a file of the same form.
+pub fn read(text: &str) -> Vec<Example> {
+    let groups: Vec<Group> = serde_yaml::from_str(text).unwrap();
     let mut examples = Vec::new();
     for group in groups {
         let refused = group.refused.into_iter().map(|(change, error)| (change, Some(error)));

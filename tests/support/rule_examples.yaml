@@ -403,3 +403,50 @@
     - [{subjects: [{kind: user, name: a}]}, "must be `ServiceAccount`, `User` or `Group`"]
   accepted:
     - {subjects: [{kind: Group, name: "system:Any thing"}]}
+
+- object: {apiVersion: v1, kind: ReplicationController, metadata: *meta, spec: {template: *template}}
+  at: /spec
+  refused:
+    - [{template: null}, "needs the field `template`"]
+    - [{template: {metadata: null}}, "needs a `selector`, or labels on its pod template"]
+    - [{selector: {app: other}}, "but the selector wants `other`"]
+    - [{replicas: -1}, must be at least 0]
+    - [{template: {spec: {restartPolicy: Never}}}, "must be `Always`"]
+    - [{template: {spec: {containers: [{name: Web, image: web}]}}}, must be a DNS label]
+  accepted:
+    - {selector: {app: web}}
+
+- object: {apiVersion: v1, kind: PodTemplate, metadata: *meta, template: *template}
+  refused:
+    - [{template: null}, "needs the field `template`"]
+    - [{template: {spec: {containers: [{name: web}]}}}, "needs the field `image`"]
+  accepted:
+    - {template: {spec: {restartPolicy: Never}}}
+
+- object:
+    apiVersion: v1
+    kind: PersistentVolume
+    metadata: {name: disk}
+    spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, nfs: {server: a, path: /a}}
+  refused:
+    - [{spec: null}, "needs the field `spec`"]
+    - [{spec: {accessModes: null}}, "needs the field `accessModes`"]
+    - [{spec: {capacity: {storage: null}}}, "needs the field `storage`"]
+    - [{spec: {nfs: null}}, needs a source]
+    - [{spec: {hostPath: {path: /a}}}, must not be set together]
+    - [{spec: {nfs: null, local: {path: /a}}}, "needs the field `nodeAffinity`"]
+  accepted:
+    - {spec: {claimRef: {name: a, namespace: a}, storageClassName: ""}}
+
+- object: {apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: web}, spec: {controller: example.com/web}}
+  refused:
+    - [{spec: null}, "needs the field `spec`"]
+    - [{spec: {controller: null}}, "needs the field `controller`"]
+
+- object: {apiVersion: v1, kind: Namespace, metadata: {name: web}}
+  at: /metadata
+  refused:
+    - [{labels: {pod-security.kubernetes.io/enforce: Restricted}}, "must be `privileged`, `baseline` or `restricted`"]
+    - [{labels: {pod-security.kubernetes.io/warn-version: "1.29"}}, "must be `latest` or like `v1.33`"]
+  accepted:
+    - {labels: {pod-security.kubernetes.io/enforce: baseline, pod-security.kubernetes.io/enforce-version: v1.29}}

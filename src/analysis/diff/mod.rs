@@ -3,6 +3,7 @@
 mod effect;
 mod fields;
 mod show;
+mod verdict;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,6 +12,7 @@ use smol_str::SmolStr;
 
 pub use fields::without_secrets;
 pub use show::{json, markdown, text};
+pub use verdict::refusals;
 
 use self::effect::Effect;
 use self::fields::Field;

@@ -1,5 +1,6 @@
 //! What is asked of a cluster, and the answers. A live cluster and a dump answer alike, so all else is pure.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -20,6 +21,10 @@ pub trait Reader {
     /// The same, but a request that the account may not make fails alone.
     fn list_permitted(&self, requests: &[Request]) -> Result<Vec<Result<Listing, Diagnostic>>, Diagnostic> {
         Ok(self.list(requests)?.into_iter().map(Ok).collect())
+    }
+    /// The OpenAPI documents of those `apiVersion`s that it serves. A dump has none.
+    fn openapi(&self, _api_versions: &BTreeSet<&str>) -> Result<Vec<Node>, Diagnostic> {
+        Ok(Vec::new())
     }
 }
 

@@ -1,5 +1,6 @@
 //! `opless observe`.
 
+mod schemas;
 mod snapshots;
 #[cfg(feature = "cluster")]
 mod watch;
@@ -55,6 +56,9 @@ pub struct Observe {
     /// Print the ClusterRole that observing needs, and read no cluster
     #[arg(long, conflicts_with_all = ["from", "replace", "watch"])]
     rbac: bool,
+    /// Save each cluster's own schemas as DIR/CLUSTER.yaml, for the setting `schemas`, and write no snapshot
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["from", "rbac", "replace", "watch"])]
+    schemas: Option<PathBuf>,
     /// Keep running, and observe again after each change; SIGTERM or Ctrl-C ends it
     #[arg(long, conflicts_with = "from")]
     watch: bool,
@@ -93,6 +97,9 @@ impl Observe {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
         if self.rbac {
             return self.print_role(console);
+        }
+        if let Some(folder) = &self.schemas {
+            return self.save_schemas(folder, console);
         }
         if self.watch {
             #[cfg(feature = "cluster")]

@@ -56,6 +56,18 @@ properties:
     description: What a field that the known schemas lack is. By default an error.
     type: string
     enum: [error, warn]
+  kubernetes:
+    description: The cluster's release, from "1.29" to "1.37", in quotes. By default "1.34".
+    type: string
+  podSecurity:
+    description: The least Pod Security Standard of every pod template. If it is set, Namespaces' labels count too.
+    type: string
+    enum: [privileged, baseline, restricted]
+  placeholders:
+    description: By name, the value that ${NAME} is checked as. The output keeps ${NAME}, for Flux to replace.
+    type: object
+    additionalProperties:
+      anyOf: [{type: string}, {type: number}, {type: boolean}]
   nodePortRange:
     description: The cluster's NodePorts. By default 30000-32767.
     type: string

@@ -9,7 +9,10 @@ use crate::data::diagnostic::{Diagnostic, Diagnostics, quote};
 use crate::data::node::Node;
 use crate::data::source::Origin;
 use crate::engine::formats;
+use crate::kubernetes::placeholders::Placeholders;
+use crate::kubernetes::pod_security::Standard;
 use crate::kubernetes::rules::Rules;
+use crate::kubernetes::schema::Release;
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
@@ -88,6 +91,8 @@ pub struct Settings {
     /// `validate: warn`.
     pub lenient: bool,
     pub rules: Rules,
+    pub pod_security: Option<Standard>,
+    pub placeholders: Placeholders,
     /// By pack name.
     pub values: Node,
     /// Each as `PACK.KEY=VALUE`.
@@ -169,6 +174,12 @@ impl Settings {
                     .push(Diagnostic::error("`nodePortRange` must be two ports, such as 30000-32767").at(range.origin)),
             }
         }
+        match project.get("kubernetes").map(Release::of).transpose() {
+            Ok(release) => settings.rules.release = release.unwrap_or_default(),
+            Err(error) => errors.push(error),
+        }
+        settings.pod_security = Standard::new(&project["podSecurity"], settings.rules.release);
+        settings.placeholders = Placeholders(project["placeholders"].clone());
         if errors.is_empty() { Ok(settings) } else { Err(errors) }
     }
 
@@ -196,7 +207,9 @@ impl Default for Settings {
             cluster: "local".into(),
             namespace: "default".into(),
             lenient: false,
-            rules: Rules { node_ports: 30000..=32767 },
+            rules: Rules::default(),
+            pod_security: None,
+            placeholders: Placeholders::default(),
             values: Node::default(),
             set: Vec::new(),
             packs_replaced: false,

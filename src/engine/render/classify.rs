@@ -10,7 +10,7 @@ use crate::data::diagnostic::{Diagnostic, nearest, quote};
 use crate::engine::pack::Pack;
 use crate::engine::project::Project;
 use crate::kubernetes::object::{group_of, split_api_version};
-use crate::kubernetes::schema::{KindSchema, table};
+use crate::kubernetes::schema::{KindSchema, Release, table};
 
 #[derive(Clone)]
 pub enum Class {
@@ -20,7 +20,7 @@ pub enum Class {
         kind: usize,
         version: usize,
     },
-    /// With a warning under `validate: warn`, if Kubernetes does not seem to have it.
+    /// With an error that `validate: warn` waives, if Kubernetes does not seem to have it.
     Other(Arc<KindSchema>, Option<Miss>),
     Miss(Miss),
 }
@@ -67,16 +67,21 @@ pub fn classify(project: &Project, api_version: &str, kind: &str) -> Class {
     let unknown = || Arc::new(KindSchema::unknown(table::kind_in_group(group, kind).map(|known| known.namespaced)));
     match schema {
         Some(schema) => Class::Other(schema.clone(), None),
-        None => match unserved(project, api_version, kind) {
-            Some(miss) if !project.settings.lenient => Class::Miss(miss),
-            miss => Class::Other(unknown(), miss),
-        },
+        None => Class::Other(unknown(), unserved(project, api_version, kind)),
     }
 }
 
 fn is_near(a: &str, b: &str) -> bool {
     a.len().abs_diff(b.len()) <= 2
         && osa_distance(&a.to_lowercase(), &b.to_lowercase()) <= if b.len() < 8 { 1 } else { 2 }
+}
+
+/// Whether `group` stands for Kubernetes' own group `known`, given that it is written with a kind of that one. Only
+/// Kubernetes may name a group under `k8s.io`.
+fn is_slip_for(group: &str, known: &str) -> bool {
+    is_near(group, known)
+        || [".k8s.io", ".kubernetes.io"].iter().any(|domain| group.ends_with(domain))
+        || group.split('.').all(|part| known.split('.').any(|own| own == part))
 }
 
 /// `kubeslice` of `worker.kubeslice.io`.
@@ -131,7 +136,9 @@ pub fn unserved(project: &Project, api_version: &str, kind: &str) -> Option<Miss
     const OTHERWISE: &str =
         "if your cluster has it, list its OpenAPI document under `schemas`, or set `validate: warn`";
     let group = group_of(api_version);
-    let message = format!("Kubernetes {} does not serve {} in {}", table::version(), quote(kind), quote(api_version));
+    let release = project.settings.rules.release;
+    let version = if release == Release::DEFAULT { table::version().to_owned() } else { release.to_string() };
+    let message = format!("Kubernetes {version} does not serve {} in {}", quote(kind), quote(api_version));
     let versions = project.registry.versions_of(group, kind);
     if group == "opless.dev" {
         return Some(miss(
@@ -151,7 +158,7 @@ pub fn unserved(project: &Project, api_version: &str, kind: &str) -> Option<Miss
     let is_reserved = !group.contains('.') || in_group().next().is_some();
     let same_kind = table::kinds()
         .iter()
-        .filter(|known| known.kind == kind && (is_reserved || is_near(group, group_of(known.api_version))));
+        .filter(|known| known.kind == kind && (is_reserved || is_slip_for(group, group_of(known.api_version))));
     if let Some(known) = same_kind.max_by_key(|known| group_of(known.api_version) == group) {
         return Some(miss("apiVersion", message, format!("did you mean `{}`?", known.api_version)));
     }

@@ -328,9 +328,7 @@ impl Expander<'_> {
             let error = Diagnostic::runaway(format!("this resource's manifests come to more than {most} MiB"));
             return Err(error.at(manifest.node["kind"].origin));
         }
-        self.out
-            .diagnostics
-            .extend(faults.iter().map(|fault| blame::in_manifest(self.project, fault, &manifest.node, self.resource)));
+        self.out.diagnostics.extend(super::verdict::explain(self.project, faults, &manifest.node, Some(self.resource)));
         if self.options.text_only {
             manifest.keep_only_text(&mut self.out.buffer);
         }

@@ -3,15 +3,14 @@
 use smol_str::SmolStr;
 
 use super::patches::{Patches, Stage};
-use super::{Manifest, order};
-use crate::data::diagnostic::{Diagnostic, Fault, FaultKind, Report, nearest};
+use super::{Manifest, order, verdict};
+use crate::data::diagnostic::{Diagnostic, Fault, nearest};
 use crate::data::node::{Entry, Map, Node, Value};
 use crate::data::source::Origin;
 use crate::engine::project::Project;
 use crate::engine::project::settings::{Settings, bad_cluster_name, is_cluster_name};
 use crate::kubernetes::object::{self, CLUSTER_ANNOTATION, ObjectId, PACK_LABEL, SOURCE_ANNOTATION};
-use crate::kubernetes::schema::{self, KindSchema, Mode};
-use crate::kubernetes::{rules, secrets};
+use crate::kubernetes::schema::KindSchema;
 
 /// What an object is given if it states none, and the keys that mark it as rendered.
 #[derive(Clone, Copy)]
@@ -78,6 +77,10 @@ pub fn stated_cluster(object: &Node) -> Result<Option<SmolStr>, Diagnostic> {
     let is_slip = |key: &str| {
         key.starts_with(['o', 'O'])
             && ![SOURCE_ANNOTATION, PACK_LABEL, CLUSTER_ANNOTATION].contains(&key)
+            && key
+                .split(['.', '/'])
+                .next()
+                .is_some_and(|owner| strsim::osa_distance(&owner.to_lowercase(), "opless") <= 1)
             && strsim::osa_distance(&key.to_lowercase(), CLUSTER_ANNOTATION) <= 3
     };
     let slip = labels.entries().iter().chain(annotations.entries()).find(|entry| is_slip(&entry.key));
@@ -142,31 +145,11 @@ pub fn finish(
         (id, cluster) = settle(&mut node)?;
     }
     if !is_encrypted {
-        faults.extend(validate(project, &mut node, schema));
+        faults.extend(verdict::on_manifest(project, &mut node, schema, matches!(stage, Stage::Rendered)));
     }
     faults.iter_mut().filter(|_| id.is_secret()).for_each(|fault| fault.hide_stray_key(&node));
     Ok((
         Manifest { rank: order::rank(&id), id, cluster, node, text: None, resource: None, held: None, unpatched: None },
         faults,
     ))
-}
-
-/// Checks a manifest against its schema and the API server's rules, and drops its null fields.
-fn validate(project: &Project, node: &mut Node, schema: &KindSchema) -> Vec<Fault> {
-    let mut report = Report::new(node);
-    let outcome = schema::validate(node, schema.ty(), Mode::new(object::is_secret(node)), &mut report);
-    outcome.secrets.iter().for_each(|origin| project.sources.mark_secret(*origin));
-    secrets::copies(node).for_each(|copy| project.sources.mark_secret(copy.node.origin));
-    let is_sound = !report.has(FaultKind::Error);
-    let mut faults = report.into_faults();
-    if outcome.has_nulls {
-        *node = schema::without_nulls(node, schema.ty());
-    }
-    if is_sound {
-        let mut report = Report::new(node);
-        rules::manifest(node, &project.settings.rules, &mut report);
-        schema.check_rules(node, &mut report);
-        faults.extend(report.into_faults());
-    }
-    faults
 }

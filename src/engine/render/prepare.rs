@@ -10,14 +10,13 @@ use super::classify::{Class, classify};
 use super::declared::Declared;
 use super::finish::{self, Placement};
 use super::patches::{Patches, Stage};
-use super::{Manifest, blame};
-use crate::data::diagnostic::{Diagnostic, Diagnostics, FaultKind, Report, Severity, has_errors};
+use super::{Manifest, blame, verdict};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity, has_errors};
 use crate::data::node::Node;
 use crate::data::source::Origin;
 use crate::engine::project::Project;
 use crate::kubernetes::object::{self, ObjectId};
-use crate::kubernetes::rules;
-use crate::kubernetes::schema::{self, KindSchema, Mode};
+use crate::kubernetes::schema::{self, KindSchema};
 
 /// A custom resource that a pack expands.
 #[derive(Clone)]
@@ -161,6 +160,9 @@ fn sort_one(
         Class::Other(..) if object["metadata"]["annotations"]["config.kubernetes.io/local-config"].text() == "true" => {
             return Ok(Sorted::Local(object));
         }
+        Class::Other(_, Some(miss)) if !project.settings.lenient && !verdict::is_waived(&object) => {
+            return Err(about(miss.diagnostic.clone().at(object[miss.field].origin)));
+        }
         Class::Other(schema, miss) => {
             let warning = miss.as_ref().map(|miss| {
                 Diagnostic { severity: Severity::Warning, ..miss.diagnostic.clone() }.at(object[miss.field].origin)
@@ -210,16 +212,10 @@ fn resource(
         (id, cluster, node) = settle(&written)?;
     }
 
-    let mut report = Report::new(&node);
-    let outcome = schema::validate(&node, ty, Mode::default(), &mut report);
-    outcome.secrets.iter().for_each(|origin| project.sources.mark_secret(*origin));
-    if !report.has(FaultKind::Error) {
-        rules::metadata(&node, &mut report);
-        schema.check_rules(&node, &mut report);
-    }
-    faults.extend(report.into_faults());
+    let (found, has_nulls) = verdict::on_resource(project, &node, schema);
+    faults.extend(found);
     diagnostics.extend(faults.iter().map(|fault| blame::in_object(project, fault, &node)));
-    if outcome.has_nulls {
+    if has_nulls {
         written = schema::without_nulls(&written, ty);
     }
     let node = schema::with_defaults(&node, ty);

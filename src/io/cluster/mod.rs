@@ -7,6 +7,7 @@ mod discovery;
 mod session;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
@@ -20,6 +21,8 @@ use self::collection::Collection;
 use self::discovery::Discovery;
 use crate::analysis::observe::{Listing, Reader, Request};
 use crate::data::diagnostic::{Diagnostic, count};
+use crate::data::node::Node;
+use crate::data::source::Origin;
 
 /// Lists that are read at one time.
 const PARALLEL: usize = 6;
@@ -63,6 +66,18 @@ impl Reader for Live<'_> {
                 Some(uid) => Ok(Some(uid.into())),
                 None => Err(self.api.failure(URL, None, "the answer is not a namespace").into()),
             }
+        })
+    }
+
+    fn openapi(&self, api_versions: &BTreeSet<&str>) -> Result<Vec<Node>, Diagnostic> {
+        self.session.run(async {
+            let (index, mut documents) = (self.api.get("/openapi/v3", Form::Whole).await?, Vec::new());
+            let roots = api_versions.iter().map(|api_version| discovery::root(api_version));
+            for root in roots.filter(|root| index["paths"].get(&root[1..]).is_some()) {
+                let document = self.api.get(&format!("/openapi/v3{root}"), Form::Whole).await?;
+                documents.push(Node::from_json(&document, Origin::NONE));
+            }
+            Ok(documents)
         })
     }
 

@@ -43,7 +43,7 @@ pub fn project_with(settings: Settings, files: &Files, given: Vec<Node>) -> Resu
     let (observed, (packs, resources::Read { mut objects, mut remarks, gaps, .. })) =
         rayon::join(read_observed, || (packs::load(&settings, files), resources::load(&settings, files)));
     objects.extend(given);
-    let mut registry = Registry::default();
+    let mut registry = Registry::new(settings.rules.release);
     for named in &settings.schemas {
         remarks.extend(add_schemas(&mut registry, named, files).err());
     }

@@ -9,6 +9,8 @@ mod list;
 #[cfg(test)]
 mod tests;
 
+pub use exclusive::is_displaced;
+
 use crate::data::diagnostic::{Fault, FaultKind, quote};
 use crate::data::node::{Entry, FieldPath, Node, Step, Value};
 use crate::data::source::Origin;

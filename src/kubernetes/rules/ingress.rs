@@ -1,18 +1,22 @@
 //! Rules for Ingresses.
 
-use super::address;
 use super::field::{PORTS, is_zero};
 use super::syntax::Syntax;
+use super::{address, by_release};
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
+use crate::kubernetes::schema::Release;
 
-pub fn check(object: &Node, report: &mut Report) {
-    let spec = &object["spec"];
+pub fn check(object: &Node, release: Release, report: &mut Report) {
+    let (spec, names) = (report.require(object, "spec"), by_release::service_name(release));
+    if spec.is_null() {
+        return;
+    }
     if spec["rules"].is_empty() && !spec.has("defaultBackend") {
         report.error(spec, "needs `rules` or a `defaultBackend`");
     }
     report.syntax(&spec["ingressClassName"], Syntax::Subdomain);
-    backend(&spec["defaultBackend"], report);
+    backend(&spec["defaultBackend"], names, report);
     for rule in spec["rules"].items() {
         let host = &rule["host"];
         if address::ip(host.text()).is_some() {
@@ -20,7 +24,7 @@ pub fn check(object: &Node, report: &mut Report) {
         } else {
             report.syntax_if_set(host, Syntax::Host);
         }
-        report.require(&rule["http"], "paths").items().iter().for_each(|item| path(item, report));
+        report.require(&rule["http"], "paths").items().iter().for_each(|item| path(item, names, report));
     }
     for tls in spec["tls"].items() {
         report.each_syntax(&tls["hosts"], Syntax::Host);
@@ -28,8 +32,8 @@ pub fn check(object: &Node, report: &mut Report) {
     }
 }
 
-fn path(entry: &Node, report: &mut Report) {
-    backend(&entry["backend"], report);
+fn path(entry: &Node, names: Syntax, report: &mut Report) {
+    backend(&entry["backend"], names, report);
     let is_literal = matches!(entry["pathType"].text(), "Exact" | "Prefix");
     let node = if is_literal { report.require(entry, "path") } else { &entry["path"] };
     let text = node.text();
@@ -43,9 +47,9 @@ fn path(entry: &Node, report: &mut Report) {
     }
 }
 
-fn backend(backend: &Node, report: &mut Report) {
+fn backend(backend: &Node, names: Syntax, report: &mut Report) {
     report.exactly_one(backend, &["service", "resource"]);
-    report.syntax(&backend["service"]["name"], Syntax::ServiceName);
+    report.syntax(&backend["service"]["name"], names);
     let port = report.require(&backend["service"], "port");
     match report.at_most_one(port, |entry| matches!(entry.key.as_str(), "name" | "number") && !is_zero(&entry.node)) {
         Some(entry) => {

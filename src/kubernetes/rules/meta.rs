@@ -1,14 +1,16 @@
 //! Rules for `metadata`: names by kind, labels, annotations, finalizers and owners.
 
-use super::field::is_true;
+use super::by_release;
+use super::field::{consists_of_digits, is_true};
 use super::syntax::Syntax;
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
 use crate::kubernetes::object::{group_of, split_api_version};
+use crate::kubernetes::schema::Release;
 
 const ANNOTATION_BYTES: usize = 256 << 10;
 
-pub fn object(object: &Node, report: &mut Report) {
+pub fn object(object: &Node, release: Release, report: &mut Report) {
     let metadata = report.require(object, "metadata");
     let (group, kind) = (group_of(object["apiVersion"].text()), object["kind"].text());
     if metadata["generateName"].text().is_empty() {
@@ -17,12 +19,20 @@ pub fn object(object: &Node, report: &mut Report) {
     for entry in metadata.entries() {
         let node = &entry.node;
         match entry.key.as_str() {
-            "name" => name(object, group, kind, node, report),
+            "name" => {
+                report.syntax_if_set(node, name_syntax(group, kind, release));
+                name_length(object, group, kind, node, report);
+            }
             "generateName" if !node.text().is_empty() => {
-                report.syntax_of(node, as_prefix(node.text()), name_syntax(group, kind));
+                report.syntax_of(node, as_prefix(node.text()), name_syntax(group, kind, release));
             }
             "namespace" => report.syntax_if_set(node, Syntax::Label),
-            "labels" => labels(node, report),
+            "labels" => {
+                labels(node, report);
+                if (group, kind) == ("", "Namespace") {
+                    pod_security_labels(node, report);
+                }
+            }
             "annotations" => annotations(node, report),
             "finalizers" => finalizers(node, group, kind, report),
             "ownerReferences" => owners(node, report),
@@ -50,9 +60,25 @@ pub fn as_prefix(text: &str) -> &str {
     Some(text.trim_end_matches('-')).filter(|stem| !stem.is_empty()).unwrap_or(text)
 }
 
-fn name_syntax(group: &str, kind: &str) -> Syntax {
+/// A server refuses these when they are wrong, so that a typo cannot switch Pod Security off.
+fn pod_security_labels(labels: &Node, report: &mut Report) {
+    for entry in labels.entries() {
+        let node = &entry.node;
+        match entry.key.strip_prefix("pod-security.kubernetes.io/") {
+            Some("enforce" | "audit" | "warn") => report.choice(node, &["privileged", "baseline", "restricted"]),
+            Some("enforce-version" | "audit-version" | "warn-version")
+                if node.text() != "latest" && !node.text().strip_prefix("v1.").is_some_and(consists_of_digits) =>
+            {
+                report.error(node, format!("must be `latest` or like `v1.33`, not {}", node.quoted()));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn name_syntax(group: &str, kind: &str, release: Release) -> Syntax {
     match (group, kind) {
-        ("", "Service") => Syntax::ServiceName,
+        ("", "Service") => by_release::service_name(release),
         ("", "Namespace") | ("apps", "StatefulSet") => Syntax::Label,
         ("", "Event")
         | ("networking.k8s.io", "IPAddress")
@@ -67,8 +93,7 @@ fn name_syntax(group: &str, kind: &str) -> Syntax {
     }
 }
 
-fn name(object: &Node, group: &str, kind: &str, name: &Node, report: &mut Report) {
-    report.syntax_if_set(name, name_syntax(group, kind));
+fn name_length(object: &Node, group: &str, kind: &str, name: &Node, report: &mut Report) {
     let (most, why) = match (group, kind) {
         ("batch", "CronJob") => (52, "its Jobs' names add 11"),
         ("batch", "Job") if !is_true(&object["spec"]["manualSelector"]) => (63, "it becomes a label of its pods"),

@@ -1,9 +1,10 @@
 //! The rules that an API server applies and no schema states.
 //!
-//! A rule refuses only what every server refuses: what depends on a cluster's flags or feature gates passes. The rules
+//! A rule refuses only what every server of the release refuses: what depends on a cluster's flags passes. The rules
 //! see every manifest, so a valid one costs a walk over the fields that it has, and no allocation.
 
 mod address;
+mod by_release;
 mod config;
 mod container;
 mod env;
@@ -15,6 +16,7 @@ mod network_policy;
 mod pod;
 mod probe;
 mod rbac;
+mod required;
 mod resources;
 mod scaling;
 mod schedule;
@@ -28,24 +30,35 @@ mod workload;
 
 use std::ops::RangeInclusive;
 
+pub use by_release::relax;
+
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
 use crate::kubernetes::object::split_api_version;
+use crate::kubernetes::schema::Release;
 
 /// What the rules need to know of the cluster.
 #[derive(Clone, Debug)]
 pub struct Rules {
     pub node_ports: RangeInclusive<i64>,
+    pub release: Release,
+}
+
+impl Default for Rules {
+    fn default() -> Rules {
+        Rules { node_ports: 30000..=32767, release: Release::DEFAULT }
+    }
 }
 
 /// Checks the name, namespace, labels and annotations of any object, custom resources included.
 pub fn metadata(object: &Node, report: &mut Report) {
-    meta::object(object, report);
+    meta::object(object, Release::DEFAULT, report);
 }
 
 /// Checks a manifest whose types fit its schema, metadata included.
 pub fn manifest(object: &Node, rules: &Rules, report: &mut Report) {
-    meta::object(object, report);
+    meta::object(object, rules.release, report);
+    by_release::check(object, rules.release, report);
     let spec_rule = match (split_api_version(object["apiVersion"].text()), object["kind"].text()) {
         (("", "v1"), "ConfigMap") => return config::config_map(object, report),
         (("", "v1"), "Secret") => return config::secret(object, report),
@@ -57,7 +70,12 @@ pub fn manifest(object: &Node, rules: &Rules, report: &mut Report) {
         (("rbac.authorization.k8s.io", "v1"), "RoleBinding" | "ClusterRoleBinding") => {
             return rbac::binding(object, report);
         }
+        (("", "v1"), "PodTemplate") => {
+            return pod::template(report.require(object, "template"), &Node::default(), report);
+        }
         (("", "v1"), "Pod") => pod::bare,
+        (("", "v1"), "ReplicationController") => workload::replication_controller,
+        (("", "v1"), "PersistentVolume") => volume::persistent,
         (("", "v1"), "PersistentVolumeClaim") => volume::claim,
         (("apps", "v1"), "Deployment") => workload::deployment,
         (("apps", "v1"), "StatefulSet") => workload::stateful_set,
@@ -66,12 +84,31 @@ pub fn manifest(object: &Node, rules: &Rules, report: &mut Report) {
         (("batch", "v1"), "Job") => job::job,
         (("batch", "v1"), "CronJob") => job::cron_job,
         (("autoscaling", "v1" | "v2"), "HorizontalPodAutoscaler") => scaling::autoscaler,
-        (("networking.k8s.io", "v1"), "Ingress") => ingress::check,
-        _ => return,
+        (("networking.k8s.io", "v1"), "Ingress") => return ingress::check(object, rules.release, report),
+        ((group, _), kind) => return required::check(object, group, kind, report),
     };
     if !report.require(object, "spec").is_null() {
         spec_rule(object, report);
     }
+}
+
+/// The map that holds the `metadata` and `spec` of the pods which `object` makes, if it is of a built-in kind that does.
+pub fn pod_of(object: &Node) -> Option<&Node> {
+    let pod = match (object["apiVersion"].text(), object["kind"].text()) {
+        ("v1", "Pod") => object,
+        ("v1", "PodTemplate") => &object["template"],
+        ("v1", "ReplicationController")
+        | ("apps/v1", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet")
+        | ("batch/v1", "Job") => &object["spec"]["template"],
+        ("batch/v1", "CronJob") => &object["spec"]["jobTemplate"]["spec"]["template"],
+        _ => return None,
+    };
+    pod["spec"].is_map().then_some(pod)
+}
+
+/// A pod's containers of every sort.
+pub fn containers(spec: &Node) -> impl Iterator<Item = &Node> + Clone {
+    ["initContainers", "containers", "ephemeralContainers"].into_iter().flat_map(|key| spec[key].items())
 }
 
 /// The NodePorts that `object` pins, each with its node. No other Service in the cluster may claim one.

@@ -118,7 +118,10 @@ fn host_ports(containers: &[Node], report: &mut Report) {
 
 fn resource_claim(claim: &Node, report: &mut Report) {
     report.syntax(&claim["name"], Syntax::Label);
-    if let Some(source) = report.exactly_one(claim, &["resourceClaimName", "resourceClaimTemplateName"]) {
+    // Until 1.30 the choice stood under `source`.
+    if let Some(source) =
+        report.exactly_one(claim.get("source").unwrap_or(claim), &["resourceClaimName", "resourceClaimTemplateName"])
+    {
         report.syntax(&source.node, Syntax::Subdomain);
     }
 }

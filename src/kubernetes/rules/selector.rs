@@ -42,11 +42,12 @@ pub fn of_workload(spec: &Node, report: &mut Report) {
     matches_template(spec, report);
 }
 
-pub fn matches_template(spec: &Node, report: &mut Report) {
-    const HINT: &str = "the selector must match the pod template's labels, and cannot change once it is applied";
-    let (selector, template) = (&spec["selector"], &spec["template"]);
+const HINT: &str = "the selector must match the pod template's labels, and cannot change once it is applied";
+
+/// The pod template must have each label of the map `selected`.
+pub fn has_labels(selected: &Node, template: &Node, report: &mut Report) {
     let labels = &template["metadata"]["labels"];
-    for wanted in selector["matchLabels"].entries() {
+    for wanted in selected.entries() {
         let label = &labels[wanted.key.as_str()];
         if label.is_null() {
             let predicate = format!("selects pods by the label {}, which the pod template lacks", quote(&wanted.key));
@@ -56,6 +57,11 @@ pub fn matches_template(spec: &Node, report: &mut Report) {
             report.error(label, predicate).against(&wanted.node).hint(HINT);
         }
     }
+}
+
+pub fn matches_template(spec: &Node, report: &mut Report) {
+    let (selector, labels) = (&spec["selector"], &spec["template"]["metadata"]["labels"]);
+    has_labels(&selector["matchLabels"], &spec["template"], report);
     for expression in selector["matchExpressions"].items() {
         let label = &labels[expression["key"].text()];
         let listed = expression["values"].items().contains(label);

@@ -1,4 +1,4 @@
-//! Rules for a pod's volumes, and for claims.
+//! Rules for a pod's volumes, for claims and for PersistentVolumes.
 
 use super::field::text_key;
 use super::syntax::Syntax;
@@ -55,18 +55,36 @@ pub fn check(volume: &Node, report: &mut Report) {
 /// A PersistentVolumeClaim, or a template for one.
 pub fn claim(claim: &Node, report: &mut Report) {
     let spec = &claim["spec"];
-    let modes = report.require(spec, "accessModes").items();
-    if let Some(single) = modes.iter().find(|mode| mode.text() == "ReadWriteOncePod")
-        && let Some(other) = modes.iter().find(|mode| *mode != single)
-    {
-        report.error(other, "must not be listed together with `ReadWriteOncePod`").against(single);
-    }
+    access_modes(spec, report);
     let storage = ["resources", "requests", "storage"].iter().fold(spec, |node, key| report.require(node, key));
     resources::positive(storage, report);
     selector::check(&spec["selector"], report);
     data_source(&spec["dataSourceRef"], report);
     report.syntax_if_set(&spec["storageClassName"], Syntax::Subdomain);
     report.syntax_if_set(&spec["volumeAttributesClassName"], Syntax::Subdomain);
+}
+
+pub fn persistent(object: &Node, report: &mut Report) {
+    let spec = &object["spec"];
+    access_modes(spec, report);
+    let capacity = report.require(spec, "capacity");
+    resources::not_negative(report.require(capacity, "storage"), report);
+    report.syntax_if_set(&spec["storageClassName"], Syntax::Subdomain);
+    let is_source = |key: &str| !matches!(key, "capacity" | "claimRef" | "nodeAffinity");
+    match report.at_most_one(spec, |entry| entry.node.is_map() && is_source(&entry.key)) {
+        Some(source) if source.key == "local" => _ = report.require(spec, "nodeAffinity"),
+        Some(_) => {}
+        None => _ = report.error(spec, "needs a source, such as `csi`, `nfs` or `local`"),
+    }
+}
+
+fn access_modes(spec: &Node, report: &mut Report) {
+    let modes = report.require(spec, "accessModes").items();
+    if let Some(single) = modes.iter().find(|mode| mode.text() == "ReadWriteOncePod")
+        && let Some(other) = modes.iter().find(|mode| *mode != single)
+    {
+        report.error(other, "must not be listed together with `ReadWriteOncePod`").against(single);
+    }
 }
 
 fn data_source(source: &Node, report: &mut Report) {

@@ -1,8 +1,9 @@
-//! Rules for the kinds that keep pods running: Deployment, StatefulSet, DaemonSet and ReplicaSet.
+//! Rules for the kinds that keep pods running: Deployment, StatefulSet, DaemonSet, ReplicaSet and
+//! ReplicationController.
 
 use super::field::text_or;
 use super::syntax::Syntax;
-use super::{pod, selector, volume};
+use super::{meta, pod, selector, volume};
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
 
@@ -77,10 +78,26 @@ pub fn replica_set(object: &Node, report: &mut Report) {
     common(&object["spec"], report);
 }
 
+/// Its selector is a plain map, and defaults to the labels of its pod template.
+pub fn replication_controller(object: &Node, report: &mut Report) {
+    let spec = &object["spec"];
+    let (selector, template) = (&spec["selector"], report.require(spec, "template"));
+    meta::labels(selector, report);
+    if selector.is_empty() && template.is_map() && template["metadata"]["labels"].is_empty() {
+        report.error(spec, "needs a `selector`, or labels on its pod template");
+    }
+    selector::has_labels(selector, template, report);
+    kept_running(spec, report);
+}
+
 fn common(spec: &Node, report: &mut Report) {
+    selector::of_workload(spec, report);
+    kept_running(spec, report);
+}
+
+fn kept_running(spec: &Node, report: &mut Report) {
     report.at_least(&spec["replicas"], 0);
     report.at_least(&spec["minReadySeconds"], 0);
-    selector::of_workload(spec, report);
     let template = &spec["template"];
     pod::template(template, &spec["volumeClaimTemplates"], report);
     let policy = &template["spec"]["restartPolicy"];

@@ -6,7 +6,10 @@ mod constraints;
 mod crd;
 mod defaults;
 pub mod export;
+pub mod openapi;
 mod registry;
+mod release;
+mod served;
 pub mod table;
 mod validate;
 
@@ -20,6 +23,7 @@ pub use constraints::Constraints;
 pub use crd::{Crd, is_crd};
 pub use defaults::{with_defaults, without_nulls};
 pub use registry::{KindSchema, Registry};
+pub use release::Release;
 pub use validate::{Mode, validate};
 
 use crate::data::node::Node;

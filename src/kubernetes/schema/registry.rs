@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, format_smolstr};
 
 use super::compile::add_object_fields;
-use super::{Constraints, Crd, Schema, Ty, cel, compile, is_crd, table};
+use super::served::Served;
+use super::{Constraints, Crd, Release, Schema, Ty, cel, compile, is_crd, openapi, table};
 use crate::data::diagnostic::{Diagnostics, Report};
 use crate::data::node::Node;
 use crate::kubernetes::object::group_of;
@@ -61,7 +62,6 @@ impl KindSchema {
     }
 
     /// Runs the rules that read `oldSelf` on the change from `old` to `new`, which is the root of `report`.
-    #[allow(dead_code)]
     pub fn check_change(&self, old: &Node, new: &Node, report: &mut Report) {
         self.run_rules(new, Some(old), report);
     }
@@ -87,10 +87,16 @@ fn whole_object(ty: &Ty) -> Ty {
 #[derive(Default)]
 pub struct Registry {
     added: FxHashMap<(SmolStr, SmolStr), Arc<KindSchema>>,
-    builtin: OnceLock<Vec<OnceLock<Arc<KindSchema>>>>,
+    /// For each release, one slot for each of its kinds.
+    builtin: [OnceLock<Vec<OnceLock<Arc<KindSchema>>>>; Release::COUNT],
+    served: Served,
 }
 
 impl Registry {
+    pub fn new(release: Release) -> Registry {
+        Registry { served: Served::new(release), ..Registry::default() }
+    }
+
     /// Adds the kinds of a CRD or an OpenAPI v3 document. False if `document` is neither.
     pub fn add(&mut self, document: &Node) -> bool {
         if is_crd(document) {
@@ -104,27 +110,46 @@ impl Registry {
             return true;
         }
         for entry in document["components"]["schemas"].entries() {
-            let [identity] = entry.node["x-kubernetes-group-version-kind"].items() else { continue };
-            let api_version = [identity["group"].text(), identity["version"].text()].join("/");
-            let key = (api_version.trim_start_matches('/').into(), identity["kind"].text().into());
-            self.added
-                .entry(key)
-                .or_insert_with(|| Arc::new(KindSchema::new(&entry.node, document, openapi_scope(document, identity))));
+            let Some(key) = openapi::kind_of(&entry.node) else { continue };
+            if table::kind(&key.0, &key.1).is_some() {
+                self.served.state(key.clone(), document, &entry.key);
+            }
+            self.added.entry(key).or_insert_with(|| {
+                let path = openapi::path_of(document, &entry.node);
+                let namespaced = path.map(|path| path.key.contains("/namespaces/{namespace}/"));
+                Arc::new(KindSchema::new(&entry.node, document, namespaced))
+            });
         }
         document.has("openapi")
     }
 
+    /// A kind of Kubernetes' own is known if any release has it. Whether the cluster does is for [`Registry::served`].
     pub fn get(&self, api_version: &str, kind: &str) -> Option<&Arc<KindSchema>> {
-        let kinds = table::kinds();
-        let Some(index) = kinds.iter().position(|known| known.kind == kind && known.api_version == api_version) else {
-            return self.added.get(&(api_version.into(), kind.into()));
+        let in_release = |release: Release| {
+            let kinds = table::kinds_in(release);
+            let index = kinds.iter().position(|known| known.kind == kind && known.api_version == api_version)?;
+            let slots = self.builtin[release.index()].get_or_init(|| kinds.iter().map(|_| OnceLock::new()).collect());
+            Some(slots[index].get_or_init(|| {
+                let schema = KindSchema::unknown(Some(kinds[index].namespaced));
+                kinds[index].ty().map(|ty| schema.ty.set(ty));
+                Arc::new(schema)
+            }))
         };
-        let slots = self.builtin.get_or_init(|| kinds.iter().map(|_| OnceLock::new()).collect());
-        Some(slots[index].get_or_init(|| {
-            let schema = KindSchema::unknown(Some(kinds[index].namespaced));
-            kinds[index].ty().map(|ty| schema.ty.set(ty));
-            Arc::new(schema)
-        }))
+        in_release(Release::DEFAULT).or_else(|| self.added.get(&(api_version.into(), kind.into()))).or_else(|| {
+            let group = group_of(api_version);
+            (group.ends_with(".k8s.io") || !group.contains('.')).then(|| Release::all().rev().find_map(in_release))?
+        })
+    }
+
+    /// The type that the cluster judges `object` by, if that is not the one of its `schema`. If the cluster lacks the
+    /// kind, that is reported.
+    pub fn served(&self, object: &Node, schema: &KindSchema, report: &mut Report) -> Option<Ty> {
+        match schema.ty() {
+            Ty::Builtin(index) if index.release() != Release::DEFAULT || !self.served.is_default() => {
+                self.served.ty(object, report)
+            }
+            _ => None,
+        }
     }
 
     /// The `apiVersion`s in which a CRD or OpenAPI document defines `kind` of `group`, sorted.
@@ -134,10 +159,4 @@ impl Registry {
         versions.sort_unstable();
         versions
     }
-}
-
-/// Whether the document serves the kind under a namespace; `None` if it has no path for it.
-fn openapi_scope(document: &Node, identity: &Node) -> Option<bool> {
-    let serves = |path: &&crate::data::node::Entry| path.node["post"]["x-kubernetes-group-version-kind"] == *identity;
-    document["paths"].entries().iter().find(serves).map(|path| path.key.contains("/namespaces/{namespace}/"))
 }

@@ -17,6 +17,7 @@ properties:
         description: What the store is. All but etcd are reached through kine.
         type: string
         enum: [etcd, MySQL, PostgreSQL, NATS]
+        x-kubernetes-validations: [{rule: self == oldSelf, message: a store's driver cannot change}]
       endpoints:
         description: Each is HOST:PORT, with no scheme. kine uses the first alone.
         type: array

@@ -6,6 +6,20 @@ properties:
   spec:
     type: object
     required: [controlPlane, kubernetes]
+    x-kubernetes-validations:
+      - rule: "!has(oldSelf.dataStore) || has(self.dataStore)"
+        message: "`dataStore` cannot be removed once it is set"
+      - rule: "!has(oldSelf.dataStoreSchema) || (has(self.dataStoreSchema) && self.dataStoreSchema == oldSelf.dataStoreSchema)"
+        message: "`dataStoreSchema` cannot change once it is set, since the tenant's state would stay behind"
+        fieldPath: .dataStoreSchema
+      - rule: "!has(oldSelf.dataStoreUsername) || (has(self.dataStoreUsername) && self.dataStoreUsername == oldSelf.dataStoreUsername)"
+        message: "`dataStoreUsername` cannot change once it is set"
+        fieldPath: .dataStoreUsername
+      - rule: >-
+          self.controlPlane.service.serviceType != 'LoadBalancer' || oldSelf.controlPlane.service.serviceType != 'LoadBalancer'
+          || has(self.networkProfile.loadBalancerClass) == has(oldSelf.networkProfile.loadBalancerClass)
+        message: a LoadBalancer Service cannot gain or lose its `loadBalancerClass`
+        fieldPath: .networkProfile.loadBalancerClass
     properties:
       kubernetes:
         type: object
@@ -15,6 +29,11 @@ properties:
             description: The Kubernetes version, such as v1.34.3. It is the images' tag.
             type: string
             pattern: ^v?1\.(0|[1-9][0-9]{0,2})\.(0|[1-9][0-9]{0,2})(-[0-9A-Za-z.-]+)?$
+            x-kubernetes-validations:
+              - rule: int(self.split('.')[1]) >= int(oldSelf.split('.')[1])
+                message: a control plane cannot go back to an earlier minor version
+              - rule: int(self.split('.')[1]) <= int(oldSelf.split('.')[1]) + 1
+                message: a control plane cannot skip a minor version
           admissionControllers:
             description: The admission plugins to enable, beside the API server's own defaults.
             type: array
@@ -82,7 +101,11 @@ properties:
           allowAddressAsExternalIP:
             description: Makes `address` an external IP of a ClusterIP or NodePort Service.
             type: boolean
-          loadBalancerClass: {description: For a LoadBalancer Service only., type: string, minLength: 1}
+          loadBalancerClass:
+            description: For a LoadBalancer Service only.
+            type: string
+            minLength: 1
+            x-kubernetes-validations: [{rule: self == oldSelf, message: the class of a load balancer cannot change}]
           loadBalancerSourceRanges:
             description: For a LoadBalancer Service only.
             type: array
@@ -105,6 +128,7 @@ properties:
             description: The tenant's DNS domain.
             type: string
             default: cluster.local
+            x-kubernetes-validations: [{rule: self == oldSelf, message: a tenant's DNS domain cannot change}]
             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)+$
           domain:
             description: >-

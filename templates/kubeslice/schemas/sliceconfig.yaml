@@ -4,6 +4,17 @@ required: [spec]
 properties:
   spec:
     type: object
+    x-kubernetes-validations:
+      - rule: >-
+          oldSelf.overlayNetworkDeploymentMode == 'no-network' || !has(oldSelf.sliceSubnet)
+          || (has(self.sliceSubnet) && self.sliceSubnet == oldSelf.sliceSubnet)
+        message: "`sliceSubnet` cannot change, since every cluster's addresses follow from it"
+        fieldPath: .sliceSubnet
+      - rule: >-
+          oldSelf.overlayNetworkDeploymentMode == 'no-network' || !has(oldSelf.maxClusters)
+          || (has(self.maxClusters) && self.maxClusters == oldSelf.maxClusters)
+        message: "`maxClusters` cannot change, since every cluster's addresses follow from it"
+        fieldPath: .maxClusters
     properties:
       clusters:
         description: The clusters that the slice spans. Their order has no effect.

@@ -1,10 +1,50 @@
 //! The rules that an API server applies and no schema states, as a user meets them. No server runs here;
 //! `tests/real/differential` asks a real one about the same examples.
 
+mod change;
+mod pod_security;
+mod releases;
 mod typed;
+mod ways_out;
 
 use crate::support::{Scratch, rule_examples};
 use serde_json::{Value, json};
+
+/// A project with `settings`, which are entries of a YAML flow map, and one file of `objects`.
+fn project(settings: &str, objects: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch
+        .write("opless.yaml", format!("{{apiVersion: opless.dev/v1, kind: Project, {settings}}}"))
+        .write("a.yaml", objects);
+    scratch
+}
+
+/// A project whose pack renders a Pod for the resource `App shop`, with the resource's `image` and `overlay`.
+fn app(settings: &str, metadata: &str, spec: &str) -> Scratch {
+    let resource =
+        format!("apiVersion: example.com/v1\nkind: App\nmetadata: {{name: shop, {metadata}}}\nspec: {spec}\n");
+    let scratch = project(&format!("packs: [pack], {settings}"), &resource);
+    let kinds = "[{group: example.com, kind: App, versions: [v1], schema: schema.yaml, templates: [pod.yaml.j2]}]";
+    let pack = format!(
+        "{{apiVersion: opless.dev/v1, kind: Pack, name: app, kinds: {kinds}, renders: [{{apiVersion: v1, kind: Pod}}]}}"
+    );
+    let fields = "{image: {type: string, pattern: '^[a-z.]+$'}, overlay: {$ref: io.k8s.api.core.v1.PodSpec, x-opless-overlay: true}}";
+    let template = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: {{ metadata.name }}\nspec:\n  $overlay: {{ spec.overlay | default({}) }}\n  containers:\n    - name: app\n      image: {{ spec.image }}\n";
+    scratch
+        .write("pack/pack.yaml", pack)
+        .write(
+            "pack/schema.yaml",
+            format!("{{type: object, properties: {{spec: {{type: object, properties: {fields}}}}}}}"),
+        )
+        .write("pack/pod.yaml.j2", template);
+    scratch
+}
+
+fn pod(metadata: &str, spec: &str, container: &str) -> String {
+    format!(
+        "apiVersion: v1\nkind: Pod\nmetadata: {{name: a, {metadata}}}\nspec: {{containers: [{{name: a, image: a, {container}}}], {spec}}}\n"
+    )
+}
 
 fn node_port_service(name: &str, ports: Value) -> String {
     json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": {"type": "NodePort", "ports": ports}})

@@ -1,21 +1,30 @@
 //! Asks a real API server for its verdict on one object at a time, in plain HTTP through `kubectl proxy`.
 
-use crate::support::cluster::{Cluster, Server};
+use crate::support::cluster::{Cluster, Options, Server};
 use serde_json::Value;
 use std::io::{Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
 
+pub const TABLES: [&str; 2] = [
+    include_str!("../../../src/kubernetes/schema/kubernetes.tsv"),
+    include_str!("../../../src/kubernetes/schema/releases.tsv"),
+];
+
 pub struct Judge {
     _proxy: Server,
-    _cluster: Cluster,
+    pub cluster: Cluster,
     port: u16,
 }
 
 impl Judge {
     pub fn start() -> Judge {
-        let cluster = Cluster::start();
+        Judge::start_with(Options::default())
+    }
+
+    pub fn start_with(options: Options) -> Judge {
+        let cluster = Cluster::start_with(options);
         let (proxy, port) = cluster.proxy();
-        Judge { _proxy: proxy, _cluster: cluster, port }
+        Judge { _proxy: proxy, cluster, port }
     }
 
     /// Why the server refuses to apply `object`, if it does.
@@ -65,9 +74,7 @@ fn path(object: &Value) -> String {
     let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or("");
     let escaped = |pointer| text(pointer).bytes().map(|byte| format!("%{byte:02X}")).collect::<String>();
     let row = format!("kind\t{}\t{}\t", text("/apiVersion"), text("/kind"));
-    let rest =
-        include_str!("../../../src/kubernetes/schema/kubernetes.tsv").lines().find_map(|line| line.strip_prefix(&row));
-    let plural = rest.unwrap().split('\t').next().unwrap();
+    let plural = TABLES.iter().find_map(|table| table.split_once(&row)).unwrap().1.split('\t').next().unwrap();
     let root = if text("/apiVersion") == "v1" { "api" } else { "apis" };
     let namespace = match escaped("/metadata/namespace") {
         name if name.is_empty() => name,

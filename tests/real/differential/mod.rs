@@ -4,6 +4,8 @@
 
 mod judge;
 mod mutate;
+mod pod_security;
+mod releases;
 
 use crate::support;
 use crate::support::{Scratch, rule_examples};

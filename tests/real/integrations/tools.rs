@@ -65,6 +65,22 @@ fn the_documented_setting_keeps_text_from_substitution() {
     assert_eq!(flux(&scratch, &page.script()), rendered(&scratch, "local"));
 }
 
+#[test]
+#[ignore = "needs real programs"]
+fn flux_fills_a_placeholder_as_it_was_checked() {
+    let (scratch, page) = flux_project();
+    append(&scratch, "sync.yaml", "  postBuild: {substitute: {DOMAIN: example.org, PORT: '8080'}}\n");
+    append(&scratch, "opless.yaml", "placeholders: {DOMAIN: example.com, PORT: 80}\n");
+    let spec =
+        "{type: ExternalName, externalName: 'db.${DOMAIN}', ports: [{port: '${PORT}', targetPort: '${TARGET:=81}'}]}";
+    scratch
+        .write("resources/db.yaml", format!("{{apiVersion: v1, kind: Service, metadata: {{name: db}}, spec: {spec}}}"));
+    let built = flux(&scratch, &page.script());
+    let spec = &find(&built, "Service", "db")["spec"];
+    assert_eq!(spec["externalName"], "db.example.org");
+    assert_eq!(spec["ports"][0], serde_json::json!({"port": 8080, "targetPort": 81}));
+}
+
 fn kustomization() -> (Scratch, Page) {
     let (scratch, page) = (project(""), Page::named("kustomize"));
     page.write(&scratch, &["kustomization.yaml", "function.yaml"]);

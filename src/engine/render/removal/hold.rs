@@ -10,6 +10,7 @@ use crate::data::node::Node;
 use crate::engine::render::finish::{self, Placement, Stamp};
 use crate::engine::render::patches::Stage;
 use crate::engine::render::prospect::Candidate;
+use crate::engine::render::verdict;
 use crate::engine::render::{Manifest, blame};
 use crate::kubernetes::object::{self, ObjectId};
 use crate::kubernetes::schema::KindSchema;
@@ -39,7 +40,8 @@ impl Step<'_> {
 
         let stage = Stage::Held(candidate.prospect);
         let finished = finish::finish(project, &self.prepared.patches, node.clone(), &schema, &placement, stage);
-        let (manifest, faults) = finished.map_err(|error| diagnostics.push(error)).ok()?;
+        let (manifest, mut faults) = finished.map_err(|error| diagnostics.push(error)).ok()?;
+        verdict::waive(&mut faults, &manifest.node, Some(resource));
         diagnostics.extend(faults.iter().map(|fault| {
             blame::in_object(project, fault, &manifest.node).about(format!("{}, held for {}", manifest.id, resource.id))
         }));

@@ -1,0 +1,134 @@
+//! The cluster's verdict on one object, and the ways past it: placeholders, `validate: warn` and the annotation.
+
+use std::sync::Arc;
+
+use super::{Resource, blame};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, Fault, FaultKind, Report};
+use crate::data::node::{Node, Step};
+use crate::engine::project::Project;
+use crate::kubernetes::object;
+use crate::kubernetes::schema::{self, KindSchema, Mode, Schema};
+use crate::kubernetes::{nulls, rules, secrets};
+
+const ANNOTATION: &str = "opless.dev/validate";
+
+/// The entries of a list that only server-side apply refuses to see twice.
+const MAY_REPEAT: [&str; 4] = ["ContainerPort", "EnvVar", "HostAlias", "LocalObjectReference"];
+
+/// Checks a manifest against its schema and the API server's rules, and drops its null fields. If it was `rendered`,
+/// no null in it has a meaning.
+pub(super) fn on_manifest(project: &Project, node: &mut Node, schema: &KindSchema, rendered: bool) -> Vec<Fault> {
+    let (settings, is_secret) = (&project.settings, object::is_secret(node));
+    let mut filled = settings.placeholders.fill(node);
+    let judged = filled.as_ref().unwrap_or(node);
+    let mut report = Report::new(judged);
+    let served = project.registry.served(judged, schema, &mut report);
+    let ty = served.as_ref().unwrap_or(schema.ty());
+    let outcome = schema::validate(judged, ty, Mode::new(is_secret), &mut report);
+    outcome.secrets.iter().for_each(|origin| project.sources.mark_secret(*origin));
+    secrets::copies(node).for_each(|copy| project.sources.mark_secret(copy.node.origin));
+    if outcome.has_nulls && !rendered {
+        nulls::check(judged, &mut report);
+    }
+    let mut faults = report.into_faults();
+    settings.rules.release.revise(&mut faults, ty);
+    for fault in faults.iter_mut().filter(|fault| settings.lenient && is_harmless_repeat(fault, judged, schema.ty())) {
+        fault.kind = FaultKind::Warning;
+        fault.hint("keep one of the two: client-side apply takes both, but server-side apply refuses the object");
+    }
+
+    let written = outcome.has_nulls.then(|| node.clone());
+    if outcome.has_nulls {
+        *node = schema::without_nulls(node, schema.ty());
+        filled = settings.placeholders.fill(node);
+    }
+    if faults.iter().all(|fault| fault.kind != FaultKind::Error) {
+        let judged = filled.as_ref().unwrap_or(node);
+        let mut report = Report::new(judged);
+        rules::manifest(judged, &settings.rules, &mut report);
+        schema.check_rules(judged, &mut report);
+        let mut found = report.into_faults();
+        rules::relax(judged, settings.rules.release, &mut found);
+        faults.extend(found);
+    }
+    if let Some(written) = written.filter(|_| !rendered) {
+        *node = nulls::with_deletions(&written, node, schema.ty());
+    }
+    obey_annotation(&mut faults, node);
+    faults
+}
+
+/// The faults of a resource, and whether it has null fields.
+pub(super) fn on_resource(project: &Project, node: &Node, schema: &KindSchema) -> (Vec<Fault>, bool) {
+    let filled = project.settings.placeholders.fill(node);
+    let judged = filled.as_ref().unwrap_or(node);
+    let mut report = Report::new(judged);
+    let outcome = schema::validate(judged, schema.ty(), Mode::default(), &mut report);
+    outcome.secrets.iter().for_each(|origin| project.sources.mark_secret(*origin));
+    if !report.has(FaultKind::Error) {
+        rules::metadata(judged, &mut report);
+        schema.check_rules(judged, &mut report);
+    }
+    let mut faults = report.into_faults();
+    project.settings.rules.release.revise(&mut faults, schema.ty());
+    obey_annotation(&mut faults, node);
+    (faults, outcome.has_nulls)
+}
+
+fn is_harmless_repeat(fault: &Fault, object: &Node, schema: &Schema) -> bool {
+    let Some((Step::Named { index: Some(index), .. } | Step::Index(index), above)) = fault.path.0.split_last() else {
+        return false;
+    };
+    let Some(list) = schema.below(above).filter(|_| fault.other.is_known()) else { return false };
+    let [.., items, item] = fault.path.trail(object)[..] else { return false };
+    list.items.as_ref().is_some_and(|ty| MAY_REPEAT.contains(&ty.short_name()))
+        && items.items().iter().take(*index).any(|earlier| list.key_of(earlier).eq(list.key_of(item)))
+}
+
+/// Whether the annotation on `object` makes its faults warnings. An object with no name has no way out, since nothing
+/// could say which one it is.
+pub(super) fn is_waived(object: &Node) -> bool {
+    object["metadata"]["annotations"][ANNOTATION].text() == "warn" && !object["metadata"]["name"].text().is_empty()
+}
+
+fn obey_annotation(faults: &mut Vec<Fault>, object: &Node) {
+    let stated = &object["metadata"]["annotations"][ANNOTATION];
+    if stated.as_str().is_some_and(|text| text != "warn" && text != "error") {
+        let mut report = Report::new(object);
+        report.error(stated, format!("must be `warn` or `error`, not {}", stated.quoted()));
+        faults.extend(report.into_faults());
+    } else {
+        waive(faults, object, None);
+    }
+}
+
+/// The annotation on a resource counts for its manifests too.
+pub(super) fn waive(faults: &mut [Fault], object: &Node, resource: Option<&Resource>) {
+    let is_named = || !object["metadata"]["name"].text().is_empty();
+    if !faults.is_empty() && is_named() && (is_waived(object) || resource.is_some_and(|it| is_waived(&it.node))) {
+        faults.iter_mut().for_each(|fault| fault.kind = FaultKind::Warning);
+    }
+}
+
+/// Faults in `object`, which `resource` rendered if there is one, at the line of whoever can mend them.
+pub fn explain(project: &Project, mut faults: Vec<Fault>, object: &Node, resource: Option<&Resource>) -> Diagnostics {
+    waive(&mut faults, object, resource);
+    faults.iter().map(|fault| place(project, fault, object, resource)).collect()
+}
+
+pub(super) fn place(project: &Project, fault: &Fault, object: &Node, resource: Option<&Resource>) -> Diagnostic {
+    match resource {
+        Some(resource) => blame::in_manifest(project, fault, object, resource),
+        None => blame::in_object(project, fault, object),
+    }
+}
+
+/// The schema that a manifest was checked against, if any is known.
+pub fn schema_of(project: &Project, manifest: &Node, resource: Option<&Resource>) -> Option<Arc<KindSchema>> {
+    let (api_version, kind) = (manifest["apiVersion"].text(), manifest["kind"].text());
+    project.registry.get(api_version, kind).cloned().or_else(|| {
+        let pack = &project.packs[resource?.pack];
+        let index = pack.renders.iter().position(|entry| entry.is(api_version, kind))?;
+        pack.compiled(&project.sources).ok()?.renders[index].clone()
+    })
+}

@@ -1,0 +1,22 @@
+//! The fields that a server demands of the kinds which have no other rules, though their schemas do not say so.
+
+use crate::data::diagnostic::Report;
+use crate::data::node::Node;
+
+pub fn check(object: &Node, group: &str, kind: &str, report: &mut Report) {
+    let fields: &[&str] = match (group, kind) {
+        ("admissionregistration.k8s.io", "ValidatingAdmissionPolicy") => &["matchConstraints"],
+        ("admissionregistration.k8s.io", "ValidatingAdmissionPolicyBinding") => &["policyName", "validationActions"],
+        ("apiregistration.k8s.io", "APIService") => &["version"],
+        ("flowcontrol.apiserver.k8s.io", "FlowSchema" | "PriorityLevelConfiguration") => &[],
+        ("networking.k8s.io", "IPAddress") => &["parentRef"],
+        ("networking.k8s.io", "IngressClass") => &["controller"],
+        ("networking.k8s.io", "ServiceCIDR") => &["cidrs"],
+        _ => return,
+    };
+    let spec = report.require(object, "spec");
+    fields.iter().for_each(|field| _ = report.require(spec, field));
+    if kind == "ValidatingAdmissionPolicy" && spec["auditAnnotations"].is_empty() {
+        report.require(spec, "validations");
+    }
+}

@@ -1,0 +1,69 @@
+# Changes to a pod's spec, to a container, or to either. Some break a Pod Security Standard, and some only come close.
+pod:
+  - {hostNetwork: true}
+  - {hostNetwork: false, hostPID: false}
+  - {hostPID: true}
+  - {hostIPC: true}
+  - {hostUsers: false}
+  - {hostUsers: false, securityContext.runAsUser: 0}
+  - {shareProcessNamespace: true}
+  - {os: {name: linux}}
+  - {os: {name: windows}, securityContext: {runAsNonRoot: true}, initContainers: [], containers: &plain [{name: app, image: app}, {name: side, image: app}]}
+  - {os: {name: windows}, securityContext: {}, initContainers: [], containers: *plain}
+  - {hostNetwork: true, securityContext.windowsOptions.hostProcess: true}
+  - {securityContext.fsGroup: 0, securityContext.supplementalGroups: [0]}
+  - {securityContext.sysctls: [{name: kernel.shm_rmid_forced, value: "1"}, {name: net.ipv4.tcp_syncookies, value: "1"}]}
+  - {securityContext.sysctls: [{name: net.ipv4.ip_local_reserved_ports, value: "1"}]}
+  - {securityContext.sysctls: [{name: net.ipv4.tcp_keepalive_time, value: "1"}]}
+  - {securityContext.sysctls: [{name: net.ipv4.tcp_rmem, value: "1"}]}
+  - {securityContext.sysctls: [{name: net.ipv4.tcp_notsent_lowat, value: "1"}]}
+  - {securityContext.sysctls: [{name: net/ipv4/tcp_syncookies, value: "1"}]}
+  - {securityContext.sysctls: [{name: net.core.somaxconn, value: "1"}]}
+  - {volumes: [{name: v, hostPath: {path: /var}}]}
+  - {volumes: [{name: v, nfs: {server: a, path: /a}}]}
+  - {volumes: [{name: v, iscsi: {targetPortal: a, iqn: "iqn.2001-04.com.example:a", lun: 0}}]}
+  - {volumes: [{name: v}, {name: w, emptyDir: {}}, {name: x, csi: {driver: a.example}}]}
+  - {volumes: [{name: v, secret: {secretName: a}}, {name: w, configMap: {name: a}}, {name: x, downwardAPI: {}}]}
+  - {volumes: [{name: v, persistentVolumeClaim: {claimName: a}}, {name: w, projected: {}}]}
+  - {volumes: [{name: v, image: {reference: a}}]}
+container:
+  - {securityContext: null}
+  - {securityContext.privileged: true, securityContext.allowPrivilegeEscalation: null}
+  - {securityContext.privileged: false}
+  - {securityContext.allowPrivilegeEscalation: true}
+  - {securityContext.allowPrivilegeEscalation: null}
+  - {securityContext.readOnlyRootFilesystem: false}
+  - {securityContext.capabilities: null}
+  - {securityContext.capabilities.drop: [all]}
+  - {securityContext.capabilities.drop: [NET_RAW, ALL]}
+  - {securityContext.capabilities.add: [NET_BIND_SERVICE]}
+  - {securityContext.capabilities.add: [CHOWN, SETUID, SYS_CHROOT]}
+  - {securityContext.capabilities.add: [NET_RAW]}
+  - {securityContext.capabilities.add: [CAP_CHOWN]}
+  - {securityContext.procMount: Default}
+  - {securityContext.procMount: Unmasked}
+  - {ports: [{containerPort: 80, hostPort: 0}]}
+  - {ports: [{containerPort: 81, hostPort: 81}]}
+  - {livenessProbe: {httpGet: {port: 80, host: a.example}}}
+  - {readinessProbe: {httpGet: {port: 80, host: ""}}}
+  - {startupProbe: {tcpSocket: {port: 80, host: 127.0.0.1}}}
+  - {lifecycle.preStop: {httpGet: {port: 80, host: a.example}}}
+  - {lifecycle.postStart: {exec: {command: [a]}}}
+both:
+  - {securityContext.runAsNonRoot: true}
+  - {securityContext.runAsNonRoot: false}
+  - {securityContext.runAsNonRoot: null}
+  - {securityContext.runAsUser: 0}
+  - {securityContext.runAsUser: 1000, securityContext.runAsGroup: 0}
+  - {securityContext.seccompProfile: null}
+  - {securityContext.seccompProfile: {type: Unconfined}}
+  - {securityContext.seccompProfile: {type: Localhost, localhostProfile: a}}
+  - {securityContext.appArmorProfile: {type: Unconfined}}
+  - {securityContext.appArmorProfile: {type: RuntimeDefault}}
+  - {securityContext.appArmorProfile: {type: Localhost, localhostProfile: own}}
+  - {securityContext.seLinuxOptions: {type: container_kvm_t, level: "s0:c1"}}
+  - {securityContext.seLinuxOptions: {type: container_engine_t}}
+  - {securityContext.seLinuxOptions: {type: spc_t}}
+  - {securityContext.seLinuxOptions: {user: system_u}}
+  - {securityContext.seLinuxOptions: {role: system_r}}
+  - {securityContext.windowsOptions.hostProcess: false}
