@@ -10,3 +10,4 @@ pub mod quantity;
 pub mod rules;
 pub mod schema;
 pub mod secrets;
+pub mod stored;

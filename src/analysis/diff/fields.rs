@@ -10,6 +10,8 @@ use super::IsSecret;
 use super::effect::{Effect, effect};
 use crate::data::node::{FieldPath, Node, Step, Value};
 use crate::kubernetes::object::ObjectId;
+use crate::kubernetes::schema::{Ty, table};
+use crate::kubernetes::stored;
 
 /// What stands for a secret value.
 const HIDDEN: &str = "(hidden)";
@@ -24,8 +26,13 @@ pub struct Field {
     pub effect: Option<Effect>,
 }
 
+/// Two ways to write what a server stores alike are no difference.
 pub fn compare(id: &ObjectId, old: &Node, new: &Node, is_secret: IsSecret) -> Vec<Field> {
-    let mut walk = Walk { path: Vec::new(), found: Vec::new() };
+    let ty = table::kind(new["apiVersion"].text(), new["kind"].text()).and_then(|kind| kind.ty());
+    if ty.as_ref().is_some_and(|ty| stored::is_same(&stored::as_stored(old), &stored::as_stored(new), ty)) {
+        return Vec::new();
+    }
+    let mut walk = Walk { path: Vec::new(), ty, found: Vec::new() };
     walk.values(Some(old), Some(new));
     for field in &mut walk.found {
         field.effect = effect(id, &field.path, old, new);
@@ -66,6 +73,8 @@ fn hidden(node: &Node, is_secret: IsSecret) -> Node {
 
 struct Walk {
     path: Vec<Step>,
+    /// The type at `path`, if it is one of Kubernetes' own. A custom kind is stored as it is written.
+    ty: Option<Ty>,
     found: Vec<Field>,
 }
 
@@ -87,9 +96,22 @@ impl Walk {
     }
 
     fn under(&mut self, step: Step, old: Option<&Node>, new: Option<&Node>) {
-        self.path.push(step);
-        self.values(old, new);
-        self.path.pop();
+        let (parent, null) = (self.ty.take(), Node::default());
+        let [a, b] = [old, new].map(|node| node.unwrap_or(&null));
+        let is_same = parent.as_ref().is_some_and(|parent| match &step {
+            Step::Key(key) => stored::is_same_field(parent, key, a, b),
+            _ => parent.items.as_ref().is_some_and(|ty| stored::is_same(a, b, ty)),
+        });
+        if !is_same {
+            self.ty = parent.as_ref().and_then(|parent| match &step {
+                Step::Key(key) => parent.field(key).cloned(),
+                _ => parent.items.clone(),
+            });
+            self.path.push(step);
+            self.values(old, new);
+            self.path.pop();
+        }
+        self.ty = parent;
     }
 
     fn add(&mut self, old: Option<Node>, new: Option<Node>, is_order: bool) {

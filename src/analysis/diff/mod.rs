@@ -59,7 +59,10 @@ impl Report {
         let compare = |((cluster, id), sides): (&(&SmolStr, &ObjectId), &[Option<&Node>; 2])| {
             let change = match *sides {
                 [old, new] if old == new => return None,
-                [Some(old), Some(new)] => Change::Changed(fields::compare(id, old, new, is_secret)),
+                [Some(old), Some(new)] => match fields::compare(id, old, new, is_secret) {
+                    fields if fields.is_empty() => return None,
+                    fields => Change::Changed(fields),
+                },
                 [None, Some(new)] => Change::Added(fields::without_secrets(id, new, is_secret)),
                 [old, None] => Change::Removed(reasons.of(cluster, id, old.and_then(object::source_of))),
             };

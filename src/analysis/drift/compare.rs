@@ -3,15 +3,12 @@
 //! So a field that only the live object has is none, since it is the server's default or another manager's, unless it
 //! was applied earlier or is part of a value that is always replaced as a whole.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-
 use crate::data::node::{FieldPath, Node, Step, Value};
 use crate::data::source::Sources;
 use crate::engine::snapshot::applied;
 use crate::kubernetes::object;
-use crate::kubernetes::quantity::Quantity;
-use crate::kubernetes::schema::{ListKind, Schema, Shape, table};
+use crate::kubernetes::schema::{ListKind, Schema, table};
+use crate::kubernetes::stored::{self, as_stored};
 
 /// Fields of Kubernetes' own types for which the server takes `""`, `0` or `[]` to mean "choose for me".
 #[rustfmt::skip]
@@ -61,6 +58,7 @@ pub fn compare(manifest: &Node, live: &Node, schema: Option<&Schema>, sources: &
         manifest.remove("rules");
         applied.remove("rules");
     }
+    let live = &without_default_tolerations(live, &manifest);
     let mut comparer = Comparer {
         is_builtin: table::kind(live["apiVersion"].text(), live["kind"].text()).is_some(),
         is_secret: object::is_secret(live),
@@ -72,14 +70,21 @@ pub fn compare(manifest: &Node, live: &Node, schema: Option<&Schema>, sources: &
     comparer.found
 }
 
-/// A Secret's `stringData` is stored as `data`.
-fn as_stored(manifest: &Node) -> Node {
-    let mut stored = manifest.clone();
-    let plain = object::is_secret(manifest).then(|| stored.remove("stringData")).flatten().unwrap_or_default();
-    for entry in plain.entries() {
-        stored.set_at(&["data", &entry.key], STANDARD.encode(entry.node.text()).as_str().into());
+/// A Pod, less the tolerations of a node's troubles that admission adds to those of `manifest`.
+fn without_default_tolerations(live: &Node, manifest: &Node) -> Node {
+    let (mut live, own) = (live.clone(), manifest["spec"]["tolerations"].items());
+    let is_added = |toleration: &Node| {
+        toleration["key"].text().starts_with("node.kubernetes.io/")
+            && own.iter().all(|own| own["key"] != toleration["key"] || own["effect"] != toleration["effect"])
+    };
+    if live["apiVersion"].text() == "v1" && live["kind"].text() == "Pod" {
+        let all = live["spec"]["tolerations"].clone();
+        match all.items().iter().filter(|toleration| !is_added(toleration)).cloned().collect::<Vec<_>>() {
+            kept if kept.is_empty() => _ = live.remove_at(&["spec", "tolerations"]),
+            kept => live.set_at(&["spec", "tolerations"], Node::list(kept, all.origin)),
+        }
     }
-    stored
+    live
 }
 
 /// One field in the manifest, in the live object, and in what was applied to that. Each may be null.
@@ -113,7 +118,7 @@ impl Comparer<'_> {
             (Value::Null, Value::List(_)) if schema.is_some_and(|ty| ty.list != ListKind::Atomic) => {
                 self.list(sides, schema)
             }
-            _ if rendered == live || is_same_amount(rendered, live, schema) => {}
+            _ if rendered == live || schema.is_some_and(|ty| stored::is_same_amount(rendered, live, ty)) => {}
             _ => self.differ(rendered, live, schema),
         }
     }
@@ -127,7 +132,8 @@ impl Comparer<'_> {
             let key = entry.key.as_str();
             let field = Sides { rendered: &sides.rendered[key], live: &sides.live[key], applied: &sides.applied[key] };
             let ty = schema.and_then(|schema| schema.field(key)).map(|ty| &**ty);
-            if schema.is_some_and(|parent| self.is_servers_choice(parent, key, field)) {
+            let is_same = |parent| self.is_builtin && stored::is_same_field(parent, key, field.rendered, field.live);
+            if schema.is_some_and(|parent| is_same(parent) || self.is_servers_choice(parent, key, field)) {
                 continue;
             }
             let is_labels = ty.is_some_and(|ty| ty.additional.is_some());
@@ -213,8 +219,4 @@ impl Comparer<'_> {
             || (node.entries().iter())
                 .any(|entry| self.has_secret(&entry.node, schema.and_then(|ty| ty.field(&entry.key)).map(|ty| &**ty)))
     }
-}
-
-fn is_same_amount(a: &Node, b: &Node, schema: Option<&Schema>) -> bool {
-    schema.is_some_and(|ty| ty.shape == Shape::Quantity) && Quantity::of(a).is_some_and(|a| Some(a) == Quantity::of(b))
 }

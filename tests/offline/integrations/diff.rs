@@ -353,3 +353,24 @@ fn a_large_report_fits_a_comment_and_keeps_its_removals() {
     assert_eq!(markdown.matches("- removed ").count(), 300);
     assert!(prose(&markdown).contains("Added300 more lines did not fit"), "{}", prose(&markdown));
 }
+
+#[test]
+fn what_a_server_stores_alike_is_no_change_and_restarts_nothing() {
+    let workload = |spec: &str, container: &str| {
+        format!(
+            "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: a}}, spec: {{{spec} selector: {{matchLabels: {{a: b}}}}, \
+             template: {{metadata: {{labels: {{a: b}}}}, spec: {{containers: [{{name: c, image: i, {container}}}]}}}}}}}}"
+        )
+    };
+    let old = "resources: {limits: {cpu: 1000m, memory: 1Gi}, requests: {cpu: 1m}}, env: [{name: A}], ports: [{containerPort: 1}]";
+    let new = "resources: {limits: {cpu: 1, memory: 1024Mi}, requests: {cpu: 0.0001}}, env: [{name: A, value: ''}], \
+               ports: [{containerPort: 1, protocol: TCP}], args: [], tty: false";
+    assert_eq!(between(&workload("", old), &workload("", new), "text").success().stdout, "no manifest changes\n");
+    let changed = fields(between(&workload("", old), &workload("replicas: 0,", new), "json"));
+    assert!(matches!(&changed[..], [field] if field["path"] == "spec.replicas" && field["restartsPods"] == false));
+
+    let secret = |data| format!("{{apiVersion: v1, kind: Secret, metadata: {{name: a}}, immutable: true, {data}}}");
+    between(&secret("stringData: {a: hunter2}"), &secret(r#"data: {a: "aHVu\ndGVyMg=="}"#), "text").success();
+    let custom = |cpu| format!("{{apiVersion: a.test/v1, kind: Thing, metadata: {{name: a}}, spec: {{cpu: {cpu}}}}}");
+    assert_eq!(paths(between(&custom("1"), &custom("1000m"), "json")), ["spec.cpu"]);
+}
