@@ -5,6 +5,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use crate::support::cluster::Cluster;
+use crate::support::integrations::{sh, sharing_the_build};
 use crate::support::{self, Run, Scratch};
 use serde_json::{Value, json};
 
@@ -133,16 +134,16 @@ fn an_api_server_accepts_the_resource_that_is_made_up_for_a_crd() {
     cluster.apply(scratch.read("resources/door-1.yaml"));
 }
 
-/// Cargo, in `folder`. Its builds share one folder that outlives the test, so a second run compiles only opless.
 fn cargo(folder: &Path) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(folder).env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("install"));
+    cargo.current_dir(folder);
     cargo
 }
 
 /// Installs from `source` into a folder of its own, and gives the binary's path.
 fn install(source: &[&str], root: &Scratch) -> PathBuf {
-    Run::of(cargo(root.path()).args(["install", "--debug", "--locked", "--root", "."]).args(source)).success();
+    let flags = sharing_the_build(&root.path().join("target"), 17);
+    Run::of(cargo(root.path()).args(["install", "--locked", "--root", "."]).args(flags).args(source)).success();
     root.path().join(format!("bin/opless{}", env::consts::EXE_SUFFIX))
 }
 
@@ -164,11 +165,13 @@ fn assert_works(binary: &Path) {
 #[test]
 #[ignore = "needs real programs"]
 fn it_works_when_installed_from_its_crate_or_from_git() {
-    let package = ["package", "--locked", "--no-verify", "--allow-dirty"];
-    Run::of(cargo(&support::repo()).args(package)).success();
     let (unpacked, root, name) = (Scratch::new(), Scratch::new(), concat!("opless-", env!("CARGO_PKG_VERSION")));
-    let archive = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("install/package/{name}.crate"));
+    let package = ["package", "--locked", "--no-verify", "--allow-dirty", "--target-dir"];
+    Run::of(cargo(&support::repo()).args(package).arg(unpacked.path())).success();
+    let archive = format!("package/{name}.crate");
     Run::of(support::program("tar").current_dir(unpacked.path()).arg("-xzf").arg(archive)).success();
+    // A crate's files have a fixed time, so Cargo would keep what an earlier run built.
+    sh(unpacked.path(), "find . -type f -exec touch {} +");
     let binary = install(&["--path", unpacked.path().join(name).to_str().unwrap()], &root);
     // Nothing may be read from where it was built.
     drop(unpacked);

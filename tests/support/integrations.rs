@@ -90,6 +90,21 @@ pub fn init(dir: impl AsRef<Path>) {
     sh(dir, "git init -q -b main && git add -A && git commit -q -m first");
 }
 
+/// Flags with which `cargo install` compiles opless, and takes its dependencies from the build of these tests.
+/// Its binary is put together in `target`, so the one under test stays as it is.
+///
+/// Cargo would take a copy of opless for the source tree itself. A number of `units` that no other build has keeps the
+/// two apart.
+pub fn sharing_the_build(target: &Path, units: u32) -> [String; 4] {
+    let build = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().expect("the build folder holds its own `tmp`");
+    [
+        "--debug".to_owned(),
+        format!("--target-dir={}", target.display()),
+        format!("--config=build.build-dir={build:?}"),
+        format!("--config=profile.dev.package.opless.codegen-units={units}"),
+    ]
+}
+
 /// A file of this repository.
 pub fn shipped(file: &str) -> String {
     fs::read_to_string(repo().join(file)).unwrap_or_else(|error| panic!("cannot read {file}: {error}"))

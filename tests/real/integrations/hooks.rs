@@ -21,6 +21,11 @@ impl User {
         let source = around.path().join("source");
         init(&source);
         sh(&source, "git tag v0.1.0");
+        // `language: rust` runs `cargo install`. It is the real build, with no lock file, but unoptimised.
+        let flags = sharing_the_build(&around.path().join("target"), 18).join("' '");
+        let cargo =
+            format!("#!/bin/sh\n[ $1 != install ] || set -- \"$@\" '{flags}'\nexec '{}' \"$@\"\n", env!("CARGO"));
+        sh(around.write("bin/cargo", cargo).path(), "chmod +x bin/cargo");
         let config = Page::named("pre-commit").yaml(".pre-commit-config.yaml").replace("opless-render", hook);
         let url = format!("file://{}", source.display());
         checkout.write(".pre-commit-config.yaml", config.replace("https://git.example.com/opless.git", &url));
@@ -34,13 +39,8 @@ impl User {
 
     fn run(&self, script: &str) -> Run {
         let mut shell = tool("sh", self.checkout.path());
-        // `language: rust` runs `cargo install`. It is the real build, but unoptimised, and its crates are kept.
-        shell.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("pre-commit")).envs([
-            ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0"),
-            ("CARGO_PROFILE_RELEASE_LTO", "off"),
-            ("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16"),
-        ]);
-        Run::of(shell.env("PRE_COMMIT_HOME", self.around.path().join("home")).args(["-ec", script]))
+        shell.env("PRE_COMMIT_HOME", self.around.path().join("home")).env("AROUND", self.around.path());
+        Run::of(shell.args(["-ec", &format!("PATH=$AROUND/bin:$PATH\n{script}")]))
     }
 
     fn commit(&self) -> Run {
