@@ -1,6 +1,8 @@
-//! The ways into opless from other tools, with those tools: pre-commit, flux, kustomize, bash and an API server.
+//! The ways into opless from other tools, with those tools: pre-commit, flux, kustomize, buildah, bash and an API server.
 
 mod deploy;
 mod hooks;
+mod images;
 mod immutable;
+mod release;
 mod tools;
