@@ -17,3 +17,5 @@ spec:
     server: https://kubernetes.default.svc
   syncPolicy:
     automated: {prune: true, selfHeal: true}
+    # Client-side apply fails on an object of over 256 KiB.
+    syncOptions: [ServerSideApply=true]

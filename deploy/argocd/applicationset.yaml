@@ -30,3 +30,5 @@ spec:
         server: "{{ .server }}"
       syncPolicy:
         automated: {prune: true, selfHeal: true}
+        # Client-side apply fails on an object of over 256 KiB.
+        syncOptions: [ServerSideApply=true]

@@ -1,4 +1,13 @@
-# Values for the argo-cd chart of argo-helm, which add the sidecar.
+# Values for the argo-cd chart of argo-helm, which add the health check and the sidecar.
+configs:
+  cm:
+    resource.customizations.health.ConfigMap: |
+      -- Every other ConfigMap must be Healthy. With no status, a sync in waves would wait for it.
+      local labels = obj.metadata.labels or {}
+      if labels["opless.dev/waiting"] ~= "true" or obj.data == nil then
+        return {status = "Healthy"}
+      end
+      return {status = obj.data.healthy and "Healthy" or "Progressing", message = obj.data.waiting}
 repoServer:
   extraContainers:
     - name: opless

@@ -4,10 +4,8 @@ kind: ConfigManagementPlugin
 metadata:
   name: opless
 # No `version`: it would become part of the name that every Application gives.
+# No `discover`: Argo CD would send this sidecar the whole repository of every Application that states no source type.
 spec:
-  discover:
-    find:
-      command: [opless, argocd, discover]
   generate:
     command: [opless, argocd, generate]
   parameters:

@@ -7,6 +7,8 @@ spec:
   template:
     spec:
       containers:
+        # Named so that it stays the first, which `kubectl logs` and patches by index mean.
+        - name: argocd-repo-server
         - name: opless
           image: registry.example.com/opless-argocd:0.1.0
           command: [/var/run/argocd/argocd-cmp-server]

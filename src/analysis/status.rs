@@ -1,5 +1,7 @@
 //! A rendering as a tree: each resource, its manifests, and what waits, is held or is removed.
 
+pub mod notice;
+
 use serde_json::{Value as Json, json};
 
 use crate::data::diagnostic::count;

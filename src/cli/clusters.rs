@@ -9,7 +9,7 @@ use smol_str::SmolStr;
 use super::progress::Progress;
 use crate::analysis::observe::{Dump, Reader};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
-use crate::engine::project::settings::{SnapshotPath, is_cluster_name};
+use crate::engine::project::settings::{Settings, SnapshotPath, is_cluster_name};
 #[cfg(feature = "cluster")]
 pub use crate::io::cluster::Session;
 use crate::io::files::Files;
@@ -25,9 +25,17 @@ pub struct ClusterFlags {
     /// Read a `kubectl get -o yaml` dump in place of a cluster; - is standard input; repeatable
     #[arg(long, value_name = "[CLUSTER=]FILE")]
     pub from: Vec<String>,
+    /// List objects only in namespaces, and look for manifests only in these: for an account with no wider rights
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = namespace, conflicts_with = "from")]
+    pub only_namespaces: Vec<SmolStr>,
     /// How long one request may take
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
+}
+
+fn namespace(name: &str) -> Result<SmolStr, String> {
+    let mut settings = Settings::default();
+    settings.set_namespace(name).map(|()| settings.namespace).map_err(|error| error.message)
 }
 
 /// Where one cluster is read from.
@@ -124,7 +132,8 @@ impl ClusterFlags {
             Place::Context(name) => {
                 let limit = std::time::Duration::from_secs(self.timeout.into());
                 let show = Box::new(|text: &str| progress.show(text));
-                Ok(Box::new(crate::io::cluster::Live::connect(session, cluster, name.as_deref(), limit, show)?))
+                let live = crate::io::cluster::Live::connect(session, cluster, name.as_deref(), limit, show)?;
+                Ok(Box::new(live.within(&self.only_namespaces)))
             }
             #[cfg(not(feature = "cluster"))]
             Place::Context(name) => {

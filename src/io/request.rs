@@ -24,7 +24,14 @@ impl Request {
     /// The project's output folder, if it has one.
     pub fn folder<'a>(&'a self, project: &'a Project, files: &'a Files) -> Option<Folder<'a>> {
         let (cluster, settings) = (self.options.cluster.as_deref(), &project.settings);
-        settings.output.as_deref().map(|root| Folder { root, cluster, project: settings.root.as_deref(), files })
+        let notice = settings.wait_notice.as_deref().map(|name| (name, settings.namespace.as_str()));
+        settings.output.as_deref().map(|root| Folder {
+            root,
+            cluster,
+            project: settings.root.as_deref(),
+            notice,
+            files,
+        })
     }
 
     /// Renders `project`, holding from its output folder if it has one.

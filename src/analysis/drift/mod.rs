@@ -3,6 +3,7 @@
 //! Only this project's objects are looked at, and no secret value leaves this module.
 
 mod compare;
+mod expected;
 mod show;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,6 +17,7 @@ pub use compare::compare;
 pub use show::{json, text};
 
 use self::compare::Difference;
+use self::expected::{Kept, Stamps};
 use crate::analysis::observe::{self, Kind, Reader, Sought};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
 use crate::data::node::Node;
@@ -59,32 +61,40 @@ impl Drift {
         reader: &dyn Reader,
     ) -> Result<(), Diagnostic> {
         if let Some(known) = observe::known_id(project, cluster)
-            && let Some(found) = reader.id()?.filter(|found| found != known)
+            && let Some(found) = reader.id()?.filter(|found| observe::is_another(known, found))
         {
             return Err(observe::wrong_cluster(cluster, known, &found));
         }
         let manifests = rendering.of_cluster(cluster);
         let requests =
             observe::whole_objects(manifests.iter().map(|manifest| (&manifest.id, manifest.node["apiVersion"].text())));
-        let (listings, mut known) = (reader.list(&requests)?, BTreeSet::new());
+        let (listings, mut unread) = (reader.list(&requests)?, BTreeMap::new());
         let mut live = FxHashMap::<ObjectId, Vec<&Node>>::default();
         for (request, listing) in requests.iter().zip(&listings) {
-            known.extend(listing.is_known().then_some(&request.kind));
+            let why =
+                listing.namespaced.map_or("the dump holds none of that kind", |_| "this account may not list them");
+            unread.extend((!listing.is_known()).then_some((&request.kind, why)));
             listing.items.iter().for_each(|item| live.entry(ObjectId::of(item)).or_default().push(item));
         }
 
+        let found = |manifest: &Manifest| places(manifest, project).find_map(|id| live.get(&id)).map(Vec::as_slice);
+        let stamps = Stamps::new(manifests.iter().filter_map(|it| Some((&it.node, *found(it)?.first()?))));
         let judge = |manifest: &Manifest| {
-            let found = places(manifest, project).find_map(|id| live.get(&id));
-            let same = found.map(|found| found.iter().find(|live| live["apiVersion"] == manifest.node["apiVersion"]));
-            match same {
-                None if known.contains(&Kind::of_id(&manifest.id)) => Ok(Some(State::Missing)),
-                None => Err("the dump holds none of that kind"),
-                Some(None) => Err("it has them in another version"),
-                // The manifest's values are ciphertext.
-                Some(Some(_)) if object::is_encrypted(&manifest.node) => Ok(None),
-                Some(Some(live)) => {
+            let found = found(manifest).unwrap_or_default();
+            let kept = expected::kept(&manifest.node, found.first().copied());
+            let same = found.iter().find(|live| live["apiVersion"] == manifest.node["apiVersion"]);
+            match (same, unread.get(&Kind::of_id(&manifest.id))) {
+                _ if kept == Kept::Nothing => Ok(None),
+                (None, _) if !found.is_empty() => Err("it has them in another version"),
+                (None, Some(why)) => Err(*why),
+                (None, None) => Ok(Some(State::Missing)),
+                (Some(_), _) if kept == Kept::Existence => Ok(None),
+                (Some(live), _) => {
                     let schema = schema(project, rendering, manifest);
-                    let differences = compare(&manifest.node, live, Some(schema.ty()), &project.sources);
+                    let [rendered, left] = expected::without_ignored(project, manifest, live);
+                    let mut differences = compare(&rendered, &left, Some(schema.ty()), &project.sources);
+                    differences
+                        .retain(|it| !stamps.explain(it, live) && !expected::is_substituted(project, &rendered, it));
                     Ok((!differences.is_empty()).then_some(State::Changed(differences)))
                 }
             }
@@ -111,7 +121,9 @@ impl Drift {
                 count(number, "manifest")
             ))
         }));
-        self.findings.extend(strays(project, rendering, cluster, reader)?);
+        let (strays, moved) = strays(project, rendering, cluster, reader)?;
+        self.findings.extend(strays);
+        self.remarks.extend(moved);
         Ok(())
     }
 }
@@ -137,12 +149,13 @@ pub fn schema(project: &Project, rendering: &Rendering, manifest: &Manifest) -> 
 }
 
 /// The live manifests that are not rendered, of this project's resources and of those that its snapshot still lists.
+/// With them, a warning if Flux has moved manifests.
 fn strays(
     project: &Project,
     rendering: &Rendering,
     cluster: &SmolStr,
     reader: &dyn Reader,
-) -> Result<Vec<Finding>, Diagnostic> {
+) -> Result<(Vec<Finding>, Option<Diagnostic>), Diagnostic> {
     let inventory = project.observed.clusters.get(cluster).and_then(|state| state.inventory.as_ref());
     let listed = || inventory.into_iter().flat_map(|inventory| &inventory.rendered);
     let declared = rendering.resources.iter().map(|resource| resource.id.key().into());
@@ -151,11 +164,13 @@ fn strays(
     let used: BTreeSet<usize> = rendering.resources.iter().map(|resource| resource.pack).collect();
     let packs: Vec<&Pack> = used.into_iter().map(|index| &*project.packs[index]).collect();
     let kinds = observe::rendered_kinds(&packs, listed().flat_map(|(_, ids)| ids));
-    let census = observe::census(reader, kinds, BTreeSet::new(), sought)?;
+    let mut census = observe::census(reader, kinds, BTreeSet::new(), sought)?;
+    let earlier: FxHashSet<&ObjectId> = listed().flat_map(|(_, ids)| ids).collect();
+    census.drop_copies(&Vec::from_iter(rendering.of_cluster(cluster)), &|id| earlier.contains(id));
     let rendered: FxHashSet<ObjectId> =
         rendering.of_cluster(cluster).iter().flat_map(|manifest| places(manifest, project)).collect();
     let strays = census.manifests.into_iter().filter(|(id, _)| !rendered.contains(id));
-    Ok(strays
-        .map(|(id, seen)| Finding { cluster: cluster.clone(), id, source: seen.source, state: State::Stray })
-        .collect())
+    let strays =
+        strays.map(|(id, seen)| Finding { cluster: cluster.clone(), id, source: seen.source, state: State::Stray });
+    Ok((strays.collect(), census.moved))
 }

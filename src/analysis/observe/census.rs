@@ -22,6 +22,7 @@ pub struct Sighting {
     pub is_exempt: bool,
     /// False if a controller or Helm made it.
     pub was_applied: bool,
+    pub is_from_flux: bool,
 }
 
 #[derive(Default)]
@@ -32,6 +33,10 @@ pub struct Census {
     /// The kinds of which a dump says nothing.
     pub unknown: BTreeSet<Kind>,
     pub forbidden: BTreeSet<Kind>,
+    /// Whether a server answered, and not a dump.
+    pub is_live: bool,
+    /// A warning, if Flux applies manifests to another namespace than theirs.
+    pub moved: Option<Diagnostic>,
 }
 
 impl Census {
@@ -86,12 +91,14 @@ pub fn census(
             continue;
         }
         let listing = listing?;
+        census.is_live |= listing.namespaced.is_some();
         for item in &listing.items {
             let sighting = Sighting {
                 source: object::source_of(item).map(SmolStr::from),
                 api_version: item["apiVersion"].text().into(),
                 uid: item["metadata"]["uid"].scalar_text(),
                 is_exempt: item["exempt"].as_bool() == Some(true),
+                is_from_flux: item["flux"].as_bool() == Some(true),
                 was_applied: item["applied"].as_bool() == Some(true),
             };
             census.manifests.insert(ObjectId::of(item), sighting);

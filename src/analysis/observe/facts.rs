@@ -51,7 +51,11 @@ impl Read {
                 in_namespaces.insert(key.0.clone());
             }
             match self.0.get_mut(&key) {
-                Some((read, _)) => stale.extend(read.widen(&scope).then_some(key)),
+                Some((read, listing)) => {
+                    let (needed, has_grown) = (read.needed.len(), read.widen(&scope));
+                    let lacks_one = listing.namespaces.is_some() && read.needed.len() != needed;
+                    stale.extend((has_grown || lacks_one).then_some(key));
+                }
                 None => {
                     self.0.insert(key.clone(), (scope, Listing::default()));
                     stale.insert(key);

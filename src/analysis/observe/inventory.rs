@@ -59,7 +59,9 @@ impl Parts<'_> {
         let is_declared =
             |old: &PreviousManifest| old.source.as_ref().is_some_and(|it| self.sources.contains(&*it.key()));
         let needed = rendered_kinds(packs, self.pending.iter().filter(|(_, old)| is_declared(old)).map(|(id, _)| id));
-        census(self.reader, needed, self.pending.keys().map(Kind::of_id).collect(), sought)
+        let mut census = census(self.reader, needed, self.pending.keys().map(Kind::of_id).collect(), sought)?;
+        census.drop_copies(&self.rendered, &|id| self.pending.contains_key(id));
+        Ok(census)
     }
 
     /// `earlier` is what the old facts give for the cluster.
@@ -177,18 +179,22 @@ impl Parts<'_> {
 
     /// What could not be seen.
     pub fn remarks(&self, census: &Census) -> Diagnostics {
-        let (cluster, mut remarks) = (self.cluster, Vec::new());
+        let (cluster, mut remarks) = (self.cluster, Vec::from_iter(census.moved.clone()));
+        let (read, widen) = match census.is_live {
+            true => ("what `--only-namespaces` reads", "add that namespace to the flag"),
+            false => ("the dump", "make the dump with `-A`"),
+        };
         if let Some((resource, lack)) = self.unseen(census).next() {
             let message =
-                format!("the dump of cluster {cluster} holds {lack}, so the inventory says that {resource} has none");
+                format!("{read} of cluster {cluster} holds {lack}, so the inventory says that {resource} has none");
             remarks.push(
                 Diagnostic::warning(message)
-                    .hint("if it has, a sync would prune it: add that to the dump, and observe again"),
+                    .hint(format!("if it has, a sync would prune it: add that to {read}, and observe again")),
             );
         }
         remarks.extend(self.blind_namespaces(census).into_iter().map(|namespace| {
-            let message = format!("the dump of cluster {cluster} holds nothing in the namespace {namespace}, where the inventory lists manifests");
-            Diagnostic::warning(message).hint("they stay listed, and nothing there is observed; make the dump with `-A`")
+            let message = format!("{read} of cluster {cluster} holds nothing in the namespace {namespace}, where the inventory lists manifests");
+            Diagnostic::warning(message).hint(format!("they stay listed, and nothing there is observed; {widen}"))
         }));
         remarks.extend(census.forbidden.iter().map(|kind| {
             let message = format!(

@@ -9,6 +9,7 @@ mod dump;
 mod facts;
 mod inventory;
 mod memory;
+mod moved;
 mod rbac;
 mod reader;
 mod synced;
@@ -21,7 +22,7 @@ use smol_str::SmolStr;
 
 pub use census::{census, rendered_kinds, whole_objects};
 pub use dump::Dump;
-pub use rbac::role;
+pub use rbac::roles;
 #[cfg_attr(not(feature = "cluster"), allow(unused_imports))]
 pub use reader::{Keep, Kind, Listing, Reader, Request, Scope, Sought};
 
@@ -231,12 +232,20 @@ struct Identity {
 
 fn identify(project: &Project, target: &Target, options: Options) -> Result<Identity, Diagnostic> {
     let (old, new) = (known_id(project, &target.cluster).cloned(), target.reader.id()?);
-    match old.as_ref().zip(new.as_ref()).filter(|(old, new)| old != new) {
+    match old.as_ref().zip(new.as_ref()).filter(|(old, new)| is_another(old, new)) {
         Some((old, new)) if !options.replace => {
             Err(wrong_cluster(&target.cluster, old, new).hint("if the cluster was rebuilt, pass `--replace`"))
         }
+        // An account that can read less leaves the id of the whole cluster in place.
+        None if old.as_ref().is_some_and(|old| !old.contains('/')) => Ok(Identity { is_replaced: false, id: old }),
         other => Ok(Identity { is_replaced: other.is_some(), id: new.or(old) }),
     }
+}
+
+/// Whether two ids are of different clusters. The UIDs of different namespaces say nothing of that.
+pub fn is_another(known: &str, found: &str) -> bool {
+    let namespace = |id: &str| id.split_once('/').map(|(namespace, _)| namespace.to_owned());
+    known != found && namespace(known) == namespace(found)
 }
 
 /// The UID of `kube-system` that the snapshots record for `cluster`.

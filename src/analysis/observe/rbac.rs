@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
+use smol_str::SmolStr;
 
 use super::reader::Kind;
 use super::{census, facts};
@@ -16,7 +17,9 @@ use crate::kubernetes::plural::guess_plural;
 use crate::kubernetes::schema::{is_crd, table};
 
 /// A ClusterRole, and a warning if it can list Secrets.
-pub fn role(project: &Project, prepared: &Prepared) -> (Node, Option<Diagnostic>) {
+///
+/// With `namespaces`, a Role in each, and a ClusterRole only for the observed kinds that have no namespace.
+pub fn roles(project: &Project, prepared: &Prepared, namespaces: &[SmolStr]) -> (Vec<Node>, Option<Diagnostic>) {
     let packs = super::packs_in_reach(project, prepared);
     let listed = project.observed.clusters.values().flat_map(|state| &state.inventory).flat_map(Inventory::entries);
     let passed = prepared.passed.iter().map(|manifest| (&manifest.id, None));
@@ -25,26 +28,42 @@ pub fn role(project: &Project, prepared: &Prepared) -> (Node, Option<Diagnostic>
     let rendered = census::rendered_kinds(&packs, known.map(|(id, _)| id));
     let kinds: BTreeSet<Kind> = facts::masks(&packs).into_keys().chain(rendered.into_keys()).collect();
 
-    let mut groups = BTreeMap::<&str, BTreeSet<String>>::new();
-    for kind in &kinds {
-        groups.entry(&kind.group).or_default().insert(plural(project, kind));
+    let role = |namespace: Option<&str>, identity: Option<&str>, wants: &dyn Fn(&Kind) -> bool| {
+        let mut groups = BTreeMap::<&str, BTreeSet<String>>::new();
+        for kind in kinds.iter().filter(|kind| wants(kind)) {
+            groups.entry(&kind.group).or_default().insert(plural(project, kind));
+        }
+        let identity = identity.map(
+            |name| json!({"apiGroups": [""], "resources": ["namespaces"], "resourceNames": [name], "verbs": ["get"]}),
+        );
+        let rules = groups
+            .iter()
+            .map(|(group, plurals)| json!({"apiGroups": [group], "resources": plurals, "verbs": ["list", "watch"]}));
+        let mut role = json!({
+            "apiVersion": "rbac.authorization.k8s.io/v1",
+            "kind": if namespace.is_some() { "Role" } else { "ClusterRole" },
+            "metadata": {"name": "opless-observe"},
+            "rules": identity.into_iter().chain(rules).collect::<Vec<_>>(),
+        });
+        namespace.into_iter().for_each(|namespace| role["metadata"]["namespace"] = namespace.into());
+        Node::from_json(&role, Origin::NONE)
+    };
+    let observes = || packs.iter().flat_map(|pack| &pack.observes).filter(|it| !it.external);
+    let is_wide_fact = |kind: &Kind| {
+        observes().any(|it| Kind::new(&it.api_version, &it.kind) == *kind && it.namespaced == Some(false))
+    };
+    let has_namespaces =
+        |kind: &Kind| table::kind_in_group(&kind.group, &kind.name).map_or(!is_wide_fact(kind), |it| it.namespaced);
+    let mut roles: Vec<Node> = namespaces.iter().map(|own| role(Some(own), Some(own), &has_namespaces)).collect();
+    match namespaces {
+        [] => roles.push(role(None, Some("kube-system"), &|_| true)),
+        _ => roles.extend(Some(role(None, None, &is_wide_fact)).filter(|role| !role["rules"].is_empty())),
     }
-    let identity =
-        json!({"apiGroups": [""], "resources": ["namespaces"], "resourceNames": ["kube-system"], "verbs": ["get"]});
-    let rules = groups
-        .iter()
-        .map(|(group, plurals)| json!({"apiGroups": [group], "resources": plurals, "verbs": ["list", "watch"]}));
-    let role = json!({
-        "apiVersion": "rbac.authorization.k8s.io/v1",
-        "kind": "ClusterRole",
-        "metadata": {"name": "opless-observe"},
-        "rules": std::iter::once(identity).chain(rules).collect::<Vec<_>>(),
-    });
     let warning = kinds.iter().any(Kind::is_secret).then(|| {
         Diagnostic::warning("this role can list Secrets, since a pack observes or renders them")
             .hint("opless asks only for their metadata, but RBAC cannot grant that alone: guard the account well")
     });
-    (Node::from_json(&role, Origin::NONE), warning)
+    (roles, warning)
 }
 
 /// From Kubernetes' own table or a CRD among the resources, or else by the convention that CRD generators follow.

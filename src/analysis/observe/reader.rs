@@ -14,7 +14,7 @@ use crate::kubernetes::secrets;
 
 /// One cluster. A failure is an error, and never an empty answer.
 pub trait Reader {
-    /// The UID of `kube-system`; `None` if a dump lacks it.
+    /// The UID of `kube-system`, or `NAME/UID` of a team's namespace; `None` if neither can be read.
     fn id(&self) -> Result<Option<SmolStr>, Diagnostic>;
     /// One answer for each request.
     fn list(&self, requests: &[Request]) -> Result<Vec<Listing>, Diagnostic>;
@@ -69,6 +69,8 @@ pub struct Request {
 pub struct Scope {
     /// It has no effect on a kind without namespaces.
     pub namespace: Option<SmolStr>,
+    /// If it was widened from one namespace to all, those that are needed; empty if all are.
+    pub needed: BTreeSet<SmolStr>,
     pub name: Option<SmolStr>,
     pub labels: Vec<(SmolStr, SmolStr)>,
 }
@@ -122,6 +124,7 @@ impl Scope {
         let is_label = |(key, value): &&(SmolStr, SmolStr)| is_word(key, "-_./") && is_word(value, "-_.");
         Scope {
             namespace: query.namespace.clone().filter(|namespace| is_word(namespace, "-")),
+            needed: BTreeSet::new(),
             name: None,
             labels: query.labels.iter().filter(is_label).cloned().collect(),
         }
@@ -131,7 +134,13 @@ impl Scope {
     pub fn widen(&mut self, other: &Scope) -> bool {
         let labels = self.labels.len();
         self.labels.retain(|label| other.labels.contains(label));
-        let had_namespace = self.namespace.take_if(|own| Some(&*own) != other.namespace.as_ref()).is_some();
+        let left = self.namespace.take_if(|own| Some(&*own) != other.namespace.as_ref());
+        let had_namespace = left.is_some();
+        self.needed.extend(left);
+        match &other.namespace {
+            Some(namespace) if !self.needed.is_empty() => _ = self.needed.insert(namespace.clone()),
+            _ => self.needed.clear(),
+        }
         had_namespace || self.labels.len() < labels
     }
 
@@ -178,6 +187,7 @@ impl Request {
                 let mut kept = Node::object([
                     ("apiVersion", applied::version_of(object).into()),
                     ("kind", object["kind"].clone()),
+                    ("flux", metadata["labels"].has(object::FLUX_LABEL).into()),
                     ("exempt", applied::is_exempt(object).into()),
                     ("applied", (source.is_some() || applied::was_applied(object)).into()),
                 ]);

@@ -3,17 +3,19 @@
 //! One sidecar serves every team's repositories, so nothing is read outside the checkout. Of Argo CD's variables, neither
 //! the revision nor the temporary folder reaches the output.
 
+mod limits;
 mod notice;
 mod parameters;
 
+use std::collections::BTreeMap;
 use std::env;
 use std::path::{Component, Path, PathBuf};
 
 use clap::{Args, Subcommand};
 
-use self::notice::notice;
 use self::parameters::Parameters;
 use super::{Console, Exit, pruned};
+use crate::analysis::status::notice::notice;
 use crate::data::diagnostic::{Diagnostic, Diagnostics, quote};
 use crate::data::node::Node;
 use crate::data::source::{Origin, Role};
@@ -27,7 +29,8 @@ use crate::io::request::Request;
 
 /// The Argo CD plugin, which its sidecar runs in an Application's folder
 ///
-/// Settings come from opless.yaml and from the Application's plugin parameters, in ARGOCD_APP_PARAMETERS.
+/// Settings come from opless.yaml and from the Application's plugin parameters, in ARGOCD_APP_PARAMETERS, or its
+/// plugin variables, in ARGOCD_ENV_NAME.
 #[derive(Args)]
 #[command(after_help = "Examples:\n  opless argocd discover\n  opless argocd parameters\n  opless argocd generate")]
 pub struct Argocd {
@@ -66,14 +69,27 @@ impl Argocd {
 
 fn generate(console: &Console) -> Result<(), Diagnostics> {
     let files = &confined(console)?;
-    let Parameters { request, show_waits } = Parameters::parse(&variable(parameters::VARIABLE)?)?;
+    let (stated, own) = (variable(parameters::VARIABLE)?, plugin_variables()?);
+    let Parameters { request, show_waits } = Parameters::parse(&stated, &own)?;
     let (settings, document) = settings(files)?;
     let project = load::project(request.overrides.apply(settings, files)?, files)?;
     let mut rendering = pruned::render(&project, &request, files)?;
 
     let (application, destination) = (variable("ARGOCD_APP_NAME")?, variable("ARGOCD_APP_NAMESPACE")?);
     check_destination(&project, &document, &request, &rendering, &destination)?;
-    let notice = notice(&rendering, &application, &destination, &project.settings.namespace).filter(|_| show_waits);
+    limits::refuse_ciphertext(&rendering.manifests)?;
+    // `strict` leaves these as warnings, since nothing tells a plugin how the Application applies.
+    rendering.remarks.extend(limits::too_large(&rendering.manifests));
+
+    let mut source = vec![variable("ARGOCD_APP_SOURCE_REPO_URL")?, variable("ARGOCD_APP_SOURCE_PATH")?];
+    let (cluster, namespace) =
+        (rendering.clusters.first().unwrap_or(&project.settings.cluster), &project.settings.namespace);
+    source.extend([cluster, namespace].map(ToString::to_string));
+    source.extend(
+        request.overrides.set.iter().chain(&request.overrides.packs).chain(&request.overrides.observed).cloned(),
+    );
+    let notice = notice(&rendering, cluster, &notice::name(&application, &source), &destination, namespace);
+    let notice = notice.filter(|_| show_waits).map(|notice| notice::schedule(notice, &rendering.manifests));
     console.report(std::mem::take(&mut rendering.remarks));
     console.write(|out| {
         stream::write_yaml(&rendering.manifests, out)?;
@@ -88,6 +104,15 @@ fn generate(console: &Console) -> Result<(), Diagnostics> {
 fn variable(name: &str) -> Result<String, Diagnostic> {
     let value = env::var_os(name).unwrap_or_default();
     value.into_string().map_err(|_| Diagnostic::error(format!("{name} is not valid UTF-8")))
+}
+
+/// The entries of the Application's `plugin.env`.
+fn plugin_variables() -> Result<BTreeMap<String, String>, Diagnostic> {
+    let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    names
+        .filter_map(|name| Some((name.strip_prefix("ARGOCD_ENV_")?.to_owned(), variable(&name))))
+        .map(|(name, value)| Ok((name, value?)))
+        .collect()
 }
 
 fn confined(console: &Console) -> Result<Files, Diagnostic> {

@@ -1,74 +1,42 @@
-//! The ConfigMap that shows waits in Argo CD, whose UI shows nothing of a plugin but its objects.
-//!
-//! It is an object of its own, and not an annotation on others, so that those stay exactly what `render` prints, and
-//! so that a resource with no manifest yet shows too.
-
-use std::collections::BTreeSet;
+//! Fits the notice of waits into an Application: its name, and its place in a sync.
 
 use sha2::{Digest, Sha256};
 
 use crate::data::node::Node;
-use crate::engine::render::{Manifest, Rendering, Wait};
+use crate::engine::render::Manifest;
 
-const LABEL: &str = "opless.dev/waiting";
-/// Lines under one key, and bytes in one line. They keep the object well within the size that can be applied.
-const LINES: usize = 100;
-const LINE_BYTES: usize = 400;
+const WAVE: &str = "argocd.argoproj.io/sync-wave";
 
-/// The notice for a rendering of one cluster, if anything waits there. `destination` is the Application's namespace.
-pub fn notice(rendering: &Rendering, application: &str, destination: &str, default_namespace: &str) -> Option<Node> {
-    // Alone, it would keep Argo CD from noticing that all else is about to be pruned.
-    let manifests = Some(&rendering.manifests).filter(|manifests| !manifests.is_empty())?;
-    let present: BTreeSet<usize> = manifests.iter().filter_map(|manifest| manifest.resource).collect();
-    let concerns = |wait: &&Wait| {
-        present.contains(&wait.resource)
-            || rendering.clusters.iter().any(|cluster| wait.reaches(cluster))
-            || rendering.clusters.contains(&rendering.resources[wait.resource].cluster)
-    };
-    let waits: Vec<&Wait> = rendering.waits.iter().filter(concerns).collect();
-    let first = &rendering.resources[waits.first()?.resource];
-
-    // The Application's manifests show which namespaces exist, and which its AppProject permits.
-    let used = || manifests.iter().map(|manifest| manifest.id.namespace.as_str());
-    let mut namespaces = [destination, &first.id.namespace]
-        .into_iter()
-        .filter(|wanted| used().any(|namespace| namespace == *wanted))
-        .chain(used())
-        .chain([destination, &first.id.namespace]);
-    let namespace = namespaces.find(|namespace| !namespace.is_empty()).unwrap_or(default_namespace);
-
-    let waiting = waits.iter().map(|wait| format!("{}: {}", rendering.resources[wait.resource].id, wait.describe()));
-    let held = |manifest: &Manifest| Some(format!("{}, from {}", manifest.id, manifest.held?.describe()));
-    let data = [("waiting", text(waiting)), ("held", text(manifests.iter().filter_map(held)))];
-    let data = data.iter().filter(|(_, text)| !text.is_empty()).map(|(key, text)| (*key, text.as_str().into()));
-    let metadata = Node::object([
-        ("name", name(application).as_str().into()),
-        ("namespace", namespace.into()),
-        ("labels", Node::object([(LABEL, "true".into())])),
-    ]);
-    Some(Node::object([
-        ("apiVersion", "v1".into()),
-        ("kind", "ConfigMap".into()),
-        ("metadata", metadata),
-        ("data", Node::object(data)),
-    ]))
-}
-
-fn text(lines: impl Iterator<Item = String>) -> String {
-    let lines: BTreeSet<String> = lines.collect();
-    let cut = |line: &String| line[..line.floor_char_boundary(LINE_BYTES)].replace(char::is_control, " ") + "\n";
-    let rest = (lines.len() > LINES).then(|| format!("and {} more\n", lines.len() - LINES));
-    lines.iter().take(LINES).map(cut).chain(rest).collect()
-}
-
-/// A name that no other Application's notice has.
-fn name(application: &str) -> String {
+/// A name that no other notice has. `source` is all that tells one source of the Application from another.
+pub fn name(application: &str, source: &[String]) -> String {
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     let plain: String = application.chars().take(60).map(|c| if is_plain(c) { c } else { '-' }).collect();
-    let mut name = format!("opless-waiting-{plain}");
-    if plain != application || name.ends_with('-') {
-        name.push('-');
-        name.extend(Sha256::digest(application).iter().take(4).map(|byte| format!("{byte:02x}")));
+    let digest = Sha256::digest(format!("{application}\n{}", source.join("\n")));
+    format!("{plain}-{}", digest.iter().take(4).map(|byte| format!("{byte:02x}")).collect::<String>())
+}
+
+/// The shipped health check holds the notice at Progressing. A sync that waited for it would never end, and would keep
+/// out the very commit that ends the wait. But Argo CD waits for nothing in its last step, unless that has a hook.
+pub fn schedule(mut notice: Node, manifests: &[Manifest]) -> Node {
+    let annotations = || manifests.iter().map(|manifest| &manifest.node["metadata"]["annotations"]);
+    let wave = |own: &Node| [WAVE, "helm.sh/hook-weight"].iter().find_map(|key| own[*key].text().parse().ok());
+    let phases = |own: &Node, wanted: &[&str]| {
+        let hooks = own.get("argocd.argoproj.io/hook").unwrap_or(&own["helm.sh/hook"]);
+        hooks.text().split(',').any(|phase| wanted.contains(&phase.trim()))
+    };
+    let is_hook = |own: &Node| own.has("argocd.argoproj.io/hook") || own.has("helm.sh/hook");
+    let synced = annotations().filter(|own| !is_hook(own) || phases(own, &["Sync"]));
+    let last: i64 = synced.map(|own| wave(own).unwrap_or(0)).max().unwrap_or(0);
+    if last != 0 {
+        notice.set_at(&["metadata", "annotations", WAVE], last.to_string().as_str().into());
     }
-    name
+    let ends_the_sync = |own: &Node| {
+        phases(own, &["PostSync", "post-install", "post-upgrade"])
+            || (phases(own, &["Sync"]) && wave(own).unwrap_or(0) == last)
+    };
+    if annotations().any(ends_the_sync) {
+        notice
+            .set_at(&["data", "healthy"], "This counts as healthy, or the sync would never get past its hook.".into());
+    }
+    notice
 }

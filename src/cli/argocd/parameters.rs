@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use crate::data::diagnostic::{Diagnostic, quote, suggest};
+use crate::data::diagnostic::{Diagnostic, nearest, quote, suggest};
 use crate::io::request::Request;
 
 pub const VARIABLE: &str = "ARGOCD_APP_PARAMETERS";
@@ -54,18 +54,22 @@ struct Given {
 }
 
 impl Parameters {
-    /// Reads the text of [`VARIABLE`]; empty if it is unset.
-    pub fn parse(text: &str) -> Result<Parameters, Diagnostic> {
+    /// Reads the text of [`VARIABLE`], which is empty if it is unset, and the entries of `plugin.env`.
+    pub fn parse(text: &str, variables: &BTreeMap<String, String>) -> Result<Parameters, Diagnostic> {
         let given: Option<Vec<Given>> = serde_json::from_str(if text.is_empty() { "null" } else { text })
             .map_err(|error| Diagnostic::error(format!("{VARIABLE} is not a list of parameters: {error}")))?;
-        let (mut parameters, mut seen) =
-            (Parameters { request: Request::default(), show_waits: true }, BTreeSet::new());
-        for given in given.unwrap_or_default() {
-            if !seen.insert(given.name.clone()) {
-                return Err(given.error("is given twice"));
-            }
-            parameters.take(given)?;
+        let (mut all, mut seen) = (given.unwrap_or_default(), BTreeSet::new());
+        if let Some(repeated) = all.iter().find(|given| !seen.insert(&given.name)) {
+            return Err(repeated.error("is given twice"));
         }
+        for variable in variables.iter().filter_map(|(name, value)| Given::of_variable(name, value)) {
+            match all.iter_mut().find(|given| given.name == variable.name) {
+                Some(given) => given.add(variable)?,
+                None => all.push(variable),
+            }
+        }
+        let mut parameters = Parameters { request: Request::default(), show_waits: true };
+        all.into_iter().try_for_each(|given| parameters.take(given))?;
         Ok(parameters)
     }
 
@@ -111,6 +115,46 @@ impl Parameters {
 }
 
 impl Given {
+    /// An entry of `plugin.env` as a parameter. `None` if it is not even like one, since it may be meant for another tool.
+    fn of_variable(name: &str, value: &str) -> Option<Given> {
+        let (name, key) = name.split_once('.').map_or((name, None), |(name, key)| (name, Some(key)));
+        let name = name.to_lowercase().replace('_', "-");
+        nearest(&name, KNOWN.map(|(name, ..)| name))?;
+        let shape = KNOWN.iter().find(|(known, ..)| *known == name).map(|(_, shape, _)| *shape);
+        let mut given = Given { name, string: None, array: None, map: None };
+        match (shape, key.map(|key| (key, value)).or(value.split_once('='))) {
+            (Some(Shape::Map), Some((key, value))) => given.map = Some([(key.to_owned(), value.to_owned())].into()),
+            _ if key.is_some() => return None,
+            (Some(Shape::List), _) if !value.is_empty() => {
+                given.array = Some(value.split(',').map(|item| item.trim().to_owned()).collect())
+            }
+            _ => given.string = Some(value.to_owned()),
+        }
+        Some(given)
+    }
+
+    /// Takes in a `variable` of the same name, which must not say otherwise.
+    fn add(&mut self, variable: Given) -> Result<(), Diagnostic> {
+        let list = |given: &Given| {
+            given
+                .string
+                .iter()
+                .chain(given.array.iter().flatten())
+                .filter(|it| !it.is_empty())
+                .cloned()
+                .collect::<Vec<_>>()
+        };
+        let mut differs = list(self) != list(&variable);
+        for (key, value) in variable.map.into_iter().flatten() {
+            differs |= self.map.get_or_insert_default().insert(key, value.clone()).is_some_and(|own| own != value);
+        }
+        if differs {
+            Err(self.error("has another value in `plugin.env`").hint("remove one of the two"))
+        } else {
+            Ok(())
+        }
+    }
+
     fn error(&self, predicate: &str) -> Diagnostic {
         Diagnostic::error(format!("the plugin parameter {} {predicate}", quote(&self.name)))
     }

@@ -53,7 +53,7 @@ pub struct Observe {
     /// Drop every last known fact, so that whatever rests on one is held
     #[arg(long, conflicts_with_all = ["rbac", "watch"])]
     forget: bool,
-    /// Print the ClusterRole that observing needs, and read no cluster
+    /// Print the ClusterRole that observing needs, or with --only-namespaces the Roles, and read no cluster
     #[arg(long, conflicts_with_all = ["from", "replace", "watch"])]
     rbac: bool,
     /// Save each cluster's own schemas as DIR/CLUSTER.yaml, for the setting `schemas`, and write no snapshot
@@ -126,11 +126,12 @@ impl Observe {
         let settings = load::settings(&self.paths, &self.flags.request().overrides, &console.files)?;
         let snapshots = Snapshots::read(&settings, &console.files)?;
         let (project, prepared) = self.load(settings, &snapshots, &console.files)?;
-        let (role, warning) = observe::role(&project, &prepared);
+        let (roles, warning) = observe::roles(&project, &prepared, &self.clusters.only_namespaces);
         console.report(warning.into_iter().collect());
-        match self.format {
-            Format::Text => console.print(&yaml::to_string(&role))?,
-            Format::Json => console.print_json(&role.to_json())?,
+        match (self.format, &roles[..]) {
+            (Format::Text, _) => console.print(&roles.iter().map(yaml::to_string).collect::<Vec<_>>().join("---\n"))?,
+            (Format::Json, [role]) => console.print_json(&role.to_json())?,
+            (Format::Json, _) => console.print_json(&json!({"apiVersion": "v1", "kind": "List", "items": roles}))?,
         }
         Ok(Exit::Fine)
     }

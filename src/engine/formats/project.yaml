@@ -46,6 +46,11 @@ properties:
     description: The folder that render writes and check compares.
     type: string
     minLength: 1
+  waitNotice:
+    description: A name. While a resource waits, the output folder then builds the ConfigMap opless-waiting-NAME too.
+    type: string
+    maxLength: 63
+    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
   cluster:
     description: The cluster of whatever names no other. By default local.
     type: string
@@ -93,6 +98,22 @@ properties:
       requireObserved:
         description: A resource that the inventory lacks may not wait.
         type: boolean
+  drift:
+    description: What opless drift compares.
+    type: object
+    properties:
+      ignore:
+        description: Fields that something else may change.
+        type: array
+        items:
+          type: object
+          required: [target, fields]
+          properties:
+            target: {$ref: "#/definitions/target"}
+            fields:
+              description: Paths such as spec.replicas. A path that names no entry of a list means each one.
+              type: array
+              items: {type: string, minLength: 1}
   patches:
     description: Partial objects, merged in order over the resources or manifests that they target.
     type: array

@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 
 use super::Guards;
 use crate::data::diagnostic::{Diagnostic, Diagnostics, quote};
-use crate::data::node::Node;
+use crate::data::node::{FieldPath, Node};
 use crate::data::source::Origin;
 use crate::engine::formats;
 use crate::kubernetes::placeholders::Placeholders;
@@ -86,6 +86,8 @@ pub struct Settings {
     pub lock_folder: Option<PathBuf>,
     pub schemas: Vec<Named>,
     pub output: Option<PathBuf>,
+    /// The name of the notice of waits in the output folder, if it has one.
+    pub wait_notice: Option<SmolStr>,
     pub cluster: SmolStr,
     pub namespace: SmolStr,
     /// `validate: warn`.
@@ -103,6 +105,8 @@ pub struct Settings {
     pub describes_only: bool,
     /// The project file's `patches`.
     pub patches: Node,
+    /// Each field of `drift.ignore`, after its target.
+    pub drift_ignore: Vec<(Node, FieldPath)>,
     pub removal: Guards,
     /// Whether a snapshot may lack its end, as one that was shortened for a test case does.
     pub takes_short_snapshots: bool,
@@ -148,6 +152,7 @@ impl Settings {
             lock_folder: Some(root.to_owned()),
             schemas: paths(&project["schemas"]),
             output: project["output"].as_str().map(|output| root.join(output)),
+            wait_notice: project["waitNotice"].scalar_text(),
             lenient: project["validate"].text() == "warn",
             values: project["values"].clone(),
             patches: project["patches"].clone(),
@@ -180,6 +185,18 @@ impl Settings {
         }
         settings.pod_security = Standard::new(&project["podSecurity"], settings.rules.release);
         settings.placeholders = Placeholders(project["placeholders"].clone());
+        for rule in project["drift"]["ignore"].items() {
+            for field in rule["fields"].items() {
+                match FieldPath::parse(field.text()).filter(|_| !field.text().starts_with('/')) {
+                    Some(path) => settings.drift_ignore.push((rule["target"].clone(), path)),
+                    None => errors.push(
+                        Diagnostic::error(format!("{} is not the path of a field", field.quoted()))
+                            .at(field.origin)
+                            .hint("write it as `drift` shows it, such as `spec.containers[name=web].image`"),
+                    ),
+                }
+            }
+        }
         if errors.is_empty() { Ok(settings) } else { Err(errors) }
     }
 
@@ -204,6 +221,7 @@ impl Default for Settings {
             lock_folder: None,
             schemas: Vec::new(),
             output: None,
+            wait_notice: None,
             cluster: "local".into(),
             namespace: "default".into(),
             lenient: false,
@@ -215,6 +233,7 @@ impl Default for Settings {
             packs_replaced: false,
             describes_only: false,
             patches: Node::default(),
+            drift_ignore: Vec::new(),
             removal: Guards::default(),
             takes_short_snapshots: false,
             replaced: Vec::new(),

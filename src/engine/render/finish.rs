@@ -135,9 +135,7 @@ pub fn finish(
             cluster = stated;
             node.remove_at(&["metadata", "annotations", CLUSTER_ANNOTATION]);
         }
-        if !is_encrypted {
-            place(node, placement);
-        }
+        place(node, placement);
         Ok::<_, Diagnostic>((ObjectId::of(node), cluster.clone()))
     };
     let (mut id, mut cluster) = settle(&mut node)?;

@@ -69,7 +69,10 @@ impl Api {
         let error =
             Diagnostic::error(format!("cannot read cluster {} at {}: GET {url}: {why}", self.cluster, self.server));
         let hint = match status {
-            Some(StatusCode::FORBIDDEN) => Some("`opless observe --rbac` prints the role that observing needs"),
+            Some(StatusCode::FORBIDDEN) => Some(
+                "`opless observe --rbac` prints the role that observing needs; \
+                 with rights in only some namespaces, pass `--only-namespaces`",
+            ),
             Some(StatusCode::UNAUTHORIZED) => Some("the server does not accept the credentials of this context"),
             Some(StatusCode::BAD_REQUEST) if self.is_plain_http => {
                 Some("the request was in plain HTTP; start the kubeconfig's `server` with `https://`")

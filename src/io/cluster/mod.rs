@@ -8,6 +8,7 @@ mod session;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
@@ -16,10 +17,10 @@ use smol_str::SmolStr;
 
 pub use session::{Session, Woken};
 
-use self::api::{Api, Form};
+use self::api::{Api, Failure, Form, escape};
 use self::collection::Collection;
-use self::discovery::Discovery;
-use crate::analysis::observe::{Listing, Reader, Request};
+use self::discovery::{Discovery, Served};
+use crate::analysis::observe::{Keep, Listing, Reader, Request};
 use crate::data::diagnostic::{Diagnostic, count};
 use crate::data::node::Node;
 use crate::data::source::Origin;
@@ -36,6 +37,8 @@ pub struct Live<'a> {
     discovery: RefCell<Discovery>,
     progress: Progress<'a>,
     objects_read: Cell<usize>,
+    /// Empty unless the account has rights only in these.
+    namespaces: BTreeSet<SmolStr>,
 }
 
 impl<'a> Live<'a> {
@@ -48,23 +51,96 @@ impl<'a> Live<'a> {
         progress: Progress<'a>,
     ) -> Result<Live<'a>, Diagnostic> {
         let api = session.run(Api::new(cluster, context, limit))?;
-        Ok(Live { session, api, discovery: RefCell::default(), progress, objects_read: Cell::new(0) })
+        Ok(Live {
+            session,
+            api,
+            discovery: RefCell::default(),
+            progress,
+            objects_read: Cell::new(0),
+            namespaces: BTreeSet::new(),
+        })
+    }
+
+    /// For an account that has rights only in `namespaces`, if any are given.
+    pub fn within(self, namespaces: &[SmolStr]) -> Live<'a> {
+        Live { namespaces: namespaces.iter().cloned().collect(), ..self }
     }
 
     fn count(&self, objects: usize) {
         self.objects_read.set(self.objects_read.get() + objects);
         (self.progress)(&format!("reading cluster {}: {}", self.api.cluster, count(self.objects_read.get(), "object")));
     }
+
+    /// The UID of a namespace. `None` if it is forbidden to an account that is known to have few rights.
+    async fn uid(&self, namespace: &str) -> Result<Option<SmolStr>, Diagnostic> {
+        let url = format!("/api/v1/namespaces/{}", escape(namespace));
+        match self.api.get(&url, Form::Whole).await {
+            Err(refusal) if is_forbidden(&refusal) && !self.namespaces.is_empty() => Ok(None),
+            answer => match answer?["metadata"]["uid"].as_str() {
+                Some(uid) => Ok(Some(uid.into())),
+                None => Err(self.api.failure(&url, None, "the answer is not a namespace").into()),
+            },
+        }
+    }
+
+    /// A list across namespaces is one request, or one for each of them if the account may not make that.
+    async fn listing(&self, request: &Request, served: &Served) -> Result<Listing, Failure> {
+        let apart = if matches!(request.keep, Keep::Identity(_)) { &self.namespaces } else { &request.scope.needed };
+        let is_split =
+            served.namespaced && request.scope.namespace.is_none() && !self.namespaces.is_empty() && !apart.is_empty();
+        let mut listing = Listing {
+            versions: vec![served.api_version.clone()],
+            namespaced: Some(served.namespaced),
+            items: Vec::new(),
+            namespaces: is_split.then(|| Arc::new(apart.iter().cloned().collect())),
+        };
+        let whole = vec![request.scope.namespace.clone()];
+        for namespace in if is_split { apart.iter().cloned().map(Some).collect() } else { whole } {
+            let mut part = request.clone();
+            part.scope.namespace = namespace;
+            let collection = Collection::read(&self.api, &part, served.clone(), &|objects| self.count(objects)).await?;
+            listing.items.extend(collection.items.iter().cloned());
+            self.session.remember(collection);
+        }
+        Ok(listing)
+    }
+
+    /// A team's account cannot list a kind that has no namespaces. Where `can_do_without` says so, that is no refusal,
+    /// and nothing is known of the kind.
+    fn listings(
+        &self,
+        requests: &[Request],
+        can_do_without: fn(&Keep) -> bool,
+    ) -> Result<Vec<Result<Listing, Diagnostic>>, Diagnostic> {
+        let places = self.session.run(self.discovery.borrow_mut().locate(&self.api, requests))?;
+        let listings = stream::iter(requests.iter().zip(places)).map(async |(request, served)| {
+            let Some(served) = served else {
+                let version = request.versions.first().unwrap_or(&request.kind.group);
+                return Ok(Ok(Listing { versions: vec![version.clone()], ..Listing::default() }));
+            };
+            let is_optional = !served.namespaced && !self.namespaces.is_empty() && can_do_without(&request.keep);
+            match self.listing(request, &served).await {
+                Ok(listing) => Ok(Ok(listing)),
+                Err(failure) if !is_forbidden(&failure) => Err(failure.into()),
+                Err(_) if is_optional => Ok(Ok(Listing { namespaced: Some(false), ..Listing::default() })),
+                Err(refusal) => Ok(Err(refusal.into())),
+            }
+        });
+        self.session.run(listings.buffered(PARALLEL).try_collect())
+    }
+}
+
+fn is_forbidden(failure: &Failure) -> bool {
+    failure.status == Some(StatusCode::FORBIDDEN)
 }
 
 impl Reader for Live<'_> {
     fn id(&self) -> Result<Option<SmolStr>, Diagnostic> {
-        const URL: &str = "/api/v1/namespaces/kube-system";
         self.count(0);
         self.session.run(async {
-            match self.api.get(URL, Form::Whole).await?["metadata"]["uid"].as_str() {
-                Some(uid) => Ok(Some(uid.into())),
-                None => Err(self.api.failure(URL, None, "the answer is not a namespace").into()),
+            match (self.uid("kube-system").await?, self.namespaces.first()) {
+                (None, Some(own)) => Ok(self.uid(own).await?.map(|uid| format!("{own}/{uid}").into())),
+                (uid, _) => Ok(uid),
             }
         })
     }
@@ -82,25 +158,10 @@ impl Reader for Live<'_> {
     }
 
     fn list(&self, requests: &[Request]) -> Result<Vec<Listing>, Diagnostic> {
-        self.list_permitted(requests)?.into_iter().collect()
+        self.listings(requests, |keep| !matches!(keep, Keep::Fields(_)))?.into_iter().collect()
     }
 
     fn list_permitted(&self, requests: &[Request]) -> Result<Vec<Result<Listing, Diagnostic>>, Diagnostic> {
-        let places = self.session.run(self.discovery.borrow_mut().locate(&self.api, requests))?;
-        let listings = stream::iter(requests.iter().zip(places)).map(async |(request, served)| {
-            let Some(served) = served else {
-                let version = request.versions.first().unwrap_or(&request.kind.group);
-                return Ok(Ok(Listing { versions: vec![version.clone()], ..Listing::default() }));
-            };
-            let (versions, namespaced) = (vec![served.api_version.clone()], Some(served.namespaced));
-            let collection = match Collection::read(&self.api, request, served, &|objects| self.count(objects)).await {
-                Err(refusal) if refusal.status == Some(StatusCode::FORBIDDEN) => return Ok(Err(refusal.into())),
-                other => other?,
-            };
-            let items = collection.items.clone();
-            self.session.remember(collection);
-            Ok(Ok(Listing { versions, namespaced, items, namespaces: None }))
-        });
-        self.session.run(listings.buffered(PARALLEL).try_collect())
+        self.listings(requests, |keep| matches!(keep, Keep::Identity(_)))
     }
 }

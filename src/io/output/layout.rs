@@ -125,6 +125,20 @@ pub fn kustomization_text<'a>(paths: impl Iterator<Item = &'a str>, owner: Optio
     text
 }
 
+/// The line of a kustomization that makes kustomize build `config_map`. So it has no file, and is never taken for a
+/// manifest to hold or to guard.
+pub fn generator_line(config_map: &Node) -> String {
+    let metadata = &config_map["metadata"];
+    let literals = config_map["data"].entries().iter().map(|entry| format!("{}={}", entry.key, entry.node.text()));
+    let generator = serde_json::json!([{
+        "name": metadata["name"],
+        "namespace": metadata["namespace"],
+        "literals": literals.collect::<Vec<_>>(),
+        "options": {"disableNameSuffixHash": true, "labels": metadata["labels"]},
+    }]);
+    format!("configMapGenerator: {generator}\n")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

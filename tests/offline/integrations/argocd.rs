@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use std::path::Path;
 use std::process::Command;
 
-const APP: &str = "apps/shop";
-const SHOP: [&str; 3] = ["NetworkPolicy/shop", "Service/shop", "Deployment/shop"];
+pub const APP: &str = "apps/shop";
+pub const SHOP: [&str; 3] = ["NetworkPolicy/shop", "Service/shop", "Deployment/shop"];
 
 /// Runs the command at `pointer` in `plugin.yaml`, in `folder`.
 fn run_in(folder: &Path, pointer: &str, variables: &[(&str, &str)]) -> Run {
@@ -27,21 +27,21 @@ fn run_in(folder: &Path, pointer: &str, variables: &[(&str, &str)]) -> Run {
     Run::of(command.envs(variables.iter().copied()))
 }
 
-fn sidecar(checkout: &Scratch, pointer: &str, variables: &[(&str, &str)]) -> Run {
+pub fn sidecar(checkout: &Scratch, pointer: &str, variables: &[(&str, &str)]) -> Run {
     let copy = Scratch::new();
     run_in(&copy.copy(checkout.path(), "").path().join(APP), pointer, variables)
 }
 
-fn generate(checkout: &Scratch, parameters: Value) -> Run {
+pub fn generate(checkout: &Scratch, parameters: Value) -> Run {
     sidecar(checkout, "/spec/generate", &[("ARGOCD_APP_PARAMETERS", &parameters.to_string())])
 }
 
-fn one(name: &str, string: &str) -> Value {
+pub fn one(name: &str, string: &str) -> Value {
     json!([{"name": name, "string": string}])
 }
 
 /// The shop lost its address, and the snapshot holds its Deployment.
-fn holding() -> Scratch {
+pub fn holding() -> Scratch {
     let checkout = project(APP);
     let deployment = find(&checkout.opless(&["render", APP]).objects(), "Deployment", "shop").clone();
     checkout.write("apps/shop/observed.yaml", format!("{EMPTY_CLUSTER}held: [{deployment}]\n"));
@@ -62,7 +62,9 @@ fn it_prints_what_render_prints_whatever_the_folder_and_revision() {
 #[test]
 fn discovery_claims_a_project_even_if_it_is_broken_and_nothing_else() {
     let checkout = project(APP);
-    let discover = || sidecar(&checkout, "/spec/discover/find", &[]).success().stdout;
+    // With a rule, Argo CD would send the sidecar every other Application's repository.
+    assert!(document(&shipped("deploy/argocd/plugin.yaml"))["spec"]["discover"].is_null());
+    let discover = || crate::support::opless(checkout.path().join(APP), &["argocd", "discover"]).success().stdout;
     assert_eq!(discover(), "opless.yaml\n");
     checkout.write("apps/shop/opless.yaml", "{{{");
     assert_eq!(discover(), "opless.yaml\n");
@@ -207,7 +209,7 @@ fn a_wait_needs_an_inventory() {
     let checkout = project(APP);
     checkout.write("apps/shop/observed.yaml", services(&[("other", "203.0.113.1")]));
     refuses(generate(&checkout, json!(null)), "no snapshot says which").says("the plugin parameter `allow-prune`");
-    let first_sync = ["NetworkPolicy/shop", "Service/shop", "ConfigMap/opless-waiting-shop"];
+    let first_sync = ["NetworkPolicy/shop", "Service/shop", "ConfigMap/opless-waiting-shop-f0122c22"];
     assert_eq!(names(&generate(&checkout, one("allow-prune", "true")).success().objects()), first_sync);
     checkout.write("apps/shop/observed.yaml", EMPTY_CLUSTER);
     assert_eq!(names(&generate(&checkout, json!(null)).success().objects()), first_sync);
@@ -249,7 +251,7 @@ fn a_notice_of_many_waits_stays_small() {
 }
 
 /// The shop is in the default cluster, and the cart in w1.
-fn two_clusters() -> Scratch {
+pub fn two_clusters() -> Scratch {
     let checkout = project(APP);
     edit(&checkout, "apps/shop/opless.yaml", "[observed.yaml]", "[observed.yaml, w1=w1.yaml]");
     checkout.write("apps/shop/resources/cart.yaml", webapp("cart", "opless.dev/cluster: w1"));
@@ -315,8 +317,10 @@ fn the_shipped_applications_and_the_docs_work() {
 fn the_patch_the_helm_values_and_the_image_agree() {
     let pod = &document(&shipped("deploy/argocd/repo-server-patch.yaml"))["spec"]["template"]["spec"];
     let helm = &document(&shipped("deploy/argocd/helm-values.yaml"))["repoServer"];
-    assert_eq!((&pod["containers"], &pod["volumes"]), (&helm["extraContainers"], &helm["volumes"]));
-    assert_eq!(pod["containers"][0]["securityContext"]["runAsUser"], 999);
+    assert_eq!((&json!([pod["containers"][1]]), &pod["volumes"]), (&helm["extraContainers"], &helm["volumes"]));
+    assert_eq!(pod["containers"][1]["securityContext"]["runAsUser"], 999);
+    let health = &document(&shipped("deploy/argocd/health-patch.yaml"))["data"];
+    assert_eq!(&document(&shipped("deploy/argocd/helm-values.yaml"))["configs"]["cm"], health);
 
     let dockerfile = shipped("deploy/Dockerfile");
     assert!(dockerfile.contains("deploy/argocd/plugin.yaml /home/argocd/cmp-server/config/plugin.yaml\n"));

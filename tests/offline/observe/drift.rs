@@ -25,6 +25,13 @@ fn policy(spec: &str) -> String {
     )
 }
 
+fn secret(data: &str) -> String {
+    format!("{{apiVersion: v1, kind: Secret, metadata: {{name: a, namespace: n1}}, {data}}}")
+}
+
+const DEFAULT_TOLERATION: &str =
+    "{key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 300}";
+
 fn custom(spec: &str) -> String {
     format!("{{apiVersion: a.test/v1, kind: Thing, metadata: {{name: a, namespace: n1}}, spec: {{{spec}}}}}")
 }
@@ -41,6 +48,10 @@ fn what_an_apply_would_not_change_is_no_drift() {
             pod("hostNetwork: false, nodeSelector: {}, volumes: [],", "env: [{name: A, value: ''}], args: []"),
             pod("", "env: [{name: A}]"),
         ),
+        (pod("", "resources: {requests: {cpu: 0.0001}}"), pod("", "resources: {requests: {cpu: 1m}}")),
+        (pod("tolerations: [{key: a}],", ""), pod(&format!("tolerations: [{{key: a}}, {DEFAULT_TOLERATION}],"), "")),
+        (pod("tolerations: [],", ""), pod(&format!("tolerations: [{DEFAULT_TOLERATION}],"), "")),
+        (secret(r#"data: {key: "aHVu\r\ndGVyMg==\n"}"#), secret("data: {key: aHVudGVyMg==}")),
         (pod("", "imagePullPolicy: ''"), pod("", "imagePullPolicy: Always")),
         (
             pod("", "ports: [{containerPort: 80}]"),
@@ -95,6 +106,16 @@ fn each_difference_is_named_by_its_field() {
             policy("podSelector: {}, ingress: [{from: [{podSelector: {}, namespaceSelector: {}}]}]"),
             "spec.ingress[0].from[0].namespaceSelector: rendered nothing, live {}".into(),
         ),
+        (
+            pod("", "resources: {requests: {cpu: 0.0011}}"),
+            pod("", "resources: {requests: {cpu: 1m}}"),
+            format!(r#"{web}.resources.requests.cpu: rendered 0.0011, live "1m""#),
+        ),
+        (
+            pod(&format!("tolerations: [{}],", DEFAULT_TOLERATION.replace("300", "30")), ""),
+            pod(&format!("tolerations: [{DEFAULT_TOLERATION}],"), ""),
+            "spec.tolerations[0].tolerationSeconds: rendered 30, live 300".into(),
+        ),
         (custom("enabled: false"), custom(""), "spec.enabled: rendered false, live nothing".into()),
     ] {
         let run = compare(&manifest, &live).exits(1);
@@ -116,7 +137,6 @@ fn what_was_applied_and_is_no_longer_rendered_is_drift() {
 
 #[test]
 fn secret_data_is_compared_and_never_shown() {
-    let secret = |data: &str| format!("{{apiVersion: v1, kind: Secret, metadata: {{name: a, namespace: n1}}, {data}}}");
     compare(&secret("stringData: {key: hunter2}"), &secret("data: {key: aHVudGVyMg==}")).success();
     let (project, live) = (Scratch::new(), applied(&objects(&secret("data: {key: b3RoZXI=, old: b3RoZXI=}"))[0]));
     project.write("secret.yaml", secret("stringData: {key: hunter2}"));
@@ -161,4 +181,46 @@ fn a_kind_that_the_dump_lacks_is_not_missing_and_another_cluster_is_refused() {
     drift("a1", &[]).success().says("1 manifest of kind Deployment cannot be compared");
     drift("a1", &["--strict"]).exits(2);
     drift("b2", &[]).exits(2).says("taken from another cluster");
+}
+
+#[test]
+fn an_ignored_field_is_no_drift_but_its_neighbours_are() {
+    let live = custom("a: [{name: one, b: 2, c: 1}, {name: two, b: 2}], d: {e: 2}");
+    let drift = |target: &str, fields: &str| {
+        let project = Scratch::new();
+        project.write("object.yaml", custom("a: [{name: one, b: 1, c: 1}, {name: two, b: 1}], d: {f: 1}"));
+        let ignore = format!("drift: {{ignore: [{{target: {{{target}}}, fields: [{fields}]}}]}}");
+        project.write("opless.yaml", format!("apiVersion: opless.dev/v1\nkind: Project\n{ignore}"));
+        project.opless_with(&["drift", "--from", "-"], &live)
+    };
+    drift("kind: Thing", "spec.a.b, spec.d.f").success();
+    drift("kind: Other", "spec").exits(1);
+    for fields in ["'spec.a[name=one].b', spec.d", "'spec.a[0].b', spec.d"] {
+        assert_eq!(drift("", fields).stdout, "changed Thing n1/a\n  spec.a[1].b: rendered 1, live 2\n");
+    }
+    drift("", "/spec/d").exits(2).says("`/spec/d` is not the path of a field").says("opless.yaml:3");
+}
+
+#[test]
+fn what_a_sync_leaves_alone_is_no_drift() {
+    let with = |metadata: &str, spec: &str| custom(spec).replace("name: a,", &format!("name: a, {metadata},"));
+    let (other, flux) = (custom("").replace("name: a", "name: b"), "labels: {kustomize.toolkit.fluxcd.io/name: shop}");
+    // The exit status when the object is missing, and when it differs.
+    for (annotation, applier, missing, changed) in [
+        ("argocd.argoproj.io/hook: PostSync", "labels: {}", 0, 0),
+        ("helm.sh/hook: test", "labels: {}", 0, 0),
+        ("helm.sh/hook: test", flux, 0, 1),
+        ("helm.sh/hook: crd-install", "labels: {}", 1, 1),
+        ("kustomize.toolkit.fluxcd.io/ssa: Ignore", flux, 0, 0),
+        ("kustomize.toolkit.fluxcd.io/ssa: IfNotPresent", flux, 1, 0),
+    ] {
+        let annotations = format!("annotations: {{{annotation}}}");
+        compare(&with(&annotations, "a: 1"), &other).exits(missing);
+        compare(&with(&annotations, "a: 1"), &with(&format!("{annotations}, {applier}"), "a: 2")).exits(changed);
+    }
+    let tracked = |value: &str, manager: &str| {
+        with(&format!("labels: {{app.kubernetes.io/instance: {value}}}, managedFields: [{{manager: {manager}}}]"), "")
+    };
+    compare(&tracked("mine", "none"), &tracked("application", "argocd-controller")).success();
+    compare(&tracked("mine", "none"), &tracked("edited", "kubectl-label")).exits(1);
 }

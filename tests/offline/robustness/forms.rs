@@ -218,9 +218,11 @@ sops:
     let scratch = shop::project();
     scratch.write("db.yaml", crlf(text));
     let printed = scratch.opless(&["render", "--strict"]).success().objects();
-    assert_eq!(support::find(&printed, "Secret", "db"), &support::objects(text)[0]);
+    let mut expected = support::objects(text);
+    expected[0]["metadata"]["namespace"] = "retail".into();
+    assert_eq!(support::find(&printed, "Secret", "db"), &expected[0]);
     scratch.opless(&["render", "-o", "out"]).success();
-    assert_eq!(support::objects(&scratch.read("out/local/_cluster/secret_db.yaml")), support::objects(text));
+    assert_eq!(support::objects(&scratch.read("out/local/retail/secret_db.yaml")), expected);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::support::cluster::{Cluster, Server};
 use crate::support::integrations::*;
-use crate::support::{Run, Scratch, files, objects, repo};
+use crate::support::{Run, Scratch, files, find, objects, repo};
 use serde_json::json;
 use std::time::{Duration, Instant};
 
@@ -18,6 +18,10 @@ spec:
     spec:
       containers: [{name: argocd-repo-server, image: registry.example.com/argocd}]
       volumes: [{name: var-files, emptyDir: {}}, {name: plugins, emptyDir: {}}, {name: tmp, emptyDir: {}}]
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: argocd-cm}
 ";
 
 #[track_caller]
@@ -34,9 +38,12 @@ fn eventually(what: &str, log: &dyn Fn() -> String, holds: &dyn Fn() -> bool) {
 fn an_api_server_accepts_everything_of_a_built_in_kind() {
     let (cluster, scratch) = (Cluster::start(), project("shop"));
     scratch.copy("deploy/argocd/repo-server-patch.yaml", "repo-server-patch.yaml").write("install.yaml", REPO_SERVER);
+    scratch.copy("deploy/argocd/health-patch.yaml", "health-patch.yaml");
     Page::named("argocd").write(&scratch, &["kustomization.yaml"]);
     let mut all = sh(scratch.path(), "kustomize build").objects();
-    let pod = &all[0]["spec"]["template"]["spec"];
+    assert!(find(&all, "ConfigMap", "argocd-cm")["data"]["resource.customizations.health.ConfigMap"].is_string());
+    let pod = &find(&all, "Deployment", "argocd-repo-server")["spec"]["template"]["spec"];
+    assert_eq!(pod["containers"][0]["image"], "registry.example.com/argocd");
     assert_eq!((pod["containers"].as_array().unwrap().len(), pod["volumes"].as_array().unwrap().len()), (2, 4));
 
     for file in files(repo().join("deploy/observer")).iter().filter(|file| file.extension().is_some()) {
@@ -48,7 +55,7 @@ fn an_api_server_accepts_everything_of_a_built_in_kind() {
     // So that Pod Security judges the observer's pods, in a warning.
     cluster.kubectl_with(&["apply", "--server-side", "-f", "-"], shipped("deploy/observer/base.yaml")).success();
     let run = cluster.dry_run(&all).success();
-    assert_eq!((run.stdout.lines().count(), run.stderr.as_str()), (8, ""), "{run:?}");
+    assert_eq!((run.stdout.lines().count(), run.stderr.as_str()), (9, ""), "{run:?}");
 }
 
 #[test]

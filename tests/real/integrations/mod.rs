@@ -5,4 +5,5 @@ mod hooks;
 mod images;
 mod immutable;
 mod release;
+mod sync_tools;
 mod tools;

@@ -50,7 +50,7 @@ fn flux_builds_each_clusters_folder_unchanged() {
 
     // A lost fact prunes nothing, and a deleted resource prunes its own.
     assert_eq!(flux(scratch.write("observed.yaml", EMPTY_CLUSTER), &page.script()), built);
-    assert_eq!(flux(scratch.write("resources/cart.yaml", ""), &on_w1), Vec::<Value>::new());
+    assert_eq!(flux(scratch.write("resources/cart.yaml", "[]"), &on_w1), Vec::<Value>::new());
 }
 
 #[test]

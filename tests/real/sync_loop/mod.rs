@@ -5,6 +5,7 @@ mod fixtures;
 mod holding;
 mod kubeconfig;
 mod kubeslice;
+mod team;
 
 use std::collections::BTreeMap;
 use std::fs;

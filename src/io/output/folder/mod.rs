@@ -24,6 +24,8 @@ pub struct Folder<'a> {
     pub cluster: Option<&'a str>,
     /// The folder of the project file, if there is one.
     pub project: Option<&'a Path>,
+    /// The name of the notice of waits, if there is to be one, and its namespace where no manifest has any.
+    pub notice: Option<(&'a str, &'a str)>,
     pub files: &'a Files,
 }
 

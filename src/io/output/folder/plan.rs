@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::scan::Listing;
 use super::{Folder, relative_path};
+use crate::analysis::status::notice::notice;
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::render::Rendering;
 use crate::io::output::layout::{self, KUSTOMIZATION, UNPATCHED};
@@ -87,10 +88,13 @@ impl Folder<'_> {
             let start = rendering
                 .manifests
                 .partition_point(|manifest| manifest.cluster.as_str() < folder.trim_end_matches('/'));
-            let text = layout::kustomization_text(
+            let mut text = layout::kustomization_text(
                 paths[start..].iter().map_while(|path| path.strip_prefix(folder)),
                 listing.owners.mark.as_deref(),
             );
+            let cluster = folder.trim_end_matches('/');
+            let notice = self.notice.and_then(|(name, namespace)| notice(rendering, cluster, name, "", namespace));
+            text.extend(notice.as_ref().map(layout::generator_line));
             self.compare(path, &text, existing.contains(path.as_str()), &mut Vec::new())
         });
         let removals =
