@@ -29,6 +29,9 @@ pub const OUTLOOK_DEPTH: usize = 8;
 pub const TEMPLATE_STACK: usize = 4 << 20;
 /// Operators in one `{{ }}` or `{% %}`. The compiler recurses on each.
 pub const TEMPLATE_OPERATORS: usize = 1000;
+/// Expressions that checking a pack may follow, and how deeply they may nest with their fragments.
+pub const LINT_STEPS: usize = 1_000_000;
+pub const LINT_DEPTH: usize = 300;
 /// Bytes in one string that a template inserts, or that a filter takes or gives.
 pub const STRING_BYTES: usize = 16 << 20;
 /// The weight of all that one run of a template gives.

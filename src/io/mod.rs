@@ -5,6 +5,7 @@ pub mod cluster;
 pub mod fetch;
 pub mod files;
 pub mod git;
+pub mod lint;
 pub mod load;
 pub mod locked;
 pub mod output;

@@ -101,11 +101,11 @@ impl<'a> Explanation<'a> {
     }
 
     /// Each line, with the cause of its value. A secret value is replaced by `hidden`.
-    fn lines<'h>(&self, facts: &[Fact], hidden: &'h Node) -> Vec<(Line<'h>, Option<Cause>)>
+    fn lines<'h>(&self, hidden: &'h Node) -> Vec<(Line<'h>, Option<Cause>)>
     where
         'a: 'h,
     {
-        let origins = Origins::new(self.project, self.resource(), facts);
+        let origins = Origins::new(self.project, self.resource());
         let is_held = self.manifest.is_some_and(|manifest| manifest.held.is_some());
         let explain = |mut line: Line<'h>| {
             let cause = line.leaf.map(|leaf| origins.cause(leaf, is_held));
@@ -134,7 +134,7 @@ impl<'a> Explanation<'a> {
         );
 
         let (facts, hidden) = (self.facts(), Node::from(HIDDEN));
-        let lines: Vec<_> = self.lines(&facts, &hidden).into_iter().map(|(line, cause)| (line.text(), cause)).collect();
+        let lines: Vec<_> = self.lines(&hidden).into_iter().map(|(line, cause)| (line.text(), cause)).collect();
         let widths = lines.iter().filter_map(|(text, _)| Some(text.lines().next()?.chars().count()));
         let width = widths.max().unwrap_or(0).min(COMMENT_COLUMN);
         for (text, cause) in &lines {
@@ -162,7 +162,7 @@ impl<'a> Explanation<'a> {
 
     pub fn json(&self) -> Json {
         let (facts, hidden) = (self.facts(), Node::from(HIDDEN));
-        let fields = self.lines(&facts, &hidden).into_iter().filter_map(|(line, cause)| {
+        let fields = self.lines(&hidden).into_iter().filter_map(|(line, cause)| {
             let (leaf, cause) = line.leaf.zip(cause)?;
             let from = cause.from.map(|(origin, at)| json!({"origin": origin, "at": at}));
             Some(json!({"path": line.path.to_string(), "value": leaf.to_json(), "origin": cause.origin, "at": cause.at, "from": from}))

@@ -4,11 +4,10 @@ use std::fmt;
 
 use rustc_hash::FxHashMap;
 
-use super::facts::Fact;
 use crate::data::node::Node;
 use crate::data::source::{Origin, Role, Sources};
 use crate::engine::project::Project;
-use crate::engine::render::{Resource, likely_origin};
+use crate::engine::render::{Resource, main_source};
 use crate::kubernetes::schema::Schema;
 
 /// Why a field has its value.
@@ -16,7 +15,7 @@ pub struct Cause {
     pub origin: &'static str,
     /// `FILE:LINE`.
     pub at: Option<String>,
-    /// For what a template inserted: the input that it most likely is, or holds.
+    /// For what a template inserted: the input that it came from.
     pub from: Option<(&'static str, String)>,
     pub is_secret: bool,
 }
@@ -31,19 +30,17 @@ impl fmt::Display for Cause {
 
 pub struct Origins<'a> {
     sources: &'a Sources,
-    /// What the resource's templates could read.
-    inputs: Vec<&'a Node>,
+    project: &'a Project,
+    resource: Option<&'a Resource>,
     /// The positions whose file alone does not say what they are.
     special: FxHashMap<Origin, &'static str>,
 }
 
 impl<'a> Origins<'a> {
-    pub fn new(project: &'a Project, resource: Option<&'a Resource>, facts: &'a [Fact]) -> Origins<'a> {
-        let mut origins = Origins { sources: &project.sources, inputs: Vec::new(), special: FxHashMap::default() };
+    pub fn new(project: &'a Project, resource: Option<&'a Resource>) -> Origins<'a> {
+        let mut origins = Origins { sources: &project.sources, project, resource, special: FxHashMap::default() };
         if let Some(resource) = resource {
             let values = &project.packs[resource.pack].values;
-            origins.inputs.extend([&resource.node, values]);
-            origins.inputs.extend(facts.iter().flat_map(|fact| fact.found.iter().flatten()));
             origins.mark_overlays(&resource.node, resource.schema.ty());
             origins.mark(values, "value");
         }
@@ -78,11 +75,6 @@ impl<'a> Origins<'a> {
         })
     }
 
-    fn is_name(&self, origin: Origin) -> bool {
-        let mut metadata = self.inputs.iter().take(1).flat_map(|resource| resource["metadata"].entries());
-        metadata.any(|entry| entry.node.origin == origin)
-    }
-
     /// Whether `text` holds a password or key of the resource's.
     fn holds_secret(&self, text: &str, input: &Node) -> bool {
         let mut children = input.entries().iter().map(|entry| &entry.node).chain(input.items());
@@ -91,9 +83,11 @@ impl<'a> Origins<'a> {
     }
 
     pub fn cause(&self, leaf: &Node, is_held: bool) -> Cause {
-        // A looked-up object often has the resource's own name, and then the resource is the better answer.
-        let from = likely_origin(leaf, self.sources, &self.inputs)
-            .or_else(|| likely_origin(leaf, self.sources, self.inputs.get(..1)?).filter(|from| self.is_name(*from)));
+        let all = self.resource.map_or(&[][..], |resource| resource.sources_of(self.project, leaf));
+        let inputs: Vec<&Node> =
+            all.iter().filter(|it| self.sources.role(it.origin).is_some_and(|role| role != Role::Template)).collect();
+        let only = inputs.first().map(|it| it.origin).filter(|first| inputs.iter().all(|it| it.origin == *first));
+        let from = main_source(leaf, inputs.into_iter()).or(only);
         Cause {
             origin: match self.name(leaf.origin) {
                 "observed" if is_held => "held",
@@ -102,7 +96,7 @@ impl<'a> Origins<'a> {
             at: self.sources.describe(leaf.origin),
             from: from.and_then(|from| Some((self.name(from), self.sources.describe(from)?))),
             is_secret: self.sources.is_secret(leaf.origin)
-                || self.inputs.first().is_some_and(|resource| self.holds_secret(leaf.text(), resource)),
+                || self.resource.is_some_and(|resource| self.holds_secret(leaf.text(), &resource.node)),
         }
     }
 }

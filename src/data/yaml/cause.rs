@@ -69,9 +69,7 @@ pub fn explain(text: &str, error: SyntaxError) -> SyntaxError {
         return SyntaxError::new(offset, "this is a merge conflict marker")
             .hint("finish the merge: keep one side, and delete the marker lines");
     }
-    if !error.message.starts_with("this is not valid YAML") {
-        return error;
-    }
+    let Some(info) = &error.info else { return error };
     if let Some((offset, _)) = lines().find(|(_, line)| line.starts_with("```")) {
         return SyntaxError::new(offset, "this is a Markdown code fence").hint("delete it, and the one that closes it");
     }
@@ -82,7 +80,7 @@ pub fn explain(text: &str, error: SyntaxError) -> SyntaxError {
     }
     // The parser blames the value that a line with a tab seems to continue.
     let is_after = |(offset, line): &(usize, &str)| *offset > error.offset && !line.trim().is_empty();
-    let next = lines().filter(|_| error.message.contains("found a tab")).find(is_after);
+    let next = lines().filter(|_| info.contains("found a tab")).find(is_after);
     let mut near = std::collections::VecDeque::new();
     for line in lines().take_while(|(offset, _)| *offset <= error.offset) {
         near.push_front(line);

@@ -46,11 +46,18 @@ pub struct SyntaxError {
     pub offset: usize,
     pub message: String,
     pub hint: Option<String>,
+    /// What the parser said, if the error is its own.
+    pub(super) info: Option<String>,
 }
 
 impl SyntaxError {
     pub fn new(offset: usize, message: impl Into<String>) -> SyntaxError {
-        SyntaxError { offset, message: message.into(), hint: None }
+        SyntaxError { offset, message: message.into(), hint: None, info: None }
+    }
+
+    fn invalid(offset: usize, info: &str) -> SyntaxError {
+        let message = format!("this is not valid YAML: {}", cause::reword(info));
+        SyntaxError { info: Some(info.to_owned()), ..SyntaxError::new(offset, message) }
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> SyntaxError {
@@ -94,7 +101,7 @@ impl<'a> Events<'a> {
                 let offset = error.marker().byte_offset().unwrap_or(0);
                 match error.info() {
                     info if info.contains("recursion limit") => SyntaxError::too_deep(offset),
-                    info => SyntaxError::new(offset, format!("this is not valid YAML: {}", cause::reword(&info))),
+                    info => SyntaxError::invalid(offset, &info),
                 }
             })?;
             let offset = span.start.byte_offset().unwrap_or(0);
@@ -134,7 +141,7 @@ impl<'a> Events<'a> {
 
     /// The next event inside a map or list, which the parser always closes.
     pub fn inside(&mut self) -> Result<(Event<'a>, usize), SyntaxError> {
-        self.next()?.ok_or_else(|| SyntaxError::new(0, "this is not valid YAML: it ends too early"))
+        self.next()?.ok_or_else(|| SyntaxError::invalid(0, "it ends too early"))
     }
 }
 

@@ -36,13 +36,19 @@ impl Compiled {
         for name in pack.files.templates() {
             compiler.template(&Written { text: name.into(), origin: Origin::NONE });
         }
-        let kinds = pack.kinds.iter().map(|kind| compiler.kind(kind)).collect();
+        let kinds: Vec<_> = pack.kinds.iter().map(|kind| compiler.kind(kind)).collect();
         let renders = pack.renders.iter().map(|entry| {
             compiler.schema(entry.schema.as_ref()?, &entry.api_version.text, &entry.kind.text, entry.namespaced)
         });
         let renders = renders.collect();
         let Compiler { templates, mut errors, .. } = compiler;
-        match Engine::new(templates) {
+        // A built-in pack is linted by the tests, and not again at every start.
+        let is_checked = pack.is_builtin || !errors.is_empty();
+        let type_of = |api_version: &str, kind: &str| pack.own_type(&kinds, api_version, kind);
+        let checked = |engine: Engine| {
+            if is_checked { Ok(engine) } else { engine.refusing_misspelt(&pack.types(&kinds, &type_of)) }
+        };
+        match Engine::new(templates).and_then(checked) {
             Ok(engine) if errors.is_empty() => return Ok(Compiled { engine: Arc::new(engine), kinds, renders }),
             Ok(_) => {}
             Err(more) => errors.extend(more),

@@ -7,6 +7,7 @@ mod builtin;
 mod compiled;
 mod definition;
 mod files;
+mod lint;
 pub mod release;
 pub mod remote;
 mod unused;

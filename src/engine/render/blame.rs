@@ -1,10 +1,14 @@
 //! Turns a fault in a manifest into a diagnostic that points at the user's own line where the value was theirs.
 
+use std::sync::{Arc, OnceLock};
+
 use super::Resource;
+use super::host::PackHost;
 use crate::data::diagnostic::{Diagnostic, Fault, FaultKind, Severity};
-use crate::data::node::{Node, Step, Value};
-use crate::data::source::{Origin, Role, Sources};
+use crate::data::node::{Node, Step};
+use crate::data::source::{Origin, Role};
 use crate::engine::project::Project;
+use crate::engine::template::{Links, Scope};
 use crate::kubernetes::object::{self, ObjectId};
 
 /// A fault in an object as the user wrote it.
@@ -41,7 +45,9 @@ pub fn in_manifest(project: &Project, fault: &Fault, manifest: &Node, resource: 
             .path
             .get(manifest)
             .filter(|_| fault.kind != FaultKind::UnknownField && !object::is_secret(manifest))?;
-        likely_origin(value, sources, &[&resource.written, &project.packs[resource.pack].values]).filter(is_theirs)
+        let inputs = [&resource.written, &project.packs[resource.pack].values];
+        let is_input = |source: &&Node| is_theirs(&source.origin) && inputs.iter().any(|it| holds(it, source.origin));
+        main_source(value, resource.sources_of(project, value).iter().filter(is_input))
     };
     let diagnostic = match Some(fault.origin).filter(is_theirs).or_else(traced) {
         Some(theirs) => unplaced(project, fault)
@@ -64,37 +70,41 @@ pub fn in_manifest(project: &Project, fault: &Fault, manifest: &Node, resource: 
     }
 }
 
-/// Where a scalar that a template inserted most likely came from. A scalar loses its origin inside minijinja, so this
-/// looks in `inputs` for an equal one, or else for the longest one that it contains, favouring a field that the
-/// template's line names. It gives nothing where two fields are equally likely.
-pub fn likely_origin(value: &Node, sources: &Sources, inputs: &[&Node]) -> Option<Origin> {
-    let template = sources.get(value.origin).filter(|source| source.role == Role::Template)?;
-    let offset = template.text.floor_char_boundary(value.origin.offset());
-    let written =
-        Some(&template.text[offset..template.line_range(offset).end]).filter(|written| written.contains("{{"))?;
-    let text = value.scalar_text()?;
+/// What it takes to run a resource's templates again, and what that showed.
+#[derive(Clone, Default)]
+pub struct Provenance {
+    pub(super) host: OnceLock<Arc<PackHost>>,
+    links: OnceLock<Arc<Links>>,
+}
 
-    let (mut candidates, mut pending) = (Vec::new(), inputs.iter().map(|input| ("", *input)).collect::<Vec<_>>());
-    while let Some((key, node)) = pending.pop() {
-        match &node.value {
-            Value::Map(map) => pending.extend(
-                map.iter()
-                    .filter(|entry| !key.is_empty() || !["apiVersion", "kind"].contains(&entry.key.as_str()))
-                    .map(|entry| (entry.key.as_str(), &entry.node)),
-            ),
-            Value::List(items) => pending.extend(items.iter().map(|item| (key, item))),
-            _ => {
-                let is_named = written.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == key);
-                let own = node.scalar_text().filter(|own| {
-                    *own == text || (text.contains(own.as_str()) && own.len() >= if is_named { 1 } else { 4 })
-                });
-                candidates.extend(own.map(|own| ((is_named, own == text, own.len()), node.origin)));
-            }
-        }
+impl Resource {
+    /// The scalars of files that went into `placed`, a scalar that one of its templates gave.
+    pub fn sources_of(&self, project: &Project, placed: &Node) -> &[Node] {
+        let compiled = project.packs[self.pack].compiled(&project.sources).ok();
+        let is_placed = project.sources.role(placed.origin) == Some(Role::Template);
+        let (Some(compiled), Some(host), true) = (compiled, self.provenance.host.get(), is_placed) else { return &[] };
+        let links = self.provenance.links.get_or_init(|| {
+            let scope = Scope::new(compiled.engine.clone(), host.clone(), self.globals(project), false);
+            let links = scope.links(&compiled.kinds[self.kind].templates);
+            scope.finish();
+            Arc::new(links)
+        });
+        links.sources(placed)
     }
-    candidates.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
-    match candidates[..] {
-        [(best, _), (second, _), ..] if best == second => None,
-        _ => candidates.first().map(|(_, origin)| *origin),
-    }
+}
+
+/// Of the `sources` that went into `placed`, the one that is most of it. Nothing if it shows none of them as it was.
+pub fn main_source<'a>(placed: &Node, sources: impl Iterator<Item = &'a Node>) -> Option<Origin> {
+    let text = placed.scalar_text()?;
+    let shown =
+        sources.filter_map(|source| Some((source.scalar_text().filter(|own| text.contains(own.as_str()))?, source)));
+    // A digit of a sum is not one of its terms.
+    let shown = shown.filter(|(own, _)| *own == text || placed.as_str().is_some());
+    shown.min_by_key(|(own, _)| std::cmp::Reverse(own.len())).map(|(_, source)| source.origin)
+}
+
+fn holds(tree: &Node, origin: Origin) -> bool {
+    tree.origin == origin
+        || tree.entries().iter().any(|it| it.origin == origin || holds(&it.node, origin))
+        || tree.items().iter().any(|it| holds(it, origin))
 }

@@ -20,7 +20,7 @@ use crate::data::node::Node;
 use crate::engine::project::Project;
 use crate::engine::snapshot::last_known::Extent;
 use crate::engine::snapshot::{Observed, RunId};
-use crate::engine::template::{Globals, Lookup, Run, Scope, Stop, Traces};
+use crate::engine::template::{Lookup, Run, Scope, Stop, Traces};
 use crate::kubernetes::object::{self, ObjectId};
 
 /// What the templates gave, before anything is held. It has the manifests of the runs that succeeded even if others failed.
@@ -149,17 +149,9 @@ impl Expander<'_> {
         let (project, resource) = (self.project, self.resource);
         let pack = &project.packs[resource.pack];
         let Ok(compiled) = pack.compiled(&project.sources) else { return };
-        let namespace =
-            if resource.id.namespace.is_empty() { &project.settings.namespace } else { &resource.id.namespace };
-        let globals = Globals {
-            resource: resource.node.clone(),
-            written: resource.written.clone(),
-            ty: resource.schema.ty().clone(),
-            values: pack.values.clone(),
-            values_ty: pack.values_ty.clone(),
-            cluster: resource.cluster.clone(),
-            namespace: namespace.clone(),
-        };
+        let globals = resource.globals(project);
+        let namespace = &globals.namespace.clone();
+        resource.provenance.host.get_or_init(|| self.host.clone());
         let (earlier_diagnostics, records_lookups) = (self.out.diagnostics.len(), self.options.record_lookups);
         let waiting = Waiting {
             resource,

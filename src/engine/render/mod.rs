@@ -26,7 +26,7 @@ use std::collections::BTreeSet;
 
 use smol_str::SmolStr;
 
-pub use blame::likely_origin;
+pub use blame::main_source;
 pub use expand::{Expansion, expand, finished_runs};
 pub use prepare::{Prepared, Resource, prepare};
 pub use prospect::{Prospect, Prospects};

@@ -9,7 +9,7 @@ use crate::data::node::{FieldPath, Node};
 use crate::engine::project::{PartlyKnown, Project, Target};
 use crate::kubernetes::merge::merge;
 use crate::kubernetes::object::{CLUSTER_ANNOTATION, ObjectId, PACK_LABEL, is_encrypted};
-use crate::kubernetes::schema::Schema;
+use crate::kubernetes::schema::{ListKind, Schema};
 
 struct Patch {
     target: Node,
@@ -93,6 +93,7 @@ impl Patches {
                     }
                     patched.set(key, object[key].clone());
                 }
+                keep_blame(&mut patched, object, schema);
                 *object = patched;
             }
             faults.extend(report.into_faults());
@@ -180,5 +181,31 @@ impl Patches {
             Diagnostic::error(message).at(patch.target.origin).hint(hint)
         };
         self.0.iter().filter(is_unmatched).map(remark).collect()
+    }
+}
+
+/// A merged map has the patch's origin. One that lacked a required field before the patch, and still does, gets its own back.
+fn keep_blame(patched: &mut Node, before: &Node, ty: &Schema) {
+    if patched.origin == before.origin {
+        return;
+    }
+    if patched.is_map() && before.is_map() {
+        let is_lacking = ty.required.iter().any(|key| !before.has(key) && !patched.has(key));
+        let entries = patched.entries().iter().cloned().map(|mut entry| {
+            if let (Some(old), Some(ty)) = (before.entry(&entry.key), ty.field(&entry.key)) {
+                keep_blame(&mut entry.node, &old.node, ty);
+                entry.origin = if entry.node.origin == old.node.origin { old.origin } else { entry.origin };
+            }
+            entry
+        });
+        *patched = Node::map(entries, if is_lacking { before.origin } else { patched.origin });
+    } else if let (Some(item_ty), ListKind::Keyed(_), true) = (&ty.items, &ty.list, patched.is_list()) {
+        let items = patched.items().iter().cloned().map(|mut item| {
+            if let Some(old) = before.items().iter().find(|old| ty.key_of(old).eq(ty.key_of(&item))) {
+                keep_blame(&mut item, old, item_ty);
+            }
+            item
+        });
+        *patched = Node::list(items, patched.origin);
     }
 }

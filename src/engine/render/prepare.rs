@@ -15,6 +15,7 @@ use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity, has_errors};
 use crate::data::node::Node;
 use crate::data::source::Origin;
 use crate::engine::project::Project;
+use crate::engine::template::Globals;
 use crate::kubernetes::object::{self, ObjectId};
 use crate::kubernetes::schema::{self, KindSchema};
 
@@ -32,9 +33,24 @@ pub struct Resource {
     pub pack: usize,
     pub kind: usize,
     pub is_valid: bool,
+    pub(super) provenance: super::blame::Provenance,
 }
 
 impl Resource {
+    /// As its templates see it.
+    pub(super) fn globals(&self, project: &Project) -> Globals {
+        let (pack, namespace) = (&project.packs[self.pack], &self.id.namespace);
+        Globals {
+            resource: self.node.clone(),
+            written: self.written.clone(),
+            ty: self.schema.ty().clone(),
+            values: pack.values.clone(),
+            values_ty: pack.values_ty.clone(),
+            cluster: self.cluster.clone(),
+            namespace: if namespace.is_empty() { &project.settings.namespace } else { namespace }.clone(),
+        }
+    }
+
     /// Where it is named.
     pub fn origin(&self) -> Origin {
         self.written["metadata"].get("name").unwrap_or(&self.written).origin
@@ -219,5 +235,15 @@ fn resource(
         written = schema::without_nulls(&written, ty);
     }
     let node = schema::with_defaults(&node, ty);
-    Ok(Resource { id, cluster, written, node, schema: schema.clone(), pack, kind, is_valid: !has_errors(diagnostics) })
+    Ok(Resource {
+        id,
+        cluster,
+        written,
+        node,
+        schema: schema.clone(),
+        pack,
+        kind,
+        is_valid: !has_errors(diagnostics),
+        provenance: Default::default(),
+    })
 }

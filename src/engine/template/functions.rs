@@ -7,7 +7,7 @@ use minijinja::{Error, ErrorKind, State, Value};
 
 use super::scope::Frame;
 use super::stop::{UNSET_HINT, refuse, refuse_with};
-use super::{Stop, lookups, record, value};
+use super::{Engine, Stop, lookups, record, value};
 use crate::data::diagnostic::{Diagnostic, Severity, quote, suggest};
 use crate::data::node::FieldPath;
 
@@ -73,15 +73,16 @@ pub(super) fn text_argument(argument: &Value, name: &str) -> Result<smol_str::Sm
     })
 }
 
+pub fn no_template(engine: &Engine, name: &str) -> Diagnostic {
+    let hint = suggest(name, engine.files.iter().map(|file| file.name.as_str()).filter(|name| !name.contains('#')));
+    Diagnostic::error(format!("the pack has no template {}", quote(name)))
+        .hint(hint.unwrap_or_else(|| "the name is a path from the pack's folder".to_owned()))
+}
+
 impl Bound {
     fn fragment(&self, state: &State, name: &str, kwargs: &Kwargs) -> Result<Value, Error> {
         let engine = &self.frame.scope.engine;
-        let Some(file) = engine.number(name) else {
-            let hint =
-                suggest(name, engine.files.iter().map(|file| file.name.as_str()).filter(|name| !name.contains('#')));
-            let hint = hint.unwrap_or_else(|| "the name is a path from the pack's folder".to_owned());
-            return Err(refuse_with(format!("the pack has no template {}", quote(name)), hint));
-        };
+        let file = engine.number(name).ok_or_else(|| Stop::from(no_template(engine, name)))?;
         if let Some(error) = engine.files[file].signature.refuses(name, &kwargs.args().collect::<Vec<_>>()) {
             return Err(Stop::from(error).into());
         }

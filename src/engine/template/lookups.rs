@@ -8,7 +8,7 @@ use super::functions::text_argument;
 use super::stop::{refuse, refuse_with};
 use super::value::{self, Guard};
 use super::{Lookup, Scope, Stop};
-use crate::data::diagnostic::quote;
+use crate::data::diagnostic::{Diagnostic, quote};
 use crate::engine::snapshot::Query;
 
 /// What a call asks. An argument that is given but unset is an error: leaving it out would ask a wider question.
@@ -61,15 +61,16 @@ fn one_or_all(method: &str, state: &State, mut found: impl ExactSizeIterator<Ite
     Ok(if method == "get" { found.next().unwrap_or_default() } else { found.collect() })
 }
 
+pub fn not_observed(api_version: &str, kind: &str) -> Diagnostic {
+    Diagnostic::error(format!("the pack does not observe {api_version} {kind}"))
+        .hint(format!("add `{{apiVersion: {api_version}, kind: {kind}, fields: […]}}` to `observes` in pack.yaml"))
+}
+
 pub fn observed(scope: &Scope, state: &State, method: &str, args: &[Value]) -> Result<Value, Error> {
     let asked = lookup(scope, method, args)?;
     let Lookup { cluster, query } = &asked;
     let Some(readable) = scope.host.readable(&query.api_version, &query.kind) else {
-        let hint = format!(
-            "add `{{apiVersion: {}, kind: {}, fields: […]}}` to `observes` in pack.yaml",
-            query.api_version, query.kind
-        );
-        return Err(refuse_with(format!("the pack does not observe {} {}", query.api_version, query.kind), hint));
+        return Err(Stop::from(not_observed(&query.api_version, &query.kind)).into());
     };
     if let Some((field, _)) = query.fields.iter().find(|(field, _)| !readable.has(field)) {
         let hint = "add it to the kind's `fields` under `observes` in pack.yaml";

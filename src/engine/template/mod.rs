@@ -12,6 +12,7 @@ pub mod filters;
 mod functions;
 mod globals;
 mod helm_hints;
+mod lint;
 mod lookups;
 mod outlook;
 mod record;
@@ -29,6 +30,7 @@ mod value;
 use std::sync::Arc;
 
 pub use engine::{Engine, TemplateFile};
+pub use lint::{KindTypes, PackTypes, Reads};
 pub use outlook::{Outline, Outlook};
 pub use scope::{Globals, Run, Scope, Traces};
 pub use stop::Stop;

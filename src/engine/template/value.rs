@@ -73,6 +73,15 @@ fn not_kept() -> Stop {
     Stop::wait("the snapshot did not keep a field that the template reads; run `opless observe`")
 }
 
+pub fn unknown_field(key: &str) -> Diagnostic {
+    Diagnostic::error(format!("{} is not a known field here", quote(key)))
+}
+
+pub fn unobserved_field(key: &str) -> Diagnostic {
+    Diagnostic::error(format!("the pack does not observe the field {}", quote(key)))
+        .hint("add its path to the kind's `fields` under `observes` in pack.yaml")
+}
+
 impl Tree {
     /// The guard of the field `key`, or why it cannot be read.
     fn guard_of(&self, key: &str) -> Result<Guard, Stop> {
@@ -81,15 +90,10 @@ impl Tree {
             Guard::Schema(ty) => match ty.field(key) {
                 Some(field) => Ok(Guard::Schema(field.clone())),
                 None if ty.allows(key) || key == "$patch" || self.node.get(key).is_some() => Ok(Guard::Free),
-                None => Err(Diagnostic::error(format!("{} is not a known field here", quote(key)))
-                    .maybe_hint(suggest(key, ty.property_names()))
-                    .into()),
+                None => Err(unknown_field(key).maybe_hint(suggest(key, ty.property_names())).into()),
             },
             Guard::Observed(readable, kept) => {
-                let Some(readable) = readable.child(key) else {
-                    let error = Diagnostic::error(format!("the pack does not observe the field {}", quote(key)));
-                    return Err(error.hint("add its path to the kind's `fields` under `observes` in pack.yaml").into());
-                };
+                let readable = readable.child(key).ok_or_else(|| unobserved_field(key))?;
                 let kept = match kept.as_ref().filter(|kept| !kept.is_whole()).map(|kept| kept.child(key)) {
                     Some(Some(kept)) if kept.is_whole() || !readable.is_whole() => Some(kept.clone()),
                     Some(_) => return Err(not_kept()),

@@ -116,8 +116,8 @@ properties:
         items:
           type: object
           properties:
-            clusters: {type: array, items: {type: string}}
-            gatewayType: {type: string, enum: [none, istio, envoy]}
+            clusters: {description: No effect., type: array, items: {type: string}}
+            gatewayType: {description: No effect., type: string, enum: [none, istio, envoy]}
             ingress: {$ref: "#/definitions/switch"}
             egress: {$ref: "#/definitions/switch"}
             nsIngress: {$ref: "#/definitions/switch"}

@@ -64,7 +64,7 @@ properties:
         description: Istio and Envoy gateways are not rendered. Enabling one gives a warning.
         type: object
         properties:
-          gatewayType: {type: string, enum: [none, istio, envoy]}
+          gatewayType: {description: No effect., type: string, enum: [none, istio, envoy]}
           ingress: {$ref: "#/definitions/switch"}
           egress: {$ref: "#/definitions/switch"}
           nsIngress: {$ref: "#/definitions/switch"}

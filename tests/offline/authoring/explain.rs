@@ -30,7 +30,7 @@ fn each_field_names_the_line_that_it_came_from() {
     for (field, expected) in [
         ("containers[name=web].name", "template deployment.yaml.j2:19"),
         ("metadata.name", "template deployment.yaml.j2:6 resource resources/shop.yaml:4"),
-        ("matchLabels[\"app.kubernetes.io/name\"]", "template labels.yaml.j2:1 resource resources/shop.yaml:4"),
+        ("matchLabels[\"app.kubernetes.io/name\"]", "template labels.yaml.j2:2 resource resources/shop.yaml:4"),
         (".image", "template deployment.yaml.j2:20 resource resources/shop.yaml:7"),
         (".containerPort", "template deployment.yaml.j2:23 default schema.yaml:12"),
         ("[name=PUBLIC_URL].value", "template deployment.yaml.j2:26 observed observed.yaml:10"),

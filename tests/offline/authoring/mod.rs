@@ -5,6 +5,7 @@ mod explain;
 mod helm_habits;
 mod help;
 mod json_schema;
+mod language;
 mod manual;
 mod markdown;
 mod new;

@@ -34,6 +34,8 @@ pub const SLOWDOWN: u64 = 8;
 
 /// One way that a condition or a loop can go.
 pub struct Branch {
+    /// Its template's path within the pack.
+    pub file: SmolStr,
     pub origin: Origin,
     /// What to say if no run takes it.
     pub untaken: &'static str,

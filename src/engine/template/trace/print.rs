@@ -61,7 +61,8 @@ impl Printer<'_> {
     }
 
     fn mark(&mut self, offset: usize, untaken: &'static str) -> String {
-        self.branches.push(Branch { origin: self.file.at(offset), untaken, is_taken: Default::default() });
+        let file = self.file.name.split('#').next().unwrap_or("").into();
+        self.branches.push(Branch { file, origin: self.file.at(offset), untaken, is_taken: Default::default() });
         format!("_took({})", self.branches.len() - 1)
     }
 

@@ -1,0 +1,142 @@
+//! `opless lint` for one pack: its templates against its schemas, and its schemas against its templates.
+
+use std::sync::Arc;
+
+use super::compiled::CompiledKind;
+use super::{MANIFEST, Pack};
+use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::data::node::Node;
+use crate::data::source::Sources;
+use crate::engine::template::{KindTypes, PackTypes, Reads};
+use crate::kubernetes::object::split_api_version;
+use crate::kubernetes::schema::{KindSchema, Registry, Schema, Ty};
+
+impl Pack {
+    /// The schema of one of its own kinds.
+    pub(super) fn own_type(&self, kinds: &[CompiledKind], api_version: &str, kind: &str) -> Option<Ty> {
+        let (group, version) = split_api_version(api_version);
+        let (own, compiled) = self.kinds.iter().zip(kinds).find(|(own, _)| own.kind == kind && own.group == group)?;
+        Some(compiled.schemas.get(own.versions.iter().position(|known| known == version)?)?.ty().clone())
+    }
+
+    /// All but the kinds that it renders.
+    pub(super) fn types<'a>(
+        &self,
+        kinds: &'a [CompiledKind],
+        type_of: &'a dyn Fn(&str, &str) -> Option<Ty>,
+    ) -> PackTypes<'a> {
+        let versions = self.kinds.iter().zip(kinds).flat_map(|(own, compiled)| {
+            let typed = |schema: &Arc<KindSchema>| KindTypes {
+                kind: own.kind.clone(),
+                ty: schema.ty().clone(),
+                templates: &compiled.templates,
+            };
+            distinct(&compiled.schemas).map(typed).collect::<Vec<_>>()
+        });
+        let observes = self.observes.iter().map(|it| (it.api_version.clone(), it.kind.clone(), it.readable.clone()));
+        PackTypes {
+            kinds: versions.collect(),
+            values: self.values_ty.clone(),
+            observes: observes.collect(),
+            renders: Vec::new(),
+            type_of,
+        }
+    }
+
+    /// All that is wrong with the pack. `registry` has the schemas that its project knows.
+    pub fn lint(&self, sources: &Sources, registry: &Registry) -> Diagnostics {
+        let compiled = match self.compiled(sources) {
+            Ok(compiled) => compiled,
+            Err(errors) => return errors.clone(),
+        };
+        let known = |api_version: &str, kind: &str| registry.get(api_version, kind).map(|schema| schema.ty().clone());
+        let type_of = |api_version: &str, kind: &str| {
+            self.own_type(&compiled.kinds, api_version, kind).or_else(|| known(api_version, kind))
+        };
+        let mut types = self.types(&compiled.kinds, &type_of);
+        for (entry, own) in self.renders.iter().zip(&compiled.renders) {
+            let (api_version, kind) = (entry.api_version.text.clone(), entry.kind.text.clone());
+            let ty = known(&api_version, &kind).or_else(|| Some(own.as_ref()?.ty().clone()));
+            types.renders.push((api_version, kind, ty.unwrap_or_else(|| KindSchema::unknown(None).ty().clone())));
+        }
+        let (mut found, reads) = compiled.engine.lint(&types);
+        // A misspelt field is the reason why the right one is not read.
+        if let Some(reads) = reads.filter(|_| found.is_empty()) {
+            let mut unread = Unread { reads: &reads, found: &mut found };
+            // A kind with no template is there to be looked up, also by other packs.
+            for (own, kind) in self.kinds.iter().zip(&compiled.kinds).filter(|(own, _)| !own.templates.is_empty()) {
+                for schema in distinct(&kind.schemas) {
+                    unread.fields(schema.ty(), &schema.written, &schema.document, &own.kind);
+                }
+            }
+            unread.values(&self.defaults, "values");
+        }
+        found.extend(self.unused_files());
+        found
+    }
+}
+
+fn distinct(schemas: &[Arc<KindSchema>]) -> impl Iterator<Item = &Arc<KindSchema>> {
+    schemas.chunk_by(Arc::ptr_eq).map(|same| &same[0])
+}
+
+struct Unread<'a> {
+    reads: &'a Reads,
+    found: &'a mut Diagnostics,
+}
+
+/// Whether the schema itself says what becomes of a field: it is refused, has no effect, or has only one value.
+fn is_settled(ty: &Schema) -> bool {
+    let said = ty.constraints.as_ref().is_some_and(|it| {
+        it.ignored.is_some() || it.unsupported.is_some() || it.choices.len() == 1 || it.max_size == Some(0)
+    });
+    let words = ty.description.as_deref().unwrap_or("");
+    let said = said || words.starts_with("No effect") || words.starts_with("Has no effect");
+    let is_closed = !ty.open && ty.additional.is_none() && !ty.properties.is_empty();
+    said || ty.items.as_ref().is_some_and(|item| is_settled(item))
+        || (is_closed && ty.properties.iter().all(|(_, it)| is_settled(it)))
+}
+
+impl Unread<'_> {
+    /// `written` is the text of `ty`, in `document`.
+    fn fields(&mut self, ty: &Schema, written: &Node, document: &Node, path: &str) {
+        if self.reads.wholes.contains(path) || !ty.name.is_empty() {
+            return;
+        }
+        let written = match written["$ref"].text().strip_prefix("#/") {
+            Some(pointer) => pointer.split('/').fold(document, |node, key| &node[key]),
+            None => written,
+        };
+        if let Some(item) = &ty.items {
+            self.fields(item, &written["items"], document, path);
+        }
+        if let Some(value) = ty.additional.as_ref().filter(|_| self.reads.parts.contains(format!("{path}.*").as_str()))
+        {
+            self.fields(value, &written["additionalProperties"], document, &format!("{path}.*"));
+        }
+        let is_root = !path.contains('.');
+        for (key, field) in &ty.properties {
+            let below = format!("{path}.{key}");
+            if is_settled(field) || (is_root && matches!(key.as_str(), "apiVersion" | "kind" | "metadata" | "status")) {
+            } else if self.reads.parts.contains(below.as_str()) {
+                self.fields(field, &written["properties"][key.as_str()], document, &below);
+            } else if let Some((kind, name)) = below.split_once('.') {
+                let at = written["properties"].entry(key).map_or(written.origin, |entry| entry.origin);
+                let warning = Diagnostic::warning(format!("no template reads `{name}` of {kind}")).at(at);
+                self.found.push(warning.hint("use it, remove it, or tell users: with `x-opless-ignored`, or a description that starts with `No effect`"));
+            }
+        }
+    }
+
+    fn values(&mut self, defaults: &Node, path: &str) {
+        for entry in defaults.entries().iter().filter(|_| !self.reads.wholes.contains(path)) {
+            let below = format!("{path}.{}", entry.key);
+            if self.reads.parts.contains(below.as_str()) {
+                self.values(&entry.node, &below);
+            } else {
+                let warning = Diagnostic::warning(format!("no template reads `{below}`")).at(entry.origin);
+                self.found.push(warning.hint(format!("use it, or remove it from {MANIFEST}")));
+            }
+        }
+    }
+}

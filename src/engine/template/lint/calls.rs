@@ -1,0 +1,161 @@
+//! Calls: fragments, lookups, and the functions that end a run.
+
+use std::rc::Rc;
+
+use minijinja::machinery::ast::{Call, CallArg, Expr, Spanned};
+use smol_str::SmolStr;
+
+use super::Checker;
+use super::filters::Arguments;
+use super::statements::Frame;
+use super::types::{Input, Kind, Source, Type, id};
+use crate::data::diagnostic::{Diagnostic, quote, suggest};
+use crate::data::node::{FieldPath, Step};
+use crate::data::source::Origin;
+use crate::engine::template::syntax::{SITE, walk};
+use crate::engine::template::{functions, lookups};
+
+impl Checker<'_> {
+    pub(super) fn call(&mut self, frame: &mut Frame, call: &Spanned<Call>) -> Type {
+        let is_global = |frame: &Frame, name: &&str| frame.state.variable(name).is_none();
+        if let Expr::GetAttr(method) = &call.expr
+            && let Expr::Var(owner) = &method.expr
+            && matches!(owner.id, "observed" | "declared")
+            && is_global(frame, &owner.id)
+        {
+            let arguments = self.arguments(frame, &call.args, |_| false);
+            return self.lookup(owner.id, method.name, &arguments, self.at(frame, &call.expr));
+        }
+        match walk::callee(call).filter(|name| is_global(frame, name)) {
+            Some(SITE) => Type::default(),
+            Some("fragment") => self.fragment(frame, call),
+            Some(name @ ("fail" | "warn" | "wait")) => {
+                let arguments = self.arguments(frame, &call.args, |key| key.is_some());
+                self.check_keywords(name, &arguments, if name == "wait" { &[] } else { &["at", "field", "hint"] });
+                if let Some((path, at)) = arguments.keyword("field").and_then(|(it, at)| Some((it.constant()?, at))) {
+                    self.field_path(self.resource.clone(), path, at);
+                }
+                frame.state.is_dead |= name != "warn";
+                Type::default()
+            }
+            Some("range") => {
+                self.arguments(frame, &call.args, |_| false);
+                Type::list(Kind::Number.into())
+            }
+            _ => {
+                self.expression(frame, if let Expr::GetAttr(method) = &call.expr { &method.expr } else { &call.expr });
+                self.arguments(frame, &call.args, |_| true).all().for_each(|argument| self.use_whole(argument));
+                Type::any()
+            }
+        }
+    }
+
+    /// The field of `object` at a path as users write it.
+    fn field_path(&mut self, object: Type, path: &str, at: Origin) -> Type {
+        let steps = FieldPath::parse(path).unwrap_or_default().0;
+        steps.iter().fold(object, |whole, step| match step {
+            Step::Key(key) => self.step(&whole, key, at, true),
+            _ => self.item(&whole, None),
+        })
+    }
+
+    fn fragment(&mut self, frame: &mut Frame, call: &Spanned<Call>) -> Type {
+        let is_block = matches!(&call.args[..], [CallArg::Pos(name), ..] if walk::constant(name).is_some_and(|it| it.contains('#')));
+        let arguments = self.arguments(frame, if is_block { &call.args[..1] } else { &call.args }, |key| key.is_some());
+        let Some((names, at)) = arguments.positional.first().and_then(|(name, at)| Some((name.texts()?, *at))) else {
+            arguments.all().for_each(|argument| self.use_whole(argument));
+            self.calls_any = true;
+            return Type::any();
+        };
+        let mut results = Vec::new();
+        for name in &names {
+            let Some(file) = self.engine.number(name) else {
+                self.judge(at, "", (names.len() == 1).then(|| functions::no_template(self.engine, name)));
+                results.push(Type::any());
+                continue;
+            };
+            let variables = match is_block {
+                true => frame.state.variables.clone(),
+                false => arguments.keywords.iter().map(|(key, value, _)| ((*key).into(), value.clone())).collect(),
+            };
+            if !is_block && !arguments.is_open {
+                self.check_call(file, name, &arguments, at);
+            }
+            let outcome = self.template(file, variables, arguments.is_open || (is_block && frame.is_open));
+            for mut unguarded in outcome.unguarded.iter().filter(|_| !frame.state.is_dead).cloned() {
+                unguarded.needs.retain(|id| !frame.state.set.contains(id));
+                if !unguarded.needs.is_empty() && frame.unguarded.iter().all(|known| known.origin != unguarded.origin) {
+                    frame.unguarded.push(unguarded);
+                }
+            }
+            frame.state.set.extend(outcome.set.iter().filter(|id| !frame.state.set.contains(id)).collect::<Vec<_>>());
+            results.push(outcome.result.clone());
+        }
+        let result = Type::union(results);
+        let of = id((&names, arguments.all().map(|it| it.id).collect::<Vec<_>>()));
+        Type { id: if result.id == 0 { of } else { result.id }, ..result }
+    }
+
+    fn check_call(&mut self, file: usize, name: &str, arguments: &Arguments, at: Origin) {
+        let signature = &self.engine.files[file].signature;
+        let given: Vec<&str> = arguments.keywords.iter().map(|(key, ..)| *key).collect();
+        let error = signature.stray(name, &given).map(|(_, error)| error).or_else(|| signature.refuses(name, &given));
+        self.judge(at, "()", error);
+    }
+
+    fn lookup(&mut self, owner: &str, method: &str, arguments: &Arguments, at: Origin) -> Type {
+        let methods: &[&str] = if owner == "observed" { &["get", "list", "covers"] } else { &["get", "list"] };
+        if !methods.contains(&method) {
+            let error = Diagnostic::error(format!("`{owner}` has no function {}", quote(method)));
+            self.judge(at, method, Some(error.maybe_hint(suggest(method, methods.iter().copied()))));
+            return Type::any();
+        }
+        self.check_keywords(method, arguments, &["name", "namespace", "cluster", "labels", "fields"]);
+        let text = |index: usize| arguments.positional.get(index).and_then(|(it, _)| it.texts());
+        let mut object = match (text(0), text(1)) {
+            (versions, Some(kinds)) if kinds.len() == 1 => self.object(owner, versions, &kinds[0], at),
+            _ => Type::any(),
+        };
+        object.id = id((owner, arguments.all().map(|it| it.id).collect::<Vec<_>>()));
+        for kind in arguments.keyword("fields").iter().flat_map(|(fields, _)| &fields.kinds) {
+            let Kind::Record(fields) = kind else { continue };
+            for (path, at, _) in &fields.fields {
+                let field = self.field_path(object.clone(), path, *at);
+                object.selected.extend(field.needs);
+            }
+        }
+        match method {
+            "get" => Type { needs: vec![object.id], ..object },
+            "list" => Type::list(object),
+            _ => Kind::Bool(None).into(),
+        }
+    }
+
+    /// An object that is looked up, in one of `versions` or else in any.
+    fn object(&mut self, owner: &str, versions: Option<Vec<SmolStr>>, kind: &SmolStr, at: Origin) -> Type {
+        let input = |ty, readable, source, path| Type::from(Kind::Input(Rc::new(Input { ty, readable, source, path })));
+        if owner == "declared" {
+            let typed =
+                |version: &SmolStr| input((self.pack.type_of)(version, kind), None, Source::Defaulted, kind.clone());
+            return versions.map_or_else(Type::any, |versions| Type::union(versions.iter().map(typed)));
+        }
+        let is_asked = |version| versions.as_ref().is_none_or(|versions| versions.contains(version));
+        let observed = self.pack.observes.iter().filter(|(version, known, _)| known == kind && is_asked(version));
+        let objects: Vec<Type> = observed
+            .map(|(version, _, readable)| {
+                // A pack's own schema says what users write, and the live object has more.
+                let is_own = self.pack.kinds.iter().any(|own| own.kind == *kind);
+                let ty = (self.is_thorough && !is_own).then(|| (self.pack.type_of)(version, kind)).flatten();
+                input(
+                    ty,
+                    Some(readable.clone()),
+                    Source::Observed,
+                    format!("{version}/{kind}").replace('.', " ").into(),
+                )
+            })
+            .collect();
+        let version = versions.iter().flatten().next().map_or("…", SmolStr::as_str);
+        self.judge(at, "observes", objects.is_empty().then(|| lookups::not_observed(version, kind)));
+        if objects.is_empty() { Type::any() } else { Type::union(objects) }
+    }
+}

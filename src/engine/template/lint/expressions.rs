@@ -1,0 +1,282 @@
+//! The type of an expression, and what its being true or false says.
+
+use std::rc::Rc;
+
+use minijinja::machinery::ast::{BinOp, BinOpKind, Expr, GetItem, IfExpr, Test, UnaryOpKind};
+
+use super::layout::joined;
+use super::statements::Frame;
+use super::types::{Id, Kind, Record, Type, id};
+use super::{Checker, Miss};
+use crate::data::diagnostic::{Diagnostic, Severity, quote};
+use crate::data::source::Origin;
+use crate::engine::template::globals::{self, Meaning};
+use crate::engine::template::syntax::{self, walk};
+use crate::engine::template::value;
+use crate::kubernetes::schema::Shape;
+
+fn boolean(truth: Option<bool>, if_true: Vec<Id>, if_false: Vec<Id>) -> Type {
+    Type { if_true, if_false, ..Kind::Bool(truth).into() }
+}
+
+/// The values that are set if `value` is true.
+fn implied(value: &Type) -> Vec<Id> {
+    [&value.needs[..], &value.if_true].concat()
+}
+
+fn common(a: &[Id], b: &[Id]) -> Vec<Id> {
+    a.iter().copied().filter(|id| b.contains(id)).collect()
+}
+
+impl Checker<'_> {
+    pub(super) fn at(&self, frame: &Frame, expression: &Expr) -> Origin {
+        self.engine.files[frame.file].at(walk::start(expression))
+    }
+
+    /// An expression whose value must be set.
+    pub(super) fn operand(&mut self, frame: &mut Frame, expression: &Expr) -> Type {
+        let value = self.expression(frame, expression);
+        frame.require(&value, self.at(frame, expression), || {
+            spelling(expression).map_or("this".into(), |it| quote(&it))
+        });
+        value.set()
+    }
+
+    pub(super) fn expression(&mut self, frame: &mut Frame, expression: &Expr) -> Type {
+        let value = if self.descend() { self.typed(frame, expression) } else { Type::any() };
+        self.depth -= 1;
+        value
+    }
+
+    fn typed(&mut self, frame: &mut Frame, expression: &Expr) -> Type {
+        match expression {
+            Expr::Var(variable) => self.variable(frame, variable.id, self.at(frame, expression)),
+            Expr::Const(it) => value::to_node(&it.value, Origin::NONE).map_or(Type::any(), |node| Type::of(&node)),
+            Expr::GetAttr(it) => {
+                let (whole, end) = (self.expression(frame, &it.expr), it.span().end_offset as usize);
+                self.written_field(frame, &whole, it.name, expression, end - it.name.len()..end)
+            }
+            Expr::GetItem(it) => self.subscript(frame, it, expression),
+            Expr::Slice(it) => {
+                [&it.start, &it.stop, &it.step]
+                    .into_iter()
+                    .flatten()
+                    .for_each(|bound| _ = self.expression(frame, bound));
+                let whole = self.expression(frame, &it.expr);
+                self.sequence(&whole)
+            }
+            Expr::UnaryOp(it) if matches!(it.op, UnaryOpKind::Not) => {
+                let value = self.expression(frame, &it.expr);
+                boolean(value.truth().map(|truth| !truth), value.if_false.clone(), implied(&value))
+            }
+            Expr::UnaryOp(it) => Type { kinds: vec![Kind::Number], ..self.operand(frame, &it.expr) },
+            Expr::BinOp(it) => self.binary(frame, it),
+            Expr::Compare(it) => {
+                let operands = [&it.expr].into_iter().chain(it.ops.iter().map(|next| &next.expr));
+                boolean(None, operands.flat_map(|it| self.expression(frame, it).needs).collect(), Vec::new())
+            }
+            Expr::IfExpr(it) => self.choice(frame, it),
+            Expr::Filter(filter) => self.filter(frame, filter, expression),
+            Expr::Test(test) => self.test(frame, test),
+            Expr::Call(call) => self.call(frame, call),
+            Expr::List(it) => Kind::Tuple(it.items.iter().map(|item| self.part(frame, item)).collect()).into(),
+            Expr::Tuple(it) => Kind::Tuple(it.items.iter().map(|item| self.part(frame, item)).collect()).into(),
+            Expr::Map(it) => {
+                let mut record = Record { origin: self.at(frame, expression), ..Record::default() };
+                for (key, value) in it.keys.iter().zip(&it.values) {
+                    record.add_computed(&self.expression(frame, key), self.at(frame, key), self.part(frame, value));
+                }
+                Type::record(record)
+            }
+        }
+    }
+
+    fn part(&mut self, frame: &mut Frame, expression: &Expr) -> Type {
+        let value = self.expression(frame, expression);
+        frame.state.known(value)
+    }
+
+    fn variable(&mut self, frame: &Frame, name: &str, at: Origin) -> Type {
+        let value = frame.state.variable(name).cloned().or_else(|| match globals::meaning(name) {
+            Some(Meaning::Field) => Some(self.field(&self.resource.clone(), name, None)),
+            Some(Meaning::Resource) => Some(self.written.clone()),
+            Some(Meaning::Values) => Some(self.values.clone()),
+            Some(Meaning::Cluster) => Some(Type::text()),
+            Some(Meaning::Item) => Some(self.item.clone()),
+            Some(Meaning::Function(_)) => Some(Type::any()),
+            None => (frame.is_open || globals::is_known(name)).then(Type::any),
+        });
+        if value.is_some() {
+            self.hit(at, name);
+        } else {
+            let mut error =
+                syntax::unknown("variable", name, frame.state.variables.iter().map(|(name, _)| name.as_str()));
+            let file = &self.engine.files[frame.file];
+            if !file.is_entry && !file.signature.is_declared && !file.name.contains('#') {
+                error =
+                    Diagnostic { severity: Severity::Warning, message: format!("no caller passes `{name}`"), ..error };
+            }
+            self.miss(at, name, Miss { error, stops_run: false });
+        }
+        value.unwrap_or_else(|| Type::unset(name))
+    }
+
+    /// `end` is the range of the last token of `expression`, which reads the field.
+    fn written_field(
+        &mut self,
+        frame: &Frame,
+        whole: &Type,
+        key: &str,
+        expression: &Expr,
+        end: std::ops::Range<usize>,
+    ) -> Type {
+        let at = self.engine.files[frame.file].at(end.start);
+        let field = self.field(whole, key, Some(at));
+        if self.is_missed(at, key) {
+            self.readings.insert(at, (frame.file, walk::start(expression), end));
+        }
+        field
+    }
+
+    fn subscript(&mut self, frame: &mut Frame, it: &GetItem, expression: &Expr) -> Type {
+        let (whole, key) = (self.expression(frame, &it.expr), self.expression(frame, &it.subscript_expr));
+        if let Some(key) = walk::constant(&it.subscript_expr) {
+            let end = it.subscript_expr.span().start_offset as usize..expression.span().end_offset as usize;
+            return self.written_field(frame, &whole, key, expression, end);
+        } else if let Some(keys) = key.texts() {
+            let fields: Vec<Type> = keys.iter().map(|key| self.field(&whole, key, None)).collect();
+            return Type::union(fields);
+        }
+        let index = if let Expr::Const(index) = &it.subscript_expr { index.value.as_usize() } else { None };
+        let (maps, others) = whole.kinds.iter().cloned().partition(|kind| kind.shape() == Shape::Object);
+        let values = self.values(&Type { kinds: maps, ..whole.clone() });
+        let item = self.item(&Type { kinds: others, ..whole.clone() }, index);
+        let mut part = if values.kinds.is_empty() { item } else { Type::union([values, item]) };
+        // Whether a list is long enough is not known. An index that is written out at least needs the list.
+        part.needs.extend(whole.needs.iter().filter(|_| index.is_some()));
+        part.if_true.extend(implied(&whole));
+        part
+    }
+
+    /// Some of the items of a list, or some of a string.
+    pub(super) fn sequence(&mut self, whole: &Type) -> Type {
+        match whole.kinds.iter().all(|kind| matches!(kind.shape(), Shape::Array) || matches!(kind, Kind::Unset)) {
+            true => Type { if_true: implied(whole), ..Type::list(self.item(whole, None)) },
+            false if whole.kinds.iter().all(|kind| kind.shape() == Shape::String) => Type::text(),
+            false => {
+                self.use_whole(whole);
+                Type::any()
+            }
+        }
+    }
+
+    /// An expression that is reached only if `condition` is `truth`.
+    fn given(&mut self, frame: &mut Frame, condition: &Type, truth: bool, expression: &Expr) -> (Type, bool) {
+        let (set, was_dead) = (frame.state.set.len(), frame.state.is_dead);
+        frame.state.assume(condition, truth);
+        let value = self.part(frame, expression);
+        frame.state.set.truncate(set);
+        (value, std::mem::replace(&mut frame.state.is_dead, was_dead))
+    }
+
+    fn choice(&mut self, frame: &mut Frame, it: &IfExpr) -> Type {
+        let condition = self.expression(frame, &it.test_expr);
+        let (mut yes, _) = self.given(frame, &condition, true, &it.true_expr);
+        let no = match &it.false_expr {
+            Some(otherwise) => self.given(frame, &condition, false, otherwise).0,
+            None => {
+                yes.if_true.extend(implied(&condition));
+                Kind::Unset.into()
+            }
+        };
+        Type::union([yes, no])
+    }
+
+    fn binary(&mut self, frame: &mut Frame, it: &BinOp) -> Type {
+        use BinOpKind::*;
+        match it.op {
+            ScAnd => {
+                let left = self.expression(frame, &it.left);
+                let (mut right, _) = self.given(frame, &left, true, &it.right);
+                (right.if_false, right.id) = (common(&left.if_false, &right.if_false), id((left.id, right.id)));
+                right.if_true.extend(implied(&left));
+                match left.truth() {
+                    Some(true) => right,
+                    Some(false) if right.kinds.iter().all(|kind| matches!(kind, Kind::Bool(_))) => left,
+                    // The left side shows only when it is false, and then it has no parts to speak of.
+                    _ => Type::union([right.clone(), Type { id: right.id, ..Kind::Bool(Some(false)).into() }]),
+                }
+            }
+            ScOr => {
+                let left = self.expression(frame, &it.left);
+                let (right, ends) = self.given(frame, &left, false, &it.right);
+                if ends && left.truth().is_none() {
+                    frame.state.assume(&left, true);
+                }
+                let (if_true, if_false) =
+                    (common(&implied(&left), &implied(&right)), [&left.if_false[..], &right.if_false].concat());
+                Type { if_true, if_false, ..Type::union([left.set(), right]) }
+            }
+            Eq | Ne | Lt | Lte | Gt | Gte | In => {
+                let (left, right) = (self.expression(frame, &it.left), self.expression(frame, &it.right));
+                let set = [&left.needs[..], &right.needs].concat();
+                let is_equal = left.constant().zip(right.constant()).map(|(left, right)| left == right);
+                if matches!(it.op, Eq | Ne) {
+                    [left, right].iter().for_each(|side| self.use_whole(side));
+                }
+                match it.op {
+                    Eq => boolean(is_equal, set, Vec::new()),
+                    Ne => boolean(is_equal.map(|is_equal| !is_equal), Vec::new(), set),
+                    _ => boolean(None, set, Vec::new()),
+                }
+            }
+            Concat => joined(&self.operand(frame, &it.left), &self.operand(frame, &it.right)),
+            Add | Sub | Mul | Div | FloorDiv | Rem | Pow => {
+                let sides = [self.operand(frame, &it.left), self.operand(frame, &it.right)];
+                let is = |side: &Type, shapes: &[Shape]| {
+                    !side.kinds.is_empty() && side.kinds.iter().all(|kind| shapes.contains(&kind.shape()))
+                };
+                let [texts, numbers, lists] = [&[Shape::String][..], &[Shape::Integer, Shape::Number], &[Shape::Array]]
+                    .map(|shapes| sides.iter().filter(|side| is(side, shapes)).count());
+                match it.op {
+                    Add if texts > 0 => {
+                        let error = Diagnostic::error("`+` cannot join a string and a number").hint("write `~`");
+                        self.judge(self.at(frame, &it.right), "+", (numbers > 0).then_some(error));
+                        joined(&sides[0], &sides[1])
+                    }
+                    Add if lists > 0 => {
+                        Kind::List(Rc::new(Type::union(sides.map(|side| self.item(&side, None))))).into()
+                    }
+                    Add | Mul if numbers < 2 => {
+                        sides.iter().for_each(|side| self.use_whole(side));
+                        Type::any()
+                    }
+                    _ => Kind::Number.into(),
+                }
+            }
+        }
+    }
+
+    fn test(&mut self, frame: &mut Frame, test: &Test) -> Type {
+        let value = self.expression(frame, &test.expr);
+        test.args.iter().for_each(|argument| _ = self.expression(frame, walk::argument(argument)));
+        let (is_unset, set) = (matches!(value.kinds[..], [Kind::Unset]), implied(&value));
+        match test.name {
+            "undefined" => boolean(is_unset.then_some(true), Vec::new(), set),
+            "none" | "ne" => boolean(None, Vec::new(), set),
+            _ => boolean(is_unset.then_some(false), set, Vec::new()),
+        }
+    }
+}
+
+/// A chain of fields, as it is written.
+fn spelling(expression: &Expr) -> Option<String> {
+    match expression {
+        Expr::Var(variable) => Some(variable.id.to_owned()),
+        Expr::GetAttr(it) => Some(format!("{}.{}", spelling(&it.expr)?, it.name)),
+        Expr::GetItem(it) if let Expr::Const(key) = &it.subscript_expr => {
+            Some(format!("{}[{}]", spelling(&it.expr)?, value::to_node(&key.value, Origin::NONE).ok()?.json_text()))
+        }
+        _ => None,
+    }
+}

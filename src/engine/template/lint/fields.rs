@@ -1,0 +1,234 @@
+//! Reading a field or an item of a type, and noting which inputs are read.
+
+use std::rc::Rc;
+
+use smol_str::{SmolStr, format_smolstr};
+
+use super::types::{Input, Kind, Source, Type, id};
+use super::{Checker, Miss};
+use crate::data::diagnostic::{Diagnostic, quote, suggest};
+use crate::data::source::Origin;
+use crate::engine::template::value;
+use crate::kubernetes::schema::Shape;
+
+/// What the alternatives of a type say of one key.
+#[derive(Default)]
+struct Search {
+    found: Vec<Type>,
+    /// Whether an alternative has it whenever that is set itself, or cannot be said not to.
+    is_sure: bool,
+    is_optional: bool,
+    miss: Option<Miss>,
+    names: Vec<SmolStr>,
+}
+
+impl Checker<'_> {
+    /// The field `key` of `whole`. `at` is where the key is written, if it is.
+    pub(super) fn field(&mut self, whole: &Type, key: &str, at: Option<Origin>) -> Type {
+        let mut search = Search::default();
+        self.keys.read.insert(key.into());
+        whole.kinds.iter().for_each(|kind| self.search(kind, key, &mut search));
+        match (at, search.miss) {
+            (Some(at), Some(mut miss)) if search.found.is_empty() => {
+                if miss.error.hints.is_empty() {
+                    search.names.sort();
+                    search.names.dedup();
+                    miss.error.hints.extend(suggest(key, search.names.iter().map(SmolStr::as_str)));
+                }
+                self.miss(at, key, miss);
+                return Type::any();
+            }
+            (Some(at), _) if !search.found.is_empty() => self.hit(at, key),
+            _ => {}
+        }
+        let mut field = if search.found.is_empty() { Kind::Unset.into() } else { Type::union(search.found) };
+        if field.id == 0 || whole.kinds.iter().any(|kind| !matches!(kind, Kind::Record(_))) {
+            field.id = id((whole.id, key));
+        }
+        field.needs.extend((search.is_optional && !search.is_sure).then_some(field.id));
+        field.needs.extend(&whole.needs);
+        field.needs.retain(|id| !whole.selected.contains(id));
+        field.if_true.extend(&whole.if_true);
+        field.selected.extend(&whole.selected);
+        field
+    }
+
+    fn search(&mut self, kind: &Kind, key: &str, search: &mut Search) {
+        let unknown = |stops_run| Miss { error: value::unknown_field(key), stops_run };
+        match kind {
+            Kind::Unset | Kind::Null | Kind::Bool(_) => {}
+            Kind::Any => {
+                search.found.push(Type::any());
+                search.is_sure = true;
+            }
+            Kind::Record(record) => {
+                let own = record.field(key).or(record.rest.as_ref());
+                search.is_sure |= own.is_some();
+                search.found.extend(own.cloned());
+                search.names.extend(record.fields.iter().map(|(name, ..)| name.clone()));
+                // `{}` stands in for any map.
+                if !record.fields.is_empty() {
+                    search.miss = Some(unknown(true));
+                }
+                record.merged.iter().for_each(|kind| self.search(kind, key, search));
+            }
+            Kind::Input(input) => match self.input_field(input, key) {
+                Ok((field, is_optional)) => {
+                    *(if is_optional { &mut search.is_optional } else { &mut search.is_sure }) = true;
+                    search.found.push(Kind::Input(field).into());
+                }
+                Err(miss) => {
+                    search.names.extend(input.ty.iter().flat_map(|ty| ty.property_names()).map(SmolStr::from));
+                    search.miss = Some(miss);
+                }
+            },
+            Kind::Number | Kind::Text(_) | Kind::List(_) | Kind::Tuple(_) => {
+                let error = Diagnostic::error(format!("{} has no field {}", kind.name(), quote(key)));
+                search.miss.get_or_insert(Miss { error, stops_run: false });
+            }
+        }
+    }
+
+    /// The field, and whether it is optional.
+    fn input_field(&mut self, input: &Input, key: &str) -> Result<(Rc<Input>, bool), Miss> {
+        let readable = input.readable.as_ref().map(|readable| readable.child(key).cloned());
+        if readable.as_ref().is_some_and(Option::is_none) {
+            return Err(Miss { error: value::unobserved_field(key), stops_run: true });
+        }
+        let (ty, is_observed) = (input.ty.as_deref(), input.source == Source::Observed);
+        if ty.is_some_and(|ty| !ty.allows(key) && key != "$patch") {
+            return Err(Miss { error: value::unknown_field(key), stops_run: !is_observed });
+        }
+        let (field, is_named) = (ty.and_then(|ty| ty.field(key)), ty.is_some_and(|ty| ty.property(key).is_some()));
+        let is_required = ty.is_some_and(|ty| ty.required.iter().any(|name| name == key));
+        let has_default = ty.is_some_and(|ty| ty.name.is_empty()) && field.is_some_and(|it| it.default.is_some());
+        let is_optional = match (input.path.split_once('.').map(|(_, below)| below), key, input.source) {
+            (None, "apiVersion" | "kind" | "metadata" | "spec", _) | (Some("metadata"), "name" | "namespace", _) => {
+                false
+            }
+            (.., Source::Values) => !is_named && ty.is_some_and(|ty| ty.shape == Shape::Object),
+            (.., Source::Defaulted) if is_named && has_default => false,
+            (.., Source::Overlay) => field.is_some(),
+            _ => field.is_some() && !is_required,
+        };
+        let path = format_smolstr!("{}.{}", input.path, if is_named || is_observed { key } else { "*" });
+        self.reads.parts.insert(path.clone());
+        let source =
+            if field.is_some_and(|field| field.partial) && !is_observed { Source::Overlay } else { input.source };
+        let readable = readable.flatten().filter(|readable| !readable.is_whole());
+        Ok((Rc::new(Input { ty: field.cloned(), readable, source, path }), is_optional))
+    }
+
+    /// The value at a dotted path. With `through_lists`, a list stands for its items.
+    pub(super) fn path(&mut self, whole: &Type, path: &str, at: Origin, through_lists: bool) -> Type {
+        path.split('.').fold(whole.clone(), |whole, key| match key.parse() {
+            Ok(index) => self.item(&whole, Some(index)),
+            Err(_) => self.step(&whole, key, at, through_lists),
+        })
+    }
+
+    pub(super) fn step(&mut self, whole: &Type, key: &str, at: Origin, through_lists: bool) -> Type {
+        let is_list = |kind: &Kind| matches!(kind, Kind::Input(input) if input.shape() == Shape::Array);
+        match through_lists && whole.kinds.iter().any(is_list) {
+            true => {
+                let item = self.item(whole, None);
+                self.field(&item, key, Some(at))
+            }
+            false => self.field(whole, key, Some(at)),
+        }
+    }
+
+    /// An item of a list: the one at `index`, or any. Of a map it is a key, as in a loop.
+    pub(super) fn item(&mut self, list: &Type, index: Option<usize>) -> Type {
+        let own = |kind| Type { id: id((list.id, "[]")), ..Type::from(kind) };
+        let items = list.kinds.iter().flat_map(|kind| match kind {
+            Kind::List(item) => vec![Type::clone(item)],
+            Kind::Tuple(items) if let Some(index) = index => Vec::from_iter(items.get(index).cloned()),
+            Kind::Tuple(items) => items.to_vec(),
+            Kind::Record(record) => {
+                let others = (record.rest.is_some() || !record.merged.is_empty()).then(Type::text);
+                record.fields.iter().map(|(key, ..)| Kind::Text(Some(key.clone())).into()).chain(others).collect()
+            }
+            Kind::Input(input) if matches!(input.shape(), Shape::Array | Shape::Any) => {
+                vec![own(Kind::Input(input.item()))]
+            }
+            Kind::Input(_) | Kind::Text(_) => vec![Type::text()],
+            Kind::Any => vec![own(Kind::Any)],
+            Kind::Unset | Kind::Null | Kind::Bool(_) | Kind::Number => Vec::new(),
+        });
+        Type::union(items)
+    }
+
+    /// What a map holds under any key.
+    pub(super) fn values(&mut self, map: &Type) -> Type {
+        let (mut values, mut pending) = (Vec::new(), map.kinds.clone());
+        while let Some(kind) = pending.pop() {
+            match &kind {
+                Kind::Record(record) => {
+                    values.extend(record.fields.iter().map(|(.., ty)| ty).chain(&record.rest).cloned());
+                    self.keys.used.extend(record.fields.iter().map(|(key, ..)| key.clone()));
+                    pending.extend(record.merged.iter().cloned());
+                }
+                Kind::Input(input) if let Some(ty) = input.ty.as_ref().filter(|_| input.readable.is_none()) => {
+                    for key in ty.property_names().chain(["*"]) {
+                        values.extend(self.input_field(input, key).ok().map(|(field, _)| Kind::Input(field).into()));
+                    }
+                }
+                Kind::Any | Kind::Input(_) => values.push(Type::any()),
+                _ => {}
+            }
+        }
+        Type { id: id((map.id, "*")), needs: Vec::new(), ..Type::union(values) }
+    }
+
+    /// Notes that all of `value` is used, or that it goes where it cannot be followed.
+    pub(super) fn use_whole(&mut self, value: &Type) {
+        let mut pending: Vec<&Kind> = value.kinds.iter().collect();
+        while let Some(kind) = pending.pop().filter(|_| self.spend()) {
+            match kind {
+                Kind::Input(input) => _ = self.reads.wholes.insert(input.path.clone()),
+                Kind::List(item) => pending.extend(&item.kinds),
+                Kind::Tuple(items) => pending.extend(items.iter().flat_map(|item| &item.kinds)),
+                Kind::Record(record) => {
+                    self.keys.used.extend(record.fields.iter().map(|(key, ..)| key.clone()));
+                    let values = record.fields.iter().map(|(.., ty)| ty).chain(&record.rest);
+                    pending.extend(values.flat_map(|ty| &ty.kinds).chain(&record.merged));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Kind {
+    /// `Any` if it may be anything.
+    pub fn shape(&self) -> Shape {
+        match self {
+            Kind::Any | Kind::Unset | Kind::Null => Shape::Any,
+            Kind::Bool(_) => Shape::Boolean,
+            Kind::Number => Shape::Number,
+            Kind::Text(_) => Shape::String,
+            Kind::List(_) | Kind::Tuple(_) => Shape::Array,
+            Kind::Record(_) => Shape::Object,
+            Kind::Input(input) => input.shape(),
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        name(self.shape())
+    }
+}
+
+pub fn name(shape: Shape) -> &'static str {
+    match shape {
+        Shape::Any => "anything",
+        Shape::Object => "a map",
+        Shape::Array => "a list",
+        Shape::String => "a string",
+        Shape::Integer => "an integer",
+        Shape::Number => "a number",
+        Shape::Boolean => "a boolean",
+        Shape::IntOrString => "an integer or a string",
+        Shape::Quantity => "a quantity",
+    }
+}

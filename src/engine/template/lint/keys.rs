@@ -1,0 +1,51 @@
+//! A key that one branch of a fragment misspells. Its readers are right, since the other branches supply the name.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
+
+use super::Checker;
+use super::types::{Kind, Type};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, nearest, quote};
+use crate::data::source::Origin;
+
+#[derive(Default)]
+pub struct Keys {
+    /// The keys of what templates give.
+    written: FxHashMap<Origin, SmolStr>,
+    /// The names of the fields that are read, of any value.
+    pub read: FxHashSet<SmolStr>,
+    /// The keys of the maps that are used as a whole.
+    pub used: FxHashSet<SmolStr>,
+}
+
+impl Keys {
+    /// The keys that nothing reads, and that are nearly a key that something does.
+    pub fn strays(&self) -> Diagnostics {
+        let sound: FxHashSet<&str> =
+            self.written.values().filter(|key| self.read.contains(*key)).map(SmolStr::as_str).collect();
+        let unread = self.written.iter().filter(|(_, key)| !self.read.contains(*key) && !self.used.contains(*key));
+        let stray = |(at, key): (&Origin, &SmolStr)| {
+            let hint = format!("did you mean `{}`?", nearest(key, sound.iter().copied())?);
+            Some(Diagnostic::warning(format!("nothing reads {}", quote(key))).at(*at).hint(hint))
+        };
+        unread.filter_map(stray).collect()
+    }
+}
+
+impl Checker<'_> {
+    pub(super) fn note_keys(&mut self, document: &Type) {
+        let mut pending: Vec<&Kind> = document.kinds.iter().collect();
+        while let Some(kind) = pending.pop().filter(|_| self.spend()) {
+            match kind {
+                Kind::List(item) => pending.extend(&item.kinds),
+                Kind::Record(record) => {
+                    for (key, at, value) in record.fields.iter().filter(|(_, at, _)| at.is_known()) {
+                        self.keys.written.insert(*at, key.clone());
+                        pending.extend(&value.kinds);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Finds the packs that `opless lint` is given, with the schemas of their project.
+
+#[cfg(test)]
+mod mistakes;
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::files::Files;
+use super::load::{self, Overrides};
+use crate::data::diagnostic::Diagnostics;
+use crate::engine::pack::MANIFEST;
+use crate::engine::project::settings::PackPath;
+use crate::engine::project::{Project, Settings};
+
+/// The names of the packs at `paths`, and all that is wrong with them.
+pub fn lint(paths: &[String], files: &Files) -> (Vec<String>, Diagnostics) {
+    let (mut names, mut found) = (Vec::new(), Vec::new());
+    for path in paths {
+        let loaded = settings(path, files).and_then(|settings| {
+            load::project(Settings { resources: Vec::new(), observed: Vec::new(), ..settings }, files)
+        });
+        let Ok(Project { packs, registry, .. }) = loaded.map_err(|errors| found.extend(errors)) else { continue };
+        let packs: Vec<_> = packs.iter().filter(|pack| !pack.is_builtin || path.starts_with("builtin:")).collect();
+        names.extend(packs.iter().map(|pack| pack.name.to_string()));
+        found.extend(packs.par_iter().flat_map_iter(|pack| pack.lint(&files.sources, &registry)).collect::<Vec<_>>());
+    }
+    (names, found)
+}
+
+/// As for `opless test`: a project's packs, or the folder itself, or else those in its `templates`.
+fn settings(path: &str, files: &Files) -> Result<Settings, Diagnostics> {
+    let (folder, templates) = (Path::new(path), Path::new(path).join("templates"));
+    match load::project_file(folder) {
+        Some(file) => load::read_settings(&file, files),
+        None if templates.is_dir() && !folder.join(MANIFEST).exists() => {
+            Ok(Settings { packs: Some(vec![PackPath::Folder(templates.into())]), ..Settings::default() })
+        }
+        None => Overrides { packs: vec![path.to_owned()], ..Overrides::default() }.apply(Settings::default(), files),
+    }
+}
