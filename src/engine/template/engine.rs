@@ -8,10 +8,11 @@ use minijinja::{Environment, Error, Template};
 use rustc_hash::FxHashMap;
 
 use super::Stop;
+use super::edits::{Hole, Shift};
 use super::record::Piece;
+use super::signature::Signature;
 use super::skeleton::Skeleton;
-use super::syntax::{Hole, Shift, Signature};
-use super::trace::Tracer;
+use super::tracing::Tracer;
 use crate::data::source::Origin;
 
 /// Pieces in the keys of one thread's cached skeletons; past that the cache starts afresh.

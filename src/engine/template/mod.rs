@@ -5,6 +5,7 @@
 //! in the parsed tree afterwards, so no input can alter a manifest's structure or change its own type.
 
 mod compile;
+mod edits;
 mod engine;
 mod everything;
 mod fill;
@@ -12,11 +13,13 @@ pub mod filters;
 mod functions;
 mod globals;
 mod helm_hints;
+mod history;
 mod lint;
 mod lookups;
 mod outlook;
 mod record;
 mod scope;
+mod signature;
 mod skeleton;
 mod stop;
 mod syntax;
@@ -25,6 +28,8 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod traced;
+mod tracing;
 mod value;
 
 use std::sync::Arc;
@@ -34,7 +39,7 @@ pub use lint::{KindTypes, PackTypes, Reads};
 pub use outlook::{Outline, Outlook};
 pub use scope::{Globals, Run, Scope, Traces};
 pub use stop::Stop;
-pub use trace::Links;
+pub use tracing::Links;
 
 use crate::data::node::Node;
 use crate::engine::snapshot::{Kept, Mask, Query};

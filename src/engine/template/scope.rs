@@ -11,8 +11,8 @@ use super::everything::{self, Suspect};
 use super::fill::{Draft, Filler};
 use super::functions::Bound;
 use super::globals::{self, Meaning};
-use super::syntax::Gives;
-use super::trace::{self, Tracing};
+use super::signature::Gives;
+use super::tracing::{self, Tracing};
 use super::value::{self, Guard};
 use super::{Engine, Host, Lookup, Stop, TemplateFile, record};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Fault};
@@ -212,7 +212,7 @@ impl Frame {
             return Err(error.hint(format!("does `{}` call itself without end?", scope.engine.name(file))).into());
         }
         let (depth, steps_above) = (self.depth + 1, self.steps_above + taken);
-        let allowance = limits::TEMPLATE_STEPS * if scope.engine.is_traced { trace::SLOWDOWN } else { 1 };
+        let allowance = limits::TEMPLATE_STEPS * if scope.engine.is_traced { tracing::SLOWDOWN } else { 1 };
         if steps_above > allowance {
             return Err(super::stop::too_many_steps().into());
         } else if self.stack.abs_diff(stack_position()) > limits::TEMPLATE_STACK {

@@ -11,6 +11,9 @@ use super::Stop;
 use super::stop::{UNSET_HINT, refuse, refuse_with};
 use super::value::{self, Dropped};
 
+/// The filter that each operand of `~` passes through.
+pub const TEXT: &str = "_text";
+
 /// What a filter takes as its input.
 #[derive(Clone, Copy, PartialEq)]
 enum Input {
@@ -63,7 +66,7 @@ pub(super) fn register(env: &mut Environment) {
     env.add_filter("default", default);
     env.add_filter("optional", optional);
     env.add_filter("or_wait", or_wait);
-    env.add_filter(super::syntax::TEXT, joinable);
+    env.add_filter(TEXT, joinable);
     register_guarded(env);
     // Jinja's own take an unset value for an empty list.
     env.add_test("sequence", collections::is_list);

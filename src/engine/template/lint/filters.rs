@@ -7,7 +7,7 @@ use super::statements::Frame;
 use super::types::{Kind, Record, Type, id};
 use crate::data::diagnostic::{Diagnostic, quote, suggest};
 use crate::data::source::Origin;
-use crate::engine::template::filters::NAMES;
+use crate::engine::template::filters::{NAMES, TEXT};
 use crate::engine::template::syntax::{self, walk};
 use crate::kubernetes::schema::Shape;
 
@@ -140,7 +140,7 @@ impl Checker<'_> {
         let first_path = first.map(|(path, at)| (path, *at));
         let list = |item| Type { if_true: input.if_true.clone(), ..Type::list(item) };
         match name {
-            syntax::TEXT | "or_wait" => input.set(),
+            TEXT | "or_wait" => input.set(),
             "optional" | super::MISSPELT => input,
             "default" => {
                 let fallback = first.map_or_else(Type::any, |(fallback, _)| fallback.clone());

@@ -8,8 +8,8 @@ use crate::data::diagnostic::Diagnostics;
 use crate::data::source::Origin;
 use crate::engine::template::TemplateFile;
 use crate::engine::template::record::{HOLE, Piece};
+use crate::engine::template::signature::Gives;
 use crate::engine::template::skeleton::{Part, Skeleton, Span};
-use crate::engine::template::syntax::Gives;
 use crate::engine::template::syntax::walk::callee;
 
 /// With more combinations of branches than this, each branch is still on some path, but not each combination.

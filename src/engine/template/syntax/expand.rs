@@ -10,21 +10,14 @@ use smol_str::SmolStr;
 
 use super::names::Names;
 use super::walk::{Syntax, walk};
-use super::{Edit, is_data_block, signature};
+use super::{is_data_block, signature};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::engine::template::edits::{Edit, Hole};
+use crate::engine::template::filters::TEXT;
 use crate::engine::template::{TemplateFile, globals};
 
-/// The filter that each operand of `~` passes through.
-pub const TEXT: &str = "_text";
 /// The function that names the next `{{ }}`, where no text stands before it to do so.
 pub const SITE: &str = "_site";
-
-/// A `{{ }}`, as its author wrote it.
-#[derive(Clone)]
-pub struct Hole {
-    pub offset: usize,
-    pub expression: SmolStr,
-}
 
 #[derive(Default)]
 pub struct Expanded {

@@ -3,7 +3,6 @@
 //! It notes what the template names, finds the mistakes that need no types, and writes `params`, `data` blocks and `~`
 //! in minijinja's own terms. So whatever runs or follows a template afterwards meets only `set`, filters and fragments.
 
-mod edits;
 mod expand;
 mod names;
 mod signature;
@@ -14,13 +13,12 @@ use minijinja::Environment;
 use minijinja::machinery::ast::{Expr, SetBlock, Stmt};
 use minijinja::machinery::parse;
 
-pub use edits::{Edit, Shift};
-pub use expand::{Hole, SITE, TEXT};
+pub use expand::SITE;
 pub use names::unknown;
-pub use signature::{Gives, Signature};
 pub use slips::long_expression;
 
 use self::names::Names;
+use super::signature::Signature;
 use super::{TemplateFile, helm_hints};
 use crate::data::diagnostic::Diagnostics;
 

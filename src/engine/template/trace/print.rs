@@ -9,8 +9,10 @@ use minijinja::machinery::ast::{
 
 use super::Branch;
 use crate::engine::template::TemplateFile;
+use crate::engine::template::edits::Shift;
+use crate::engine::template::filters::TEXT;
+use crate::engine::template::syntax::SITE;
 use crate::engine::template::syntax::walk::{self, callee};
-use crate::engine::template::syntax::{SITE, Shift, TEXT};
 
 /// The filters whose result can hold their arguments.
 const JOINING: [&str; 9] =

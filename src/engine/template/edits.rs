@@ -2,10 +2,19 @@
 
 use std::ops::Range;
 
-use crate::engine::template::TemplateFile;
+use smol_str::SmolStr;
+
+use super::TemplateFile;
 
 /// What to put in place of a range of the text.
 pub type Edit = (Range<usize>, String);
+
+/// A `{{ }}`, as its author wrote it.
+#[derive(Clone)]
+pub struct Hole {
+    pub offset: usize,
+    pub expression: SmolStr,
+}
 
 /// A stretch of a changed text, which lasts until the next.
 #[derive(Clone, Copy)]
@@ -19,7 +28,7 @@ pub struct Shift {
 
 impl TemplateFile {
     /// `edits` must not overlap.
-    pub(in crate::engine::template) fn edit(&mut self, mut edits: Vec<Edit>) {
+    pub(super) fn edit(&mut self, mut edits: Vec<Edit>) {
         if edits.is_empty() {
             return;
         }
@@ -37,7 +46,7 @@ impl TemplateFile {
     }
 
     /// Where the author wrote what is at `offset` of the text.
-    pub(in crate::engine::template) fn written_offset(&self, offset: usize) -> usize {
+    pub(super) fn written_offset(&self, offset: usize) -> usize {
         self.shifts.iter().rev().fold(offset, |offset, shifts| {
             match shifts[..shifts.partition_point(|shift| shift.start <= offset)].last() {
                 Some(shift) if shift.is_copy => shift.before + offset - shift.start,

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use minijinja::Value;
 use minijinja::value::ValueKind;
 
-use super::value::{How, Traced};
+use super::traced::{How, Traced};
+use super::value::{node_of, scalar_text};
 use crate::data::node::{FieldPath, Node, Step};
 use crate::data::source::Origin;
-use crate::engine::template::value::{node_of, scalar_text};
 
 /// Values that one question may look at.
 const STEPS: usize = 20_000;
