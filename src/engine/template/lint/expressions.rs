@@ -106,19 +106,20 @@ impl Checker<'_> {
             Some(Meaning::Function(_)) => Some(Type::any()),
             None => (frame.is_open || globals::is_known(name)).then(Type::any),
         });
+        let file = &self.engine.files[frame.file];
+        let may_be_passed = !file.is_entry && !file.signature.is_declared && !file.name.contains('#');
         if value.is_some() {
             self.hit(at, name);
         } else {
             let mut error =
                 syntax::unknown("variable", name, frame.state.variables.iter().map(|(name, _)| name.as_str()));
-            let file = &self.engine.files[frame.file];
-            if !file.is_entry && !file.signature.is_declared && !file.name.contains('#') {
+            if may_be_passed {
                 error =
                     Diagnostic { severity: Severity::Warning, message: format!("no caller passes `{name}`"), ..error };
             }
             self.miss(at, name, Miss { error, stops_run: false });
         }
-        value.unwrap_or_else(|| Type::unset(name))
+        value.unwrap_or_else(|| if may_be_passed { Type::unset(name) } else { Type::any() })
     }
 
     /// `end` is the range of the last token of `expression`, which reads the field.
