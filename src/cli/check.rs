@@ -6,8 +6,9 @@ use clap::Args;
 use serde_json::json;
 
 use super::base::Base;
+use super::console::annotations::{Annotations, Form};
 use super::flags::Flags;
-use super::{Console, Exit, Format};
+use super::{Console, Exit};
 use crate::analysis::diff;
 use crate::data::diagnostic::{self, Diagnostic, Diagnostics, Severity, count};
 use crate::engine::project::Project;
@@ -37,7 +38,7 @@ pub struct Check {
     tracked: bool,
     /// The form of the report
     #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    format: Form,
     #[command(flatten)]
     flags: Flags,
 }
@@ -48,7 +49,7 @@ type Findings = (Diagnostics, Vec<(String, Change)>, Vec<String>);
 impl Check {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
         let findings = self.findings(console);
-        if self.format == Format::Json {
+        if self.format == Form::Json {
             let (diagnostics, changes) =
                 findings.as_ref().map_or_else(|errors| (errors, &[][..]), |(remarks, changes, _)| (remarks, changes));
             let changes = changes
@@ -58,10 +59,11 @@ impl Check {
                 &json!({"diagnostics": console.json(diagnostics), "changes": changes.collect::<Vec<_>>()}),
             )?;
         }
+        self.annotations(&findings).print(self.format, console)?;
         let (remarks, changes, untracked) = findings?;
-        if self.format == Format::Text {
+        if matches!(self.format, Form::Text | Form::Github) {
             console.report(remarks);
-            if !self.fix {
+            if !self.fix && self.format == Form::Text {
                 console.print(&changes.iter().map(|(name, change)| unified(name, change)).collect::<String>())?;
             }
         }
@@ -73,6 +75,17 @@ impl Check {
             if self.fix { "it is rewritten now, so add the changes and commit again" } else { "run `opless render`" };
         console.say(&format!("the output folder was stale in {}; {next}", count(changes.len(), "file")));
         Ok(Exit::Differences)
+    }
+
+    fn annotations<'a>(&'a self, findings: &'a Result<Findings, Diagnostics>) -> Annotations<'a> {
+        let (mut files, diagnostics) = (Vec::new(), findings.as_ref().map_or_else(|errors| errors, |found| &found.0));
+        if let Ok((_, changes, untracked)) = findings {
+            files.extend(
+                changes.iter().map(|(name, _)| (name.clone(), format!("{name} is stale; run `opless render`"))),
+            );
+            files.extend(untracked.iter().map(|name| (name.clone(), format!("git does not track {name}"))));
+        }
+        Annotations { command: "check", paths: &self.paths, diagnostics, files }
     }
 
     fn findings(&self, console: &Console) -> Result<Findings, Diagnostics> {

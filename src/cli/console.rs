@@ -1,5 +1,7 @@
 //! Standard output and standard error. A reader that goes away is no error, and never a panic.
 
+pub mod annotations;
+
 use std::io::{self, Write};
 
 use anstream::stream::RawStream;

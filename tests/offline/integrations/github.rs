@@ -2,6 +2,7 @@
 
 use crate::support::integrations::*;
 use crate::support::{Run, Scratch};
+use serde_json::{Value, json};
 
 /// Merges a branch on which `change` ran, runs the steps, and gives each one's name and status, and the run's summary.
 fn pull_request(change: &str) -> (Vec<String>, String) {
@@ -51,4 +52,42 @@ fn a_change_that_does_not_render_fails() {
     let (results, summary) = pull_request("echo '  replicas: many' >> resources/shop.yaml");
     assert_eq!(results, ["Check 2", "Test 0", "Diff 1"]);
     assert_eq!(summary, "");
+}
+
+#[test]
+fn a_finding_is_put_on_its_line_from_the_top_of_the_repository() {
+    let checkout = project("apps/50%, shop");
+    init(checkout.path());
+    let check =
+        |format| crate::support::opless(checkout.path().join("apps"), &["check", "50%, shop", "--format", format]);
+    let results = |run: Run| run.json()["runs"][0]["results"].as_array().unwrap().clone();
+    let place = |result: &Value| result["locations"][0]["physicalLocation"].clone();
+    assert_eq!((check("github").success().stdout, results(check("sarif").success())), (String::new(), Vec::new()));
+
+    let (resource, sound) = ("apps/50%, shop/resources/shop.yaml", checkout.read("apps/50%, shop/resources/shop.yaml"));
+    edit(&checkout, resource, "allowFrom", "alowFrom");
+    let run = check("github").exits(2).says("alowFrom");
+    let start = "::error file=apps/50%25%2C shop/resources/shop.yaml,line=6,col=3,title=opless check::";
+    assert!(run.stdout.starts_with(start) && run.stdout.lines().count() == 1, "{run:?}");
+    assert!(run.stdout.contains("%0Ahelp: did you mean `allowFrom`?"), "{run:?}");
+    let [error] = &results(check("sarif").exits(2))[..] else { panic!("one result is expected") };
+    let (uri, region) = ("apps/50%25%2C%20shop/resources/shop.yaml", json!({"startLine": 6, "startColumn": 3}));
+    assert_eq!(
+        (&error["level"], place(error)),
+        (&json!("error"), json!({"artifactLocation": {"uri": uri}, "region": region}))
+    );
+
+    // A stale folder, whose files do not exist yet, comes before the note of a wait.
+    checkout.write(resource, sound).write("apps/50%, shop/observed.yaml", EMPTY_CLUSTER);
+    append(&checkout, "apps/50%, shop/opless.yaml", "output: rendered\n");
+    let lines = check("github").exits(1).stdout;
+    assert!(lines.starts_with("::error title=opless check::50%25, shop/rendered/local/"), "{lines}");
+    assert!(
+        lines.lines().last().unwrap().starts_with("::notice title=opless check::WebApp retail/shop waits"),
+        "{lines}"
+    );
+    assert_eq!(
+        place(&results(check("sarif").exits(1))[0])["artifactLocation"]["uri"],
+        "apps/50%25%2C%20shop/opless.yaml"
+    );
 }
