@@ -13,6 +13,7 @@ mod manifests;
 mod statements;
 mod types;
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -249,11 +250,11 @@ impl<'a> Checker<'a> {
         }
         self.memo.extend(key.map(|key| (key, unknown())));
         let (engine, template) = (self.engine, &self.engine.files[file]);
-        if !self.trees.contains_key(&file) {
+        if let Entry::Vacant(slot) = self.trees.entry(file) {
             let Ok(tree) = parse(&template.text, "", engine.env.syntax().clone()) else { return unknown() };
             let Stmt::Template(root) = &tree else { return unknown() };
             let layout = Rc::new(Layout::new(&engine.files, file, &root.children));
-            self.trees.insert(file, (Rc::new(tree), layout));
+            slot.insert((Rc::new(tree), layout));
         }
         let (tree, layout) = self.trees[&file].clone();
         let Stmt::Template(root) = &*tree else { return unknown() };
