@@ -5,7 +5,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use crate::support::cluster::Cluster;
-use crate::support::integrations::{sh, sharing_the_build};
+use crate::support::integrations::{outside_cargo, sh, sharing_the_build};
 use crate::support::{self, Run, Scratch};
 use serde_json::{Value, json};
 
@@ -136,7 +136,7 @@ fn an_api_server_accepts_the_resource_that_is_made_up_for_a_crd() {
 
 fn cargo(folder: &Path) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(folder);
+    outside_cargo(&mut cargo).current_dir(folder);
     cargo
 }
 

@@ -105,6 +105,14 @@ pub fn sharing_the_build(target: &Path, units: u32) -> [String; 4] {
     ]
 }
 
+/// Removes the variables that Cargo sets for a test. The build script of `ring` watches them, so with them Cargo would
+/// compile that crate and all above it again, and then once more for the next build without them.
+pub fn outside_cargo(command: &mut Command) -> &mut Command {
+    let is_cargos = |name: &str| ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"].iter().any(|it| name.starts_with(it));
+    let names = std::env::vars_os().map(|(name, _)| name).filter(|name| name.to_str().is_some_and(is_cargos));
+    names.fold(command, Command::env_remove)
+}
+
 /// A file of this repository.
 pub fn shipped(file: &str) -> String {
     fs::read_to_string(repo().join(file)).unwrap_or_else(|error| panic!("cannot read {file}: {error}"))

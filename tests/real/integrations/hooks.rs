@@ -40,7 +40,7 @@ impl User {
     fn run(&self, script: &str) -> Run {
         let mut shell = tool("sh", self.checkout.path());
         shell.env("PRE_COMMIT_HOME", self.around.path().join("home")).env("AROUND", self.around.path());
-        Run::of(shell.args(["-ec", &format!("PATH=$AROUND/bin:$PATH\n{script}")]))
+        Run::of(outside_cargo(&mut shell).args(["-ec", &format!("PATH=$AROUND/bin:$PATH\n{script}")]))
     }
 
     fn commit(&self) -> Run {
