@@ -1,5 +1,7 @@
 //! What Kubernetes itself defines: identity, quantities, schemas, merging and the API server's rules. It knows no pack.
 
+pub mod cel;
+pub mod formats;
 pub mod merge;
 pub mod nulls;
 pub mod object;
@@ -7,7 +9,9 @@ pub mod placeholders;
 pub mod plural;
 pub mod pod_security;
 pub mod quantity;
+pub mod re2;
 pub mod rules;
 pub mod schema;
 pub mod secrets;
 pub mod stored;
+pub mod syntax;

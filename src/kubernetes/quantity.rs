@@ -63,6 +63,24 @@ impl Quantity {
         Some(Quantity(if text.starts_with('-') { -amount } else { amount }))
     }
 
+    /// `text` as an API server writes it: a whole number, with the largest suffix of the same family.
+    pub fn shortest(text: &str) -> Option<String> {
+        let amount = Quantity::parse(text)?;
+        let is_binary = text.ends_with('i') && amount.is_whole() && amount.units().abs() >= 1024;
+        let (mut number, base, suffixes): (_, _, &[&str]) = match is_binary {
+            true => (amount.units(), 1024, &["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]),
+            false if text.contains(['e', 'E']) && text.ends_with(|c: char| c.is_ascii_digit()) => {
+                (amount.0, 1000, &["e-9", "e-6", "e-3", "", "e3", "e6", "e9", "e12", "e15", "e18"])
+            }
+            false => (amount.0, 1000, &["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]),
+        };
+        let mut step = 0;
+        while step + 1 < suffixes.len() && number % base == 0 {
+            (number, step) = (number / base, step + 1);
+        }
+        Some(format!("{number}{}", if number == 0 { "" } else { suffixes[step] }))
+    }
+
     /// The whole units in it.
     pub fn units(self) -> i128 {
         self.0 / BILLION
@@ -74,6 +92,20 @@ impl Quantity {
 
     pub fn is_whole(self) -> bool {
         self.0 % BILLION == 0
+    }
+
+    pub fn plus(self, other: Quantity) -> Quantity {
+        Quantity(self.0.saturating_add(other.0))
+    }
+
+    pub fn minus(self, other: Quantity) -> Quantity {
+        Quantity(self.0.saturating_sub(other.0))
+    }
+}
+
+impl From<i64> for Quantity {
+    fn from(units: i64) -> Quantity {
+        Quantity(i128::from(units) * BILLION)
     }
 }
 

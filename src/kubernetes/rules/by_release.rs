@@ -1,11 +1,11 @@
 //! The rules that differ between releases, with their default feature gates. A field that a release added is the schema's matter.
 
 use super::field::is_zero;
-use super::syntax::Syntax;
 use super::{containers, pod_of};
 use crate::data::diagnostic::{Fault, FaultKind, Report};
 use crate::data::node::Node;
 use crate::kubernetes::schema::Release;
+use crate::kubernetes::syntax::Syntax;
 
 pub fn service_name(release: Release) -> Syntax {
     if release.minor() < 36 { Syntax::ServiceName } else { Syntax::Label }

@@ -1,8 +1,8 @@
 //! Rules for ConfigMaps and Secrets. No message holds a value of either.
 
-use super::syntax::Syntax;
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
+use crate::kubernetes::syntax::Syntax;
 
 const DATA_BYTES: usize = 1 << 20;
 

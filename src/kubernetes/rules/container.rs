@@ -2,10 +2,10 @@
 
 use super::field::{PORTS, either, is_true, is_zero, named, text_or};
 use super::pod::Pod;
-use super::syntax::Syntax;
 use super::{env, probe, resources, security};
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
+use crate::kubernetes::syntax::Syntax;
 
 pub fn check(container: &Node, pod: Pod, report: &mut Report) {
     if container.has("image") {

@@ -2,10 +2,10 @@
 
 use super::field::{either, is_zero};
 use super::meta;
-use super::syntax::Syntax;
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
 use crate::kubernetes::quantity::Quantity;
+use crate::kubernetes::syntax::Syntax;
 
 const VARIABLE_FIELDS: [&str; 9] = [
     "metadata.name",

@@ -2,9 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::syntax::Syntax;
 use crate::data::diagnostic::{Report, quote};
 use crate::data::node::{Entry, Node, Value};
+use crate::kubernetes::syntax::Syntax;
 
 pub const PORTS: RangeInclusive<i64> = 1..=65535;
 

@@ -1,11 +1,11 @@
 //! Rules for Ingresses.
 
 use super::field::{PORTS, is_zero};
-use super::syntax::Syntax;
 use super::{address, by_release};
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
 use crate::kubernetes::schema::Release;
+use crate::kubernetes::syntax::Syntax;
 
 pub fn check(object: &Node, release: Release, report: &mut Report) {
     let (spec, names) = (report.require(object, "spec"), by_release::service_name(release));

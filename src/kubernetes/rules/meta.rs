@@ -2,11 +2,11 @@
 
 use super::by_release;
 use super::field::{consists_of_digits, is_true};
-use super::syntax::Syntax;
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
 use crate::kubernetes::object::{group_of, split_api_version};
 use crate::kubernetes::schema::Release;
+use crate::kubernetes::syntax::Syntax;
 
 const ANNOTATION_BYTES: usize = 256 << 10;
 

@@ -24,7 +24,6 @@ mod scheduling;
 mod security;
 mod selector;
 mod service;
-mod syntax;
 mod volume;
 mod workload;
 

@@ -1,10 +1,10 @@
 //! Rules for NetworkPolicies.
 
 use super::field::PORTS;
-use super::syntax::Syntax;
 use super::{address, selector};
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
+use crate::kubernetes::syntax::Syntax;
 
 pub fn check(spec: &Node, report: &mut Report) {
     selector::check(&spec["podSelector"], report);

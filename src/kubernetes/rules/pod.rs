@@ -1,10 +1,10 @@
 //! Rules for a pod as a whole, whether it stands alone or is a workload's template.
 
 use super::field::{is_true, named, text_or};
-use super::syntax::Syntax;
 use super::{container, meta, resources, scheduling, security, volume};
 use crate::data::diagnostic::{Report, quote};
 use crate::data::node::Node;
+use crate::kubernetes::syntax::Syntax;
 
 /// What the rules for a container need to know of its pod.
 #[derive(Clone, Copy)]

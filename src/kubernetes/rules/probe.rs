@@ -1,8 +1,8 @@
 //! Rules for probes and lifecycle hooks.
 
-use super::syntax::Syntax;
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
+use crate::kubernetes::syntax::Syntax;
 
 /// `kind` is the probe's key in its container.
 pub fn check(kind: &str, probe: &Node, report: &mut Report) {

@@ -2,9 +2,9 @@
 
 use super::field::is_zero;
 use super::selector;
-use super::syntax::Syntax;
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
+use crate::kubernetes::syntax::Syntax;
 
 const GROUP: &str = "rbac.authorization.k8s.io";
 

@@ -1,10 +1,10 @@
 //! Rules for requests and limits.
 
 use super::field::named;
-use super::syntax::Syntax;
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
 use crate::kubernetes::quantity::Quantity;
+use crate::kubernetes::syntax::Syntax;
 
 pub fn of_container(resources: &Node, pod: &Node, report: &mut Report) {
     requirements(resources, report);

@@ -1,9 +1,9 @@
 //! Rules for HorizontalPodAutoscalers and PodDisruptionBudgets.
 
-use super::syntax::Syntax;
 use super::{resources, selector};
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
+use crate::kubernetes::syntax::Syntax;
 
 const METRIC_TYPES: [&str; 5] = ["Resource", "ContainerResource", "Pods", "Object", "External"];
 const METRIC_FIELDS: [&str; 5] = ["resource", "containerResource", "pods", "object", "external"];

@@ -2,9 +2,9 @@
 
 use super::field::text_or;
 use super::selector;
-use super::syntax::Syntax;
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
+use crate::kubernetes::syntax::Syntax;
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";

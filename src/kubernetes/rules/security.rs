@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 
 use super::field::is_true;
-use super::syntax::Syntax;
 use crate::data::diagnostic::Report;
 use crate::data::node::{Entry, Node};
+use crate::kubernetes::syntax::Syntax;
 
 const IDS: RangeInclusive<i64> = 0..=i32::MAX as i64;
 

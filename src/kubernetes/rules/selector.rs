@@ -1,9 +1,9 @@
 //! Rules for label selectors, and whether one selects the pods that it is meant for.
 
 use super::meta;
-use super::syntax::Syntax;
 use crate::data::diagnostic::{Report, quote};
 use crate::data::node::Node;
+use crate::kubernetes::syntax::Syntax;
 
 pub fn check(selector: &Node, report: &mut Report) {
     meta::labels(&selector["matchLabels"], report);

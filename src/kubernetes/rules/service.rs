@@ -1,10 +1,10 @@
 //! Rules for Services and Endpoints.
 
 use super::field::{PORTS, is_zero, text_key, text_or};
-use super::syntax::Syntax;
 use super::{Rules, address, meta};
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
+use crate::kubernetes::syntax::Syntax;
 
 const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 const ONLY_BALANCERS: &str = "unless `type` is `LoadBalancer`";

@@ -1,10 +1,10 @@
 //! Rules for a pod's volumes, for claims and for PersistentVolumes.
 
 use super::field::text_key;
-use super::syntax::Syntax;
 use super::{env, meta, resources, selector};
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
+use crate::kubernetes::syntax::Syntax;
 
 const FILE_FIELDS: [&str; 5] =
     ["metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels", "metadata.annotations"];

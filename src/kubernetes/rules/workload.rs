@@ -2,10 +2,10 @@
 //! ReplicationController.
 
 use super::field::text_or;
-use super::syntax::Syntax;
 use super::{meta, pod, selector, volume};
 use crate::data::diagnostic::Report;
 use crate::data::node::Node;
+use crate::kubernetes::syntax::Syntax;
 
 pub fn deployment(object: &Node, report: &mut Report) {
     let spec = &object["spec"];

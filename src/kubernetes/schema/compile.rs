@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::{Constraints, ListKind, Schema, Shape, Ty, table};
+use super::validations::Validation;
+use super::{Constraints, Dialect, ListKind, Schema, Shape, Ty, table};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, nearest, quote, suggest};
 use crate::data::limits;
 use crate::data::node::Node;
@@ -65,9 +66,17 @@ const REMARKS: [&str; 4] = ["$ref", "allOf", "title", "$comment"];
 /// documents are not, and the parts of them that cannot be understood take any value. Too large a schema is
 /// an error in both.
 pub fn compile(schema: &Node, document: &Node, strict: bool) -> Result<Ty, Diagnostics> {
-    let mut compiler =
-        Compiler { document, strict, targets: FxHashMap::default(), depth: 0, size: 0, errors: Vec::new() };
+    compile_as(Dialect::Plain, schema, document, strict)
+}
+
+pub(super) fn compile_as(dialect: Dialect, schema: &Node, document: &Node, strict: bool) -> Result<Ty, Diagnostics> {
+    let (targets, errors) = (FxHashMap::default(), Vec::new());
+    let mut compiler = Compiler { document, dialect, strict, targets, depth: 0, size: 0, rule_bytes: 0, errors };
     let ty = compiler.ty(schema);
+    if compiler.rule_bytes > limits::CEL_BYTES {
+        let message = format!("this schema has more than {} KiB of rules", limits::CEL_BYTES >> 10);
+        compiler.errors.push(Diagnostic::error(message).at(schema.origin));
+    }
     if compiler.errors.is_empty() { Ok(ty) } else { Err(compiler.errors) }
 }
 
@@ -79,11 +88,13 @@ pub(super) fn local_target<'a>(document: &'a Node, reference: &str) -> Option<&'
 
 pub(super) struct Compiler<'a> {
     document: &'a Node,
+    pub(super) dialect: Dialect,
     strict: bool,
-    /// Each local reference with its expanded size; `None` while it is being compiled.
-    targets: FxHashMap<SmolStr, Option<(Ty, usize)>>,
+    /// Each local reference with its expanded size and bytes of rules; `None` while it is being compiled.
+    targets: FxHashMap<SmolStr, Option<(Ty, usize, usize)>>,
     depth: usize,
     size: usize,
+    rule_bytes: usize,
     errors: Diagnostics,
 }
 
@@ -162,7 +173,8 @@ impl Compiler<'_> {
             return builtin;
         }
         let error = match (self.targets.get(name), local_target(self.document, name)) {
-            (Some(Some((ty, size))), _) => {
+            (Some(Some((ty, size, rule_bytes))), _) => {
+                self.rule_bytes = self.rule_bytes.saturating_add(*rule_bytes);
                 self.size = self.size.saturating_add(*size);
                 return ty.clone();
             }
@@ -171,9 +183,13 @@ impl Compiler<'_> {
             ),
             (None, Some(target)) => {
                 self.targets.insert(name.into(), None);
-                let before = self.size;
+                let (before, rule_bytes, dialect) = (self.size, self.rule_bytes, self.dialect);
+                if last.starts_with("io.k8s.api") {
+                    self.dialect = Dialect::Plain;
+                }
                 let ty = self.ty(target);
-                self.targets.insert(name.into(), Some((ty.clone(), self.size - before)));
+                self.dialect = dialect;
+                self.targets.insert(name.into(), Some((ty.clone(), self.size - before, self.rule_bytes - rule_bytes)));
                 return ty;
             }
             (None, None) => {
@@ -202,6 +218,16 @@ impl Compiler<'_> {
         if let Some(format) = self.keyword(node, "format", "a string", Node::as_str) {
             schema.format = format.into();
         }
+        if schema.name.is_empty() {
+            schema.dialect = self.dialect;
+        }
+        // These formats are our own, and a server ignores one that it does not know.
+        if self.dialect == Dialect::Crd
+            && !self.document.has("openapi")
+            && matches!(schema.format.as_str(), "ip" | "quantity")
+        {
+            schema.format = SmolStr::default();
+        }
         if schema.format == "quantity" {
             schema.shape = Shape::Quantity;
         } else if self.flag(node, "x-kubernetes-int-or-string") || schema.format == "int-or-string" {
@@ -216,11 +242,18 @@ impl Compiler<'_> {
         if !additional.is_null() && additional.as_bool().is_none() {
             schema.additional = Some(self.ty(additional));
         }
-        let is_bare = !is_reference && schema.properties.is_empty() && !node.has("properties") && additional.is_null();
+        // In a CRD, an object with no `properties` has no fields.
+        let is_closed = self.dialect == Dialect::Crd && schema.shape == Shape::Object && !self.document.has("openapi");
+        let is_bare = !is_closed
+            && !is_reference
+            && schema.properties.is_empty()
+            && !node.has("properties")
+            && additional.is_null();
         schema.open |=
             is_bare || additional.as_bool() == Some(true) || self.flag(node, "x-kubernetes-preserve-unknown-fields");
         if node["x-kubernetes-embedded-resource"].as_bool() == Some(true) {
             add_object_fields(&mut schema);
+            schema.is_embedded = true;
         }
         if let Some(items) = node.get("items") {
             schema.items = Some(self.ty(items));
@@ -240,7 +273,17 @@ impl Compiler<'_> {
         schema.nullable |= self.flag(node, "nullable");
         schema.partial |= self.flag(node, "x-opless-overlay");
         schema.constraints = Constraints::compile(node, schema.constraints.take(), is_reference, self);
+        self.add_validations(node, &mut schema);
         schema
+    }
+
+    fn add_validations(&mut self, node: &Node, schema: &mut Schema) {
+        let rules = if self.dialect == Dialect::Plain { &[] } else { node["x-kubernetes-validations"].items() };
+        for written in rules {
+            let bytes = written["rule"].text().len() + written["messageExpression"].text().len() + 2;
+            self.rule_bytes = self.rule_bytes.saturating_add(bytes);
+            schema.validations.push(Validation::new(written));
+        }
     }
 
     fn check_keywords(&mut self, node: &Node) {
@@ -283,6 +326,8 @@ pub(super) fn add_object_fields(schema: &mut Schema) {
         Some(name) => {
             let mut metadata = (*table::object_meta()).clone();
             metadata.properties.iter_mut().filter(|(key, _)| key == "name").for_each(|(_, ty)| *ty = name.clone());
+            metadata.validations =
+                schema.property("metadata").map(|stated| stated.validations.clone()).unwrap_or_default();
             metadata.into()
         }
         None => table::object_meta(),

@@ -5,12 +5,13 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
-use super::Ty;
 use super::compile::Compiler;
+use super::{Dialect, Ty};
 use crate::data::diagnostic::{Diagnostic, Report, count, quote, suggest};
 use crate::data::limits;
 use crate::data::node::{Node, Value};
 use crate::data::pattern::Pattern;
+use crate::kubernetes::re2;
 
 #[derive(Clone, Debug, Default)]
 pub struct Constraints {
@@ -19,6 +20,8 @@ pub struct Constraints {
     pub minimum: Option<(f64, bool)>,
     pub maximum: Option<(f64, bool)>,
     pub multiple_of: Option<f64>,
+    /// For a whole number, a server drops the fraction of `multipleOf`.
+    cuts_step: bool,
     /// Characters of a string, items of a list or keys of a map.
     pub min_size: Option<usize>,
     pub max_size: Option<usize>,
@@ -86,6 +89,7 @@ impl Constraints {
         this.minimum = bound("minimum", "exclusiveMinimum").or(this.minimum);
         this.maximum = bound("maximum", "exclusiveMaximum").or(this.maximum);
         this.multiple_of = compiler.keyword(node, "multipleOf", "a number", Node::as_f64).or(this.multiple_of);
+        this.cuts_step = compiler.dialect == Dialect::Crd;
         let mut size = |keywords: [&str; 3]| {
             keywords.into_iter().find_map(|keyword| {
                 compiler.keyword(node, keyword, "a whole number", |size| size.as_i64()?.try_into().ok())
@@ -95,7 +99,7 @@ impl Constraints {
         this.max_size = size(["maxLength", "maxItems", "maxProperties"]).or(this.max_size);
         this.unique |= compiler.flag(node, "uniqueItems");
         if let Some(pattern) = compiler.keyword(node, "pattern", "a string", Node::as_str) {
-            if let Err(error) = regex_syntax_error(pattern) {
+            if let Err(error) = re2::check(pattern) {
                 compiler.refuse(
                     Diagnostic::error(format!("this pattern is not valid: {error}")).at(node["pattern"].origin),
                 );
@@ -116,6 +120,14 @@ impl Constraints {
         this.ignored = reason("x-opless-ignored").or(this.ignored);
         this.unsupported = reason("x-opless-unsupported").or(this.unsupported);
         Some(this)
+    }
+
+    /// Whether a default or a null inside `node` can change the verdict on it.
+    pub(super) fn reads_inside(&self, node: &Node) -> bool {
+        let lists = [&self.all_of, &self.any_of, &self.one_of];
+        let compares =
+            self.unique || !self.choices.is_empty() || self.not.is_some() || lists.iter().any(|list| !list.is_empty());
+        (node.is_list() && compares) || (node.is_map() && (compares || self.min_size.or(self.max_size).is_some()))
     }
 
     /// Checks all but the alternatives. `shown` is the value as a message may show it.
@@ -142,13 +154,18 @@ impl Constraints {
                     format!("must be {} {limit}, not {}", if exclusive { "below" } else { "at most" }, shown()),
                 );
             }
-            if let Some(step) = self.multiple_of.filter(|step| (number / step - (number / step).round()).abs() > 1e-9) {
+            let step = self
+                .multiple_of
+                .map(|step| if self.cuts_step && node.as_i64().is_some() { step.trunc() } else { step });
+            if step == Some(0.0) {
+                report.error(node, "cannot be a whole number, which a server refuses if `multipleOf` is below 1");
+            } else if let Some(step) = step.filter(|step| (number / step - (number / step).round()).abs() > 1e-9) {
                 report.error(node, format!("must be a multiple of {step}, not {}", shown()));
             }
         }
         self.check_size(node, report);
         if let (Some(text), Some(pattern)) = (node.as_str(), &self.pattern) {
-            match self.regex.get_or_init(|| Pattern::new(&as_re2(pattern)).ok()) {
+            match self.regex.get_or_init(|| re2::compile(pattern).ok()) {
                 Some(compiled) if compiled.cost(text) > limits::REGEX_COST => {
                     _ = report.error(node, format!("is too long to be matched against {}", quote(pattern)))
                 }
@@ -188,26 +205,4 @@ impl Constraints {
             _ => {}
         }
     }
-}
-
-/// Parsing is far cheaper than compiling, so every pattern of a pack can be checked when it loads.
-fn regex_syntax_error(pattern: &str) -> Result<(), String> {
-    match regex_syntax::parse(&as_re2(pattern)) {
-        Ok(_) => Ok(()),
-        Err(error) => Err(error.to_string().lines().last().unwrap_or("").trim_start_matches("error: ").to_owned()),
-    }
-}
-
-/// In Go, `\d`, `\w` and `\s` are ASCII. Here they would take all of Unicode, and compile a hundred times as large.
-fn as_re2(pattern: &str) -> String {
-    let (mut out, mut chars) = (String::new(), pattern.chars());
-    while let Some(c) = chars.next() {
-        match (c, (c == '\\').then(|| chars.next()).flatten()) {
-            (_, Some('d')) => out.push_str("[0-9]"),
-            (_, Some('w')) => out.push_str("[0-9A-Za-z_]"),
-            (_, Some('s')) => out.push_str(r"[\t\n\f\r ]"),
-            (_, escaped) => out.extend([c].into_iter().chain(escaped)),
-        }
-    }
-    out
 }

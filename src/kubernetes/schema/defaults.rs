@@ -2,7 +2,7 @@
 //!
 //! A partial object is left alone, and so is a default of Kubernetes' own types: the server will apply that.
 
-use super::Schema;
+use super::{Dialect, Schema};
 use crate::data::node::{Entry, Node, Value};
 
 pub fn with_defaults(node: &Node, schema: &Schema) -> Node {
@@ -14,10 +14,13 @@ pub fn without_nulls(node: &Node, schema: &Schema) -> Node {
 }
 
 /// `None` if nothing changes, so that unchanged parts stay shared.
-fn rewrite(node: &Node, schema: &Schema, defaults: bool) -> Option<Node> {
+pub(super) fn rewrite(node: &Node, schema: &Schema, defaults: bool) -> Option<Node> {
     let defaults = defaults && schema.name.is_empty();
     match &node.value {
         _ if schema.partial => None,
+        Value::Null if defaults && !schema.nullable && schema.dialect != Dialect::Plain => {
+            schema.default.as_ref().map(|default| with_defaults(default, schema))
+        }
         Value::List(items) => {
             let ty = schema.items.as_ref()?;
             let (index, first) =
@@ -27,8 +30,7 @@ fn rewrite(node: &Node, schema: &Schema, defaults: bool) -> Option<Node> {
             Some(Node::list(items[..index].iter().cloned().chain([first]).chain(rest), node.origin))
         }
         Value::Map(map) => {
-            let is_unset =
-                |entry: &Entry| entry.node.is_null() && schema.property(&entry.key).is_some_and(|ty| !ty.nullable);
+            let is_unset = |entry: &Entry| entry.node.is_null() && schema.drops_null(&entry.key);
             let mut changes: Vec<Entry> = map
                 .iter()
                 .filter_map(|entry| Some(entry.with(rewrite(&entry.node, schema.field(&entry.key)?, defaults)?)))

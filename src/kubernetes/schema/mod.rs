@@ -1,6 +1,5 @@
 //! Schemas in the form that validating and merging walk: Kubernetes' own types, and those of packs and CRDs.
 
-mod cel;
 mod compile;
 mod constraints;
 mod crd;
@@ -12,6 +11,7 @@ mod release;
 mod served;
 pub mod table;
 mod validate;
+mod validations;
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -46,8 +46,17 @@ impl Deref for Ty {
     }
 }
 
+impl Ty {
+    /// Whether it or a part of it has CEL rules. Kubernetes' own types have none.
+    fn has_validations(&self) -> bool {
+        matches!(self, Ty::Own(schema) if schema.has_validations)
+    }
+}
+
 impl From<Schema> for Ty {
-    fn from(schema: Schema) -> Ty {
+    fn from(mut schema: Schema) -> Ty {
+        schema.has_validations =
+            !schema.partial && (!schema.validations.is_empty() || schema.parts().any(Ty::has_validations));
         Ty::Own(Arc::new(schema))
     }
 }
@@ -64,6 +73,17 @@ pub enum Shape {
     Boolean,
     IntOrString,
     Quantity,
+}
+
+/// Whose schema it is. An API server judges custom resources by other rules than its own kinds.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Dialect {
+    /// Kubernetes' own, or that of a file of opless.
+    #[default]
+    Plain,
+    /// Of a kind that a pack expands: a CRD's rules, but for a few that are only a server's quirks.
+    Pack,
+    Crd,
 }
 
 /// How a list's entries are identified.
@@ -98,6 +118,12 @@ pub struct Schema {
     /// `x-opless-overlay`: nothing in it is required or defaulted, and nulls and `$patch` survive.
     pub partial: bool,
     pub constraints: Option<Box<Constraints>>,
+    pub dialect: Dialect,
+    /// `x-kubernetes-embedded-resource`.
+    pub is_embedded: bool,
+    pub validations: Vec<Arc<validations::Validation>>,
+    /// Set when it becomes a [`Ty`].
+    pub has_validations: bool,
 }
 
 impl Schema {
@@ -109,6 +135,18 @@ impl Schema {
     /// The type of the value under `key`, where one is known.
     pub fn field(&self, key: &str) -> Option<&Ty> {
         self.property(key).or(self.additional.as_ref())
+    }
+
+    /// The schemas that every value of this one, or a part of it, must fit.
+    fn parts(&self) -> impl Iterator<Item = &Ty> {
+        let fields = self.properties.iter().map(|(_, ty)| ty).chain(&self.additional);
+        fields.chain(&self.items).chain(self.constraints.iter().flat_map(|constraints| &constraints.all_of))
+    }
+
+    /// Whether a null under `key` counts as unset.
+    fn drops_null(&self, key: &str) -> bool {
+        let is_pruned = |ty: &&Ty| self.dialect != Dialect::Plain && ty.shape != Shape::Any;
+        self.property(key).or(self.additional.as_ref().filter(is_pruned)).is_some_and(|ty| !ty.nullable)
     }
 
     /// Whether a map of this type can hold `key`.

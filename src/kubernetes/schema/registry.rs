@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, format_smolstr};
 
-use super::compile::add_object_fields;
+use super::compile::{add_object_fields, compile_as};
 use super::served::Served;
-use super::{Constraints, Crd, Release, Schema, Ty, cel, compile, is_crd, openapi, table};
+use super::{Constraints, Crd, Dialect, Release, Schema, Ty, is_crd, openapi, table, validations};
 use crate::data::diagnostic::{Diagnostics, Report};
 use crate::data::node::Node;
 use crate::kubernetes::object::group_of;
@@ -16,21 +16,22 @@ use crate::kubernetes::object::group_of;
 pub struct KindSchema {
     /// `None` where nothing says.
     pub namespaced: Option<bool>,
+    /// `None` unless a CRD says.
+    pub plural: Option<SmolStr>,
     /// The schema as written, and the document that its `$ref`s point into. Both are null for Kubernetes' own kinds.
     pub written: Node,
     pub document: Node,
     ty: OnceLock<Ty>,
-    rules: OnceLock<Option<cel::Rules>>,
 }
 
 impl KindSchema {
     fn new(written: &Node, document: &Node, namespaced: Option<bool>) -> KindSchema {
         KindSchema {
             namespaced,
+            plural: None,
             written: written.clone(),
             document: document.clone(),
             ty: OnceLock::new(),
-            rules: OnceLock::new(),
         }
     }
 
@@ -42,14 +43,19 @@ impl KindSchema {
     /// A pack's schema, whose every mistake is an error.
     pub fn strict(written: &Node, document: &Node, namespaced: bool) -> Result<KindSchema, Diagnostics> {
         let schema = KindSchema::new(written, document, Some(namespaced));
-        let ty = compile(written, document, true)?;
-        schema.ty.get_or_init(|| whole_object(&ty));
-        Ok(schema)
+        let (ty, mut errors) = (compile_as(Dialect::Pack, written, document, true)?, Vec::new());
+        validations::mistakes(schema.ty.get_or_init(|| whole_object(&ty)), &mut errors);
+        if errors.is_empty() { Ok(schema) } else { Err(errors) }
     }
 
     pub fn ty(&self) -> &Ty {
         self.ty.get_or_init(|| {
-            whole_object(&compile(&self.written, &self.document, false).unwrap_or_else(|errors| {
+            let is_builtin = |id: &Node| {
+                id["group"].text().is_empty() || table::kind_in_group(id["group"].text(), id["kind"].text()).is_some()
+            };
+            let is_custom = !self.written["x-kubernetes-group-version-kind"].items().iter().any(is_builtin);
+            let dialect = if is_custom { Dialect::Crd } else { Dialect::Plain };
+            whole_object(&compile_as(dialect, &self.written, &self.document, false).unwrap_or_else(|errors| {
                 let constraints = errors.first().map(|error| Constraints::refusing(&error.message));
                 Schema { open: true, constraints, ..Schema::default() }.into()
             }))
@@ -67,11 +73,12 @@ impl KindSchema {
     }
 
     fn run_rules(&self, object: &Node, old: Option<&Node>, report: &mut Report) {
-        if let Some(rules) = self.rules.get_or_init(|| cel::Rules::compile(&self.written, &self.document)) {
+        if self.ty().has_validations() {
             // A rule may read any field that has a default, as it can on a server.
             let defaulted = super::with_defaults(object, self.ty());
+            let old = old.map(|old| super::with_defaults(old, self.ty()));
             let mut own = Report::new(&defaulted);
-            rules.check(&defaulted, old.map(|old| super::with_defaults(old, self.ty())).as_ref(), &mut own);
+            validations::check(self.ty(), &defaulted, old.as_ref(), &mut own);
             report.adopt(own);
         }
     }
@@ -103,9 +110,12 @@ impl Registry {
             let crd = Crd(document);
             for (version, written) in crd.versions() {
                 let key = (format_smolstr!("{}/{version}", crd.group()), crd.kind().into());
-                self.added
-                    .entry(key)
-                    .or_insert_with(|| Arc::new(KindSchema::new(written, written, Some(crd.namespaced()))));
+                self.added.entry(key).or_insert_with(|| {
+                    Arc::new(KindSchema {
+                        plural: document["spec"]["names"]["plural"].scalar_text(),
+                        ..KindSchema::new(written, written, Some(crd.namespaced()))
+                    })
+                });
             }
             return true;
         }

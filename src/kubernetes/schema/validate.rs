@@ -5,12 +5,14 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use base64::Engine as _;
 use rustc_hash::FxHashMap;
 
-use super::{Constraints, ListKind, Schema, Shape, Ty};
+use super::{Constraints, Dialect, ListKind, Schema, Shape, Ty, defaults};
 use crate::data::diagnostic::{FaultKind, Report, nearest, suggest};
 use crate::data::limits;
 use crate::data::node::{Entry, Node, Value};
 use crate::data::source::Origin;
+use crate::kubernetes::formats;
 use crate::kubernetes::quantity::Quantity;
+use crate::kubernetes::syntax::Syntax;
 
 #[derive(Clone, Copy, Default)]
 pub struct Mode {
@@ -71,13 +73,16 @@ impl Validator<'_, '_> {
         }
         match (schema.shape, &node.value) {
             (Shape::String | Shape::Any, Value::String(text)) if !format.is_empty() => {
-                self.format(node, text, format, mode)
+                self.format(node, text, schema, mode)
             }
             (Shape::String | Shape::IntOrString, Value::String(_)) | (Shape::Boolean, Value::Bool(_)) => {}
             (Shape::Object | Shape::Any, Value::Map(map)) => self.map(node, map, schema, mode),
             (Shape::Array | Shape::Any, Value::List(items)) => self.list(items, schema, mode),
             (Shape::Integer | Shape::IntOrString, Value::Int(number)) => {
-                if (format == "int32" || schema.shape == Shape::IntOrString) && i32::try_from(*number).is_err() {
+                let is_go_type = schema.shape == Shape::IntOrString && schema.dialect == Dialect::Plain;
+                if (is_go_type || (format == "int32" && schema.dialect != Dialect::Crd))
+                    && i32::try_from(*number).is_err()
+                {
                     self.report.error(node, "is too large for a 32-bit integer");
                 }
             }
@@ -89,11 +94,36 @@ impl Validator<'_, '_> {
             (Shape::Quantity, Value::String(_))
             | (Shape::Quantity | Shape::Number, Value::Int(_) | Value::Float(_)) => {}
             (Shape::Any, _) => {}
-            (_, Value::Null) if schema.nullable => return,
+            // A server wants even a null among the choices.
+            (_, Value::Null) if schema.nullable && schema.dialect == Dialect::Crd => {
+                return schema.constraints.iter().for_each(|all| all.check(node, &|| shown(node, mode), self.report));
+            }
+            (_, Value::Null) if schema.nullable || (schema.default.is_some() && schema.dialect != Dialect::Plain) => {
+                return;
+            }
             (expected, _) => return self.wrong_type(node, expected, mode),
         }
         if let Some(constraints) = &schema.constraints {
-            self.constraints(node, constraints, mode);
+            let is_filled = schema.dialect != Dialect::Plain && !mode.partial && constraints.reads_inside(node);
+            match is_filled.then(|| defaults::rewrite(node, schema, true)).flatten() {
+                Some(filled) => self.constraints_on_filled(node, &filled, constraints, mode),
+                None => self.constraints(node, constraints, mode),
+            }
+        }
+    }
+
+    /// A server fills in defaults before it validates. `filled` is `node` with them.
+    fn constraints_on_filled(&mut self, node: &Node, filled: &Node, constraints: &Constraints, mode: Mode) {
+        let mut report = Report::new(filled);
+        let mut inner = Validator { report: &mut report, outcome: Outcome::default(), branches: self.branches };
+        inner.constraints(filled, constraints, mode);
+        self.branches = inner.branches;
+        self.outcome.secrets.extend(inner.outcome.secrets);
+        for fault in report.into_faults() {
+            let own = self.report.add(fault.kind, node, fault.predicate);
+            own.origin = if fault.path.0.is_empty() { own.origin } else { fault.origin };
+            (own.other, own.hint) = (fault.other, fault.hint);
+            own.path.0.extend(fault.path.0);
         }
     }
 
@@ -128,8 +158,15 @@ impl Validator<'_, '_> {
         };
     }
 
-    fn format(&mut self, node: &Node, text: &str, format: &str, mode: Mode) {
-        let expected = match format {
+    fn format(&mut self, node: &Node, text: &str, schema: &Schema, mode: Mode) {
+        let expected = match schema.format.as_str() {
+            format
+                if schema.dialect == Dialect::Crd
+                    || (schema.dialect == Dialect::Pack && !matches!(format, "byte" | "ip")) =>
+            {
+                let Some(expected) = formats::lacking(format, text) else { return };
+                expected
+            }
             "byte" if base64::prelude::BASE64_STANDARD.decode(text.replace(['\n', '\r'], "")).is_err() => "base64",
             "ip" if text.parse::<std::net::IpAddr>().is_err() => "an IP address",
             "ipv4" if text.parse::<Ipv4Addr>().is_err() => "an IPv4 address",
@@ -151,7 +188,8 @@ impl Validator<'_, '_> {
                     }
                 }
                 (Some(_), _) | (_, Some(_)) if entry.node.is_null() && mode.partial => {}
-                (Some(ty), _) if entry.node.is_null() => self.outcome.has_nulls |= !ty.nullable,
+                _ if entry.node.is_null() && schema.drops_null(&entry.key) => self.outcome.has_nulls = true,
+                (Some(_), _) if entry.node.is_null() && schema.dialect != Dialect::Crd => {}
                 (Some(ty), _) | (None, Some(ty)) => self.value(&entry.node, ty, mode),
                 (None, None) if mode.open || schema.allows(&entry.key) => {}
                 (None, None) => {
@@ -167,6 +205,15 @@ impl Validator<'_, '_> {
         }
         if mode.partial {
             return;
+        }
+        if schema.is_embedded && schema.dialect == Dialect::Crd {
+            let kind = &node["kind"];
+            if !kind.text().is_empty() && !Syntax::ServiceName.accepts(&kind.text().to_lowercase()) {
+                self.report.error(kind, format!("must be the name of a kind, not {}", shown(kind, mode)));
+            }
+            for name in ["apiVersion", "kind"].into_iter().filter(|name| node[*name].text().is_empty()) {
+                self.report.error(node, format!("needs the field `{name}`"));
+            }
         }
         for name in &schema.required {
             let is_set = node

@@ -1,6 +1,7 @@
 //! The rules that an API server applies and no schema states, as a user meets them. No server runs here;
 //! `tests/real/differential` asks a real one about the same examples.
 
+mod cel;
 mod change;
 mod pod_security;
 mod releases;

@@ -263,7 +263,8 @@ fn rules_that_cost_too_much() {
     let cubic = "self.all(a, self.all(b, self.all(c, a + b + c >= 0)))";
     let doubling = format!("size(['x']{}[0]) > 0", ".map(a, a + a)".repeat(40));
     let digits = format!("{}true{}", "[0,1,2,3,4,5,6,7,8,9].all(a, ".repeat(10), ")".repeat(10));
-    for rule in [cubic, &doubling, &digits, "size(lists.range(1000000000)) > 0", "Thing{a: 1} == 1"] {
+    let shared = format!("[[1]]{}.all(a, a == a)", ".map(a, [a, a])".repeat(40));
+    for rule in [cubic, &doubling, &digits, "size(lists.range(1000000000)) > 0", &shared] {
         assert_refused(&with_rule(rule, 1000), "may take more than 20000000 steps");
     }
     capped(CAPS[0], &with_rule(cubic, 10)).success();
@@ -278,7 +279,7 @@ fn rules_that_are_too_long_or_deep() {
     let hidden = format!("r'\\' == '' || {}", nested(100_000));
     for rule in [
         nested(100_000),
-        sum(100_000),
+        sum(10_000),
         format!("self{}", ".a".repeat(100_000)),
         hidden,
         "false ? true : ".repeat(100) + "true",
@@ -293,9 +294,12 @@ fn rules_that_are_too_long_or_deep() {
 }
 
 #[test]
-fn a_rule_that_is_not_valid_is_a_warning() {
-    for rule in ["self.all(", "1 +", "'open", "self.all(1, 2)", "has(1)", ")", "\u{E9}", "1 / 0 == 1", "self[9] == 1"] {
-        capped(CAPS[0], &with_rule(rule, 1)).success().says("which opless cannot run");
+fn a_rule_that_is_not_valid_is_an_error() {
+    for rule in ["self.all(", "1 +", "'open", "self.all(1, 2)", "has(1)", ")", "\u{E9}", "Thing{a: 1} == 1"] {
+        assert_refused(&with_rule(rule, 1), "does not compile");
+    }
+    for rule in ["1 / 0 == 1", "self[9] == 1", "-9223372036854775807 - 2 < 0", "'\u{E9}'.substring(2) == ''", "1"] {
+        assert_refused(&with_rule(rule, 1), "` fail: ");
     }
 }
 

@@ -16,6 +16,13 @@ pub struct Judge {
     port: u16,
 }
 
+pub struct Answer {
+    pub refusal: Option<String>,
+    pub warnings: Vec<String>,
+    /// As the server would store it, unless it refuses.
+    pub object: Value,
+}
+
 impl Judge {
     pub fn start() -> Judge {
         Judge::start_with(Options::default())
@@ -44,23 +51,40 @@ impl Judge {
         refusal
     }
 
+    /// Dry-runs the creation of `object` in the collection at `path`.
+    pub fn create(&self, path: &str, object: &Value) -> Answer {
+        self.send("POST", &format!("{path}?fieldValidation=Strict&dryRun=All"), &object.to_string())
+    }
+
+    /// The same by server-side apply, which checks types more strictly.
+    pub fn apply(&self, path: &str, object: &Value) -> Answer {
+        let name = object["metadata"]["name"].as_str().unwrap();
+        self.send("PATCH", &format!("{path}/{name}?fieldManager=test&dryRun=All"), &object.to_string())
+    }
+
     fn request(&self, method: &str, path: &str, body: &str) -> Option<String> {
+        self.send(method, path, body).refusal
+    }
+
+    fn send(&self, method: &str, path: &str, body: &str) -> Answer {
+        let form = if method == "POST" { "json" } else { "apply-patch+yaml" };
         let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).unwrap();
-        let headers =
-            format!("Host: 127.0.0.1\r\nContent-Type: application/apply-patch+yaml\r\nContent-Length: {}", body.len());
+        let headers = format!("Host: 127.0.0.1\r\nContent-Type: application/{form}\r\nContent-Length: {}", body.len());
         stream.write_all(format!("{method} {path} HTTP/1.0\r\n{headers}\r\n\r\n{body}").as_bytes()).unwrap();
         let mut response = String::new();
         stream.read_to_string(&mut response).unwrap();
         let (head, body) = response.split_once("\r\n\r\n").unwrap();
         let status: u16 = head.split(' ').nth(1).unwrap().parse().unwrap();
-        let message =
-            serde_json::from_str::<Value>(body).ok().and_then(|body| Some(body["message"].as_str()?.to_owned()));
-        match status {
+        let object: Value = serde_json::from_str(body).unwrap_or_default();
+        let message = object["message"].as_str().map(str::to_owned);
+        let refusal = match status {
             200 | 201 => None,
             // Server-side apply answers a wrong type, an unknown field or a repeated key with 500.
             400 | 403 | 404 | 405 | 409 | 422 | 500 => Some(message.unwrap_or_else(|| body.to_owned())),
             _ => panic!("no verdict on {path}: {response}"),
-        }
+        };
+        let warnings = head.lines().filter_map(|line| line.strip_prefix("Warning: ")).map(str::to_owned).collect();
+        Answer { refusal, warnings, object }
     }
 }
 
@@ -70,7 +94,7 @@ fn without_finalizers(object: &Value) -> Value {
     object
 }
 
-fn path(object: &Value) -> String {
+pub fn path(object: &Value) -> String {
     let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or("");
     let escaped = |pointer| text(pointer).bytes().map(|byte| format!("%{byte:02X}")).collect::<String>();
     let row = format!("kind\t{}\t{}\t", text("/apiVersion"), text("/kind"));

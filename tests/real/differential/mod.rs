@@ -2,6 +2,7 @@
 //!
 //! `--nocapture` prints the figures and each miss. `DIFFERENTIAL_SEED` picks another set of changes.
 
+mod custom;
 mod judge;
 mod mutate;
 mod pod_security;
@@ -13,9 +14,26 @@ use judge::Judge;
 use mutate::Mutator;
 use rayon::prelude::*;
 use serde_json::Value;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 const CHANGES: [(&str, usize); 3] = [("Deployment", 900), ("Service", 400), ("NetworkPolicy", 200)];
+
+fn seed() -> u64 {
+    std::env::var("DIFFERENTIAL_SEED").map_or(1, |seed| seed.parse().unwrap())
+}
+
+/// Checks the project in one run. Gives each error and warning as `SEVERITY: MESSAGE`, by the name of its object.
+fn messages_by_name(project: &Scratch) -> BTreeMap<String, Vec<String>> {
+    let mut messages: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    let report = project.opless(&["check", "--format", "json"]).json();
+    for said in report["diagnostics"].as_array().unwrap().iter().filter(|said| said["severity"] != "note") {
+        let text = |key: &str| said[key].as_str().unwrap_or_else(|| panic!("{said}"));
+        let name = text("object").rsplit([' ', '/']).next().unwrap();
+        assert!(!text("object").contains("Admission") && !text("object").contains("Definition"), "{said}");
+        messages.entry(name.to_owned()).or_default().push(format!("{}: {}", text("severity"), text("message")));
+    }
+    messages
+}
 
 #[test]
 #[ignore = "needs real programs"]
@@ -41,8 +59,7 @@ fn blind_changes_get_the_verdict_of_the_server() {
         scratch.opless_with(&["render", "-"], seed.to_string()).success();
     }
 
-    let seed = std::env::var("DIFFERENTIAL_SEED").map_or(1, |seed| seed.parse().unwrap());
-    let mut mutator = Mutator::new(seed, seeds);
+    let mut mutator = Mutator::new(seed(), seeds);
     let (mut total, mut wrongly_refused) = (Tally::default(), Vec::new());
     for (kind, count) in CHANGES {
         let (mut tally, mut seen) = (Tally::default(), BTreeSet::new());

@@ -1,6 +1,8 @@
 //! The forms that Kubernetes demands of names and other short strings, each with the words that explain it.
 
-use super::address;
+use std::net::{IpAddr, Ipv4Addr};
+
+use ipnet::IpNet;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Syntax {
@@ -70,8 +72,8 @@ impl Syntax {
                 let is_part = |part: &str| is_word(part.strip_prefix('_').unwrap_or(part), is_lower, b"-_");
                 text == "." || (name.len() <= 253 && name.split('.').all(is_part))
             }
-            Syntax::Ip => address::ip(text).is_some(),
-            Syntax::Cidr => address::cidr(text).is_some(),
+            Syntax::Ip => ip(text).is_some(),
+            Syntax::Cidr => cidr(text).is_some(),
         }
     }
 
@@ -156,4 +158,28 @@ fn is_qualified(text: &str, is_prefix_part: impl Fn(&str) -> bool) -> bool {
         Some((prefix, name)) => prefix.len() <= 253 && prefix.split('.').all(is_prefix_part) && is_name(name),
         None => is_name(text),
     }
+}
+
+/// As an API server reads it: leading zeros pass, and so do host bits in a range.
+pub fn ip(text: &str) -> Option<IpAddr> {
+    as_written(text).map(|ip| ip.to_canonical())
+}
+
+pub fn cidr(text: &str) -> Option<IpNet> {
+    let (address, prefix) = text.split_once('/')?;
+    IpNet::new(as_written(address)?, byte(prefix)?).ok()
+}
+
+fn as_written(text: &str) -> Option<IpAddr> {
+    if text.contains(':') {
+        return text.parse().ok();
+    }
+    let mut parts = text.split('.');
+    let mut next = || byte(parts.next()?);
+    let ip = Ipv4Addr::new(next()?, next()?, next()?, next()?);
+    parts.next().is_none().then_some(ip.into())
+}
+
+fn byte(text: &str) -> Option<u8> {
+    text.parse().ok().filter(|_| !text.starts_with('+'))
 }
