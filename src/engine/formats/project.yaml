@@ -42,6 +42,10 @@ properties:
     description: Files and folders of CRDs or OpenAPI v3 documents, to validate and merge by.
     type: array
     items: {type: string, minLength: 1}
+  policies:
+    description: Files and folders of ValidatingAdmissionPolicies, with their bindings and parameters, to judge manifests by.
+    type: array
+    items: {type: string, minLength: 1}
   output:
     description: The folder that render writes and check compares.
     type: string

@@ -15,6 +15,7 @@ use crate::data::node::Node;
 use crate::data::source::Sources;
 use crate::engine::pack::Pack;
 use crate::engine::snapshot::Observed;
+use crate::kubernetes::policy::Policies;
 use crate::kubernetes::schema::Registry;
 
 #[derive(Clone)]
@@ -24,6 +25,7 @@ pub struct Project {
     /// Sorted by name.
     pub packs: Vec<Arc<Pack>>,
     pub registry: Arc<Registry>,
+    pub policies: Arc<Policies>,
     /// As written, in no meaningful order.
     pub objects: Vec<Node>,
     pub observed: Arc<Observed>,

@@ -85,6 +85,7 @@ pub struct Settings {
     /// Where `opless.lock` and `opless-packs/` are. `None` for the working directory.
     pub lock_folder: Option<PathBuf>,
     pub schemas: Vec<Named>,
+    pub policies: Vec<Named>,
     pub output: Option<PathBuf>,
     /// The name of the notice of waits in the output folder, if it has one.
     pub wait_notice: Option<SmolStr>,
@@ -151,6 +152,7 @@ impl Settings {
             packs: project.get("packs").map(packs).transpose()?,
             lock_folder: Some(root.to_owned()),
             schemas: paths(&project["schemas"]),
+            policies: paths(&project["policies"]),
             output: project["output"].as_str().map(|output| root.join(output)),
             wait_notice: project["waitNotice"].scalar_text(),
             lenient: project["validate"].text() == "warn",
@@ -220,6 +222,7 @@ impl Default for Settings {
             packs: None,
             lock_folder: None,
             schemas: Vec::new(),
+            policies: Vec::new(),
             output: None,
             wait_notice: None,
             cluster: "local".into(),

@@ -15,6 +15,7 @@ mod order;
 mod output_budget;
 mod patches;
 mod pod_security;
+mod policy;
 mod prepare;
 mod prospect;
 mod recall;
@@ -126,8 +127,8 @@ pub struct Rendering {
 
 /// Renders every cluster. On failure, the diagnostics are tidy, and include the warnings.
 pub fn render(project: &Project, options: &Options, previous: &dyn PreviousOutput) -> Result<Rendering, Diagnostics> {
-    let options =
-        &Options { text_only: options.text_only && project.settings.pod_security.is_none(), ..options.clone() };
+    let needs_trees = project.settings.pod_security.is_some() || !project.policies.is_empty();
+    let options = &Options { text_only: options.text_only && !needs_trees, ..options.clone() };
     let mut prepared = prepare(project, options.allow_empty);
     let mut expansion = expand(project, &prepared, &project.observed, options);
     let mut diagnostics = project.remarks.clone();
@@ -156,6 +157,7 @@ pub fn render(project: &Project, options: &Options, previous: &dyn PreviousOutpu
     order::sort(&mut manifests);
     diagnostics.extend(cross_checks::check(&manifests, &prepared.resources, project));
     diagnostics.extend(pod_security::check(&manifests, &prepared.resources, project));
+    diagnostics.extend(policy::check(&manifests, &prepared.resources, project));
 
     let mut clusters: BTreeSet<SmolStr> = project.observed.clusters.keys().cloned().collect();
     let occupied: Vec<SmolStr> =

@@ -3,6 +3,7 @@
 mod gaps;
 mod non_resources;
 mod packs;
+mod policies;
 mod resources;
 mod settings;
 
@@ -49,6 +50,7 @@ pub fn project_with(settings: Settings, files: &Files, given: Vec<Node>) -> Resu
     }
     // A CRD that the project applies is a schema that it knows.
     objects.iter().filter(|object| is_crd(object)).for_each(|crd| _ = registry.add(crd));
+    let policies = Arc::new(policies::load(&settings, files, &mut registry, &mut remarks));
     remarks.extend(packs.iter().flatten().flat_map(Pack::unused_files));
     let observed = observed.map_err(|errors| remarks.extend(errors));
     match (packs.map_err(|errors| remarks.extend(errors)), observed) {
@@ -57,6 +59,7 @@ pub fn project_with(settings: Settings, files: &Files, given: Vec<Node>) -> Resu
             sources: files.sources.clone(),
             packs: packs.into_iter().map(Arc::new).collect(),
             registry: Arc::new(registry),
+            policies,
             objects,
             observed: Arc::new(observed),
             remarks,

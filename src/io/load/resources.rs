@@ -99,7 +99,12 @@ impl Finder<'_> {
         let snapshots = settings.observed.iter().map(|snapshot| &snapshot.file.path);
         let others = snapshots.chain(packs).chain(&settings.output).chain(&settings.replaced);
         let excluded: Vec<PathBuf> = others.filter_map(|path| self.files.real(path).ok()).collect();
+        let policies: Vec<PathBuf> =
+            settings.policies.iter().filter_map(|named| self.files.real(&named.path).ok()).collect();
         for named in &settings.resources {
+            // Policies are resources too if the project names them, and not only a folder above them.
+            let is_unnamed = |policy: &&PathBuf| !self.files.real(&named.path).is_ok_and(|own| own.starts_with(policy));
+            let excluded: Vec<PathBuf> = excluded.iter().chain(policies.iter().filter(is_unnamed)).cloned().collect();
             if let Err(errors) = self.path(named, root.as_deref(), &excluded) {
                 self.diagnostics.extend(
                     errors

@@ -4,6 +4,7 @@
 mod cel;
 mod change;
 mod pod_security;
+mod policies;
 mod releases;
 mod typed;
 mod ways_out;

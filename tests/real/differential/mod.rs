@@ -6,6 +6,7 @@ mod custom;
 mod judge;
 mod mutate;
 mod pod_security;
+mod policies;
 mod releases;
 
 use crate::support;

@@ -1,0 +1,67 @@
+//! Holds every final manifest to the project's admission policies.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use super::{Manifest, Resource, verdict};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity, count, quote};
+use crate::data::node::Node;
+use crate::engine::project::Project;
+use crate::kubernetes::policy::{Doubt, Finding, Judge, Subject};
+
+/// `manifests` must be sorted by cluster, and have their trees.
+pub fn check(manifests: &[Manifest], resources: &[Resource], project: &Project) -> Diagnostics {
+    let (policies, settings) = (&*project.policies, &project.settings);
+    if policies.is_empty() {
+        return Vec::new();
+    }
+    let filled =
+        |manifest: &Manifest| settings.placeholders.fill(&manifest.node).unwrap_or_else(|| manifest.node.clone());
+    let resource = |manifest: &Manifest| manifest.resource.map(|index| &resources[index]);
+    let (mut diagnostics, mut doubts) = (Vec::new(), BTreeMap::<Doubt, Vec<&Manifest>>::new());
+    for cluster in manifests.chunk_by(|a, b| a.cluster == b.cluster) {
+        let declared: Vec<Node> = cluster.par_iter().filter(|it| policies.read_by_any(&it.node)).map(filled).collect();
+        let judge = Judge::new(policies, declared, &project.registry, &settings.namespace);
+        let findings = cluster.par_iter().flat_map_iter(|manifest| {
+            let (node, schema) = (filled(manifest), verdict::schema_of(project, &manifest.node, resource(manifest)));
+            judge.check(&Subject::new(&node, schema.as_deref())).into_iter().map(move |finding| (manifest, finding))
+        });
+        for (manifest, finding) in findings.collect::<Vec<_>>() {
+            match finding {
+                Finding::Refusal(mut fault, origin) => {
+                    if manifest.id.is_secret() {
+                        fault.hide_stray_key(&manifest.node);
+                    }
+                    let held = "this manifest is held as it was last synced; mend it with a patch, or end the wait";
+                    let diagnostic = verdict::place(project, &fault, &manifest.node, resource(manifest));
+                    diagnostics.push(
+                        diagnostic.labelled(origin, "the policy").maybe_hint(manifest.held.map(|_| held.to_owned())),
+                    );
+                }
+                Finding::Doubt(doubt) => doubts.entry(doubt).or_default().push(manifest),
+            }
+        }
+    }
+    diagnostics.extend(doubts.into_iter().map(|(doubt, manifests)| say_once(&doubt, manifests)));
+    diagnostics
+}
+
+fn say_once(doubt: &Doubt, mut manifests: Vec<&Manifest>) -> Diagnostic {
+    manifests.dedup_by(|a, b| std::ptr::eq(*a, *b));
+    let which = match &manifests[..] {
+        [first, rest @ ..] if !rest.is_empty() => format!("{} and {}", first.id, count(rest.len(), "other manifest")),
+        only => only.iter().map(|manifest| manifest.id.to_string()).collect(),
+    };
+    let (policy, what) = (quote(&doubt.policy), doubt.depends_on);
+    let (severity, message) = match doubt.is_broken {
+        true => {
+            (Severity::Warning, format!("the policy {policy} refuses {which} if it applies, which depends on {what}"))
+        }
+        false => (
+            Severity::Note,
+            format!("the policy {policy} was not checked in full on {which}, since it depends on {what}"),
+        ),
+    };
+    Diagnostic::new(severity, message).maybe_hint(doubt.hint.map(str::to_owned))
+}

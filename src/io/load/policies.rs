@@ -1,0 +1,31 @@
+//! Reads the files under `policies`.
+
+use super::read_all;
+use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
+use crate::data::source::Role;
+use crate::engine::project::Settings;
+use crate::io::files::Files;
+use crate::kubernetes::object;
+use crate::kubernetes::policy::{POLICY, Policies};
+use crate::kubernetes::schema::{Registry, is_crd};
+
+/// A CRD among them goes into `registry`, since a parameter takes its defaults from it.
+pub fn load(settings: &Settings, files: &Files, registry: &mut Registry, remarks: &mut Diagnostics) -> Policies {
+    let (mut objects, earlier) = (Vec::new(), remarks.len());
+    for named in &settings.policies {
+        let read = read_all(named, Role::Pack, files).map_err(|error| remarks.push(error)).unwrap_or_default();
+        for document in read.into_iter().flat_map(|(_, documents)| documents) {
+            let is_kustomization = document["apiVersion"].text().starts_with("kustomize.config.k8s.io/");
+            if super::non_resources::looks_like_object(&document) && !is_kustomization {
+                object::flatten_lists(document, &mut objects);
+            }
+        }
+    }
+    objects.iter().filter(|object| is_crd(object)).for_each(|crd| _ = registry.add(crd));
+    let has_none = objects.iter().all(|object| object["kind"].text() != POLICY) && !has_errors(&remarks[earlier..]);
+    if let Some(first) = settings.policies.first().filter(|_| has_none) {
+        let error = Diagnostic::error(format!("`policies` holds no {POLICY}, so nothing would be judged"));
+        remarks.push(error.at(first.origin));
+    }
+    Policies::read(objects, remarks)
+}
