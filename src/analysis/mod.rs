@@ -1,5 +1,6 @@
 //! What is computed from a project or a rendering, for the commands that report. All of it is pure.
 
+pub mod adopt;
 pub mod breaking;
 pub mod catalog;
 pub mod diff;

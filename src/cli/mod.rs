@@ -1,5 +1,6 @@
 //! The command line: one file for each command. Stdout carries data only; all that is for people goes to stderr.
 
+mod adopt;
 mod argocd;
 mod base;
 mod check;
@@ -49,6 +50,7 @@ enum Command {
     Status(status::Status),
     Observe(observe::Observe),
     Drift(drift::Drift),
+    Adopt(adopt::Adopt),
     Diff(diff::Diff),
     Test(test::Test),
     Explain(explain::Explain),
@@ -87,6 +89,7 @@ impl Command {
             Command::Status(command) => command.run(console),
             Command::Observe(command) => command.run(console),
             Command::Drift(command) => command.run(console),
+            Command::Adopt(command) => command.run(console),
             Command::Diff(command) => command.run(console),
             Command::Test(command) => command.run(console),
             Command::Explain(command) => command.run(console),

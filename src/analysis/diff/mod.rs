@@ -10,11 +10,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use smol_str::SmolStr;
 
+pub use effect::{Effect, effect};
 pub use fields::without_secrets;
 pub use show::{json, markdown, text};
 pub use verdict::refusals;
 
-use self::effect::Effect;
 use self::fields::Field;
 use crate::data::node::Node;
 use crate::data::source::Origin;

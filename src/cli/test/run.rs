@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Parser;
 
+use crate::analysis::adopt::with_hazards;
 use crate::analysis::diff::without_secrets;
 use crate::cli::flags::Flags;
 use crate::data::diagnostic::{self, Diagnostic, Diagnostics};
@@ -58,6 +59,7 @@ pub fn run(folder: &Path, suite: &Settings, sources_of: &Files) -> Result<Run, D
         })?;
     let result = settings(&request.overrides, suite, &files).and_then(|settings| {
         let project = load::project(settings, &files)?;
+        let project = if case["hazards"].as_bool() == Some(true) { with_hazards(&project) } else { project };
         request.render(&project, &files)
     });
     Ok(Run { files, case, result })

@@ -10,6 +10,7 @@ properties:
   kind: {type: string, enum: [Case]}
   description: {type: string}
   args: {$ref: "#/definitions/texts", description: "Flags of render. Paths are relative to the case."}
+  hazards: {type: boolean, description: "Run the packs' hazards in place of their templates. Each is a warning."}
   expect:
     type: object
     properties:

@@ -58,6 +58,14 @@ properties:
             properties:
               file: {type: string}
               each: {type: string}
+        hazards:
+          description: Like templates, but only opless adopt runs them, on live facts. Each warning is a hazard.
+          type: array
+          items:
+            required: [file]
+            properties:
+              file: {type: string}
+              each: {type: string}
   observes:
     description: What templates may look up in a snapshot. Names and labels can always be read.
     type: array
@@ -77,6 +85,20 @@ properties:
           items: {type: string}
         lastKnown:
           description: Those of the fields whose last value is better than none, such as an address.
+          type: array
+          items: {type: string}
+  hazardsObserve:
+    description: What hazards may look up in a cluster besides. None of it gets into a snapshot.
+    type: array
+    items:
+      type: object
+      required: [apiVersion, kind]
+      properties:
+        apiVersion: {type: string}
+        kind: {type: string}
+        scope: {type: string, enum: [Namespaced, Cluster]}
+        fields:
+          description: Dotted paths, which pass through lists.
           type: array
           items: {type: string}
   renders:

@@ -14,6 +14,7 @@ use crate::engine::template::{Engine, TemplateFile};
 use crate::kubernetes::object::split_api_version;
 use crate::kubernetes::schema::{Crd, KindSchema, is_crd};
 
+#[derive(Clone)]
 pub struct Compiled {
     pub engine: Arc<Engine>,
     /// In the order of the pack's kinds.
@@ -22,6 +23,7 @@ pub struct Compiled {
     pub renders: Vec<Option<Arc<KindSchema>>>,
 }
 
+#[derive(Clone)]
 pub struct CompiledKind {
     /// In the order of the kind's versions.
     pub schemas: Vec<Arc<KindSchema>>,

@@ -18,6 +18,7 @@ pub struct Written {
 }
 
 /// An entry of `kinds`.
+#[derive(Clone)]
 pub struct PackKind {
     pub group: SmolStr,
     pub kind: SmolStr,
@@ -27,10 +28,13 @@ pub struct PackKind {
     pub namespaced: Option<bool>,
     pub schema: Written,
     pub templates: Vec<TemplateEntry>,
+    /// The templates that only `opless adopt` runs.
+    pub hazards: Vec<TemplateEntry>,
     pub origin: Origin,
 }
 
 /// An entry of a kind's `templates`.
+#[derive(Clone)]
 pub struct TemplateEntry {
     pub file: Written,
     /// The expression that gives the items, one run for each.
@@ -48,6 +52,7 @@ pub struct Renders {
 }
 
 /// A kind that templates may look up in snapshots.
+#[derive(Clone)]
 pub struct Observes {
     pub api_version: SmolStr,
     pub kind: SmolStr,
@@ -85,6 +90,7 @@ impl PackKind {
             namespaced: stated_scope(entry),
             schema: Written::new(&entry["schema"]),
             templates: entry["templates"].items().iter().map(template).collect(),
+            hazards: entry["hazards"].items().iter().map(template).collect(),
             origin: entry.origin,
         }
     }

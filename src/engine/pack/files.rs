@@ -19,6 +19,7 @@ pub trait PackFolder {
     }
 }
 
+#[derive(Clone)]
 pub struct PackFiles {
     folder: String,
     /// Every file in the folder, sorted.

@@ -7,6 +7,7 @@ mod builtin;
 mod compiled;
 mod definition;
 mod files;
+mod hazards;
 mod lint;
 pub mod release;
 pub mod remote;
@@ -39,6 +40,7 @@ use crate::kubernetes::schema::Ty;
 
 pub const MANIFEST: &str = "pack.yaml";
 
+#[derive(Clone)]
 pub struct Pack {
     pub name: SmolStr,
     pub is_builtin: bool,
@@ -48,6 +50,8 @@ pub struct Pack {
     pub release: release::Release,
     pub kinds: Vec<PackKind>,
     pub observes: Vec<Observes>,
+    /// What its `hazards` may look up: `observes`, and `hazardsObserve` too.
+    hazards_observe: Vec<Observes>,
     pub renders: Vec<Renders>,
     /// The `values` of `pack.yaml`.
     pub defaults: Node,
@@ -82,11 +86,12 @@ impl Pack {
         let kinds: Vec<PackKind> = manifest["kinds"].items().iter().map(PackKind::new).collect();
         let renders: Vec<Renders> = manifest["renders"].items().iter().map(Renders::new).collect();
         let named = (kinds.iter())
-            .flat_map(|kind| kind.templates.iter().map(|entry| &entry.file).chain([&kind.schema]))
+            .flat_map(|kind| kind.templates.iter().chain(&kind.hazards).map(|entry| &entry.file).chain([&kind.schema]))
             .chain(renders.iter().flat_map(|entry| &entry.schema));
         let files = PackFiles::read(folder, named.map(Written::file).chain(values_schema::file(&manifest)))
             .map_err(|why| Diagnostic::error(format!("cannot read {}: {why}", folder.name())))?;
         let defaults = manifest.get("values").cloned().unwrap_or_else(|| Node::map([], manifest.origin));
+        let for_hazards = ["observes", "hazardsObserve"].map(|key| manifest[key].items());
         let pack = Pack {
             name: name.text().into(),
             origin: name.origin,
@@ -95,6 +100,7 @@ impl Pack {
             is_builtin,
             kinds,
             observes: definition::observes(&manifest["observes"], &mut errors),
+            hazards_observe: definition::observes(&Node::list(for_hazards.concat(), manifest.origin), &mut errors),
             renders,
             values: defaults.clone(),
             values_ty: values::type_of(&defaults),

@@ -18,7 +18,7 @@ fn section<'a>(help: &'a str, heading: &'a str) -> impl Iterator<Item = &'a str>
 }
 
 fn needs_server(example: &str) -> bool {
-    let is_live = ["opless observe", "opless drift"].iter().any(|command| example.contains(command));
+    let is_live = ["opless observe", "opless drift", "opless adopt"].iter().any(|command| example.contains(command));
     example.contains("kubectl ")
         || example.contains("oci://")
         || (is_live && !example.contains("--from") && !example.contains("--rbac"))

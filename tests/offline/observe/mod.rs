@@ -1,5 +1,6 @@
-//! `observe`, holding, `drift` and `status`, on dumps and against a mock API server on loopback.
+//! `observe`, holding, `drift`, `adopt` and `status`, on dumps and against a mock API server on loopback.
 
+mod adopt;
 mod drift;
 mod holding;
 #[cfg(feature = "cluster")]

@@ -1,0 +1,113 @@
+//! `opless adopt`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use serde_json::json;
+use smol_str::SmolStr;
+
+use super::clusters::{Choice, ClusterFlags, Place, Session};
+use super::flags::Flags;
+use super::progress::Progress;
+use super::{Console, Exit};
+use crate::analysis::adopt::{self, Adoption};
+use crate::data::diagnostic::{self, Diagnostics, has_errors};
+use crate::io::files::Files;
+
+const EXAMPLES: &str = "Examples:
+  opless adopt
+  opless adopt --format script > take-over.sh
+  kubectl get deployments,services,secrets -n shop -o yaml --show-managed-fields | opless adopt --from -";
+
+/// Say what the first sync would do to objects that an operator, Helm or kubectl made
+///
+/// Lists each object's fate and every hazard, and exits with 1 while any hazard is left. It changes nothing itself.
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Adopt {
+    /// A folder with an opless.yaml, or files and folders of resources, or - for standard input
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<PathBuf>,
+    /// The form of the report; `script` is the kubectl commands that clear the hazards
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    clusters: ClusterFlags,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Script,
+}
+
+struct Found {
+    adoption: Adoption,
+    places: BTreeMap<SmolStr, Place>,
+    default_cluster: SmolStr,
+}
+
+impl Adopt {
+    pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
+        let found = self.find(&console.files);
+        if self.format == Format::Json {
+            let (mut report, remarks) = match &found {
+                Ok(Found { adoption, .. }) => (adopt::json(adoption), &adoption.remarks),
+                Err(errors) => (json!({}), errors),
+            };
+            report["diagnostics"] = console.json(remarks);
+            console.print_json(&report)?;
+        }
+        let Found { adoption, places, default_cluster } = found?;
+        let report = match self.format {
+            Format::Text => Some(adopt::text(&adoption, &default_cluster)),
+            Format::Script => {
+                let contexts = places.iter().map(|(cluster, place)| match place {
+                    Place::Context(name) => (cluster, name.as_deref()),
+                    Place::Dumps(_) => (cluster, None),
+                });
+                Some(adopt::script(&adoption, &contexts.collect())?)
+            }
+            Format::Json => None,
+        };
+        if let Some(report) = report {
+            console.report(adoption.remarks.clone());
+            console.print(&report)?;
+            console.say(&adopt::summary(&adoption));
+        }
+        Ok(if adoption.is_safe() { Exit::Fine } else { Exit::Differences })
+    }
+
+    fn find(&self, files: &Files) -> Result<Found, Diagnostics> {
+        let request = self.flags.request();
+        let project = request.load(&self.paths, files)?;
+        let rendering = request.render(&project, files)?;
+        let default = &project.settings.cluster;
+        // A cluster that has no place is a hazard, so it needs no warning.
+        let (places, _) = self.clusters.places(&Choice {
+            known: rendering.clusters.iter().map(SmolStr::as_str).collect(),
+            default,
+            selected: self.flags.cluster.as_deref(),
+            lack: "manifests",
+            optional: &|_| true,
+        })?;
+        let (session, progress) = (Session::new()?, Progress::default());
+        let readers =
+            places.iter().map(|(cluster, place)| self.clusters.open(cluster, place, &session, files, &progress));
+        let readers = readers.collect::<Result<Vec<_>, _>>()?;
+        let by_cluster = places.keys().zip(readers.iter().map(|reader| &**reader as _)).collect();
+        let mut adoption = Adoption::new(&project, &rendering, &by_cluster)?;
+        if self.flags.strict {
+            diagnostic::make_strict(&mut adoption.remarks);
+        }
+        if has_errors(&adoption.remarks) {
+            return Err(adoption.remarks);
+        }
+        adoption.remarks.extend(rendering.remarks.iter().cloned());
+        Ok(Found { adoption, places, default_cluster: default.clone() })
+    }
+}

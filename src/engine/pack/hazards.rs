@@ -1,0 +1,17 @@
+//! A pack as `opless adopt` runs it. Its `hazards` take the place of its templates, so no render can ever meet them.
+
+use std::sync::OnceLock;
+
+use super::{Pack, PackKind};
+
+impl Pack {
+    pub fn for_hazards(&self) -> Pack {
+        let kind = |kind: &PackKind| PackKind { templates: kind.hazards.clone(), ..kind.clone() };
+        Pack {
+            kinds: self.kinds.iter().map(kind).collect(),
+            observes: self.hazards_observe.clone(),
+            compiled: OnceLock::new(),
+            ..self.clone()
+        }
+    }
+}
