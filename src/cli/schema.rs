@@ -42,8 +42,9 @@ impl Schema {
         if kinds.is_empty() {
             return Err(Diagnostic::error("the project has no packs").hint("name one with `--packs`").into());
         } else if self.crd {
-            let text = |kind| format!("---\n{}", yaml::to_string(&export::crd(kind, &project.sources)));
-            console.print(&kinds.iter().map(text).collect::<String>())?;
+            let text = |entries| format!("---\n{}", yaml::to_string(&export::crd(entries, &project.sources)));
+            let each = kinds.chunk_by(|a, b| (&a.stated.group, &a.stated.kind) == (&b.stated.group, &b.stated.kind));
+            console.print(&each.map(text).collect::<String>())?;
         } else {
             console.print_json(&export::of_kinds(&kinds, name.is_none()))?;
         }

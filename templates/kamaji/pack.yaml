@@ -33,6 +33,7 @@ kinds:
       - tenant/kube-proxy.yaml.j2
       - tenant/konnectivity-rbac.yaml.j2
       - tenant/konnectivity-agent.yaml.j2
+    hazards: [hazards/storage.yaml.j2, hazards/keys.yaml.j2]
   - group: kamaji.clastix.io
     kind: DataStore
     versions: [v1alpha1]
@@ -68,6 +69,16 @@ observes:
       - metadata.annotations["cert-manager.io/certificate-name"]
       - metadata.annotations["cert-manager.io/certificate-revision"]
       - status.certificate
+
+hazardsObserve:
+  - apiVersion: apps/v1
+    kind: Deployment
+    fields: [spec.template.spec.containers.args]
+  - apiVersion: kamaji.clastix.io/v1alpha1
+    kind: TenantControlPlane
+    fields: [status.storage.dataStoreName, status.storage.setup.schema, status.storage.setup.user]
+  # It has the names of a Secret's keys, and none of their values.
+  - {apiVersion: v1, kind: Secret, fields: [metadata.managedFields]}
 
 renders:
   - {apiVersion: v1, kind: ConfigMap}

@@ -32,6 +32,25 @@ properties:
       ingressClass:
         x-opless-ignored: >-
           the operator does not read it either. Set CONTROLLER_INGRESS_CLASS on the container `controller`
+      watchNamespaces:
+        description: Limits the controller, and its rights, to some namespaces.
+        type: object
+        required: [type]
+        x-kubernetes-validations:
+          - {rule: "(self.type == 'list') == has(self.list)", message: "`list` goes with the type `list`, and only with it"}
+        properties:
+          type: {description: "`own` is this namespace. A `list` includes it too.", type: string, enum: [all, list, own]}
+          list: {description: The namespaces., type: array, items: {type: string, minLength: 1}}
+      keep:
+        description: An addition of opless's. The names and the selector that the operator chose, to take its objects over.
+        type: object
+        properties:
+          deployment: {description: The name of the Deployment., type: string, minLength: 1}
+          selector:
+            description: The Deployment's `matchLabels`. All that selects its pods follows.
+            type: object
+            minProperties: 1
+            additionalProperties: {type: string}
       extensions:
         description: Not supported; it must be empty.
         type: array

@@ -45,6 +45,18 @@ properties:
                   behavior:
                     description: How fast to scale in each direction.
                     $ref: io.k8s.api.autoscaling.v2.HorizontalPodAutoscalerBehavior
+          labels:
+            description: Put on the Deployment alone. The pack's own labels win.
+            type: object
+            additionalProperties: {type: string}
+          annotations:
+            description: Put on the Deployment alone.
+            type: object
+            additionalProperties: {type: string}
+          hardened:
+            description: Runs Kong as a user that is not root, on a read-only file system.
+            type: string
+            enum: [enabled, disabled]
           rollout:
             x-opless-unsupported: >-
               a blue/green rollout needs the previous spec. Declare two DataPlanes and switch with the annotation
@@ -67,15 +79,30 @@ properties:
                     fieldPath: .externalTrafficPolicy
                     message: "a ClusterIP Service takes no `externalTrafficPolicy`; remove it, or use type LoadBalancer"
                 properties:
+                  name:
+                    description: The name of the Service. A load balancer keeps its address only under its old name.
+                    type: string
                   type:
                     description: The type of the Service.
                     type: string
-                    enum: [LoadBalancer, ClusterIP]
+                    enum: [LoadBalancer, NodePort, ClusterIP]
                     default: LoadBalancer
                   externalTrafficPolicy:
-                    description: Local keeps the client's address. Only for a LoadBalancer.
+                    description: Local keeps the client's address. Not for a ClusterIP.
                     type: string
                     enum: [Cluster, Local]
+                  internalTrafficPolicy:
+                    description: Local keeps traffic from within the cluster on its node.
+                    type: string
+                    enum: [Cluster, Local]
+                  trafficDistribution:
+                    description: Which pods are preferred.
+                    type: string
+                    enum: [PreferSameZone, PreferSameNode]
+                  labels:
+                    description: Put on this Service alone. The pack's own labels win.
+                    type: object
+                    additionalProperties: {type: string}
                   annotations:
                     description: Put on this Service alone.
                     type: object
@@ -88,7 +115,7 @@ properties:
                       required: [port]
                       properties:
                         name:
-                          description: Has no effect, as in the operator. The port is named port-NUMBER.
+                          description: Has no effect. The port is named port-NUMBER.
                           type: string
                         port: {description: The Service's port., type: integer, minimum: 1, maximum: 65535}
                         targetPort:
@@ -97,6 +124,8 @@ properties:
                           minimum: 1
                           maximum: 65535
                           default: 8000
+                        nodePort: {description: The port on each node. Not for a ClusterIP., type: integer, minimum: 1, maximum: 65535}
+                        protocol: {description: UDP needs a listener in KONG_STREAM_LISTEN., type: string, enum: [TCP, UDP], default: TCP}
           konnectCertificate:
             x-opless-unsupported: >-
               only Kong's Enterprise operator acts on it. Declare a cert-manager Certificate, and mount its Secret
@@ -130,6 +159,17 @@ properties:
                     description: When a pod that is not ready may be evicted.
                     type: string
                     enum: [IfHealthyBudget, AlwaysAllow]
+      keep:
+        description: An addition of opless's. The names and the selector that the operator chose, to take its objects over.
+        type: object
+        properties:
+          deployment: {description: The name of the Deployment., type: string, minLength: 1}
+          adminService: {description: The name of the admin API's Service., type: string, minLength: 1}
+          selector:
+            description: The Deployment's `matchLabels`. All that selects its pods follows.
+            type: object
+            minProperties: 1
+            additionalProperties: {type: string}
       extensions:
         description: Not supported; it must be empty.
         type: array

@@ -13,15 +13,36 @@ kinds:
       - dataplane/certificate.yaml.j2
       - dataplane/availability.yaml.j2
       - dataplane/networkpolicy.yaml.j2
+    hazards: [hazards/dataplane.yaml.j2]
   - group: gateway-operator.konghq.com
     kind: ControlPlane
     versions: [v1beta1]
     schema: controlplane.schema.yaml
     templates:
-      - controlplane/deployment.yaml.j2
-      - controlplane/rbac.yaml.j2
+      - {file: controlplane/deployment.yaml.j2, each: 'fragment("controlplane/v1beta1.yaml.j2")'}
+      - {file: controlplane/rbac.yaml.j2, each: 'fragment("controlplane/v1beta1.yaml.j2")'}
       - controlplane/certificate.yaml.j2
       - controlplane/webhook.yaml.j2
+    hazards:
+      - {file: hazards/controlplane.yaml.j2, each: 'fragment("controlplane/v1beta1.yaml.j2")'}
+  - group: gateway-operator.konghq.com
+    kind: ControlPlane
+    versions: [v2beta1]
+    schema: controlplane-v2beta1.schema.yaml
+    templates:
+      - {file: controlplane/deployment.yaml.j2, each: 'fragment("controlplane/v2beta1.yaml.j2")'}
+      - {file: controlplane/rbac.yaml.j2, each: 'fragment("controlplane/v2beta1.yaml.j2")'}
+      - controlplane/certificate.yaml.j2
+      - controlplane/webhook.yaml.j2
+    hazards:
+      - {file: hazards/controlplane.yaml.j2, each: 'fragment("controlplane/v2beta1.yaml.j2")'}
+hazardsObserve:
+  - {apiVersion: v1, kind: Service}
+  - {apiVersion: apps/v1, kind: Deployment, fields: [spec.selector.matchLabels]}
+  - apiVersion: gateway.networking.k8s.io/v1
+    kind: GatewayClass
+    scope: Cluster
+    fields: [spec.controllerName, 'metadata.annotations["konghq.com/gatewayclass-unmanaged"]']
 renders:
   - {apiVersion: v1, kind: Service}
   - {apiVersion: v1, kind: ServiceAccount}
@@ -31,6 +52,8 @@ renders:
   - {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy}
   - {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole}
   - {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding}
+  - {apiVersion: rbac.authorization.k8s.io/v1, kind: Role}
+  - {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding}
   - {apiVersion: cert-manager.io/v1, kind: Certificate}
 values:
   # The cert-manager issuer of every certificate. It must be a CA that fills ca.crt.
@@ -42,3 +65,5 @@ values:
   certificateDuration: 87600h
   # Give each DataPlane a NetworkPolicy that opens its admin API to its ControlPlanes alone.
   networkPolicy: false
+  # The controller of a v2beta1 ControlPlane that names no image. Its settings need 3.5 or later.
+  controllerImage: kong/kubernetes-ingress-controller:3.5.13

@@ -9,6 +9,7 @@ description: KubeSlice's VPN gateways, slice router, gateway edge and namespace 
 #   lookups/    finds one fact in the snapshot or among the project's resources
 #   parts/      holds pieces that several manifests share
 #   checks/     refuses what a schema cannot
+#   hazards/    compares with what the operator runs, for `opless adopt`
 #
 # A tunnel joins two clusters:
 #   slice, number, protocol, loadBalancer, listedPorts
@@ -29,6 +30,9 @@ kinds:
         each: fragment("normalise/instances.yaml.j2", tunnels=fragment("normalise/workerslicegateway.yaml.j2").clients)
       - {file: client-service.yaml.j2, each: 'fragment("normalise/workerslicegateway.yaml.j2").clients'}
       - {file: client-endpoints.yaml.j2, each: 'fragment("normalise/workerslicegateway.yaml.j2").clients'}
+    hazards:
+      - file: hazards/gateway.yaml.j2
+        each: fragment("hazards/ends.yaml.j2", servers=fragment("normalise/workerslicegateway.yaml.j2").servers, clients=fragment("normalise/workerslicegateway.yaml.j2").clients)
   - group: worker.kubeslice.io
     kind: WorkerSliceConfig
     versions: [v1alpha1]
@@ -39,6 +43,8 @@ kinds:
       - {file: router-service.yaml.j2, each: 'fragment("normalise/workersliceconfig.yaml.j2")'}
       - {file: edge.yaml.j2, each: 'fragment("normalise/workersliceconfig.yaml.j2")'}
       - {file: edge-service.yaml.j2, each: 'fragment("normalise/workersliceconfig.yaml.j2")'}
+    hazards:
+      - {file: hazards/subnet.yaml.j2, each: 'fragment("normalise/workersliceconfig.yaml.j2")'}
   - group: controller.kubeslice.io
     kind: SliceConfig
     versions: [v1alpha1]
@@ -55,6 +61,10 @@ kinds:
       - {file: router-service.yaml.j2, each: 'fragment("normalise/sliceconfig-shares.yaml.j2")'}
       - {file: edge.yaml.j2, each: 'fragment("normalise/sliceconfig-shares.yaml.j2")'}
       - {file: edge-service.yaml.j2, each: 'fragment("normalise/sliceconfig-shares.yaml.j2")'}
+    hazards:
+      - file: hazards/gateway.yaml.j2
+        each: fragment("hazards/ends.yaml.j2", servers=fragment("normalise/sliceconfig-tunnels.yaml.j2"), clients=fragment("normalise/sliceconfig-tunnels.yaml.j2"))
+      - {file: hazards/octet.yaml.j2, each: 'fragment("normalise/sliceconfig-shares.yaml.j2")'}
   - group: controller.kubeslice.io
     kind: Cluster
     versions: [v1alpha1]
@@ -76,6 +86,9 @@ observes:
       - spec.template.spec.containers.name
       - spec.template.spec.containers.env.name
       - spec.template.spec.containers.env.value
+
+hazardsObserve:
+  - {apiVersion: apps/v1, kind: Deployment, fields: [spec.template.spec.volumes.secret.secretName]}
 
 renders:
   - {apiVersion: apps/v1, kind: Deployment}
@@ -107,6 +120,8 @@ values:
   rotationCount: 1
   # Rotation counts by slice name, for the slices that differ from rotationCount.
   rotationCounts: {}
+  # The gateway Deployments that the operator left with a name that ends in -1, to keep them under that name.
+  recycled: []
   # GW_LOG_LEVEL of the client gateways' sidecars.
   gatewayLogLevel: ""
   # Select a policy's peers by the operator's Namespace labels, which you must then set yourself.

@@ -5,6 +5,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[cfg(all(unix, feature = "cluster"))]
+mod adopt;
 mod authoring;
 mod cluster;
 mod differential;

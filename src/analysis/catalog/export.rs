@@ -59,7 +59,9 @@ pub fn of_kinds(kinds: &[Kind], open: bool) -> Json {
 }
 
 /// The CRD that the pack takes the kind's schema from, or else one made of its schema.
-pub fn crd(kind: &Kind, sources: &Sources) -> Node {
+/// `entries` are the pack's for that kind: several, if its versions have different templates.
+pub fn crd(entries: &[Kind], sources: &Sources) -> Node {
+    let Some(kind) = entries.first() else { return Node::default() };
     let (group, name) = (kind.stated.group.as_str(), kind.stated.kind.as_str());
     let source = kind.schemas.first().and_then(|schema| sources.get(schema.written.origin));
     let documents = source.and_then(|source| yaml::read(&source.text, source.start).ok()).unwrap_or_default();
@@ -70,10 +72,11 @@ pub fn crd(kind: &Kind, sources: &Sources) -> Node {
         return own;
     }
 
-    let versions = kind.versions().enumerate().map(|(index, (version, schema))| {
-        let is_last = index + 1 == kind.schemas.len();
+    let all: Vec<_> = entries.iter().flat_map(Kind::versions).collect();
+    let versions = all.iter().enumerate().map(|(index, (version, schema))| {
+        let is_stored = index + 1 == kind.schemas.len();
         let mut entry =
-            json!({"name": version, "served": true, "storage": is_last, "schema": {"openAPIV3Schema": structural(schema)}});
+            json!({"name": version, "served": true, "storage": is_stored, "schema": {"openAPIV3Schema": structural(schema)}});
         if schema.ty().property("status").is_some() {
             entry["subresources"] = json!({"status": {}});
         }
