@@ -18,7 +18,7 @@ use crate::io::files::Files;
 const EXAMPLES: &str = "Examples:
   opless adopt
   opless adopt --format script > take-over.sh
-  kubectl get deployments,services,secrets -n shop -o yaml --show-managed-fields | opless adopt --from -";
+  kubectl get all,secrets -n shop -o yaml --show-managed-fields | opless adopt --from -";
 
 /// Say what the first sync would do to objects that an operator, Helm or kubectl made
 ///
