@@ -135,7 +135,7 @@ fn holds<'l>(selector: &Node, label: impl Fn(&str) -> Result<Option<&'l str>, &'
             operator => value.is_some() == (operator == "Exists"),
         })
     });
-    exact.chain(terms).fold(Ok(true), |so_far, term| both(so_far, || term))
+    exact.chain(terms).reduce(|so_far, term| both(so_far, || term)).unwrap_or(Ok(true))
 }
 
 /// The plural that generators of CRDs give a kind.
