@@ -83,7 +83,11 @@ impl Base<'_> {
     fn render_at(&self, paths: &[PathBuf], flags: &Flags, files: &Files) -> Outcome {
         let options = Options { allow_prune: true, allow_empty: true, ..Options::default() };
         let request = Request { options, ..flags.request() };
-        let rendering = request.load(paths, files).and_then(|project| request.render(&project, files));
+        let rendering = request.load(paths, files).and_then(|mut project| {
+            // Otherwise the change that mends a breach could not be shown.
+            (project.policies, project.settings.pod_security) = (Default::default(), None);
+            request.render(&project, files)
+        });
         let in_base = |mut error: Diagnostic| {
             error.message = format!("in the base {}: {}", quote(self.name), error.message);
             error

@@ -68,6 +68,14 @@ fn a_patched_or_held_manifest_is_judged_as_it_is_printed() {
 }
 
 #[test]
+fn the_change_that_mends_a_breach_can_be_shown() {
+    let (before, after) = (project(NO_LATEST, "", ""), project(NO_LATEST, "", ""));
+    after.write("resources/shop.yaml", shop::app("shop", "{image: 'shop:2'}"));
+    let run = after.opless(&["diff", "--base", before.path().to_str().unwrap()]);
+    assert!(run.stdout.contains("shop:latest") && run.stdout.contains("shop:2") && run.stderr.is_empty(), "{run:?}");
+}
+
+#[test]
 fn what_cannot_be_known_is_said_once() {
     for (expression, what) in [
         ("authorizer.group('').resource('pods').check('create').allowed()", "what the user may do"),
