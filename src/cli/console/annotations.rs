@@ -60,7 +60,7 @@ impl Annotations<'_> {
                 real.strip_prefix(root.as_ref().ok()?).ok()?.iter().flat_map(|it| it.to_str()).collect();
             real.is_file().then(|| Place { file: parts.join("/"), line, column })
         };
-        let findings = self.findings(console, &place);
+        let findings = self.findings(console, place);
         if form == Form::Github {
             return console.print(&findings.iter().map(|finding| github(self.command, finding)).collect::<String>());
         }
@@ -70,7 +70,7 @@ impl Annotations<'_> {
     }
 
     /// Errors come first, since GitHub shows only so many. One fault that many objects share is one finding.
-    fn findings(&self, console: &Console, place: &dyn Fn(&Path, (usize, usize)) -> Option<Place>) -> Vec<Finding> {
+    fn findings(&self, console: &Console, place: impl Fn(&Path, (usize, usize)) -> Option<Place>) -> Vec<Finding> {
         let (sources, mut diagnostics) = (&console.files.sources, self.diagnostics.to_vec());
         diagnostic::tidy(&mut diagnostics, sources);
         let is_shared = |a: &Diagnostic, b: &Diagnostic| {

@@ -11,7 +11,7 @@ const ONLY: &str = "--only-namespaces=retail,sales";
 
 #[test]
 #[ignore = "needs real programs"]
-fn the_printed_roles_are_enough_to_observe_and_to_find_drift() {
+fn a_team_can_observe_find_drift_and_adopt() {
     let (cluster, project) = (Cluster::start(), project(""));
     sh(project.path(), "rm observed.yaml");
     project.write("resources/cart.yaml", webapp("cart", "").replace("retail", "sales"));
@@ -56,6 +56,13 @@ fn the_printed_roles_are_enough_to_observe_and_to_find_drift() {
     assert_eq!(own, snapshot());
     team(&["observe", ONLY]).success();
     assert_eq!(own, snapshot());
+
+    // Taking over needs more kinds, but no more namespaces.
+    for namespace in ["retail", "sales"] {
+        cluster.kubectl(&["create", "role", "read", "-n", namespace, "--verb=list", "--resource=*.*"]).success();
+        bind(namespace, "read", "--role=read");
+    }
+    team(&["adopt", "resources/shop.yaml", "--packs=templates", "--observed=observed.yaml", ONLY]).success();
 
     // What lies elsewhere is neither forgotten nor taken to be absent.
     team(&["observe", "--only-namespaces=retail"]).success().says("holds nothing in the namespace sales");
