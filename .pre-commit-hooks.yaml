@@ -36,3 +36,21 @@
   always_run: true
   minimum_pre_commit_version: 3.2.0
   stages: [pre-commit, pre-merge-commit, manual]
+- id: opless-lint
+  name: opless lint
+  description: Fails if a branch of a pack's templates does not fit its schemas. Builds opless from source.
+  entry: opless lint
+  language: rust
+  pass_filenames: false
+  always_run: true
+  minimum_pre_commit_version: 3.2.0
+  stages: [pre-commit, pre-merge-commit, manual]
+- id: opless-lint-system
+  name: opless lint
+  description: As opless-lint, with the opless on PATH.
+  entry: opless lint
+  language: system
+  pass_filenames: false
+  always_run: true
+  minimum_pre_commit_version: 3.2.0
+  stages: [pre-commit, pre-merge-commit, manual]

@@ -14,6 +14,7 @@ mod flags;
 mod function;
 mod helm_hints;
 mod kinds;
+mod lint;
 mod new;
 mod observe;
 mod pack;
@@ -52,6 +53,7 @@ enum Command {
     Drift(drift::Drift),
     Adopt(adopt::Adopt),
     Diff(diff::Diff),
+    Lint(lint::Lint),
     Test(test::Test),
     Explain(explain::Explain),
     New(new::New),
@@ -91,6 +93,7 @@ impl Command {
             Command::Drift(command) => command.run(console),
             Command::Adopt(command) => command.run(console),
             Command::Diff(command) => command.run(console),
+            Command::Lint(command) => command.run(console),
             Command::Test(command) => command.run(console),
             Command::Explain(command) => command.run(console),
             Command::New(command) => command.run(console),

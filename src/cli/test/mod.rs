@@ -1,6 +1,7 @@
 //! `opless test`: each `fixtures/CASE/` is rendered, checked against its `case.yaml`, and compared with its expected
 //! output in `snapshots/CASE.snap`.
 
+mod coverage;
 mod expect;
 mod junit;
 mod run;
@@ -43,6 +44,9 @@ pub struct Test {
     /// Also write the results to FILE, as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    /// Also name the branches of the templates that no case takes
+    #[arg(long)]
+    coverage: bool,
     /// The form of the report
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
@@ -50,8 +54,13 @@ pub struct Test {
 
 impl Test {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
-        let result = Suite::open(&self.folder, &self.packs, &console.files)
-            .and_then(|suite| Ok(suite.run(self.filter.as_deref().unwrap_or(""), self.update)?));
+        let mut coverage = self.coverage.then(coverage::Coverage::default);
+        let result = Suite::open(&self.folder, &self.packs, &console.files).and_then(|mut suite| {
+            suite.coverage = coverage.take();
+            let outcomes = suite.run(self.filter.as_deref().unwrap_or(""), self.update)?;
+            coverage = suite.coverage;
+            Ok(outcomes)
+        });
         if let Some(file) = &self.junit {
             // A suite that cannot run is a failure too, or CI would go by the file of an earlier run.
             let xml = result.as_deref().map(junit).unwrap_or_else(|errors| {
@@ -63,11 +72,13 @@ impl Test {
         if self.format == Format::Json {
             let cases: Vec<_> = result.iter().flatten().map(json).collect();
             let errors = result.as_ref().err().map_or(&[][..], Vec::as_slice);
-            console.print_json(&json!({"cases": cases, "diagnostics": console.json(errors)}))?;
+            let mut report = json!({"cases": cases, "diagnostics": console.json(errors)});
+            coverage.iter().for_each(|coverage| report["coverage"] = coverage.json());
+            console.print_json(&report)?;
         }
         let outcomes = result?;
         if self.format == Format::Text {
-            console.print(&text(&outcomes))?;
+            console.print(&(text(&outcomes) + &coverage.map(|coverage| coverage.text()).unwrap_or_default()))?;
         }
         Ok(if outcomes.iter().any(|outcome| outcome.status == Status::Failed) { Exit::Differences } else { Exit::Fine })
     }

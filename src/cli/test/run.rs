@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Parser;
 
+use super::coverage::Coverage;
 use crate::analysis::adopt::with_hazards;
 use crate::analysis::diff::without_secrets;
 use crate::cli::flags::Flags;
@@ -40,7 +41,12 @@ pub struct Run {
 
 /// Renders the case in `folder`. It takes the packs, schemas and values of `suite` unless its own project file names packs.
 /// The error is for a case that cannot be run at all.
-pub fn run(folder: &Path, suite: &Settings, sources_of: &Files) -> Result<Run, Diagnostics> {
+pub fn run(
+    folder: &Path,
+    suite: &Settings,
+    sources_of: &Files,
+    coverage: Option<&Coverage>,
+) -> Result<Run, Diagnostics> {
     let files = Files { base: folder.to_owned(), ..sources_of.clone() };
     let mut case = Node::default();
     if folder.join(CASE_FILE).exists() {
@@ -60,7 +66,8 @@ pub fn run(folder: &Path, suite: &Settings, sources_of: &Files) -> Result<Run, D
     let result = settings(&request.overrides, suite, &files).and_then(|settings| {
         let project = load::project(settings, &files)?;
         let project = if case["hazards"].as_bool() == Some(true) { with_hazards(&project) } else { project };
-        request.render(&project, &files)
+        let render = || request.render(&project, &files);
+        coverage.map_or_else(render, |coverage| coverage.measure(&project, render))
     });
     Ok(Run { files, case, result })
 }

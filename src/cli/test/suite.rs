@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::coverage::Coverage;
 use super::expect;
 use super::run::{CASE_FILE, run};
 use crate::data::diagnostic::{self, Diagnostic, Diagnostics};
@@ -26,6 +27,8 @@ pub struct Suite {
     /// What cases inherit.
     settings: Settings,
     files: Files,
+    /// Set it to count the branches that the cases take.
+    pub(super) coverage: Option<Coverage>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,7 +62,13 @@ impl Suite {
                 .map(|(_, folder)| vec![PackPath::Folder(folder.into())]);
         }
         let settings = Overrides { packs: packs.to_vec(), ..Overrides::default() }.apply(settings, files)?;
-        Ok(Suite { fixtures: root.join("fixtures"), expected: root.join("snapshots"), settings, files: files.clone() })
+        Ok(Suite {
+            fixtures: root.join("fixtures"),
+            expected: root.join("snapshots"),
+            settings,
+            files: files.clone(),
+            coverage: None,
+        })
     }
 
     /// The names of the cases, sorted. A case is the topmost folder with data files; one whose name starts with `_` is shared input.
@@ -135,8 +144,10 @@ impl Suite {
     /// What the case's expected output should hold; or a report of the expectations that it does not meet.
     pub fn text(&self, name: &str) -> Result<String, String> {
         let folder = self.fixtures.join(name);
-        let result = run(&folder, &self.settings, &self.files).and_then(|this| {
-            let unmet = expect::check(&this, &|other| run(&folder.join(other), &self.settings, &self.files));
+        let result = run(&folder, &self.settings, &self.files, self.coverage.as_ref()).and_then(|this| {
+            let unmet = expect::check(&this, &|other| {
+                run(&folder.join(other), &self.settings, &self.files, self.coverage.as_ref())
+            });
             if unmet.is_empty() { Ok(this.text(true)) } else { Err(unmet) }
         });
         result.map_err(|errors| diagnostic::text(&errors, &self.files.sources, false))

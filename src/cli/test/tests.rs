@@ -28,7 +28,8 @@ fn assert_snapshot(name: &str, text: &str) {
 
 #[test]
 fn every_fixture_meets_its_expectations_and_matches_its_snapshot() {
-    let suite = suite();
+    let mut suite = suite();
+    suite.coverage = Some(Default::default());
     let cases = suite.cases().unwrap();
     for pack in Builtin::all() {
         assert!(cases.iter().any(|name| name.starts_with(&format!("{}/", pack.name()))), "{} has no case", pack.name());
@@ -44,6 +45,15 @@ fn every_fixture_meets_its_expectations_and_matches_its_snapshot() {
         }
     }
     assert!(failed.is_empty(), "these cases fail; `opless test --update` accepts new output:\n{}", failed.join("\n"));
+    let coverage = suite.coverage.unwrap();
+    assert_eq!(coverage.json().as_array().unwrap().len(), Builtin::all().count());
+    for pack in coverage.json().as_array().unwrap() {
+        assert!(
+            pack["taken"].as_u64().unwrap() * 100 >= pack["branches"].as_u64().unwrap() * 95,
+            "{}",
+            coverage.text()
+        );
+    }
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod helm_habits;
 mod help;
 mod json_schema;
 mod language;
+mod lint;
 mod manual;
 mod markdown;
 mod new;

@@ -43,14 +43,14 @@ fn pull_request(change: &str) -> (Vec<String>, String) {
 #[test]
 fn a_sound_change_passes_and_only_it_is_reported() {
     let (results, summary) = pull_request("echo '  replicas: 5' >> resources/shop.yaml");
-    assert_eq!(results, ["Check 0", "Test 0", "Diff 0"]);
+    assert_eq!(results, ["Check 0", "Lint 0", "Test 0", "Diff 0"]);
     assert!(summary.contains("**0 removed, 1 changed, 0 added**") && summary.contains("spec.replicas"), "{summary}");
 }
 
 #[test]
 fn a_change_that_does_not_render_fails() {
     let (results, summary) = pull_request("echo '  replicas: many' >> resources/shop.yaml");
-    assert_eq!(results, ["Check 2", "Test 0", "Diff 1"]);
+    assert_eq!(results, ["Check 2", "Lint 0", "Test 0", "Diff 1"]);
     assert_eq!(summary, "");
 }
 

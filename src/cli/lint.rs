@@ -1,0 +1,45 @@
+//! `opless lint`.
+
+use clap::Args;
+use serde_json::json;
+
+use super::{Console, Exit, Format};
+use crate::data::diagnostic::{self, Diagnostics, count};
+use crate::io::lint::lint;
+
+/// Check every branch of a pack's templates against its schemas, with no resource
+///
+/// Exits with 2 if there is an error. Fields and values that no template reads are warnings.
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  opless lint\n  opless lint packs/app --strict\n  opless lint builtin:kong --format json"
+)]
+pub struct Lint {
+    /// A pack, a folder of packs, builtin:NAME, or a folder with an opless.yaml, for that project's own packs
+    #[arg(value_name = "PACK", default_value = ".")]
+    packs: Vec<String>,
+    /// Make every warning an error
+    #[arg(long)]
+    strict: bool,
+    /// The form of the report
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+impl Lint {
+    pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
+        let (packs, mut found) = lint(&self.packs, &console.files);
+        if self.strict {
+            diagnostic::make_strict(&mut found);
+        }
+        let exit = if diagnostic::has_errors(&found) { Exit::Error } else { Exit::Fine };
+        if self.format == Format::Json {
+            console.print_json(&json!({"packs": packs, "diagnostics": console.json(&found)}))?;
+        } else if found.is_empty() {
+            console.say(&format!("found nothing wrong in {}", count(packs.len(), "pack")));
+        } else {
+            console.report(found);
+        }
+        Ok(exit)
+    }
+}
