@@ -12,7 +12,7 @@ use crate::io::lint::lint;
 /// Exits with 2 if there is an error. Fields and values that no template reads are warnings.
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  opless lint\n  opless lint packs/app --strict\n  opless lint builtin:kong --format json"
+    after_help = "Examples:\n  opless lint\n  opless lint templates/webapp --strict\n  opless lint builtin:kong --format json"
 )]
 pub struct Lint {
     /// A pack, a folder of packs, builtin:NAME, or a folder with an opless.yaml, for that project's own packs

@@ -15,7 +15,9 @@ impl Pack {
     /// The schema of one of its own kinds.
     pub(super) fn own_type(&self, kinds: &[CompiledKind], api_version: &str, kind: &str) -> Option<Ty> {
         let (group, version) = split_api_version(api_version);
-        let (own, compiled) = self.kinds.iter().zip(kinds).find(|(own, _)| own.kind == kind && own.group == group)?;
+        let (own, compiled) = self.kinds.iter().zip(kinds).find(|(own, _)| {
+            own.kind == kind && own.group == group && own.versions.iter().any(|known| known == version)
+        })?;
         Some(compiled.schemas.get(own.versions.iter().position(|known| known == version)?)?.ty().clone())
     }
 
@@ -33,11 +35,14 @@ impl Pack {
             };
             distinct(&compiled.schemas).map(typed).collect::<Vec<_>>()
         });
-        let observes = self.observes.iter().map(|it| (it.api_version.clone(), it.kind.clone(), it.readable.clone()));
+        let observes = |all: &[super::Observes]| {
+            all.iter().map(|it| (it.api_version.clone(), it.kind.clone(), it.readable.clone())).collect()
+        };
         PackTypes {
             kinds: versions.collect(),
             values: self.values_ty.clone(),
-            observes: observes.collect(),
+            observes: observes(&self.observes),
+            others_observe: observes(&self.hazards_observe),
             renders: Vec::new(),
             type_of,
         }

@@ -140,7 +140,7 @@ impl Checker<'_> {
             return versions.map_or_else(Type::any, |versions| Type::union(versions.iter().map(typed)));
         }
         let is_asked = |version| versions.as_ref().is_none_or(|versions| versions.contains(version));
-        let observed = self.pack.observes.iter().filter(|(version, known, _)| known == kind && is_asked(version));
+        let observed = self.observes.iter().filter(|(version, known, _)| known == kind && is_asked(version));
         let objects: Vec<Type> = observed
             .map(|(version, _, readable)| {
                 // A pack's own schema says what users write, and the live object has more.

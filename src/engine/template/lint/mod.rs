@@ -46,6 +46,8 @@ pub struct PackTypes<'a> {
     pub values: Ty,
     /// Each with its `apiVersion` and `kind`.
     pub observes: Vec<(SmolStr, SmolStr, Arc<Mask>)>,
+    /// The same for the files that no template reaches, such as `hazards`.
+    pub others_observe: Vec<(SmolStr, SmolStr, Arc<Mask>)>,
     pub renders: Vec<(SmolStr, SmolStr, Ty)>,
     /// The type of an object that is looked up.
     pub type_of: &'a dyn Fn(&str, &str) -> Option<Ty>,
@@ -106,6 +108,7 @@ struct Checker<'a> {
     callers: Vec<usize>,
     /// Whether the name of some fragment is computed, so that it may be any.
     calls_any: bool,
+    observes: &'a [(SmolStr, SmolStr, Arc<Mask>)],
     /// By place and subject: the error, or `None` once it has been right.
     verdicts: FxHashMap<(Origin, SmolStr), Option<Miss>>,
     /// For a field that was missed: its file, the start of the expression that reads it, and the end of that.
@@ -179,6 +182,7 @@ impl<'a> Checker<'a> {
             memo: FxHashMap::default(),
             callers: Vec::new(),
             calls_any: false,
+            observes: &pack.observes,
             verdicts: FxHashMap::default(),
             readings: FxHashMap::default(),
             reads: Reads::default(),
@@ -190,6 +194,7 @@ impl<'a> Checker<'a> {
             checker.enter(kind);
             kind.templates.iter().for_each(|(file, each)| checker.entry(*file, *each));
         }
+        checker.observes = &pack.others_observe;
         // What no template names may be called by a computed name, or by another pack.
         let is_left = |file: &usize| {
             (checker.calls_any || !checker.trees.contains_key(file)) && !engine.name(*file).contains('#')
