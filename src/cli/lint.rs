@@ -1,9 +1,12 @@
 //! `opless lint`.
 
+use std::path::PathBuf;
+
 use clap::Args;
 use serde_json::json;
 
-use super::{Console, Exit, Format};
+use super::console::annotations::{Annotations, Form};
+use super::{Console, Exit};
 use crate::data::diagnostic::{self, Diagnostics, count};
 use crate::io::lint::lint;
 
@@ -23,7 +26,7 @@ pub struct Lint {
     strict: bool,
     /// The form of the report
     #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    format: Form,
 }
 
 impl Lint {
@@ -33,7 +36,9 @@ impl Lint {
             diagnostic::make_strict(&mut found);
         }
         let exit = if diagnostic::has_errors(&found) { Exit::Error } else { Exit::Fine };
-        if self.format == Format::Json {
+        let paths = &Vec::from_iter(self.packs.iter().map(PathBuf::from));
+        Annotations { command: "lint", paths, diagnostics: &found, files: Vec::new() }.print(self.format, console)?;
+        if self.format == Form::Json {
             console.print_json(&json!({"packs": packs, "diagnostics": console.json(&found)}))?;
         } else if found.is_empty() {
             console.say(&format!("found nothing wrong in {}", count(packs.len(), "pack")));

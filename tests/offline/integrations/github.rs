@@ -91,3 +91,14 @@ fn a_finding_is_put_on_its_line_from_the_top_of_the_repository() {
         "apps/50%25%2C%20shop/opless.yaml"
     );
 }
+
+#[test]
+fn lint_puts_a_finding_on_the_templates_line() {
+    let (scratch, file) = (project(""), "templates/webapp/deployment.yaml.j2");
+    edit(&scratch, file, "spec.image", "spec.imagee");
+    let line = scratch.read(file).lines().position(|line| line.contains("imagee")).unwrap() + 1;
+    let run = scratch.opless(&["lint", "--format", "github"]).exits(2);
+    assert!(run.stdout.starts_with(&format!("::error file={file},line={line},")), "{run:?}");
+    let result = &scratch.opless(&["lint", "--format", "sarif"]).exits(2).json()["runs"][0]["results"][0];
+    assert!(result["ruleId"] == "lint" && result["locations"][0]["physicalLocation"]["region"]["startLine"] == line);
+}
