@@ -39,7 +39,7 @@ pub struct Run {
     pub result: Result<Rendering, Diagnostics>,
 }
 
-/// Renders the case in `folder`. It takes the packs, schemas and values of `suite` unless its own project file names packs.
+/// Renders the case in `folder`. It takes the packs, schemas, policies and values of `suite` unless its own project file names packs.
 /// The error is for a case that cannot be run at all.
 pub fn run(
     folder: &Path,
@@ -81,6 +81,7 @@ fn settings(overrides: &Overrides, suite: &Settings, files: &Files) -> Result<Se
             snapshots.map(|path: PathBuf| SnapshotPath { cluster: None, file: Named::from(path) }).collect();
         settings.values = suite.values.clone();
         settings.schemas = suite.schemas.clone();
+        settings.policies = suite.policies.clone();
     }
     if settings.packs.is_none() {
         settings.packs = suite.packs.clone();

@@ -175,6 +175,21 @@ fn policies_are_rendered_only_if_the_resources_name_them() {
 }
 
 #[test]
+fn a_case_can_expect_a_refusal() {
+    let project = project(NO_LATEST, "", "");
+    project
+        .write("fixtures/latest/observed.yaml", SERVICE)
+        .write("fixtures/latest/shop.yaml", project.read("resources/shop.yaml"));
+    project.write(
+        "fixtures/latest/case.yaml",
+        "{apiVersion: opless.dev/v1, kind: Case, expect: {errors: ['breaks the policy `rule`']}}",
+    );
+    project.opless(&["test", "--update"]).success();
+    project.write("policies/rule.yaml", policy(DEPLOYMENTS, "true", "", ""));
+    assert!(project.opless(&["test", "--update"]).exits(1).stdout.contains("meant to fail"));
+}
+
+#[test]
 fn no_message_shows_a_secret() {
     let project = project("true", "", "");
     project
