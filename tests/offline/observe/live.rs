@@ -48,7 +48,7 @@ fn requests_follow_the_number_of_kinds_and_not_of_resources() {
         "/api/v1/namespaces/retail/services?limit=500",
         "/api/v1/services?limit=500&labelSelector=opless.dev%2Fpack",
         "/apis/apps/v1",
-        "/apis/apps/v1/deployments?limit=500&labelSelector=opless.dev%2Fpack",
+        "/apis/apps/v1/deployments?limit=500",
     ];
     assert_eq!(urls(1), expected);
     assert_eq!(urls(200), expected);
