@@ -7,6 +7,7 @@ kinds:
     kind: TenantControlPlane
     versions: [v1alpha1]
     schema: schemas/tenantcontrolplane.yaml
+    follows: Kamaji of August 2026, with the pod fields of Kubernetes 1.34
     # A template waits as a whole, so what needs an observed fact has a file of its own.
     templates:
       - checks/resource.yaml.j2
@@ -39,6 +40,7 @@ kinds:
     versions: [v1alpha1]
     scope: Cluster
     schema: schemas/datastore.yaml
+    follows: Kamaji of August 2026
     templates: []
   - group: kamaji.clastix.io
     kind: KubeconfigGenerator

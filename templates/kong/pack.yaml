@@ -7,6 +7,7 @@ kinds:
     kind: DataPlane
     versions: [v1beta1]
     schema: dataplane.schema.yaml
+    follows: Kong Operator 2.3
     templates:
       - dataplane/deployment.yaml.j2
       - dataplane/services.yaml.j2
@@ -18,6 +19,7 @@ kinds:
     kind: ControlPlane
     versions: [v1beta1]
     schema: controlplane.schema.yaml
+    follows: Kong Operator 1.6
     templates:
       - {file: controlplane/deployment.yaml.j2, each: 'fragment("controlplane/v1beta1.yaml.j2")'}
       - {file: controlplane/rbac.yaml.j2, each: 'fragment("controlplane/v1beta1.yaml.j2")'}
@@ -29,6 +31,7 @@ kinds:
     kind: ControlPlane
     versions: [v2beta1]
     schema: controlplane-v2beta1.schema.yaml
+    follows: Kong Operator 2.3
     templates:
       - {file: controlplane/deployment.yaml.j2, each: 'fragment("controlplane/v2beta1.yaml.j2")'}
       - {file: controlplane/rbac.yaml.j2, each: 'fragment("controlplane/v2beta1.yaml.j2")'}

@@ -24,6 +24,7 @@ kinds:
     kind: WorkerSliceGateway
     versions: [v1alpha1]
     schema: schemas/workerslicegateway.yaml
+    follows: KubeSlice of November 2025 (worker operator 1.6.4)
     templates:
       - {file: server.yaml.j2, each: 'fragment("normalise/workerslicegateway.yaml.j2").servers'}
       - file: client.yaml.j2
@@ -37,6 +38,7 @@ kinds:
     kind: WorkerSliceConfig
     versions: [v1alpha1]
     schema: schemas/workersliceconfig.yaml
+    follows: KubeSlice of November 2025 (worker operator 1.6.4)
     templates:
       - {file: networkpolicies.yaml.j2, each: 'fragment("normalise/workersliceconfig.yaml.j2")'}
       - {file: router.yaml.j2, each: 'fragment("normalise/workersliceconfig.yaml.j2")'}
@@ -49,6 +51,7 @@ kinds:
     kind: SliceConfig
     versions: [v1alpha1]
     schema: schemas/sliceconfig.yaml
+    follows: KubeSlice of November 2025 (worker operator 1.6.4)
     templates:
       - checks/sliceconfig-clusters.yaml.j2
       - {file: server.yaml.j2, each: 'fragment("normalise/sliceconfig-tunnels.yaml.j2")'}
@@ -69,6 +72,7 @@ kinds:
     kind: Cluster
     versions: [v1alpha1]
     schema: schemas/cluster.yaml
+    follows: KubeSlice of November 2025 (worker operator 1.6.4)
     templates: []
 
 observes:

@@ -7,6 +7,7 @@ kinds:
     kind: IBMPowerVSCluster
     versions: [v1beta1, v1beta2, v1beta3]
     schema: ibmpowervscluster.schema.yaml
+    follows: the IBM Cloud provider 0.9 to 0.14, and its main branch of August 2026
     templates: [cluster.yaml.j2, verdict.yaml.j2]
 observes:
   # The cloud's side, as scripts/powervs-snapshot writes it.

@@ -58,6 +58,9 @@ properties:
             properties:
               file: {type: string}
               each: {type: string}
+        follows:
+          description: The release of the operator whose fields the schema has. An unknown field's error shows it.
+          type: string
         hazards:
           description: Like templates, but only opless adopt runs them, on live facts. Each warning is a hazard.
           type: array

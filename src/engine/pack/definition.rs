@@ -30,6 +30,8 @@ pub struct PackKind {
     pub templates: Vec<TemplateEntry>,
     /// The templates that only `opless adopt` runs.
     pub hazards: Vec<TemplateEntry>,
+    /// Where it names the release of the operator that its schema follows.
+    pub follows: Origin,
     pub origin: Origin,
 }
 
@@ -91,6 +93,7 @@ impl PackKind {
             schema: Written::new(&entry["schema"]),
             templates: entry["templates"].items().iter().map(template).collect(),
             hazards: entry["hazards"].items().iter().map(template).collect(),
+            follows: entry["follows"].origin,
             origin: entry.origin,
         }
     }

@@ -11,7 +11,7 @@ use super::declared::Declared;
 use super::finish::{self, Placement};
 use super::patches::{Patches, Stage};
 use super::{Manifest, blame, verdict};
-use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity, has_errors};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, FaultKind, Severity, has_errors};
 use crate::data::node::Node;
 use crate::data::source::Origin;
 use crate::engine::project::Project;
@@ -230,7 +230,11 @@ fn resource(
 
     let (found, has_nulls) = verdict::on_resource(project, &node, schema);
     faults.extend(found);
-    diagnostics.extend(faults.iter().map(|fault| blame::in_object(project, fault, &node)));
+    diagnostics.extend(faults.iter().map(|fault| {
+        let follows = (fault.kind == FaultKind::UnknownField).then(|| project.packs[pack].kinds[kind].follows);
+        let label = "if the field is newer than this, the pack does not know it yet";
+        blame::in_object(project, fault, &node).labelled(follows.unwrap_or_default(), label)
+    }));
     if has_nulls {
         written = schema::without_nulls(&written, ty);
     }

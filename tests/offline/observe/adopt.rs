@@ -225,6 +225,13 @@ fn an_object_whose_manifest_waits_is_not_taken_for_one_that_is_left_behind() {
     assert!(report.contains("deleting Site a/shop would delete it") && !report.contains("left"), "{report}");
 }
 
+#[test]
+fn a_field_that_is_newer_than_its_pack_is_said_to_be() {
+    let export = "{apiVersion: kamaji.clastix.io/v1alpha1, kind: DataStore, metadata: {name: a}, spec: {driver: etcd, endpoints: ['a:1'], shards: 2}}";
+    let run = Scratch::new().opless_with(&["render", "-"], export).exits(2).says("`spec.shards` is not a known field");
+    run.says("follows: Kamaji of August 2026").says("if the field is newer than this, the pack does not know it yet");
+}
+
 #[cfg(unix)]
 #[test]
 fn the_script_passes_any_name_as_it_is_and_leaves_alone_what_is_being_deleted() {
