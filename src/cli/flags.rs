@@ -21,6 +21,9 @@ pub struct Flags {
     /// Select one cluster; this moves no object [default: all for a folder, the default or only one for a stream]
     #[arg(long, value_name = "NAME")]
     pub cluster: Option<String>,
+    /// Select those of the project's `clusters` that a label selector picks, such as env=prod
+    #[arg(long, value_name = "SELECTOR", conflicts_with = "cluster")]
+    pub clusters: Option<String>,
     /// The namespace of resources that state none [default: the project's `namespace`, or `default`]
     #[arg(long, short = 'n', value_name = "NAME")]
     pub namespace: Option<String>,
@@ -49,6 +52,7 @@ impl Flags {
         };
         let options = Options {
             cluster: self.cluster.as_deref().map(Into::into),
+            clusters: self.clusters.clone(),
             strict: self.strict,
             allow_prune: self.allow_prune,
             allow_empty: self.allow_empty,

@@ -11,7 +11,13 @@ use crate::io::request::Request;
 /// Never "the only one that has manifests": which one that is changes as resources wait or are deleted.
 pub fn render(project: &Project, request: &Request, files: &Files) -> Result<Rendering, Diagnostics> {
     let asked = &request.options;
-    let cluster = asked.cluster.as_deref().unwrap_or(&project.settings.cluster);
+    let settings = &project.settings;
+    let named = asked.cluster.as_ref().or(settings.only_selected());
+    if named.is_none() && settings.fleet.as_ref().is_some_and(|fleet| fleet.find(&settings.cluster).is_none()) {
+        let error = Diagnostic::error("the project has `clusters`, and nothing says which one this is");
+        return Err(error.hint("name it with `--cluster`").into());
+    }
+    let cluster = settings.own_name(named.unwrap_or(&settings.cluster));
     let options = Options { cluster: Some(cluster.into()), destination: Destination::Plugin, ..asked.clone() };
     let rendering = Request { options, ..request.clone() }.render(project, files)?;
     if !rendering.manifests.is_empty() || asked.allow_empty {

@@ -12,7 +12,9 @@ pub const PACK_FILES: usize = 10_000;
 pub const PACK_TAGS: usize = 100_000;
 /// Levels of maps and lists inside each other. Trees are walked recursively, so this bounds the stack.
 pub const NESTING: usize = 128;
-/// The weight that aliases may add to one file.
+/// Extended projects, layers and clusters with settings of their own, in one project.
+pub const PARTS: usize = 10_000;
+/// The weight that aliases and `!file` may add to one file.
 pub const ALIAS_WEIGHT: usize = 64 << 20;
 /// Steps in one run of a template, its fragments included. A step builds at most 64 bytes, so this bounds memory too.
 pub const TEMPLATE_STEPS: u64 = 4_000_000;

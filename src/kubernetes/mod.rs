@@ -2,6 +2,7 @@
 
 pub mod cel;
 pub mod formats;
+pub mod image;
 pub mod merge;
 pub mod nulls;
 pub mod object;
@@ -14,5 +15,6 @@ pub mod re2;
 pub mod rules;
 pub mod schema;
 pub mod secrets;
+pub mod selector;
 pub mod stored;
 pub mod syntax;

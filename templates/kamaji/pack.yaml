@@ -2,6 +2,7 @@ apiVersion: opless.dev/v1
 kind: Pack
 name: kamaji
 description: Hosted Kubernetes control planes, from Kamaji's TenantControlPlane and DataStore.
+crossCluster: true
 kinds:
   - group: kamaji.clastix.io
     kind: TenantControlPlane

@@ -19,6 +19,7 @@ description: KubeSlice's VPN gateways, slice router, gateway edge and namespace 
 #   slice, clusterName, cluster, subnet, edge, protocol, servers,
 #   isolated, applicationNamespaces, allowedNamespaces
 # `clusterName` is KubeSlice's name for a cluster, and `cluster` is the project's.
+crossCluster: true
 kinds:
   - group: worker.kubeslice.io
     kind: WorkerSliceGateway

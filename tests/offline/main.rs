@@ -8,6 +8,7 @@ mod checks;
 mod examples;
 mod integrations;
 mod kamaji;
+mod layering;
 mod layers;
 mod observe;
 mod released;

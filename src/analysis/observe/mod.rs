@@ -10,6 +10,7 @@ mod facts;
 mod inventory;
 mod memory;
 mod moved;
+mod picked_by;
 mod rbac;
 mod reader;
 mod synced;
@@ -141,7 +142,11 @@ pub fn observe(
         let earlier = valid.get(cluster).filter(|_| continued.contains(cluster));
         let stock = parts.stock(census, earlier.map_or(&[], Vec::as_slice))?;
         let last_known = memory.lapsed(cluster, own.clusters.get(cluster), &expansion);
-        snapshots.push(facts.snapshot(cluster, identity.id.as_deref(), &last_known, &stock));
+        let mut snapshot = facts.snapshot(cluster, identity.id.as_deref(), &last_known, &stock);
+        if let Some(picked_by) = parts.picked_by(&stock) {
+            snapshot.set("pickedBy", picked_by);
+        }
+        snapshots.push(snapshot);
     }
     let waiting: BTreeSet<usize> = expansion.waits.iter().map(|wait| wait.resource).collect();
     Ok(Observation { snapshots, waiting: waiting.len(), remarks })

@@ -72,7 +72,7 @@ fn generate(console: &Console) -> Result<(), Diagnostics> {
     let (stated, own) = (variable(parameters::VARIABLE)?, plugin_variables()?);
     let Parameters { request, show_waits } = Parameters::parse(&stated, &own)?;
     let (settings, document) = settings(files)?;
-    let project = load::project(request.overrides.apply(settings, files)?, files)?;
+    let project = load::project(request.apply(settings, files)?, files)?;
     let mut rendering = pruned::render(&project, &request, files)?;
 
     let (application, destination) = (variable("ARGOCD_APP_NAME")?, variable("ARGOCD_APP_NAMESPACE")?);
@@ -152,7 +152,7 @@ fn settings(files: &Files) -> Result<(Settings, Node), Diagnostics> {
     })?;
     let source = files.source(&file, Role::Project, Origin::NONE)?;
     let document = yaml::read_one(&source.text, source.start)?;
-    Ok((Settings::from_document(&document, Path::new("."))?, document))
+    Ok((load::settings_in(&document, Path::new("."), files)?, document))
 }
 
 /// Argo CD puts an object that states no namespace in the Application's. opless cannot follow, since `observe` and
@@ -169,6 +169,7 @@ fn check_destination(
         || destination == default
         || request.overrides.namespace.is_some()
         || document.has("namespace")
+        || project.settings.parts.iter().any(|part| part.document.has("namespace"))
     {
         return Ok(());
     }

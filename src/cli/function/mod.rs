@@ -11,9 +11,9 @@ use self::krm::ResourceList;
 use super::flags::Flags;
 use super::{Console, Exit, pruned};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::data::node::Node;
 use crate::data::source::{Origin, Role};
 use crate::data::yaml;
-use crate::engine::project::Settings;
 use crate::io::files::STDIN;
 use crate::io::load;
 
@@ -39,13 +39,13 @@ impl Function {
         let files = &console.files;
         let source = files.source(Path::new(STDIN), Role::Resource, Origin::NONE)?;
         let mut list = ResourceList::read(&yaml::read_one(&source.text, source.start)?)?;
-        let mut settings = Settings::from_document(&list.config, Path::new("."))?;
         // The folder's files are the kustomization's, and arrive as items.
-        if !list.config.has("resources") {
-            settings.resources.clear();
+        if list.config.is_map() && !list.config.has("resources") {
+            list.config.set("resources", Node::list([], Origin::NONE));
         }
+        let settings = load::settings_in(&list.config, Path::new("."), files)?;
         let request = self.flags.request();
-        let settings = request.overrides.apply(settings, files)?;
+        let settings = request.apply(settings, files)?;
         let project = load::project_with(settings, files, std::mem::take(&mut list.objects))?;
         let rendering = pruned::render(&project, &request, files)?;
         // kustomize shows stderr, and never the results.

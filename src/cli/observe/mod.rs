@@ -123,7 +123,7 @@ impl Observe {
     }
 
     fn print_role(&self, console: &Console) -> Result<Exit, Diagnostics> {
-        let settings = load::settings(&self.paths, &self.flags.request().overrides, &console.files)?;
+        let settings = self.flags.request().settings(&self.paths, &console.files)?;
         let snapshots = Snapshots::read(&settings, &console.files)?;
         let (project, prepared) = self.load(settings, &snapshots, &console.files)?;
         let (roles, warning) = observe::roles(&project, &prepared, &self.clusters.only_namespaces);
@@ -152,7 +152,7 @@ impl Observe {
 
     /// Reads the project and the clusters, and only then writes the snapshots that have changed.
     fn round(&self, session: &Session, files: &Files, replace: bool) -> Result<Round, Diagnostics> {
-        let settings = load::settings(&self.paths, &self.flags.request().overrides, files)?;
+        let settings = self.flags.request().settings(&self.paths, files)?;
         if settings.observed.is_empty() {
             let hint = "add `observed: [observed.yaml]` to opless.yaml, or pass `--observed PATH`";
             return Err(Diagnostic::error("the project names no snapshot to write").hint(hint).into());

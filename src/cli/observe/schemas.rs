@@ -27,7 +27,7 @@ impl Observe {
     /// The project need not be valid, since these schemas may be what it lacks.
     pub(super) fn save_schemas(&self, folder: &Path, console: &Console) -> Result<Exit, Diagnostics> {
         let files = &console.files;
-        let mut settings = load::settings(&self.paths, &self.flags.request().overrides, files)?;
+        let mut settings = self.flags.request().settings(&self.paths, files)?;
         let snapshots = Snapshots::read(&settings, files)?;
         let named = self.clusters.context.iter().filter_map(|flag| Some(flag.split_once('=')?.0));
         let (places, mut remarks) = self.clusters.places(&Choice {

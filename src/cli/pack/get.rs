@@ -64,7 +64,12 @@ impl Get {
             settings.packs = Some(vec![PackPath::Folder(folder.clone().into())]);
             settings.lock_folder = Some(folder.clone());
         }
-        Ok(vec![settings])
+        let lists = settings.pack_lists();
+        if lists.is_empty() {
+            Ok(vec![settings])
+        } else {
+            lists.keys().map(|parts| settings.with_packs_of(parts)).collect()
+        }
     }
 }
 

@@ -38,6 +38,8 @@ pub struct Diagnostic {
     pub subject: Option<Box<str>>,
     pub field: Option<Box<FieldPath>>,
     pub hints: Vec<String>,
+    /// The clusters of a fleet in which it arose.
+    pub clusters: Box<[smol_str::SmolStr]>,
     /// Whether a template used up a budget. Each such run is slow, so the first one ends the render.
     pub is_runaway: bool,
 }
@@ -60,6 +62,7 @@ impl Diagnostic {
             subject: None,
             field: None,
             hints: Vec::new(),
+            clusters: Box::default(),
             is_runaway: false,
         }
     }
@@ -139,5 +142,13 @@ pub fn tidy(diagnostics: &mut Diagnostics, sources: &Sources) {
         (diagnostic.severity, file, origin.offset(), diagnostic.message.clone(), diagnostic.subject.clone())
     };
     diagnostics.sort_by_cached_key(key);
-    diagnostics.dedup_by(|later, first| key(later) == key(first));
+    diagnostics.dedup_by(|later, first| {
+        let is_repeat = key(later) == key(first);
+        if is_repeat && !later.clusters.is_empty() {
+            let clusters: std::collections::BTreeSet<_> =
+                first.clusters.iter().chain(&later.clusters).cloned().collect();
+            first.clusters = clusters.into_iter().collect();
+        }
+        is_repeat
+    });
 }

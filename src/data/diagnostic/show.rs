@@ -63,9 +63,20 @@ fn full(diagnostic: &Diagnostic, others: usize, sources: &Sources, renderer: &Re
         let others = if others == 0 { String::new() } else { format!(", and {}", count(others, "other")) };
         group = group.element(Level::NOTE.message(format!("in {field}{subject}{others}")));
     }
+    let group = group.elements(in_clusters(diagnostic).map(|text| Level::NOTE.message(text)));
     let group = group.elements(diagnostic.hints.iter().map(|hint| Level::HELP.message(hint)));
     let text = renderer.render(&[group]);
     if text.contains('\n') { text + "\n\n" } else { text + "\n" }
+}
+
+fn in_clusters(diagnostic: &Diagnostic) -> Option<String> {
+    const NAMED: usize = 8;
+    match &diagnostic.clusters[..] {
+        [] => None,
+        [only] => Some(format!("in the cluster {only}")),
+        all if all.len() <= NAMED => Some(format!("in the clusters {}", all.join(", "))),
+        all => Some(format!("in the clusters {} and {} more", all[..NAMED - 1].join(", "), all.len() + 1 - NAMED)),
+    }
 }
 
 /// The diagnostic's field, unless its message names it already.
@@ -80,7 +91,7 @@ pub fn json(diagnostic: &Diagnostic, sources: &Sources) -> Json {
         let (line, column) = source.line_and_column(place.origin.offset());
         Some(json!({"file": source.name, "line": line, "column": column, "label": place.label}))
     });
-    json!({
+    let mut json = json!({
         "severity": diagnostic.severity.name(),
         "message": diagnostic.message,
         "object": diagnostic.subject,
@@ -88,7 +99,11 @@ pub fn json(diagnostic: &Diagnostic, sources: &Sources) -> Json {
         "fieldByIndex": diagnostic.field.as_ref().map(|field| field.by_index().to_string()),
         "places": places.collect::<Vec<_>>(),
         "hints": diagnostic.hints,
-    })
+    });
+    if !diagnostic.clusters.is_empty() {
+        json["clusters"] = diagnostic.clusters.iter().map(|cluster| cluster.as_str()).collect();
+    }
+    json
 }
 
 /// Without excerpts or positions in packs, so that editing a template does not change the messages of every case.
@@ -101,6 +116,7 @@ pub fn brief(diagnostic: &Diagnostic, sources: &Sources) -> String {
     out.extend(own.filter_map(|place| sources.describe(place.origin)).map(|place| format!("  at {place}\n")));
     out.extend(unnamed_field(diagnostic).map(|field| format!("  field {field}\n")));
     out.extend(diagnostic.subject.iter().map(|subject| format!("  in {subject}\n")));
+    out.extend(in_clusters(diagnostic).map(|text| format!("  {text}\n")));
     out.extend(diagnostic.hints.iter().map(|hint| format!("  help: {hint}\n")));
     out
 }

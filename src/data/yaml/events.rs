@@ -26,6 +26,11 @@ pub enum Event<'a> {
         flow: bool,
         anchor: usize,
     },
+    /// `!file NAME`, if [`Events::takes_files`].
+    File {
+        name: Cow<'a, str>,
+        anchor: usize,
+    },
     /// Of a list or a map.
     End,
 }
@@ -87,11 +92,12 @@ impl SyntaxError {
 pub struct Events<'a> {
     parser: Parser<'a, granit_parser::StrInput<'a>>,
     depth: usize,
+    pub takes_files: bool,
 }
 
 impl<'a> Events<'a> {
     pub fn new(text: &'a str) -> Events<'a> {
-        Events { parser: Parser::new_from_str_with_options(text, Options::default()), depth: 0 }
+        Events { parser: Parser::new_from_str_with_options(text, Options::default()), depth: 0, takes_files: false }
     }
 
     /// The next event and its offset; `None` after the last document.
@@ -107,6 +113,11 @@ impl<'a> Events<'a> {
             let offset = span.start.byte_offset().unwrap_or(0);
             let is_flow = |style| style == granit_parser::StructureStyle::Flow;
             let event = match parsed {
+                Parsed::Scalar { value, anchor_id, tag: Some(tag), .. }
+                    if self.takes_files && tag.to_string() == "!file" =>
+                {
+                    Event::File { name: value, anchor: anchor_id }
+                }
                 Parsed::Scalar { value, style, anchor_id, tag, .. } => {
                     let style = match style {
                         ScalarStyle::Plain { implicit: true, .. } => Style::Empty,

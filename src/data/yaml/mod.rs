@@ -11,13 +11,13 @@ mod read;
 pub mod scalar;
 
 pub use emit::{emit, to_string};
-pub use read::{plain, read, read_one};
+pub use read::{plain, read, read_one, read_with};
 
 /// What the quick reader, if it answers, and the full parser make of `text`. They must agree.
 #[cfg(any(test, fuzzing))]
 pub fn read_both_ways(text: &str) -> (Option<Vec<crate::data::node::Node>>, Option<Vec<crate::data::node::Node>>) {
     let start = crate::data::source::Origin::NONE;
-    (quick::read(text, start), read::read_fully(text, start).ok())
+    (quick::read(text, start), read::read_fully(text, start, None).ok())
 }
 
 #[cfg(test)]

@@ -11,7 +11,15 @@ use crate::data::source::Origin;
 
 /// The documents of `text`, whose first byte is at `start`. Empty ones are left out.
 pub fn read(text: &str, start: Origin) -> Result<Vec<Node>, Diagnostic> {
-    quick::read(text, start).map_or_else(|| read_fully(text, start), Ok).map_err(|error| {
+    read_with(text, start, None)
+}
+
+/// Gives the text of the file that `!file` names, or says why it cannot.
+pub type Include<'a> = &'a dyn Fn(&str) -> Result<String, String>;
+
+/// As [`read`]. With `include`, `!file NAME` stands for a file's text.
+pub fn read_with(text: &str, start: Origin, include: Option<Include>) -> Result<Vec<Node>, Diagnostic> {
+    quick::read(text, start).map_or_else(|| read_fully(text, start, include), Ok).map_err(|error| {
         let error = error.explained(text);
         Diagnostic::error(error.message).at(start.at(error.offset)).maybe_hint(error.hint)
     })
@@ -29,11 +37,13 @@ pub fn read_one(text: &str, start: Origin) -> Result<Node, Diagnostic> {
 }
 
 /// Reads with the full parser.
-pub(super) fn read_fully(text: &str, start: Origin) -> Result<Vec<Node>, SyntaxError> {
+pub(super) fn read_fully(text: &str, start: Origin, include: Option<Include>) -> Result<Vec<Node>, SyntaxError> {
     // The parser adds none, where kubectl does, to a block scalar on an unended last line.
     let ended = (!text.ends_with('\n')).then(|| format!("{text}\n"));
-    let events = Events::new(ended.as_deref().unwrap_or(text));
-    let mut builder = Builder { events, start, anchors: FxHashMap::default(), alias_budget: limits::ALIAS_WEIGHT };
+    let mut events = Events::new(ended.as_deref().unwrap_or(text));
+    events.takes_files = include.is_some();
+    let mut builder =
+        Builder { events, start, include, anchors: FxHashMap::default(), alias_budget: limits::ALIAS_WEIGHT };
     let mut documents = Vec::new();
     while let Some((event, offset)) = builder.events.next()? {
         documents.push(builder.node(event, offset, 0)?);
@@ -45,6 +55,7 @@ pub(super) fn read_fully(text: &str, start: Origin) -> Result<Vec<Node>, SyntaxE
 struct Builder<'a> {
     events: Events<'a>,
     start: Origin,
+    include: Option<Include<'a>>,
     anchors: FxHashMap<usize, Node>,
     alias_budget: usize,
 }
@@ -54,6 +65,7 @@ impl<'a> Builder<'a> {
         let (value, anchor) = match event {
             Event::Scalar { text, style: Style::String, anchor } => (Value::String(text.into()), anchor),
             Event::Scalar { text, anchor, .. } => (plain(&text, offset)?, anchor),
+            Event::File { name, anchor } => (Value::String(self.file(&name, offset)?.into()), anchor),
             Event::Alias { anchor } => return self.alias(anchor, offset, depth),
             Event::ListStart { anchor, .. } => (self.list(depth + 1)?, anchor),
             Event::MapStart { anchor, .. } => (self.map(depth + 1)?, anchor),
@@ -64,6 +76,17 @@ impl<'a> Builder<'a> {
             self.anchors.insert(anchor, node.clone());
         }
         Ok(node)
+    }
+
+    fn file(&mut self, name: &str, offset: usize) -> Result<String, SyntaxError> {
+        let text = self.include.map_or(Ok(String::new()), |include| include(name)).map_err(|why| {
+            SyntaxError::new(offset, why).hint("`!file` takes the path of a text file, from the folder of this file")
+        })?;
+        let too_much = || {
+            SyntaxError::new(offset, format!("`!file` adds more than {} MiB to this file", limits::ALIAS_WEIGHT >> 20))
+        };
+        self.alias_budget = self.alias_budget.checked_sub(text.len()).ok_or_else(too_much)?;
+        Ok(text)
     }
 
     fn alias(&mut self, anchor: usize, offset: usize, depth: usize) -> Result<Node, SyntaxError> {

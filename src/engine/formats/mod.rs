@@ -21,6 +21,10 @@ pub static SNAPSHOT: Format = Format::new("Snapshot", include_str!("snapshot.yam
 pub static CASE: Format = Format::new("Case", include_str!("case.yaml"));
 pub static LOCK: Format = Format::new("Lock", include_str!("lock.yaml"));
 
+/// The keys of a project that cannot be stated for one cluster.
+const ONLY_AT_TOP: [&str; 9] =
+    ["apiVersion", "kind", "metadata", "extends", "clusters", "layers", "cluster", "output", "waitNotice"];
+
 /// The formats that people write.
 pub static ALL: [&Format; 4] = [&PROJECT, &PACK, &SNAPSHOT, &CASE];
 
@@ -31,7 +35,15 @@ impl Format {
 
     /// The schema as written.
     pub fn written(&self) -> Node {
-        yaml::read_one(&self.text.replace('\r', ""), Origin::NONE).unwrap_or_default()
+        let mut written = yaml::read_one(&self.text.replace('\r', ""), Origin::NONE).unwrap_or_default();
+        // One of a project's `clusters` takes the project's own keys too.
+        let (all, path) =
+            (written["properties"].clone(), ["properties", "clusters", "additionalProperties", "properties"]);
+        if let Some(own) = path.iter().try_fold(&mut written, |node, key| node.get_mut(key)) {
+            let settings = all.entries().iter().filter(|entry| !ONLY_AT_TOP.contains(&entry.key.as_str()));
+            *own = Node::map(settings.chain(own.entries()).cloned(), Origin::NONE);
+        }
+        written
     }
 
     pub fn ty(&self) -> &Ty {

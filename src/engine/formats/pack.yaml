@@ -31,6 +31,9 @@ properties:
   valuesSchema:
     description: A file with an OpenAPI v3 schema of the values. By default their defaults say which exist.
     type: string
+  crossCluster:
+    description: Whether, in a project with clusters, templates may render into other clusters and look into them.
+    type: boolean
   kinds:
     description: The kinds of resource that the pack expands.
     type: array

@@ -10,6 +10,7 @@ definitions:
       name: {type: string}
       namespace: {type: string}
       cluster: {type: string}
+      clusters: {type: string, description: A label selector that picks clusters.}
       labels:
         type: object
         additionalProperties: {type: string}
@@ -19,6 +20,45 @@ properties:
   metadata:
     description: Only for use as the config of a KRM function.
     type: object
+  extends:
+    description: Other projects, each a folder or a file. All their settings apply, and then this file's.
+    type: array
+    items: {type: string, minLength: 1}
+  clusters:
+    description: The clusters of a fleet, by name. Each may also have settings of its own, such as values and patches.
+    type: object
+    additionalProperties:
+      type: object
+      properties:
+        labels:
+          description: What selectors pick the cluster by.
+          type: object
+          additionalProperties: {type: string}
+        aliases:
+          description: Other names that select the cluster, such as the one that Argo CD has for it.
+          type: array
+          items: {type: string, minLength: 1}
+        context:
+          description: The kubeconfig context that observe, drift and adopt read it through.
+          type: string
+          minLength: 1
+        observed:
+          description: The paths of its snapshots.
+          type: array
+          items: {type: string, minLength: 1}
+  layers:
+    description: Project files or folders, applied in order to the clusters that their selectors pick.
+    type: array
+    items:
+      type: object
+      required: [path]
+      properties:
+        path: {type: string, minLength: 1}
+        clusters: {type: string, description: "A label selector, such as env=prod. By default every cluster."}
+  images:
+    description: By an image's name, the tag or digest that every container of that image gets.
+    type: object
+    additionalProperties: {type: string}
   resources:
     description: Files and folders of resources. By default this folder, less packs, snapshots, output and hidden files.
     type: array
@@ -123,7 +163,8 @@ properties:
     type: array
     items:
       type: object
-      required: [target, patch]
+      required: [target]
       properties:
         target: {$ref: "#/definitions/target"}
         patch: {type: object}
+        delete: {type: boolean, description: "In place of patch: leaves the object out."}

@@ -61,6 +61,10 @@ properties:
     additionalProperties:
       type: array
       items: {type: string}
+  pickedBy:
+    description: In a fleet, the labels and layers that the cluster had while the inventory was made.
+    type: array
+    items: {type: string}
   held:
     description: The earlier manifests of resources that wait.
     type: array

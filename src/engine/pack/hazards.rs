@@ -1,7 +1,5 @@
 //! A pack as `opless adopt` runs it. Its `hazards` take the place of its templates, so no render can ever meet them.
 
-use std::sync::OnceLock;
-
 use super::{Pack, PackKind};
 
 impl Pack {
@@ -10,7 +8,7 @@ impl Pack {
         Pack {
             kinds: self.kinds.iter().map(kind).collect(),
             observes: self.hazards_observe.clone(),
-            compiled: OnceLock::new(),
+            compiled: Default::default(),
             ..self.clone()
         }
     }

@@ -16,7 +16,7 @@ pub mod uses;
 mod values;
 mod values_schema;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use smol_str::SmolStr;
 
@@ -40,10 +40,13 @@ use crate::kubernetes::schema::Ty;
 
 pub const MANIFEST: &str = "pack.yaml";
 
+/// A copy shares the files and what is compiled of them, and has values of its own.
 #[derive(Clone)]
 pub struct Pack {
     pub name: SmolStr,
     pub is_builtin: bool,
+    /// Whether, in a fleet, its templates may render into other clusters and look into them.
+    pub is_cross_cluster: bool,
     /// Where its name is written.
     pub origin: Origin,
     pub description: Option<SmolStr>,
@@ -61,8 +64,8 @@ pub struct Pack {
     pub values_ty: Ty,
     /// The `valuesSchema`, as written.
     pub values_schema: Option<Node>,
-    files: PackFiles,
-    compiled: OnceLock<Result<Compiled, Diagnostics>>,
+    files: Arc<PackFiles>,
+    compiled: Arc<OnceLock<Result<Compiled, Diagnostics>>>,
 }
 
 impl Pack {
@@ -98,6 +101,7 @@ impl Pack {
             description: manifest["description"].scalar_text(),
             release: release::Release::new(&manifest, &mut errors),
             is_builtin,
+            is_cross_cluster: manifest["crossCluster"].as_bool() == Some(true),
             kinds,
             observes: definition::observes(&manifest["observes"], &mut errors),
             hazards_observe: definition::observes(&Node::list(for_hazards.concat(), manifest.origin), &mut errors),
@@ -106,8 +110,8 @@ impl Pack {
             values_ty: values::type_of(&defaults),
             values_schema: None,
             defaults,
-            files,
-            compiled: OnceLock::new(),
+            files: Arc::new(files),
+            compiled: Arc::default(),
         };
         if errors.is_empty() { pack.with_values_schema(&manifest, sources) } else { Err(errors) }
     }
@@ -119,6 +123,20 @@ impl Pack {
     /// Whether it expands the kind, in any version.
     pub fn expands(&self, api_version: &str, kind: &str) -> bool {
         self.kinds.iter().any(|known| known.kind == kind && known.group == group_of(api_version))
+    }
+
+    /// Whether one of its files has `word` as a string, as a lookup has a kind.
+    pub fn quotes(&self, word: &str) -> bool {
+        let forms = [format!("\"{word}\""), format!("'{word}'")];
+        self.files
+            .templates()
+            .filter_map(|file| self.files.text(file).ok())
+            .any(|text| forms.iter().any(|form| text.contains(form.as_str())))
+    }
+
+    /// Whether an object may be meant as one of its resources.
+    pub fn is_near(&self, api_version: &str, kind: &str) -> bool {
+        self.kinds.iter().any(|known| known.kind == kind || known.group == group_of(api_version))
     }
 
     /// The other `apiVersion`s in which it observes the kind that `query` asks about.

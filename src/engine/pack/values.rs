@@ -27,6 +27,13 @@ impl Pack {
             || stated.is_some_and(|ty| ty.shape == Shape::String)
     }
 
+    /// `values`, less those that only its other versions among `packs` have. A fleet runs two versions during a rollout.
+    pub fn own_values(&self, values: &Node, packs: &[&Pack]) -> Node {
+        let versions =
+            packs.iter().filter(|other| other.name == self.name && other.release.version != self.release.version);
+        without_foreign(values, &self.values_ty, &versions.map(|other| &other.values_ty).collect::<Vec<_>>())
+    }
+
     /// Lays `values` over the present ones: maps merge, and null leaves a value as it is.
     pub fn set_values(&mut self, values: &Node) -> Result<(), Diagnostics> {
         if self.values_schema.is_some() {
@@ -51,6 +58,20 @@ impl Pack {
         }
         Ok(())
     }
+}
+
+fn without_foreign(values: &Node, own: &Ty, others: &[&Ty]) -> Node {
+    if others.is_empty() || !values.is_map() {
+        return values.clone();
+    }
+    let kept = values.entries().iter().filter_map(|entry| {
+        let theirs: Vec<&Ty> = others.iter().filter_map(|other| other.field(&entry.key)).collect();
+        match own.field(&entry.key) {
+            Some(ty) => Some(entry.with(without_foreign(&entry.node, ty, &theirs))),
+            None => (own.open || theirs.is_empty()).then(|| entry.clone()),
+        }
+    });
+    Node::map(kept, values.origin)
 }
 
 fn laid_over(base: &Node, values: &Node) -> Node {

@@ -1,11 +1,20 @@
 //! A project as plain data: all that rendering depends on. `io::load` reads one from files.
 
+mod compose;
+pub mod fleet;
+pub mod part;
+pub mod placement;
 mod removal;
 pub mod settings;
 mod target;
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
+use smol_str::SmolStr;
+
+pub use part::Part;
 pub use removal::{Gap, Guards};
 pub use settings::Settings;
 pub use target::{PartlyKnown, Target};
@@ -22,8 +31,10 @@ use crate::kubernetes::schema::Registry;
 pub struct Project {
     pub settings: Settings,
     pub sources: Arc<Sources>,
-    /// Sorted by name.
-    pub packs: Vec<Arc<Pack>>,
+    /// Those of every cluster, each cluster's sorted by name.
+    pub packs: Arc<[Arc<Pack>]>,
+    /// Which of `packs` have this project's values.
+    pub own_packs: Range<usize>,
     pub registry: Arc<Registry>,
     pub policies: Arc<Policies>,
     /// As written, in no meaningful order.
@@ -33,4 +44,30 @@ pub struct Project {
     pub remarks: Diagnostics,
     /// The files and folders of resources that may be hiding some.
     pub gaps: Vec<Gap>,
+    /// In a fleet, a project for each cluster that is needed. They have the objects, and this one has the snapshots.
+    pub members: Arc<BTreeMap<SmolStr, Project>>,
+    pub standing: placement::Standing,
+    /// What templates see as `clusters`.
+    pub clusters: Node,
+}
+
+impl Project {
+    /// The project whose settings count in `cluster`.
+    pub fn of(&self, cluster: &str) -> &Project {
+        self.members.get(cluster).unwrap_or(self)
+    }
+
+    /// The projects that have objects: a fleet's members, or else this one.
+    pub fn each(&self) -> impl Iterator<Item = &Project> {
+        self.members.values().chain(self.members.is_empty().then_some(self))
+    }
+
+    pub fn own_packs(&self) -> impl Iterator<Item = (usize, &Arc<Pack>)> {
+        self.own_packs.clone().map(|index| (index, &self.packs[index]))
+    }
+
+    /// Whether the templates of a pack must keep to the cluster of their resource.
+    pub fn confines(&self, pack: usize) -> bool {
+        self.settings.fleet.is_some() && !self.packs[pack].is_cross_cluster
+    }
 }

@@ -65,6 +65,13 @@ impl Gap {
         Gap { what, hint, origin: Origin::NONE, text: None }
     }
 
+    /// For files of a cluster that is not selected, and that cannot be read.
+    pub fn of_error(error: &Diagnostic) -> Gap {
+        let what = format!("the files of another cluster have an error ({})", error.message);
+        let origin = error.places.first().map_or(Origin::NONE, |place| place.origin);
+        Gap { origin, ..Gap::new(what, "fix it: a resource there may give this cluster manifests") }
+    }
+
     pub fn may_declare(&self, id: &ObjectId) -> bool {
         let has = |text: &str, word: &str| {
             text.split(|c: char| c.is_whitespace() || "\"',{}".contains(c)).any(|own| own == word)

@@ -1,21 +1,29 @@
 //! What to render, as the project file and the flags say it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use super::Guards;
+use super::fleet::Fleet;
+use super::{Guards, Part};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, quote};
 use crate::data::node::{FieldPath, Node};
 use crate::data::source::Origin;
 use crate::engine::formats;
+use crate::kubernetes::image;
 use crate::kubernetes::placeholders::Placeholders;
 use crate::kubernetes::pod_security::Standard;
 use crate::kubernetes::rules::Rules;
 use crate::kubernetes::schema::Release;
+use crate::kubernetes::selector::Selector;
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
+
+/// The lists in a project file whose entries are targets, or have one.
+pub const TARGETS: [&[&str]; 4] = [&["patches"], &["removal", "protect"], &["removal", "allow"], &["drift", "ignore"]];
 
 /// A path, and where the project file names it.
 #[derive(Clone, Debug)]
@@ -113,6 +121,17 @@ pub struct Settings {
     pub takes_short_snapshots: bool,
     /// Snapshots and output that a flag replaced. They are still no resources.
     pub replaced: Vec<PathBuf>,
+    /// By name, a tag or a digest.
+    pub images: Node,
+    /// What it is put together from; none if it has no `extends`, `layers` or `clusters`.
+    pub parts: Arc<[Part]>,
+    pub fleet: Option<Arc<Fleet>>,
+    /// The clusters that flags narrow a fleet to.
+    pub selected: Option<Arc<BTreeSet<SmolStr>>>,
+    /// Where each part's entries start in `packs`. A pack replaces that of its name from an earlier part.
+    pub pack_starts: Vec<usize>,
+    /// Whether a flag chose the namespace.
+    pub namespace_replaced: bool,
 }
 
 /// A cluster's name is also a folder's.
@@ -158,9 +177,10 @@ impl Settings {
             lenient: project["validate"].text() == "warn",
             values: project["values"].clone(),
             patches: project["patches"].clone(),
+            images: project["images"].clone(),
             ..Settings::default()
         };
-        let mut errors = Vec::new();
+        let mut errors = faults_in(&project);
         settings.removal = Guards::new(&project["removal"], &mut errors);
         match project.get("cluster") {
             Some(name) if !is_cluster_name(name.text()) => errors.push(bad_cluster_name(name)),
@@ -213,6 +233,40 @@ impl Settings {
     }
 }
 
+/// The faults in the images, patches and targets of a project file that its schema cannot find.
+pub fn faults_in(document: &Node) -> Diagnostics {
+    let mut errors = Vec::new();
+    for entry in document["images"].entries() {
+        if image::split(&entry.key).0 != entry.key {
+            let error =
+                Diagnostic::error(format!("{} is not the name of an image", quote(&entry.key))).at(entry.origin);
+            errors.push(error.hint("the key is the name alone, and the value is the tag or digest"));
+        } else if !image::is_version(entry.node.text()) {
+            let error =
+                Diagnostic::error(format!("{} is not a tag or a digest", entry.node.quoted())).at(entry.node.origin);
+            errors.push(
+                error.hint("write it as `1.4.2`, `sha256:…` or `1.4.2@sha256:…`; to change the name, use a patch"),
+            );
+        }
+    }
+    for patch in document["patches"].items() {
+        let deletes = patch["delete"].as_bool() == Some(true);
+        if deletes == patch.has("patch") {
+            errors.push(Diagnostic::error("a patch takes either `patch` or `delete: true`").at(patch.origin));
+        } else if deletes && !["kind", "name", "labels"].iter().any(|key| !patch["target"][*key].is_empty()) {
+            let error =
+                Diagnostic::error("this patch does not say which objects it deletes").at(patch["target"].origin);
+            errors.push(error.hint("give its target a `kind`, a `name` or `labels`"));
+        }
+    }
+    for path in TARGETS {
+        let entries = path.iter().fold(document, |node, key| &node[*key]).items().iter();
+        let selectors = entries.filter_map(|entry| entry.get("target").unwrap_or(entry).get("clusters"));
+        errors.extend(selectors.filter_map(|written| Selector::of(written).err()));
+    }
+    errors
+}
+
 impl Default for Settings {
     fn default() -> Settings {
         Settings {
@@ -240,6 +294,12 @@ impl Default for Settings {
             removal: Guards::default(),
             takes_short_snapshots: false,
             replaced: Vec::new(),
+            images: Node::default(),
+            parts: Arc::default(),
+            fleet: None,
+            selected: None,
+            pack_starts: Vec::new(),
+            namespace_replaced: false,
         }
     }
 }

@@ -1,9 +1,11 @@
 //! Picks objects by identity and labels, for a patch or a test's expectation.
 
+use super::fleet::only_name;
 use crate::data::node::Node;
 use crate::kubernetes::object::ObjectId;
+use crate::kubernetes::selector::Selector;
 
-/// A map with any of `group`, `kind`, `namespace`, `name`, `cluster` and `labels`.
+/// A map with any of `group`, `kind`, `namespace`, `name`, `cluster`, `clusters` and `labels`.
 #[derive(Clone, Copy)]
 pub struct Target<'a>(pub &'a Node);
 
@@ -50,6 +52,10 @@ impl Target<'_> {
                 "namespace" => fits(is(object.namespace)),
                 "name" => fits(is(object.name)),
                 "cluster" => fits(is(object.cluster)),
+                // For a cluster that the project describes, this was settled when its settings were put together.
+                "clusters" => fits(
+                    object.cluster.map(|name| Selector::of(&entry.node).is_ok_and(|it| it.picks(&only_name(name)))),
+                ),
                 _ => entry.node.entries().iter().all(|it| fits((object.label)(&it.key).map(|own| own == it.node))),
             }
         });

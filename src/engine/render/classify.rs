@@ -38,7 +38,8 @@ fn miss(field: &'static str, message: String, hint: String) -> Miss {
 
 pub fn classify(project: &Project, api_version: &str, kind: &str) -> Class {
     let (group, version) = split_api_version(api_version);
-    for (pack_index, pack) in project.packs.iter().enumerate() {
+    let packs = &project.packs[project.own_packs.clone()];
+    for (pack_index, pack) in project.own_packs() {
         for (kind_index, known) in
             pack.kinds.iter().enumerate().filter(|(_, known)| known.group == group && known.kind == kind)
         {
@@ -60,8 +61,8 @@ pub fn classify(project: &Project, api_version: &str, kind: &str) -> Class {
         let mut all = rendered.chain(pack.observes.iter().map(|entry| (&entry.api_version, &entry.kind)));
         all.any(|(api_version, known)| known == kind && group_of(api_version) == group)
     };
-    let is_known = schema.is_some() || project.packs.iter().any(mentions);
-    if let Some(miss) = pack_miss(&project.packs, group, version, kind, is_known) {
+    let is_known = schema.is_some() || packs.iter().any(mentions);
+    if let Some(miss) = pack_miss(packs, group, version, kind, is_known) {
         return Class::Miss(miss);
     }
     let unknown = || Arc::new(KindSchema::unknown(table::kind_in_group(group, kind).map(|known| known.namespaced)));

@@ -7,9 +7,10 @@ use smol_str::SmolStr;
 
 use super::{Manifest, Resource};
 use crate::data::node::Node;
+use crate::engine::project::Project;
 use crate::engine::snapshot::{Item, ObjectIndex, Query};
 use crate::kubernetes::object::{ObjectId, group_of};
-use crate::kubernetes::schema::{Registry, Ty};
+use crate::kubernetes::schema::Ty;
 use crate::kubernetes::secrets;
 
 /// The cluster name that stands for all of them.
@@ -34,7 +35,7 @@ struct Kind {
 pub struct Declared(FxHashMap<(SmolStr, SmolStr), Kind>);
 
 impl Declared {
-    pub fn new(resources: &[Resource], passed: &[Manifest], registry: &Registry) -> Declared {
+    pub fn new(resources: &[Resource], passed: &[Manifest], project: &Project) -> Declared {
         let mut declared = Declared::default();
         let mut add = |id: &ObjectId, cluster: &SmolStr, mut node: Node, facts: Facts| {
             secrets::remove_data(&mut node);
@@ -51,7 +52,8 @@ impl Declared {
             );
         }
         for Manifest { id, cluster, node, .. } in passed {
-            let ty = registry.get(node["apiVersion"].text(), &id.kind).map(|schema| schema.ty().clone());
+            let ty =
+                project.of(cluster).registry.get(node["apiVersion"].text(), &id.kind).map(|schema| schema.ty().clone());
             let node =
                 ty.as_ref().map_or_else(|| node.clone(), |ty| crate::kubernetes::schema::with_defaults(node, ty));
             add(

@@ -70,12 +70,20 @@ fn expand_some(
     traced: Option<&BTreeSet<usize>>,
 ) -> Expansion {
     let mut all = Expansion::default();
-    for (index, pack) in project.packs.iter().enumerate() {
-        let is_used = prepared.resources.iter().any(|resource| resource.pack == index);
-        let compiled = is_used.then(|| pack.compiled(&project.sources).ok()).flatten();
-        all.hosts.push(compiled.map(|compiled| {
-            Arc::new(PackHost::new(project, pack, compiled, observed, &prepared.declared, &mut all.diagnostics))
-        }));
+    all.hosts.resize(project.packs.len(), None);
+    // Of a cluster that is not selected, only what can reach another one runs.
+    let runs =
+        |resource: &Resource| project.settings.is_selected(&resource.cluster) || !project.confines(resource.pack);
+    for resource in &prepared.resources {
+        let (pack, host) = (&project.packs[resource.pack], &mut all.hosts[resource.pack]);
+        if host.is_none()
+            && runs(resource)
+            && let Ok(compiled) = pack.compiled(&project.sources)
+        {
+            let own = project.of(&resource.cluster);
+            *host =
+                Some(Arc::new(PackHost::new(own, pack, compiled, observed, &prepared.declared, &mut all.diagnostics)));
+        }
     }
     let valid = prepared
         .resources
@@ -111,7 +119,7 @@ fn expand_some(
         return all;
     }
     all.manifests.reserve_exact(prepared.passed.len() + parts.iter().map(|part| part.manifests.len()).sum::<usize>());
-    all.manifests.extend_from_slice(&prepared.passed);
+    all.manifests.extend(prepared.passed.iter().filter(|it| project.settings.is_selected(&it.cluster)).cloned());
     for mut part in parts {
         all.manifests.append(&mut part.manifests);
         all.waits.append(&mut part.waits);
@@ -152,12 +160,13 @@ impl Expander<'_> {
         let globals = resource.globals(project);
         let namespace = &globals.namespace.clone();
         resource.provenance.host.get_or_init(|| self.host.clone());
+        let earlier_failures = self.out.failures.len();
         let (earlier_diagnostics, records_lookups) = (self.out.diagnostics.len(), self.options.record_lookups);
         let waiting = Waiting {
             resource,
             compiled,
             host: self.host,
-            patches: &self.prepared.patches,
+            patches: self.prepared.patches.of(&resource.cluster),
             scope: Scope::new(compiled.engine.clone(), self.host.clone(), globals.clone(), records_lookups),
             globals,
             records_lookups,
@@ -181,6 +190,11 @@ impl Expander<'_> {
         }
         if has_errors(&self.out.diagnostics[earlier_diagnostics..]) {
             self.out.faulty.push(self.index);
+        }
+        for diagnostic in
+            self.out.diagnostics[earlier_diagnostics..].iter_mut().chain(&mut self.out.failures[earlier_failures..])
+        {
+            *diagnostic = project.settings.in_cluster(diagnostic.clone(), &resource.cluster);
         }
         lookups.sort();
         lookups.dedup();
@@ -307,7 +321,7 @@ impl Expander<'_> {
             );
         }
         let placement = Placement { namespaced: Some(renderable.namespaced), ..*placement };
-        let (mut manifest, faults) = finish::finish(
+        let finished = finish::finish(
             self.project,
             &self.prepared.patches,
             document,
@@ -315,12 +329,25 @@ impl Expander<'_> {
             &placement,
             Stage::Rendered,
         )?;
+        let Some((mut manifest, faults)) = finished else { return Ok(()) };
+        if manifest.cluster != self.resource.cluster && self.project.confines(self.resource.pack) {
+            let error = Diagnostic::error(format!("the pack renders into another cluster, `{}`", manifest.cluster));
+            let hint = "in a project with `clusters`, that takes `crossCluster: true` in pack.yaml";
+            return Err(error.at(manifest.node["kind"].origin).hint(hint));
+        } else if !self.project.settings.is_selected(&manifest.cluster) {
+            return Ok(());
+        }
         if !manifest.node.weight(&mut self.room, usize::MAX) {
             let most = limits::RESOURCE_WEIGHT >> 20;
             let error = Diagnostic::runaway(format!("this resource's manifests come to more than {most} MiB"));
             return Err(error.at(manifest.node["kind"].origin));
         }
-        self.out.diagnostics.extend(super::verdict::explain(self.project, faults, &manifest.node, Some(self.resource)));
+        self.out.diagnostics.extend(super::verdict::explain(
+            self.project.of(&manifest.cluster),
+            faults,
+            &manifest.node,
+            Some(self.resource),
+        ));
         if self.options.text_only {
             manifest.keep_only_text(&mut self.out.buffer);
         }

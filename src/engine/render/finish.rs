@@ -2,7 +2,7 @@
 
 use smol_str::SmolStr;
 
-use super::patches::{Patches, Stage};
+use super::patches::{AllPatches, Outcome, Stage};
 use super::{Manifest, order, verdict};
 use crate::data::diagnostic::{Diagnostic, Fault, nearest};
 use crate::data::node::{Entry, Map, Node, Value};
@@ -120,15 +120,15 @@ pub fn place(object: &mut Node, placement: &Placement) {
     }
 }
 
-/// The manifest, and its faults. An error in its cluster's name is the one thing that leaves no manifest.
+/// The manifest and its faults, unless a patch deletes it. The settings of the cluster that it goes to count.
 pub fn finish(
     project: &Project,
-    patches: &Patches,
+    patches: &AllPatches,
     mut node: Node,
     schema: &KindSchema,
     placement: &Placement,
     stage: Stage,
-) -> Result<(Manifest, Vec<Fault>), Diagnostic> {
+) -> Result<Option<(Manifest, Vec<Fault>)>, Diagnostic> {
     let (mut cluster, mut faults, is_encrypted) = (placement.cluster.clone(), Vec::new(), object::is_encrypted(&node));
     let mut settle = |node: &mut Node| {
         if let Some(stated) = stated_cluster(node)? {
@@ -139,15 +139,21 @@ pub fn finish(
         Ok::<_, Diagnostic>((ObjectId::of(node), cluster.clone()))
     };
     let (mut id, mut cluster) = settle(&mut node)?;
-    if patches.apply(&mut node, &id, &cluster, schema.ty(), stage, &mut faults) {
-        (id, cluster) = settle(&mut node)?;
+    match patches.of(&cluster).apply(&mut node, &id, &cluster, schema.ty(), stage, &mut faults) {
+        Outcome::Untouched => {}
+        Outcome::Patched => (id, cluster) = settle(&mut node)?,
+        Outcome::Deleted => return Ok(None),
+    }
+    let project = project.of(&cluster);
+    if !is_encrypted && !matches!(stage, Stage::Held(_)) {
+        patches.of(&cluster).images.apply(&mut node);
     }
     if !is_encrypted {
         faults.extend(verdict::on_manifest(project, &mut node, schema, matches!(stage, Stage::Rendered)));
     }
     faults.iter_mut().filter(|_| id.is_secret()).for_each(|fault| fault.hide_stray_key(&node));
-    Ok((
+    Ok(Some((
         Manifest { rank: order::rank(&id), id, cluster, node, text: None, resource: None, held: None, unpatched: None },
         faults,
-    ))
+    )))
 }

@@ -11,6 +11,7 @@ mod declared;
 mod expand;
 mod finish;
 mod host;
+mod images;
 mod order;
 mod output_budget;
 mod patches;
@@ -20,10 +21,11 @@ mod prepare;
 mod prospect;
 mod recall;
 pub mod removal;
+mod unmatched;
 pub mod verdict;
 mod waiting;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use smol_str::SmolStr;
 
@@ -46,6 +48,8 @@ use crate::kubernetes::object::ObjectId;
 pub struct Options {
     /// Only this cluster's manifests are held and kept.
     pub cluster: Option<SmolStr>,
+    /// A selector that narrows a fleet.
+    pub clusters: Option<String>,
     /// A wait or a warning is an error.
     pub strict: bool,
     pub allow_prune: bool,
@@ -119,6 +123,8 @@ pub struct Rendering {
     pub clusters: BTreeSet<SmolStr>,
     /// The other clusters that have manifests, if one is selected.
     pub unselected: Vec<SmolStr>,
+    /// The labels and layers of each of `clusters` that is a fleet's.
+    pub picked_by: BTreeMap<SmolStr, Vec<String>>,
     /// Notes and warnings, tidy.
     pub remarks: Diagnostics,
     /// The selected one, if one is.
@@ -127,8 +133,18 @@ pub struct Rendering {
 
 /// Renders every cluster. On failure, the diagnostics are tidy, and include the warnings.
 pub fn render(project: &Project, options: &Options, previous: &dyn PreviousOutput) -> Result<Rendering, Diagnostics> {
-    let needs_trees = project.settings.pod_security.is_some() || !project.policies.is_empty();
-    let options = &Options { text_only: options.text_only && !needs_trees, ..options.clone() };
+    let needs_trees =
+        project.each().chain([project]).any(|own| own.settings.pod_security.is_some() || !own.policies.is_empty());
+    let settings = &project.settings;
+    let options = &Options {
+        text_only: options.text_only && !needs_trees,
+        cluster: options
+            .cluster
+            .as_deref()
+            .map(|name| settings.own_name(name).into())
+            .or(settings.only_selected().cloned()),
+        ..options.clone()
+    };
     let mut prepared = prepare(project, options.allow_empty);
     let mut expansion = expand(project, &prepared, &project.observed, options);
     let mut diagnostics = project.remarks.clone();
@@ -151,15 +167,19 @@ pub fn render(project: &Project, options: &Options, previous: &dyn PreviousOutpu
         }
     }
     if !has_errors(&diagnostics) {
-        diagnostics.extend(prepared.patches.unmatched(&prepared.resources, &expansion));
+        diagnostics.extend(unmatched::unmatched(project, &prepared, &expansion));
     }
     let Expansion { mut manifests, waits, lookups, .. } = expansion;
     order::sort(&mut manifests);
     diagnostics.extend(cross_checks::check(&manifests, &prepared.resources, project));
-    diagnostics.extend(pod_security::check(&manifests, &prepared.resources, project));
-    diagnostics.extend(policy::check(&manifests, &prepared.resources, project));
+    for same in manifests.chunk_by(|a, b| a.cluster == b.cluster) {
+        let (own, resources) = (project.of(&same[0].cluster), &prepared.resources);
+        let found = pod_security::check(same, resources, own).into_iter().chain(policy::check(same, resources, own));
+        diagnostics.extend(found.map(|it| settings.in_cluster(it, &same[0].cluster)));
+    }
 
-    let mut clusters: BTreeSet<SmolStr> = project.observed.clusters.keys().cloned().collect();
+    let known = project.observed.clusters.keys().chain(project.members.keys());
+    let mut clusters: BTreeSet<SmolStr> = known.filter(|cluster| settings.is_selected(cluster)).cloned().collect();
     let occupied: Vec<SmolStr> =
         manifests.chunk_by(|a, b| a.cluster == b.cluster).map(|same| same[0].cluster.clone()).collect();
     clusters.extend(occupied.iter().cloned());
@@ -193,7 +213,13 @@ pub fn render(project: &Project, options: &Options, previous: &dyn PreviousOutpu
         clusters.insert(default_cluster.clone());
     }
 
-    diagnostics.extend(waits.iter().map(|wait| wait.diagnostic(&prepared.resources, options.strict)));
+    let resources = &prepared.resources;
+    let remark = |wait: &Wait| {
+        settings.in_cluster(wait.diagnostic(resources, options.strict), &resources[wait.resource].cluster)
+    };
+    diagnostics.extend(waits.iter().map(remark));
+    let members = project.members.iter().filter(|(name, _)| clusters.contains(*name));
+    let picked_by = members.map(|(name, member)| (name.clone(), member.standing.picked_by.clone())).collect();
     if options.strict {
         diagnostic::make_strict(&mut diagnostics);
     }
@@ -212,6 +238,7 @@ pub fn render(project: &Project, options: &Options, previous: &dyn PreviousOutpu
             lookups,
             clusters,
             unselected,
+            picked_by,
             remarks: diagnostics,
             default_cluster,
         }),
@@ -293,6 +320,13 @@ impl Rendering {
             self.resources[wait.resource].cluster == self.default_cluster || wait.reaches(&self.default_cluster)
         };
         match self.occupied_clusters()[..] {
+            // Which of a fleet's clusters have manifests changes with time, so that cannot choose.
+            _ if self.picked_by.contains_key(&self.default_cluster) => Ok(&self.default_cluster),
+            _ if !self.picked_by.is_empty() => {
+                let error =
+                    Diagnostic::error(format!("the project has {}", diagnostic::count(self.clusters.len(), "cluster")));
+                Err(error.hint("choose one with `--cluster NAME`, or write them all with `-o DIR`"))
+            }
             [] => Ok(&self.default_cluster),
             // The default cluster is only empty for now, and whoever reads the stream may be about to apply it there.
             [only] if only != self.default_cluster && self.waits.iter().any(waits_in_default) => {

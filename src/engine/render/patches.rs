@@ -1,11 +1,15 @@
 //! The project's patches. One whose target names a pack's kind applies to resources; any other, to manifests.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use smol_str::SmolStr;
+
+use super::images::Images;
 use super::prospect::{Address, Prospect};
-use super::{Expansion, Resource, Wait};
-use crate::data::diagnostic::{Diagnostic, Diagnostics, Fault, Report, nearest};
+use crate::data::diagnostic::{Fault, Report};
 use crate::data::node::{FieldPath, Node};
+use crate::data::source::Origin;
 use crate::engine::project::{PartlyKnown, Project, Target};
 use crate::kubernetes::merge::merge;
 use crate::kubernetes::object::{CLUSTER_ANNOTATION, ObjectId, PACK_LABEL, is_encrypted};
@@ -13,13 +17,45 @@ use crate::kubernetes::schema::{ListKind, Schema};
 
 struct Patch {
     target: Node,
+    /// Null if it deletes.
     patch: Node,
     is_for_resources: bool,
     matched_resource: AtomicBool,
     matched_manifest: AtomicBool,
 }
 
-pub struct Patches(Vec<Patch>);
+pub struct Patches {
+    list: Vec<Patch>,
+    pub images: Images,
+}
+
+/// The patches of each cluster.
+pub struct AllPatches {
+    members: BTreeMap<SmolStr, Patches>,
+    rest: Patches,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outcome {
+    Untouched,
+    Patched,
+    Deleted,
+}
+
+impl AllPatches {
+    pub fn new(project: &Project) -> AllPatches {
+        let members = project.members.iter().map(|(name, member)| (name.clone(), Patches::new(member)));
+        AllPatches { members: members.collect(), rest: Patches::new(project) }
+    }
+
+    pub fn of(&self, cluster: &str) -> &Patches {
+        self.members.get(cluster).unwrap_or(&self.rest)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Patches> {
+        self.members.values().chain([&self.rest])
+    }
+}
 
 #[derive(Clone, Copy)]
 pub enum Stage<'a> {
@@ -31,10 +67,10 @@ pub enum Stage<'a> {
 }
 
 impl Patches {
-    pub fn new(project: &Project) -> Patches {
+    fn new(project: &Project) -> Patches {
         let patch = |entry: &Node| {
             let target = &entry["target"];
-            let mut kinds = project.packs.iter().flat_map(|pack| &pack.kinds);
+            let mut kinds = project.own_packs().flat_map(|(_, pack)| &pack.kinds);
             let is_for_resources = kinds.any(|known| {
                 known.kind == target["kind"].text() && target["group"].as_str().is_none_or(|group| known.group == group)
             });
@@ -46,10 +82,13 @@ impl Patches {
                 matched_manifest: false.into(),
             }
         };
-        Patches(project.settings.patches.items().iter().map(patch).collect())
+        Patches {
+            list: project.settings.patches.items().iter().map(patch).collect(),
+            images: Images::new(&project.settings.images),
+        }
     }
 
-    /// Merges the patches that target the object into it, in order. Targets see it as it was before any. True if any did.
+    /// Merges the patches that target the object into it, in order. Targets see it as it was before any.
     pub fn apply(
         &self,
         object: &mut Node,
@@ -58,7 +97,7 @@ impl Patches {
         schema: &Schema,
         stage: Stage,
         faults: &mut Vec<Fault>,
-    ) -> bool {
+    ) -> Outcome {
         let applies = |patch: &&Patch| {
             let target = Target(&patch.target);
             match stage {
@@ -67,14 +106,21 @@ impl Patches {
                 // A pack may render its own kind, which has then been patched already.
                 _ if patch.matched_resource.load(Ordering::Relaxed) => false,
                 Stage::Rendered => target.matches(id, cluster, object),
-                Stage::Held(prospect) => self.reaches_held(target, prospect, id, cluster, object),
+                Stage::Held(prospect) => {
+                    !patch.patch.is_null() && self.reaches_held(target, prospect, id, cluster, object)
+                }
             }
         };
-        let matching: Vec<&Patch> = self.0.iter().filter(applies).collect();
+        let matching: Vec<&Patch> = self.list.iter().filter(applies).collect();
         for patch in &matching {
             let matched =
                 if matches!(stage, Stage::Resource) { &patch.matched_resource } else { &patch.matched_manifest };
             matched.store(true, Ordering::Relaxed);
+        }
+        if matching.iter().any(|patch| patch.patch.is_null()) {
+            return Outcome::Deleted;
+        }
+        for patch in &matching {
             let mut report = Report::new(&patch.patch);
             if patch.patch["$patch"].text() == "delete" {
                 let hint = "switch it off in its resource, or leave its file out of `resources`";
@@ -98,7 +144,21 @@ impl Patches {
             }
             faults.extend(report.into_faults());
         }
-        !matching.is_empty()
+        if matching.is_empty() { Outcome::Untouched } else { Outcome::Patched }
+    }
+
+    /// The targets of the patches that delete.
+    pub fn deleting(&self) -> impl Iterator<Item = &Node> {
+        self.list.iter().filter(|patch| patch.patch.is_null()).map(|patch| &patch.target)
+    }
+
+    /// Whether a patch would surely delete the rendered object for which `held` stands.
+    pub fn deletes_held(&self, prospect: &Prospect, id: &ObjectId, cluster: &str, held: Option<&Node>) -> bool {
+        let mut patches =
+            self.list.iter().filter(|patch| patch.patch.is_null() && !patch.matched_resource.load(Ordering::Relaxed));
+        patches.any(|patch| {
+            self.reaches_held(Target(&patch.target), prospect, id, cluster, held.unwrap_or(&Node::default()))
+        })
     }
 
     /// Whether `target` would pick the rendered object for which `held` stands. Where that is not known, `held` is asked,
@@ -107,7 +167,7 @@ impl Patches {
         let is_untouched = |path: &[&str]| {
             let sets =
                 |patch: &Patch| path.iter().try_fold(&patch.patch["metadata"], |node, key| node.get(key)).is_some();
-            !self.0.iter().any(|patch| !patch.is_for_resources && sets(patch))
+            !self.list.iter().any(|patch| !patch.is_for_resources && sets(patch))
         };
         let label = |key: &str| match prospect.outline.label(key).filter(|_| key != PACK_LABEL) {
             Some(label) => Some(label.clone()),
@@ -139,7 +199,7 @@ impl Patches {
             label: &|key| prospect.outline.label(key).filter(|_| key != PACK_LABEL).cloned(),
         };
         let patches = self
-            .0
+            .list
             .iter()
             .filter(|patch| patch.patch.has("metadata") && !patch.matched_resource.load(Ordering::Relaxed));
         for patch in patches.filter(|patch| Target(&patch.target).judge(&object) != Some(false)) {
@@ -153,34 +213,12 @@ impl Patches {
         (to != *from).then(|| Prospect { address: to, ..prospect.clone() })
     }
 
-    /// An error for each patch that matched nothing. While something waits, its target may be yet to come.
-    pub fn unmatched(&self, resources: &[Resource], expansion: &Expansion) -> Diagnostics {
-        let is_unmatched = |patch: &&Patch| {
-            !patch.matched_resource.load(Ordering::Relaxed) && !patch.matched_manifest.load(Ordering::Relaxed)
+    /// Where the targets that picked something are written.
+    pub fn matched(&self) -> impl Iterator<Item = Origin> {
+        let has_matched = |patch: &&Patch| {
+            [&patch.matched_resource, &patch.matched_manifest].iter().any(|it| it.load(Ordering::Relaxed))
         };
-        let remark = |patch: &Patch| {
-            let message = format!("the patch for {} matches nothing", Target(&patch.target));
-            if expansion.waits.iter().any(Wait::holds) {
-                return Diagnostic::note(message + " yet; its target may be waiting");
-            }
-            let ids = || {
-                resources
-                    .iter()
-                    .map(|resource| &resource.id)
-                    .chain(expansion.manifests.iter().map(|manifest| &manifest.id))
-            };
-            let (kind, name) = (patch.target["kind"].text(), patch.target["name"].text());
-            let near_kind = nearest(kind, ids().map(|id| id.kind.as_str())).filter(|near| *near != kind);
-            let near_name = || {
-                nearest(name, ids().filter(|id| id.kind == kind).map(|id| id.name.as_str()))
-                    .filter(|near| *near != name)
-            };
-            let hint = near_kind
-                .or_else(near_name)
-                .map_or("correct its target, or remove it".to_owned(), |near| format!("did you mean `{near}`?"));
-            Diagnostic::error(message).at(patch.target.origin).hint(hint)
-        };
-        self.0.iter().filter(is_unmatched).map(remark).collect()
+        self.list.iter().filter(has_matched).map(|patch| patch.target.origin)
     }
 }
 

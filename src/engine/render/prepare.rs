@@ -9,11 +9,12 @@ use smol_str::SmolStr;
 use super::classify::{Class, classify};
 use super::declared::Declared;
 use super::finish::{self, Placement};
-use super::patches::{Patches, Stage};
+use super::patches::{AllPatches, Outcome, Stage};
 use super::{Manifest, blame, verdict};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, FaultKind, Severity, has_errors};
 use crate::data::node::Node;
 use crate::data::source::Origin;
+use crate::engine::pack::Pack;
 use crate::engine::project::Project;
 use crate::engine::template::Globals;
 use crate::kubernetes::object::{self, ObjectId};
@@ -39,7 +40,7 @@ pub struct Resource {
 impl Resource {
     /// As its templates see it.
     pub(super) fn globals(&self, project: &Project) -> Globals {
-        let (pack, namespace) = (&project.packs[self.pack], &self.id.namespace);
+        let (project, pack, namespace) = (project.of(&self.cluster), &project.packs[self.pack], &self.id.namespace);
         Globals {
             resource: self.node.clone(),
             written: self.written.clone(),
@@ -47,6 +48,8 @@ impl Resource {
             values: pack.values.clone(),
             values_ty: pack.values_ty.clone(),
             cluster: self.cluster.clone(),
+            clusters: project.clusters.clone(),
+            is_confined: project.confines(self.pack),
             namespace: if namespace.is_empty() { &project.settings.namespace } else { namespace }.clone(),
         }
     }
@@ -65,7 +68,7 @@ pub struct Prepared {
     /// The objects that are marked as never applied.
     pub local: Vec<Node>,
     pub diagnostics: Diagnostics,
-    pub(super) patches: Patches,
+    pub(super) patches: AllPatches,
     pub(super) declared: Arc<Declared>,
 }
 
@@ -77,34 +80,12 @@ enum Sorted {
 }
 
 pub fn prepare(project: &Project, allow_empty: bool) -> Prepared {
-    let mut classes = FxHashMap::default();
-    for object in &project.objects {
-        let (api_version, kind) = (object["apiVersion"].text(), object["kind"].text());
-        classes.entry((api_version, kind)).or_insert_with(|| classify(project, api_version, kind));
-    }
+    let (patches, members) = (AllPatches::new(project), Vec::from_iter(project.each()));
+    let all: Vec<_> = members.par_iter().map(|member| sort_all(member, &patches)).collect();
     let mut diagnostics = Diagnostics::new();
-    for (index, pack) in project.packs.iter().enumerate() {
-        // A mistake in a pack of the user's own is reported even before anything uses it.
-        if !pack.is_builtin
-            || classes.values().any(|class| matches!(class, Class::Resource { pack, .. } if *pack == index))
-        {
-            diagnostics.extend(pack.compiled(&project.sources).err().into_iter().flatten().cloned());
-        }
-    }
-
-    let patches = Patches::new(project);
-    let sort = |object: &Node| {
-        let mut diagnostics = Vec::new();
-        let class = &classes[&(object["apiVersion"].text(), object["kind"].text())];
-        (
-            sort_one(project, &patches, object, class, &mut diagnostics)
-                .map_err(|error| diagnostics.push(error))
-                .unwrap_or(Sorted::Neither),
-            diagnostics,
-        )
-    };
-    let (mut resources, mut passed, mut local) = (Vec::with_capacity(project.objects.len()), Vec::new(), Vec::new());
-    for (sorted, more) in project.objects.par_iter().map(sort).collect::<Vec<_>>() {
+    let (mut resources, mut passed, mut local) =
+        (Vec::with_capacity(all.iter().map(Vec::len).sum()), Vec::new(), Vec::new());
+    for (sorted, more) in all.into_iter().flatten() {
         diagnostics.extend(more);
         match sorted {
             Sorted::Resource(resource) => resources.push(resource),
@@ -131,13 +112,49 @@ pub fn prepare(project: &Project, allow_empty: bool) -> Prepared {
         }
         is_same
     });
-    let declared = Arc::new(Declared::new(&resources, &passed, &project.registry));
+    let declared = Arc::new(Declared::new(&resources, &passed, project));
     Prepared { resources, passed, local, diagnostics, patches, declared }
+}
+
+/// What each object of one cluster is, with its diagnostics; and last, those of the packs.
+fn sort_all(project: &Project, patches: &AllPatches) -> Vec<(Sorted, Diagnostics)> {
+    let (settings, mut classes) = (&project.settings, FxHashMap::default());
+    for object in &project.objects {
+        let (api_version, kind) = (object["apiVersion"].text(), object["kind"].text());
+        classes.entry((api_version, kind)).or_insert_with(|| classify(project, api_version, kind));
+    }
+    let is_selected = settings.is_selected(&settings.cluster);
+    // A mistake in a pack of the user's own is reported even before anything uses it.
+    let is_needed = |(index, pack): &(usize, &Arc<Pack>)| {
+        (is_selected && !pack.is_builtin)
+            || classes.values().any(|class| matches!(class, Class::Resource { pack, .. } if pack == index))
+    };
+    let compiled = project.own_packs().filter(is_needed).map(|(_, pack)| pack.compiled(&project.sources));
+    let of_packs = compiled.filter_map(Result::err).flatten().cloned().collect();
+
+    let sort = |object: &Node| {
+        let mut diagnostics = Vec::new();
+        let class = &classes[&(object["apiVersion"].text(), object["kind"].text())];
+        let sorted = sort_one(project, patches, object, class, &mut diagnostics);
+        let sorted = sorted.map_err(|error| diagnostics.push(error)).unwrap_or(Sorted::Neither);
+        diagnostics.retain(|_| is_selected || !matches!(sorted, Sorted::Passed(_)));
+        (sorted, diagnostics.into_iter().map(|it| settings.in_cluster(it, &settings.cluster)).collect())
+    };
+    project.objects.par_iter().map(sort).chain([(Sorted::Neither, of_packs)]).collect()
+}
+
+/// In a fleet, an object goes where its file and its annotations say.
+fn stays(project: &Project, cluster: &str, object: &Node) -> Result<(), Diagnostic> {
+    if project.settings.fleet.is_none() || project.settings.cluster == cluster {
+        return Ok(());
+    }
+    let error = Diagnostic::error("in a project with `clusters`, a patch cannot move an object to another cluster");
+    Err(error.at(object["kind"].origin).hint("state `opless.dev/clusters` among the object's own annotations"))
 }
 
 fn sort_one(
     project: &Project,
-    patches: &Patches,
+    patches: &AllPatches,
     written: &Node,
     class: &Class,
     diagnostics: &mut Diagnostics,
@@ -169,7 +186,7 @@ fn sort_one(
             let Ok(compiled) = project.packs[*pack].compiled(&project.sources) else { return Ok(Sorted::Neither) };
             let schema = &compiled.kinds[*kind].schemas[*version];
             return resource(project, patches, object, schema, (*pack, *kind), diagnostics)
-                .map(Sorted::Resource)
+                .map(|resource| resource.map_or(Sorted::Neither, Sorted::Resource))
                 .map_err(about);
         }
         // kustomize's mark for configuration that is never applied.
@@ -189,8 +206,9 @@ fn sort_one(
     };
     let settings = &project.settings;
     let placement = Placement::of_written(settings, &schema);
-    let (manifest, faults) =
-        finish::finish(project, patches, object, &schema, &placement, Stage::Passed).map_err(about)?;
+    let finished = finish::finish(project, patches, object, &schema, &placement, Stage::Passed).map_err(about)?;
+    let Some((manifest, faults)) = finished else { return Ok(Sorted::Neither) };
+    stays(project, &manifest.cluster, written).map_err(about)?;
     diagnostics.extend(faults.iter().map(|fault| blame::in_object(project, fault, &manifest.node)));
     let may_need_one = schema.namespaced.is_none() && !manifest.id.kind.starts_with("Cluster");
     if may_need_one && manifest.id.namespace.is_empty() && settings.namespace != "default" {
@@ -206,12 +224,12 @@ fn sort_one(
 
 fn resource(
     project: &Project,
-    patches: &Patches,
+    patches: &AllPatches,
     mut written: Node,
     schema: &Arc<KindSchema>,
     (pack, kind): (usize, usize),
     diagnostics: &mut Diagnostics,
-) -> Result<Resource, Diagnostic> {
+) -> Result<Option<Resource>, Diagnostic> {
     let (settings, ty) = (&project.settings, schema.ty());
     let placement = Placement::of_written(settings, schema);
     let settle = |written: &Node| {
@@ -224,9 +242,12 @@ fn resource(
         ))
     };
     let (mut faults, (mut id, mut cluster, mut node)) = (Vec::new(), settle(&written)?);
-    if patches.apply(&mut written, &id, &cluster, ty, Stage::Resource, &mut faults) {
-        (id, cluster, node) = settle(&written)?;
+    match patches.of(&cluster).apply(&mut written, &id, &cluster, ty, Stage::Resource, &mut faults) {
+        Outcome::Untouched => {}
+        Outcome::Patched => (id, cluster, node) = settle(&written)?,
+        Outcome::Deleted => return Ok(None),
     }
+    stays(project, &cluster, &written)?;
 
     let (found, has_nulls) = verdict::on_resource(project, &node, schema);
     faults.extend(found);
@@ -239,7 +260,7 @@ fn resource(
         written = schema::without_nulls(&written, ty);
     }
     let node = schema::with_defaults(&node, ty);
-    Ok(Resource {
+    Ok(Some(Resource {
         id,
         cluster,
         written,
@@ -249,5 +270,5 @@ fn resource(
         kind,
         is_valid: !has_errors(diagnostics),
         provenance: Default::default(),
-    })
+    }))
 }

@@ -126,6 +126,7 @@ pub(super) fn place(project: &Project, fault: &Fault, object: &Node, resource: O
 /// The schema that a manifest was checked against, if any is known.
 pub fn schema_of(project: &Project, manifest: &Node, resource: Option<&Resource>) -> Option<Arc<KindSchema>> {
     let (api_version, kind) = (manifest["apiVersion"].text(), manifest["kind"].text());
+    let project = resource.map_or(project, |resource| project.of(&resource.cluster));
     project.registry.get(api_version, kind).cloned().or_else(|| {
         let pack = &project.packs[resource?.pack];
         let index = pack.renders.iter().position(|entry| entry.is(api_version, kind))?;

@@ -48,7 +48,10 @@ impl Waiting<'_> {
             stated.as_ref().map(|stated| if stated.is_empty() { own.clone() } else { stated.clone() })
         };
         for outline in outlines.into_iter().map(Arc::new) {
-            let stays_here = || (!engine.mentions(file, CLUSTER_ANNOTATION)).then(|| self.resource.cluster.clone());
+            let stays_here = || {
+                (self.globals.is_confined || !engine.mentions(file, CLUSTER_ANNOTATION))
+                    .then(|| self.resource.cluster.clone())
+            };
             let cluster = or_own(&outline.cluster, &self.resource.cluster).or_else(stays_here);
             for renderable in self.kinds(file, &outline) {
                 let (kind, namespace) =

@@ -143,6 +143,9 @@ impl Loader {
                 self.state.held.push(manifest.clone());
             }
         }
+        if let Some(entries) = snapshot.get("pickedBy") {
+            self.state.picked_by.get_or_insert_default().extend(entries.items().iter().map(|it| it.text().to_owned()));
+        }
         if let Some(inventory) = snapshot.get("inventory") {
             self.state.inventory.get_or_insert_default().extend(inventory, &mut self.errors);
         }

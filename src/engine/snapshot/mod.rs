@@ -44,6 +44,8 @@ pub struct ClusterState {
     pub cluster_id: Option<SmolStr>,
     /// `None` if no snapshot has one.
     pub inventory: Option<Inventory>,
+    /// The labels and layers that the cluster had while the inventory was made.
+    pub picked_by: Option<Vec<String>>,
     /// By resource.
     pub last_known: FxHashMap<SmolStr, Vec<LastKnown>>,
     /// The earlier manifests of resources that wait.

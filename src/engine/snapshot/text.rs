@@ -9,8 +9,19 @@ const HEADER: &str = "# Written by `opless observe`. Commit it; the next observe
 const END_FOLLOWS: &str = "# Its last line is a comment that says so.\n";
 const END: &str = "# This is the last line.";
 /// The keys in the order that reads best.
-const ORDER: [&str; 10] =
-    ["apiVersion", "kind", "cluster", "clusterId", "covers", "fields", "items", "lastKnown", "inventory", "held"];
+const ORDER: [&str; 11] = [
+    "apiVersion",
+    "kind",
+    "cluster",
+    "clusterId",
+    "covers",
+    "fields",
+    "items",
+    "lastKnown",
+    "pickedBy",
+    "inventory",
+    "held",
+];
 
 pub fn yaml_text(snapshot: &Node) -> String {
     let holds = !snapshot["held"].is_empty();

@@ -11,6 +11,8 @@ pub enum Meaning {
     Values,
     /// A string.
     Cluster,
+    /// By name, the `labels` and `kubernetes` of each.
+    Clusters,
     /// Set only under `each`.
     Item,
     Function(Function),
@@ -34,6 +36,7 @@ pub const GLOBALS: &[Global] = &[
     global("resource", Meaning::Resource),
     global("values", Meaning::Values),
     global("cluster", Meaning::Cluster),
+    Global { name: "clusters", meaning: Meaning::Clusters, gives_way: true },
     global("item", Meaning::Item),
     global("observed", Meaning::Function(Function::Observed)),
     global("declared", Meaning::Function(Function::Declared)),

@@ -37,6 +37,10 @@ fn lookup(scope: &Scope, method: &str, args: &[Value]) -> Result<Lookup, Error> 
         query.fields = keyword("fields")?.map_or(Ok(Vec::new()), |map| pairs(&map, "fields"))?;
     }
     let cluster = text("cluster")?.unwrap_or_else(|| scope.globals.cluster.clone());
+    if scope.globals.is_confined && cluster != scope.globals.cluster {
+        let hint = "in a project with `clusters`, that takes `crossCluster: true` in pack.yaml";
+        return Err(refuse_with(format!("the pack looks into another cluster, {}", quote(&cluster)), hint));
+    }
     kwargs.assert_all_used()?;
     Ok(Lookup { cluster, query })
 }

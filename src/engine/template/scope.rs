@@ -30,6 +30,9 @@ pub struct Globals {
     pub values: Node,
     pub values_ty: Ty,
     pub cluster: SmolStr,
+    pub clusters: Node,
+    /// Whether it may look only into its own cluster.
+    pub is_confined: bool,
     /// The namespace that lookups default to.
     pub namespace: SmolStr,
 }
@@ -265,6 +268,7 @@ impl Object for Frame {
             Meaning::Resource => value::wrap(&globals.written, Guard::Schema(globals.ty.clone())),
             Meaning::Values => value::wrap(&globals.values, Guard::Schema(globals.values_ty.clone())),
             Meaning::Cluster => Value::from(globals.cluster.as_str()),
+            Meaning::Clusters => value::wrap(&globals.clusters, Guard::Free),
             Meaning::Item => {
                 self.scope.shared().item_reads += 1;
                 self.item.clone().unwrap_or_else(|| minijinja::Error::from(record::note_stop(Stop::Quiet)).into())

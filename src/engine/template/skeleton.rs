@@ -175,7 +175,7 @@ impl<'a> Parser<'a> {
             Event::Scalar { text, style, anchor } => (self.scalar(&text, style, offset)?, anchor),
             Event::ListStart { flow, anchor } => (self.list(flow, origin)?, anchor),
             Event::MapStart { flow, anchor } => (self.map(flow, origin)?, anchor),
-            Event::End => (Part::Nothing, 0),
+            Event::End | Event::File { .. } => (Part::Nothing, 0),
             Event::Alias { anchor } => {
                 let (part, size) = self
                     .anchors

@@ -50,6 +50,8 @@ pub fn run(template: &str, resource: &Node) -> Result<Vec<Node>, String> {
     let globals = Globals {
         resource: resource.clone(),
         written: resource.clone(),
+        clusters: Default::default(),
+        is_confined: false,
         ty: any.clone(),
         values: Node::default(),
         values_ty: any,

@@ -61,3 +61,10 @@ pub fn skipped(path: &Path, files: &Files) -> Gap {
     let gap = Gap::new(format!("{} is not read", files.name(path)), "name it under `resources` in opless.yaml");
     Gap { text: Some(texts.collect::<Vec<_>>().join("\n")), ..gap }
 }
+
+/// For a file that looks like objects, and that another one uses as a patch or as text.
+pub fn used(path: &Path, files: &Files) -> Gap {
+    let what =
+        format!("{} is not read as objects, since `!file` or a kustomization's patch names it", files.name(path));
+    Gap { what, hint: "if it is to be applied too, make a copy of it", ..skipped(path, files) }
+}

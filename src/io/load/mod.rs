@@ -1,8 +1,12 @@
 //! Reads a project from the outside world: its settings, packs, schemas, resources and snapshots.
 
+mod finder;
+mod fleet;
 mod gaps;
+mod included;
 mod non_resources;
 mod packs;
+mod parts;
 mod policies;
 mod resources;
 mod settings;
@@ -12,6 +16,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 pub use packs::{gather as gather_packs, local as local_packs};
+pub use parts::settings_in;
 pub use settings::{Overrides, read_settings, settings};
 
 use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
@@ -19,6 +24,7 @@ use crate::data::node::Node;
 use crate::data::source::{Role, Source};
 use crate::data::yaml;
 use crate::engine::pack::Pack;
+use crate::engine::project::fleet::{for_templates, only_name};
 use crate::engine::project::settings::{Named, SnapshotPath};
 use crate::engine::project::{Project, Settings};
 use crate::engine::snapshot::{Observed, SnapshotFile, text};
@@ -26,6 +32,7 @@ use crate::io::files::Files;
 pub use crate::io::files::project_file;
 use crate::io::walk;
 use crate::kubernetes::object;
+use crate::kubernetes::policy::Policies;
 use crate::kubernetes::schema::{Registry, is_crd};
 
 /// Reads all that `settings` names. The errors of independent parts come together.
@@ -35,38 +42,82 @@ pub fn project(settings: Settings, files: &Files) -> Result<Project, Diagnostics
 
 /// As [`project`], with objects that come from no file.
 pub fn project_with(settings: Settings, files: &Files, given: Vec<Node>) -> Result<Project, Diagnostics> {
-    let read_observed = || {
-        Observed::new(
-            &read_some_snapshots(&settings.observed, settings.takes_short_snapshots, files)?,
-            &settings.cluster,
-        )
-    };
-    let (observed, (packs, resources::Read { mut objects, mut remarks, gaps, .. })) =
-        rayon::join(read_observed, || (packs::load(&settings, files), resources::load(&settings, files)));
-    objects.extend(given);
-    let mut registry = Registry::new(settings.rules.release);
-    for named in &settings.schemas {
-        remarks.extend(add_schemas(&mut registry, named, files).err());
+    if let Some(fleet) = settings.fleet.clone().filter(|_| !settings.describes_only) {
+        return fleet::load(settings, &fleet, files, given);
     }
-    // A CRD that the project applies is a schema that it knows.
-    objects.iter().filter(|object| is_crd(object)).for_each(|crd| _ = registry.add(crd));
-    let policies = Arc::new(policies::load(&settings, files, &mut registry, &mut remarks));
+    let parts = settings.parts_of(&settings.cluster).into_iter().collect();
+    let (observed, (packs, reads)) = rayon::join(
+        || observed_in(&settings, false, files),
+        || (packs::load(&settings, files), resources::load(&settings, &parts, files)),
+    );
+    let mut project = without_objects(settings, files);
+    for read in reads {
+        project.objects.extend(read.objects);
+        project.remarks.extend(read.remarks);
+        project.gaps.extend(read.gaps);
+    }
+    project.objects.extend(given);
+    let mut remarks = std::mem::take(&mut project.remarks);
     remarks.extend(packs.iter().flatten().flat_map(Pack::unused_files));
+    let (registry, policies) = judges(&project, files, &mut remarks);
     let observed = observed.map_err(|errors| remarks.extend(errors));
     match (packs.map_err(|errors| remarks.extend(errors)), observed) {
         (Ok(packs), Ok(observed)) if !has_errors(&remarks) => Ok(Project {
-            settings,
-            sources: files.sources.clone(),
+            own_packs: 0..packs.len(),
             packs: packs.into_iter().map(Arc::new).collect(),
-            registry: Arc::new(registry),
+            registry,
             policies,
-            objects,
             observed: Arc::new(observed),
             remarks,
-            gaps,
+            ..project
         }),
         _ => Err(remarks),
     }
+}
+
+/// A project with nothing but its settings.
+fn without_objects(settings: Settings, files: &Files) -> Project {
+    let alone = || {
+        let own = for_templates(&only_name(&settings.cluster), Some(settings.rules.release.to_string().into()));
+        Node::object([(settings.cluster.clone(), own)])
+    };
+    Project {
+        clusters: settings.fleet.as_ref().map_or_else(alone, |fleet| fleet.for_templates.clone()),
+        sources: files.sources.clone(),
+        packs: Arc::default(),
+        own_packs: 0..0,
+        registry: Arc::new(Registry::new(settings.rules.release)),
+        policies: Arc::default(),
+        objects: Vec::new(),
+        observed: Arc::default(),
+        remarks: Vec::new(),
+        gaps: Vec::new(),
+        members: Arc::default(),
+        standing: Default::default(),
+        settings,
+    }
+}
+
+/// The schemas and the policies that `project` lists. A CRD that it applies is a schema too.
+fn judges(project: &Project, files: &Files, remarks: &mut Diagnostics) -> (Arc<Registry>, Arc<Policies>) {
+    let mut registry = Registry::new(project.settings.rules.release);
+    remarks.extend(project.settings.schemas.iter().filter_map(|named| add_schemas(&mut registry, named, files).err()));
+    project.objects.iter().filter(|object| is_crd(object)).for_each(|crd| _ = registry.add(crd));
+    let policies = policies::load(&project.settings, files, &mut registry, remarks);
+    (Arc::new(registry), Arc::new(policies))
+}
+
+/// The state of the selected clusters. `with_others` adds that of the rest, where it can be read: a lookup into one that
+/// cannot, waits.
+fn observed_in(settings: &Settings, with_others: bool, files: &Files) -> Result<Observed, Diagnostics> {
+    let is_selected = |path: &SnapshotPath| path.cluster.as_ref().is_none_or(|cluster| settings.is_selected(cluster));
+    let (own, others): (Vec<_>, Vec<_>) = settings.observed.iter().cloned().partition(is_selected);
+    let mut snapshots = read_some_snapshots(&own, settings.takes_short_snapshots, files)?;
+    let read = |path| {
+        read_snapshots(std::slice::from_ref(path), files).ok().filter(|it| Observed::new(it, &settings.cluster).is_ok())
+    };
+    snapshots.extend(others.par_iter().filter(|_| with_others).filter_map(read).flatten().collect::<Vec<_>>());
+    Observed::new(&snapshots, &settings.cluster)
 }
 
 /// The file at `named`, or the data files below it, each with its documents.

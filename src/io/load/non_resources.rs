@@ -117,3 +117,11 @@ pub fn kustomization_warning(
         "pipe `kustomize build` into `opless render -`, or list only the resource files under `resources` in opless.yaml",
     ))
 }
+
+/// The real paths of the files that the kustomization at `path` lists as patches.
+pub fn patch_files(document: &Node, path: &Path, files: &Files) -> Vec<PathBuf> {
+    let listed =
+        ["patches", "patchesStrategicMerge", "patchesJson6902"].into_iter().flat_map(|key| document[key].items());
+    let names = listed.filter_map(|entry| entry.get("path").unwrap_or(entry).as_str());
+    names.filter_map(|name| files.real(&path.with_file_name(".").join(name)).ok()).collect()
+}

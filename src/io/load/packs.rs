@@ -16,12 +16,17 @@ use crate::io::walk::{is_data_file, walk};
 
 /// The packs, sorted by name.
 pub fn load(settings: &Settings, files: &Files) -> Result<Vec<Pack>, Diagnostics> {
+    let mut packs = without_values(settings, files)?;
+    let errors = set_values(&mut packs, settings, &[], files);
+    if errors.is_empty() { Ok(packs) } else { Err(errors) }
+}
+
+pub fn without_values(settings: &Settings, files: &Files) -> Result<Vec<Pack>, Diagnostics> {
     let store = Store::of(settings, files);
     let lock = LazyCell::new(|| store.lock());
     let open = &mut |remote: &Remote| store.open(lock.as_ref().map_err(Clone::clone)?, remote);
-    let (mut packs, misfit) = gather(settings, files, open)?;
-    let errors = misfit.map_or_else(|| set_values(&mut packs, settings, files), |misfit| misfit.error().into());
-    if errors.is_empty() { Ok(packs) } else { Err(errors) }
+    let (packs, misfit) = gather(settings, files, open)?;
+    misfit.map_or(Ok(packs), |misfit| Err(misfit.error().into()))
 }
 
 /// The packs that `settings` lists and those that they use, sorted by name; and a range among them that is not met.
@@ -32,13 +37,19 @@ pub fn gather(
 ) -> Result<(Vec<Pack>, Option<Misfit>), Diagnostics> {
     let every_builtin = || Builtin::all().map(|pack| PackPath::Builtin(pack.name().to_owned(), Origin::NONE)).collect();
     let (mut packs, mut errors) = (Vec::new(), Vec::new());
-    for path in settings.packs.clone().unwrap_or_else(every_builtin) {
+    let mut earlier: Vec<Pack> = Vec::new();
+    for (index, path) in settings.packs.clone().unwrap_or_else(every_builtin).into_iter().enumerate() {
+        if settings.pack_starts.contains(&index) {
+            earlier.append(&mut packs);
+        }
         let found = match &path {
             PackPath::Remote(remote) => open(remote).map(|pack| vec![pack.fetched_by(remote)]),
             _ => local(&path, files),
         };
         packs.extend(found.map_err(|more| errors.extend(more)).unwrap_or_default());
+        earlier.retain(|old| packs.iter().all(|new: &Pack| new.name != old.name));
     }
+    packs.append(&mut earlier);
     let misfit = if errors.is_empty() { uses::follow(&mut packs, open)? } else { None };
     packs.sort_by(|a, b| a.name.cmp(&b.name));
     errors.extend(conflicts(&packs).into_iter().filter(|_| misfit.is_none()));
@@ -160,16 +171,25 @@ fn conflicts(packs: &[Pack]) -> Diagnostics {
     errors
 }
 
-fn set_values(packs: &mut [Pack], settings: &Settings, files: &Files) -> Diagnostics {
+/// `elsewhere` are the packs of all a fleet's clusters. A value may be meant for one of those.
+pub fn set_values(packs: &mut [Pack], settings: &Settings, elsewhere: &[&Pack], files: &Files) -> Diagnostics {
     let mut errors = Vec::new();
+    let is_elsewhere = |name: &str| elsewhere.iter().any(|pack| pack.name == name);
+    let may_lack = settings.packs_replaced || (settings.describes_only && settings.fleet.is_some());
     for entry in settings.values.entries() {
+        let is_no_fault = may_lack || is_elsewhere(&entry.key) || settings.is_inherited(entry.origin);
         match find(packs, &entry.key, entry.origin) {
-            Ok(pack) => errors.extend(pack.set_values(&entry.node).err().into_iter().flatten()),
-            Err(error) => errors.extend(Some(error).filter(|_| !settings.packs_replaced)),
+            Ok(pack) => {
+                errors.extend(pack.set_values(&pack.own_values(&entry.node, elsewhere)).err().into_iter().flatten())
+            }
+            Err(error) => errors.extend(Some(error).filter(|_| !is_no_fault)),
         }
     }
     for flag in &settings.set {
-        errors.extend(set_flag(packs, flag, files).err().into_iter().flatten());
+        let name = flag.split('.').next().unwrap_or(flag);
+        if packs.iter().any(|pack| pack.name == name) || !is_elsewhere(name) {
+            errors.extend(set_flag(packs, flag, files).err().into_iter().flatten());
+        }
     }
     if !settings.describes_only {
         errors.extend(packs.iter_mut().filter_map(|pack| pack.finish_values(&files.sources).err()).flatten());

@@ -50,7 +50,7 @@ pub fn settings(paths: &[PathBuf], overrides: &Overrides, files: &Files) -> Resu
 
 pub fn read_settings(file: &Path, files: &Files) -> Result<Settings, Diagnostics> {
     let source = files.source(file, Role::Project, Origin::NONE)?;
-    Settings::from_document(&yaml::read_one(&source.text, source.start)?, file.parent().unwrap_or(Path::new("")))
+    super::settings_in(&yaml::read_one(&source.text, source.start)?, file.parent().unwrap_or(Path::new("")), files)
 }
 
 impl Overrides {
@@ -65,7 +65,7 @@ impl Overrides {
         if !self.packs.is_empty() {
             settings.packs =
                 Some(self.packs.iter().map(|pack| PackPath::parse(pack, &files.base, Origin::NONE)).collect());
-            settings.packs_replaced = true;
+            (settings.packs_replaced, settings.pack_starts) = (true, Vec::new());
         }
         if let Some(output) = &self.output {
             let given = (output != Path::new(STDIN)).then(|| files.base.join(output));
@@ -73,6 +73,7 @@ impl Overrides {
         }
         if let Some(namespace) = &self.namespace {
             settings.set_namespace(namespace)?;
+            settings.namespace_replaced = true;
         }
         settings.set.extend(self.set.iter().cloned());
         Ok(settings)

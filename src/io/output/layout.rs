@@ -13,7 +13,7 @@ use crate::kubernetes::schema::table;
 
 /// What marks a file as opless's. Stored folders start with it, so it must never change.
 const MARK: &str = "# Rendered by opless.";
-const HEADER: &str = "# Rendered by opless. Edits here are overwritten.\n";
+pub const HEADER: &str = "# Rendered by opless. Edits here are overwritten.\n";
 
 pub const KUSTOMIZATION: &str = "kustomization.yaml";
 /// Follows the name of a held manifest's file, for its copy from before the patches that were added during the hold.

@@ -34,6 +34,8 @@ pub struct Previous {
     /// The number of manifests of each cluster that is the project's own.
     pub counts: BTreeMap<SmolStr, usize>,
     pub manifests: BTreeMap<(SmolStr, ObjectId), PreviousManifest>,
+    /// The labels and layers that each cluster of a fleet had.
+    pub picked_by: BTreeMap<SmolStr, Vec<String>>,
     pub remarks: Diagnostics,
 }
 

@@ -36,7 +36,7 @@ impl Step<'_> {
     ) -> Diagnostics {
         let mut errors = self.broken_inputs(removals);
         for same in removals.chunk_by(|a, b| a.cluster == b.cluster) {
-            let (cluster, guards) = (&same[0].cluster, &self.project.settings.removal);
+            let (cluster, guards) = (&same[0].cluster, &self.project.of(&same[0].cluster).settings.removal);
             for removal @ Removal { id, previous, reason, .. } in same {
                 let error = |why: String| {
                     Diagnostic::error(format!("{} would be removed, since {reason}; but {why}", self.name(cluster, id)))
@@ -100,13 +100,14 @@ impl Step<'_> {
             let declared = removal.previous.source.as_ref().unwrap_or(&removal.id);
             let namesakes = self.declared(declared);
             let is_here = namesakes.iter().any(|resource| resource.cluster == removal.cluster);
+            let namesake = namesakes.iter().find(|resource| resource.cluster == removal.cluster).or(namesakes.first());
             let reads_others =
                 |pack: usize| self.expansion.hosts[pack].as_ref().is_some_and(|it| it.has_read_declared.load(Relaxed));
-            let gaps = self.project.gaps.iter().filter(|gap| match is_here {
-                true => gap.text.is_none() && reads_others(namesakes[0].pack),
+            let gaps = self.gaps_for(removal).filter(|gap| match is_here {
+                true => gap.text.is_none() && namesake.is_some_and(|it| reads_others(it.pack)),
                 false => gap.may_declare(declared),
             });
-            for gap in gaps.chain(namesakes.first().into_iter().flat_map(|resource| &blank[resource.pack])) {
+            for gap in gaps.chain(namesake.into_iter().flat_map(|resource| &blank[resource.pack])) {
                 lost.entry(&gap.what).or_insert((gap, Vec::new())).1.push(removal);
             }
         }

@@ -28,7 +28,8 @@ impl Step<'_> {
         let resource = &self.prepared.resources[index];
         let (api_version, kind) = (node["apiVersion"].text(), node["kind"].text());
         let own = self.expansion.hosts[resource.pack].as_ref().and_then(|host| host.renderable(api_version, kind));
-        let schema = own.map(|known| &known.schema).or_else(|| project.registry.get(api_version, kind)).cloned();
+        let schema =
+            own.map(|known| &known.schema).or_else(|| project.of(cluster).registry.get(api_version, kind)).cloned();
         let schema = schema.unwrap_or_else(|| Arc::new(KindSchema::unknown(None)));
         let stamp = Stamp::new(&project.packs[resource.pack].name, &resource.id.key());
         let placement = Placement { cluster, namespace: &resource.id.namespace, namespaced: None, stamp: Some(&stamp) };
@@ -40,10 +41,11 @@ impl Step<'_> {
 
         let stage = Stage::Held(candidate.prospect);
         let finished = finish::finish(project, &self.prepared.patches, node.clone(), &schema, &placement, stage);
-        let (manifest, mut faults) = finished.map_err(|error| diagnostics.push(error)).ok()?;
+        let (manifest, mut faults) = finished.map_err(|error| diagnostics.push(error)).ok()??;
         verdict::waive(&mut faults, &manifest.node, Some(resource));
         diagnostics.extend(faults.iter().map(|fault| {
-            blame::in_object(project, fault, &manifest.node).about(format!("{}, held for {}", manifest.id, resource.id))
+            blame::in_object(project.of(cluster), fault, &manifest.node)
+                .about(format!("{}, held for {}", manifest.id, resource.id))
         }));
         let unpatched = (manifest.node != node).then(|| Box::new(node));
         Some(Manifest { resource: Some(index), held: Some(from), unpatched, ..manifest })

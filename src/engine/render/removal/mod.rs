@@ -4,6 +4,7 @@
 //! the table.
 
 mod existing;
+mod fleet;
 mod guards;
 mod hold;
 mod reasons;
@@ -71,15 +72,18 @@ impl Step<'_> {
 
         for ((cluster, id), old) in &existing {
             let source = old.source.as_ref();
-            let allow = self.project.settings.removal.allow.iter();
+            let (allow, patches) =
+                (self.project.of(cluster).settings.removal.allow.iter(), self.prepared.patches.of(cluster));
             let allowing: Vec<&Node> =
                 allow.filter(|it| picks(it, cluster, id, source, old.node()) == Some(true)).collect();
             used.extend(allowing.iter().map(|target| target.origin));
             let is_allowed = self.options.allow_prune || !allowing.is_empty();
-            let lost_its_pack = source.filter(|source| unexpanded.contains_key(source));
+            let is_here = |source: &ObjectId| self.declared(source).iter().any(|resource| resource.cluster == *cluster);
+            let lost_its_pack = source.filter(|source| unexpanded.contains_key(source) && !is_here(source));
             let candidate =
                 prospects.find(cluster, id, source).or_else(|| prospects.successor(cluster, id, source?, &exists));
             accounted.extend(candidate.map(|candidate| candidate.wait.resource));
+            let candidate = candidate.filter(|it| !patches.deletes_held(it.prospect, id, cluster, old.node()));
             let reason = match (candidate, &old.content, lost_its_pack) {
                 (Some(candidate), Some(content), _) => {
                     decision.held.extend(self.hold(candidate, cluster, content.clone(), &mut decision.diagnostics));
@@ -106,7 +110,11 @@ impl Step<'_> {
                     guarded.extend(
                         (!is_allowed && self.leaves_now(cluster, old, &previous)).then_some(decision.removals.len()),
                     );
-                    reasons::reason(&self.prepared.resources, cluster, source)
+                    match patches.deleting().any(|target| picks(target, cluster, id, source, old.node()) == Some(true))
+                    {
+                        true => "a patch deletes it".to_owned(),
+                        false => reasons::reason(&self.prepared.resources, cluster, source),
+                    }
                 }
             };
             decision.removals.push(Removal { cluster: cluster.clone(), id: id.clone(), reason, previous: old.clone() });
@@ -120,17 +128,23 @@ impl Step<'_> {
         errors.extend(orphans.into_iter().map(|(source, ids)| lost_its_pack(unexpanded[source], &ids)));
         let guarded: Vec<&Removal> = guarded.into_iter().map(|index| &decision.removals[index]).collect();
         errors.extend(self.guard(&guarded, &decision.held, &|cluster| self.count(cluster, &previous, &existing)));
+        let by_cluster = guarded.chunk_by(|a, b| a.cluster == b.cluster);
+        errors.extend(by_cluster.filter_map(|same| self.left_behind(same, &previous, &decision.held)));
         if !self.options.allow_prune {
             errors.extend(self.renamed_cluster(output, &previous, &prospects)?);
             errors.extend(self.unknown_waits(&previous, &accounted));
             errors.extend(self.unknown_inputs(&previous));
         }
         let unused = self.project.settings.removal.allow.iter().filter(|target| !used.contains(&target.origin));
-        errors.extend(unused.filter(|_| self.options.cluster.is_none()).map(|target| {
-            let message =
-                format!("`removal.allow` names {}, and nothing of that kind is being removed", Target(target));
-            Diagnostic::note(message).at(target.origin).hint("the entry can be deleted")
-        }));
+        errors.extend(
+            unused.filter(|_| self.options.cluster.is_none() && self.project.settings.selected.is_none()).map(
+                |target| {
+                    let message =
+                        format!("`removal.allow` names {}, and nothing of that kind is being removed", Target(target));
+                    Diagnostic::note(message).at(target.origin).hint("the entry can be deleted")
+                },
+            ),
+        );
         Ok(decision)
     }
 
@@ -209,6 +223,7 @@ impl Step<'_> {
 
     fn is_selected(&self, cluster: &str) -> bool {
         self.options.cluster.as_ref().is_none_or(|selected| selected == cluster)
+            && self.project.settings.is_selected(cluster)
     }
 
     fn declared(&self, id: &ObjectId) -> &[Resource] {

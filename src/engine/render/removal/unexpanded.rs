@@ -12,7 +12,8 @@ use crate::kubernetes::schema::table;
 /// The custom resources that are not expanded, by each source that a pack could have given their manifests.
 pub fn unexpanded<'a>(project: &Project, prepared: &'a Prepared) -> FxHashMap<ObjectId, &'a Node> {
     let mut by_source = FxHashMap::default();
-    for object in prepared.passed.iter().map(|passed| &passed.node).chain(&prepared.local) {
+    let passed = prepared.passed.iter().map(|passed| (project.of(&passed.cluster), &passed.node));
+    for (project, object) in passed.chain(prepared.local.iter().map(|object| (project, object))) {
         let id = ObjectId::of(object);
         if table::kind_in_group(&id.group, &id.kind).is_some()
             || object::source_of(object).is_some_and(|it| it != id.key())
@@ -32,8 +33,8 @@ pub fn unexpanded<'a>(project: &Project, prepared: &'a Prepared) -> FxHashMap<Ob
             }
         }
     }
-    // The same name may be a resource in another cluster or version.
-    if !by_source.is_empty() {
+    // The same name may be a resource in another cluster or version. In a fleet, one cluster may have lost the pack.
+    if !by_source.is_empty() && project.members.is_empty() {
         prepared.resources.iter().for_each(|resource| _ = by_source.remove(&resource.id));
     }
     by_source

@@ -37,7 +37,6 @@ impl Step<'_> {
     /// The resources that wait while nothing says which manifests they have. `accounted` have some that are known.
     pub(super) fn unknown_waits(&self, previous: &Previous, accounted: &BTreeSet<usize>) -> Diagnostics {
         let (mut diagnostics, mut seen) = (Vec::new(), BTreeSet::new());
-        let is_required = self.options.require_observed || self.project.settings.removal.require_observed;
         for wait in self.holding() {
             let resource = &self.prepared.resources[wait.resource];
             let known: BTreeSet<&SmolStr> =
@@ -49,6 +48,8 @@ impl Step<'_> {
                 if inventory.is_some_and(|it| it.knows(&resource.id)) || !seen.insert((wait.resource, cluster)) {
                     continue;
                 }
+                let is_required =
+                    self.options.require_observed || self.project.of(cluster).settings.removal.require_observed;
                 let has_folder = previous.counts.contains_key(cluster);
                 let is_blind = inventory.is_none() && !accounted.contains(&wait.resource);
                 if is_blind && self.options.destination == Destination::Plugin {
@@ -85,7 +86,7 @@ impl Step<'_> {
             return Vec::new();
         }
         let used = self.project.packs.iter().zip(&self.expansion.hosts).filter(|(_, host)| host.is_some());
-        let unread = self.project.gaps.iter().filter(|gap| gap.text.is_none()).cloned();
+        let unread = self.project.of(cluster).gaps.iter().filter(|gap| gap.text.is_none()).cloned();
         let error = |gap: Gap| {
             let message = format!("{}, and no inventory says whether that removes something", gap.what);
             Diagnostic::error(message).at(gap.origin).hint(gap.hint)
@@ -103,7 +104,11 @@ impl Step<'_> {
     ) -> Result<Option<Diagnostic>, Diagnostics> {
         let (project, new) = (self.project, &self.project.settings.cluster);
         let is_known = previous.counts.contains_key(new) || project.observed.clusters.contains_key(new);
-        if is_known || !self.is_selected(new) || !self.holding().any(|wait| wait.reaches(new)) {
+        if is_known
+            || project.settings.fleet.is_some()
+            || !self.is_selected(new)
+            || !self.holding().any(|wait| wait.reaches(new))
+        {
             return Ok(None);
         }
         let everywhere = output.read(&Wanted {

@@ -103,7 +103,7 @@ impl Checker<'_> {
             Some(Meaning::Values) => Some(self.values.clone()),
             Some(Meaning::Cluster) => Some(Type::text()),
             Some(Meaning::Item) => Some(self.item.clone()),
-            Some(Meaning::Function(_)) => Some(Type::any()),
+            Some(Meaning::Function(_) | Meaning::Clusters) => Some(Type::any()),
             None => (frame.is_open || globals::is_known(name)).then(Type::any),
         });
         let file = &self.engine.files[frame.file];

@@ -3,12 +3,16 @@
 //! Only files with opless's header are ever overwritten or removed, and no link below the folder is followed.
 
 mod owner;
+mod picked_by;
 mod plan;
 mod previous;
 mod scan;
 mod write;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+
+use smol_str::SmolStr;
 
 pub use plan::{Action, Change};
 pub use write::write_atomically;
@@ -22,6 +26,8 @@ pub struct Folder<'a> {
     pub root: &'a Path,
     /// If set, the other clusters' folders are left alone.
     pub cluster: Option<&'a str>,
+    /// The same, for several clusters of a fleet.
+    pub among: Option<&'a BTreeSet<SmolStr>>,
     /// The folder of the project file, if there is one.
     pub project: Option<&'a Path>,
     /// The name of the notice of waits, if there is to be one, and its namespace where no manifest has any.
@@ -30,6 +36,11 @@ pub struct Folder<'a> {
 }
 
 impl Folder<'_> {
+    fn is_selected(&self, cluster: &str) -> bool {
+        self.cluster.is_none_or(|selected| selected == cluster)
+            && self.among.is_none_or(|among| among.contains(cluster))
+    }
+
     /// A path relative to the root, with `/`, as a real one.
     pub fn join(&self, relative: &str) -> PathBuf {
         self.root.join(relative)

@@ -38,7 +38,7 @@ impl Folder<'_> {
     pub(super) fn owners<'c>(&self, clusters: impl Iterator<Item = &'c str>, is_used: &dyn Fn(&str) -> bool) -> Owners {
         let read = |cluster: &str| self.files.text(&self.join(cluster).join(KUSTOMIZATION)).ok();
         let (mark, this) = (self.mark(), self.project.and_then(|project| self.files.real(project).ok()));
-        let clusters = clusters.filter(|it| mark.is_some() || self.cluster.is_none_or(|selected| selected == *it));
+        let clusters = clusters.filter(|it| mark.is_some() || self.is_selected(it));
         let texts: Vec<_> = clusters.map(|it| (it, read(it).filter(|text| layout::is_ours(text.as_bytes())))).collect();
         // A project that was moved is known by its old path, which the clusters that it still uses have too.
         let used = texts.iter().filter(|(cluster, _)| is_used(cluster));
@@ -65,8 +65,8 @@ impl Folder<'_> {
         let is_shared =
             !owners.others.is_empty() || !owners.unclaimed.is_empty() || old_marks.iter().any(Option::is_some);
         owners.mark = mark.filter(|_| is_stated || is_shared);
-        if let Some(selected) = self.cluster {
-            owners.own.retain(|cluster, _| cluster == selected);
+        if self.cluster.is_some() || self.among.is_some() {
+            owners.own.retain(|cluster, _| self.is_selected(cluster));
             owners.unclaimed.clear();
         }
         owners

@@ -102,7 +102,7 @@ impl Folder<'_> {
         let results: Vec<Result<Change, Diagnostic>> =
             manifests.chain(copies).chain(indexes).chain(removals).filter_map(Result::transpose).collect();
 
-        let (mut changes, mut errors) = (Vec::new(), Vec::new());
+        let (mut changes, mut errors) = (self.plan_picked_by(rendering, listing)?, Vec::new());
         results
             .into_iter()
             .for_each(|result| _ = result.map(|change| changes.push(change)).map_err(|error| errors.push(error)));
@@ -122,7 +122,13 @@ impl Folder<'_> {
         if errors.is_empty() { Ok(changes) } else { Err(errors) }
     }
 
-    fn compare(&self, path: &str, new: &str, exists: bool, old: &mut Vec<u8>) -> Result<Option<Change>, Diagnostic> {
+    pub(super) fn compare(
+        &self,
+        path: &str,
+        new: &str,
+        exists: bool,
+        old: &mut Vec<u8>,
+    ) -> Result<Option<Change>, Diagnostic> {
         let change = |action, old| Ok(Some(Change { action, path: path.to_owned(), old, new: new.to_owned() }));
         if !exists {
             return change(Action::Create, String::new());
@@ -144,7 +150,7 @@ impl Folder<'_> {
         }
     }
 
-    fn removal(&self, path: &str) -> Result<Option<Change>, Diagnostic> {
+    pub(super) fn removal(&self, path: &str) -> Result<Option<Change>, Diagnostic> {
         let old = fs::read(self.join(path)).map_err(|error| self.error("read", path, &error))?;
         Ok(layout::is_ours(&old).then(|| Change {
             action: Action::Remove,

@@ -18,7 +18,11 @@ const HINT: &str = "it is a manifest to hold: restore it from git; or pass `--al
 
 impl PreviousOutput for Folder<'_> {
     fn read(&self, wanted: &Wanted) -> Result<Previous, Diagnostics> {
-        let is_used = |it: &str| wanted.clusters.contains(it) || wanted.project.observed.clusters.contains_key(it);
+        let is_used = |it: &str| {
+            wanted.clusters.contains(it)
+                || wanted.project.observed.clusters.contains_key(it)
+                || wanted.project.members.contains_key(it)
+        };
         let listing = Folder { cluster: wanted.selected, ..*self }.scan(&is_used)?;
         if wanted.must_be_whole {
             self.refuse_links(&listing)?;
@@ -40,6 +44,7 @@ impl PreviousOutput for Folder<'_> {
         let mut listed = FxHashSet::default();
         for (cluster, text) in &listing.owners.own {
             let Some(text) = text else { continue };
+            previous.picked_by.extend(self.picked_by(cluster).map(|entries| (cluster.into(), entries)));
             previous.counts.insert(cluster.into(), layout::listed(text).count());
             listed.extend(layout::listed(text).map(|path| [cluster, "/", path].concat()).filter(is_left));
         }

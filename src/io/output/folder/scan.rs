@@ -58,9 +58,7 @@ impl Folder<'_> {
             let path = [folder, &name].concat();
             if kind.is_file() && name.starts_with(TEMPORARY) {
                 listing.temporary.push(path);
-            } else if name.starts_with('.')
-                || (depth == 0 && !kind.is_dir() && self.cluster.is_some_and(|it| it != name))
-            {
+            } else if name.starts_with('.') || (depth == 0 && !kind.is_dir() && !self.is_selected(&name)) {
                 continue;
             } else if kind.is_dir() && (depth == 0 || (depth == 1 && name != KUSTOMIZATION)) {
                 folders.push(path + "/");

@@ -63,6 +63,7 @@ impl History {
             reads_type: false,
             uses_new_keys: (seed / 4) % 4 != 0 && other_binary().is_none(),
             has_folder: way == Way::Folder,
+            layer: ((seed / 4) % 2 == 1 && other_binary().is_none()).then_some(["prod", "env=prod"]),
         };
         let mut history = History {
             rng: Rng::with_seed(seed),
@@ -214,11 +215,14 @@ impl History {
             "one namespace",
             "older checkout",
             "revert",
+            "mistyped label",
+            "mistyped selector",
         ]);
         let event = event.unwrap();
         // Without a folder, a manifest is protected from the first observe after it was synced. And a resource that is
         // added again is told from the deleted one only if an observe came between.
-        let starts_a_wait = ["pack reads more", "older checkout"].contains(&event)
+        let starts_a_wait = ["pack reads more", "older checkout", "mistyped label", "mistyped selector"]
+            .contains(&event)
             || (["rename", "add or delete"].contains(&event) && !self.repo.uses_new_keys);
         if (starts_a_wait && self.way != Way::Folder) || (event == "add or delete" && !self.repo.plain.contains(name)) {
             self.settle();
@@ -253,6 +257,17 @@ impl History {
                 let newest = std::mem::replace(&mut self.repo, older);
                 self.observe(&|_| true);
                 self.repo = newest;
+            }
+            "mistyped label" | "mistyped selector" if self.repo.layer.is_some() => {
+                let slip = if event == "mistyped label" { ["prdo", "env=prod"] } else { ["prod", "env=prod,spare"] };
+                let meant = self.repo.layer.replace(slip);
+                if self.rng.bool() {
+                    self.observe(&|_| true);
+                    self.remembered.clear();
+                }
+                self.sync(false);
+                self.commits.pop();
+                self.repo.layer = meant;
             }
             "revert" if self.repo.uses_new_keys => _ = self.folder.write("observed.yaml", &self.first_snapshot),
             _ => {}

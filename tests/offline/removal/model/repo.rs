@@ -30,6 +30,8 @@ pub struct Repo {
     pub reads_type: bool,
     pub uses_new_keys: bool,
     pub has_folder: bool,
+    /// If it is a fleet: the cluster's label, and the selector of the layer that has the apps. Both are meant to say prod.
+    pub layer: Option<[&'static str; 2]>,
 }
 
 /// The fact that a manifest is told.
@@ -138,6 +140,13 @@ impl Repo {
         if self.uses_new_keys {
             project["removal"] = json!({"requireObserved": true});
         }
+        if let Some([label, selector]) = self.layer {
+            project["resources"] = json!(["resources/plain.json"]);
+            project["cluster"] = "local".into();
+            project["clusters"] =
+                json!({"local": {"labels": {"env": label}}, "spare": {"labels": {"env": "prod", "spare": "yes"}}});
+            project["layers"] = json!([{"path": "layer.yaml", "clusters": selector}]);
+        }
         if self.has_folder {
             project["output"] = "out".into();
         }
@@ -183,6 +192,7 @@ impl Repo {
         let gate = "  fact: {{ service.spec.clusterIP | or_wait(\"no cluster IP\") }}\n";
         folder
             .write("opless.yaml", self.project().to_string())
+            .write("layer.yaml", "{apiVersion: opless.dev/v1, kind: Project, resources: [resources/apps.json]}")
             .write("resources/apps.json", Value::from_iter(resources).to_string())
             .write("resources/plain.json", Value::from(plain).to_string())
             .write("pack/pack.yaml", pack.to_string())

@@ -1,0 +1,244 @@
+//! Reads a project that has `clusters`: each file once, and from those a project for each cluster.
+//!
+//! Of a cluster that is not selected, only what packs that cross clusters need is kept, and its faults stop nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use super::resources::{self, Read};
+use super::{judges, observed_in, packs};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
+use crate::data::node::Node;
+use crate::engine::pack::Pack;
+use crate::engine::project::fleet::{Fleet, picks_nothing};
+use crate::engine::project::placement::{LABEL, Placed, Standing, layer_entry};
+use crate::engine::project::{Gap, Project, Settings};
+use crate::io::files::Files;
+use crate::kubernetes::object::{CLUSTER_ANNOTATION, ObjectId};
+use crate::kubernetes::schema::is_crd;
+
+/// What one file or folder gave, with its objects ready to place.
+struct Piece {
+    read: Read,
+    placed: Vec<Placed>,
+}
+
+pub fn load(settings: Settings, fleet: &Fleet, files: &Files, given: Vec<Node>) -> Result<Project, Diagnostics> {
+    let (lists, mut remarks) = pack_lists(&settings, files);
+    let every_pack: Vec<&Pack> = lists.iter().flat_map(|(_, packs)| packs).collect();
+    let crossing: Vec<&Pack> = every_pack.iter().copied().filter(|pack| pack.is_cross_cluster).collect();
+    let parts: BTreeMap<&SmolStr, Vec<usize>> = (fleet.clusters.keys())
+        .filter(|name| settings.is_selected(name) || !crossing.is_empty())
+        .map(|name| (name, settings.parts_of(name)))
+        .collect();
+    let selected: BTreeSet<usize> =
+        parts.iter().filter(|(name, _)| settings.is_selected(name)).flat_map(|(_, own)| own.clone()).collect();
+
+    let needed = if crossing.is_empty() { selected.clone() } else { (0..settings.parts.len()).collect() };
+    let mut reads = resources::load(&settings, &needed, files);
+    let own = settings.parts.iter().position(|part| part.name.is_empty() && part.is_for_all());
+    reads.push(Read { objects: given, parts: Vec::from_iter(own), ..Read::default() });
+    let pieces: Vec<Piece> = reads.into_iter().map(|read| Piece::new(read, fleet)).collect();
+    let may_cross =
+        |object: &Node| crossing.iter().any(|pack| pack.is_near(object["apiVersion"].text(), object["kind"].text()));
+    let has_crossing = pieces.iter().flat_map(|piece| &piece.placed).any(|placed| may_cross(&placed.object));
+    if let Some(name) = settings.only_selected().filter(|name| !has_crossing && !fleet.clusters.contains_key(*name)) {
+        remarks.push(fleet.unknown(name));
+    }
+    let mut gaps = Vec::new();
+    remarks.extend(misplaced(&crossing, fleet, &parts, &pieces, &mut gaps));
+    for Piece { read, .. } in &pieces {
+        if read.parts.iter().any(|part| selected.contains(part)) {
+            remarks.extend(read.remarks.iter().cloned());
+        } else {
+            gaps.extend(read.remarks.iter().find(|remark| remark.is_error()).map(Gap::of_error));
+            gaps.extend(read.gaps.iter().cloned());
+        }
+    }
+    gaps.extend(
+        settings
+            .parts
+            .iter()
+            .filter(|_| !crossing.is_empty())
+            .filter_map(|part| part.errors.first().map(Gap::of_error)),
+    );
+    if settings.selected.is_none() {
+        remarks.extend(unpicked(&settings, fleet, &parts, &pieces));
+    }
+
+    let is_looked_up = |object: &Node| {
+        may_cross(object) || is_crd(object) || crossing.iter().any(|pack| pack.quotes(object["kind"].text()))
+    };
+    let wanted = lists.iter().flat_map(|(names, packs)| names.iter().map(move |name| (name, packs)));
+    let wanted: Vec<_> = wanted.filter(|(name, _)| settings.is_selected(name) || has_crossing).collect();
+    let member = |(name, packs): &(&SmolStr, &Vec<Pack>)| {
+        let (own, is_selected) = (settings.of_cluster(name)?, settings.is_selected(name));
+        let (mut objects, standing, gaps) = objects_of(&own, fleet, &parts[name], &pieces);
+        objects.retain(|object| is_selected || is_looked_up(object));
+        let mut packs = (*packs).clone();
+        let errors = packs::set_values(&mut packs, &own, &every_pack, files);
+        let project = Project { objects, standing, gaps, ..super::without_objects(own, files) };
+        if errors.is_empty() { Ok((project, packs)) } else { Err(errors) }
+    };
+    let read_observed = || observed_in(&settings, has_crossing, files);
+    let (observed, members) =
+        rayon::join(read_observed, || wanted.par_iter().map(member).collect::<Vec<Result<_, Diagnostics>>>());
+
+    let (mut all, mut loaded, mut registries) = (Vec::new(), Vec::new(), FxHashMap::default());
+    for ((name, _), member) in wanted.iter().zip(members) {
+        let member = member.and_then(|(project, packs)| {
+            let crds: Vec<_> = project.objects.iter().filter(|object| is_crd(object)).map(|crd| crd.origin).collect();
+            let own = &project.settings;
+            let paths = [&own.schemas, &own.policies]
+                .map(|list| list.iter().map(|named| named.path.clone()).collect::<Vec<_>>());
+            let ((registry, policies), found) = (registries.entry((own.rules.release.to_string(), paths, crds)))
+                .or_insert_with(|| {
+                    let mut found = Vec::new();
+                    (judges(&project, files, &mut found), found)
+                })
+                .clone();
+            if has_errors(&found) {
+                return Err(found);
+            }
+            remarks.extend(found.into_iter().filter(|_| settings.is_selected(name)));
+            Ok((Project { registry, policies, ..project }, packs))
+        });
+        match member {
+            Ok((project, packs)) => {
+                loaded.push(Project { own_packs: all.len()..all.len() + packs.len(), ..project });
+                all.extend(packs.into_iter().map(Arc::new));
+            }
+            Err(errors) if settings.is_selected(name) => {
+                remarks.extend(errors.into_iter().map(|it| settings.in_cluster(it, name)))
+            }
+            Err(errors) => gaps.extend(errors.first().map(Gap::of_error)),
+        }
+    }
+    let observed = observed.map_err(|errors| remarks.extend(errors)).map(Arc::new).unwrap_or_default();
+    let top = super::without_objects(settings, files);
+    let (registry, policies) = judges(&top, files, &mut remarks);
+    if has_errors(&remarks) {
+        return Err(remarks);
+    }
+    let packs: Arc<[Arc<Pack>]> = all.into();
+    let members =
+        loaded.into_iter().map(|it| (it.settings.cluster.clone(), Project { packs: packs.clone(), ..it })).collect();
+    Ok(Project {
+        own_packs: 0..packs.len(),
+        packs,
+        members: Arc::new(members),
+        registry,
+        policies,
+        observed,
+        remarks,
+        gaps,
+        ..top
+    })
+}
+
+/// Each distinct list of packs with the clusters that have it, and the remarks on those that a selected cluster has.
+fn pack_lists(settings: &Settings, files: &Files) -> (Vec<(Vec<SmolStr>, Vec<Pack>)>, Diagnostics) {
+    let (mut lists, mut remarks) = (Vec::new(), Vec::new());
+    for (parts, names) in settings.pack_lists() {
+        let packs = settings.with_packs_of(&parts).and_then(|own| packs::without_values(&own, files));
+        if names.iter().any(|name| settings.is_selected(name)) {
+            remarks.extend(
+                packs.as_ref().map_or_else(Clone::clone, |packs| packs.iter().flat_map(Pack::unused_files).collect()),
+            );
+        }
+        lists.extend(packs.map(|packs| (names, packs)));
+    }
+    (lists, remarks)
+}
+
+impl Piece {
+    fn new(mut read: Read, fleet: &Fleet) -> Piece {
+        let objects = std::mem::take(&mut read.objects).into_iter();
+        let placed =
+            objects.filter_map(|it| Placed::new(it, fleet).map_err(|error| read.remarks.push(error)).ok()).collect();
+        Piece { read, placed }
+    }
+
+    fn is_in(&self, parts: &[usize]) -> bool {
+        self.read.parts.iter().any(|part| parts.contains(part))
+    }
+}
+
+/// The objects of the cluster that has `settings` and `parts`.
+fn objects_of(
+    settings: &Settings,
+    fleet: &Fleet,
+    parts: &[usize],
+    pieces: &[Piece],
+) -> (Vec<Node>, Standing, Vec<Gap>) {
+    let (labels, pieces) = (settings.labels_of(&settings.cluster), pieces.iter().filter(|piece| piece.is_in(parts)));
+    let layers = parts.iter().map(|index| &settings.parts[*index]).filter(|part| part.is_layer);
+    let own = labels.entries().iter().filter(|label| label.key != CLUSTER_ANNOTATION);
+    let own = own.map(|label| format!("{LABEL}{}={}", label.key, label.node.text()));
+    let picked_by: BTreeSet<String> = layers.map(|layer| layer_entry(&layer.name)).chain(own).collect();
+    let (mut objects, mut unplaced) = (Vec::new(), Vec::new());
+    for placed in pieces.clone().flat_map(|piece| &piece.placed) {
+        if placed.goes_to(&labels) {
+            objects.push(placed.object.clone());
+        } else if let Some(selector) = placed.selector.as_ref().filter(|it| fleet.picked_by(it).next().is_none()) {
+            unplaced.push((ObjectId::of(&placed.object), selector.clone()));
+        }
+    }
+    let gaps = pieces.flat_map(|piece| piece.read.gaps.iter().cloned()).collect();
+    (objects, Standing { picked_by: picked_by.into_iter().collect(), unplaced }, gaps)
+}
+
+/// An error for each resource of the `crossing` packs that goes to several clusters, and a gap for each that goes to none.
+fn misplaced(
+    crossing: &[&Pack],
+    fleet: &Fleet,
+    parts: &BTreeMap<&SmolStr, Vec<usize>>,
+    pieces: &[Piece],
+    gaps: &mut Vec<Gap>,
+) -> Diagnostics {
+    let error = |(piece, placed): (&Piece, &Placed)| {
+        let object = &placed.object;
+        let pack = crossing.iter().find(|pack| pack.expands(object["apiVersion"].text(), object["kind"].text()))?;
+        let mut homes =
+            parts.iter().filter(|(name, own)| piece.is_in(own) && placed.goes_to(&fleet.clusters[**name].labels));
+        let Some((first, _)) = homes.next() else {
+            let gap = Gap::new(
+                format!("{} goes to no cluster", ObjectId::of(object)),
+                "look for a mistyped label or selector",
+            );
+            gaps.push(Gap { origin: object["kind"].origin, text: Some(object.json_text().replace(':', " ")), ..gap });
+            return None;
+        };
+        let (second, _) = homes.next()?;
+        let message = format!(
+            "the pack `{}` crosses clusters, so this resource must be in one, not in {first} and {second}",
+            pack.name
+        );
+        let error = Diagnostic::error(message).at(object["kind"].origin).about(ObjectId::of(object));
+        Some(error.hint(format!("name its cluster with the annotation `{CLUSTER_ANNOTATION}`")))
+    };
+    pieces.iter().flat_map(|piece| piece.placed.iter().map(move |placed| (piece, placed))).filter_map(error).collect()
+}
+
+/// An error for each layer and each object that goes to no cluster, unless it is inherited.
+fn unpicked(
+    settings: &Settings,
+    fleet: &Fleet,
+    parts: &BTreeMap<&SmolStr, Vec<usize>>,
+    pieces: &[Piece],
+) -> Vec<Diagnostic> {
+    let used: BTreeSet<&usize> = parts.values().flatten().collect();
+    let unused = settings.parts.iter().enumerate().filter(|(index, part)| !used.contains(index) && !part.is_inherited);
+    let mut errors: Diagnostics = unused.filter_map(|(_, part)| part.selectors.last().map(picks_nothing)).collect();
+    for piece in pieces.iter().filter(|piece| piece.read.parts.iter().any(|part| !settings.parts[*part].is_inherited)) {
+        let covered =
+            || parts.iter().filter(|(_, own)| piece.is_in(own)).map(|(name, _)| &fleet.clusters[*name].labels);
+        let lost = piece.placed.iter().filter(|placed| !covered().any(|labels| placed.goes_to(labels)));
+        errors.extend(lost.filter_map(|placed| placed.goes_nowhere(fleet)));
+    }
+    errors
+}
