@@ -4,6 +4,7 @@ mod guards;
 mod inputs;
 mod last_known;
 mod model;
+mod packs;
 mod sharing;
 mod waits;
 
