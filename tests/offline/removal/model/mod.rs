@@ -168,7 +168,7 @@ impl History {
         let last = self.remembered.get(id).filter(|_| self.repo.uses_new_keys && wanted.need == Need::Address).cloned();
         if let Some(fact) = today.clone().or(last).filter(|_| is_observed || wanted.need == Need::Nothing) {
             self.require(output == Some(&wanted.with(&fact)), || format!("not live: {id} with {fact} is {output:?}"));
-            self.remembered.insert(id.clone(), fact);
+            self.remembered.extend((wanted.need == Need::Address).then(|| (id.clone(), fact)));
             return if today.is_some() { "rendered" } else { "last known" };
         }
         let Some(output) = output else { return "waits" };
