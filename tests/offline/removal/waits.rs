@@ -210,3 +210,42 @@ fn a_damaged_file_is_an_error_only_while_it_must_be_held() {
         project.opless(&["render"]).success();
     }
 }
+
+#[test]
+fn a_kind_or_a_cluster_that_the_template_does_not_name_is_held_too() {
+    let account = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: extra}}";
+    let labelled = "| merge({'metadata': {'name': 'extra', 'labels': {'ip': ip}}})";
+    let profile = "declared.get('v1', 'ConfigMap', 'profile').data";
+    for (template, file) in [
+        (format!("{{{{ spec.extra {labelled} }}}}"), "local/retail/serviceaccount_extra"),
+        (format!("{{{{ values.extra {labelled} }}}}"), "local/retail/serviceaccount_extra"),
+        (format!("{{{{ {profile} {labelled} }}}}"), "local/retail/serviceaccount_extra"),
+        ("{{ fragment((ip | ip_family | lower) ~ '.j2') }}".to_owned(), "local/retail/serviceaccount_extra"),
+        (
+            "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: extra\n  annotations: {{ spec.notes | merge({'ip': ip}) }}"
+                .to_owned(),
+            "far/retail/configmap_extra",
+        ),
+    ] {
+        let project = shop::project_reading("", "a: b");
+        let given = |place: &str, value: &str| if template.contains(place) { value.to_owned() } else { "{}".to_owned() };
+        let (extra, notes) = (given("spec.extra", account), given("spec.notes", "{opless.dev/cluster: far}"));
+        let more = format!("  - {{apiVersion: v1, kind: ServiceAccount}}\nvalues: {{extra: {}}}\n", given("values.", account));
+        configure(&project, "");
+        project
+            .write("pack/pack.yaml", project.read("pack/pack.yaml") + &more)
+            .write("pack/schema.yaml", "{type: object, properties: {spec: {type: object}}}")
+            .write("pack/main.yaml.j2", format!("{WAIT}\n{}---\n{template}\n", config_map("fixed")))
+            .write("pack/ipv4.j2", account)
+            .write("resources/shop.yaml", shop::app("shop", &format!("{{extra: {extra}, notes: {notes}}}")))
+            .write("resources/profile.yaml", config_map("profile") + "data: {apiVersion: v1, kind: ServiceAccount}")
+            .write("observed.yaml", service("shop", Some(ADDRESS)).to_string());
+        project.opless(&["render"]).success();
+        let (file, before) = (format!("out/{file}.yaml"), crate::support::files(project.path()));
+        let manifest = project.read(&file);
+        lose_address(&project);
+        project.opless(&["render"]).success();
+        assert_eq!(crate::support::files(project.path()), before, "{template}");
+        assert_eq!(project.read(&file), manifest);
+    }
+}

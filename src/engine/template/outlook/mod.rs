@@ -1,17 +1,19 @@
 //! Which objects a run that waits could give, whatever the facts turn out to be.
 //!
 //! `walk` follows the template with every observed fact unknown, down each branch that an unknown value decides.
-//! What is left is the objects, with holes where they depend on facts: `partial` represents those.
+//! What is left is the objects, with holes where they depend on facts: `partial` represents those. Where a hole is
+//! a kind or a cluster, `sources` says what could fill it.
 
 mod partial;
+mod sources;
 mod walk;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use smol_str::SmolStr;
 
 use self::partial::{field, is_unknown};
-use super::{Engine, Host, Run, Scope, Stop};
+use super::{Host, Run, Scope, Stop};
 use crate::data::node::Node;
 use crate::engine::snapshot::{Kept, Mask, Query};
 use crate::kubernetes::object::CLUSTER_ANNOTATION;
@@ -49,11 +51,12 @@ impl Outline {
 }
 
 /// One resource's templates, with no fact in reach.
-pub struct Outlook(Arc<Scope>);
+pub struct Outlook(Arc<Scope>, Arc<Blind>);
 
 impl Outlook {
     pub fn new(scope: &Scope) -> Outlook {
-        Outlook(Scope::new(scope.engine.clone(), Arc::new(Blind(scope.host.clone())), scope.globals.clone(), false))
+        let host = Arc::new(Blind(scope.host.clone(), Mutex::default()));
+        Outlook(Scope::new(scope.engine.clone(), host.clone(), scope.globals.clone(), false), host)
     }
 
     /// What the template numbered `file` could give for `run`, or without one for any item. Never empty: where the
@@ -63,6 +66,13 @@ impl Outlook {
         paths.documents.iter().flatten().for_each(|document| collect(document, &mut outlines));
         if outlines.is_empty() || !paths.is_complete {
             collect(partial::unknown_node(), &mut outlines);
+        }
+        if outlines.iter().any(|outline| outline.kind.is_none() || outline.cluster.is_none()) {
+            let (globals, item) = (&self.0.globals, run.map(Run::item));
+            let declared = self.1.1.lock().unwrap_or_else(PoisonError::into_inner);
+            let objects = declared.iter().chain([&globals.resource]).flat_map(Node::entries);
+            let bodies = objects.filter(|it| !["kind", "metadata"].contains(&it.key.as_str())).map(|it| &it.node);
+            sources::widen(&mut outlines, bodies.chain([&globals.values]).chain(&item));
         }
         outlines
     }
@@ -87,8 +97,8 @@ fn collect(document: &Node, outlines: &mut Vec<Outline>) {
     }
 }
 
-/// A host that refuses every lookup in a snapshot.
-struct Blind(Arc<dyn Host>);
+/// A host that refuses every lookup in a snapshot, and keeps the declared objects that were read.
+struct Blind(Arc<dyn Host>, Mutex<Vec<Node>>);
 
 impl Host for Blind {
     fn type_of(&self, api_version: &str, kind: &str) -> Option<Ty> {
@@ -108,24 +118,8 @@ impl Host for Blind {
     }
 
     fn declared(&self, cluster: &str, query: &Query) -> Result<Vec<(Node, Option<Ty>)>, Stop> {
-        self.0.declared(cluster, query)
-    }
-}
-
-impl Engine {
-    /// Whether `word` stands in the template numbered `file`, or in one that it names, directly or through others.
-    pub fn mentions(&self, file: usize, word: &str) -> bool {
-        let (mut seen, mut next) = (vec![file], 0);
-        while let Some(text) = seen.get(next).map(|file| &self.files[*file].text) {
-            let ends_word = |at: usize| !text[at + word.len()..].starts_with(char::is_alphanumeric);
-            if text.match_indices(word).any(|(at, _)| ends_word(at)) {
-                return true;
-            }
-            let named = (0..self.files.len()).filter(|other| text.contains(&self.files[*other].name));
-            let new: Vec<usize> = named.filter(|other| !seen.contains(other)).collect();
-            seen.extend(new);
-            next += 1;
-        }
-        false
+        let found = self.0.declared(cluster, query)?;
+        self.1.lock().unwrap_or_else(PoisonError::into_inner).extend(found.iter().map(|(node, _)| node.clone()));
+        Ok(found)
     }
 }
