@@ -43,10 +43,12 @@ impl Diff {
         let (files, request) = (&console.files, self.flags.request());
         let new = request.render(&request.load(&self.paths, files)?, files)?;
         let base = Base { name: &self.base, paths: &self.paths, flags: &self.flags };
-        let mut old = base.find(console)?.transpose()?.map(|rendering| rendering.manifests).unwrap_or_default();
+        let mut base = base.find(console)?.transpose()?;
+        let mut old = base.as_mut().map(|base| std::mem::take(&mut base.manifests)).unwrap_or_default();
         old.retain(|manifest| self.flags.cluster.as_ref().is_none_or(|cluster| manifest.cluster == cluster));
 
         let report = Report::new(&old, &new, &|origin| files.sources.is_secret(origin));
+        let report = base.iter().fold(report, |report, base| report.with_versions(base, &new));
         console.report(new.remarks.clone());
         match self.format {
             Form::Text => console.print(&diff::text(&report, has_colour(&io::stdout())))?,

@@ -4,6 +4,7 @@ mod effect;
 mod fields;
 mod show;
 mod verdict;
+mod versions;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -30,6 +31,7 @@ pub struct Report {
     pub objects: Vec<Object>,
     /// What waits on the new side, where a change may therefore not show yet.
     waits: Vec<String>,
+    moves: versions::Moves,
     /// Whether an object's name needs its cluster.
     has_several_clusters: bool,
 }
@@ -74,11 +76,14 @@ impl Report {
             Change::Changed(_) => 1,
             Change::Added(_) => 2,
         });
-        let waits: BTreeSet<String> =
-            new.waits.iter().map(|wait| format!("{}: {}", new.resources[wait.resource].id, wait.describe())).collect();
+        let waits: BTreeSet<String> = new
+            .waits
+            .iter()
+            .map(|wait| format!("{}: {}", wait.waiter(&new.resources).title(), wait.describe()))
+            .collect();
         let cluster = |(cluster, _): &(&SmolStr, &ObjectId)| (*cluster).clone();
         let has_several_clusters = pairs.keys().next().map(cluster) != pairs.keys().next_back().map(cluster);
-        Report { objects, waits: waits.into_iter().collect(), has_several_clusters }
+        Report { objects, moves: Default::default(), waits: waits.into_iter().collect(), has_several_clusters }
     }
 }
 

@@ -23,7 +23,10 @@ const MARKDOWN_LINE_BYTES: usize = 500;
 
 pub fn text(report: &Report, colour: bool) -> String {
     let mut text = String::new();
-    for section in [removed(report), changed(report), added(report, true)].iter().filter(|lines| !lines.is_empty()) {
+    for section in [report.move_lines(), removed(report), changed(report), added(report, true)]
+        .iter()
+        .filter(|lines| !lines.is_empty())
+    {
         for line in section {
             let code =
                 [('-', 31), ('+', 32), ('!', 33)].into_iter().find(|(sign, _)| colour && line.starts_with(*sign));
@@ -40,6 +43,7 @@ pub fn markdown(report: &Report) -> String {
     let whole = added(report, true);
     let is_short = whole.iter().map(String::len).sum::<usize>() < MARKDOWN_BYTES / 4;
     let sections = [
+        ("Packs", report.move_lines()),
         ("Removed", removed(report)),
         ("Changed", changed(report)),
         ("Added", if is_short { whole } else { added(report, false) }),
@@ -97,7 +101,15 @@ pub fn json(report: &Report) -> Json {
         }
         entry
     };
-    json!({"objects": report.objects.iter().map(object).collect::<Json>(), "waits": report.waits})
+    let mut all = json!({"objects": report.objects.iter().map(object).collect::<Json>(), "waits": report.waits});
+    if !report.moves.is_empty() {
+        let moves = report.moves.iter().map(|((pack, old, new), clusters)| {
+            let clusters: Vec<&str> = clusters.iter().map(|cluster| cluster.as_str()).collect();
+            json!({"name": pack.as_str(), "old": old, "new": new, "clusters": clusters})
+        });
+        all["packs"] = moves.collect();
+    }
+    all
 }
 
 impl Object {

@@ -140,9 +140,11 @@ pub fn places(manifest: &Manifest, project: &Project) -> impl Iterator<Item = Ob
 pub fn schema(project: &Project, rendering: &Rendering, manifest: &Manifest) -> Arc<KindSchema> {
     let (api_version, kind) = (&manifest.node["apiVersion"], &manifest.node["kind"]);
     let own = || {
-        let pack = &project.packs[rendering.resources[manifest.resource?].pack];
-        let mut renders = pack.renders.iter().zip(&pack.compiled(&project.sources).ok()?.renders);
-        renders.find(|(entry, _)| entry.is(api_version.text(), kind.text()))?.1.as_ref()
+        project.with_used(rendering.resources[manifest.resource?].pack).into_iter().find_map(|pack| {
+            let pack = &project.packs[pack];
+            let mut renders = pack.renders.iter().zip(&pack.compiled(&project.sources).ok()?.renders);
+            renders.find(|(entry, _)| entry.is(api_version.text(), kind.text()))?.1.as_ref()
+        })
     };
     let known = project.registry.get(api_version.text(), kind.text()).or_else(own);
     known.cloned().unwrap_or_else(|| Arc::new(KindSchema::unknown(None)))
@@ -162,6 +164,7 @@ fn strays(
     let sought =
         Sought { sources: declared.chain(listed().map(|(source, _)| source.clone())).collect(), ..Sought::default() };
     let used: BTreeSet<usize> = rendering.resources.iter().map(|resource| resource.pack).collect();
+    let used: BTreeSet<usize> = used.into_iter().flat_map(|pack| project.with_used(pack)).collect();
     let packs: Vec<&Pack> = used.into_iter().map(|index| &*project.packs[index]).collect();
     let kinds = observe::rendered_kinds(&packs, listed().flat_map(|(_, ids)| ids));
     let mut census = observe::census(reader, kinds, BTreeSet::new(), sought)?;

@@ -6,7 +6,7 @@ use crate::data::node::{Node, Step};
 use crate::data::source::Sources;
 use crate::data::yaml::outline::{self, Order};
 use crate::engine::project::Project;
-use crate::engine::render::Resource;
+
 use crate::engine::snapshot::Query;
 use crate::engine::template::Lookup;
 use crate::kubernetes::object::{ObjectId, group_of};
@@ -21,10 +21,10 @@ pub struct Fact<'a> {
 }
 
 impl<'a> Fact<'a> {
-    pub fn new(project: &Project, resource: &Resource, lookup: &'a Lookup) -> Fact<'a> {
+    pub fn new(project: &Project, lookup: &'a Lookup) -> Fact<'a> {
         let (asked, mut found) = (&lookup.query, None::<Vec<Node>>);
         // As for the template, each version of the kind that the pack observes can answer.
-        for observes in project.packs[resource.pack].observes.iter().filter(|observes| {
+        for observes in project.packs[lookup.pack].observes.iter().filter(|observes| {
             observes.kind == asked.kind && group_of(&observes.api_version) == group_of(&asked.api_version)
         }) {
             let query = Query { api_version: observes.api_version.clone(), ..asked.clone() };

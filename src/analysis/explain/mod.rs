@@ -84,6 +84,11 @@ impl<'a> Explanation<'a> {
         self.resource.map(|index| &self.rendering.resources[index])
     }
 
+    /// The resource whose template gave the object, which may be an inner one; or the resource itself.
+    fn maker(&self) -> Option<&'a Resource> {
+        self.manifest.and_then(|manifest| manifest.maker(&self.rendering.resources)).or(self.resource())
+    }
+
     /// The manifests of a resource that is being explained.
     fn manifests(&self) -> impl Iterator<Item = &'a Manifest> {
         self.rendering.manifests.iter().filter(|other| self.manifest.is_none() && other.resource == self.resource)
@@ -97,7 +102,7 @@ impl<'a> Explanation<'a> {
 
     fn facts(&self) -> Vec<Fact<'a>> {
         let own = self.rendering.lookups.iter().filter(|(index, _)| Some(*index) == self.resource);
-        own.filter_map(|(_, lookup)| Some(Fact::new(self.project, self.resource()?, lookup))).collect()
+        own.map(|(_, lookup)| Fact::new(self.project, lookup)).collect()
     }
 
     /// Each line, with the cause of its value. A secret value is replaced by `hidden`.
@@ -105,7 +110,7 @@ impl<'a> Explanation<'a> {
     where
         'a: 'h,
     {
-        let origins = Origins::new(self.project, self.resource());
+        let origins = Origins::new(self.project, self.maker());
         let is_held = self.manifest.is_some_and(|manifest| manifest.held.is_some());
         let explain = |mut line: Line<'h>| {
             let cause = line.leaf.map(|leaf| origins.cause(leaf, is_held));
@@ -121,12 +126,15 @@ impl<'a> Explanation<'a> {
     /// The object as YAML, with all else in comments.
     pub fn text(&self) -> String {
         let mut out = format!("# {} in cluster {}\n", self.id, self.cluster);
-        match (self.manifest, self.resource()) {
+        match (self.manifest, self.maker()) {
             (None, _) => out += "# a resource, with its patches and defaults\n",
             (Some(_), None) => out += "# passes through: no pack expands it\n",
             (Some(_), Some(resource)) => {
-                out +=
-                    &format!("# rendered from {} by the pack {}\n", resource.id, self.project.packs[resource.pack].name)
+                for (level, resource) in resource.chain().into_iter().enumerate() {
+                    let way = if level == 0 { "rendered from" } else { "through" };
+                    out +=
+                        &format!("# {way} {} by the pack {}\n", resource.id, self.project.packs[resource.pack].title());
+                }
             }
         }
         out.extend(
@@ -167,8 +175,13 @@ impl<'a> Explanation<'a> {
             let from = cause.from.map(|(origin, at)| json!({"origin": origin, "at": at}));
             Some(json!({"path": line.path.to_string(), "value": leaf.to_json(), "origin": cause.origin, "at": cause.at, "from": from}))
         });
+        let level = |resource: &Resource| {
+            let pack = &self.project.packs[resource.pack];
+            json!({"resource": resource.id.key(), "pack": *pack.name, "version": pack.release.version.as_ref().map(ToString::to_string)})
+        };
         json!({
             "object": self.id.key(),
+            "chain": self.maker().into_iter().flat_map(Resource::chain).map(level).collect::<Vec<_>>(),
             "cluster": self.cluster,
             "resource": self.resource().map(|resource| resource.id.key()),
             "held": self.manifest.and_then(|manifest| manifest.held).map(|from| from.describe()),

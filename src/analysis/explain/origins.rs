@@ -39,7 +39,7 @@ pub struct Origins<'a> {
 impl<'a> Origins<'a> {
     pub fn new(project: &'a Project, resource: Option<&'a Resource>) -> Origins<'a> {
         let mut origins = Origins { sources: &project.sources, project, resource, special: FxHashMap::default() };
-        if let Some(resource) = resource {
+        for resource in resource.into_iter().flat_map(Resource::lineage) {
             let values = &project.packs[resource.pack].values;
             origins.mark_overlays(&resource.node, resource.schema.ty());
             origins.mark(values, "value");
@@ -83,7 +83,7 @@ impl<'a> Origins<'a> {
     }
 
     pub fn cause(&self, leaf: &Node, is_held: bool) -> Cause {
-        let all = self.resource.map_or(&[][..], |resource| resource.sources_of(self.project, leaf));
+        let all = self.resource.map(|resource| resource.sources_of(self.project, leaf)).unwrap_or_default();
         let inputs: Vec<&Node> =
             all.iter().filter(|it| self.sources.role(it.origin).is_some_and(|role| role != Role::Template)).collect();
         let only = inputs.first().map(|it| it.origin).filter(|first| inputs.iter().all(|it| it.origin == *first));
@@ -96,7 +96,11 @@ impl<'a> Origins<'a> {
             at: self.sources.describe(leaf.origin),
             from: from.and_then(|from| Some((self.name(from), self.sources.describe(from)?))),
             is_secret: self.sources.is_secret(leaf.origin)
-                || self.resource.is_some_and(|resource| self.holds_secret(leaf.text(), &resource.node)),
+                || self
+                    .resource
+                    .into_iter()
+                    .flat_map(Resource::lineage)
+                    .any(|resource| self.holds_secret(leaf.text(), &resource.node)),
         }
     }
 }

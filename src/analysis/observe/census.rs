@@ -60,7 +60,7 @@ impl Census {
 /// The kinds that `packs` render, with their versions, and those of `known` manifests, whose pack may be gone.
 pub fn rendered_kinds<'a>(packs: &[&Pack], known: impl Iterator<Item = &'a ObjectId>) -> BTreeMap<Kind, Vec<SmolStr>> {
     let mut kinds: BTreeMap<Kind, Vec<SmolStr>> = known.map(|id| (Kind::of_id(id), Vec::new())).collect();
-    for entry in packs.iter().flat_map(|pack| &pack.renders) {
+    for entry in packs.iter().flat_map(|pack| pack.renders.iter().filter(|entry| pack.expander_of(entry).is_none())) {
         let version = entry.api_version.text.clone();
         let versions = kinds.entry(Kind::new(&version, &entry.kind.text)).or_default();
         if !versions.contains(&version) {

@@ -42,10 +42,8 @@ impl<'a> Memory<'a> {
     /// Takes what the resources that wait in `expansion` rendered from before. False if that adds nothing.
     pub fn recall(&mut self, expansion: &Expansion) -> bool {
         let remembers = |index: &usize| {
-            self.project.packs[self.prepared.resources[*index].pack]
-                .observes
-                .iter()
-                .any(|kind| !kind.last_known.is_empty())
+            let packs = self.project.with_used(self.prepared.resources[*index].pack);
+            packs.iter().flat_map(|pack| &self.project.packs[*pack].observes).any(|kind| !kind.last_known.is_empty())
         };
         let waiting = expansion.waits.iter().map(|wait| wait.resource);
         let new: BTreeSet<usize> = waiting.filter(|index| !self.traced.contains(index)).filter(remembers).collect();

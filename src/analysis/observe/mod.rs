@@ -77,7 +77,7 @@ pub fn observe(
     let identities: Vec<Identity> =
         targets.iter().map(|target| identify(project, target, options)).collect::<Result<_, _>>()?;
     let packs = packs_in_reach(project, prepared);
-    let observer = Observer { project, prepared, masks: facts::masks(&packs), packs, options };
+    let observer = Observer { project, masks: facts::masks(&packs), packs, options };
 
     // The old facts give the manifests to hold, and mostly every lookup too, so that one more run settles it.
     let recording = render::Options { record_lookups: true, ..render::Options::default() };
@@ -186,7 +186,6 @@ impl Basis<'_> {
 
 struct Observer<'a> {
     project: &'a Project,
-    prepared: &'a Prepared,
     packs: Vec<&'a Pack>,
     masks: Masks,
     options: Options,
@@ -203,10 +202,11 @@ impl Observer<'_> {
 
     /// What `expansion` asked of an API server of `cluster`.
     fn questions(&self, cluster: &str, expansion: &Expansion) -> Vec<Question<'_>> {
-        let looked_up =
-            expansion.lookups.iter().filter(|(_, lookup)| lookup.cluster == cluster).map(|(index, lookup)| {
-                (&*self.project.packs[self.prepared.resources[*index].pack], lookup.query.clone())
-            });
+        let looked_up = expansion
+            .lookups
+            .iter()
+            .filter(|(_, lookup)| lookup.cluster == cluster)
+            .map(|(_, lookup)| (&*self.project.packs[lookup.pack], lookup.query.clone()));
         let whole_kinds = self.packs.iter().filter(|_| self.options.all).flat_map(|pack| {
             pack.observes.iter().map(|observes| {
                 let (api_version, kind) = (observes.api_version.clone(), observes.kind.clone());
@@ -296,6 +296,7 @@ fn sources(project: &Project, prepared: &Prepared) -> FxHashSet<SmolStr> {
 
 fn packs_in_use<'a>(project: &'a Project, prepared: &Prepared) -> Vec<&'a Pack> {
     let used: BTreeSet<usize> = prepared.resources.iter().map(|resource| resource.pack).collect();
+    let used: BTreeSet<usize> = used.into_iter().flat_map(|pack| project.with_used(pack)).collect();
     used.into_iter().map(|index| &*project.packs[index]).collect()
 }
 

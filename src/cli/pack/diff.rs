@@ -36,7 +36,11 @@ pub struct Diff {
 
 impl Diff {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
-        let (old, new) = (self.open(&self.old, &console.files)?, self.open(&self.new, &console.files)?);
+        let open = |text: &String, other: &String| {
+            let folder = Path::new(if Path::new(text).is_dir() { text } else { other });
+            super::used::linked(self.open(text, &console.files)?, folder, &self.connection, &console.files)
+        };
+        let (old, new) = (open(&self.old, &self.new)?, open(&self.new, &self.old)?);
         let breaks = breaking::between(&old, &new, &console.files.sources)?;
         let majors = old.release.version.as_ref().zip(new.release.version.as_ref());
         let is_fine = breaks.is_empty() || majors.is_some_and(|(old, new)| old.major != new.major);

@@ -3,6 +3,7 @@
 mod diff;
 mod get;
 mod push;
+mod used;
 
 use clap::{Args, Subcommand};
 

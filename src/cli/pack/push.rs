@@ -34,7 +34,7 @@ impl Push {
         let (name, content) = (files.name(&self.folder), Content::read(&self.folder, files)?);
         content.check_names().map_err(|why| Diagnostic::error(format!("cannot publish {name}: {why}")))?;
         // As its users will load it, so that a file that would be left out is missed here.
-        let pack = content.pack(&name, &files.sources)?;
+        let pack = super::used::linked(content.pack(&name, &files.sources)?, &self.folder, &self.connection, files)?;
         pack.compiled(&files.sources).map_err(Clone::clone)?;
         let (Some(version), Location::Oci { host, repository }) = (&pack.release.version, &location) else {
             let error = Diagnostic::error(format!("the pack `{}` has no version", pack.name)).at(pack.origin);

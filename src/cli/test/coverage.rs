@@ -37,7 +37,9 @@ impl Coverage {
         let is_new = |pack: &Pack| !pack.is_builtin && self.packs().keys().all(|(name, _)| *name != pack.name);
         let is_used =
             |pack: &Pack| project.objects.iter().any(|it| pack.expands(it["apiVersion"].text(), it["kind"].text()));
-        let measured = packs(project).filter(|pack| is_used(pack) || is_new(pack));
+        let is_inner = |pack: &Pack| packs(project).flat_map(|user| &user.used).any(|used| used.name == pack.name);
+        let measured =
+            packs(project).filter(|pack| !pack.kinds.is_empty() && (is_used(pack) || is_inner(pack) || is_new(pack)));
         let engines: Vec<_> =
             measured.filter_map(|pack| Some((pack, &pack.compiled(&project.sources).ok()?.engine))).collect();
         engines.iter().for_each(|(_, engine)| engine.measure());

@@ -1,6 +1,6 @@
 description: A pack of schemas and templates. Paths are relative to this file.
 type: object
-required: [apiVersion, kind, name, kinds]
+required: [apiVersion, kind, name]
 properties:
   apiVersion: {type: string, enum: [opless.dev/v1]}
   kind: {type: string, enum: [Pack]}
@@ -35,9 +35,8 @@ properties:
     description: Whether, in a project with clusters, templates may render into other clusters and look into them.
     type: boolean
   kinds:
-    description: The kinds of resource that the pack expands.
+    description: The kinds of resource that the pack expands. A pack with none is a library.
     type: array
-    minItems: 1
     items:
       type: object
       required: [group, kind, versions, schema]
@@ -64,6 +63,15 @@ properties:
         follows:
           description: The release of the operator whose fields the schema has. An unknown field's error shows it.
           type: string
+        convert:
+          description: For each older version, its schema and the template that gives the resource that the templates read.
+          type: object
+          additionalProperties:
+            type: object
+            required: [schema, template]
+            properties:
+              schema: {type: string}
+              template: {type: string}
         hazards:
           description: Like templates, but only opless adopt runs them, on live facts. Each warning is a hazard.
           type: array

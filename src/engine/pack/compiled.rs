@@ -29,6 +29,8 @@ pub struct CompiledKind {
     pub schemas: Vec<Arc<KindSchema>>,
     /// The engine's number of each template, and of its `each` expression.
     pub templates: Vec<(usize, Option<usize>)>,
+    /// In the order of the kind's versions: the template that converts it, if one does.
+    pub converters: Vec<Option<(usize, Option<usize>)>>,
 }
 
 impl Compiled {
@@ -43,7 +45,8 @@ impl Compiled {
             compiler.schema(entry.schema.as_ref()?, &entry.api_version.text, &entry.kind.text, entry.namespaced)
         });
         let renders = renders.collect();
-        let Compiler { templates, mut errors, .. } = compiler;
+        let Compiler { mut templates, mut errors, .. } = compiler;
+        pack.add_used_templates(&mut templates, sources);
         // A built-in pack is linted by the tests, and not again at every start.
         let is_checked = pack.is_builtin || !errors.is_empty();
         let type_of = |api_version: &str, kind: &str| pack.own_type(&kinds, api_version, kind);
@@ -79,15 +82,28 @@ impl Compiler<'_> {
     }
 
     fn kind(&mut self, kind: &PackKind) -> CompiledKind {
-        let mut schemas: Vec<Arc<KindSchema>> = Vec::new();
+        let (mut schemas, mut converters, mut plain) = (Vec::new(), Vec::new(), None::<Arc<KindSchema>>);
         for version in &kind.versions {
+            let api_version = format!("{}/{version}", kind.group);
+            let conversion = kind.conversion(version);
+            let converter = conversion.and_then(|it| self.template(&it.template));
+            converter.inspect(|file| self.templates[*file].is_entry = true);
+            converters.push(converter.map(|file| (file, None)));
+            if let Some(conversion) = conversion {
+                schemas.extend(self.schema(&conversion.schema, &api_version, &kind.kind, kind.namespaced));
+                continue;
+            }
             // A plain schema serves every version, and is compiled once.
             let is_shared = |_: &&Arc<KindSchema>| {
                 !self.documents(&kind.schema).is_some_and(|documents| documents.iter().any(is_crd))
             };
-            let shared = schemas.first().filter(is_shared).cloned();
-            let api_version = format!("{}/{version}", kind.group);
-            schemas.extend(shared.or_else(|| self.schema(&kind.schema, &api_version, &kind.kind, kind.namespaced)));
+            let shared = plain.as_ref().filter(is_shared).cloned();
+            plain = shared.or_else(|| self.schema(&kind.schema, &api_version, &kind.kind, kind.namespaced));
+            schemas.extend(plain.clone());
+        }
+        if !kind.conversions.is_empty() && schemas.iter().any(|schema| schema.namespaced != schemas[0].namespaced) {
+            let error = Diagnostic::error(format!("the versions of {} differ in scope", kind.kind));
+            self.errors.push(error.at(kind.origin).hint("state the kind's `scope`"));
         }
         let templates = kind.templates.iter().filter_map(|entry| {
             let file = self.template(&entry.file)?;
@@ -98,7 +114,7 @@ impl Compiler<'_> {
             });
             Some((file, each))
         });
-        CompiledKind { schemas, templates: templates.collect() }
+        CompiledKind { schemas, converters, templates: templates.collect() }
     }
 
     /// The number of the template called `name`, which must be among the pack's files.
@@ -123,6 +139,8 @@ impl Compiler<'_> {
     fn documents(&mut self, name: &Written) -> Option<Vec<Node>> {
         if !self.schema_files.contains_key(&name.text) {
             let documents = self.read(name, Role::Pack).and_then(|source| yaml::read(&source.text, source.start));
+            let with_used = |document| self.pack.with_used_schemas(document, self.sources);
+            let documents = documents.and_then(|all| all.into_iter().map(with_used).collect::<Result<Vec<_>, _>>());
             let documents = documents.map_err(|error| self.errors.push(error)).ok();
             self.schema_files.insert(name.text.clone(), documents);
         }

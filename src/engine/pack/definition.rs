@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
-use crate::data::node::Node;
+use crate::data::node::{Entry, Node};
 use crate::data::source::Origin;
 use crate::engine::snapshot::Mask;
 use crate::kubernetes::schema::table;
@@ -30,9 +30,18 @@ pub struct PackKind {
     pub templates: Vec<TemplateEntry>,
     /// The templates that only `opless adopt` runs.
     pub hazards: Vec<TemplateEntry>,
+    pub conversions: Vec<Conversion>,
     /// Where it names the release of the operator that its schema follows.
     pub follows: Origin,
     pub origin: Origin,
+}
+
+/// An entry of a kind's `convert`: a version with a schema of its own, and the template that brings it up to date.
+#[derive(Clone)]
+pub struct Conversion {
+    pub version: Written,
+    pub schema: Written,
+    pub template: Written,
 }
 
 /// An entry of a kind's `templates`.
@@ -84,6 +93,11 @@ impl PackKind {
             file: Written::new(entry.get("file").unwrap_or(entry)),
             each: entry.get("each").map(Written::new),
         };
+        let conversion = |entry: &Entry| Conversion {
+            version: Written { text: entry.key.clone(), origin: entry.origin },
+            schema: Written::new(&entry.node["schema"]),
+            template: Written::new(&entry.node["template"]),
+        };
         PackKind {
             group: entry["group"].text().into(),
             kind: entry["kind"].text().into(),
@@ -94,7 +108,29 @@ impl PackKind {
             templates: entry["templates"].items().iter().map(template).collect(),
             hazards: entry["hazards"].items().iter().map(template).collect(),
             follows: entry["follows"].origin,
+            conversions: entry["convert"].entries().iter().map(conversion).collect(),
             origin: entry.origin,
+        }
+    }
+
+    pub(super) fn conversion(&self, version: &str) -> Option<&Conversion> {
+        self.conversions.iter().find(|it| it.version.text == version)
+    }
+
+    /// The index of the version that older ones are converted to: the last that needs no conversion.
+    pub fn current(&self) -> Option<usize> {
+        self.versions.iter().rposition(|version| self.conversion(version).is_none())
+    }
+
+    pub(super) fn check_conversions(&self, errors: &mut Diagnostics) {
+        for Conversion { version, .. } in self.conversions.iter().filter(|it| !self.versions.contains(&it.version.text))
+        {
+            let error = Diagnostic::error(format!("`{}` is not among the `versions` of {}", version.text, self.kind));
+            errors.push(error.at(version.origin).hint("`versions` lists those that are converted too"));
+        }
+        if self.current().is_none() {
+            let error = Diagnostic::error(format!("every version of {} is converted", self.kind)).at(self.origin);
+            errors.push(error.hint("leave the one that the templates read out of `convert`"));
         }
     }
 }

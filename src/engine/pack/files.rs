@@ -35,10 +35,20 @@ pub fn label(folder: &str, file: &str) -> String {
 }
 
 impl PackFiles {
-    /// Reads every template, and the files in `named`.
-    pub fn read<'a>(folder: &dyn PackFolder, named: impl Iterator<Item = &'a str>) -> Result<PackFiles, String> {
+    /// Reads every template, and the files in `named`. Any data file of a library may be a schema.
+    pub fn read<'a>(
+        folder: &dyn PackFolder,
+        named: impl Iterator<Item = &'a str>,
+        is_library: bool,
+    ) -> Result<PackFiles, String> {
         let (names, mut contents) = (folder.list()?, BTreeMap::new());
-        for file in names.iter().filter(|name| name.ends_with(".j2")).cloned().chain(named.map(str::to_owned)) {
+        let endings: &[&str] = if is_library { &[".j2", ".yaml", ".yml", ".json"] } else { &[".j2"] };
+        for file in names
+            .iter()
+            .filter(|name| endings.iter().any(|ending| name.ends_with(ending)))
+            .cloned()
+            .chain(named.map(str::to_owned))
+        {
             contents.entry(file).or_insert_with_key(|file| folder.read(file));
         }
         Ok(PackFiles { folder: folder.name(), names, contents })

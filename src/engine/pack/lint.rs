@@ -18,7 +18,10 @@ impl Pack {
         let (own, compiled) = self.kinds.iter().zip(kinds).find(|(own, _)| {
             own.kind == kind && own.group == group && own.versions.iter().any(|known| known == version)
         })?;
-        Some(compiled.schemas.get(own.versions.iter().position(|known| known == version)?)?.ty().clone())
+        // A lookup finds a resource as it is once converted.
+        let index =
+            own.conversion(version).map_or(own.versions.iter().position(|known| known == version), |_| own.current());
+        Some(compiled.schemas.get(index?)?.ty().clone())
     }
 
     /// All but the kinds that it renders.
@@ -28,19 +31,23 @@ impl Pack {
         type_of: &'a dyn Fn(&str, &str) -> Option<Ty>,
     ) -> PackTypes<'a> {
         let versions = self.kinds.iter().zip(kinds).flat_map(|(own, compiled)| {
-            let typed = |schema: &Arc<KindSchema>| KindTypes {
+            let typed = |(schema, converter): (&Arc<KindSchema>, &'a Option<_>)| KindTypes {
                 kind: own.kind.clone(),
                 ty: schema.ty().clone(),
-                templates: &compiled.templates,
+                templates: if converter.is_some() { converter.as_slice() } else { &compiled.templates },
+                converts: converter.is_some(),
             };
-            distinct(&compiled.schemas).map(typed).collect::<Vec<_>>()
+            let mut versions: Vec<_> = compiled.schemas.iter().zip(&compiled.converters).collect();
+            versions.dedup_by(|again, first| Arc::ptr_eq(again.0, first.0));
+            versions.into_iter().map(typed).collect::<Vec<_>>()
         });
         let observes = |all: &[super::Observes]| {
             all.iter().map(|it| (it.api_version.clone(), it.kind.clone(), it.readable.clone())).collect()
         };
         PackTypes {
             kinds: versions.collect(),
-            values: self.values_ty.clone(),
+            // A library's fragments read the values of the pack that calls them.
+            values: if self.kinds.is_empty() { KindSchema::unknown(None).ty().clone() } else { self.values_ty.clone() },
             observes: observes(&self.observes),
             others_observe: observes(&self.hazards_observe),
             renders: Vec::new(),
@@ -54,7 +61,10 @@ impl Pack {
             Ok(compiled) => compiled,
             Err(errors) => return errors.clone(),
         };
-        let known = |api_version: &str, kind: &str| registry.get(api_version, kind).map(|schema| schema.ty().clone());
+        let known = |api_version: &str, kind: &str| {
+            let used = self.used_schema(api_version, kind, sources);
+            used.or_else(|| registry.get(api_version, kind)).map(|schema| schema.ty().clone())
+        };
         let type_of = |api_version: &str, kind: &str| {
             self.own_type(&compiled.kinds, api_version, kind).or_else(|| known(api_version, kind))
         };

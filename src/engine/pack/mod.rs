@@ -11,6 +11,7 @@ mod hazards;
 mod lint;
 pub mod release;
 pub mod remote;
+mod shared;
 mod unused;
 pub mod uses;
 mod values;
@@ -51,6 +52,8 @@ pub struct Pack {
     pub origin: Origin,
     pub description: Option<SmolStr>,
     pub release: release::Release,
+    /// The packs that `release.uses` names, without the project's values.
+    pub used: Vec<Arc<Pack>>,
     pub kinds: Vec<PackKind>,
     pub observes: Vec<Observes>,
     /// What its `hazards` may look up: `observes`, and `hazardsObserve` too.
@@ -90,9 +93,18 @@ impl Pack {
         let renders: Vec<Renders> = manifest["renders"].items().iter().map(Renders::new).collect();
         let named = (kinds.iter())
             .flat_map(|kind| kind.templates.iter().chain(&kind.hazards).map(|entry| &entry.file).chain([&kind.schema]))
+            .chain(kinds.iter().flat_map(|kind| &kind.conversions).flat_map(|it| [&it.schema, &it.template]))
             .chain(renders.iter().flat_map(|entry| &entry.schema));
-        let files = PackFiles::read(folder, named.map(Written::file).chain(values_schema::file(&manifest)))
-            .map_err(|why| Diagnostic::error(format!("cannot read {}: {why}", folder.name())))?;
+        kinds.iter().for_each(|kind| kind.check_conversions(&mut errors));
+        if kinds.is_empty() && !(renders.is_empty() && manifest["observes"].is_empty()) {
+            let error = Diagnostic::error("a pack with no `kinds` is a library, which renders and observes nothing");
+            errors.push(
+                error.at(name.origin).hint("add `kinds`; or move `renders` and `observes` to the packs that use it"),
+            );
+        }
+        let files =
+            PackFiles::read(folder, named.map(Written::file).chain(values_schema::file(&manifest)), kinds.is_empty())
+                .map_err(|why| Diagnostic::error(format!("cannot read {}: {why}", folder.name())))?;
         let defaults = manifest.get("values").cloned().unwrap_or_else(|| Node::map([], manifest.origin));
         let for_hazards = ["observes", "hazardsObserve"].map(|key| manifest[key].items());
         let pack = Pack {
@@ -100,6 +112,7 @@ impl Pack {
             origin: name.origin,
             description: manifest["description"].scalar_text(),
             release: release::Release::new(&manifest, &mut errors),
+            used: Vec::new(),
             is_builtin,
             is_cross_cluster: manifest["crossCluster"].as_bool() == Some(true),
             kinds,

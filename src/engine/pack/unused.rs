@@ -6,18 +6,19 @@ use crate::data::diagnostic::{Diagnostic, Diagnostics};
 impl Pack {
     /// A warning for each template of a manifest that nothing runs, and for a `values.yaml`.
     pub fn unused_files(&self) -> Diagnostics {
-        if self.is_builtin || self.release.fetched_by.is_some() {
+        if self.is_builtin || self.release.fetched_by.is_some() || self.kinds.is_empty() {
             return Vec::new();
         }
         let names = &self.files.names;
-        let listed: Vec<&str> =
-            self.kinds.iter().flat_map(|kind| &kind.templates).map(|entry| entry.file.file()).collect();
+        let converters = self.kinds.iter().flat_map(|kind| &kind.conversions).map(|it| it.template.file());
+        let listed = self.kinds.iter().flat_map(|kind| &kind.templates).map(|entry| entry.file.file());
+        let listed: Vec<&str> = listed.chain(converters).collect();
         // What cannot be read is reported when the pack is compiled.
         let templates: Vec<_> =
             self.files.templates().filter_map(|name| Some((name, self.files.text(name).ok()?))).collect();
         let named: Vec<&str> = templates.iter().flat_map(|(_, text)| named_templates(text)).collect();
         // A name that is no file is part of a computed one, which could be any.
-        let is_computed = named.iter().any(|name| !names.iter().any(|file| file == name));
+        let is_computed = named.iter().any(|name| !name.contains(':') && !names.iter().any(|file| file == name));
 
         let mut warnings = Vec::new();
         for (name, text) in templates.iter().filter(|_| !is_computed) {

@@ -3,6 +3,8 @@
 //! The first entry that asks for a name chooses the version: the project's, or else that of the nearest pack. Every
 //! later entry only has to fit it.
 
+use std::sync::Arc;
+
 use semver::VersionReq;
 
 use super::Pack;
@@ -77,7 +79,25 @@ pub fn follow(packs: &mut Vec<Pack>, open: &mut Open) -> Result<Option<Misfit>, 
         return Ok(Some(misfit));
     }
     let errors: Diagnostics = uses().filter_map(|(user, used)| fault(user, used, packs)).chain(cycle(packs)).collect();
-    if errors.is_empty() { Ok(None) } else { Err(errors) }
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    link(packs);
+    Ok(None)
+}
+
+/// Gives each pack those that it uses, the innermost first.
+fn link(packs: &mut [Pack]) {
+    let is_linked = |pack: &Pack| pack.used.len() == pack.release.uses.len();
+    let used_by = |pack: &Pack, packs: &[Pack]| -> Option<Vec<Arc<Pack>>> {
+        let found = pack.release.uses.iter().map(|used| find(packs, used).filter(|found| is_linked(found)));
+        found.map(|found| found.cloned().map(Arc::new)).collect()
+    };
+    while let Some((index, used)) = (packs.iter().enumerate().filter(|(_, pack)| !is_linked(pack)))
+        .find_map(|(index, pack)| Some((index, used_by(pack, packs)?)))
+    {
+        packs[index].link(used);
+    }
 }
 
 fn find<'a>(packs: &'a [Pack], used: &Use) -> Option<&'a Pack> {

@@ -66,6 +66,27 @@ impl Project {
         self.own_packs.clone().map(|index| (index, &self.packs[index]))
     }
 
+    /// The project that has `pack` among its own.
+    pub fn owner_of(&self, pack: usize) -> &Project {
+        self.each().find(|own| own.own_packs.contains(&pack)).unwrap_or(self)
+    }
+
+    /// `pack`, and the packs that it uses, directly or through others.
+    pub fn with_used(&self, pack: usize) -> Vec<usize> {
+        let (mut all, mut done) = (vec![pack], 0);
+        if self.packs[pack].used.is_empty() {
+            return all;
+        }
+        let own = self.owner_of(pack);
+        while let Some(user) = all.get(done).map(|index| &self.packs[*index]) {
+            let used = own.own_packs().filter(|(_, it)| user.used.iter().any(|used| used.name == it.name));
+            let new: Vec<usize> = used.map(|(index, _)| index).filter(|index| !all.contains(index)).collect();
+            all.extend(new);
+            done += 1;
+        }
+        all
+    }
+
     /// Whether the templates of a pack must keep to the cluster of their resource.
     pub fn confines(&self, pack: usize) -> bool {
         self.settings.fleet.is_some() && !self.packs[pack].is_cross_cluster

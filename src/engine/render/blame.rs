@@ -3,12 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use super::Resource;
-use super::host::PackHost;
-use crate::data::diagnostic::{Diagnostic, Fault, FaultKind, Severity};
+
+use crate::data::diagnostic::{Diagnostic, Fault, FaultKind, Place, Severity};
 use crate::data::node::{Node, Step};
 use crate::data::source::{Origin, Role};
 use crate::engine::project::Project;
-use crate::engine::template::{Links, Scope};
+use crate::engine::template::{Host, Links, Scope};
 use crate::kubernetes::object::{self, ObjectId};
 
 /// A fault in an object as the user wrote it.
@@ -45,8 +45,10 @@ pub fn in_manifest(project: &Project, fault: &Fault, manifest: &Node, resource: 
             .path
             .get(manifest)
             .filter(|_| fault.kind != FaultKind::UnknownField && !object::is_secret(manifest))?;
-        let inputs = [&resource.written, &project.packs[resource.pack].values];
-        let is_input = |source: &&Node| is_theirs(&source.origin) && inputs.iter().any(|it| holds(it, source.origin));
+        let inputs: Vec<&Node> =
+            resource.lineage().flat_map(|it| [&it.written, &project.packs[it.pack].values]).collect();
+        let is_input =
+            |source: &&Node| is_theirs(&source.origin) && inputs.iter().any(|it| part_at(it, source.origin).is_some());
         main_source(value, resource.sources_of(project, value).iter().filter(is_input))
     };
     let diagnostic = match Some(fault.origin).filter(is_theirs).or_else(traced) {
@@ -65,27 +67,74 @@ pub fn in_manifest(project: &Project, fault: &Fault, manifest: &Node, resource: 
         }
     };
     match manifest.is_null() {
-        true => diagnostic.about(&resource.id),
-        false => diagnostic.about(format!("{}, rendered from {}", ObjectId::of(manifest), resource.id)),
+        true => diagnostic.about(resource.title()),
+        false => diagnostic.about(format!("{}, rendered from {}", ObjectId::of(manifest), resource.title())),
     }
+}
+
+/// `diagnostic` is what a template said of `resource`. If it points into a part that another template gave, it gets the
+/// user's line in front.
+pub fn outwards(project: &Project, mut diagnostic: Diagnostic, resource: &Resource) -> Diagnostic {
+    let Some(outer) = &resource.provenance.outer else { return diagnostic };
+    let first = diagnostic.places.first().map_or(Origin::NONE, |place| place.origin);
+    let is_theirs = |origin: Origin| matches!(project.sources.role(origin), Some(Role::Resource | Role::Project));
+    let Some(value) = part_at(&resource.written, first).filter(|_| first.is_known() && !is_theirs(first)) else {
+        return diagnostic;
+    };
+    let sources = outer.sources_of(project, value);
+    let mut theirs = sources.iter().filter(|source| is_theirs(source.origin));
+    let origin = main_source(value, theirs.clone()).or(theirs.next().map(|source| source.origin));
+    diagnostic.places[0].label = "placed by this template";
+    let origin = origin.unwrap_or(resource.origin());
+    diagnostic.places.retain(|place| place.origin != origin);
+    diagnostic.places.insert(0, Place { origin, label: "" });
+    diagnostic
+}
+
+fn part_at(tree: &Node, origin: Origin) -> Option<&Node> {
+    let of_entry =
+        tree.entries().iter().find_map(|it| part_at(&it.node, origin).or((it.origin == origin).then_some(&it.node)));
+    of_entry
+        .or_else(|| tree.items().iter().find_map(|it| part_at(it, origin)))
+        .or((tree.origin == origin).then_some(tree))
 }
 
 /// What it takes to run a resource's templates again, and what that showed.
 #[derive(Clone, Default)]
 pub struct Provenance {
-    pub(super) host: OnceLock<Arc<PackHost>>,
+    pub(super) host: OnceLock<Arc<dyn Host>>,
+    /// The resource that gave this one, or that it was converted from.
+    pub(super) outer: Option<Arc<Resource>>,
+    /// The only template of a resource that was converted to another.
+    pub(super) converter: Option<usize>,
     links: OnceLock<Arc<Links>>,
+}
+
+impl Provenance {
+    pub(super) fn given_by(outer: Arc<Resource>) -> Provenance {
+        Provenance { outer: Some(outer), ..Provenance::default() }
+    }
 }
 
 impl Resource {
     /// The scalars of files that went into `placed`, a scalar that one of its templates gave.
-    pub fn sources_of(&self, project: &Project, placed: &Node) -> &[Node] {
+    pub fn sources_of(&self, project: &Project, placed: &Node) -> Vec<Node> {
+        let own = self.own_sources_of(project, placed);
+        let Some(outer) = &self.provenance.outer else { return own.to_vec() };
+        let given = if own.is_empty() { std::slice::from_ref(placed) } else { own };
+        own.iter().cloned().chain(given.iter().flat_map(|source| outer.sources_of(project, source))).collect()
+    }
+
+    fn own_sources_of(&self, project: &Project, placed: &Node) -> &[Node] {
         let compiled = project.packs[self.pack].compiled(&project.sources).ok();
         let is_placed = project.sources.role(placed.origin) == Some(Role::Template);
         let (Some(compiled), Some(host), true) = (compiled, self.provenance.host.get(), is_placed) else { return &[] };
         let links = self.provenance.links.get_or_init(|| {
             let scope = Scope::new(compiled.engine.clone(), host.clone(), self.globals(project), false);
-            let links = scope.links(&compiled.kinds[self.kind].templates);
+            let links = match self.provenance.converter {
+                Some(file) => scope.links(&[(file, None)]),
+                None => scope.links(&compiled.kinds[self.kind].templates),
+            };
             scope.finish();
             Arc::new(links)
         });
@@ -101,10 +150,4 @@ pub fn main_source<'a>(placed: &Node, sources: impl Iterator<Item = &'a Node>) -
     // A digit of a sum is not one of its terms.
     let shown = shown.filter(|(own, _)| *own == text || placed.as_str().is_some());
     shown.min_by_key(|(own, _)| std::cmp::Reverse(own.len())).map(|(_, source)| source.origin)
-}
-
-fn holds(tree: &Node, origin: Origin) -> bool {
-    tree.origin == origin
-        || tree.entries().iter().any(|it| it.origin == origin || holds(&it.node, origin))
-        || tree.items().iter().any(|it| holds(it, origin))
 }

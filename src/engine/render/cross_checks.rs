@@ -63,7 +63,7 @@ pub fn check(manifests: &[Manifest], resources: &[Resource], project: &Project) 
                         .error(node, format!("is {port}, which {} claims too", owner.id))
                         .hint("a NodePort belongs to one Service in a cluster");
                     errors.extend(report.into_faults().iter().map(|fault| {
-                        let error = resource_of(service).map_or_else(
+                        let error = service.maker(resources).map_or_else(
                             || blame::in_object(project, fault, &service.node),
                             |resource| blame::in_manifest(project, fault, &service.node, resource),
                         );

@@ -9,6 +9,7 @@ use smol_str::SmolStr;
 
 use super::finish::{self, Placement, Stamp};
 use super::host::PackHost;
+use super::inner::{self, Fate};
 use super::output_budget::OutputBudget;
 use super::patches::Stage;
 use super::recall::Facts;
@@ -41,8 +42,17 @@ pub struct Expansion {
     pub diagnostics: Diagnostics,
     /// By pack, for the packs in use.
     pub(super) hosts: Vec<Option<Arc<PackHost>>>,
+    pub(super) raw: Vec<Raw>,
     finished: Vec<FinishedRun>,
     buffer: String,
+}
+
+/// A manifest that another pack would expand, if the pack that gave it used that one.
+pub(super) struct Raw {
+    pub resource: usize,
+    pub id: ObjectId,
+    /// `None` if the project has no such pack.
+    pub expander: Option<usize>,
 }
 
 /// A run that finished, with the facts that it rendered from.
@@ -75,14 +85,20 @@ fn expand_some(
     let runs =
         |resource: &Resource| project.settings.is_selected(&resource.cluster) || !project.confines(resource.pack);
     for resource in &prepared.resources {
-        let (pack, host) = (&project.packs[resource.pack], &mut all.hosts[resource.pack]);
-        if host.is_none()
-            && runs(resource)
-            && let Ok(compiled) = pack.compiled(&project.sources)
-        {
-            let own = project.of(&resource.cluster);
-            *host =
-                Some(Arc::new(PackHost::new(own, pack, compiled, observed, &prepared.declared, &mut all.diagnostics)));
+        let is_new = all.hosts[resource.pack].is_none() && runs(resource);
+        for index in is_new.then(|| project.with_used(resource.pack)).into_iter().flatten() {
+            let (pack, host) = (&project.packs[index], &mut all.hosts[index]);
+            if let (None, Ok(compiled)) = (&host, pack.compiled(&project.sources)) {
+                let own = project.owner_of(index);
+                *host = Some(Arc::new(PackHost::new(
+                    own,
+                    pack,
+                    compiled,
+                    observed,
+                    &prepared.declared,
+                    &mut all.diagnostics,
+                )));
+            }
         }
     }
     let valid = prepared
@@ -94,14 +110,17 @@ fn expand_some(
     let parts: Vec<Expansion> = valid
         .fold(Expansion::default, |mut part, (index, resource)| {
             if let Some(host) = all.hosts[resource.pack].as_ref().filter(|_| !budget.stops(index)) {
-                let (room, is_traced, traces) = (limits::RESOURCE_WEIGHT, traced.is_some(), Vec::new());
+                let room = &mut Room { weight: limits::RESOURCE_WEIGHT, steps: limits::RESOURCE_STEPS };
+                let (is_traced, traces) = (traced.is_some(), Vec::new());
                 Expander {
                     project,
                     prepared,
                     options,
+                    hosts: &all.hosts,
                     host,
                     index,
                     resource,
+                    inner: None,
                     budget,
                     room,
                     is_traced,
@@ -123,6 +142,7 @@ fn expand_some(
     for mut part in parts {
         all.manifests.append(&mut part.manifests);
         all.waits.append(&mut part.waits);
+        all.raw.append(&mut part.raw);
         all.lookups.append(&mut part.lookups);
         all.finished.append(&mut part.finished);
         all.failures.append(&mut part.failures);
@@ -137,16 +157,27 @@ struct Expander<'a> {
     project: &'a Project,
     prepared: &'a Prepared,
     options: &'a Options,
+    hosts: &'a [Option<Arc<PackHost>>],
     host: &'a Arc<PackHost>,
+    /// Of the user's resource.
     index: usize,
+    /// The one whose templates run. If a pack gave it, it is `inner`.
     resource: &'a Resource,
+    inner: Option<Arc<Resource>>,
     budget: &'a OutputBudget,
-    /// The weight that its further manifests may have.
-    room: usize,
+    room: &'a mut Room,
     is_traced: bool,
     /// What its runs on last known facts left behind.
     traces: Vec<Traces>,
     out: &'a mut Expansion,
+}
+
+/// What is left to one of the user's resources.
+struct Room {
+    /// For its further manifests.
+    weight: usize,
+    /// For its further inner resources.
+    steps: u64,
 }
 
 /// A template is at fault, so that its other runs would only say the same.
@@ -154,25 +185,43 @@ struct Broken;
 
 impl Expander<'_> {
     fn resource(&mut self) {
+        let (failures, diagnostics, lookups) =
+            (self.out.failures.len(), self.out.diagnostics.len(), self.out.lookups.len());
+        self.templates();
+        self.budget.add(limits::RESOURCE_WEIGHT - self.room.weight);
+        if has_errors(&self.out.diagnostics[diagnostics..]) {
+            self.out.faulty.push(self.index);
+        }
+        for diagnostic in self.out.diagnostics[diagnostics..].iter_mut().chain(&mut self.out.failures[failures..]) {
+            *diagnostic = self.project.settings.in_cluster(diagnostic.clone(), &self.resource.cluster);
+        }
+        let mut lookups = self.out.lookups.split_off(lookups);
+        lookups.sort();
+        lookups.dedup();
+        self.out.lookups.append(&mut lookups);
+    }
+
+    /// Runs all that `self.resource` has, and gives the steps that they took.
+    fn templates(&mut self) -> u64 {
         let (project, resource) = (self.project, self.resource);
-        let pack = &project.packs[resource.pack];
-        let Ok(compiled) = pack.compiled(&project.sources) else { return };
-        let globals = resource.globals(project);
+        let Ok(compiled) = project.packs[resource.pack].compiled(&project.sources) else { return 0 };
+        let (globals, records_lookups) = (resource.globals(project), self.options.record_lookups);
         let namespace = &globals.namespace.clone();
         resource.provenance.host.get_or_init(|| self.host.clone());
-        let earlier_failures = self.out.failures.len();
-        let (earlier_diagnostics, records_lookups) = (self.out.diagnostics.len(), self.options.record_lookups);
         let waiting = Waiting {
+            project,
+            hosts: self.hosts,
             resource,
             compiled,
             host: self.host,
-            patches: self.prepared.patches.of(&resource.cluster),
+            patches: &self.prepared.patches,
             scope: Scope::new(compiled.engine.clone(), self.host.clone(), globals.clone(), records_lookups),
             globals,
             records_lookups,
             outlook: OnceCell::new(),
         };
-        let stamp = Stamp::new(&pack.name, &resource.id.key());
+        let declared = &self.prepared.resources[self.index];
+        let stamp = Stamp::new(&project.packs[declared.pack].name, &declared.id.key());
         let placement = Placement { cluster: &resource.cluster, namespace, namespaced: None, stamp: Some(&stamp) };
         for (file, each) in &compiled.kinds[resource.kind].templates {
             if !self.budget.stops(self.index) {
@@ -180,25 +229,51 @@ impl Expander<'_> {
             }
         }
 
-        self.budget.add(limits::RESOURCE_WEIGHT - self.room);
-        let mut lookups = Vec::new();
+        let steps = waiting.scope.steps();
         for traces in std::mem::take(&mut self.traces).into_iter().chain([waiting.scope.finish()]) {
             let blamed =
                 traces.faults.iter().map(|fault| blame::in_manifest(project, fault, &Node::default(), resource));
-            self.out.diagnostics.extend(traces.warnings.into_iter().map(|it| it.about(&resource.id)).chain(blamed));
-            lookups.extend(traces.lookups);
+            let warnings =
+                traces.warnings.into_iter().map(|it| blame::outwards(project, it, resource).about(resource.title()));
+            self.out.diagnostics.extend(warnings.chain(blamed));
+            let lookups = traces.lookups.into_iter().map(|lookup| Lookup { pack: resource.pack, ..lookup });
+            self.out.lookups.extend(lookups.map(|lookup| (self.index, lookup)));
         }
-        if has_errors(&self.out.diagnostics[earlier_diagnostics..]) {
-            self.out.faulty.push(self.index);
+        steps
+    }
+
+    /// Expands `document` by the used pack, kind and version with these `indexes`.
+    fn inner(
+        &mut self,
+        document: Node,
+        indexes: (usize, usize, usize),
+        placement: &Placement,
+    ) -> Result<(), Diagnostic> {
+        let (project, origin) = (self.project, document["kind"].origin);
+        self.weigh(&document)?;
+        let outer = self.inner.clone().unwrap_or_else(|| Arc::new(self.resource.clone()));
+        let (patches, diagnostics) = (&self.prepared.patches, &mut self.out.diagnostics);
+        let inner = inner::resource(project, patches, document, &outer, indexes, placement.namespace, diagnostics)?;
+        let Some(resource) = inner.map(Arc::new) else { return Ok(()) };
+        let Some(host) = self.hosts[resource.pack].as_ref().filter(|_| resource.is_valid) else {
+            self.out.failed.push(self.index);
+            return Ok(());
+        };
+        let (inner, traces, room, out) = (Some(resource.clone()), Vec::new(), &mut *self.room, &mut *self.out);
+        let steps = Expander { host, resource: &resource, inner, traces, room, out, ..*self }.templates();
+        // Each costs something, even if its templates are empty.
+        self.room.steps = self.room.steps.saturating_sub(steps + limits::RESOURCE_STEPS / limits::RUNS as u64 / 10);
+        let message = || format!("the inner resources of this one take more than {} steps", limits::RESOURCE_STEPS);
+        if self.room.steps == 0 { Err(Diagnostic::runaway(message()).at(origin)) } else { Ok(()) }
+    }
+
+    fn weigh(&mut self, object: &Node) -> Result<(), Diagnostic> {
+        if object.weight(&mut self.room.weight, usize::MAX) {
+            return Ok(());
         }
-        for diagnostic in
-            self.out.diagnostics[earlier_diagnostics..].iter_mut().chain(&mut self.out.failures[earlier_failures..])
-        {
-            *diagnostic = project.settings.in_cluster(diagnostic.clone(), &resource.cluster);
-        }
-        lookups.sort();
-        lookups.dedup();
-        self.out.lookups.extend(lookups.into_iter().map(|lookup| (self.index, lookup)));
+        let most = limits::RESOURCE_WEIGHT >> 20;
+        Err(Diagnostic::runaway(format!("this resource's manifests come to more than {most} MiB"))
+            .at(object["kind"].origin))
     }
 
     /// Runs the template numbered `file`: once, or for each item of the expression numbered `each`.
@@ -262,10 +337,13 @@ impl Expander<'_> {
                 let (run_id, prospects) = (waiting.run_id(file, item()), waiting.prospects(file, run));
                 let again = (!is_gate).then(|| waiting.again(&run_id, &prospects, work, &mut self.traces)).flatten();
                 let last_known = again.iter().flat_map(|(_, answered)| answered.filled.iter().cloned()).collect();
-                self.out.waits.push(Wait { resource: self.index, run: run_id, reason, origin, prospects, last_known });
+                let (resource, inner) = (self.index, self.inner.clone());
+                self.out.waits.push(Wait { resource, inner, run: run_id, reason, origin, prospects, last_known });
                 return Ok(again.map(|(result, answered)| (result, answered.facts)));
             }
-            Err(Stop::Fail(error)) => self.out.failures.push(error.about(&self.resource.id)),
+            Err(Stop::Fail(error)) => {
+                self.out.failures.push(blame::outwards(self.project, error, self.resource).about(self.resource.title()))
+            }
             Err(Stop::Broken(errors)) => errors.into_iter().for_each(|error| self.broken(error)),
             Err(Stop::Quiet) => {}
         }
@@ -289,7 +367,8 @@ impl Expander<'_> {
     }
 
     fn broken(&mut self, error: Diagnostic) {
-        let error = error.labelled(self.resource.origin(), "while rendering this resource").about(&self.resource.id);
+        let error =
+            error.labelled(self.resource.origin(), "while rendering this resource").about(self.resource.title());
         if error.is_runaway { self.budget.stop_at(self.index, error) } else { self.out.diagnostics.push(error) }
     }
 
@@ -320,6 +399,15 @@ impl Expander<'_> {
                 Diagnostic::error("a template cannot render an object that SOPS encrypted").at(document["sops"].origin)
             );
         }
+        match &renderable.fate {
+            Fate::Manifest | Fate::Undefined => {}
+            Fate::Expanded(pack, kind, version) => return self.inner(document, (*pack, *kind, *version), placement),
+            Fate::Unused(_, warning) => self.out.diagnostics.push(warning.clone()),
+            Fate::Refused(error) => {
+                self.out.failed.push(self.index);
+                return Err(error.clone());
+            }
+        }
         let placement = Placement { namespaced: Some(renderable.namespaced), ..*placement };
         let finished = finish::finish(
             self.project,
@@ -331,16 +419,14 @@ impl Expander<'_> {
         )?;
         let Some((mut manifest, faults)) = finished else { return Ok(()) };
         if manifest.cluster != self.resource.cluster && self.project.confines(self.resource.pack) {
-            let error = Diagnostic::error(format!("the pack renders into another cluster, `{}`", manifest.cluster));
-            let hint = "in a project with `clusters`, that takes `crossCluster: true` in pack.yaml";
-            return Err(error.at(manifest.node["kind"].origin).hint(hint));
+            return Err(finish::leaves_its_cluster(&manifest.cluster).at(manifest.node["kind"].origin));
         } else if !self.project.settings.is_selected(&manifest.cluster) {
             return Ok(());
         }
-        if !manifest.node.weight(&mut self.room, usize::MAX) {
-            let most = limits::RESOURCE_WEIGHT >> 20;
-            let error = Diagnostic::runaway(format!("this resource's manifests come to more than {most} MiB"));
-            return Err(error.at(manifest.node["kind"].origin));
+        self.weigh(&manifest.node)?;
+        if let Fate::Unused(..) | Fate::Undefined = renderable.fate {
+            let expander = if let Fate::Unused(pack, _) = renderable.fate { Some(pack) } else { None };
+            self.out.raw.push(Raw { resource: self.index, id: manifest.id.clone(), expander });
         }
         self.out.diagnostics.extend(super::verdict::explain(
             self.project.of(&manifest.cluster),
@@ -351,7 +437,7 @@ impl Expander<'_> {
         if self.options.text_only {
             manifest.keep_only_text(&mut self.out.buffer);
         }
-        self.out.manifests.push(Manifest { resource: Some(self.index), ..manifest });
+        self.out.manifests.push(Manifest { resource: Some(self.index), inner: self.inner.clone(), ..manifest });
         Ok(())
     }
 }

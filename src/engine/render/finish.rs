@@ -153,7 +153,23 @@ pub fn finish(
     }
     faults.iter_mut().filter(|_| id.is_secret()).for_each(|fault| fault.hide_stray_key(&node));
     Ok(Some((
-        Manifest { rank: order::rank(&id), id, cluster, node, text: None, resource: None, held: None, unpatched: None },
+        Manifest {
+            rank: order::rank(&id),
+            id,
+            cluster,
+            node,
+            text: None,
+            resource: None,
+            inner: None,
+            held: None,
+            unpatched: None,
+        },
         faults,
     )))
+}
+
+/// The error for an object that a confined pack puts into `cluster`.
+pub fn leaves_its_cluster(cluster: &str) -> Diagnostic {
+    Diagnostic::error(format!("the pack renders into another cluster, `{cluster}`"))
+        .hint("in a project with `clusters`, that takes `crossCluster: true` in pack.yaml")
 }

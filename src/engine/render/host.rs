@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::declared::Declared;
+use super::inner::Fate;
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::data::node::Node;
 use crate::engine::pack::{Compiled, Pack, Renders};
@@ -18,6 +19,7 @@ pub struct Renderable {
     pub entry: Renders,
     pub schema: Arc<KindSchema>,
     pub namespaced: bool,
+    pub fate: Fate,
 }
 
 pub struct PackHost {
@@ -41,7 +43,9 @@ impl PackHost {
     ) -> PackHost {
         let renders = pack.renders.iter().zip(&compiled.renders).map(|(entry, own)| {
             let (api_version, kind) = (&entry.api_version.text, &entry.kind.text);
-            let schema = project.registry.get(api_version, kind).or(own.as_ref()).cloned().unwrap_or_else(|| {
+            let known =
+                pack.used_schema(api_version, kind, &project.sources).or(project.registry.get(api_version, kind));
+            let schema = known.or(own.as_ref()).cloned().unwrap_or_else(|| {
                 if let Some(miss) = super::classify::unserved(project, api_version, kind) {
                     let severity = if project.settings.lenient { Severity::Warning } else { Severity::Error };
                     let written = if miss.field == "kind" { &entry.kind } else { &entry.api_version };
@@ -51,6 +55,7 @@ impl PackHost {
             });
             Renderable {
                 entry: entry.clone(),
+                fate: Fate::of(project, pack, entry),
                 namespaced: schema.namespaced.or(entry.namespaced).unwrap_or(true),
                 schema,
             }

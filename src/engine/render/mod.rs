@@ -6,12 +6,14 @@
 
 mod blame;
 mod classify;
+mod convert;
 mod cross_checks;
 mod declared;
 mod expand;
 mod finish;
 mod host;
 mod images;
+mod inner;
 mod order;
 mod output_budget;
 mod patches;
@@ -26,6 +28,7 @@ pub mod verdict;
 mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use smol_str::SmolStr;
 
@@ -87,6 +90,8 @@ pub struct Manifest {
     text: Option<Box<str>>,
     /// The index of the resource that it was rendered from; `None` if it passes through.
     pub resource: Option<usize>,
+    /// The inner resource that gave it, if a used pack did.
+    inner: Option<Arc<Resource>>,
     pub held: Option<HeldFrom>,
     /// A held manifest as it was before the patches that were added during the hold, if they change it.
     pub unpatched: Option<Box<Node>>,
@@ -98,6 +103,8 @@ pub struct Manifest {
 #[derive(Clone, Debug)]
 pub struct Wait {
     pub resource: usize,
+    /// The inner resource that waits, if it is a used pack's run.
+    inner: Option<Arc<Resource>>,
     pub run: RunId,
     pub reason: String,
     pub origin: Origin,
@@ -125,6 +132,8 @@ pub struct Rendering {
     pub unselected: Vec<SmolStr>,
     /// The labels and layers of each of `clusters` that is a fleet's.
     pub picked_by: BTreeMap<SmolStr, Vec<String>>,
+    /// The version of each pack that has one, by the cluster of a fleet (or else the empty name) and the pack's name.
+    pub versions: BTreeMap<(SmolStr, SmolStr), String>,
     /// Notes and warnings, tidy.
     pub remarks: Diagnostics,
     /// The selected one, if one is.
@@ -239,10 +248,23 @@ pub fn render(project: &Project, options: &Options, previous: &dyn PreviousOutpu
             clusters,
             unselected,
             picked_by,
+            versions: versions(project),
             remarks: diagnostics,
             default_cluster,
         }),
     }
+}
+
+fn versions(project: &Project) -> BTreeMap<(SmolStr, SmolStr), String> {
+    let mut all = BTreeMap::new();
+    for own in
+        project.each().filter(|own| project.members.is_empty() || project.settings.is_selected(&own.settings.cluster))
+    {
+        let cluster = if project.members.is_empty() { SmolStr::default() } else { own.settings.cluster.clone() };
+        let versions = own.own_packs().filter_map(|(_, pack)| Some((&pack.name, pack.release.version.as_ref()?)));
+        all.extend(versions.map(|(name, version)| ((cluster.clone(), name.clone()), version.to_string())));
+    }
+    all
 }
 
 fn used_clusters(prepared: &Prepared, expansion: &Expansion) -> BTreeSet<SmolStr> {
@@ -292,7 +314,7 @@ impl Wait {
 
     fn diagnostic(&self, resources: &[Resource], strict: bool) -> Diagnostic {
         let resource = &resources[self.resource];
-        let message = format!("{} waits: {}", resource.id, self.describe());
+        let message = format!("{} waits: {}", self.waiter(resources).title(), self.describe());
         match strict {
             true => Diagnostic::error(message)
                 .at(resource.origin())

@@ -60,6 +60,8 @@ impl AllPatches {
 #[derive(Clone, Copy)]
 pub enum Stage<'a> {
     Resource,
+    /// A resource that a pack gives to one that it uses.
+    Inner,
     Rendered,
     Passed,
     /// With the object that it stands for.
@@ -101,7 +103,7 @@ impl Patches {
         let applies = |patch: &&Patch| {
             let target = Target(&patch.target);
             match stage {
-                Stage::Resource => patch.is_for_resources && target.matches(id, cluster, object),
+                Stage::Resource | Stage::Inner => patch.is_for_resources && target.matches(id, cluster, object),
                 Stage::Passed => target.matches(id, cluster, object),
                 // A pack may render its own kind, which has then been patched already.
                 _ if patch.matched_resource.load(Ordering::Relaxed) => false,
@@ -188,7 +190,7 @@ impl Patches {
     }
 
     /// `prospect` where the patches that may pick it would put it, if that is somewhere else.
-    pub fn moved(&self, prospect: &Prospect) -> Option<Prospect> {
+    pub fn moved(&self, prospect: &Prospect, is_resource: bool) -> Option<Prospect> {
         let (from, mut to) = (&prospect.address, prospect.address.clone());
         let object = PartlyKnown {
             group: &prospect.group,
@@ -198,10 +200,9 @@ impl Patches {
             cluster: from.cluster.as_deref(),
             label: &|key| prospect.outline.label(key).filter(|_| key != PACK_LABEL).cloned(),
         };
-        let patches = self
-            .list
-            .iter()
-            .filter(|patch| patch.patch.has("metadata") && !patch.matched_resource.load(Ordering::Relaxed));
+        let patches = self.list.iter().filter(|patch| {
+            patch.patch.has("metadata") && (is_resource || !patch.matched_resource.load(Ordering::Relaxed))
+        });
         for patch in patches.filter(|patch| Target(&patch.target).judge(&object) != Some(false)) {
             let metadata = &patch.patch["metadata"];
             to.name = metadata["name"].scalar_text().or(to.name);

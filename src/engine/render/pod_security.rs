@@ -23,7 +23,7 @@ pub fn check(manifests: &[Manifest], resources: &[Resource], project: &Project) 
         })
         .collect();
     let check = |manifest: &Manifest| {
-        let (node, resource) = (filled(manifest), manifest.resource.map(|index| &resources[index]));
+        let (node, resource) = (filled(manifest), manifest.maker(resources));
         let standards = match enforced.get(&(&manifest.cluster, &manifest.id.namespace)) {
             Some(own) if own.is_stricter_than(&least) => [Some(*own), Some(least)],
             own => [Some(least), own.copied()],

@@ -18,13 +18,14 @@ pub fn check(manifests: &[Manifest], resources: &[Resource], project: &Project) 
     }
     let filled =
         |manifest: &Manifest| settings.placeholders.fill(&manifest.node).unwrap_or_else(|| manifest.node.clone());
-    let resource = |manifest: &Manifest| manifest.resource.map(|index| &resources[index]);
+
     let (mut diagnostics, mut doubts) = (Vec::new(), BTreeMap::<Doubt, Vec<&Manifest>>::new());
     for cluster in manifests.chunk_by(|a, b| a.cluster == b.cluster) {
         let declared: Vec<Node> = cluster.par_iter().filter(|it| policies.read_by_any(&it.node)).map(filled).collect();
         let judge = Judge::new(policies, declared, &project.registry, &settings.namespace);
         let findings = cluster.par_iter().flat_map_iter(|manifest| {
-            let (node, schema) = (filled(manifest), verdict::schema_of(project, &manifest.node, resource(manifest)));
+            let (node, schema) =
+                (filled(manifest), verdict::schema_of(project, &manifest.node, manifest.maker(resources)));
             judge.check(&Subject::new(&node, schema.as_deref())).into_iter().map(move |finding| (manifest, finding))
         });
         for (manifest, finding) in findings.collect::<Vec<_>>() {
@@ -34,7 +35,7 @@ pub fn check(manifests: &[Manifest], resources: &[Resource], project: &Project) 
                         fault.hide_stray_key(&manifest.node);
                     }
                     let held = "this manifest is held as it was last synced; mend it with a patch, or end the wait";
-                    let diagnostic = verdict::place(project, &fault, &manifest.node, resource(manifest));
+                    let diagnostic = verdict::place(project, &fault, &manifest.node, manifest.maker(resources));
                     diagnostics.push(
                         diagnostic.labelled(origin, "the policy").maybe_hint(manifest.held.map(|_| held.to_owned())),
                     );

@@ -10,7 +10,7 @@ use super::classify::{Class, classify};
 use super::declared::Declared;
 use super::finish::{self, Placement};
 use super::patches::{AllPatches, Outcome, Stage};
-use super::{Manifest, blame, verdict};
+use super::{Manifest, blame, convert, verdict};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, FaultKind, Severity, has_errors};
 use crate::data::node::Node;
 use crate::data::source::Origin;
@@ -54,9 +54,10 @@ impl Resource {
         }
     }
 
-    /// Where it is named.
+    /// Where the user's resource is named.
     pub fn origin(&self) -> Origin {
-        self.written["metadata"].get("name").unwrap_or(&self.written).origin
+        let written = &self.lineage().last().unwrap_or(self).written;
+        written["metadata"].get("name").unwrap_or(written).origin
     }
 }
 
@@ -186,6 +187,7 @@ fn sort_one(
             let Ok(compiled) = project.packs[*pack].compiled(&project.sources) else { return Ok(Sorted::Neither) };
             let schema = &compiled.kinds[*kind].schemas[*version];
             return resource(project, patches, object, schema, (*pack, *kind), diagnostics)
+                .map(|resource| resource.map(|it| convert::up_to_date(project, it, *version, diagnostics)))
                 .map(|resource| resource.map_or(Sorted::Neither, Sorted::Resource))
                 .map_err(about);
         }

@@ -28,6 +28,8 @@ pub struct Prospect {
     pub outline: Arc<Outline>,
     /// Whether no other run of its resource can give its kind.
     pub is_only_source: bool,
+    /// The inner resources on the way to it, as far as their names are known.
+    pub through: Vec<ObjectId>,
 }
 
 impl Prospect {
@@ -88,7 +90,9 @@ impl<'a> Prospects<'a> {
                 if let Some(name) = &prospect.address.name {
                     all.named.entry((kind, name)).or_default().push(candidate);
                 }
-                all.by_resource.entry((kind, &resources[wait.resource].id.name)).or_default().push(candidate);
+                for id in std::iter::once(&resources[wait.resource].id).chain(&prospect.through) {
+                    all.by_resource.entry((kind, &id.name)).or_default().push(candidate);
+                }
                 all.by_kind.entry(kind).or_default().push(candidate);
             }
         }
@@ -99,7 +103,8 @@ impl<'a> Prospects<'a> {
     pub fn find(&self, cluster: &str, id: &ObjectId, source: Option<&ObjectId>) -> Option<Candidate<'a>> {
         let could_give = |candidate: &&Candidate| {
             let (resource, address) = (&self.resources[candidate.wait.resource], &candidate.prospect.address);
-            let is_namesake = source.is_some_and(|source| source.name == resource.id.name);
+            let makers = || std::iter::once(&resource.id).chain(&candidate.prospect.through);
+            let is_namesake = source.is_some_and(|source| makers().any(|maker| maker.name == source.name));
             // A part that is unknown is anything for what the resource made itself, and its own for all else.
             let fits = |part: &Option<SmolStr>, found: &str, own: &str| match part {
                 Some(part) => part == found,
@@ -134,7 +139,10 @@ impl<'a> Prospects<'a> {
         exists: &dyn Fn(&SmolStr, &ObjectId) -> bool,
     ) -> Option<Candidate<'a>> {
         let own = self.by_resource.get(&(id.kind.as_str(), source.name.as_str()))?.iter();
-        let mut own = own.filter(|it| self.resources[it.wait.resource].id == *source && it.prospect.is_of_kind(id));
+        let mut own = own.filter(|it| {
+            (self.resources[it.wait.resource].id == *source || it.prospect.through.contains(source))
+                && it.prospect.is_of_kind(id)
+        });
         let is_here = |it: &&Candidate| it.prospect.address.cluster.as_deref() == Some(cluster);
         let is_new = |it: &Candidate| it.prospect.exact().is_some_and(|(cluster, id)| !exists(&cluster, &id));
         let is_alike =

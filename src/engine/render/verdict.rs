@@ -105,7 +105,10 @@ fn obey_annotation(faults: &mut Vec<Fault>, object: &Node) {
 /// The annotation on a resource counts for its manifests too.
 pub(super) fn waive(faults: &mut [Fault], object: &Node, resource: Option<&Resource>) {
     let is_named = || !object["metadata"]["name"].text().is_empty();
-    if !faults.is_empty() && is_named() && (is_waived(object) || resource.is_some_and(|it| is_waived(&it.node))) {
+    if !faults.is_empty()
+        && is_named()
+        && (is_waived(object) || resource.is_some_and(|it| it.lineage().any(|it| is_waived(&it.node))))
+    {
         faults.iter_mut().for_each(|fault| fault.kind = FaultKind::Warning);
     }
 }
@@ -128,8 +131,10 @@ pub fn schema_of(project: &Project, manifest: &Node, resource: Option<&Resource>
     let (api_version, kind) = (manifest["apiVersion"].text(), manifest["kind"].text());
     let project = resource.map_or(project, |resource| project.of(&resource.cluster));
     project.registry.get(api_version, kind).cloned().or_else(|| {
-        let pack = &project.packs[resource?.pack];
-        let index = pack.renders.iter().position(|entry| entry.is(api_version, kind))?;
-        pack.compiled(&project.sources).ok()?.renders[index].clone()
+        project.with_used(resource?.pack).into_iter().find_map(|pack| {
+            let pack = &project.packs[pack];
+            let index = pack.renders.iter().position(|entry| entry.is(api_version, kind))?;
+            pack.compiled(&project.sources).ok()?.renders[index].clone()
+        })
     })
 }

@@ -9,14 +9,16 @@ use smol_str::SmolStr;
 
 use super::Resource;
 use super::host::{PackHost, Renderable};
-use super::patches::Patches;
+use super::inner::Fate;
+use super::patches::AllPatches;
 use super::prospect::{Address, Prospect};
 use super::recall::{Answered, Facts, Recall};
 use crate::data::node::Node;
 use crate::engine::pack::Compiled;
+use crate::engine::project::Project;
 use crate::engine::snapshot::last_known::Extent;
 use crate::engine::snapshot::{LastKnown, RunId};
-use crate::engine::template::{Globals, Outline, Outlook, Run, Scope, Stop, Traces};
+use crate::engine::template::{Engine, Globals, Outline, Outlook, Run, Scope, Stop, Traces};
 use crate::kubernetes::object::{CLUSTER_ANNOTATION, ObjectId, group_of};
 
 /// The item of the run that is a template's `each` expression.
@@ -24,10 +26,13 @@ pub const EACH: &str = "(each)";
 
 /// The parts of one resource's expansion that its waits need.
 pub struct Waiting<'a> {
+    pub project: &'a Project,
+    /// By pack.
+    pub hosts: &'a [Option<Arc<PackHost>>],
     pub resource: &'a Resource,
     pub compiled: &'a Compiled,
     pub host: &'a Arc<PackHost>,
-    pub patches: &'a Patches,
+    pub patches: &'a AllPatches,
     pub scope: Arc<Scope>,
     pub globals: Globals,
     pub records_lookups: bool,
@@ -36,7 +41,10 @@ pub struct Waiting<'a> {
 
 impl Waiting<'_> {
     pub fn run_id(&self, file: usize, item: SmolStr) -> RunId {
-        let (resource, template) = (self.resource, self.compiled.engine.name(file).into());
+        let (chain, name) = (self.resource.chain(), self.compiled.engine.name(file));
+        // The run of an inner resource belongs to the user's, and is known by the way to its template.
+        let way: String = chain[1..].iter().map(|inner| format!("{} → ", inner.id)).collect();
+        let (resource, template) = (chain[0], (way + name).into());
         RunId { cluster: resource.cluster.clone(), resource: resource.id.key().into(), template, item }
     }
 
@@ -53,7 +61,7 @@ impl Waiting<'_> {
                     .then(|| self.resource.cluster.clone())
             };
             let cluster = or_own(&outline.cluster, &self.resource.cluster).or_else(stays_here);
-            for renderable in self.kinds(file, &outline) {
+            for renderable in kinds(self.host, engine, file, &outline) {
                 let (kind, namespace) =
                     (&renderable.entry.kind.text, or_own(&outline.namespace, &self.globals.namespace));
                 let address = Address {
@@ -68,31 +76,67 @@ impl Waiting<'_> {
                     unpatched: address.clone(),
                     address,
                     outline: outline.clone(),
+                    through: self.resource.chain()[1..].iter().map(|inner| inner.id.clone()).collect(),
                     is_only_source: templates.all(|(other, each)| match *other == file {
                         true => each.is_none(),
                         false => !engine.mentions(*other, &format!("kind: {kind}")),
                     }),
                 };
-                prospects.extend(self.patches.moved(&prospect));
-                prospects.push(prospect);
+                self.add(prospect, renderable, &mut prospects);
             }
         }
         prospects
     }
 
-    /// The kinds that `outline` may be of. Where it does not say, those that its template names.
-    fn kinds(&self, file: usize, outline: &Outline) -> Vec<&Renderable> {
-        let (engine, all) = (&self.compiled.engine, self.host.renders.iter());
-        let is_its = |it: &&Renderable| match &outline.kind {
-            Some(kind) => {
-                it.entry.kind.text == *kind
-                    && outline.api_version.as_ref().is_none_or(|own| *own == it.entry.api_version.text)
+    /// Adds `prospect`, where patches may move it, and all that a used pack could make of it.
+    fn add(&self, prospect: Prospect, renderable: &Renderable, all: &mut Vec<Prospect>) {
+        let patches = self.patches.of(prospect.address.cluster.as_ref().unwrap_or(&self.resource.cluster));
+        let moved = patches.moved(&prospect, matches!(renderable.fate, Fate::Expanded(..)));
+        for prospect in moved.into_iter().chain([prospect]) {
+            if let Fate::Expanded(pack, kind, _) = renderable.fate {
+                self.add_inner(&prospect, pack, kind, all);
             }
-            None => engine.mentions(file, &it.entry.kind.text),
+            all.push(prospect);
+        }
+    }
+
+    /// The inner resource `outer` is not there to run on, so each kind that its pack renders may come, under any name.
+    fn add_inner(&self, outer: &Prospect, pack: usize, kind: usize, all: &mut Vec<Prospect>) {
+        let compiled = self.project.packs[pack].compiled(&self.project.sources);
+        let (Some(host), Ok(Compiled { engine, kinds: own, .. })) = (&self.hosts[pack], compiled) else { return };
+        let (outline, Address { cluster, namespace, name }) = (Arc::new(Outline::unknown()), &outer.address);
+        let id = name.clone().map(|name| ObjectId {
+            group: outer.group.clone(),
+            kind: outer.kind.clone(),
+            namespace: namespace.clone().unwrap_or_default(),
+            name,
+        });
+        let through: Vec<ObjectId> = outer.through.iter().cloned().chain(id).collect();
+        // The annotation may be in its templates, or reach them as data.
+        let names_cluster = |engine: &Engine, kind: &[(usize, Option<usize>)]| {
+            kind.iter().any(|(file, _)| engine.mentions(*file, CLUSTER_ANNOTATION))
         };
-        let named: Vec<&Renderable> = all.clone().filter(is_its).collect();
-        let is_computed = outline.kind.is_none() && (named.is_empty() || engine.mentions(file, "kind: {{"));
-        if is_computed { all.collect() } else { named }
+        let data = [&self.resource.node["spec"], &self.globals.values, &self.project.packs[pack].values];
+        let stays = self.project.confines(pack)
+            || !(names_cluster(engine, &own[kind].templates)
+                || names_cluster(&self.compiled.engine, &self.compiled.kinds[self.resource.kind].templates)
+                || data.iter().any(|data| data.json_text().contains(CLUSTER_ANNOTATION)));
+        for renderable in &host.renders {
+            let namespace = (!renderable.namespaced).then(SmolStr::default);
+            let address = Address { cluster: cluster.clone().filter(|_| stays), namespace, name: None };
+            let (group, kind) =
+                (group_of(&renderable.entry.api_version.text).into(), renderable.entry.kind.text.clone());
+            let is_same =
+                |it: &Prospect| (&it.group, &it.kind, &it.address, &it.through) == (&group, &kind, &address, &through);
+            if !all.iter().any(is_same) {
+                let (unpatched, outline, through) = (address.clone(), outline.clone(), through.clone());
+                self.add(
+                    Prospect { group, kind, address, unpatched, outline, is_only_source: false, through },
+                    renderable,
+                    all,
+                );
+            }
+        }
     }
 
     /// Runs `work` in a scope of its own, in which lookups find `stored` where today's facts lack it.
@@ -135,6 +179,21 @@ impl Waiting<'_> {
         traces.push(if result.is_some() { left } else { Traces { lookups: left.lookups, ..Traces::default() } });
         Some((result?, answered))
     }
+}
+
+/// The kinds that `outline` may be of. Where it does not say, those that its template names.
+fn kinds<'h>(host: &'h PackHost, engine: &Engine, file: usize, outline: &Outline) -> Vec<&'h Renderable> {
+    let all = host.renders.iter();
+    let is_its = |it: &&Renderable| match &outline.kind {
+        Some(kind) => {
+            it.entry.kind.text == *kind
+                && outline.api_version.as_ref().is_none_or(|own| *own == it.entry.api_version.text)
+        }
+        None => engine.mentions(file, &it.entry.kind.text),
+    };
+    let named: Vec<&Renderable> = all.clone().filter(is_its).collect();
+    let is_computed = outline.kind.is_none() && (named.is_empty() || engine.mentions(file, "kind: {{"));
+    if is_computed { all.collect() } else { named }
 }
 
 /// Whether `entry` is of `run`. An item that was edited is still known by the manifests that it gives.

@@ -56,3 +56,21 @@ impl TemplateFile {
         })
     }
 }
+
+impl TemplateFile {
+    /// Its quoted strings that end in `.j2`, each with its offset.
+    pub fn named_templates(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.text.match_indices(".j2").filter_map(|(at, ending)| {
+            let end = at + ending.len();
+            let mark = self.text[end..].chars().next().filter(|mark| matches!(mark, '"' | '\''))?;
+            let start = self.text[..at].rfind(mark)? + 1;
+            Some((start, &self.text[start..end]))
+        })
+    }
+
+    /// Makes the names of templates in it mean those of its own pack, which another pack knows by `prefix`.
+    pub fn prefix_names(&mut self, prefix: &str) {
+        let edits = self.named_templates().map(|(start, _)| (start..start, prefix.to_owned()));
+        self.edit(edits.collect());
+    }
+}

@@ -75,8 +75,12 @@ pub(super) fn text_argument(argument: &Value, name: &str) -> Result<smol_str::Sm
 
 pub fn no_template(engine: &Engine, name: &str) -> Diagnostic {
     let hint = suggest(name, engine.files.iter().map(|file| file.name.as_str()).filter(|name| !name.contains('#')));
-    Diagnostic::error(format!("the pack has no template {}", quote(name)))
-        .hint(hint.unwrap_or_else(|| "the name is a path from the pack's folder".to_owned()))
+    Diagnostic::error(format!("the pack has no template {}", quote(name))).hint(hint.unwrap_or_else(|| {
+        match name.contains(':') {
+            true => "write `PACK:FILE` as one string, for a file of a pack that `uses` lists".to_owned(),
+            false => "the name is a path from the pack's folder".to_owned(),
+        }
+    }))
 }
 
 impl Bound {

@@ -42,7 +42,7 @@ fn lookup(scope: &Scope, method: &str, args: &[Value]) -> Result<Lookup, Error> 
         return Err(refuse_with(format!("the pack looks into another cluster, {}", quote(&cluster)), hint));
     }
     kwargs.assert_all_used()?;
-    Ok(Lookup { cluster, query })
+    Ok(Lookup { cluster, query, pack: 0 })
 }
 
 fn pairs(map: &Value, name: &str) -> Result<Vec<(SmolStr, SmolStr)>, Error> {
@@ -72,7 +72,7 @@ pub fn not_observed(api_version: &str, kind: &str) -> Diagnostic {
 
 pub fn observed(scope: &Scope, state: &State, method: &str, args: &[Value]) -> Result<Value, Error> {
     let asked = lookup(scope, method, args)?;
-    let Lookup { cluster, query } = &asked;
+    let Lookup { cluster, query, .. } = &asked;
     let Some(readable) = scope.host.readable(&query.api_version, &query.kind) else {
         return Err(Stop::from(not_observed(&query.api_version, &query.kind)).into());
     };
@@ -99,7 +99,7 @@ pub fn observed(scope: &Scope, state: &State, method: &str, args: &[Value]) -> R
 }
 
 pub fn declared(scope: &Scope, state: &State, method: &str, args: &[Value]) -> Result<Value, Error> {
-    let Lookup { cluster, query } = lookup(scope, method, args)?;
+    let Lookup { cluster, query, .. } = lookup(scope, method, args)?;
     let found = scope.host.declared(&cluster, &query)?;
     one_or_all(
         method,

@@ -68,4 +68,6 @@ pub trait Host: Send + Sync {
 pub struct Lookup {
     pub cluster: smol_str::SmolStr,
     pub query: Query,
+    /// The index of the pack that asked, which whoever runs the template sets.
+    pub pack: usize,
 }

@@ -164,6 +164,11 @@ impl Scope {
         }
     }
 
+    /// The steps that its runs have taken.
+    pub fn steps(&self) -> u64 {
+        self.shared().steps
+    }
+
     /// Ends the scope. Memoised values may refer to it, so without this it would never be freed.
     pub fn finish(&self) -> Traces {
         std::mem::take(&mut *self.shared()).traces

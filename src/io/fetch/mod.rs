@@ -20,7 +20,7 @@ pub use resolve::{Update, sync};
 pub use transfer::Network;
 
 use crate::data::diagnostic::Diagnostic;
-use crate::engine::pack::Location;
+use crate::engine::pack::{Location, Pick, Remote};
 use crate::io::locked::Content;
 
 /// Asks each source for its versions only once.
@@ -62,6 +62,18 @@ impl<'a> Fetcher<'a> {
                 let found = oci::Client::new(host, repository, self.network)?.pull(&oci_tag(version))?;
                 found.ok_or_else(|| Diagnostic::error(format!("{location} has no version {version}")))
             }
+        }
+    }
+
+    /// The files that `remote` stands for today, with no lock.
+    pub fn newest(&mut self, remote: &Remote) -> Result<Content, Diagnostic> {
+        let Remote { location, pick, .. } = remote;
+        match pick {
+            Pick::Ref(name) => Ok(self.get_ref(location, name)?.0),
+            Pick::Range(range) => match self.tags(location)?.keys().rfind(|version| range.matches(version)).cloned() {
+                Some(version) => self.get(location, &version),
+                None => Err(Diagnostic::error(format!("no version of {location} fits {range}"))),
+            },
         }
     }
 

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-pub use packs::{gather as gather_packs, local as local_packs};
+pub use packs::{beside as packs_beside, gather as gather_packs, local as local_packs};
 pub use parts::settings_in;
 pub use settings::{Overrides, read_settings, settings};
 

@@ -65,6 +65,26 @@ pub fn local(path: &PackPath, files: &Files) -> Result<Vec<Pack>, Diagnostics> {
     if errors.is_empty() { Ok(packs) } else { Err(errors) }
 }
 
+/// For a pack in `folder` that has no project: the packs that it uses by name alone. Each lies beside it or is built in.
+pub fn beside(pack: &Pack, folder: &Path, files: &Files) -> Vec<PackPath> {
+    let (mut wanted, mut seen, mut paths) = (pack.release.uses.clone(), vec![pack.name.clone()], Vec::new());
+    while let Some(used) = wanted.pop() {
+        if used.remote.is_some() || seen.contains(&used.name) {
+            continue;
+        }
+        let sibling = folder.join("..").join(used.name.as_str());
+        let path = match Builtin::named(&used.name) {
+            _ if sibling.join(MANIFEST).exists() => PackPath::Folder(sibling.into()),
+            Some(_) => PackPath::Builtin(used.name.to_string(), used.origin),
+            None => continue,
+        };
+        wanted.extend(local(&path, files).into_iter().flatten().flat_map(|pack| pack.release.uses));
+        seen.push(used.name);
+        paths.push(path);
+    }
+    paths
+}
+
 fn folders(path: &PackPath, files: &Files) -> Result<Vec<Box<dyn PackFolder>>, Diagnostic> {
     let Named { path, origin } = match path {
         PackPath::Folder(named) => named,

@@ -81,7 +81,7 @@ pub(super) fn compile_as(dialect: Dialect, schema: &Node, document: &Node, stric
 }
 
 /// What the local reference `#/a/b` names in `document`.
-pub(super) fn local_target<'a>(document: &'a Node, reference: &str) -> Option<&'a Node> {
+pub fn local_target<'a>(document: &'a Node, reference: &str) -> Option<&'a Node> {
     let mut keys = reference.strip_prefix('#')?.split('/').skip(1);
     keys.try_fold(document, |node, key| node.get(&key.replace("~1", "/").replace("~0", "~")))
 }

@@ -19,6 +19,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 pub use compile::compile;
+pub use compile::local_target;
 pub use constraints::Constraints;
 pub use crd::{Crd, is_crd};
 pub use defaults::{with_defaults, without_nulls};

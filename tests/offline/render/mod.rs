@@ -1,5 +1,6 @@
 //! `render` and `check`, through the real binary, on a small pack of this test's own.
 
+mod convert;
 mod errors;
 mod folder;
 mod library;
@@ -8,4 +9,5 @@ mod patches;
 mod selection;
 mod site;
 mod slips;
+mod uses;
 mod values;

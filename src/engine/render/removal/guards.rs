@@ -9,6 +9,7 @@ use crate::data::node::Node;
 use crate::engine::pack::Pack;
 use crate::engine::project::{Gap, Target};
 use crate::engine::render::Manifest;
+use crate::engine::render::expand::Raw;
 use crate::kubernetes::object::ObjectId;
 use crate::kubernetes::plural::guess_plural;
 
@@ -35,6 +36,7 @@ impl Step<'_> {
         existing: &dyn Fn(&str) -> usize,
     ) -> Diagnostics {
         let mut errors = self.broken_inputs(removals);
+        errors.extend(self.left_unexpanded(removals));
         for same in removals.chunk_by(|a, b| a.cluster == b.cluster) {
             let (cluster, guards) = (&same[0].cluster, &self.project.of(&same[0].cluster).settings.removal);
             for removal @ Removal { id, previous, reason, .. } in same {
@@ -89,6 +91,34 @@ impl Step<'_> {
         }
     }
 
+    /// An error for each pack that gives another's resource raw, in place of manifests that the other pack made of it.
+    fn left_unexpanded(&self, removals: &[&Removal]) -> Diagnostics {
+        let renders = |pack: usize, id: &ObjectId| {
+            let mut entries =
+                self.project.with_used(pack).into_iter().flat_map(|pack| &self.project.packs[pack].renders);
+            entries.any(|entry| entry.kind.text == id.kind)
+        };
+        let error = |raw: &Raw| {
+            let resource = &self.prepared.resources[raw.resource];
+            let lost = removals.iter().find(|it| {
+                it.previous.source.as_ref().is_some_and(|source| *source == resource.id || *source == raw.id)
+                    && raw.expander.is_none_or(|pack| renders(pack, &it.id))
+                    && !renders(resource.pack, &it.id)
+            })?;
+            let name = self.name(&lost.cluster, &lost.id);
+            let error = Diagnostic::error(format!(
+                "{name} would be pruned: {} gives {}, and nothing expands that",
+                resource.id, raw.id
+            ));
+            Some(
+                error
+                    .at(resource.origin())
+                    .hint(format!("its pack must list the one that does under `uses`; or {WAY_OUT}")),
+            )
+        };
+        self.expansion.raw.iter().filter_map(error).collect()
+    }
+
     /// An error for each input that is empty, cut short or skipped, and that may be why something is not rendered.
     fn broken_inputs(&self, removals: &[&Removal]) -> Diagnostics {
         let blank: Vec<Vec<Gap>> = match removals {
@@ -103,11 +133,12 @@ impl Step<'_> {
             let namesake = namesakes.iter().find(|resource| resource.cluster == removal.cluster).or(namesakes.first());
             let reads_others =
                 |pack: usize| self.expansion.hosts[pack].as_ref().is_some_and(|it| it.has_read_declared.load(Relaxed));
+            let packs = namesake.map(|resource| self.project.with_used(resource.pack)).unwrap_or_default();
             let gaps = self.gaps_for(removal).filter(|gap| match is_here {
-                true => gap.text.is_none() && namesake.is_some_and(|it| reads_others(it.pack)),
+                true => gap.text.is_none() && packs.iter().copied().any(reads_others),
                 false => gap.may_declare(declared),
             });
-            for gap in gaps.chain(namesake.into_iter().flat_map(|resource| &blank[resource.pack])) {
+            for gap in gaps.chain(packs.iter().flat_map(|pack| &blank[*pack])) {
                 lost.entry(&gap.what).or_insert((gap, Vec::new())).1.push(removal);
             }
         }

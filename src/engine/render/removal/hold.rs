@@ -27,7 +27,8 @@ impl Step<'_> {
         let (project, index) = (self.project, candidate.wait.resource);
         let resource = &self.prepared.resources[index];
         let (api_version, kind) = (node["apiVersion"].text(), node["kind"].text());
-        let own = self.expansion.hosts[resource.pack].as_ref().and_then(|host| host.renderable(api_version, kind));
+        let mut hosts = project.with_used(resource.pack).into_iter().flat_map(|pack| &self.expansion.hosts[pack]);
+        let own = hosts.find_map(|host| host.renderable(api_version, kind));
         let schema =
             own.map(|known| &known.schema).or_else(|| project.of(cluster).registry.get(api_version, kind)).cloned();
         let schema = schema.unwrap_or_else(|| Arc::new(KindSchema::unknown(None)));
@@ -37,7 +38,10 @@ impl Step<'_> {
             finish::place(&mut node, &placement);
         }
         let (name, what) = (self.name(cluster, &ObjectId::of(&node)), from.describe());
-        diagnostics.push(Diagnostic::note(format!("{name} is held from {what}, while {} waits", resource.id)));
+        diagnostics.push(Diagnostic::note(format!(
+            "{name} is held from {what}, while {} waits",
+            candidate.wait.waiter(&self.prepared.resources).title()
+        )));
 
         let stage = Stage::Held(candidate.prospect);
         let finished = finish::finish(project, &self.prepared.patches, node.clone(), &schema, &placement, stage);

@@ -189,12 +189,11 @@ impl Step<'_> {
             }
         }
         for wait in waits() {
-            for (cluster, id) in wait.prospects.iter().filter_map(|prospect| prospect.exact()) {
+            for ((cluster, id), prospect) in wait.prospects.iter().filter_map(|it| Some((it.exact()?, it))) {
                 let live = project.observed.clusters.get(&cluster).and_then(|state| state.get(&id));
                 let live = live.filter(|live| live.extra.is_none() && self.is_selected(&cluster));
-                if let Some(live) =
-                    live.filter(|live| is_predecessor(&live.node, &self.prepared.resources[wait.resource].id))
-                {
+                let makers = || std::iter::once(&self.prepared.resources[wait.resource].id).chain(&prospect.through);
+                if let Some(live) = live.filter(|live| makers().any(|maker| is_predecessor(&live.node, maker))) {
                     existing.entry((cluster, id)).or_default().complete(PreviousManifest::of_live(&live.node));
                 }
             }
@@ -236,7 +235,7 @@ impl Step<'_> {
     }
 
     fn why(&self, wait: &Wait) -> String {
-        format!("{} waits ({})", self.prepared.resources[wait.resource].id, wait.reason)
+        format!("{} waits ({})", wait.waiter(&self.prepared.resources).title(), wait.reason)
     }
 }
 

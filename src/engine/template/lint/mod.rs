@@ -58,6 +58,8 @@ pub struct KindTypes<'a> {
     pub ty: Ty,
     /// The number of each template, and of its `each`.
     pub templates: &'a [(usize, Option<usize>)],
+    /// Whether they give the resource in another version, and no manifests.
+    pub converts: bool,
 }
 
 /// The fields that templates read, each as a kind or `values`, and then its keys with dots. `*` is any key of a map.
@@ -192,7 +194,7 @@ impl<'a> Checker<'a> {
         };
         for kind in &pack.kinds {
             checker.enter(kind);
-            kind.templates.iter().for_each(|(file, each)| checker.entry(*file, *each));
+            kind.templates.iter().for_each(|(file, each)| checker.entry(*file, *each, kind.converts));
         }
         checker.observes = &pack.others_observe;
         // What no template names may be called by a computed name, or by another pack.
@@ -220,14 +222,17 @@ impl<'a> Checker<'a> {
         self.memo.clear();
     }
 
-    fn entry(&mut self, file: usize, each: Option<usize>) {
+    fn entry(&mut self, file: usize, each: Option<usize>, converts: bool) {
         let list = each.map(|each| self.template(each, Vec::new(), false));
         if let Some(list) = &list {
             self.item = self.item(&list.result, None);
             self.memo.clear();
         }
         let outcome = self.template(file, Vec::new(), false);
-        self.documents(&outcome.document);
+        match converts {
+            true => self.use_whole(&outcome.document),
+            false => self.documents(&outcome.document),
+        }
         // With an item, the list is set.
         let is_set = |id: &Id| list.iter().any(|list| list.result.if_true.contains(id) || list.set.contains(id));
         let own = outcome.unguarded.iter().filter(|it| !it.needs.iter().all(is_set));

@@ -31,6 +31,11 @@ pub struct Outline {
 }
 
 impl Outline {
+    /// An object of which nothing is known.
+    pub fn unknown() -> Outline {
+        Outline::new(partial::unknown_node())
+    }
+
     fn new(object: &Node) -> Outline {
         let text = |node: &Node| (!is_unknown(node)).then(|| node.scalar_text().unwrap_or_default());
         let metadata = field(object, "metadata");

@@ -1,0 +1,31 @@
+//! Finds the packs that one pack uses, where there is no project to say.
+
+use std::path::Path;
+
+use super::Connection;
+use crate::data::diagnostic::Diagnostics;
+use crate::engine::pack::{Pack, Remote, uses};
+use crate::io::fetch::Fetcher;
+use crate::io::files::Files;
+use crate::io::load;
+
+/// `pack`, with those that it uses if it needs their files: the newest published ones that fit, and those that it only
+/// names from beside `folder`.
+pub fn linked(pack: Pack, folder: &Path, connection: &Connection, files: &Files) -> Result<Pack, Diagnostics> {
+    if pack.release.uses.is_empty() || pack.compiled(&files.sources).is_ok() {
+        return Ok(pack);
+    }
+    let mut packs = vec![pack.clone()];
+    for path in load::packs_beside(&pack, folder, files) {
+        packs.extend(load::local_packs(&path, files)?);
+    }
+    let misfit = connection.with(|network| {
+        let mut fetcher = Fetcher::new(network, folder);
+        uses::follow(&mut packs, &mut |remote: &Remote| {
+            let content = fetcher.newest(remote).map_err(|error| error.at(remote.origin))?;
+            content.pack(&remote.location.to_string(), &files.sources)
+        })
+    })?;
+    let linked = packs.into_iter().find(|it| it.name == pack.name).unwrap_or(pack);
+    misfit.map_or(Ok(linked), |misfit| Err(misfit.error().into()))
+}

@@ -1,0 +1,161 @@
+//! Packs that build on packs, with `examples/composed`.
+
+use serde_json::{Value, json};
+
+use crate::support::integrations::{append, edit, names, refuses};
+use crate::support::{Scratch, example, find};
+
+const SHOP: &str = "resources/shop.yaml";
+const DEPLOYMENT: &str = "out/local/retail/deployment_shop.yaml";
+const OBSERVES: &str = "observes:\n  - {apiVersion: v1, kind: ConfigMap, fields: [data]}\n";
+const WAIT: &str = "{% set zone = observed.get('v1', 'ConfigMap', 'facts').data.zone | or_wait('no zone') %}\n";
+
+/// The example with only its JavaApp.
+fn java() -> Scratch {
+    let project = example("composed");
+    std::fs::remove_file(project.path().join("resources/gateway.yaml")).unwrap();
+    project
+}
+
+fn rendered(project: &Scratch) -> Vec<Value> {
+    project.opless(&["render"]).success().objects()
+}
+
+/// Makes the template `file` of `pack` wait for a fact.
+fn wait_in(project: &Scratch, pack: &str, file: &str) {
+    let path = format!("packs/{pack}/{file}");
+    project.write(&path, WAIT.to_owned() + &project.read(&path));
+    append(project, &format!("packs/{pack}/pack.yaml"), OBSERVES);
+}
+
+#[test]
+fn inner_resources_are_expanded_and_their_manifests_belong_to_the_users() {
+    let project = example("composed");
+    let objects = project.opless(&["render", "--strict"]).success().objects();
+    assert!(objects.iter().all(|it| it["kind"] != "App" && it["kind"] != "DataPlane"));
+    let shop = find(&objects, "Deployment", "shop");
+    assert_eq!(shop["metadata"]["annotations"]["opless.dev/source"], "example.com/JavaApp/retail/shop");
+    assert_eq!(shop["spec"]["selector"]["matchLabels"], json!({"app.kubernetes.io/name": "shop"}));
+    assert_eq!(shop["spec"]["template"]["spec"]["containers"][0]["env"][0]["value"], "-Xmx768m");
+    let is_kong = |it: &&Value| it["kind"] == "Deployment" && it["metadata"]["labels"]["opless.dev/pack"] == "edge";
+    assert_eq!(objects.iter().find(is_kong).unwrap()["spec"]["replicas"], 2);
+
+    let explained = project.opless(&["explain", ".", "Deployment/shop"]).success().stdout;
+    assert!(
+        explained.contains("by the pack java 1.0.0\n# through App retail/shop by the pack app 1.0.0"),
+        "{explained}"
+    );
+    assert!(explained.contains("from resource resources/shop.yaml:9"), "{explained}");
+    for pack in [".", "packs/java", "packs/common", "packs/edge"] {
+        project.opless(&["lint", "--strict", pack]).success();
+    }
+    project.copy("examples/composed/packs", "old");
+    edit(&project, "packs/common/types.yaml", "minimum: 0", "minimum: 1");
+    let breaks = project.opless(&["pack", "diff", "old/java", "packs/java"]).exits(1).stdout;
+    assert!(breaks.contains("`spec.replicas` must now be at least 1"), "{breaks}");
+}
+
+#[test]
+fn an_error_inside_points_at_the_users_line() {
+    let project = java();
+    edit(&project, SHOP, "replicas: 3", "replicas: 30");
+    refuses(project.opless(&["render"]), "resources/shop.yaml:9:").says("App retail/shop");
+    edit(&project, SHOP, "replicas: 30", "replicas: 13");
+    append(&project, "packs/app/service.yaml.j2", "{{ fail('unlucky', field='spec.replicas') }}\n");
+    refuses(project.opless(&["render"]), "resources/shop.yaml:9:").says("JavaApp retail/shop → App retail/shop");
+}
+
+#[test]
+fn patches_reach_inner_resources() {
+    let project = java();
+    append(&project, "opless.yaml", "patches:\n  - {target: {kind: App}, patch: {spec: {replicas: 7}}}\n");
+    assert_eq!(find(&rendered(&project), "Deployment", "shop")["spec"]["replicas"], 7);
+    append(&project, "opless.yaml", "  - {target: {kind: App}, delete: true}\n");
+    assert!(project.opless(&["render", "--allow-empty"]).success().objects().is_empty());
+}
+
+#[test]
+fn a_wait_at_either_level_holds_the_inner_manifests_until_the_resource_goes() {
+    for (pack, file, who) in [("java", "app.yaml.j2", "JavaApp"), ("app", "deployment.yaml.j2", "→ App")] {
+        let project = java();
+        project.write("resources/cart.yaml", project.read(SHOP).replace("name: shop", "name: cart"));
+        project.opless(&["render", "-o", "out"]).success();
+        let before = project.read(DEPLOYMENT);
+        wait_in(&project, pack, file);
+        std::fs::remove_file(project.path().join("resources/cart.yaml")).unwrap();
+        project.opless(&["render", "-o", "out"]).success().says(&format!("{who} retail/shop waits: "));
+        assert_eq!(project.read(DEPLOYMENT), before);
+        assert!(project.path().join("out/local/retail/service_shop.yaml").exists());
+        assert!(!project.path().join("out/local/retail/deployment_cart.yaml").exists());
+    }
+}
+
+#[test]
+fn a_waiting_outer_resource_takes_over_from_an_inner_one_of_another_name() {
+    let project = java();
+    let outer = project.read(SHOP).replace("name: shop", "name: sh");
+    project.write(SHOP, project.read(SHOP).replace("JavaApp", "App").replace("  heapMiB: 768\n", ""));
+    project.opless(&["render", "-o", "out"]).success();
+    project.write(SHOP, outer);
+    edit(&project, "packs/java/app.yaml.j2", "{{ metadata.name }}", "{{ metadata.name }}op");
+    wait_in(&project, "java", "app.yaml.j2");
+    project.opless(&["render", "-o", "out"]).success();
+    assert!(project.read(DEPLOYMENT).contains("example.com/JavaApp/retail/sh\n"));
+}
+
+#[test]
+fn observe_reads_for_the_used_pack_and_keeps_its_last_known_facts() {
+    let project = java();
+    wait_in(&project, "app", "deployment.yaml.j2");
+    edit(&project, "packs/app/pack.yaml", "fields: [data]", "fields: [data], lastKnown: [data]");
+    append(&project, "opless.yaml", "observed: [observed.yaml]\n");
+    let observe = |data: Value, more: &str| {
+        let metadata = json!({"name": "facts", "namespace": "retail"});
+        let facts = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data});
+        project.write("dump.yaml", format!("{facts}\n---\n{more}"));
+        project.opless(&["observe", "--from", "dump.yaml"]).success();
+    };
+    observe(json!({"zone": "a"}), "");
+    let synced = project.opless(&["render", "--strict"]).success().stdout;
+    observe(json!({"zone": "a"}), &synced);
+    observe(json!({}), &synced);
+    edit(&project, SHOP, "replicas: 3", "replicas: 4");
+    let objects = project.opless(&["render"]).success().says("last known").objects();
+    assert_eq!(find(&objects, "Deployment", "shop")["spec"]["replicas"], 4);
+    let status = project.opless(&["status"]).success().stdout;
+    assert!(status.contains("App retail/shop → deployment.yaml.j2 waits"), "{status}");
+    let role = project.opless(&["observe", "--rbac"]).success().stdout;
+    assert!(role.contains("configmaps") && !role.contains("example.com"), "{role}");
+}
+
+#[test]
+fn an_inner_resource_that_is_no_longer_expanded_removes_nothing() {
+    let project = java();
+    project.opless(&["render", "-o", "out"]).success();
+    let (app, java) = (project.read("packs/app/pack.yaml"), project.read("packs/java/pack.yaml"));
+    for (from, to) in [("[v1]", "[v2]"), ("kind: App", "kind: Workload")] {
+        project.write("packs/app/pack.yaml", app.replace(from, to));
+        refuses(project.opless(&["render", "-o", "out"]), "which app 1.0.0 does not expand");
+    }
+    project
+        .write("packs/app/pack.yaml", app)
+        .write("packs/java/pack.yaml", java.replace("{name: app, version: ^1}, ", ""));
+    refuses(project.opless(&["render", "-o", "out"]), "names no pack that this one uses");
+    edit(&project, "packs/java/schema.yaml", "app:schema.yaml#/properties/spec/properties", "common:types.yaml#");
+    refuses(project.opless(&["render", "-o", "out"]), "nothing expands that");
+    assert_eq!(names(&project.opless(&["render"]).success().says("does not get to expand it").objects()), ["App/shop"]);
+    std::fs::remove_dir_all(project.path().join("packs/app")).unwrap();
+    refuses(project.opless(&["render", "-o", "out"]), "nothing expands that");
+}
+
+#[test]
+fn a_shared_fragment_calls_those_of_its_own_pack() {
+    let project = java();
+    project.write("packs/common/labels.yaml.j2", "a: {{ fragment('name.j2') }}\n");
+    project.write("packs/common/name.j2", "{{ metadata.name }}-common\n").write("packs/app/name.j2", "wrong\n");
+    assert_eq!(find(&rendered(&project), "Service", "shop")["spec"]["selector"], json!({"a": "shop-common"}));
+    project.write("packs/common/name.j2", "\n{{ spec.imge }}\n");
+    refuses(project.opless(&["lint"]), "packs/common/name.j2:2:");
+    edit(&project, "packs/app/schema.yaml", "#/image", "#/imge");
+    refuses(project.opless(&["render"]), "common:types.yaml has nothing at");
+}
