@@ -4,6 +4,11 @@ mod excerpt;
 mod fault;
 mod show;
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
 pub use fault::{Fault, FaultKind, Report};
 pub use show::{brief, json, text};
 
@@ -39,7 +44,7 @@ pub struct Diagnostic {
     pub field: Option<Box<FieldPath>>,
     pub hints: Vec<String>,
     /// The clusters of a fleet in which it arose.
-    pub clusters: Box<[smol_str::SmolStr]>,
+    pub clusters: Option<Arc<BTreeSet<SmolStr>>>,
     /// Whether a template used up a budget. Each such run is slow, so the first one ends the render.
     pub is_runaway: bool,
 }
@@ -62,7 +67,7 @@ impl Diagnostic {
             subject: None,
             field: None,
             hints: Vec::new(),
-            clusters: Box::default(),
+            clusters: None,
             is_runaway: false,
         }
     }
@@ -144,10 +149,8 @@ pub fn tidy(diagnostics: &mut Diagnostics, sources: &Sources) {
     diagnostics.sort_by_cached_key(key);
     diagnostics.dedup_by(|later, first| {
         let is_repeat = key(later) == key(first);
-        if is_repeat && !later.clusters.is_empty() {
-            let clusters: std::collections::BTreeSet<_> =
-                first.clusters.iter().chain(&later.clusters).cloned().collect();
-            first.clusters = clusters.into_iter().collect();
+        if is_repeat && let Some(more) = &later.clusters {
+            Arc::make_mut(first.clusters.get_or_insert_default()).extend(more.iter().cloned());
         }
         is_repeat
     });

@@ -71,8 +71,7 @@ fn full(diagnostic: &Diagnostic, others: usize, sources: &Sources, renderer: &Re
 
 fn in_clusters(diagnostic: &Diagnostic) -> Option<String> {
     const NAMED: usize = 8;
-    match &diagnostic.clusters[..] {
-        [] => None,
+    match &diagnostic.clusters.as_ref()?.iter().map(|name| name.as_str()).collect::<Vec<_>>()[..] {
         [only] => Some(format!("in the cluster {only}")),
         all if all.len() <= NAMED => Some(format!("in the clusters {}", all.join(", "))),
         all => Some(format!("in the clusters {} and {} more", all[..NAMED - 1].join(", "), all.len() + 1 - NAMED)),
@@ -100,8 +99,8 @@ pub fn json(diagnostic: &Diagnostic, sources: &Sources) -> Json {
         "places": places.collect::<Vec<_>>(),
         "hints": diagnostic.hints,
     });
-    if !diagnostic.clusters.is_empty() {
-        json["clusters"] = diagnostic.clusters.iter().map(|cluster| cluster.as_str()).collect();
+    if let Some(clusters) = &diagnostic.clusters {
+        json["clusters"] = clusters.iter().map(|cluster| cluster.as_str()).collect();
     }
     json
 }

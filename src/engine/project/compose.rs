@@ -138,7 +138,7 @@ impl Settings {
     /// Notes on `diagnostic` which cluster it arose in, if there are several.
     pub fn in_cluster(&self, mut diagnostic: Diagnostic, cluster: &SmolStr) -> Diagnostic {
         if self.fleet.is_some() && self.only_selected() != Some(cluster) {
-            diagnostic.clusters = [cluster.clone()].into();
+            diagnostic.clusters = Some(Arc::new([cluster.clone()].into()));
         }
         diagnostic
     }

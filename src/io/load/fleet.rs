@@ -140,8 +140,11 @@ pub fn load(settings: Settings, fleet: &Fleet, files: &Files, given: Vec<Node>) 
     })
 }
 
-/// Each distinct list of packs with the clusters that have it, and the remarks on those that a selected cluster has.
-fn pack_lists(settings: &Settings, files: &Files) -> (Vec<(Vec<SmolStr>, Vec<Pack>)>, Diagnostics) {
+/// The clusters that have one list of packs, and those packs.
+type PackList = (Vec<SmolStr>, Vec<Pack>);
+
+/// Each distinct list of packs, and the remarks on those that a selected cluster has.
+fn pack_lists(settings: &Settings, files: &Files) -> (Vec<PackList>, Diagnostics) {
     let (mut lists, mut remarks) = (Vec::new(), Vec::new());
     for (parts, names) in settings.pack_lists() {
         let packs = settings.with_packs_of(&parts).and_then(|own| packs::without_values(&own, files));

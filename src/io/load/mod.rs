@@ -120,8 +120,11 @@ fn observed_in(settings: &Settings, with_others: bool, files: &Files) -> Result<
     Observed::new(&snapshots, &settings.cluster)
 }
 
-/// The file at `named`, or the data files below it, each with its documents.
-fn read_all(named: &Named, role: Role, files: &Files) -> Result<Vec<(Arc<Source>, Vec<Node>)>, Diagnostic> {
+/// A file, and its documents.
+type Parsed = (Arc<Source>, Vec<Node>);
+
+/// The file at `named`, or the data files below it.
+fn read_all(named: &Named, role: Role, files: &Files) -> Result<Vec<Parsed>, Diagnostic> {
     let mut paths = vec![named.path.clone()];
     if named.path.is_dir() {
         paths = walk::walk(files, &named.path, &[], &mut |_| true, &walk::is_data_file)?

@@ -125,9 +125,9 @@ impl<'a> Walker<'a> {
 
     fn template(&mut self, file: usize, path: &mut Path) -> Result<(), Exit> {
         let engine = &self.scope.engine;
-        if !self.trees.contains_key(&file) {
+        if let std::collections::hash_map::Entry::Vacant(slot) = self.trees.entry(file) {
             let tree = machinery::parse(&engine.files[file].text, "", engine.env.syntax().clone());
-            self.trees.insert(file, Rc::new(tree.map_err(|_| Exit::Lost)?));
+            slot.insert(Rc::new(tree.map_err(|_| Exit::Lost)?));
         }
         let tree = self.trees[&file].clone();
         let (Stmt::Template(template), ..limits::OUTLOOK_DEPTH) = (&*tree, self.depth) else { return Err(Exit::Lost) };

@@ -61,7 +61,7 @@ impl History {
             kind: "App",
             revision: 0,
             reads_type: false,
-            uses_new_keys: (seed / 4) % 4 != 0 && other_binary().is_none(),
+            uses_new_keys: !(seed / 4).is_multiple_of(4) && other_binary().is_none(),
             has_folder: way == Way::Folder,
             layer: ((seed / 4) % 2 == 1 && other_binary().is_none()).then_some(["prod", "env=prod"]),
         };
