@@ -2,9 +2,12 @@
 
 pub mod notice;
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value as Json, json};
 
 use crate::data::diagnostic::count;
+use crate::data::words::table;
 use crate::engine::project::Project;
 use crate::engine::render::{HeldFrom, Manifest, Removal, Rendering, Resource, Wait};
 use crate::kubernetes::object::ObjectId;
@@ -14,6 +17,18 @@ pub struct Status<'a> {
     branches: Vec<Branch<'a>>,
     passed: Vec<&'a Manifest>,
     removals: &'a [Removal],
+    /// By cluster: resources, those that wait, manifests, and those that are held. They count what is not shown too.
+    numbers: BTreeMap<&'a str, [usize; 4]>,
+    shown: Shown,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shown {
+    All,
+    /// What waits or is held.
+    Waiting,
+    /// Only the numbers.
+    Summary,
 }
 
 struct Branch<'a> {
@@ -25,7 +40,7 @@ struct Branch<'a> {
 
 impl<'a> Status<'a> {
     /// If a cluster is `selected`, a resource shows only if it is in that one, has manifests there, or waits.
-    pub fn new(project: &'a Project, rendering: &'a Rendering, selected: Option<&str>) -> Status<'a> {
+    pub fn new(project: &'a Project, rendering: &'a Rendering, selected: Option<&str>, shown: Shown) -> Status<'a> {
         let branch = |resource| Branch { resource, manifests: Vec::new(), waits: Vec::new() };
         let (mut branches, mut passed): (Vec<Branch>, _) =
             (rendering.resources.iter().map(branch).collect(), Vec::new());
@@ -38,11 +53,33 @@ impl<'a> Status<'a> {
             branch.waits.dedup_by_key(|wait| (&wait.run.template, &wait.reason, &wait.last_known));
         }
         branches.retain(|branch| {
-            selected.is_none_or(|selected| selected == branch.resource.cluster)
+            let cluster = &branch.resource.cluster;
+            (selected.is_none_or(|selected| selected == cluster) && project.settings.is_selected(cluster))
                 || !branch.manifests.is_empty()
                 || !branch.waits.is_empty()
         });
-        Status { project, branches, passed, removals: &rendering.removals }
+        let mut numbers: BTreeMap<&str, [usize; 4]> =
+            rendering.clusters.iter().map(|it| (it.as_str(), [0; 4])).collect();
+        for branch in &branches {
+            let own = numbers.entry(&branch.resource.cluster).or_default();
+            own[0] += 1;
+            own[1] += usize::from(!branch.waits.is_empty());
+        }
+        for manifest in &rendering.manifests {
+            let own = numbers.entry(&manifest.cluster).or_default();
+            own[2] += 1;
+            own[3] += usize::from(manifest.held.is_some());
+        }
+        let is_shown =
+            |manifest: &&Manifest| shown == Shown::All || (shown == Shown::Waiting && manifest.held.is_some());
+        passed.retain(is_shown);
+        branches.iter_mut().for_each(|branch| branch.manifests.retain(is_shown));
+        branches.retain(|branch| match shown {
+            Shown::Waiting => !branch.waits.is_empty() || !branch.manifests.is_empty(),
+            _ => shown == Shown::All,
+        });
+        let removals = if shown == Shown::All { &rendering.removals[..] } else { &[] };
+        Status { project, branches, passed, removals, numbers, shown }
     }
 
     pub fn text(&self) -> String {
@@ -75,9 +112,19 @@ impl<'a> Status<'a> {
                 |it: &Removal| format!("{}: {}", place(&it.id, &it.cluster), it.reason.replace(char::is_control, " "));
             tree("Removed".to_owned(), self.removals.iter().map(removal).collect());
         }
+        if self.has_summary() && self.shown != Shown::Waiting {
+            let heading = ["CLUSTER", "RESOURCES", "WAITING", "MANIFESTS", "HELD"].map(str::to_owned);
+            let row = |(cluster, numbers): (&&str, &[usize; 4])| {
+                let [resources, waiting, manifests, held] = numbers.map(|number| number.to_string());
+                [cluster.to_string(), resources, waiting, manifests, held]
+            };
+            text += if text.is_empty() { "" } else { "\n" };
+            text += &table([heading].into_iter().chain(self.numbers.iter().map(row)).collect());
+        }
         let [resources, waiting, manifests, held] = self.totals();
+        text += if text.is_empty() && self.shown != Shown::All { "" } else { "\n" };
         text + &format!(
-            "\n{}, {waiting} waiting; {}, {held} held\n",
+            "{}, {waiting} waiting; {}, {held} held\n",
             count(resources, "resource"),
             count(manifests, "manifest")
         )
@@ -114,25 +161,25 @@ impl<'a> Status<'a> {
             json["reason"] = json!(removal.reason);
             json
         };
-        let [resources, waiting, manifests, held] = self.totals();
-        json!({
+        let numbers = |[resources, waiting, manifests, held]: [usize; 4]| json!({"resources": resources, "waiting": waiting, "manifests": manifests, "held": held});
+        let mut json = json!({
             "resources": self.branches.iter().map(resource).collect::<Json>(),
             "passedThrough": self.passed.iter().map(manifest).collect::<Json>(),
             "removed": self.removals.iter().map(removal).collect::<Json>(),
-            "totals": {"resources": resources, "waiting": waiting, "manifests": manifests, "held": held},
-        })
+            "totals": numbers(self.totals()),
+        });
+        if self.has_summary() {
+            json["clusters"] = self.numbers.iter().map(|(cluster, own)| (*cluster, numbers(*own))).collect();
+        }
+        json
     }
 
-    /// Resources, those that wait, manifests, and those that are held.
+    fn has_summary(&self) -> bool {
+        self.shown == Shown::Summary || (self.project.settings.fleet.is_some() && self.numbers.len() > 1)
+    }
+
     fn totals(&self) -> [usize; 4] {
-        let manifests = || self.branches.iter().flat_map(|branch| &branch.manifests).chain(&self.passed);
-        let waiting = self.branches.iter().filter(|branch| !branch.waits.is_empty()).count();
-        [
-            self.branches.len(),
-            waiting,
-            manifests().count(),
-            manifests().filter(|manifest| manifest.held.is_some()).count(),
-        ]
+        std::array::from_fn(|at| self.numbers.values().map(|own| own[at]).sum())
     }
 }
 

@@ -1,22 +1,31 @@
 //! Finds and renders the other side of a change, for `diff` and `check --base`.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use smol_str::SmolStr;
 
 use super::Console;
 use super::flags::Flags;
 use crate::data::diagnostic::{Diagnostic, Diagnostics, quote};
 use crate::data::source::Origin;
+use crate::engine::project::Settings;
 use crate::engine::project::settings::SnapshotPath;
 use crate::engine::render::{Options, Rendering};
 use crate::io::files::{Files, STDIN};
 use crate::io::git::{self, Repository};
-use crate::io::request::Request;
+use crate::io::load::{self, Overrides};
+use crate::kubernetes::selector::Selector;
 
 pub struct Base<'a> {
     /// A git revision, or the folder that takes the place of `paths`.
     pub name: &'a str,
     pub paths: &'a [PathBuf],
     pub flags: &'a Flags,
+    /// The base's cluster, if it is not the one of the same name.
+    pub cluster: Option<&'a str>,
+    /// The side that the base is compared with.
+    pub new: (&'a Settings, &'a Rendering),
 }
 
 /// What rendering a base gave.
@@ -30,7 +39,7 @@ impl Base<'_> {
         let repository = Repository::around(folder.unwrap_or(Path::new(".")));
         let commit = repository.as_ref().ok().and_then(|repository| repository.commit(base));
         match (Path::new(base).exists(), commit) {
-            (true, None) => Ok(Some(self.render_at(&[base.into()], self.flags, &console.files))),
+            (true, None) => Ok(Some(self.at(&[base.into()], &console.files))),
             (false, Some(commit)) => self.at_commit(&repository?, &commit, console),
             (true, Some(_)) => Err(Diagnostic::error(format!("{} is both a git revision and a path", quote(base)))
                 .hint(format!("write `./{base}` for the path, or `{base}~0` for the revision"))
@@ -39,6 +48,11 @@ impl Base<'_> {
                 .hint(repository.map_or_else(|error| error.message, |_| "a shallow clone may need `git fetch`".into()))
                 .into()),
         }
+    }
+
+    /// The base that lies at `paths`.
+    pub fn at(&self, paths: &[PathBuf], files: &Files) -> Outcome {
+        self.render_at(paths, self.flags, files, true)
     }
 
     fn at_commit(
@@ -76,22 +90,62 @@ impl Base<'_> {
         for text in flags.packs.iter_mut().filter(|text| !text.starts_with("builtin:")) {
             *text = locate(Path::new(text));
         }
-        Ok(Some(self.render_at(&paths, &flags, &Files { base: checkout.path().to_owned(), ..console.files.clone() })))
+        let files = Files { base: checkout.path().to_owned(), ..console.files.clone() };
+        Ok(Some(self.render_at(&paths, &flags, &files, self.cluster.is_some())))
     }
 
-    /// The base is history, so only what keeps it from rendering at all is an error.
-    fn render_at(&self, paths: &[PathBuf], flags: &Flags, files: &Files) -> Outcome {
-        let options = Options { allow_prune: true, allow_empty: true, ..Options::default() };
-        let request = Request { options, ..flags.request() };
-        let rendering = request.load(paths, files).and_then(|mut project| {
-            // Otherwise the change that mends a breach could not be shown.
-            (project.policies, project.settings.pod_security) = (Default::default(), None);
-            request.render(&project, files)
-        });
+    /// With `pairs`, a lone cluster takes the name of the new side's.
+    fn render_at(&self, paths: &[PathBuf], flags: &Flags, files: &Files, pairs: bool) -> Outcome {
         let in_base = |mut error: Diagnostic| {
             error.message = format!("in the base {}: {}", quote(self.name), error.message);
             error
         };
-        rendering.map_err(|errors| errors.into_iter().filter(Diagnostic::is_error).map(in_base).collect())
+        let errors = |all: Diagnostics| all.into_iter().filter(Diagnostic::is_error).map(in_base).collect::<Vec<_>>();
+        let (mut old, is_narrowed) = self.render(paths, flags, files).map_err(errors)?;
+        let (settings, new) = self.new;
+        let is_known = |name: &SmolStr| {
+            new.used_clusters.contains(name) || settings.fleet.as_ref().is_some_and(|it| it.clusters.contains_key(name))
+        };
+        let pairs = pairs && (self.cluster.is_some() || !old.clusters.iter().any(is_known));
+        match new.clusters.first() {
+            Some(name) if pairs && old.clusters.len() == 1 && new.clusters.len() == 1 => {
+                old.manifests.iter_mut().for_each(|manifest| manifest.cluster = name.clone());
+                let own = old.resources.iter_mut().filter(|resource| old.clusters.contains(&resource.cluster));
+                own.for_each(|resource| resource.cluster = name.clone());
+                let own = old.versions.iter().filter(|((cluster, _), _)| old.clusters.contains(cluster));
+                let own: Vec<_> =
+                    own.map(|((_, pack), version)| ((name.clone(), pack.clone()), version.clone())).collect();
+                old.versions.extend(own);
+            }
+            _ => old.manifests.retain(|manifest| is_narrowed || settings.is_selected(&manifest.cluster)),
+        }
+        Ok(old)
+    }
+
+    /// The base is history, so only what keeps it from rendering at all is an error. Also says whether it rendered just
+    /// the selected clusters.
+    fn render(&self, paths: &[PathBuf], flags: &Flags, files: &Files) -> Result<(Rendering, bool), Diagnostics> {
+        let mut request = flags.request();
+        request.options = Options { allow_prune: true, allow_empty: true, ..Options::default() };
+        let mut settings = load::settings(paths, &Overrides::default(), files)?;
+        request.options.cluster = self.cluster.map(Into::into);
+        if let (None, Some(old), Some(new)) = (self.cluster, &settings.fleet, &self.new.0.fleet) {
+            // By name, since labels may have changed; and a cluster that has left is picked by those that it had.
+            let selector = flags.clusters.as_deref().map(|text| Selector::parse(text, Origin::NONE)).transpose()?;
+            let picked = selector.iter().flat_map(|selector| old.picked_by(selector));
+            let has_left = picked.filter(|name| !new.clusters.contains_key(*name));
+            let selected = self.new.0.selected.iter().flat_map(|names| names.iter());
+            let names: Vec<&SmolStr> = selected.filter(|it| old.clusters.contains_key(*it)).chain(has_left).collect();
+            settings.selected = (!names.is_empty()).then(|| Arc::new(names.into_iter().cloned().collect()));
+        } else if self.cluster.is_none() && self.new.0.fleet.is_none() && settings.fleet.is_some() {
+            request.options.cluster = flags.cluster.as_deref().map(Into::into);
+        }
+        let mut project = load::project(request.apply(settings, files)?, files)?;
+        // Otherwise the change that mends a breach could not be shown.
+        (project.policies, project.settings.pod_security) = (Default::default(), None);
+        for own in Arc::make_mut(&mut project.members).values_mut() {
+            (own.policies, own.settings.pod_security) = (Default::default(), None);
+        }
+        Ok((request.render(&project, files)?, project.settings.selected.is_some()))
     }
 }

@@ -1,6 +1,6 @@
 //! `opless check`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
@@ -8,7 +8,7 @@ use serde_json::json;
 use super::base::Base;
 use super::console::annotations::{Annotations, Form};
 use super::flags::Flags;
-use super::{Console, Exit};
+use super::{Console, Exit, projects};
 use crate::analysis::diff;
 use crate::data::diagnostic::{self, Diagnostic, Diagnostics, Severity, count};
 use crate::engine::project::Project;
@@ -19,7 +19,7 @@ use crate::io::output::folder::{Action, Change};
 ///
 /// Exits with 1 if the folder is stale, also after --fix has rewritten it, so that a commit hook fails.
 #[derive(Args)]
-#[command(after_help = "Examples:\n  opless check\n  opless check --strict --format json")]
+#[command(after_help = "Examples:\n  opless check\n  opless check --strict --format json\n  opless check --recursive")]
 pub struct Check {
     /// A folder with an opless.yaml, or files and folders of resources, or - for standard input
     #[arg(value_name = "PATH", default_value = ".")]
@@ -30,6 +30,9 @@ pub struct Check {
     /// Also judge the change from this git revision or folder: immutable fields, and rules that read `oldSelf`
     #[arg(long, value_name = "REV|DIR")]
     base: Option<String>,
+    /// Check every project at or below PATH
+    #[arg(long, short, conflicts_with_all = ["output", "observed", "cluster", "clusters"])]
+    recursive: bool,
     /// Rewrite a stale folder
     #[arg(long)]
     fix: bool,
@@ -43,12 +46,15 @@ pub struct Check {
     flags: Flags,
 }
 
-/// Notes and warnings, each stale file with its name in messages, and the files that git does not track.
+/// Diagnostics, each stale file with its name in messages, and the files that git does not track.
 type Findings = (Diagnostics, Vec<(String, Change)>, Vec<String>);
 
 impl Check {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
-        let findings = self.findings(console);
+        let findings = match self.recursive {
+            true => self.of_each_project(console),
+            false => self.findings(&self.paths, self.base.as_deref(), console),
+        };
         if self.format == Form::Json {
             let (diagnostics, changes) =
                 findings.as_ref().map_or_else(|errors| (errors, &[][..]), |(remarks, changes, _)| (remarks, changes));
@@ -61,13 +67,17 @@ impl Check {
         }
         self.annotations(&findings).print(self.format, console)?;
         let (remarks, changes, untracked) = findings?;
+        let has_errors = diagnostic::has_errors(&remarks);
         if matches!(self.format, Form::Text | Form::Github) {
             console.report(remarks);
             if !self.fix && self.format == Form::Text {
                 console.print(&changes.iter().map(|(name, change)| unified(name, change)).collect::<String>())?;
             }
         }
-        if changes.is_empty() {
+        if has_errors {
+            console.say("some projects have errors");
+            return Ok(Exit::Error);
+        } else if changes.is_empty() {
             untracked.iter().for_each(|file| console.say(&format!("git does not track {file}; run `git add` on it")));
             return Ok(if untracked.is_empty() { Exit::Fine } else { Exit::Differences });
         }
@@ -88,14 +98,51 @@ impl Check {
         Annotations { command: "check", paths: &self.paths, diagnostics, files }
     }
 
-    fn findings(&self, console: &Console) -> Result<Findings, Diagnostics> {
+    /// An error in one project does not hide what the others have.
+    fn of_each_project(&self, console: &Console) -> Result<Findings, Diagnostics> {
+        let (files, mut all) = (&console.files, Findings::default());
+        let found = projects::below(&self.paths, files)?;
+        if found.is_empty() {
+            let error = Diagnostic::error(format!("there is no project at or below {}", files.name(&self.paths[0])));
+            return Err(error.hint("a project is a folder with an opless.yaml").into());
+        }
+        for projects::Found { folder, .. } in &found {
+            // A folder that is the base takes the place of PATH, and a project that it lacks is new.
+            let base = self.base.as_ref().and_then(|base| match Path::new(base).exists() {
+                true => {
+                    let theirs = Path::new(base).join(self.paths.iter().find_map(|it| folder.strip_prefix(it).ok())?);
+                    theirs.exists().then(|| theirs.to_string_lossy().into_owned())
+                }
+                false => Some(base.clone()),
+            });
+            let own = self.findings(std::slice::from_ref(folder), base.as_deref(), console);
+            let (mut diagnostics, changes, untracked) = own.unwrap_or_else(|errors| (errors, Vec::new(), Vec::new()));
+            let verdict = match changes.len() {
+                _ if diagnostic::has_errors(&diagnostics) => "has errors",
+                0 => "is fine",
+                _ => "is stale",
+            };
+            console.say(&format!("{} {verdict}", files.name(folder)));
+            all.0.append(&mut diagnostics);
+            all.1.extend(changes);
+            all.2.extend(untracked);
+        }
+        Ok(all)
+    }
+
+    fn findings(&self, paths: &[PathBuf], base: Option<&str>, console: &Console) -> Result<Findings, Diagnostics> {
         let (files, mut request) = (&console.files, self.flags.request());
-        request.options.text_only = self.base.is_none();
+        request.options.text_only = base.is_none();
         request.overrides.output = self.output.clone();
-        let project = request.load(&self.paths, files)?;
+        let project = request.load(paths, files)?;
         let mut rendering = request.render(&project, files)?;
-        if let Some(name) = &self.base {
-            rendering.remarks = self.judge_change(name, &project, &rendering, console)?;
+        if project.settings.root.is_none() && !self.flags.allow_empty {
+            projects::passed_over(paths, &rendering, files).map_or(Ok(()), Err)?;
+        }
+        if let Some(name) = base {
+            let new = (&project.settings, &rendering);
+            let base = Base { name, paths, flags: &self.flags, cluster: None, new };
+            rendering.remarks = self.judge_change(&base, &project, &rendering, console)?;
         }
         let mut findings = (std::mem::take(&mut rendering.remarks), Vec::new(), Vec::new());
         match request.folder(&project, files) {
@@ -109,27 +156,29 @@ impl Check {
                     findings.2 = crate::io::git::untracked(folder.root)?;
                 }
             }
-            None if self.fix => {
+            None if self.fix && !self.recursive => {
                 let error = Diagnostic::error("there is no output folder for `--fix` to rewrite");
                 return Err(error.hint("set `output` in opless.yaml, or pass `-o DIR`").into());
             }
             None => {}
         }
         // As in `render`: the process is about to end.
-        std::mem::forget((project, rendering));
+        if !self.recursive {
+            std::mem::forget((project, rendering));
+        }
         Ok(findings)
     }
 
-    /// The remarks on `new`, with those on its change from the base `name`.
+    /// The remarks on `new`, with those on its change from `base`.
     fn judge_change(
         &self,
-        name: &str,
+        base: &Base,
         project: &Project,
         new: &Rendering,
         console: &Console,
     ) -> Result<Diagnostics, Diagnostics> {
         let mut all = new.remarks.clone();
-        match (Base { name, paths: &self.paths, flags: &self.flags }).find(console)? {
+        match base.find(console)? {
             Some(Ok(old)) => all.extend(diff::refusals(project, &old, new)),
             // An error here would block the very change that repairs the base.
             Some(Err(errors)) => all.extend(errors.into_iter().take(1).map(|error| {

@@ -4,13 +4,15 @@ use std::io;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use serde_json::json;
 
 use super::base::Base;
 use super::console::has_colour;
 use super::flags::Flags;
 use super::{Console, Exit};
 use crate::analysis::diff::{self, Report};
-use crate::data::diagnostic::Diagnostics;
+use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity, count};
+use crate::engine::render::Rendering;
 
 /// Show what changes in each manifest, against a git revision or another folder
 ///
@@ -22,8 +24,12 @@ pub struct Diff {
     #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<PathBuf>,
     /// What to compare with: a git revision such as origin/main, or the folder that takes the place of PATH
-    #[arg(long, value_name = "REV|DIR", default_value = "HEAD")]
-    base: String,
+    /// [default: HEAD; with --base-cluster, PATH itself]
+    #[arg(long, value_name = "REV|DIR")]
+    base: Option<String>,
+    /// Compare the cluster that --cluster selects with this one
+    #[arg(long, value_name = "NAME")]
+    base_cluster: Option<String>,
     /// The form of the report; markdown is for a comment on a pull request
     #[arg(long, value_enum, default_value = "text")]
     format: Form,
@@ -41,20 +47,60 @@ enum Form {
 impl Diff {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
         let (files, request) = (&console.files, self.flags.request());
-        let new = request.render(&request.load(&self.paths, files)?, files)?;
-        let base = Base { name: &self.base, paths: &self.paths, flags: &self.flags };
-        let mut base = base.find(console)?.transpose()?;
+        let project = request.load(&self.paths, files)?;
+        let new = request.render(&project, files)?;
+        let cluster = self.base_cluster.as_deref();
+        if cluster.is_some() && new.clusters.len() > 1 {
+            let clusters = count(new.clusters.len(), "cluster");
+            let error =
+                Diagnostic::error(format!("`--base-cluster` compares two clusters, and this side has {clusters}"));
+            return Err(error.hint("choose one with `--cluster NAME`").into());
+        }
+        let name = self.base.as_deref().or(cluster).unwrap_or("HEAD");
+        let base = Base { name, paths: &self.paths, flags: &self.flags, cluster, new: (&project.settings, &new) };
+        let old = match (&self.base, cluster) {
+            (None, Some(_)) => Some(base.at(&self.paths, files)),
+            _ => base.find(console)?,
+        };
+        let mut base = match old.transpose() {
+            Ok(old) => old,
+            Err(errors) if self.flags.strict || cluster.is_some() => return Err(errors),
+            Err(errors) => return self.without_base(errors, &new, console),
+        };
+        // The base's own name for the cluster, if that has taken another.
+        let paired = base.as_ref().and_then(|old| {
+            let name = old.clusters.first().filter(|_| old.clusters.len() == 1)?;
+            old.manifests.first().is_some_and(|manifest| manifest.cluster != *name).then(|| name.clone())
+        });
         let mut old = base.as_mut().map(|base| std::mem::take(&mut base.manifests)).unwrap_or_default();
-        old.retain(|manifest| self.flags.cluster.as_ref().is_none_or(|cluster| manifest.cluster == cluster));
+        old.retain(|manifest| self.flags.cluster.is_none() || new.clusters.contains(&manifest.cluster));
 
-        let report = Report::new(&old, &new, &|origin| files.sources.is_secret(origin));
+        let report = Report::new(&old, &new, paired.as_deref(), &|origin| files.sources.is_secret(origin));
         let report = base.iter().fold(report, |report, base| report.with_versions(base, &new));
-        console.report(new.remarks.clone());
+        let pairing = paired.zip(new.clusters.first()).filter(|_| cluster.is_none());
+        let note =
+            pairing.map(|(old, new)| Diagnostic::note(format!("{new} is compared with the base's cluster {old}")));
+        console.report(new.remarks.iter().cloned().chain(note).collect());
         match self.format {
             Form::Text => console.print(&diff::text(&report, has_colour(&io::stdout())))?,
             Form::Json => console.print_json(&diff::json(&report))?,
             Form::Markdown => console.print(&diff::markdown(&report))?,
         }
         Ok(if report.objects.is_empty() { Exit::Fine } else { Exit::Differences })
+    }
+
+    /// To fail here would block the very change that repairs the base.
+    fn without_base(&self, errors: Diagnostics, new: &Rendering, console: &Console) -> Result<Exit, Diagnostics> {
+        let mut remarks = new.remarks.clone();
+        remarks.extend(errors.iter().map(|error| Diagnostic { severity: Severity::Warning, ..error.clone() }));
+        console.report(remarks);
+        let manifests = count(new.manifests.len(), "manifest");
+        let summary = format!("the base does not render, so nothing is compared; the new side renders {manifests}");
+        match self.format {
+            Form::Text => console.print(&format!("{summary}\n"))?,
+            Form::Json => console.print_json(&json!({"objects": null, "baseErrors": console.json(&errors)}))?,
+            Form::Markdown => console.print(&format!("### opless diff\n\n**{summary}**\n"))?,
+        }
+        Ok(Exit::Differences)
     }
 }

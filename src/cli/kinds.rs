@@ -1,13 +1,15 @@
 //! `opless kinds`.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
 
 use super::{Console, Exit, Format};
 use crate::analysis::catalog::{self, listing};
 use crate::data::diagnostic::Diagnostics;
-use crate::engine::project::{Project, Settings};
+use crate::engine::pack::Pack;
+use crate::engine::project::{Part, Project, Settings};
 use crate::io::files::Files;
 use crate::io::load::{self, Overrides, project_file};
 
@@ -40,13 +42,40 @@ pub struct Packs {
 }
 
 impl Packs {
+    /// Of a pack that a fleet has in several versions, it has the newest.
     pub(super) fn load(&self, files: &Files) -> Result<Project, Diagnostics> {
+        let project = self.with_versions(files)?;
+        let mut packs = project.packs.to_vec();
+        packs.dedup_by(|older, newest| older.name == newest.name);
+        Ok(Project { own_packs: 0..packs.len(), packs: packs.into(), ..project })
+    }
+
+    /// With the packs of every cluster, by name and then newest first.
+    pub(super) fn with_versions(&self, files: &Files) -> Result<Project, Diagnostics> {
         files.real(&self.project).map_err(|why| files.cannot_read(&self.project, &why))?;
         let overrides = Overrides { packs: self.packs.clone(), ..Overrides::default() };
         let settings = load::settings(std::slice::from_ref(&self.project), &overrides, files)?;
-        let settings = Settings { describes_only: true, ..settings };
-        load::project(Settings { resources: Vec::new(), observed: Vec::new(), schemas: Vec::new(), ..settings }, files)
+        let project = described(settings, files)?;
+        let mut packs = project.packs.to_vec();
+        for parts in project.settings.pack_lists().keys() {
+            packs.extend(packs_of(project.settings.with_packs_of(parts)?, files)?.iter().cloned());
+        }
+        packs.sort_by(|a, b| (&a.name, &b.release.version).cmp(&(&b.name, &a.release.version)));
+        packs.dedup_by(|a, b| (&a.name, &a.release.version, &a.defaults) == (&b.name, &b.release.version, &b.defaults));
+        Ok(Project { own_packs: 0..packs.len(), packs: packs.into(), ..project })
     }
+}
+
+/// The project with none of its resources, snapshots and schemas.
+fn described(settings: Settings, files: &Files) -> Result<Project, Diagnostics> {
+    let parts = settings.parts.iter().map(|part| Part { resources: Vec::new(), ..part.clone() }).collect();
+    let settings = Settings { describes_only: true, parts, ..settings };
+    load::project(Settings { resources: Vec::new(), observed: Vec::new(), schemas: Vec::new(), ..settings }, files)
+}
+
+/// The packs that `settings` lists, with their default values.
+pub(super) fn packs_of(settings: Settings, files: &Files) -> Result<Arc<[Arc<Pack>]>, Diagnostics> {
+    Ok(described(Settings { values: Default::default(), policies: Vec::new(), ..settings }, files)?.packs)
 }
 
 impl Kinds {

@@ -11,6 +11,7 @@ mod diff;
 mod drift;
 mod explain;
 mod flags;
+mod fleet;
 mod function;
 mod helm_hints;
 mod kinds;
@@ -18,7 +19,9 @@ mod lint;
 mod new;
 mod observe;
 mod pack;
+mod pin;
 mod progress;
+mod projects;
 mod pruned;
 mod render;
 mod schema;
@@ -58,6 +61,8 @@ enum Command {
     Explain(explain::Explain),
     New(new::New),
     Pack(pack::Pack),
+    Clusters(fleet::Clusters),
+    Pin(pin::Pin),
     Kinds(kinds::Kinds),
     Schema(schema::Schema),
     Argocd(argocd::Argocd),
@@ -98,6 +103,8 @@ impl Command {
             Command::Explain(command) => command.run(console),
             Command::New(command) => command.run(console),
             Command::Pack(command) => command.run(console),
+            Command::Clusters(command) => command.run(console),
+            Command::Pin(command) => command.run(console),
             Command::Kinds(command) => command.run(console),
             Command::Schema(command) => command.run(console),
             Command::Argocd(command) => command.run(console),

@@ -34,7 +34,18 @@ impl Schema {
                     Diagnostic::error(format!("a {} is one of opless's own files, and has no CRD", format.kind));
                 return Err(error.hint("leave out `--crd`; for a pack's kind of that name, write KIND.GROUP").into());
             }
-            console.print_json(&export::of_format(format))?;
+            let schema = match (format.kind == formats::PROJECT.kind).then(|| self.packs.with_versions(&console.files))
+            {
+                Some(Ok(project)) => export::of_project(&project.settings, &project.packs),
+                // The schema is how an editor helps to mend a broken project.
+                Some(Err(_)) => {
+                    let note = Diagnostic::note("the project has errors, so the schema lacks the values of its packs");
+                    console.report(note.hint("`opless kinds` shows them").into());
+                    export::of_format(format)
+                }
+                None => export::of_format(format),
+            };
+            console.print_json(&schema)?;
             return Ok(Exit::Fine);
         }
         let project = self.packs.load(&console.files)?;

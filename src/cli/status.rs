@@ -7,18 +7,26 @@ use serde_json::json;
 
 use super::flags::Flags;
 use super::{Console, Exit, Format};
-use crate::analysis::status;
+use crate::analysis::status::{self, Shown};
 use crate::data::diagnostic::{Diagnostics, Severity};
 
 /// Show each resource with its manifests, what waits or is held, and why
 ///
 /// It reads the snapshots, and no cluster.
 #[derive(Args)]
-#[command(after_help = "Examples:\n  opless status\n  opless status --format json")]
+#[command(
+    after_help = "Examples:\n  opless status\n  opless status --waiting\n  opless status --summary --format json"
+)]
 pub struct Status {
     /// A folder with an opless.yaml, or files and folders of resources, or - for standard input
     #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<PathBuf>,
+    /// Show only the resources that wait or have a held manifest
+    #[arg(long)]
+    waiting: bool,
+    /// Show only the numbers for each cluster
+    #[arg(long, conflicts_with = "waiting")]
+    summary: bool,
     /// The form of the report
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
@@ -38,7 +46,13 @@ impl Status {
         let (project, mut rendering) = rendered?;
         // The tree says what the notes would.
         rendering.remarks.retain(|remark| remark.severity != Severity::Note);
-        let status = status::Status::new(&project, &rendering, self.flags.cluster.as_deref());
+        let selected = self.flags.cluster.as_deref().map(|name| project.settings.own_name(name));
+        let shown = match (self.summary, self.waiting) {
+            (true, _) => Shown::Summary,
+            (_, true) => Shown::Waiting,
+            _ => Shown::All,
+        };
+        let status = status::Status::new(&project, &rendering, selected, shown);
         match self.format {
             Format::Text => {
                 console.report(rendering.remarks.clone());

@@ -6,6 +6,7 @@ mod support;
 mod authoring;
 mod checks;
 mod examples;
+mod fleet;
 mod integrations;
 mod kamaji;
 mod layering;

@@ -16,6 +16,11 @@ fn an_api_server_accepts_the_examples() {
     apply(&tenant);
     cluster.opless(tenant.path(), &["drift"]).success();
 
+    let fleet = example("fleet").opless(&["render", "--cluster", "prod-eu-1", "-o", "-"]).success().stdout;
+    cluster
+        .kubectl_with(&["apply", "--server-side", "--dry-run=server", "--warnings-as-errors", "-f", "-"], fleet)
+        .success();
+
     cluster.opless(database.path(), &["observe", "--strict"]).success();
     edit(&database, "resources/orders.yaml", "20Gi", "30720Mi");
     apply(&database);

@@ -1,5 +1,6 @@
 //! Whole documents about kinds: a JSON Schema for an editor, and a CRD for an API server.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
@@ -8,7 +9,9 @@ use super::Kind;
 use crate::data::node::Node;
 use crate::data::source::{Origin, Sources};
 use crate::data::yaml;
-use crate::engine::formats::Format;
+use crate::engine::formats::{self, Format};
+use crate::engine::pack::Pack;
+use crate::engine::project::Settings;
 use crate::kubernetes::object;
 use crate::kubernetes::schema::export::{Editor, structural};
 use crate::kubernetes::schema::{Crd, is_crd};
@@ -18,6 +21,44 @@ pub fn of_format(format: &Format) -> Json {
     let mut editor = Editor::default();
     let root = editor.schema(format.ty());
     editor.document(root)
+}
+
+/// The JSON Schema of a project's file and of its layers, with the values of `packs` and the labels of its clusters.
+pub fn of_project(settings: &Settings, packs: &[Arc<Pack>]) -> Json {
+    let mut editor = Editor::default();
+    let mut root = editor.schema(formats::PROJECT.ty());
+    let mut values = root["properties"]["values"].clone();
+    for pack in packs {
+        let mut schema = editor.schema(&pack.values_ty);
+        for_one_layer(&mut schema, &pack.defaults);
+        // Two versions of a pack may have different values.
+        let known = &mut values["properties"][pack.name.as_str()];
+        *known = if known.is_null() || *known == schema { schema } else { json!({"anyOf": [known.take(), schema]}) };
+    }
+    let keys = &mut root["properties"];
+    keys["clusters"]["additionalProperties"]["properties"]["values"] = json!({"$ref": "#/properties/values"});
+    keys["values"] = values;
+    if let Some(fleet) = &settings.fleet {
+        let labels = fleet.clusters.values().flat_map(|cluster| cluster.labels.entries());
+        let selectors: BTreeSet<String> = labels.map(|label| format!("{}={}", label.key, label.node.text())).collect();
+        keys["layers"]["items"]["properties"]["clusters"]["examples"] = json!(selectors);
+    }
+    editor.document(root)
+}
+
+/// Adds the defaults of values, and requires none, since another layer may give it.
+fn for_one_layer(schema: &mut Json, default: &Node) {
+    let Some(keywords) = schema.as_object_mut() else { return };
+    for keyword in ["required", "minProperties"] {
+        keywords.remove(keyword);
+    }
+    if !default.is_null() && !default.is_map() {
+        keywords.insert("default".to_owned(), default.to_json());
+    }
+    keywords.get_mut("additionalProperties").into_iter().for_each(|inner| for_one_layer(inner, &Node::default()));
+    for (name, inner) in keywords.get_mut("properties").and_then(Json::as_object_mut).into_iter().flatten() {
+        for_one_layer(inner, &default[name.as_str()]);
+    }
 }
 
 /// The JSON Schema of a resource of one of `kinds`. If it is `open`, objects of other kinds pass.

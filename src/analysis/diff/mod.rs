@@ -34,6 +34,8 @@ pub struct Report {
     moves: versions::Moves,
     /// Whether an object's name needs its cluster.
     has_several_clusters: bool,
+    /// How many clusters are compared, if they are a fleet's.
+    fleet: Option<usize>,
 }
 
 pub struct Object {
@@ -50,7 +52,8 @@ enum Change {
 }
 
 impl Report {
-    pub fn new(old: &[Manifest], new: &Rendering, is_secret: IsSecret) -> Report {
+    /// `paired` is the cluster that `old` is of, if that is another than the new side's.
+    pub fn new(old: &[Manifest], new: &Rendering, paired: Option<&str>, is_secret: IsSecret) -> Report {
         let mut pairs = BTreeMap::<(&SmolStr, &ObjectId), [Option<&Node>; 2]>::new();
         for (side, manifests) in [old, &new.manifests].into_iter().enumerate() {
             for manifest in manifests {
@@ -66,7 +69,10 @@ impl Report {
                     fields => Change::Changed(fields),
                 },
                 [None, Some(new)] => Change::Added(fields::without_secrets(id, new, is_secret)),
-                [old, None] => Change::Removed(reasons.of(cluster, id, old.and_then(object::source_of))),
+                [old, None] => Change::Removed(match paired {
+                    Some(other) => format!("only {other} has it"),
+                    None => reasons.of(cluster, id, old.and_then(object::source_of)),
+                }),
             };
             Some(Object { cluster: (*cluster).clone(), id: (*id).clone(), change })
         };
@@ -83,7 +89,9 @@ impl Report {
             .collect();
         let cluster = |(cluster, _): &(&SmolStr, &ObjectId)| (*cluster).clone();
         let has_several_clusters = pairs.keys().next().map(cluster) != pairs.keys().next_back().map(cluster);
-        Report { objects, moves: Default::default(), waits: waits.into_iter().collect(), has_several_clusters }
+        let clusters: BTreeSet<&SmolStr> = pairs.keys().map(|(cluster, _)| *cluster).chain(&new.clusters).collect();
+        let fleet = Some(clusters.len()).filter(|number| *number > 1 && !new.picked_by.is_empty());
+        Report { objects, moves: Default::default(), waits: waits.into_iter().collect(), has_several_clusters, fleet }
     }
 }
 

@@ -3,7 +3,7 @@
 //! Text and Markdown share their lines. In Markdown all that comes from a manifest stands inside a code fence which it
 //! cannot close, so it can neither mention anyone nor add a link or markup.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value as Json, json};
 use similar::{ChangeTag, TextDiff};
@@ -15,7 +15,7 @@ use crate::data::diagnostic::count;
 use crate::data::node::Node;
 use crate::data::yaml;
 
-/// Objects that are named above a change which they share.
+/// Objects, and clusters of one object, that are named above a change which they share.
 const NAMED: usize = 10;
 /// Bytes of lines in a Markdown report, and in one line of it. A GitHub comment takes 65,536 characters.
 const MARKDOWN_BYTES: usize = 56_000;
@@ -120,11 +120,37 @@ impl Object {
             Change::Added(_) => "added",
         }
     }
+}
 
-    fn title(&self, report: &Report) -> String {
-        let cluster = if report.has_several_clusters { format!(" in {}", self.cluster) } else { String::new() };
-        format!("{} {}{cluster}", self.action(), self.id)
+/// A line for each of `objects`. In a fleet, namesakes have one line, with their clusters.
+fn titles<'a>(report: &Report, objects: impl IntoIterator<Item = &'a Object>) -> Vec<String> {
+    let title = |same: &Vec<&Object>| {
+        let names = same.iter().take(NAMED).map(|object| object.cluster.as_str()).collect::<Vec<_>>().join(", ");
+        let clusters = match report.fleet {
+            Some(all) if all == same.len() => format!(" in all {all} clusters"),
+            Some(_) if same.len() > NAMED => format!(" in {names} and {}", count(same.len() - NAMED, "more cluster")),
+            None if !report.has_several_clusters => String::new(),
+            _ => format!(" in {names}"),
+        };
+        format!("{} {}{clusters}", same[0].action(), same[0].id)
+    };
+    alike(report, objects, |_| String::new()).iter().map(title).collect()
+}
+
+/// In a fleet, namesakes with the same `content` stand together. Otherwise each object stands alone.
+fn alike<'a>(
+    report: &Report,
+    objects: impl IntoIterator<Item = &'a Object>,
+    content: impl Fn(&Object) -> String,
+) -> Vec<Vec<&'a Object>> {
+    if report.fleet.is_none() {
+        return objects.into_iter().map(|object| vec![object]).collect();
     }
+    let mut groups = BTreeMap::<_, Vec<&Object>>::new();
+    objects.into_iter().for_each(|object| groups.entry((&object.id, content(object))).or_default().push(object));
+    let mut groups: Vec<_> = groups.into_values().collect();
+    groups.sort_by_key(|same| (&same[0].id, &same[0].cluster));
+    groups
 }
 
 fn summary(report: &Report) -> String {
@@ -133,6 +159,10 @@ fn summary(report: &Report) -> String {
     }
     let number = |action| report.objects.iter().filter(|object| object.action() == action).count();
     let mut text = ["removed", "changed", "added"].map(|action| format!("{} {action}", number(action))).join(", ");
+    if let Some(all) = report.fleet {
+        let reached: BTreeSet<_> = report.objects.iter().map(|object| &object.cluster).collect();
+        text += &format!(" in {} of {all} clusters", reached.len());
+    }
     for (effect, what) in [(Effect::Immutable, "an immutable field changes"), (Effect::RestartsPods, "pods restart")] {
         if let number @ 1.. = report.objects.iter().filter(|object| object.has(effect)).count() {
             text += &format!("; {what} in {}", count(number, "object"));
@@ -142,21 +172,25 @@ fn summary(report: &Report) -> String {
 }
 
 fn removed(report: &Report) -> Vec<String> {
-    let lines = |object: &Object| match &object.change {
-        Change::Removed(reason) => Some([format!("- {}", object.title(report)), format!("    since {reason}")]),
-        _ => None,
-    };
-    report.objects.iter().filter_map(lines).flatten().collect()
+    listed(report, "removed", '-', |change| match change {
+        Change::Removed(reason) => vec![format!("    since {reason}")],
+        _ => Vec::new(),
+    })
 }
 
 fn added(report: &Report, with_content: bool) -> Vec<String> {
-    let mut lines = Vec::new();
-    for object in &report.objects {
-        let Change::Added(manifest) = &object.change else { continue };
-        lines.push(format!("+ {}", object.title(report)));
-        if with_content {
-            lines.extend(signed('+', manifest));
-        }
+    listed(report, "added", '+', |change| match change {
+        Change::Added(manifest) if with_content => signed('+', manifest),
+        _ => Vec::new(),
+    })
+}
+
+/// The objects that have `action`, each above its `body`.
+fn listed(report: &Report, action: &str, sign: char, body: impl Fn(&Change) -> Vec<String>) -> Vec<String> {
+    let (objects, mut lines) = (report.objects.iter().filter(|object| object.action() == action), Vec::new());
+    for same in alike(report, objects, |object| body(&object.change).join("\n")) {
+        lines.extend(titles(report, same.iter().copied()).iter().map(|title| format!("{sign} {title}")));
+        lines.extend(body(&same[0].change));
     }
     lines
 }
@@ -181,8 +215,9 @@ fn changed(report: &Report) -> Vec<String> {
     let mut lines = Vec::new();
     for (objects, mut fields) in groups {
         lines.extend((!lines.is_empty()).then(String::new));
-        lines.extend(objects.iter().take(NAMED).map(|index| format!("! {}", report.objects[*index].title(report))));
-        lines.extend((objects.len() > NAMED).then(|| format!("! and {} more, alike", objects.len() - NAMED)));
+        let titles = titles(report, objects.iter().map(|index| &report.objects[*index]));
+        lines.extend(titles.iter().take(NAMED).map(|title| format!("! {title}")));
+        lines.extend((titles.len() > NAMED).then(|| format!("! and {} more, alike", titles.len() - NAMED)));
         fields.sort();
         lines.extend(fields.into_iter().flat_map(|(.., lines)| lines));
     }

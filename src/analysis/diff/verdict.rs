@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
 
 use super::effect::Effect;
 use super::fields::{self, Field};
@@ -17,12 +18,17 @@ use crate::kubernetes::schema::KindSchema;
 pub fn refusals(project: &Project, old: &Rendering, new: &Rendering) -> Diagnostics {
     let resources: FxHashMap<_, _> = old.resources.iter().map(|it| ((&it.cluster, &it.id), &it.node)).collect();
     let manifests: FxHashMap<_, _> = old.manifests.iter().map(|it| ((&it.cluster, &it.id), &it.node)).collect();
+    let in_cluster = |found: Diagnostics, cluster: &SmolStr| -> Diagnostics {
+        found.into_iter().map(|it| project.settings.in_cluster(it, cluster)).collect()
+    };
     let of_resources = new.resources.par_iter().flat_map_iter(|resource| {
+        let project = project.of(&resource.cluster);
         let old = resources.get(&(&resource.cluster, &resource.id)).filter(|old| ***old != resource.node);
         let faults = old.map(|old| broken_rules(project, &resource.schema, old, &resource.node)).unwrap_or_default();
-        verdict::explain(project, faults, &resource.node, None)
+        in_cluster(verdict::explain(project, faults, &resource.node, None), &resource.cluster)
     });
     let of_manifests = new.manifests.par_iter().flat_map_iter(|manifest| {
+        let project = project.of(&manifest.cluster);
         let old = manifests.get(&(&manifest.cluster, &manifest.id)).filter(|old| ***old != manifest.node);
         let resource = manifest.resource.map(|index| &new.resources[index]);
         let mut faults = Vec::new();
@@ -31,7 +37,7 @@ pub fn refusals(project: &Project, old: &Rendering, new: &Rendering) -> Diagnost
             let schema = verdict::schema_of(project, &manifest.node, resource);
             faults.extend(schema.iter().flat_map(|schema| broken_rules(project, schema, old, &manifest.node)));
         }
-        verdict::explain(project, faults, &manifest.node, resource)
+        in_cluster(verdict::explain(project, faults, &manifest.node, resource), &manifest.cluster)
     });
     of_resources.chain(of_manifests).collect()
 }

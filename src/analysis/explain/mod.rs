@@ -110,7 +110,7 @@ impl<'a> Explanation<'a> {
     where
         'a: 'h,
     {
-        let origins = Origins::new(self.project, self.maker());
+        let origins = Origins::new(self.project, self.cluster, self.maker());
         let is_held = self.manifest.is_some_and(|manifest| manifest.held.is_some());
         let explain = |mut line: Line<'h>| {
             let cause = line.leaf.map(|leaf| origins.cause(leaf, is_held));
@@ -173,7 +173,9 @@ impl<'a> Explanation<'a> {
         let fields = self.lines(&hidden).into_iter().filter_map(|(line, cause)| {
             let (leaf, cause) = line.leaf.zip(cause)?;
             let from = cause.from.map(|(origin, at)| json!({"origin": origin, "at": at}));
-            Some(json!({"path": line.path.to_string(), "value": leaf.to_json(), "origin": cause.origin, "at": cause.at, "from": from}))
+            let mut field = json!({"path": line.path.to_string(), "value": leaf.to_json(), "origin": cause.origin, "at": cause.at, "from": from});
+            cause.part.into_iter().for_each(|part| field["part"] = part.into());
+            Some(field)
         });
         let level = |resource: &Resource| {
             let pack = &self.project.packs[resource.pack];

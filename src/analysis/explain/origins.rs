@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::data::node::Node;
 use crate::data::source::{Origin, Role, Sources};
-use crate::engine::project::Project;
+use crate::engine::project::{Part, Project};
 use crate::engine::render::{Resource, main_source};
 use crate::kubernetes::schema::Schema;
 
@@ -17,6 +17,8 @@ pub struct Cause {
     pub at: Option<String>,
     /// For what a template inserted: the input that it came from.
     pub from: Option<(&'static str, String)>,
+    /// The layer, extended project or cluster whose settings the value is from, such as `layer envs/prod`.
+    pub part: Option<String>,
     pub is_secret: bool,
 }
 
@@ -24,7 +26,8 @@ impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.origin)?;
         self.at.iter().try_for_each(|at| write!(f, " {at}"))?;
-        self.from.iter().try_for_each(|(origin, at)| write!(f, ", from {origin} {at}"))
+        self.from.iter().try_for_each(|(origin, at)| write!(f, ", from {origin} {at}"))?;
+        self.part.iter().try_for_each(|part| write!(f, " ({part})"))
     }
 }
 
@@ -34,24 +37,34 @@ pub struct Origins<'a> {
     resource: Option<&'a Resource>,
     /// The positions whose file alone does not say what they are.
     special: FxHashMap<Origin, &'static str>,
+    /// For each position in the settings, the part of the project that has it.
+    parts: FxHashMap<Origin, &'a Part>,
 }
 
 impl<'a> Origins<'a> {
-    pub fn new(project: &'a Project, resource: Option<&'a Resource>) -> Origins<'a> {
-        let mut origins = Origins { sources: &project.sources, project, resource, special: FxHashMap::default() };
+    pub fn new(project: &'a Project, cluster: &str, resource: Option<&'a Resource>) -> Origins<'a> {
+        let (special, parts) = Default::default();
+        let mut origins = Origins { sources: &project.sources, project, resource, special, parts };
         for resource in resource.into_iter().flat_map(Resource::lineage) {
             let values = &project.packs[resource.pack].values;
             origins.mark_overlays(&resource.node, resource.schema.ty());
             origins.mark(values, "value");
         }
-        origins.mark(&project.settings.patches, "patch");
+        for cluster in resource.iter().map(|resource| resource.cluster.as_str()).chain([cluster]) {
+            let settings = &project.of(cluster).settings;
+            origins.mark(&settings.patches, "patch");
+            origins.mark(&settings.images, "image");
+            for part in settings.parts_of(cluster).into_iter().map(|index| &settings.parts[index]) {
+                each_origin(&part.document, &mut |origin| _ = origins.parts.insert(origin, part));
+            }
+        }
+        origins.parts.remove(&Origin::NONE);
         origins.special.remove(&Origin::NONE);
         origins
     }
 
     fn mark(&mut self, node: &Node, name: &'static str) {
-        self.special.insert(node.origin, name);
-        node.entries().iter().map(|entry| &entry.node).chain(node.items()).for_each(|child| self.mark(child, name));
+        each_origin(node, &mut |origin| _ = self.special.insert(origin, name));
     }
 
     fn mark_overlays(&mut self, node: &Node, ty: &Schema) {
@@ -95,6 +108,7 @@ impl<'a> Origins<'a> {
             },
             at: self.sources.describe(leaf.origin),
             from: from.and_then(|from| Some((self.name(from), self.sources.describe(from)?))),
+            part: [leaf.origin].into_iter().chain(from).find_map(|origin| title(self.parts.get(&origin)?)),
             is_secret: self.sources.is_secret(leaf.origin)
                 || self
                     .resource
@@ -102,5 +116,19 @@ impl<'a> Origins<'a> {
                     .flat_map(Resource::lineage)
                     .any(|resource| self.holds_secret(leaf.text(), &resource.node)),
         }
+    }
+}
+
+fn each_origin(node: &Node, visit: &mut dyn FnMut(Origin)) {
+    visit(node.origin);
+    node.entries().iter().map(|entry| &entry.node).chain(node.items()).for_each(|child| each_origin(child, visit));
+}
+
+/// `None` for the project's own settings.
+fn title(part: &Part) -> Option<String> {
+    match &part.cluster {
+        Some(cluster) => Some(format!("cluster {cluster}")),
+        None if part.name.is_empty() => None,
+        None => Some(format!("{} {}", if part.is_layer { "layer" } else { "extends" }, part.name)),
     }
 }

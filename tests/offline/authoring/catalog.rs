@@ -142,3 +142,21 @@ fn a_crd_has_no_references_and_starts_a_pack_that_prints_it_back() {
     project.opless_with(&["new", "again", "--from-crd", "-"], &renamed).success();
     assert_eq!(project.opless(&["schema", "--crd", "--project", "again"]).success().stdout, renamed);
 }
+
+#[test]
+fn the_schema_of_a_project_knows_the_values_of_every_layer_s_packs() {
+    let fleet = crate::support::example("fleet");
+    fleet.copy("examples/webapp/templates/webapp", "more/webapp");
+    fleet.write("envs/dev.yaml", fleet.read("envs/dev.yaml") + "packs: [../more]\n");
+    let schema = fleet.opless(&["schema", "Project"]).success().json();
+    let accepts = |text: &str| super::json_schema::accepts(&schema, &serde_yaml::from_str(text).unwrap());
+    for file in ["opless.yaml", "envs/dev.yaml", "envs/prod.yaml", "pci/opless.yaml"] {
+        assert!(accepts(&fleet.read(file)), "{file}");
+    }
+    assert!(!accepts(&fleet.read("envs/dev.yaml").replace("logLevel", "loglevel")));
+    assert!(!accepts(&fleet.read("opless.yaml").replace("max: 6", "max: six")));
+    assert!(!accepts(&fleet.read("opless.yaml").replace("clusters: pci", "cluster: pci")));
+    assert_eq!(schema["properties"]["values"]["properties"]["webapp"]["properties"]["runAsUser"]["default"], 65532);
+    fleet.opless(&["schema", "WebApp"]).success();
+    fleet.write("opless.yaml", "kind: [").opless(&["schema", "Project"]).success().says("lacks the values");
+}

@@ -72,3 +72,14 @@ fn every_link_within_the_manual_leads_somewhere() {
 fn a_page_that_shows_other_output_fails() {
     Reader::default().follow("```console\n$ printf 'a\\nb\\nc\\n'\n...\nb\n```\n");
 }
+
+#[test]
+fn the_tour_of_a_fleet_works_command_by_command() {
+    let (text, mut reader) = (page("docs/fleets.md"), Reader::default());
+    reader.scratch.copy("examples/fleet", "examples/fleet");
+    let git = "git -c user.name=Test -c user.email=test@example.com -c commit.gpgsign=false commit";
+    reader.follow(&text.replace("git commit", git));
+    assert!(reader.commands_run > text.matches("\n$ ").count());
+    let deployment = reader.scratch.read("fleet/rendered/prod-us-3/retail/deployment_shop.yaml");
+    assert!(deployment.contains("registry.example.com/shop:1.5.0\n"), "{deployment}");
+}

@@ -161,7 +161,11 @@ fn a_base_that_cannot_be_used_is_an_error() {
     append(&scratch, "resources/shop.yaml", "  replicas: many\n");
     assert!(!refuses(scratch.opless(&["diff"]), "spec.replicas").stderr.contains("in the base"));
     sh(scratch.path(), "git commit -qam broken; git checkout -q HEAD^ -- resources");
-    refuses(scratch.opless(&["diff"]), "in the base `HEAD`: `spec.replicas`").says("--> resources/shop.yaml:10");
+    scratch
+        .opless(&["diff"])
+        .exits(1)
+        .says("warning: in the base `HEAD`: `spec.replicas`")
+        .says("--> resources/shop.yaml:10");
 }
 
 #[test]

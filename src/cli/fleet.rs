@@ -1,0 +1,128 @@
+//! `opless clusters`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::{Value as Json, json};
+use smol_str::SmolStr;
+
+use super::{Console, Exit, Format};
+use crate::data::diagnostic::Diagnostics;
+use crate::data::words::table;
+use crate::engine::project::Settings;
+use crate::engine::render::Options;
+use crate::io::files::Files;
+use crate::io::load;
+use crate::io::request::Request;
+use crate::kubernetes::object::CLUSTER_ANNOTATION;
+
+/// List the project's clusters, with their labels, layers and pack versions
+///
+/// The JSON is a list with one entry for each cluster, as an ApplicationSet or a CI matrix takes it.
+#[derive(Args)]
+#[command(after_help = "Examples:\n  opless clusters\n  opless clusters --format json")]
+pub struct Clusters {
+    /// A folder with an opless.yaml
+    #[arg(value_name = "PATH", default_value = ".")]
+    path: PathBuf,
+    /// List only the cluster that has this name or alias
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+    /// List only those that a label selector picks, such as env=prod
+    #[arg(long, value_name = "SELECTOR", conflicts_with = "cluster")]
+    clusters: Option<String>,
+    /// The form of the list
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+/// The version of each pack, by name.
+type Versions = BTreeMap<SmolStr, Option<String>>;
+
+struct Row {
+    name: SmolStr,
+    settings: Settings,
+    packs: Versions,
+}
+
+impl Clusters {
+    pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
+        let rows = self.rows(&console.files)?;
+        match self.format {
+            Format::Json => console.print_json(&rows.iter().map(Row::json).collect())?,
+            Format::Text => {
+                let heading = ["CLUSTER", "LABELS", "LAYERS", "PACKS"].map(str::to_owned);
+                console.print(&table([heading].into_iter().chain(rows.iter().map(Row::cells)).collect()))?
+            }
+        }
+        Ok(Exit::Fine)
+    }
+
+    fn rows(&self, files: &Files) -> Result<Vec<Row>, Diagnostics> {
+        let (cluster, clusters) = (self.cluster.as_deref().map(Into::into), self.clusters.clone());
+        let options = Options { cluster, clusters, allow_prune: true, allow_empty: true, ..Options::default() };
+        let request = Request { options, ..Request::default() };
+        let settings = request.settings(std::slice::from_ref(&self.path), files)?;
+        let versions = |settings: &Settings| -> Result<Versions, Diagnostics> {
+            let packs = super::kinds::packs_of(settings.clone(), files)?;
+            Ok(packs
+                .iter()
+                .map(|pack| (pack.name.clone(), pack.release.version.as_ref().map(ToString::to_string)))
+                .collect())
+        };
+        let Some(fleet) = &settings.fleet else {
+            // Without `clusters`, only the manifests say which there are.
+            let (packs, project) = (versions(&settings)?, load::project(settings.clone(), files)?);
+            let row = |name| Row { name, settings: settings.clone(), packs: packs.clone() };
+            return Ok(request.render(&project, files)?.clusters.into_iter().map(row).collect());
+        };
+        if let Some(name) = self.cluster.as_deref().filter(|name| fleet.find(name).is_none()) {
+            return Err(fleet.unknown(name).into());
+        }
+        let mut rows = Vec::new();
+        for (parts, mut names) in settings.pack_lists() {
+            names.retain(|name| settings.is_selected(name));
+            let packs = if names.is_empty() { continue } else { versions(&settings.with_packs_of(&parts)?)? };
+            for name in names {
+                rows.push(Row { settings: settings.of_cluster(&name)?, name, packs: packs.clone() });
+            }
+        }
+        rows.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(rows)
+    }
+}
+
+impl Row {
+    fn layers(&self) -> Vec<String> {
+        let parts = self.settings.parts_of(&self.name).into_iter().map(|index| &self.settings.parts[index]);
+        parts.filter(|part| part.is_layer).map(|part| part.name.clone()).collect()
+    }
+
+    fn cells(&self) -> [String; 4] {
+        let labels = self.settings.labels_of(&self.name);
+        let labels = labels.entries().iter().filter(|label| label.key != CLUSTER_ANNOTATION);
+        let labels = labels.map(|label| format!("{}={}", label.key, label.node.text())).collect();
+        let pack = |(name, version): (&SmolStr, &Option<String>)| match version {
+            Some(version) => format!("{name}@{version}"),
+            None => name.to_string(),
+        };
+        let cell = |items: Vec<String>| if items.is_empty() { "-".to_owned() } else { items.join(",") };
+        [self.name.to_string(), cell(labels), cell(self.layers()), cell(self.packs.iter().map(pack).collect())]
+    }
+
+    fn json(&self) -> Json {
+        let described = self.settings.fleet.as_ref().and_then(|fleet| fleet.clusters.get(&self.name));
+        let (aliases, images) = (described.iter().flat_map(|it| &it.aliases), self.settings.images.entries().iter());
+        json!({
+            "name": *self.name,
+            "labels": self.settings.labels_of(&self.name).to_json(),
+            "aliases": aliases.map(SmolStr::as_str).collect::<Vec<_>>(),
+            "context": described.and_then(|cluster| cluster.context.as_deref()),
+            "kubernetes": self.settings.rules.release.to_string(),
+            "layers": self.layers(),
+            "packs": self.packs.iter().map(|(name, version)| (name.as_str(), version)).collect::<BTreeMap<_, _>>(),
+            "images": images.map(|image| (image.key.as_str(), image.node.text())).collect::<BTreeMap<_, _>>(),
+        })
+    }
+}

@@ -1,0 +1,161 @@
+//! Changes one value in the text of a YAML or JSON document, and leaves every other byte.
+//!
+//! Each change has a few ways to be written. The one taken is the first after which the text reads as it should, so a
+//! layout that none of them fits is refused, and never damaged.
+
+use std::ops::Range;
+
+use crate::data::node::{Entry, Node};
+use crate::data::source::{Role, Sources};
+use crate::data::yaml;
+
+pub struct Text {
+    pub text: String,
+    pub document: Node,
+}
+
+/// The bytes to replace, and with what.
+type Splice = (Range<usize>, String);
+
+impl Text {
+    /// Sets `key` in the map under `section`.
+    pub fn set_in_map(&mut self, section: &str, key: &str, value: &str) -> Option<()> {
+        let (mut wanted, map) = (self.document.clone(), &self.document[section]);
+        wanted.set_at(&[section, key], value.into());
+        let splices = match map.get(key) {
+            Some(old) => self.replacing(old, value),
+            None if map.is_map() => self.adding(map, key, &value.into()),
+            None => self.starting(section, &wanted[section]),
+        };
+        self.take(splices, &wanted)
+    }
+
+    /// Puts `item` in the list under `section`: in place of the one at `index`, or else first.
+    pub fn set_in_list(&mut self, section: &str, index: Option<usize>, item: &Node) -> Option<()> {
+        let (mut wanted, list) = (self.document.clone(), &self.document[section]);
+        let mut items = list.items().to_vec();
+        items.splice(index.map_or(0..0, |index| index..index + 1), [item.clone()]);
+        wanted.set(section, Node::list(items, list.origin));
+        let splices = match (index.and_then(|index| list.items().get(index)), item.as_str()) {
+            (Some(old), Some(text)) => self.replacing(old, text),
+            (Some(old), None) => self.revising(old, item),
+            (None, _) if list.is_list() => {
+                let starts = [list.items().first().unwrap_or(list), list].map(|node| node.origin.offset());
+                let dash = self.text[..starts[0]].rfind('-').unwrap_or(0);
+                let (item, comma) = (self.flow(item), if list.is_empty() { "" } else { ", " });
+                vec![
+                    (starts[1] + 1..starts[1] + 1, format!("{item}{comma}")),
+                    (dash..dash, format!("- {item}\n{}", self.indent(dash))),
+                ]
+            }
+            (None, _) => self.starting(section, &wanted[section]),
+        };
+        self.take(splices, &wanted)
+    }
+
+    fn take(&mut self, splices: Vec<Splice>, wanted: &Node) -> Option<()> {
+        if self.document != *wanted {
+            *self = splices.into_iter().find_map(|(range, new)| {
+                let text = [self.text.get(..range.start)?, &new, self.text.get(range.end..)?].concat();
+                let source = Sources::default().add("", Role::Project, text.clone());
+                let document = yaml::read_one(&source.text, source.start).ok()?;
+                (document == *wanted).then_some(Text { text, document })
+            })?;
+        }
+        Some(())
+    }
+
+    /// A scalar keeps its kind of quotes, where it can.
+    fn replacing(&self, old: &Node, value: &str) -> Vec<Splice> {
+        let start = old.origin.offset();
+        let rest = self.text.get(start..self.line_end(start)).unwrap_or_default();
+        if let Some(quote) = rest.chars().next().filter(|first| "\"'".contains(*first)) {
+            let end = start + rest[1..].find(quote).map_or(0, |at| at + 2);
+            return vec![(start..end, format!("{quote}{value}{quote}")), (start..end, quoted(value))];
+        }
+        let rest = rest.split(" #").next().unwrap_or(rest);
+        let lengths = [rest.split([',', '}', ']']).next().unwrap_or(rest), rest].map(|text| text.trim_end().len());
+        let forms = [plain(value), quoted(value)];
+        lengths.iter().flat_map(|length| forms.clone().map(|form| (start..start + length, form))).collect()
+    }
+
+    /// For two maps of strings that differ in one entry.
+    fn revising(&self, old: &Node, new: &Node) -> Vec<Splice> {
+        let only_in = |one: &Node, other: &Node| one.entries().iter().find(|it| other[&*it.key] != it.node).cloned();
+        match (only_in(old, new), only_in(new, old)) {
+            (Some(old), Some(new)) => {
+                let with_key = |(range, value): Splice| {
+                    let before = self.text.get(old.origin.offset()..range.start)?.replacen(&*old.key, &new.key, 1);
+                    Some((old.origin.offset()..range.end, before + &value))
+                };
+                self.replacing(&old.node, new.node.text()).into_iter().filter_map(with_key).collect()
+            }
+            (None, Some(new)) => self.adding(old, &new.key, &new.node),
+            _ => Vec::new(),
+        }
+    }
+
+    /// A new entry of `map`: the last if that is simple, or else the first.
+    fn adding(&self, map: &Node, key: &str, value: &Node) -> Vec<Splice> {
+        let entry = format!("{}: {}", self.key(key), self.flow(value));
+        let starts = || map.entries().iter().map(|entry| entry.origin.offset());
+        let Some((first, last)) = starts().min().zip(starts().max()) else {
+            return vec![(map.origin.offset() + 1..map.origin.offset() + 1, entry)];
+        };
+        let indent = self.indent(first);
+        let starts_line = self.text[..first].ends_with(&format!("\n{indent}"));
+        let gap = if starts_line { format!("\n{indent}") } else { " ".to_owned() };
+        vec![
+            (self.line_end(last)..self.line_end(last), format!("\n{indent}{entry}")),
+            (first..first, format!("{entry}\n{indent}")),
+            (first..first, format!("{entry},{gap}")),
+        ]
+    }
+
+    /// The document's key `section`, which is missing or has no value, with the one entry or item of `value`.
+    fn starting(&self, section: &str, value: &Node) -> Vec<Splice> {
+        let entry = |entry: &Entry| format!("\n  {}: {}", self.key(&entry.key), self.flow(&entry.node));
+        let items = value.items().iter().map(|item| format!("\n  - {}", self.flow(item)));
+        let body: String = value.entries().iter().map(entry).chain(items).collect();
+        if let Some(empty) = self.document.entry(section) {
+            let (end, null) = (self.line_end(empty.origin.offset()), self.replacing(&empty.node, ""));
+            return [(end..end, body)].into_iter().chain(null.into_iter().map(|it| (it.0, self.flow(value)))).collect();
+        }
+        let end = self.text.trim_end().len();
+        let ends = [end, self.text.len()].map(|end| (end..end, format!("\n{section}:{body}")));
+        ends.into_iter().chain(self.adding(&self.document, section, value)).collect()
+    }
+
+    fn flow(&self, node: &Node) -> String {
+        let entries = node.entries().iter().map(|it| format!("{}: {}", self.key(&it.key), self.flow(&it.node)));
+        let inner = entries.chain(node.items().iter().map(|item| self.flow(item))).collect::<Vec<_>>().join(", ");
+        match node.as_str() {
+            Some(text) => quoted(text),
+            None if node.is_list() => format!("[{inner}]"),
+            None => format!("{{{inner}}}"),
+        }
+    }
+
+    /// A file of JSON stays one.
+    fn key(&self, key: &str) -> String {
+        if self.text.trim_start().starts_with('{') { quoted(key) } else { plain(key) }
+    }
+
+    fn line_end(&self, offset: usize) -> usize {
+        self.text.get(offset..).and_then(|rest| rest.find('\n')).map_or(self.text.len(), |at| offset + at)
+    }
+
+    /// Spaces up to the column of `offset`.
+    fn indent(&self, offset: usize) -> String {
+        " ".repeat(self.text[..offset].chars().rev().take_while(|c| *c != '\n').count())
+    }
+}
+
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+/// With quotes only if it needs them.
+fn plain(text: &str) -> String {
+    yaml::to_string(&text.into()).trim_end().to_owned()
+}
