@@ -15,6 +15,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: opless-observer
+# The name that `--rbac` printed.
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: opless-observe}
 subjects:
   - {kind: ServiceAccount, name: opless-observer, namespace: opless}

@@ -7,13 +7,14 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 use smol_str::SmolStr;
 
-use super::clusters::{Choice, ClusterFlags, Place, Session};
+use super::clusters::{Choice, ClusterFlags, Place, Session, unnamed_cluster};
 use super::flags::Flags;
 use super::progress::Progress;
 use super::{Console, Exit};
 use crate::analysis::adopt::{self, Adoption};
 use crate::data::diagnostic::{self, Diagnostics, has_errors};
 use crate::io::files::Files;
+use crate::io::threads;
 
 const EXAMPLES: &str = "Examples:
   opless adopt
@@ -86,21 +87,24 @@ impl Adopt {
         let request = self.flags.request();
         let project = request.load(&self.paths, files)?;
         let rendering = request.render(&project, files)?;
-        let default = &project.settings.cluster;
+        let settings = &project.settings;
         // A cluster that has no place is a hazard, so it needs no warning.
         let (places, _) = self.clusters.places(&Choice {
             known: rendering.clusters.iter().map(SmolStr::as_str).collect(),
-            default,
+            settings,
             selected: self.flags.cluster.as_deref(),
             lack: "manifests",
             optional: &|_| true,
         })?;
         let (session, progress) = (Session::new()?, Progress::default());
-        let readers =
-            places.iter().map(|(cluster, place)| self.clusters.open(cluster, place, &session, files, &progress));
-        let readers = readers.collect::<Result<Vec<_>, _>>()?;
-        let by_cluster = places.keys().zip(readers.iter().map(|reader| &**reader as _)).collect();
-        let mut adoption = Adoption::new(&project, &rendering, &by_cluster)?;
+        let readers = self.clusters.open_all(&places, settings, &session, files, &progress)?;
+        // A script for only some of the clusters could be taken for the whole.
+        if !readers.errors.is_empty() {
+            return Err(readers.errors);
+        }
+        let open = readers.by_cluster();
+        let mut adoption = threads::for_clusters(open.len(), || Adoption::new(&project, &rendering, &open))?;
+        drop(readers);
         if self.flags.strict {
             diagnostic::make_strict(&mut adoption.remarks);
         }
@@ -108,6 +112,6 @@ impl Adopt {
             return Err(adoption.remarks);
         }
         adoption.remarks.extend(rendering.remarks.iter().cloned());
-        Ok(Found { adoption, places, default_cluster: default.clone() })
+        Ok(Found { adoption, places, default_cluster: unnamed_cluster(settings) })
     }
 }

@@ -19,7 +19,7 @@ use crate::io::load::read_snapshots;
 #[command(next_help_heading = "Clusters")]
 pub struct ClusterFlags {
     /// The kubeconfig context of the default or selected cluster, or of CLUSTER; `CLUSTER=` is the current one;
-    /// repeatable [default: the current context, or the pod's account, for the default cluster]
+    /// repeatable [default: the cluster's `context` in the project; for the default cluster, the current one or the pod's account]
     #[arg(long, value_name = "[CLUSTER=]NAME")]
     pub context: Vec<String>,
     /// Read a `kubectl get -o yaml` dump in place of a cluster; - is standard input; repeatable
@@ -45,10 +45,27 @@ pub enum Place {
     Dumps(Vec<PathBuf>),
 }
 
+/// The clusters that could be opened, and the errors of the others.
+pub struct Readers<'a> {
+    open: BTreeMap<&'a SmolStr, Box<dyn Reader + 'a>>,
+    pub errors: Diagnostics,
+}
+
+impl Readers<'_> {
+    pub fn by_cluster(&self) -> BTreeMap<&SmolStr, &dyn Reader> {
+        self.open.iter().map(|(cluster, reader)| (*cluster, &**reader as _)).collect()
+    }
+}
+
+/// The cluster that reports leave unnamed. In a fleet, they name each.
+pub fn unnamed_cluster(settings: &Settings) -> SmolStr {
+    if settings.fleet.is_some() { SmolStr::default() } else { settings.cluster.clone() }
+}
+
 /// The clusters that a command could read.
 pub struct Choice<'a> {
     pub known: Vec<&'a str>,
-    pub default: &'a str,
+    pub settings: &'a Settings,
     /// What `--cluster` names.
     pub selected: Option<&'a str>,
     /// What a cluster lacks if it is not among `known`, such as "manifests".
@@ -71,11 +88,28 @@ impl ClusterFlags {
     /// The place of each cluster that has one, and a warning for each that has none. No context is ever guessed for a
     /// cluster other than the default one, and none at all beside `--from`.
     pub fn places(&self, choice: &Choice) -> Result<(BTreeMap<SmolStr, Place>, Diagnostics), Diagnostics> {
-        choice.selected.map(|selected| choice.require(selected)).transpose()?;
+        let (settings, fleet) = (choice.settings, choice.settings.fleet.as_deref());
+        let selected = choice.selected.map(|name| settings.own_name(name));
+        selected.map(|selected| choice.require(selected)).transpose()?;
+        if choice.known.is_empty() {
+            return Err(
+                Diagnostic::error(format!("the project has no {} for any selected cluster", choice.lack)).into()
+            );
+        }
+        let is_described = |cluster: &str| fleet.is_some_and(|fleet| fleet.find(cluster).is_some());
+        let unnamed = selected.or(settings.only_selected().map(SmolStr::as_str)).unwrap_or(&settings.cluster);
         let split = |flag: &str| {
-            let named = flag.split_once('=').filter(|(cluster, _)| is_cluster_name(cluster));
-            let (cluster, value) = named.unwrap_or((choice.selected.unwrap_or(choice.default), flag));
-            choice.require(cluster).map(|()| (SmolStr::from(cluster), value.to_owned()))
+            let named = flag.split_once('=').filter(|(cluster, _)| is_cluster_name(cluster) || is_described(cluster));
+            if named.is_none() && fleet.is_some() && !choice.known.contains(&unnamed) {
+                let error = Diagnostic::error(format!("nothing says which cluster {} is for", quote(flag)));
+                return Err(error.hint("write `CLUSTER=` before it, or select one with `--cluster`"));
+            }
+            let (cluster, value) =
+                named.map_or((unnamed, flag), |(cluster, value)| (settings.own_name(cluster), value));
+            if settings.is_selected(cluster) || !is_described(cluster) {
+                choice.require(cluster)?;
+            }
+            Ok((SmolStr::from(cluster), value.to_owned()))
         };
         let twice = |cluster: &str| {
             Diagnostic::error(format!("the cluster {cluster} is given twice"))
@@ -95,16 +129,22 @@ impl ClusterFlags {
                 Place::Context(_) => return Err(twice(&cluster).into()),
             }
         }
-        if self.from.is_empty() && choice.known.contains(&choice.default) {
-            places.entry(choice.default.into()).or_insert(Place::Context(None));
+        for cluster in choice.known.iter().filter(|_| self.from.is_empty()) {
+            let stated = fleet.and_then(|fleet| fleet.clusters.get(*cluster)?.context.as_deref());
+            if stated.is_some() || *cluster == settings.cluster {
+                places.entry((*cluster).into()).or_insert(Place::Context(stated.map(str::to_owned)));
+            }
         }
 
-        let is_selected = |cluster: &str| choice.selected.is_none_or(|selected| selected == cluster);
+        let is_selected = |cluster: &str| settings.is_selected(cluster) && selected.is_none_or(|it| it == cluster);
         places.retain(|cluster, _| is_selected(cluster));
         let unread = choice.known.iter().filter(|cluster| is_selected(cluster) && !places.contains_key(**cluster));
         let unread = unread.filter(|cluster| places.is_empty() || !(choice.optional)(cluster));
         let remark = |cluster: &&str| {
-            let hint = format!("pass `--context {cluster}=NAME` or `--from {cluster}=FILE`");
+            let mut hint = format!("pass `--context {cluster}=NAME` or `--from {cluster}=FILE`");
+            if is_described(cluster) && self.from.is_empty() {
+                hint = format!("give it a `context` under `clusters`, or {hint}");
+            }
             match places.is_empty() {
                 true => Diagnostic::error(format!("nothing says where to read the cluster {cluster}")).hint(hint),
                 false => Diagnostic::warning(format!("the cluster {cluster} is not read"))
@@ -115,9 +155,30 @@ impl ClusterFlags {
         if places.is_empty() && !remarks.is_empty() { Err(remarks) } else { Ok((places, remarks)) }
     }
 
-    pub fn open<'a>(
+    /// One after the other and before any progress is shown, since credential plugins may prompt. Only in a fleet do
+    /// the others go on when one fails.
+    pub fn open_all<'a>(
         &self,
-        cluster: &SmolStr,
+        places: &'a BTreeMap<SmolStr, Place>,
+        settings: &Settings,
+        session: &'a Session,
+        files: &Files,
+        progress: &'a Progress,
+    ) -> Result<Readers<'a>, Diagnostics> {
+        let mut readers = Readers { open: BTreeMap::new(), errors: Vec::new() };
+        for (cluster, place) in places {
+            match self.open(cluster, place, session, files, progress) {
+                Ok(reader) => _ = readers.open.insert(cluster, reader),
+                Err(errors) if settings.fleet.is_none() => return Err(errors),
+                Err(errors) => readers.errors.extend(errors.into_iter().map(|it| settings.in_cluster(it, cluster))),
+            }
+        }
+        if readers.open.is_empty() && !readers.errors.is_empty() { Err(readers.errors) } else { Ok(readers) }
+    }
+
+    fn open<'a>(
+        &self,
+        cluster: &'a SmolStr,
         place: &Place,
         session: &'a Session,
         files: &Files,
@@ -131,7 +192,7 @@ impl ClusterFlags {
             #[cfg(feature = "cluster")]
             Place::Context(name) => {
                 let limit = std::time::Duration::from_secs(self.timeout.into());
-                let show = Box::new(|text: &str| progress.show(text));
+                let show = Box::new(|objects| progress.read(cluster, objects));
                 let live = crate::io::cluster::Live::connect(session, cluster, name.as_deref(), limit, show)?;
                 Ok(Box::new(live.within(&self.only_namespaces)))
             }
@@ -152,6 +213,8 @@ impl Session {
     pub fn new() -> Result<Session, Diagnostic> {
         Ok(Session)
     }
+
+    pub fn forget(&self) {}
 }
 
 #[cfg(not(feature = "cluster"))]

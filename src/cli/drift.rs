@@ -6,16 +6,18 @@ use clap::Args;
 use serde_json::json;
 use smol_str::SmolStr;
 
-use super::clusters::{Choice, ClusterFlags, Session};
+use super::clusters::{Choice, ClusterFlags, Session, unnamed_cluster};
 use super::flags::Flags;
 use super::progress::Progress;
 use super::{Console, Exit, Format};
 use crate::analysis::drift;
 use crate::data::diagnostic::{Diagnostics, Severity, count, has_errors};
 use crate::io::files::Files;
+use crate::io::threads;
 
 const EXAMPLES: &str = "Examples:
   opless drift
+  opless drift --clusters env=prod
   opless drift --context west=prod-west --format json
   kubectl get deployments,services -A -o yaml --show-managed-fields | opless drift --from -";
 
@@ -52,6 +54,7 @@ impl Drift {
             })?;
         }
         let (drift, default_cluster) = found?;
+        let is_partial = has_errors(&drift.remarks);
         if self.format == Format::Text {
             console.report(drift.remarks);
             console.print(&drift::text(&drift.findings, &default_cluster))?;
@@ -60,38 +63,48 @@ impl Drift {
             } else {
                 format!("drift in {}", count(drift.findings.len(), "object"))
             };
-            console.say(&format!("{verdict}; {} compared", count(drift.compared, "manifest")));
+            let scope = if is_partial { " in the clusters that were read" } else { "" };
+            console.say(&format!("{verdict}{scope}; {} compared", count(drift.compared, "manifest")));
         }
-        Ok(if drift.findings.is_empty() { Exit::Fine } else { Exit::Differences })
+        Ok(if is_partial {
+            Exit::Error
+        } else if drift.findings.is_empty() {
+            Exit::Fine
+        } else {
+            Exit::Differences
+        })
     }
 
-    /// The drift, and the name of the default cluster.
+    /// The drift, and the cluster that goes unnamed. The errors of a fleet's clusters that cannot be read are remarks.
     fn find(&self, files: &Files) -> Result<(drift::Drift, SmolStr), Diagnostics> {
         let request = self.flags.request();
         let project = request.load(&self.paths, files)?;
         let rendering = request.render(&project, files)?;
-        let default = &project.settings.cluster;
+        let settings = &project.settings;
         let (places, mut remarks) = self.clusters.places(&Choice {
             known: rendering.clusters.iter().map(SmolStr::as_str).collect(),
-            default,
+            settings,
             selected: self.flags.cluster.as_deref(),
             lack: "manifests",
             optional: &|cluster| rendering.of_cluster(cluster).is_empty(),
         })?;
-        let (session, progress, mut drift) = (Session::new()?, Progress::default(), drift::Drift::default());
-        let readers =
-            places.iter().map(|(cluster, place)| self.clusters.open(cluster, place, &session, files, &progress));
-        for (cluster, reader) in places.keys().zip(readers.collect::<Result<Vec<_>, _>>()?) {
-            drift.add(&project, &rendering, cluster, &*reader)?;
+        let (session, progress) = (Session::new()?, Progress::default());
+        let readers = self.clusters.open_all(&places, settings, &session, files, &progress)?;
+        let open = readers.by_cluster();
+        let (mut drift, errors) = threads::for_clusters(open.len(), || drift::Drift::find(&project, &rendering, &open));
+        let is_fatal = !errors.is_empty() && (settings.fleet.is_none() || errors.len() >= open.len());
+        let errors: Diagnostics = readers.errors.iter().cloned().chain(errors).collect();
+        if is_fatal {
+            return Err(errors);
         }
         remarks.append(&mut drift.remarks);
         for remark in remarks.iter_mut().filter(|_| self.flags.strict) {
             remark.severity = Severity::Error;
         }
         if has_errors(&remarks) {
-            return Err(remarks);
+            return Err([errors, remarks].concat());
         }
-        drift.remarks = rendering.remarks.iter().cloned().chain(remarks).collect();
-        Ok((drift, default.clone()))
+        drift.remarks = rendering.remarks.iter().cloned().chain(remarks).chain(errors).collect();
+        Ok((drift, unnamed_cluster(settings)))
     }
 }

@@ -24,3 +24,13 @@ pub fn run<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Diagnostic> {
         Err(why) => Err(Diagnostic::error(format!("cannot start a thread: {why}"))),
     }
 }
+
+/// Runs `work`, which waits for that many `clusters` side by side, with a thread for each, up to a limit.
+pub fn for_clusters<T: Send>(clusters: usize, work: impl FnOnce() -> T + Send) -> T {
+    const AT_A_TIME: usize = 16;
+    let threads = clusters.min(AT_A_TIME);
+    match (threads > rayon::current_num_threads()).then(|| builder().num_threads(threads).build()) {
+        Some(Ok(pool)) => pool.install(work),
+        _ => work(),
+    }
+}

@@ -114,10 +114,10 @@ impl Adoption {
         rendering: &Rendering,
         readers: &BTreeMap<&SmolStr, &dyn Reader>,
     ) -> Result<Adoption, Diagnostics> {
-        let mut all = Adoption::default();
-        for cluster in &rendering.clusters {
-            let mut findings = Findings { cluster, all: &mut all };
-            match readers.get(cluster) {
+        let judged = observe::ask_all(rendering.clusters.iter().map(|it| (it, readers.get(it))), |cluster, reader| {
+            let mut own = Adoption::default();
+            let mut findings = Findings { cluster, all: &mut own };
+            match reader {
                 Some(reader) => judge(project, rendering, *reader, &mut findings)?,
                 None if rendering.of_cluster(cluster).is_empty() => {}
                 None => {
@@ -126,6 +126,14 @@ impl Adoption {
                     findings.hazard(Class::Unread, None, format!("the cluster {cluster} is not read"), Some(&hint));
                 }
             }
+            Ok(own)
+        });
+        let mut all = Adoption::default();
+        for own in judged.map_err(|failure| failure.errors)? {
+            all.objects.extend(own.objects);
+            all.hazards.extend(own.hazards);
+            all.steps.extend(own.steps);
+            all.remarks.extend(own.remarks);
         }
         stated::find(project, rendering, readers, &mut all)?;
         let waits = rendering.waits.iter().filter(|wait| wait.holds() && readers.keys().any(|own| wait.reaches(own)));

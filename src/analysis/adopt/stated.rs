@@ -26,7 +26,10 @@ struct Facts {
 
 /// `project`, with each pack's `hazards` as its only templates.
 pub fn with_hazards(project: &Project) -> Project {
-    Project { packs: project.packs.iter().map(|pack| Arc::new(pack.for_hazards())).collect(), ..project.clone() }
+    let packs: Arc<[_]> = project.packs.iter().map(|pack| Arc::new(pack.for_hazards())).collect();
+    let members =
+        project.members.iter().map(|(name, own)| (name.clone(), Project { packs: packs.clone(), ..own.clone() }));
+    Project { members: Arc::new(members.collect()), packs, ..project.clone() }
 }
 
 pub fn find(
@@ -46,7 +49,7 @@ pub fn find(
     let resources = &prepared.resources;
     let mut facts: BTreeMap<&SmolStr, Facts> = readers.keys().map(|cluster| (*cluster, Facts::default())).collect();
     // A render never sees the `status` of an exported resource. It stands in until the cluster gives its own.
-    let exported = project.objects.iter().filter(|object| object.has("status"));
+    let exported = project.each().flat_map(|own| &own.objects).filter(|object| object.has("status"));
     let exported: FxHashMap<Origin, &Node> =
         exported.map(|object| (object["metadata"]["name"].origin, object)).collect();
     for resource in resources {
@@ -94,11 +97,14 @@ pub fn find(
     let judged = read
         .map(|(index, _)| &resources[*index])
         .chain(resources.iter().filter(|own| readers.contains_key(&own.cluster)));
-    let by_name: BTreeMap<String, _> = judged.map(|resource| (resource.id.to_string(), resource)).collect();
+    // In a fleet, one resource is in several clusters, and a diagnostic says which it is about.
+    let by_name: BTreeMap<(String, Option<&SmolStr>), _> =
+        judged.flat_map(|own| [None, Some(&own.cluster)].map(|cluster| ((own.id.to_string(), cluster), own))).collect();
     // A fragment that the ordinary templates use too may repeat one of their warnings.
     let ordinary: BTreeSet<_> = rendering.remarks.iter().map(|remark| (&remark.subject, &remark.message)).collect();
     for stated in run.diagnostics.iter().chain(&run.failures) {
-        let resource = stated.subject.as_deref().and_then(|subject| by_name.get(subject));
+        let resource =
+            stated.subject.as_deref().and_then(|subject| by_name.get(&(subject.to_owned(), stated.clusters.first())));
         let Some(resource) = resource.filter(|_| !ordinary.contains(&(&stated.subject, &stated.message))) else {
             continue;
         };

@@ -42,7 +42,13 @@ pub fn kept(manifest: &Node, live: Option<&Node>) -> Kept {
 /// `manifest` and `live`, each less the fields that the project's `drift.ignore` names.
 pub fn without_ignored(project: &Project, manifest: &Manifest, live: &Node) -> [Node; 2] {
     let applies = |target: &Node| Target(target).matches(&manifest.id, &manifest.cluster, &manifest.node);
-    let paths = project.settings.drift_ignore.iter().filter(|(target, _)| applies(target)).map(|(_, path)| path);
+    let paths = project
+        .of(&manifest.cluster)
+        .settings
+        .drift_ignore
+        .iter()
+        .filter(|(target, _)| applies(target))
+        .map(|(_, path)| path);
     paths.fold([manifest.node.clone(), live.clone()], |sides, path| sides.map(|side| without(&side, &path.0)))
 }
 

@@ -52,8 +52,28 @@ pub struct Drift {
 }
 
 impl Drift {
+    /// The drift of the clusters that can be read, and the errors of the others.
+    pub fn find(
+        project: &Project,
+        rendering: &Rendering,
+        readers: &BTreeMap<&SmolStr, &dyn Reader>,
+    ) -> (Drift, Diagnostics) {
+        let (found, failure) = observe::ask_each(readers.clone(), |cluster, reader| {
+            let mut own = Drift::default();
+            own.add(project, rendering, cluster, reader)?;
+            Ok(own)
+        });
+        let mut all = Drift::default();
+        for own in found {
+            all.findings.extend(own.findings);
+            all.compared += own.compared;
+            all.remarks.extend(own.remarks);
+        }
+        (all, failure.errors)
+    }
+
     /// Adds the findings of one cluster.
-    pub fn add(
+    fn add(
         &mut self,
         project: &Project,
         rendering: &Rendering,
@@ -93,8 +113,9 @@ impl Drift {
                     let schema = schema(project, rendering, manifest);
                     let [rendered, left] = expected::without_ignored(project, manifest, live);
                     let mut differences = compare(&rendered, &left, Some(schema.ty()), &project.sources);
-                    differences
-                        .retain(|it| !stamps.explain(it, live) && !expected::is_substituted(project, &rendered, it));
+                    differences.retain(|it| {
+                        !stamps.explain(it, live) && !expected::is_substituted(project.of(cluster), &rendered, it)
+                    });
                     Ok((!differences.is_empty()).then_some(State::Changed(differences)))
                 }
             }
@@ -132,7 +153,11 @@ impl Drift {
 /// namespaces.
 pub fn places(manifest: &Manifest, project: &Project) -> impl Iterator<Item = ObjectId> {
     let id = &manifest.id;
-    let other = if id.namespace.is_empty() { project.settings.namespace.clone() } else { SmolStr::default() };
+    let other = if id.namespace.is_empty() {
+        project.of(&manifest.cluster).settings.namespace.clone()
+    } else {
+        SmolStr::default()
+    };
     [id.clone(), ObjectId { namespace: other, ..id.clone() }].into_iter()
 }
 
@@ -146,7 +171,7 @@ pub fn schema(project: &Project, rendering: &Rendering, manifest: &Manifest) -> 
             renders.find(|(entry, _)| entry.is(api_version.text(), kind.text()))?.1.as_ref()
         })
     };
-    let known = project.registry.get(api_version.text(), kind.text()).or_else(own);
+    let known = project.of(&manifest.cluster).registry.get(api_version.text(), kind.text()).or_else(own);
     known.cloned().unwrap_or_else(|| Arc::new(KindSchema::unknown(None)))
 }
 
@@ -160,10 +185,11 @@ fn strays(
 ) -> Result<(Vec<Finding>, Option<Diagnostic>), Diagnostic> {
     let inventory = project.observed.clusters.get(cluster).and_then(|state| state.inventory.as_ref());
     let listed = || inventory.into_iter().flat_map(|inventory| &inventory.rendered);
-    let declared = rendering.resources.iter().map(|resource| resource.id.key().into());
+    let resources = || rendering.resources.iter().filter(|resource| observe::reaches(project, resource, cluster));
+    let declared = resources().map(|resource| resource.id.key().into());
     let sought =
         Sought { sources: declared.chain(listed().map(|(source, _)| source.clone())).collect(), ..Sought::default() };
-    let used: BTreeSet<usize> = rendering.resources.iter().map(|resource| resource.pack).collect();
+    let used: BTreeSet<usize> = resources().map(|resource| resource.pack).collect();
     let used: BTreeSet<usize> = used.into_iter().flat_map(|pack| project.with_used(pack)).collect();
     let packs: Vec<&Pack> = used.into_iter().map(|index| &*project.packs[index]).collect();
     let kinds = observe::rendered_kinds(&packs, listed().flat_map(|(_, ids)| ids));

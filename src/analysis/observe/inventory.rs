@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 
 use super::census::{Census, census, rendered_kinds, whole_objects};
 use super::reader::{Kind, Reader, Sought};
-use super::synced;
+use super::{reaches, synced};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::node::Node;
 use crate::engine::pack::Pack;
@@ -69,7 +69,9 @@ impl Parts<'_> {
         let (resources, cluster) = (&self.prepared.resources, self.cluster);
         let prospects = Prospects::new(&self.expansion.waits, resources);
         let is_rendered: FxHashSet<&ObjectId> = self.rendered.iter().map(|manifest| &manifest.id).collect();
-        let failed: FxHashSet<&ObjectId> = self.expansion.failed.iter().map(|index| &resources[*index].id).collect();
+        let failed = self.expansion.failed.iter().map(|index| &resources[*index]);
+        let failed: FxHashSet<&ObjectId> =
+            failed.filter(|it| reaches(self.project, it, cluster)).map(|it| &it.id).collect();
         let mut existing = self.existing(census, &prospects);
         existing.retain(|id, _| !is_rendered.contains(id));
         let is_awaited = |id: &ObjectId, source: Option<&ObjectId>, existing: &BTreeMap<ObjectId, _>| {
@@ -94,7 +96,7 @@ impl Parts<'_> {
         for (id, source) in &existing {
             let (sighting, is_awaited) = (census.manifests.get(id), is_awaited(id, source.as_ref(), &existing));
             let stored = self.pending.get(id).and_then(PreviousManifest::node);
-            let allow = &self.project.settings.removal.allow;
+            let allow = &self.project.of(cluster).settings.removal.allow;
             let is_allowed =
                 allow.iter().any(|it| removal::picks(it, cluster, id, source.as_ref(), stored) == Some(true));
             if !is_awaited && (is_allowed || sighting.is_some_and(|it| it.is_exempt)) {

@@ -6,6 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::census::Census;
+use super::reaches;
+use crate::engine::pack::Pack;
 use crate::engine::project::Project;
 use crate::engine::render::{self, Expansion, Prepared, Wait};
 use crate::engine::snapshot::last_known::{Extent, fill, needed};
@@ -100,8 +102,14 @@ impl<'a> Memory<'a> {
         self.entries.values().map(Vec::len).sum::<usize>() < before
     }
 
-    /// The entries of `cluster` to write: of each, only what `today` lacks.
-    pub fn lapsed(&self, cluster: &str, today: Option<&ClusterState>, expansion: &Expansion) -> Vec<LastKnown> {
+    /// The entries of `cluster` to write: of each, only what `today` lacks. `packs` are those that reach it.
+    pub fn lapsed(
+        &self,
+        cluster: &str,
+        packs: &[&Pack],
+        today: Option<&ClusterState>,
+        expansion: &Expansion,
+    ) -> Vec<LastKnown> {
         let entries = self.of(cluster);
         if entries.is_empty() {
             return Vec::new();
@@ -119,7 +127,9 @@ impl<'a> Memory<'a> {
         let lapsed = |entry: &LastKnown| {
             let items = entry.items.iter().filter_map(|old| {
                 let id = ObjectId::of(old);
-                let Some(fields) = self.fields(&id) else { return self.is_foreign(entry).then(|| old.clone()) };
+                let Some(fields) = fields(packs, &id) else {
+                    return self.is_foreign(entry, cluster).then(|| old.clone());
+                };
                 match today.and_then(|state| state.get(&id)).map(|item| &item.node) {
                     Some(today) => (fill(today, old, &fields, Extent::Whole) != *today).then(|| needed(old, &fields)),
                     None => Some(fill(&Default::default(), old, &fields, Extent::Whole)).filter(|old| !old.is_null()),
@@ -132,19 +142,22 @@ impl<'a> Memory<'a> {
         kept
     }
 
-    /// The last known fields that any pack names for the kind of `id`.
-    fn fields(&self, id: &ObjectId) -> Option<Mask> {
-        let mut fields = Mask::default();
-        let kinds = self.project.packs.iter().flat_map(|pack| &pack.observes);
-        kinds
-            .filter(|it| it.kind == id.kind && group_of(&it.api_version) == id.group)
-            .for_each(|it| fields.extend(&it.last_known));
-        Some(fields).filter(|fields| !fields.is_empty())
+    /// Whether this checkout gives `cluster` no resource of `entry`, and so perhaps not its pack.
+    fn is_foreign(&self, entry: &LastKnown, cluster: &str) -> bool {
+        ObjectId::parse(&entry.run.resource).is_none_or(|id| {
+            !render::removal::declared(&self.prepared.resources, &id)
+                .iter()
+                .any(|it| reaches(self.project, it, cluster))
+        })
     }
+}
 
-    /// Whether this checkout lacks the resource of `entry`, and so perhaps its pack.
-    fn is_foreign(&self, entry: &LastKnown) -> bool {
-        ObjectId::parse(&entry.run.resource)
-            .is_none_or(|id| render::removal::declared(&self.prepared.resources, &id).is_empty())
-    }
+/// The last known fields that any of `packs` names for the kind of `id`.
+fn fields(packs: &[&Pack], id: &ObjectId) -> Option<Mask> {
+    let mut fields = Mask::default();
+    let kinds = packs.iter().flat_map(|pack| &pack.observes);
+    kinds
+        .filter(|it| it.kind == id.kind && group_of(&it.api_version) == id.group)
+        .for_each(|it| fields.extend(&it.last_known));
+    Some(fields).filter(|fields| !fields.is_empty())
 }

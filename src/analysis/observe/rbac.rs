@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::json;
 use smol_str::SmolStr;
 
+use super::reach::Reach;
 use super::reader::Kind;
 use super::{census, facts};
 use crate::data::diagnostic::Diagnostic;
@@ -16,13 +17,22 @@ use crate::engine::snapshot::Inventory;
 use crate::kubernetes::plural::guess_plural;
 use crate::kubernetes::schema::{is_crd, table};
 
-/// A ClusterRole, and a warning if it can list Secrets.
+/// A ClusterRole that serves in each selected cluster, and a warning if it can list Secrets.
 ///
 /// With `namespaces`, a Role in each, and a ClusterRole only for the observed kinds that have no namespace.
-pub fn roles(project: &Project, prepared: &Prepared, namespaces: &[SmolStr]) -> (Vec<Node>, Option<Diagnostic>) {
-    let packs = super::packs_in_reach(project, prepared);
-    let listed = project.observed.clusters.values().flat_map(|state| &state.inventory).flat_map(Inventory::entries);
-    let passed = prepared.passed.iter().map(|manifest| (&manifest.id, None));
+pub fn roles(
+    project: &Project,
+    prepared: &Prepared,
+    name: &str,
+    namespaces: &[SmolStr],
+) -> (Vec<Node>, Option<Diagnostic>) {
+    let settings = &project.settings;
+    let clusters = project.each().map(|own| &own.settings.cluster).chain(settings.only_selected());
+    let clusters = clusters.filter(|cluster| settings.is_selected(cluster));
+    let packs: Vec<_> = clusters.flat_map(|cluster| Reach::new(project, prepared, cluster).packs).collect();
+    let states = project.observed.clusters.iter().filter(|(cluster, _)| settings.is_selected(cluster));
+    let listed = states.flat_map(|(_, state)| &state.inventory).flat_map(Inventory::entries);
+    let passed = prepared.passed.iter().filter(|it| settings.is_selected(&it.cluster)).map(|it| (&it.id, None));
     // Seeing that a plain Secret is gone is not worth the right to read them all.
     let known = listed.chain(passed).filter(|(id, source)| source.is_some() || !id.is_secret());
     let rendered = census::rendered_kinds(&packs, known.map(|(id, _)| id));
@@ -42,7 +52,7 @@ pub fn roles(project: &Project, prepared: &Prepared, namespaces: &[SmolStr]) -> 
         let mut role = json!({
             "apiVersion": "rbac.authorization.k8s.io/v1",
             "kind": if namespace.is_some() { "Role" } else { "ClusterRole" },
-            "metadata": {"name": "opless-observe"},
+            "metadata": {"name": name},
             "rules": identity.into_iter().chain(rules).collect::<Vec<_>>(),
         });
         namespace.into_iter().for_each(|namespace| role["metadata"]["namespace"] = namespace.into());
@@ -68,7 +78,7 @@ pub fn roles(project: &Project, prepared: &Prepared, namespaces: &[SmolStr]) -> 
 
 /// From Kubernetes' own table or a CRD among the resources, or else by the convention that CRD generators follow.
 fn plural(project: &Project, kind: &Kind) -> String {
-    let specs = project.objects.iter().filter(|object| is_crd(object)).map(|crd| &crd["spec"]);
+    let specs = project.each().flat_map(|own| &own.objects).filter(|object| is_crd(object)).map(|crd| &crd["spec"]);
     let mut defining =
         specs.filter(|spec| spec["group"].text() == kind.group && spec["names"]["kind"].text() == kind.name);
     let known = table::kind_in_group(&kind.group, &kind.name).map(|builtin| builtin.plural);

@@ -13,7 +13,7 @@ use crate::kubernetes::object::{self, ObjectId, SOURCE_ANNOTATION, group_of};
 use crate::kubernetes::secrets;
 
 /// One cluster. A failure is an error, and never an empty answer.
-pub trait Reader {
+pub trait Reader: Sync {
     /// The UID of `kube-system`, or `NAME/UID` of a team's namespace; `None` if neither can be read.
     fn id(&self) -> Result<Option<SmolStr>, Diagnostic>;
     /// One answer for each request.

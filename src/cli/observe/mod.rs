@@ -18,26 +18,31 @@ use super::flags::Flags;
 use super::progress::Progress;
 use super::{Console, Exit, Format};
 use crate::analysis::observe::{self, Options, Target};
-use crate::data::diagnostic::{Diagnostic, Diagnostics, count, has_errors, make_strict};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, count, has_errors, make_strict, quote};
 use crate::data::node::Node;
+use crate::data::source::Origin;
 use crate::data::yaml;
 use crate::engine::project::{Project, Settings};
 use crate::engine::render::{self, Prepared};
 use crate::engine::snapshot::Observed;
 use crate::io::files::Files;
-use crate::io::load;
 use crate::io::output::folder::Action;
+use crate::io::{load, threads};
+
+const ROLE: &str = "opless-observe";
 
 const EXAMPLES: &str = "Examples:
   opless observe --rbac
   opless observe
+  opless observe --clusters env=prod
   opless observe --context west=prod-west --context east=prod-east
   kubectl get services,deployments -A -o yaml --show-managed-fields | opless observe --from -
   opless observe --watch --exec 'git commit -am \"Update the snapshot\" && git push'";
 
 /// Write each cluster's snapshot: the facts that the templates look up, and what must be held
 ///
-/// The first path under `observed` for each cluster is written, and only if it changes. If a request fails, no file is.
+/// The first path under `observed` for each cluster is written, and only if it changes. If a request fails, no file is;
+/// but in a project with `clusters`, those of the other clusters are.
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Observe {
@@ -56,6 +61,9 @@ pub struct Observe {
     /// Print the ClusterRole that observing needs, or with --only-namespaces the Roles, and read no cluster
     #[arg(long, conflicts_with_all = ["from", "replace", "watch"])]
     rbac: bool,
+    /// With --rbac: the role's name [default: opless-observe, and then -NAME if the project has a `metadata.name`]
+    #[arg(long, value_name = "NAME", requires = "rbac")]
+    role_name: Option<String>,
     /// Save each cluster's own schemas as DIR/CLUSTER.yaml, for the setting `schemas`, and write no snapshot
     #[arg(long, value_name = "DIR", conflicts_with_all = ["from", "rbac", "replace", "watch"])]
     schemas: Option<PathBuf>,
@@ -90,6 +98,9 @@ struct Written {
 struct Round {
     files: Vec<Written>,
     waiting: usize,
+    /// Whether some of a fleet's clusters could not be read. Their errors are among the remarks.
+    #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
+    is_partial: bool,
     remarks: Diagnostics,
 }
 
@@ -124,9 +135,10 @@ impl Observe {
 
     fn print_role(&self, console: &Console) -> Result<Exit, Diagnostics> {
         let settings = self.flags.request().settings(&self.paths, &console.files)?;
-        let snapshots = Snapshots::read(&settings, &console.files)?;
-        let (project, prepared) = self.load(settings, &snapshots, &console.files)?;
-        let (roles, warning) = observe::roles(&project, &prepared, &self.clusters.only_namespaces);
+        let name = self.role_name(&settings)?;
+        let mut snapshots = Snapshots::read(&settings, &console.files)?;
+        let (project, prepared) = self.load(settings, &mut snapshots, &console.files)?;
+        let (roles, warning) = observe::roles(&project, &prepared, &name, &self.clusters.only_namespaces);
         console.report(warning.into_iter().collect());
         match (self.format, &roles[..]) {
             (Format::Text, _) => console.print(&roles.iter().map(yaml::to_string).collect::<Vec<_>>().join("---\n"))?,
@@ -136,16 +148,35 @@ impl Observe {
         Ok(Exit::Fine)
     }
 
+    fn role_name(&self, settings: &Settings) -> Result<String, Diagnostic> {
+        let (name, origin) = match (&self.role_name, settings.name.scalar_text()) {
+            (Some(name), _) => (name.clone(), Origin::NONE),
+            (None, Some(project)) => (format!("{ROLE}-{project}"), settings.name.origin),
+            (None, None) => return Ok(ROLE.to_owned()),
+        };
+        // The API server's rule for the names of roles.
+        if ["", ".", ".."].contains(&name.as_str()) || name.contains(['/', '%']) {
+            let error = Diagnostic::error(format!("{} cannot be the name of a role", quote(&name))).at(origin);
+            return Err(error.hint("give `--role-name` a name without `/` or `%`"));
+        }
+        Ok(name)
+    }
+
     /// The project with its old snapshots, which may be missing. It is an error unless every resource is valid.
     fn load(
         &self,
         mut settings: Settings,
-        snapshots: &Snapshots,
+        snapshots: &mut Snapshots,
         files: &Files,
     ) -> Result<(Project, Prepared), Diagnostics> {
-        let observed = Observed::new(&snapshots.files(&|_| true)?, &settings.cluster)?;
+        let mut observed = Observed::new(&snapshots.files(&|_| true)?, &settings.cluster)?;
         settings.replaced.extend(settings.observed.drain(..).map(|listed| listed.file.path));
-        let project = Project { observed: Arc::new(observed), ..load::project(settings, files)? };
+        let project = load::project(settings, files)?;
+        if project.members.keys().any(|cluster| !project.settings.is_selected(cluster)) {
+            snapshots.add_unselected(&project.settings, files);
+            observed = Observed::new(&snapshots.files(&|_| true)?, &project.settings.cluster)?;
+        }
+        let project = Project { observed: Arc::new(observed), ..project };
         let prepared = render::prepare(&project, self.flags.allow_empty);
         if has_errors(&prepared.diagnostics) { Err(prepared.diagnostics) } else { Ok((project, prepared)) }
     }
@@ -154,13 +185,16 @@ impl Observe {
     fn round(&self, session: &Session, files: &Files, replace: bool) -> Result<Round, Diagnostics> {
         let settings = self.flags.request().settings(&self.paths, files)?;
         if settings.observed.is_empty() {
-            let hint = "add `observed: [observed.yaml]` to opless.yaml, or pass `--observed PATH`";
+            let hint = match settings.fleet {
+                Some(_) => "give each of the `clusters` a file, as in `observed: [observed/NAME.yaml]`",
+                None => "add `observed: [observed.yaml]` to opless.yaml, or pass `--observed PATH`",
+            };
             return Err(Diagnostic::error("the project names no snapshot to write").hint(hint).into());
         }
         let mut snapshots = Snapshots::read(&settings, files)?;
         let (places, mut remarks) = self.clusters.places(&Choice {
             known: snapshots.own.keys().map(SmolStr::as_str).collect(),
-            default: &settings.cluster,
+            settings: &settings,
             selected: self.flags.cluster.as_deref(),
             lack: "path under `observed`",
             optional: &|_| false,
@@ -168,30 +202,37 @@ impl Observe {
         for (_, file) in snapshots.own.iter_mut().filter(|(cluster, _)| replace && places.contains_key(*cluster)) {
             file.old = Ok(file.documents().to_vec());
         }
-        let (project, prepared) = self.load(settings, &snapshots, files)?;
+        let (project, prepared) = self.load(settings, &mut snapshots, files)?;
 
-        // Credential plugins may prompt, so all connect before any progress is shown.
         let progress = Progress::default();
-        let readers =
-            places.iter().map(|(cluster, place)| self.clusters.open(cluster, place, session, files, &progress));
-        let readers: Vec<_> = readers.collect::<Result<_, _>>()?;
+        let readers = self.clusters.open_all(&places, &project.settings, session, files, &progress)?;
         progress.show(&format!("expanding {}", count(prepared.resources.len(), "resource")));
-        let targets: Vec<Target> = (places.keys().zip(&readers))
+        let mut targets: Vec<Target> = (readers.by_cluster().into_iter())
             .map(|(cluster, reader)| Target {
                 cluster: cluster.clone(),
-                reader: &**reader,
+                reader,
                 old: snapshots.own[cluster].documents(),
             })
             .collect();
-        let others = snapshots.files(&|cluster| !places.contains_key(cluster))?;
-        let observation = observe::observe(
-            &project,
-            &prepared,
-            &targets,
-            &others,
-            Options { all: self.all, replace, forget: self.forget },
-        )?;
+        let (options, mut errors) = (Options { all: self.all, replace, forget: self.forget }, readers.errors.clone());
+        // When a cluster fails, the others start again, since what they look up in it must come from its old snapshot.
+        let observation = loop {
+            session.forget();
+            let others = snapshots.files(&|cluster| !targets.iter().any(|target| target.cluster == cluster))?;
+            let work = || observe::observe(&project, &prepared, &targets, &others, options);
+            let failure = match threads::for_clusters(targets.len(), work) {
+                Ok(observation) => break observation,
+                Err(failure) => failure,
+            };
+            errors.extend(failure.errors);
+            targets.retain(|target| !failure.clusters.contains(&target.cluster));
+            if project.settings.fleet.is_none() || failure.clusters.is_empty() || targets.is_empty() {
+                return Err(errors);
+            }
+        };
 
+        let is_partial = !errors.is_empty();
+        remarks.extend(errors);
         remarks.extend(observation.remarks);
         if self.flags.strict {
             make_strict(&mut remarks);
@@ -206,7 +247,7 @@ impl Observe {
             Ok(Written { cluster: target.cluster.clone(), name: files.name(&file.path), action, snapshot })
         };
         let written = targets.iter().zip(observation.snapshots).map(write).collect::<Result<_, Diagnostic>>()?;
-        Ok(Round { files: written, waiting: observation.waiting, remarks })
+        Ok(Round { files: written, waiting: observation.waiting, is_partial, remarks })
     }
 }
 

@@ -3,21 +3,24 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::json;
 use smol_str::SmolStr;
 
 use super::Observe;
 use super::snapshots::Snapshots;
+use crate::analysis::observe::{Reader, ask_each};
 use crate::cli::clusters::{Choice, Session};
 use crate::cli::progress::Progress;
 use crate::cli::{Console, Exit, Format};
-use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
+use crate::data::node::Node;
 use crate::data::yaml;
 use crate::engine::project::Project;
 use crate::io::files::describe;
-use crate::io::load;
 use crate::io::output::folder::write_atomically;
+use crate::io::{load, threads};
 use crate::kubernetes::object::group_of;
 use crate::kubernetes::schema::openapi;
 
@@ -30,28 +33,39 @@ impl Observe {
         let mut settings = self.flags.request().settings(&self.paths, files)?;
         let snapshots = Snapshots::read(&settings, files)?;
         let named = self.clusters.context.iter().filter_map(|flag| Some(flag.split_once('=')?.0));
+        let mut known: BTreeSet<&str> = snapshots.own.keys().map(SmolStr::as_str).collect();
+        known.extend(named.map(|cluster| settings.own_name(cluster)));
+        match &settings.fleet {
+            Some(fleet) => known.extend(fleet.clusters.keys().map(SmolStr::as_str)),
+            None => _ = known.insert(&settings.cluster),
+        }
         let (places, mut remarks) = self.clusters.places(&Choice {
-            known: snapshots.own.keys().map(SmolStr::as_str).chain(named).chain([settings.cluster.as_str()]).collect(),
-            default: &settings.cluster,
+            known: known.into_iter().collect(),
+            settings: &settings,
             selected: self.flags.cluster.as_deref(),
             lack: "path under `observed`",
-            optional: &|_| true,
+            optional: &|_| settings.fleet.is_none(),
         })?;
         settings.replaced.extend(settings.observed.drain(..).map(|listed| listed.file.path).chain([folder.to_owned()]));
         settings.schemas.clear();
+        Arc::make_mut(&mut settings.parts).iter_mut().for_each(|part| _ = part.document.remove("schemas"));
         let project = load::project(settings, files)?;
-        let kinds = kinds(&project);
-        let api_versions: BTreeSet<&str> = kinds.iter().map(|(api_version, _)| *api_version).collect();
 
         let (session, progress, mut saved) = (Session::new()?, Progress::default(), Vec::new());
-        for (cluster, place) in &places {
-            let reader = self.clusters.open(cluster, place, &session, files, &progress)?;
-            let documents = reader.openapi(&api_versions)?;
-            let document = openapi::trimmed(&documents, |api_version, kind| kinds.contains(&(api_version, kind)));
-            let lacking = kinds.iter().filter(|(api_version, kind)| !openapi::defines(&document, api_version, kind));
-            remarks.extend(lacking.map(|(api_version, kind)| {
-                Diagnostic::note(format!("the cluster {cluster} does not serve {api_version} {kind}"))
-            }));
+        let readers = self.clusters.open_all(&places, &project.settings, &session, files, &progress)?;
+        let read = |cluster, reader: &dyn Reader| {
+            let (document, notes) = schemas(&project, cluster, reader)?;
+            Ok((cluster, document, notes))
+        };
+        let open = readers.by_cluster();
+        let (documents, failure) = threads::for_clusters(open.len(), || ask_each(open, read));
+        let errors = [readers.errors.clone(), failure.errors].concat();
+        if !errors.is_empty() && (project.settings.fleet.is_none() || documents.is_empty()) {
+            return Err(errors);
+        }
+        remarks.extend(errors);
+        for (cluster, document, notes) in documents {
+            remarks.extend(notes);
             let path = folder.join(format!("{cluster}.yaml"));
             let old = fs::read(&path).ok();
             if old.as_ref().is_some_and(|old| !old.starts_with(HEADER.trim_end().as_bytes())) {
@@ -60,8 +74,9 @@ impl Observe {
             }
             let text = HEADER.to_owned() + &yaml::to_string(&document);
             let verb = old.map_or("created", |old| if old == text.as_bytes() { "unchanged" } else { "updated" });
-            saved.push((cluster, path, text, verb));
+            saved.push((cluster.clone(), path, text, verb));
         }
+        drop(readers);
         drop(progress);
 
         for (_, path, text, verb) in saved.iter().filter(|(.., verb)| *verb != "unchanged") {
@@ -72,29 +87,51 @@ impl Observe {
                 console.say(&format!("{verb} {}", files.name(path)));
             }
         }
+        let exit = if has_errors(&remarks) { Exit::Error } else { Exit::Fine };
         match self.format {
             Format::Text => console.report(remarks),
             Format::Json => {
                 let saved = saved.iter().map(
-                    |(cluster, path, _, verb)| json!({"cluster": ***cluster, "file": files.name(path), "result": verb}),
+                    |(cluster, path, _, verb)| json!({"cluster": **cluster, "file": files.name(path), "result": verb}),
                 );
                 console.print_json(
                     &json!({"schemas": saved.collect::<Vec<_>>(), "diagnostics": console.json(&remarks)}),
                 )?;
             }
         }
-        Ok(Exit::Fine)
+        Ok(exit)
     }
 }
 
-/// The `apiVersion` and `kind` of each object that passes through, and of all that the packs in use may render. A kind
-/// whose CRD the project applies is left out: a saved schema would win over a change to that CRD.
-fn kinds(project: &Project) -> BTreeSet<(&str, &str)> {
-    let declared: BTreeSet<_> = project.objects.iter().map(|it| (it["apiVersion"].text(), it["kind"].text())).collect();
-    let used: Vec<_> = project.packs.iter().filter(|pack| declared.iter().any(|(a, b)| pack.expands(a, b))).collect();
-    let passed = declared.into_iter().filter(|(a, b)| !b.is_empty() && !used.iter().any(|pack| pack.expands(a, b)));
-    let rendered =
-        used.iter().flat_map(|pack| &pack.renders).map(|entry| (&*entry.api_version.text, &*entry.kind.text));
-    let lacks_own_crd = |api_version, kind| project.registry.versions_of(group_of(api_version), kind).is_empty();
-    passed.chain(rendered).filter(|(api_version, kind)| lacks_own_crd(api_version, kind)).collect()
+/// The document for `cluster`, and a note for each kind that it does not serve.
+fn schemas(project: &Project, cluster: &SmolStr, reader: &dyn Reader) -> Result<(Node, Diagnostics), Diagnostic> {
+    let kinds = kinds(project, cluster);
+    let documents = reader.openapi(&kinds.iter().map(|(api_version, _)| *api_version).collect())?;
+    let document = openapi::trimmed(&documents, |api_version, kind| kinds.contains(&(api_version, kind)));
+    let lacking = kinds.iter().filter(|(api_version, kind)| !openapi::defines(&document, api_version, kind));
+    let note = |(api_version, kind): &(&str, &str)| {
+        Diagnostic::note(format!("the cluster {cluster} does not serve {api_version} {kind}"))
+    };
+    let notes = lacking.map(note).collect();
+    Ok((document, notes))
+}
+
+/// The `apiVersion` and `kind` of each object that passes through to `cluster`, and of all that the packs in use may render
+/// there. A kind whose CRD the project applies is left out: a saved schema would win over a change to that CRD.
+fn kinds<'a>(project: &'a Project, cluster: &str) -> BTreeSet<(&'a str, &'a str)> {
+    let mut kinds = BTreeSet::new();
+    for own in project.each() {
+        let is_here = project.members.is_empty() || own.settings.cluster == cluster;
+        let declared: BTreeSet<_> = own.objects.iter().map(|it| (it["apiVersion"].text(), it["kind"].text())).collect();
+        let packs = own.own_packs().filter(|(_, pack)| is_here || pack.is_cross_cluster);
+        let used = packs.filter(|(_, pack)| declared.iter().any(|(a, b)| pack.expands(a, b)));
+        let used: Vec<_> = used.flat_map(|(index, _)| project.with_used(index)).map(|it| &project.packs[it]).collect();
+        let is_passed = |(a, b): &(&str, &str)| is_here && !b.is_empty() && !used.iter().any(|pack| pack.expands(a, b));
+        kinds.extend(declared.into_iter().filter(is_passed));
+        let rendered = used.into_iter().flat_map(|pack| pack.renders.iter().filter(|it| pack.expander_of(it).is_none()));
+        kinds.extend(rendered.map(|it| (&*it.api_version.text, &*it.kind.text)));
+    }
+    kinds
+        .retain(|(api_version, kind)| project.of(cluster).registry.versions_of(group_of(api_version), kind).is_empty());
+    kinds
 }

@@ -28,16 +28,24 @@ pub struct Snapshots {
     pub own: BTreeMap<SmolStr, OwnFile>,
     /// The files that are only ever read.
     pub others: Vec<SnapshotFile>,
+    /// Those of a fleet's clusters that are not selected. They are not read yet.
+    unselected: Vec<SnapshotPath>,
 }
 
 impl Snapshots {
     pub fn read(settings: &Settings, files: &Files) -> Result<Snapshots, Diagnostics> {
         let (mut own, mut others) = (BTreeMap::<SmolStr, OwnFile>::new(), Vec::new());
-        for listed in &settings.observed {
+        let is_selected = |listed: &SnapshotPath| listed.cluster.as_ref().is_none_or(|it| settings.is_selected(it));
+        let (selected, mut unselected): (Vec<_>, Vec<_>) = settings.observed.iter().cloned().partition(is_selected);
+        for listed in &selected {
             let path = &listed.file.path;
             let read = read_one(listed, &settings.cluster, files);
             let named = read.as_ref().ok().and_then(|read| read.first()).map(|file| file.cluster_or(&settings.cluster));
             let cluster = listed.cluster.clone().or(named).unwrap_or_else(|| settings.cluster.clone());
+            if !settings.is_selected(&cluster) {
+                unselected.push(listed.clone());
+                continue;
+            }
             let slot = match own.entry(cluster) {
                 Entry::Vacant(slot) => slot,
                 Entry::Occupied(first) => {
@@ -58,7 +66,15 @@ impl Snapshots {
             let old = read.map(|read| read.into_iter().flat_map(|file| file.documents).collect());
             slot.insert(OwnFile { path: path.clone(), old });
         }
-        Ok(Snapshots { own, others: read_snapshots(&others, files)? })
+        Ok(Snapshots { own, others: read_snapshots(&others, files)?, unselected })
+    }
+
+    /// Adds the files of the other clusters, for packs that cross clusters. A lookup into one that cannot be read waits.
+    pub fn add_unselected(&mut self, settings: &Settings, files: &Files) {
+        let read = |listed: SnapshotPath| {
+            read_snapshots(&[listed], files).ok().filter(|read| Observed::new(read, &settings.cluster).is_ok())
+        };
+        self.others.extend(self.unselected.drain(..).filter_map(read).flatten());
     }
 
     /// The files, as they are now, of the clusters that `wants` takes.

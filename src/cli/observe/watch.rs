@@ -27,6 +27,10 @@ pub fn run(observe: &Observe) -> Result<Exit, Diagnostics> {
         // Each round has sources of its own, or they would pile up.
         let console = Console::default();
         let is_sound = match observe.round(&session, &console.files, observe.replace && is_first) {
+            Ok(round) if round.is_partial && is_first && !session.is_stopped() => {
+                watcher.publish(&round, &console);
+                return Ok(Exit::Error);
+            }
             Ok(round) => watcher.follow(&round, is_first, &console),
             Err(_) if session.is_stopped() => break,
             Err(errors) if is_first => {
@@ -59,17 +63,20 @@ struct Watcher<'a> {
 }
 
 impl Watcher<'_> {
-    /// Reports `round`, runs the command, and watches until another round is due. False if that should come after a
-    /// pause.
-    fn follow(&mut self, round: &Round, is_first: bool, console: &Console) -> bool {
+    /// Reports `round` and runs the command. False if that fails.
+    fn publish(&mut self, round: &Round, console: &Console) -> bool {
         self.report(round.remarks.clone(), console);
         round.list_changes(console);
         if self.observe.format == Format::Json && round.changed().next().is_some() {
             _ = console.print(&format!("{}\n", round.json(console)));
         }
         self.unannounced.extend(round.changed().map(|file| file.name.clone()));
-        if let Err(error) = self.announce() {
-            console.report(error.into());
+        self.announce().map_err(|error| console.report(error.into())).is_ok()
+    }
+
+    /// Publishes `round`, and watches until another round is due. False if that should come after a pause.
+    fn follow(&mut self, round: &Round, is_first: bool, console: &Console) -> bool {
+        if !self.publish(round, console) {
             return false;
         }
         if is_first {
@@ -86,8 +93,9 @@ impl Watcher<'_> {
                 .iter()
                 .any(|(own, query)| *own == cluster && query.kind == object["kind"].text() && query.matches(object))
         };
-        let started = Instant::now();
-        match self.session.watch(Duration::from_secs(self.observe.interval.into()), &is_fact) {
+        // A cluster that could not be read has no watch to say that it is back.
+        let (started, interval) = (Instant::now(), Duration::from_secs(self.observe.interval.into()));
+        match self.session.watch(if round.is_partial { interval.min(LONGEST_PAUSE) } else { interval }, &is_fact) {
             Woken::Due => true,
             // A server that ends every watch at once must not be read without a pause.
             Woken::Ended => started.elapsed() > LONGEST_PAUSE,

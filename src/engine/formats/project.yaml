@@ -18,7 +18,7 @@ properties:
   apiVersion: {type: string, enum: [opless.dev/v1]}
   kind: {type: string, enum: [Project]}
   metadata:
-    description: Only for use as the config of a KRM function.
+    description: Its `name` names the role of `observe --rbac`. The rest is for use as the config of a KRM function.
     type: object
   extends:
     description: Other projects, each a folder or a file. All their settings apply, and then this file's.

@@ -86,6 +86,8 @@ impl PackPath {
 pub struct Settings {
     /// The folder of the project file, if there is one.
     pub root: Option<PathBuf>,
+    /// Its `metadata.name`, or null.
+    pub name: Node,
     pub resources: Vec<Named>,
     pub observed: Vec<SnapshotPath>,
     /// `None` for every built-in pack.
@@ -162,6 +164,7 @@ impl Settings {
         };
         let mut settings = Settings {
             root: Some(root.to_owned()),
+            name: project["metadata"]["name"].clone(),
             resources: project.get("resources").map_or_else(|| vec![root.join(".").into()], paths),
             observed: project["observed"]
                 .items()
@@ -271,6 +274,7 @@ impl Default for Settings {
     fn default() -> Settings {
         Settings {
             root: None,
+            name: Node::default(),
             resources: Vec::new(),
             observed: Vec::new(),
             packs: None,

@@ -6,9 +6,8 @@ mod config;
 mod discovery;
 mod session;
 
-use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
@@ -21,22 +20,21 @@ use self::api::{Api, Failure, Form, escape};
 use self::collection::Collection;
 use self::discovery::{Discovery, Served};
 use crate::analysis::observe::{Keep, Listing, Reader, Request};
-use crate::data::diagnostic::{Diagnostic, count};
+use crate::data::diagnostic::Diagnostic;
 use crate::data::node::Node;
 use crate::data::source::Origin;
 
 /// Lists that are read at one time.
 const PARALLEL: usize = 6;
 
-/// Hears a line that says how far the reading is.
-type Progress<'a> = Box<dyn Fn(&str) + 'a>;
+/// Hears how many more objects have been read.
+type Progress<'a> = Box<dyn Fn(usize) + Sync + 'a>;
 
 pub struct Live<'a> {
     session: &'a Session,
     api: Api,
-    discovery: RefCell<Discovery>,
+    discovery: Mutex<Discovery>,
     progress: Progress<'a>,
-    objects_read: Cell<usize>,
     /// Empty unless the account has rights only in these.
     namespaces: BTreeSet<SmolStr>,
 }
@@ -51,24 +49,12 @@ impl<'a> Live<'a> {
         progress: Progress<'a>,
     ) -> Result<Live<'a>, Diagnostic> {
         let api = session.run(Api::new(cluster, context, limit))?;
-        Ok(Live {
-            session,
-            api,
-            discovery: RefCell::default(),
-            progress,
-            objects_read: Cell::new(0),
-            namespaces: BTreeSet::new(),
-        })
+        Ok(Live { session, api, discovery: Mutex::default(), progress, namespaces: BTreeSet::new() })
     }
 
     /// For an account that has rights only in `namespaces`, if any are given.
     pub fn within(self, namespaces: &[SmolStr]) -> Live<'a> {
         Live { namespaces: namespaces.iter().cloned().collect(), ..self }
-    }
-
-    fn count(&self, objects: usize) {
-        self.objects_read.set(self.objects_read.get() + objects);
-        (self.progress)(&format!("reading cluster {}: {}", self.api.cluster, count(self.objects_read.get(), "object")));
     }
 
     /// The UID of a namespace. `None` if it is forbidden to an account that is known to have few rights.
@@ -98,7 +84,7 @@ impl<'a> Live<'a> {
         for namespace in if is_split { apart.iter().cloned().map(Some).collect() } else { whole } {
             let mut part = request.clone();
             part.scope.namespace = namespace;
-            let collection = Collection::read(&self.api, &part, served.clone(), &|objects| self.count(objects)).await?;
+            let collection = Collection::read(&self.api, &part, served.clone(), &*self.progress).await?;
             listing.items.extend(collection.items.iter().cloned());
             self.session.remember(collection);
         }
@@ -112,7 +98,8 @@ impl<'a> Live<'a> {
         requests: &[Request],
         can_do_without: fn(&Keep) -> bool,
     ) -> Result<Vec<Result<Listing, Diagnostic>>, Diagnostic> {
-        let places = self.session.run(self.discovery.borrow_mut().locate(&self.api, requests))?;
+        let mut discovery = self.discovery.lock().unwrap_or_else(PoisonError::into_inner);
+        let places = self.session.run(discovery.locate(&self.api, requests))?;
         let listings = stream::iter(requests.iter().zip(places)).map(async |(request, served)| {
             let Some(served) = served else {
                 let version = request.versions.first().unwrap_or(&request.kind.group);
@@ -136,7 +123,7 @@ fn is_forbidden(failure: &Failure) -> bool {
 
 impl Reader for Live<'_> {
     fn id(&self) -> Result<Option<SmolStr>, Diagnostic> {
-        self.count(0);
+        (self.progress)(0);
         self.session.run(async {
             match (self.uid("kube-system").await?, self.namespaces.first()) {
                 (None, Some(own)) => Ok(self.uid(own).await?.map(|uid| format!("{own}/{uid}").into())),

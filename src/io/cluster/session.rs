@@ -1,9 +1,10 @@
-//! Runs requests, watches and commands on this thread. One that watches also ends them cleanly on SIGTERM or Ctrl-C.
+//! Runs requests, watches and commands on the calling threads. One that watches also ends them cleanly on SIGTERM or Ctrl-C.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::future::pending;
 use std::io;
 use std::process::{Command, ExitStatus};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -24,7 +25,7 @@ const LONGEST_BURST: Duration = Duration::from_secs(10);
 
 pub struct Session {
     /// What has been read since the last watch. `None` unless this session watches.
-    read: RefCell<Option<Vec<Collection>>>,
+    read: Mutex<Option<Vec<Collection>>>,
     /// How many signals have asked for a stop.
     stops: watch::Sender<u32>,
     runtime: Runtime,
@@ -44,13 +45,13 @@ impl Session {
         let runtime = runtime::Builder::new_current_thread().enable_all().build();
         let runtime =
             runtime.map_err(|error| Diagnostic::error(format!("cannot use the network: {}", describe(&error))))?;
-        Ok(Session { read: RefCell::new(None), stops: watch::Sender::new(0), runtime })
+        Ok(Session { read: Mutex::new(None), stops: watch::Sender::new(0), runtime })
     }
 
     /// A session that remembers what it reads, and that takes over the signals which would end the process.
     pub fn watching() -> Result<Session, Diagnostic> {
         let session = Session::new()?;
-        session.read.replace(Some(Vec::new()));
+        *session.read() = Some(Vec::new());
         session
             .count_stops()
             .map_err(|error| Diagnostic::error(format!("cannot listen for signals: {}", describe(&error))))?;
@@ -97,21 +98,28 @@ impl Session {
 
     pub(super) fn remember(&self, collection: Collection) {
         // Whole objects are read once, to be held; later edits to them change nothing.
-        if let Some(read) =
-            self.read.borrow_mut().as_mut().filter(|_| !matches!(collection.request.keep, Keep::Whole(_)))
-        {
+        if let Some(read) = self.read().as_mut().filter(|_| !matches!(collection.request.keep, Keep::Whole(_))) {
             read.push(collection);
         }
     }
 
+    fn read(&self) -> MutexGuard<'_, Option<Vec<Collection>>> {
+        self.read.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Drops what has been read, so that it is not watched.
+    pub fn forget(&self) {
+        self.take_read();
+    }
+
     /// Drops what has been read, and gives it.
     fn take_read(&self) -> Vec<Collection> {
-        self.read.borrow_mut().as_mut().map(std::mem::take).unwrap_or_default()
+        self.read().as_mut().map(std::mem::take).unwrap_or_default()
     }
 
     /// Drops what has been read, and waits.
     pub fn pause(&self, time: Duration) {
-        self.take_read();
+        self.forget();
         _ = self.run(async {
             sleep(time).await;
             Ok(())

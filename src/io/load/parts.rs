@@ -29,6 +29,7 @@ pub fn settings_in(document: &Node, root: &Path, files: &Files) -> Result<Settin
     let own = Part { path: root.to_owned(), ..Part::default() };
     reader.document(formats::PROJECT.check(document)?, own, Path::new(""), true)?;
     let mut settings = Settings::of_parts(reader.parts, reader.clusters.as_ref(), root)?;
+    settings.name = document["metadata"]["name"].clone();
     for cluster in document["clusters"].entries() {
         let snapshots = cluster.node["observed"].items().iter().map(|path| SnapshotPath {
             cluster: Some(cluster.key.clone()),

@@ -2,6 +2,8 @@
 
 mod adopt;
 mod drift;
+#[cfg(feature = "cluster")]
+mod fleet;
 mod holding;
 #[cfg(feature = "cluster")]
 mod live;

@@ -2,6 +2,7 @@
 
 mod access;
 mod fixtures;
+mod fleet;
 mod holding;
 mod kubeconfig;
 mod kubeslice;

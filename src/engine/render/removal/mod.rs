@@ -20,7 +20,7 @@ pub use guards::picks;
 pub use reasons::{Reasons, declared};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
-pub use unexpanded::unexpanded;
+pub use unexpanded::{unexpanded, unexpanded_in};
 
 use super::prospect::Prospects;
 use super::{Destination, Expansion, Manifest, Options, Prepared, Resource, Wait};

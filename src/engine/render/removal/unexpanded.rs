@@ -11,8 +11,21 @@ use crate::kubernetes::schema::table;
 
 /// The custom resources that are not expanded, by each source that a pack could have given their manifests.
 pub fn unexpanded<'a>(project: &Project, prepared: &'a Prepared) -> FxHashMap<ObjectId, &'a Node> {
+    unexpanded_in(project, prepared, &|_| true)
+}
+
+/// Those of the clusters that `wants` takes.
+pub fn unexpanded_in<'a>(
+    project: &Project,
+    prepared: &'a Prepared,
+    wants: &dyn Fn(&str) -> bool,
+) -> FxHashMap<ObjectId, &'a Node> {
     let mut by_source = FxHashMap::default();
-    let passed = prepared.passed.iter().map(|passed| (project.of(&passed.cluster), &passed.node));
+    let passed = prepared
+        .passed
+        .iter()
+        .filter(|passed| wants(&passed.cluster))
+        .map(|passed| (project.of(&passed.cluster), &passed.node));
     for (project, object) in passed.chain(prepared.local.iter().map(|object| (project, object))) {
         let id = ObjectId::of(object);
         if table::kind_in_group(&id.group, &id.kind).is_some()
