@@ -1,4 +1,5 @@
-# One Application for each cluster that Argo CD knows with this label. Its name there is its name in the project.
+# One Application for each cluster that Argo CD knows with this label. Its name there is its name in the project, or
+# one of its `aliases`. Argo CD's own cluster, in-cluster, has labels only once it has a Secret, as the others do.
 apiVersion: argoproj.io/v1alpha1
 kind: ApplicationSet
 metadata:

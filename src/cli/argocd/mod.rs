@@ -59,7 +59,12 @@ impl Argocd {
                 .print(&project_file(Path::new("")).map_or(String::new(), |file| format!("{}\n", file.display())))?,
             Step::Parameters => {
                 let (settings, _) = settings(&confined(console)?)?;
-                console.print_json(&parameters::announcement(&settings.cluster, &settings.namespace))?;
+                // In a fleet, a default here would replace each cluster's own, if the form were saved with it.
+                let fleet = settings.fleet.as_ref();
+                let cluster =
+                    fleet.is_none_or(|fleet| fleet.find(&settings.cluster).is_some()).then_some(&*settings.cluster);
+                console
+                    .print_json(&parameters::announcement(cluster, fleet.is_none().then_some(&*settings.namespace)))?;
             }
             Step::Generate => generate(console).map_err(in_terms_of_parameters)?,
         }
@@ -76,14 +81,15 @@ fn generate(console: &Console) -> Result<(), Diagnostics> {
     let mut rendering = pruned::render(&project, &request, files)?;
 
     let (application, destination) = (variable("ARGOCD_APP_NAME")?, variable("ARGOCD_APP_NAMESPACE")?);
-    check_destination(&project, &document, &request, &rendering, &destination)?;
+    let cluster = rendering.clusters.first().unwrap_or(&project.settings.cluster).clone();
+    let own = project.of(&cluster);
+    check_destination(own, &document, &request, &rendering, &destination)?;
     limits::refuse_ciphertext(&rendering.manifests)?;
     // `strict` leaves these as warnings, since nothing tells a plugin how the Application applies.
     rendering.remarks.extend(limits::too_large(&rendering.manifests));
 
     let mut source = vec![variable("ARGOCD_APP_SOURCE_REPO_URL")?, variable("ARGOCD_APP_SOURCE_PATH")?];
-    let (cluster, namespace) =
-        (rendering.clusters.first().unwrap_or(&project.settings.cluster), &project.settings.namespace);
+    let (cluster, namespace) = (&cluster, &own.settings.namespace);
     source.extend([cluster, namespace].map(ToString::to_string));
     source.extend(
         request.overrides.set.iter().chain(&request.overrides.packs).chain(&request.overrides.observed).cloned(),
@@ -164,16 +170,20 @@ fn check_destination(
     rendering: &Rendering,
     destination: &str,
 ) -> Result<(), Diagnostic> {
-    let default = &project.settings.namespace;
+    let (settings, default) = (&project.settings, &project.settings.namespace);
     if destination.is_empty()
         || destination == default
         || request.overrides.namespace.is_some()
         || document.has("namespace")
-        || project.settings.parts.iter().any(|part| part.document.has("namespace"))
+        || settings.parts_of(&settings.cluster).into_iter().any(|part| settings.parts[part].document.has("namespace"))
     {
         return Ok(());
     }
-    let resources = rendering.resources.iter().map(|resource| (&resource.id, &resource.node));
+    let resources = rendering
+        .resources
+        .iter()
+        .filter(|it| settings.fleet.is_none() || it.cluster == settings.cluster)
+        .map(|resource| (&resource.id, &resource.node));
     let passed = rendering.manifests.iter().filter(|manifest| manifest.resource.is_none());
     let mut objects = resources.chain(passed.map(|manifest| (&manifest.id, &manifest.node)));
     match objects.find(|(id, node)| id.namespace == *default && !node["metadata"]["namespace"].origin.is_known()) {

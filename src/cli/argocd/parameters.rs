@@ -22,7 +22,7 @@ enum Shape {
 
 /// Each parameter's name, shape and description. All but the last are flags of `render`.
 const KNOWN: [(&str, Shape, &str); 10] = [
-    ("cluster", Shape::Text, "The cluster whose manifests this Application syncs."),
+    ("cluster", Shape::Text, "The cluster whose manifests this Application syncs, by name or alias."),
     ("observed", Shape::List, "Snapshots, each as PATH or CLUSTER=PATH, in place of the project's."),
     ("packs", Shape::List, "Packs, each a folder or builtin:NAME, in place of the project's."),
     ("set", Shape::Map, "Values of packs, by PACK.KEY."),
@@ -161,11 +161,15 @@ impl Given {
 }
 
 /// The parameters as Argo CD's form shows them, with the project's own cluster and namespace as defaults.
-pub fn announcement(cluster: &str, namespace: &str) -> Json {
+pub fn announcement(cluster: Option<&str>, namespace: Option<&str>) -> Json {
     let announce = |(name, shape, tooltip): (&str, Shape, &str)| {
         let mut entry = json!({"name": name, "title": name, "tooltip": tooltip});
         match shape {
-            Shape::Text => entry["string"] = if name == "cluster" { cluster } else { namespace }.into(),
+            Shape::Text => {
+                if let Some(default) = if name == "cluster" { cluster } else { namespace } {
+                    entry["string"] = default.into();
+                }
+            }
             Shape::Switch(default) => {
                 entry["string"] = default.to_string().into();
                 entry["itemType"] = "boolean".into();

@@ -1,6 +1,7 @@
 //! The ways into opless from other tools, as far as they can be tested with only git and sh.
 
 mod argocd;
+mod argocd_fleet;
 mod argocd_sync;
 mod cases;
 mod diff;
