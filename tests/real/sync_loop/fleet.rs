@@ -5,6 +5,7 @@ use crate::support::cluster::merged_kubeconfig;
 use crate::support::integrations::edit;
 
 #[test]
+#[ignore = "needs real programs"]
 fn one_project_drives_two_clusters() {
     let (eu, us, project) = (Cluster::start(), Cluster::start(), shop::project());
     let settings = format!(
