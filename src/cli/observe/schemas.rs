@@ -128,7 +128,8 @@ fn kinds<'a>(project: &'a Project, cluster: &str) -> BTreeSet<(&'a str, &'a str)
         let used: Vec<_> = used.flat_map(|(index, _)| project.with_used(index)).map(|it| &project.packs[it]).collect();
         let is_passed = |(a, b): &(&str, &str)| is_here && !b.is_empty() && !used.iter().any(|pack| pack.expands(a, b));
         kinds.extend(declared.into_iter().filter(is_passed));
-        let rendered = used.into_iter().flat_map(|pack| pack.renders.iter().filter(|it| pack.expander_of(it).is_none()));
+        let rendered =
+            used.into_iter().flat_map(|pack| pack.renders.iter().filter(|it| pack.expander_of(it).is_none()));
         kinds.extend(rendered.map(|it| (&*it.api_version.text, &*it.kind.text)));
     }
     kinds
