@@ -103,8 +103,9 @@ pub fn find(
     // A fragment that the ordinary templates use too may repeat one of their warnings.
     let ordinary: BTreeSet<_> = rendering.remarks.iter().map(|remark| (&remark.subject, &remark.message)).collect();
     for stated in run.diagnostics.iter().chain(&run.failures) {
-        let resource =
-            stated.subject.as_deref().and_then(|subject| by_name.get(&(subject.to_owned(), stated.clusters.first())));
+        let resource = stated.subject.as_deref().and_then(|subject| {
+            by_name.get(&(subject.to_owned(), stated.clusters.as_ref().and_then(|all| all.first())))
+        });
         let Some(resource) = resource.filter(|_| !ordinary.contains(&(&stated.subject, &stated.message))) else {
             continue;
         };
