@@ -23,7 +23,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: observer
-              image: registry.example.com/opless-observer:0.1.0
+              image: registry.example.com/opless-observer:0.2.0
               command: [opless-commit]
               envFrom:
                 - configMapRef: {name: opless-observer}

@@ -158,6 +158,7 @@ impl Scope {
 
 impl Request {
     /// Whether it needs only objects that have opless's label.
+    #[cfg(feature = "cluster")]
     pub fn needs_only_labelled(&self) -> bool {
         matches!(&self.keep, Keep::Identity(sought) if !sought.ids.iter().any(|id| Kind::of_id(id) == self.kind))
     }

@@ -24,6 +24,21 @@ impl Settings {
         let labels = only_name(for_all["cluster"].as_str().unwrap_or(&Settings::default().cluster));
         let applies = |part: &&Part| part.is_for_all() || (fleet.is_none() && part.applies_to(&labels));
         let mut settings = Settings::composed(&parts.iter().filter(applies).collect::<Vec<_>>(), None, root)?;
+        // A guard that picks no cluster guards nothing, and without `clusters` a layer can pick only the one.
+        for part in parts.iter().filter(|part| !part.is_inherited) {
+            let guards = part.document["removal"]["protect"]
+                .items()
+                .iter()
+                .filter_map(|it| Selector::of(it.get("clusters")?).ok());
+            let picks = |it: &Selector| {
+                fleet.as_ref().map_or_else(|| it.picks(&labels), |fleet| fleet.picked_by(it).next().is_some())
+            };
+            if let Some(idle) =
+                guards.chain(part.selectors.iter().filter(|_| fleet.is_none()).cloned()).find(|it| !picks(it))
+            {
+                return Err(picks_nothing(&idle).into());
+            }
+        }
         let own = parts.iter().find(|part| part.name.is_empty() && part.is_for_all());
         settings.resources = own.map(|own| own.resources.clone()).unwrap_or_default();
         match (&fleet, for_all.get("cluster")) {
@@ -40,7 +55,7 @@ impl Settings {
     }
 
     /// With `labels`, a target's `clusters` is settled for that cluster.
-    fn composed(parts: &[&Part], labels: Option<&Node>, root: &Path) -> Result<Settings, Diagnostics> {
+    fn composed(parts: &[&Part], labels: Option<(&Fleet, &Node)>, root: &Path) -> Result<Settings, Diagnostics> {
         let errors: Diagnostics = parts.iter().flat_map(|part| part.errors.clone()).collect();
         if !errors.is_empty() {
             return Err(errors);
@@ -49,11 +64,13 @@ impl Settings {
         document.set("apiVersion", OWN_API_VERSION.into());
         document.set("kind", "Project".into());
         for path in TARGETS {
-            if let Some(labels) = labels
+            if let Some((fleet, labels)) = labels
                 && let Some(list) = document.remove_at(path)
             {
-                document
-                    .set_at(path, Node::list(list.items().iter().filter_map(|it| settled(it, labels)), list.origin));
+                document.set_at(
+                    path,
+                    Node::list(list.items().iter().filter_map(|it| settled(it, fleet, labels)), list.origin),
+                );
             }
         }
         let mut settings = Settings::from_document(&document, root)?;
@@ -89,7 +106,7 @@ impl Settings {
     pub fn of_cluster(&self, cluster: &SmolStr) -> Result<Settings, Diagnostics> {
         let parts: Vec<&Part> = self.parts_of(cluster).into_iter().map(|index| &self.parts[index]).collect();
         let root = self.root.as_deref().unwrap_or(Path::new(""));
-        let mut own = Settings::composed(&parts, Some(&self.labels_of(cluster)), root)?;
+        let mut own = Settings::composed(&parts, self.fleet.as_deref().zip(Some(&self.labels_of(cluster))), root)?;
         if self.packs_replaced {
             (own.packs, own.pack_starts) = (self.packs.clone(), Vec::new());
         }
@@ -190,10 +207,13 @@ impl Settings {
     }
 }
 
-/// A patch or a target, less its `clusters`; `None` if that does not pick the cluster with these labels.
-fn settled(entry: &Node, labels: &Node) -> Option<Node> {
+/// A patch or a target, less its `clusters` and with no alias; `None` if that does not pick the cluster with these labels.
+fn settled(entry: &Node, fleet: &Fleet, labels: &Node) -> Option<Node> {
     let mut entry = entry.clone();
     let target = if entry.has("target") { entry.get_mut("target")? } else { &mut entry };
+    if let Some(name) = fleet.find(target["cluster"].text()) {
+        target.set("cluster", name.as_str().into());
+    }
     let selector = target.remove("clusters").map(|written| Selector::of(&written));
     selector.is_none_or(|selector| selector.is_ok_and(|selector| selector.picks(labels))).then_some(entry)
 }

@@ -104,6 +104,17 @@ impl Fleet {
         self.clusters.iter().filter(|(_, cluster)| selector.picks(&cluster.labels)).map(|(name, _)| name)
     }
 
+    /// What looks like a slip in `selector`: it picks nothing, or names a value that no cluster has.
+    pub fn doubt(&self, selector: &Selector) -> Option<String> {
+        let is_stray =
+            |(key, value): &(&str, &str)| self.clusters.values().all(|it| it.labels[*key].as_str() != Some(value));
+        let what = match selector.values().find(is_stray) {
+            _ if self.picked_by(selector).next().is_none() => "picks no cluster".to_owned(),
+            stray => format!("names {}, which no cluster has", quote(stray?.1)),
+        };
+        Some(format!("the selector {} {what}", quote(&selector.to_string())))
+    }
+
     pub fn unknown(&self, name: &str) -> Diagnostic {
         let known = self.clusters.iter().flat_map(|(name, cluster)| cluster.aliases.iter().chain([name]));
         let error = Diagnostic::error(format!("the project has no cluster {}", quote(name)));

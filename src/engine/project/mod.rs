@@ -46,6 +46,8 @@ pub struct Project {
     pub gaps: Vec<Gap>,
     /// In a fleet, a project for each cluster that is needed. They have the objects, and this one has the snapshots.
     pub members: Arc<BTreeMap<SmolStr, Project>>,
+    /// The names of the packs that cross clusters, in all of a fleet.
+    pub crossing: Vec<SmolStr>,
     pub standing: placement::Standing,
     /// What templates see as `clusters`.
     pub clusters: Node,

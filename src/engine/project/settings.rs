@@ -9,7 +9,7 @@ use smol_str::SmolStr;
 use super::fleet::Fleet;
 use super::{Guards, Part};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, quote};
-use crate::data::node::{FieldPath, Node};
+use crate::data::node::{Entry, FieldPath, Node};
 use crate::data::source::Origin;
 use crate::engine::formats;
 use crate::kubernetes::image;
@@ -155,7 +155,7 @@ pub fn resolve(folder: &Path, path: &Path) -> PathBuf {
 impl Settings {
     /// The settings in a Project document whose paths are relative to `root`.
     pub fn from_document(document: &Node, root: &Path) -> Result<Settings, Diagnostics> {
-        let project = formats::PROJECT.check(document)?;
+        let project = checked(document)?;
         let paths = |list: &Node| {
             list.items().iter().map(|path| Named { path: root.join(path.text()), origin: path.origin }).collect()
         };
@@ -233,6 +233,26 @@ impl Settings {
         }
         self.namespace = namespace.into();
         Ok(())
+    }
+}
+
+/// A valid Project document. Elsewhere a key with no value is unset; where that would pick everything, it is an error.
+pub fn checked(document: &Node) -> Result<Node, Diagnostics> {
+    let own = document["clusters"].entries().iter().map(|cluster| &cluster.node).chain([document]);
+    let listed =
+        own.flat_map(|own| TARGETS.iter().flat_map(move |path| path.iter().fold(own, |node, key| &node[*key]).items()));
+    let blanks = listed.chain(document["layers"].items()).flat_map(|entry| {
+        let keys = entry.get("target").unwrap_or(entry).entries().iter();
+        keys.filter(|key| key.node.is_null() && (key.key == "clusters" || entry.has("delete")))
+    });
+    let error = |key: &Entry| {
+        Diagnostic::error(format!("`{}` has no value", key.key))
+            .at(key.origin)
+            .hint("give it one; or, to pick all, remove the key")
+    };
+    match blanks.map(error).collect::<Diagnostics>() {
+        errors if errors.is_empty() => formats::PROJECT.check(document),
+        errors => Err(errors),
     }
 }
 

@@ -163,6 +163,7 @@ pub fn render(project: &Project, options: &Options, previous: &dyn PreviousOutpu
 
     // After an error some manifests are missing, and whatever follows from that would only mislead.
     let (used_clusters, mut removals) = (used_clusters(&prepared, &expansion), Vec::new());
+    let mut remembered = BTreeMap::new();
     if !has_errors(&diagnostics) {
         let step =
             removal::Step { project, prepared: &prepared, expansion: &expansion, options, clusters: &used_clusters };
@@ -170,7 +171,7 @@ pub fn render(project: &Project, options: &Options, previous: &dyn PreviousOutpu
             Ok(mut decision) => {
                 diagnostics.append(&mut decision.diagnostics);
                 expansion.manifests.append(&mut decision.held);
-                removals = decision.removals;
+                (removals, remembered) = (decision.removals, decision.picked_by);
             }
             Err(errors) => diagnostics.extend(errors),
         }
@@ -228,7 +229,12 @@ pub fn render(project: &Project, options: &Options, previous: &dyn PreviousOutpu
     };
     diagnostics.extend(waits.iter().map(remark));
     let members = project.members.iter().filter(|(name, _)| clusters.contains(*name));
-    let picked_by = members.map(|(name, member)| (name.clone(), member.standing.picked_by.clone())).collect();
+    let entries = |name, member: &Project| {
+        let all: BTreeSet<&String> =
+            member.standing.picked_by.iter().chain(remembered.get(name).into_iter().flatten()).collect();
+        all.into_iter().cloned().collect()
+    };
+    let picked_by = members.map(|(name, member)| (name.clone(), entries(name, member))).collect();
     if options.strict {
         diagnostic::make_strict(&mut diagnostics);
     }

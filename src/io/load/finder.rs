@@ -95,6 +95,14 @@ impl<'a> Finder<'a> {
             is_inherited: part.is_some_and(|part| part.is_inherited),
         };
         finder.part(top, part, excluded);
+        // A layer's project file may list other resources than those beside it.
+        if let Some(layer) = part.filter(|part| part.is_layer && part.root.is_some() && part.path.is_dir()) {
+            let below = walk(files, &layer.path, &excluded.always, &mut |_| true, &is_data_file).unwrap_or_default();
+            let unread = below.iter().filter(|file| {
+                !finder.seen.contains(&file.real) && project_file(&layer.path).as_ref() != Some(&file.path)
+            });
+            finder.gaps.extend(unread.map(|file| gaps::skipped(&file.path, files)).collect::<Vec<_>>());
+        }
         finder
     }
 
@@ -109,6 +117,8 @@ impl<'a> Finder<'a> {
             let real = self.files.real(&named.path).ok();
             let policies =
                 excluded.policies.iter().filter(|policy| !real.as_ref().is_some_and(|own| own.starts_with(policy)));
+            let below = policies.clone().filter(|policy| real.as_ref().is_some_and(|own| policy.starts_with(own)));
+            self.gaps.extend(below.map(|policy| gaps::skipped(policy, self.files)));
             let listed = excluded.listed.iter().filter(|_| real == root);
             let excluded: Vec<PathBuf> = excluded.always.iter().chain(policies).chain(listed).cloned().collect();
             let errors = self.path(named, root.as_deref(), &excluded).err().into_iter().flatten();
@@ -153,12 +163,12 @@ impl<'a> Finder<'a> {
             _ if holds_copies(folder) => false,
             _ if holds_own_file(files, folder, "pack.yaml") || holds_own_file(files, folder, "case.yaml") => false,
             _ if is_fixtures(folder) => false,
-            Some(_) if self.is_inherited || files.real(folder).ok().as_deref() == root => false,
+            Some(_) if files.real(folder).ok().as_deref() == root => false,
             Some(_) => {
                 // Below a folder that `resources` names, the user expects everything to count.
                 let severity = if named.origin.is_known() { Severity::Warning } else { Severity::Note };
                 let message = format!("{} is a project of its own, and is not rendered", files.name(folder));
-                self.diagnostics.push(Diagnostic::new(severity, message));
+                self.diagnostics.extend((!self.is_inherited).then(|| Diagnostic::new(severity, message)));
                 self.gaps.push(gaps::skipped(folder, files));
                 false
             }

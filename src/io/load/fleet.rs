@@ -13,9 +13,10 @@ use super::resources::{self, Read};
 use super::{judges, observed_in, packs};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
 use crate::data::node::Node;
+use crate::data::source::Origin;
 use crate::engine::pack::Pack;
 use crate::engine::project::fleet::{Fleet, picks_nothing};
-use crate::engine::project::placement::{LABEL, Placed, Standing, layer_entry};
+use crate::engine::project::placement::{CROSSING, ELSEWHERE, Placed, Standing};
 use crate::engine::project::{Gap, Project, Settings};
 use crate::io::files::Files;
 use crate::kubernetes::object::{CLUSTER_ANNOTATION, ObjectId};
@@ -25,6 +26,8 @@ use crate::kubernetes::schema::is_crd;
 struct Piece {
     read: Read,
     placed: Vec<Placed>,
+    /// For each of `placed`, why its annotations look like a slip.
+    doubts: Vec<Option<(String, Origin)>>,
 }
 
 pub fn load(settings: Settings, fleet: &Fleet, files: &Files, given: Vec<Node>) -> Result<Project, Diagnostics> {
@@ -42,7 +45,7 @@ pub fn load(settings: Settings, fleet: &Fleet, files: &Files, given: Vec<Node>) 
     let mut reads = resources::load(&settings, &needed, files);
     let own = settings.parts.iter().position(|part| part.name.is_empty() && part.is_for_all());
     reads.push(Read { objects: given, parts: Vec::from_iter(own), ..Read::default() });
-    let pieces: Vec<Piece> = reads.into_iter().map(|read| Piece::new(read, fleet)).collect();
+    let pieces: Vec<Piece> = reads.into_iter().map(|read| Piece::new(read, &settings, fleet)).collect();
     let may_cross =
         |object: &Node| crossing.iter().any(|pack| pack.is_near(object["apiVersion"].text(), object["kind"].text()));
     let has_crossing = pieces.iter().flat_map(|piece| &piece.placed).any(|placed| may_cross(&placed.object));
@@ -50,7 +53,12 @@ pub fn load(settings: Settings, fleet: &Fleet, files: &Files, given: Vec<Node>) 
         remarks.push(fleet.unknown(name));
     }
     let mut gaps = Vec::new();
-    remarks.extend(misplaced(&crossing, fleet, &parts, &pieces, &mut gaps));
+    let homes = homes(&crossing, fleet, &parts, &pieces, &mut gaps, &mut remarks);
+    let of_home = |home: &SmolStr| {
+        settings.picked_by(home).into_iter().map(|entry| format!("{entry}{ELSEWHERE}{home}")).collect::<Vec<_>>()
+    };
+    let in_use = crossing.iter().filter(|_| !homes.is_empty()).map(|pack| format!("{CROSSING}{}", pack.name));
+    let from_afar: Vec<String> = homes.iter().flat_map(of_home).chain(in_use).collect();
     for Piece { read, .. } in &pieces {
         if read.parts.iter().any(|part| selected.contains(part)) {
             remarks.extend(read.remarks.iter().cloned());
@@ -77,7 +85,7 @@ pub fn load(settings: Settings, fleet: &Fleet, files: &Files, given: Vec<Node>) 
     let wanted: Vec<_> = wanted.filter(|(name, _)| settings.is_selected(name) || has_crossing).collect();
     let member = |(name, packs): &(&SmolStr, &Vec<Pack>)| {
         let (own, is_selected) = (settings.of_cluster(name)?, settings.is_selected(name));
-        let (mut objects, standing, gaps) = objects_of(&own, fleet, &parts[name], &pieces);
+        let (mut objects, standing, gaps) = objects_of(&own, &from_afar, &parts[name], &pieces);
         objects.retain(|object| is_selected || is_looked_up(object));
         let mut packs = (*packs).clone();
         let errors = packs::set_values(&mut packs, &own, &every_pack, files);
@@ -129,6 +137,7 @@ pub fn load(settings: Settings, fleet: &Fleet, files: &Files, given: Vec<Node>) 
         loaded.into_iter().map(|it| (it.settings.cluster.clone(), Project { packs: packs.clone(), ..it })).collect();
     Ok(Project {
         own_packs: 0..packs.len(),
+        crossing: crossing.iter().map(|pack| pack.name.clone()).collect(),
         packs,
         members: Arc::new(members),
         registry,
@@ -159,11 +168,14 @@ fn pack_lists(settings: &Settings, files: &Files) -> (Vec<PackList>, Diagnostics
 }
 
 impl Piece {
-    fn new(mut read: Read, fleet: &Fleet) -> Piece {
+    fn new(mut read: Read, settings: &Settings, fleet: &Fleet) -> Piece {
         let objects = std::mem::take(&mut read.objects).into_iter();
-        let placed =
+        let placed: Vec<Placed> =
             objects.filter_map(|it| Placed::new(it, fleet).map_err(|error| read.remarks.push(error)).ok()).collect();
-        Piece { read, placed }
+        let is_covered = |labels: &&Node| read.parts.iter().any(|part| settings.parts[*part].applies_to(labels));
+        let covered = || fleet.clusters.values().map(|cluster| &cluster.labels).filter(is_covered);
+        let doubts = placed.iter().map(|placed| placed.doubt(fleet, covered())).collect();
+        Piece { read, placed, doubts }
     }
 
     fn is_in(&self, parts: &[usize]) -> bool {
@@ -174,57 +186,67 @@ impl Piece {
 /// The objects of the cluster that has `settings` and `parts`.
 fn objects_of(
     settings: &Settings,
-    fleet: &Fleet,
+    from_afar: &[String],
     parts: &[usize],
     pieces: &[Piece],
 ) -> (Vec<Node>, Standing, Vec<Gap>) {
     let (labels, pieces) = (settings.labels_of(&settings.cluster), pieces.iter().filter(|piece| piece.is_in(parts)));
-    let layers = parts.iter().map(|index| &settings.parts[*index]).filter(|part| part.is_layer);
-    let own = labels.entries().iter().filter(|label| label.key != CLUSTER_ANNOTATION);
-    let own = own.map(|label| format!("{LABEL}{}={}", label.key, label.node.text()));
-    let picked_by: BTreeSet<String> = layers.map(|layer| layer_entry(&layer.name)).chain(own).collect();
+    let picked_by: BTreeSet<String> =
+        settings.picked_by(&settings.cluster).into_iter().chain(from_afar.iter().cloned()).collect();
     let (mut objects, mut unplaced) = (Vec::new(), Vec::new());
-    for placed in pieces.clone().flat_map(|piece| &piece.placed) {
+    for (placed, doubt) in pieces.clone().flat_map(|piece| piece.placed.iter().zip(&piece.doubts)) {
         if placed.goes_to(&labels) {
             objects.push(placed.object.clone());
-        } else if let Some(selector) = placed.selector.as_ref().filter(|it| fleet.picked_by(it).next().is_none()) {
-            unplaced.push((ObjectId::of(&placed.object), selector.clone()));
+        } else if let Some((why, origin)) = doubt {
+            unplaced.push((ObjectId::of(&placed.object), why.clone(), *origin));
         }
     }
     let gaps = pieces.flat_map(|piece| piece.read.gaps.iter().cloned()).collect();
     (objects, Standing { picked_by: picked_by.into_iter().collect(), unplaced }, gaps)
 }
 
-/// An error for each resource of the `crossing` packs that goes to several clusters, and a gap for each that goes to none.
-fn misplaced(
+/// The clusters that have a resource of the `crossing` packs. One that goes to several is an error, and to none a gap.
+fn homes(
     crossing: &[&Pack],
     fleet: &Fleet,
     parts: &BTreeMap<&SmolStr, Vec<usize>>,
     pieces: &[Piece],
     gaps: &mut Vec<Gap>,
-) -> Diagnostics {
-    let error = |(piece, placed): (&Piece, &Placed)| {
+    errors: &mut Diagnostics,
+) -> BTreeSet<SmolStr> {
+    let mut all = BTreeSet::new();
+    for (piece, placed) in pieces.iter().flat_map(|piece| piece.placed.iter().map(move |placed| (piece, placed))) {
         let object = &placed.object;
-        let pack = crossing.iter().find(|pack| pack.expands(object["apiVersion"].text(), object["kind"].text()))?;
-        let mut homes =
-            parts.iter().filter(|(name, own)| piece.is_in(own) && placed.goes_to(&fleet.clusters[**name].labels));
-        let Some((first, _)) = homes.next() else {
-            let gap = Gap::new(
-                format!("{} goes to no cluster", ObjectId::of(object)),
-                "look for a mistyped label or selector",
-            );
-            gaps.push(Gap { origin: object["kind"].origin, text: Some(object.json_text().replace(':', " ")), ..gap });
-            return None;
+        let Some(pack) = crossing.iter().find(|pack| pack.expands(object["apiVersion"].text(), object["kind"].text()))
+        else {
+            continue;
         };
-        let (second, _) = homes.next()?;
-        let message = format!(
-            "the pack `{}` crosses clusters, so this resource must be in one, not in {first} and {second}",
-            pack.name
-        );
-        let error = Diagnostic::error(message).at(object["kind"].origin).about(ObjectId::of(object));
-        Some(error.hint(format!("name its cluster with the annotation `{CLUSTER_ANNOTATION}`")))
-    };
-    pieces.iter().flat_map(|piece| piece.placed.iter().map(move |placed| (piece, placed))).filter_map(error).collect()
+        let homes =
+            parts.iter().filter(|(name, own)| piece.is_in(own) && placed.goes_to(&fleet.clusters[**name].labels));
+        match homes.map(|(name, _)| *name).collect::<Vec<_>>()[..] {
+            [] => {
+                let gap = Gap::new(
+                    format!("{} goes to no cluster", ObjectId::of(object)),
+                    "look for a mistyped label or selector",
+                );
+                gaps.push(Gap {
+                    origin: object["kind"].origin,
+                    text: Some(object.json_text().replace(':', " ")),
+                    ..gap
+                });
+            }
+            [home] => _ = all.insert(home.clone()),
+            [first, second, ..] => {
+                let message = format!(
+                    "the pack `{}` crosses clusters, so this resource must be in one, not in {first} and {second}",
+                    pack.name
+                );
+                let error = Diagnostic::error(message).at(object["kind"].origin).about(ObjectId::of(object));
+                errors.push(error.hint(format!("name its cluster with the annotation `{CLUSTER_ANNOTATION}`")));
+            }
+        }
+    }
+    all
 }
 
 /// An error for each layer and each object that goes to no cluster, unless it is inherited.

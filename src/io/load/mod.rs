@@ -93,6 +93,7 @@ fn without_objects(settings: Settings, files: &Files) -> Project {
         remarks: Vec::new(),
         gaps: Vec::new(),
         members: Arc::default(),
+        crossing: Vec::new(),
         standing: Default::default(),
         settings,
     }

@@ -9,7 +9,7 @@ use crate::data::source::Role;
 use crate::data::yaml;
 use crate::engine::formats;
 use crate::engine::project::part::laid_over;
-use crate::engine::project::settings::{Named, SnapshotPath, faults_in};
+use crate::engine::project::settings::{Named, SnapshotPath, checked, faults_in};
 use crate::engine::project::{Part, Settings};
 use crate::io::files::{Files, project_file};
 use crate::kubernetes::selector::Selector;
@@ -27,7 +27,7 @@ pub fn settings_in(document: &Node, root: &Path, files: &Files) -> Result<Settin
     let mut reader = Reader { files, top: root, parts: Vec::new(), clusters: None, above: Vec::new() };
     reader.above.extend(project_file(root).and_then(|file| files.real(&file).ok()));
     let own = Part { path: root.to_owned(), ..Part::default() };
-    reader.document(formats::PROJECT.check(document)?, own, Path::new(""), true)?;
+    reader.document(checked(document)?, own, Path::new(""), true)?;
     let mut settings = Settings::of_parts(reader.parts, reader.clusters.as_ref(), root)?;
     settings.name = document["metadata"]["name"].clone();
     for cluster in document["clusters"].entries() {
@@ -162,14 +162,13 @@ impl Reader<'_> {
             true => error,
             false => error.labelled(written.origin, "named here").hint(hint),
         };
-        let checked =
-            formats::PROJECT.check(&document).map_err(|errors| errors.into_iter().map(explain).collect::<Vec<_>>())?;
+        let document = checked(&document).map_err(|errors| errors.into_iter().map(explain).collect::<Vec<_>>())?;
         let inner = if is_folder { &relative } else { relative.parent().unwrap_or(Path::new("")) };
         let gives_folder = is_folder
             || (!part.is_layer
                 && project_file(&self.top.join(inner)).is_some_and(|it| files.real(&it) == Ok(real.clone())));
         self.above.push(real);
-        let result = self.document(checked, part, inner, gives_folder);
+        let result = self.document(document, part, inner, gives_folder);
         self.above.pop();
         result
     }

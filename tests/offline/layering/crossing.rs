@@ -40,6 +40,24 @@ fn a_broken_file_or_a_mistyped_label_in_its_home_removes_nothing_elsewhere() {
         render(&project, "us").exits(2).says("hub/shop.yaml");
     }
     project.write("hub/shop.yaml", web("shop", ""));
-    replace(&project, "opless.yaml", "{env: dev}", "{env: dve}");
-    render(&project, "us").exits(2).says("Web shop goes to no cluster");
+    for (name, from, to, message) in [
+        ("opless.yaml", "{env: dev}", "{env: dve}", "Web shop goes to no cluster"),
+        ("pack/pack.yaml", "crossCluster: true", "crossCluster: false", "no longer says `crossCluster: true`"),
+    ] {
+        replace(&project, name, from, to);
+        render(&project, "us").exits(2).says(message);
+        replace(&project, name, to, from);
+    }
+    project.write("hub/shop.yaml", "[]");
+    assert_eq!(names(&project, "us"), ["Namespace/all"]);
+}
+
+#[test]
+fn a_pack_that_only_the_home_has_is_remembered() {
+    let project = crossing();
+    project.write("hub/opless.yaml", file("packs: [../pack]"));
+    replace(&project, "opless.yaml", "packs: [pack]", "packs: []");
+    project.opless(&["render"]).success();
+    replace(&project, "pack/pack.yaml", "renders:", "rendres:");
+    render(&project, "us").exits(2).says("the pack `web` is gone, cannot be read");
 }

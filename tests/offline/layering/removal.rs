@@ -38,7 +38,9 @@ fn a_lost_label_cannot_switch_something_off_through_a_patch_or_an_annotation() {
     replace(&project, "opless.yaml", "regoin: eu", "region: eu");
     replace(&project, "apps/tax.yaml", "clusters: region", "clusters: regoin");
     render(&project, "eu").exits(2).says("picks no cluster");
-    replace(&project, "apps/tax.yaml", "clusters: regoin", "clusters: region=us");
+    replace(&project, "apps/tax.yaml", "clusters: regoin", "clusters: 'region in (ue,us)'");
+    render(&project, "eu").exits(2).says("which no cluster has");
+    replace(&project, "apps/tax.yaml", "'region in (ue,us)'", "region=us");
     project.opless(&["render"]).success().says("removed out/eu/default/pod_tax.yaml");
 }
 
@@ -73,4 +75,55 @@ fn a_cluster_that_loses_a_pack_keeps_its_manifests() {
     project.write("apps/keep.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: keep}}");
     replace(&project, "opless.yaml", "env=prod}]", "env=prod}, {path: dev.yaml, clusters: env=dev}]");
     project.opless(&["render"]).exits(2).says("no pack expands Web shop any more");
+}
+
+#[test]
+fn no_edit_of_the_project_file_takes_a_layers_objects_in_silence() {
+    for (from, to, message) in [
+        (CLUSTERS, "cluster: eu\n", "picks no cluster"),
+        ("[{path: prod, clusters: env=prod}]", "[]\nresources: [apps]", "no longer has the layer prod"),
+        ("clusters: env=prod}]", "clusters: }]", "`clusters` has no value"),
+        ("output: out", "output: out\npatches: [{target: {kind: Pod, name: }, delete: true}]", "`name` has no value"),
+        (
+            "output: out",
+            "output: out\npatches: [{target: {kind: Pod, clusters: region!=ue}, delete: true}]",
+            "which no cluster has",
+        ),
+        (
+            "output: out",
+            "output: out\npatches: [{target: {kind: Pod}, delete: true}]\nremoval: {protect: [{kind: pod, cluster: in-cluster}]}",
+            "`removal.protect` names it",
+        ),
+    ] {
+        let project = rendered();
+        replace(&project, "opless.yaml", from, to);
+        render(&project, "eu").exits(2).says(message);
+    }
+    let project = rendered();
+    project.write("opless.yaml", file("packs: [pack]\nresources: [apps]\noutput: out\ncluster: eu"));
+    project.opless(&["render"]).exits(2).says("the cluster eu is not under `clusters`");
+    configure(&project, LAYERS);
+    project.write("prod/opless.yaml", file("resources: [other.yaml]"));
+    render(&project, "eu").exits(2).says("prod/pager.yaml is not read");
+}
+
+#[test]
+fn a_cluster_that_gets_a_new_name_while_it_waits_is_refused() {
+    let project = fleet("");
+    project.write("opless.yaml", file("packs: [pack]\noutput: out"));
+    project.opless(&["render"]).success();
+    configure(&project, "output: out\nvalues: {web: {waits: true}}");
+    render(&project, "eu").exits(2).says("is known only in the cluster local");
+}
+
+#[test]
+fn a_label_that_is_lost_during_a_hold_is_remembered_until_it_ends() {
+    let project = rendered();
+    configure(&project, &format!("{LAYERS}values: {{web: {{waits: true}}}}"));
+    replace(&project, "opless.yaml", "region: eu", "region: ue");
+    project.opless(&["render"]).success();
+    assert!(project.read("out/.opless/eu.txt").contains("label region=eu"));
+    replace(&project, "opless.yaml", "waits: true", "waits: false");
+    project.opless(&["render"]).success();
+    assert!(!project.read("out/.opless/eu.txt").contains("label region=eu"));
 }

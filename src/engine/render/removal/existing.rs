@@ -23,6 +23,8 @@ pub struct Wanted<'a> {
     pub clusters: &'a BTreeSet<SmolStr>,
     /// If set, no other cluster is read.
     pub selected: Option<&'a str>,
+    /// Whether the clusters of a fleet that are not selected are read too.
+    pub is_everywhere: bool,
     /// The manifests that may be left out.
     pub rendered: &'a [&'a Manifest],
     /// Whether something may have to be held, so that it is an error if a part of the output cannot be listed.

@@ -12,6 +12,7 @@ use crate::engine::render::Manifest;
 use crate::engine::render::expand::Raw;
 use crate::kubernetes::object::ObjectId;
 use crate::kubernetes::plural::guess_plural;
+use crate::kubernetes::schema::table;
 
 /// Whether `target` picks a manifest or the resource that made it; `None` if that depends on labels that are not known.
 pub fn picks(
@@ -43,7 +44,8 @@ impl Step<'_> {
                 let error = |why: String| {
                     Diagnostic::error(format!("{} would be removed, since {reason}; but {why}", self.name(cluster, id)))
                 };
-                let verdict = |target| picks(target, cluster, id, previous.source.as_ref(), previous.node());
+                let verdict =
+                    |target| picks(&spelt_as(target, id), cluster, id, previous.source.as_ref(), previous.node());
                 if let Some(target) = guards.protect.iter().find(|target| verdict(target) != Some(false)) {
                     let why = match verdict(target) {
                         Some(_) => "`removal.protect` names it",
@@ -155,4 +157,16 @@ impl Step<'_> {
 pub(super) fn blank_templates(pack: &Pack) -> Vec<Gap> {
     const HINT: &str = "restore the file; a template that is meant to give nothing says so in a `{# comment #}`";
     pack.blank_templates().map(|name| Gap::new(format!("the template {name} is empty or cut short"), HINT)).collect()
+}
+
+/// `target`, with the kind of `id` if its own is a slip for that. A misspelt guard must still guard.
+fn spelt_as(target: &Node, id: &ObjectId) -> Node {
+    let (mut target, kind) = (target.clone(), target["kind"].text());
+    let is_near = [id.kind.to_lowercase(), guess_plural(&id.kind).to_string()]
+        .iter()
+        .any(|it| strsim::osa_distance(it, &kind.to_lowercase()) <= 1);
+    if is_near && table::kinds().iter().all(|known| known.kind != kind) {
+        target.set("kind", id.kind.as_str().into());
+    }
+    target
 }

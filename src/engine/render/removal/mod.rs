@@ -46,6 +46,8 @@ pub struct Decision {
     pub held: Vec<Manifest>,
     /// Sorted by cluster and identity.
     pub removals: Vec<Removal>,
+    /// What the output folder must go on remembering of the clusters in which something is held.
+    pub picked_by: BTreeMap<SmolStr, Vec<String>>,
     pub diagnostics: Diagnostics,
 }
 
@@ -145,6 +147,9 @@ impl Step<'_> {
                 },
             ),
         );
+        let holds =
+            |cluster: &SmolStr| !self.options.allow_prune && decision.held.iter().any(|it| it.cluster == *cluster);
+        decision.picked_by = previous.picked_by.into_iter().filter(|(cluster, _)| holds(cluster)).collect();
         Ok(decision)
     }
 
@@ -164,6 +169,7 @@ impl Step<'_> {
             project,
             clusters: self.clusters,
             selected: self.options.cluster.as_deref(),
+            is_everywhere: false,
             rendered: &rendered,
             must_be_whole: waits().next().is_some() || !unexpanded.is_empty(),
         })?;

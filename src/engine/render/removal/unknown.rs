@@ -102,19 +102,20 @@ impl Step<'_> {
         previous: &Previous,
         prospects: &Prospects,
     ) -> Result<Option<Diagnostic>, Diagnostics> {
-        let (project, new) = (self.project, &self.project.settings.cluster);
-        let is_known = previous.counts.contains_key(new) || project.observed.clusters.contains_key(new);
-        if is_known
-            || project.settings.fleet.is_some()
-            || !self.is_selected(new)
-            || !self.holding().any(|wait| wait.reaches(new))
-        {
+        let project = self.project;
+        let is_new = |name: &&SmolStr| {
+            let is_known = previous.counts.contains_key(*name) || project.observed.clusters.contains_key(*name);
+            !is_known && self.is_selected(name) && self.holding().any(|wait| wait.reaches(name))
+        };
+        let new: Vec<&SmolStr> = project.each().map(|own| &own.settings.cluster).filter(is_new).collect();
+        if new.is_empty() {
             return Ok(None);
         }
         let everywhere = output.read(&Wanted {
             project,
             clusters: self.clusters,
             selected: None,
+            is_everywhere: true,
             rendered: &[],
             must_be_whole: false,
         })?;
@@ -122,11 +123,14 @@ impl Step<'_> {
             let known = super::in_snapshots(state, &|_| true, &|source| !self.declared(source).is_empty());
             known.into_iter().map(move |(id, manifest)| ((cluster.clone(), id), manifest))
         });
-        let is_left = |cluster: &SmolStr| !self.clusters.contains(cluster);
+        let is_left = |cluster: &SmolStr| {
+            !self.clusters.contains(cluster)
+                && project.settings.fleet.as_ref().is_none_or(|fleet| !fleet.clusters.contains_key(cluster))
+        };
         let mut left =
             everywhere.manifests.into_iter().chain(in_snapshots).filter(|((cluster, _), _)| is_left(cluster));
         Ok(left.find_map(|((old, id), manifest)| {
-            let wait = prospects.find(new, &id, manifest.source.as_ref())?.wait;
+            let (new, wait) = new.iter().find_map(|new| Some((new, prospects.find(new, &id, manifest.source.as_ref())?.wait)))?;
             let resource = &self.prepared.resources[wait.resource];
             let states_its_own = resource.written["metadata"]["annotations"].has(CLUSTER_ANNOTATION);
             let message = format!("{id} is known only in the cluster {old}, and would be missing from {new}: {}", self.why(wait));

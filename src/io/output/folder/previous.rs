@@ -23,7 +23,8 @@ impl PreviousOutput for Folder<'_> {
                 || wanted.project.observed.clusters.contains_key(it)
                 || wanted.project.members.contains_key(it)
         };
-        let listing = Folder { cluster: wanted.selected, ..*self }.scan(&is_used)?;
+        let listing = Folder { cluster: wanted.selected, among: self.among.filter(|_| !wanted.is_everywhere), ..*self }
+            .scan(&is_used)?;
         if wanted.must_be_whole {
             self.refuse_links(&listing)?;
         }
