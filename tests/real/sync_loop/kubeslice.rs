@@ -109,7 +109,7 @@ fn clients_follow_recreated_services_and_are_never_pruned() {
     let (first, first_uids) = (slice.node_ports(), uids());
     assert_eq!(slice.dialled_ports(), first);
 
-    // The Services go, and others take their ports. The round that recreates them has no port to give, so it holds the clients.
+    // The Services go, and others take their ports. The round that recreates them has no port to give, so the last known stay.
     for (service, port) in SERVICES.iter().zip(&first) {
         slice.w1.kubectl(&["delete", service, "-n", NAMESPACE]).success();
         slice
@@ -118,7 +118,8 @@ fn clients_follow_recreated_services_and_are_never_pruned() {
             .success();
     }
     slice.round();
-    assert!(slice.project.opless(&["status"]).success().stdout.ends_with(" 2 held\n"));
+    let status = slice.project.opless(&["status"]).success().stdout;
+    assert!(status.contains("rendered from the last known") && status.ends_with(" 0 held\n"), "{status}");
     assert_eq!(slice.dialled_ports(), first);
     slice.round();
     let second = slice.node_ports();
