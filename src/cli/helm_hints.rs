@@ -18,7 +18,6 @@ pub(super) fn explain(mut error: Error) -> Error {
 fn instead_of(word: &str) -> Option<&'static str> {
     Some(match word {
         "template" => "`opless render` prints the manifests",
-        "lint" => "`opless check` validates a project",
         "create" | "init" => "`opless new DIR` starts a project",
         "show" => "`opless kinds` lists each pack's fields and values",
         "install" | "upgrade" | "apply" | "uninstall" | "rollback" => {

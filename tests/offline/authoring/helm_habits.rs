@@ -9,7 +9,6 @@ fn a_helm_command_or_flag_names_its_counterpart() {
     let project = starter();
     for (args, advice) in [
         ("template .", "`opless render`"),
-        ("lint", "`opless check`"),
         ("create demo", "`opless new DIR`"),
         ("install shop .", "changes no cluster"),
         ("render -f values.yaml", "under `values` in opless.yaml"),
