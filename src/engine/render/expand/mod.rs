@@ -1,0 +1,178 @@
+//! Expands all resources, in parallel. `runs` runs one resource's templates, and `documents` finishes what a run gives.
+
+mod documents;
+mod runs;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use smol_str::SmolStr;
+
+use super::host::PackHost;
+use super::output_budget::OutputBudget;
+use super::recall::Facts;
+use super::{Manifest, Options, Prepared, Resource, Wait};
+use crate::data::diagnostic::Diagnostics;
+use crate::data::limits;
+use crate::engine::project::Project;
+use crate::engine::snapshot::{Observed, RunId};
+use crate::engine::template::{Lookup, Traces};
+use crate::kubernetes::object::ObjectId;
+
+/// What the templates gave, before anything is held. It has the manifests of the runs that succeeded even if others failed.
+#[derive(Default)]
+pub struct Expansion {
+    /// Those that pass through are among them. Not sorted.
+    pub manifests: Vec<Manifest>,
+    pub waits: Vec<Wait>,
+    /// By resource.
+    pub lookups: Vec<(usize, Lookup)>,
+    /// What templates refused with `fail`.
+    pub failures: Diagnostics,
+    /// The resources of which some run ended in an error.
+    pub failed: Vec<usize>,
+    /// The resources that have an error among `diagnostics`, in order.
+    pub faulty: Vec<usize>,
+    /// All other errors, and warnings.
+    pub diagnostics: Diagnostics,
+    /// By pack, for the packs in use.
+    pub(super) hosts: Vec<Option<Arc<PackHost>>>,
+    pub(super) raw: Vec<Raw>,
+    finished: Vec<FinishedRun>,
+    buffer: String,
+}
+
+/// A manifest that another pack would expand, if the pack that gave it used that one.
+pub(super) struct Raw {
+    pub resource: usize,
+    pub id: ObjectId,
+    /// `None` if the project has no such pack.
+    pub expander: Option<usize>,
+}
+
+/// A run that finished, with the facts that it rendered from.
+pub struct FinishedRun {
+    pub run: RunId,
+    pub facts: Facts,
+    pub manifests: Vec<(SmolStr, ObjectId)>,
+}
+
+pub fn expand(project: &Project, prepared: &Prepared, observed: &Arc<Observed>, options: &Options) -> Expansion {
+    expand_some(project, prepared, observed, options, None)
+}
+
+/// The runs of `resources` that finish on the project's snapshots.
+pub fn finished_runs(project: &Project, prepared: &Prepared, resources: &BTreeSet<usize>) -> Vec<FinishedRun> {
+    expand_some(project, prepared, &project.observed, &Options::default(), Some(resources)).finished
+}
+
+/// With `traced`, only those resources, and each run in a scope of its own, so that no memo hides what it looks up.
+fn expand_some(
+    project: &Project,
+    prepared: &Prepared,
+    observed: &Arc<Observed>,
+    options: &Options,
+    traced: Option<&BTreeSet<usize>>,
+) -> Expansion {
+    let mut all = Expansion::default();
+    all.hosts.resize(project.packs.len(), None);
+    // Of a cluster that is not selected, only what can reach another one runs.
+    let runs =
+        |resource: &Resource| project.settings.is_selected(&resource.cluster) || !project.confines(resource.pack);
+    for resource in &prepared.resources {
+        let is_new = all.hosts[resource.pack].is_none() && runs(resource);
+        for index in is_new.then(|| project.with_used(resource.pack)).into_iter().flatten() {
+            let (pack, host) = (&project.packs[index], &mut all.hosts[index]);
+            if let (None, Ok(compiled)) = (&host, pack.compiled(&project.sources)) {
+                let own = project.owner_of(index);
+                *host = Some(Arc::new(PackHost::new(
+                    own,
+                    pack,
+                    compiled,
+                    observed,
+                    &prepared.declared,
+                    &mut all.diagnostics,
+                )));
+            }
+        }
+    }
+    let valid = prepared
+        .resources
+        .par_iter()
+        .enumerate()
+        .filter(|(index, resource)| resource.is_valid && traced.is_none_or(|traced| traced.contains(index)));
+    let budget = &OutputBudget::new(prepared.resources.len());
+    let parts: Vec<Expansion> = valid
+        .fold(Expansion::default, |mut part, (index, resource)| {
+            if let Some(host) = all.hosts[resource.pack].as_ref().filter(|_| !budget.stops(index)) {
+                let room = &mut Room { weight: limits::RESOURCE_WEIGHT, steps: limits::RESOURCE_STEPS };
+                let (is_traced, traces) = (traced.is_some(), Vec::new());
+                Expander {
+                    project,
+                    prepared,
+                    options,
+                    hosts: &all.hosts,
+                    host,
+                    index,
+                    resource,
+                    inner: None,
+                    budget,
+                    room,
+                    is_traced,
+                    traces,
+                    out: &mut part,
+                }
+                .resource();
+            }
+            part
+        })
+        .collect();
+    if let Some(error) = budget.error() {
+        all.diagnostics.push(error);
+        all.failed.extend(0..prepared.resources.len());
+        return all;
+    }
+    all.manifests.reserve_exact(prepared.passed.len() + parts.iter().map(|part| part.manifests.len()).sum::<usize>());
+    all.manifests.extend(prepared.passed.iter().filter(|it| project.settings.is_selected(&it.cluster)).cloned());
+    for mut part in parts {
+        all.manifests.append(&mut part.manifests);
+        all.waits.append(&mut part.waits);
+        all.raw.append(&mut part.raw);
+        all.lookups.append(&mut part.lookups);
+        all.finished.append(&mut part.finished);
+        all.failures.append(&mut part.failures);
+        all.failed.append(&mut part.failed);
+        all.faulty.append(&mut part.faulty);
+        all.diagnostics.append(&mut part.diagnostics);
+    }
+    all
+}
+
+/// The work on one resource.
+struct Expander<'a> {
+    project: &'a Project,
+    prepared: &'a Prepared,
+    options: &'a Options,
+    hosts: &'a [Option<Arc<PackHost>>],
+    host: &'a Arc<PackHost>,
+    /// Of the user's resource.
+    index: usize,
+    /// The one whose templates run. If a pack gave it, it is `inner`.
+    resource: &'a Resource,
+    inner: Option<Arc<Resource>>,
+    budget: &'a OutputBudget,
+    room: &'a mut Room,
+    is_traced: bool,
+    /// What its runs on last known facts left behind.
+    traces: Vec<Traces>,
+    out: &'a mut Expansion,
+}
+
+/// What is left to one of the user's resources.
+struct Room {
+    /// For its further manifests.
+    weight: usize,
+    /// For its further inner resources.
+    steps: u64,
+}

@@ -1,0 +1,176 @@
+//! Runs one resource's templates, and notes each run that waits or fails.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use super::{Expander, FinishedRun};
+use crate::data::diagnostic::{Diagnostic, has_errors};
+use crate::data::limits;
+use crate::data::node::Node;
+use crate::engine::render::finish::{Placement, Stamp};
+use crate::engine::render::recall::Facts;
+use crate::engine::render::waiting::{EACH, Waiting, item_names};
+use crate::engine::render::{Wait, blame};
+use crate::engine::snapshot::last_known::Extent;
+use crate::engine::template::{Lookup, Run, Scope, Stop};
+
+/// A template is at fault, so that its other runs would only say the same.
+struct Broken;
+
+impl Expander<'_> {
+    pub(super) fn resource(&mut self) {
+        let (failures, diagnostics, lookups) =
+            (self.out.failures.len(), self.out.diagnostics.len(), self.out.lookups.len());
+        self.templates();
+        self.budget.add(limits::RESOURCE_WEIGHT - self.room.weight);
+        if has_errors(&self.out.diagnostics[diagnostics..]) {
+            self.out.faulty.push(self.index);
+        }
+        for diagnostic in self.out.diagnostics[diagnostics..].iter_mut().chain(&mut self.out.failures[failures..]) {
+            *diagnostic = self.project.settings.in_cluster(diagnostic.clone(), &self.resource.cluster);
+        }
+        let mut lookups = self.out.lookups.split_off(lookups);
+        lookups.sort();
+        lookups.dedup();
+        self.out.lookups.append(&mut lookups);
+    }
+
+    /// Runs all that `self.resource` has, and gives the steps that they took.
+    pub(super) fn templates(&mut self) -> u64 {
+        let (project, resource) = (self.project, self.resource);
+        let Ok(compiled) = project.packs[resource.pack].compiled(&project.sources) else { return 0 };
+        let (globals, records_lookups) = (resource.globals(project), self.options.record_lookups);
+        let namespace = &globals.namespace.clone();
+        resource.provenance.host.get_or_init(|| self.host.clone());
+        let waiting = Waiting {
+            project,
+            hosts: self.hosts,
+            resource,
+            compiled,
+            host: self.host,
+            patches: &self.prepared.patches,
+            scope: Scope::new(compiled.engine.clone(), self.host.clone(), globals.clone(), records_lookups),
+            globals,
+            records_lookups,
+            outlook: OnceCell::new(),
+        };
+        let declared = &self.prepared.resources[self.index];
+        let stamp = Stamp::new(&project.packs[declared.pack].name, &declared.id.key());
+        let placement = Placement { cluster: &resource.cluster, namespace, namespaced: None, stamp: Some(&stamp) };
+        for (file, each) in &compiled.kinds[resource.kind].templates {
+            if !self.budget.stops(self.index) {
+                self.template(&waiting, *file, *each, &placement);
+            }
+        }
+
+        let steps = waiting.scope.steps();
+        for traces in std::mem::take(&mut self.traces).into_iter().chain([waiting.scope.finish()]) {
+            let blamed =
+                traces.faults.iter().map(|fault| blame::in_manifest(project, fault, &Node::default(), resource));
+            let warnings =
+                traces.warnings.into_iter().map(|it| blame::outwards(project, it, resource).about(resource.title()));
+            self.out.diagnostics.extend(warnings.chain(blamed));
+            let lookups = traces.lookups.into_iter().map(|lookup| Lookup { pack: resource.pack, ..lookup });
+            self.out.lookups.extend(lookups.map(|lookup| (self.index, lookup)));
+        }
+        steps
+    }
+
+    /// Runs the template numbered `file`: once, or for each item of the expression numbered `each`.
+    fn template(&mut self, waiting: &Waiting, file: usize, each: Option<usize>, placement: &Placement) {
+        let Some(each) = each else {
+            _ = self.run(waiting, file, None, &SmolStr::default, placement);
+            return;
+        };
+        let start = self.out.manifests.len();
+        let Ok(Some((runs, facts))) = self.attempt(waiting, file, None, &|| EACH.into(), &|scope| scope.runs(each))
+        else {
+            return;
+        };
+        let names = OnceCell::new();
+        for (index, run) in runs.iter().enumerate() {
+            let name = || names.get_or_init(|| item_names(&runs))[index].clone();
+            if self.run(waiting, file, Some(run), &name, placement).is_err() || self.budget.stops(self.index) {
+                break;
+            }
+        }
+        self.note_finished(waiting, file, &|| EACH.into(), facts, start);
+    }
+
+    fn run(
+        &mut self,
+        waiting: &Waiting,
+        file: usize,
+        run: Option<&Run>,
+        item: &dyn Fn() -> SmolStr,
+        placement: &Placement,
+    ) -> Result<(), Broken> {
+        let start = self.out.manifests.len();
+        if let Some((documents, facts)) =
+            self.attempt(waiting, file, run, item, &|scope| scope.run(file, run.cloned()))?
+        {
+            self.documents(documents, placement);
+            self.note_finished(waiting, file, item, facts, start);
+        }
+        Ok(())
+    }
+
+    /// The result of `work`, on today's facts or else on last known ones. Without a result, it notes why.
+    fn attempt<T: PartialEq>(
+        &mut self,
+        waiting: &Waiting,
+        file: usize,
+        run: Option<&Run>,
+        item: &dyn Fn() -> SmolStr,
+        work: &dyn Fn(&Arc<Scope>) -> Result<T, Stop>,
+    ) -> Result<Option<(T, Facts)>, Broken> {
+        let (result, facts) = if self.is_traced {
+            let (result, answered, _) = waiting.recalling(Facts::new(), Extent::Whole, work);
+            (result, answered.facts)
+        } else {
+            (work(&waiting.scope), Facts::new())
+        };
+        let is_broken = matches!(result, Err(Stop::Broken(_)));
+        match result {
+            Ok(result) => return Ok(Some((result, facts))),
+            Err(Stop::Wait { reason, origin, is_gate }) => {
+                let (run_id, prospects) = (waiting.run_id(file, item()), waiting.prospects(file, run));
+                let again = (!is_gate).then(|| waiting.again(&run_id, &prospects, work, &mut self.traces)).flatten();
+                let last_known = again.iter().flat_map(|(_, answered)| answered.filled.iter().cloned()).collect();
+                let (resource, inner) = (self.index, self.inner.clone());
+                self.out.waits.push(Wait { resource, inner, run: run_id, reason, origin, prospects, last_known });
+                return Ok(again.map(|(result, answered)| (result, answered.facts)));
+            }
+            Err(Stop::Fail(error)) => {
+                self.out.failures.push(blame::outwards(self.project, error, self.resource).about(self.resource.title()))
+            }
+            Err(Stop::Broken(errors)) => errors.into_iter().for_each(|error| self.broken(error)),
+            Err(Stop::Quiet) => {}
+        }
+        self.out.failed.push(self.index);
+        if is_broken { Err(Broken) } else { Ok(None) }
+    }
+
+    /// `start` is the index of the run's first manifest.
+    fn note_finished(
+        &mut self,
+        waiting: &Waiting,
+        file: usize,
+        item: &dyn Fn() -> SmolStr,
+        facts: Facts,
+        start: usize,
+    ) {
+        if self.is_traced && !facts.is_empty() {
+            let manifests = self.out.manifests[start..].iter().map(|it| (it.cluster.clone(), it.id.clone())).collect();
+            self.out.finished.push(FinishedRun { run: waiting.run_id(file, item()), facts, manifests });
+        }
+    }
+
+    pub(super) fn broken(&mut self, error: Diagnostic) {
+        let error =
+            error.labelled(self.resource.origin(), "while rendering this resource").about(self.resource.title());
+        if error.is_runaway { self.budget.stop_at(self.index, error) } else { self.out.diagnostics.push(error) }
+    }
+}
