@@ -2,7 +2,6 @@
 
 use smol_str::SmolStr;
 
-use super::globals;
 use crate::data::diagnostic::{Diagnostic, nearest, quote, suggest};
 use crate::data::node::Node;
 use crate::data::source::Origin;
@@ -15,6 +14,8 @@ pub struct Signature {
     pub parameters: Vec<(SmolStr, bool)>,
     /// The undeclared ones that only a caller can set.
     pub inputs: Vec<SmolStr>,
+    /// The undeclared ones that it may also `set` by itself, as for a default.
+    pub defaulted: Vec<SmolStr>,
     /// Whether another file may read its arguments.
     pub is_open: bool,
     /// The globals whose names are its own variables, which are unset until something sets them.
@@ -53,8 +54,9 @@ impl Signature {
     pub fn refuses(&self, file: &str, given: &[&str]) -> Option<Diagnostic> {
         let lacks = |name: &str| !given.contains(&name);
         if let Some((name, error)) = self.stray(file, given) {
-            let meant = nearest(name, self.parameters.iter().map(|(name, _)| name.as_str()));
-            let mut left_out = self.inputs.iter().map(SmolStr::as_str).chain(meant.filter(|it| !globals::is_known(it)));
+            // Any one letter is near any other.
+            let meant = nearest(name, self.defaulted.iter().map(SmolStr::as_str)).filter(|_| name.len() > 1);
+            let mut left_out = self.inputs.iter().map(SmolStr::as_str).chain(meant);
             return (self.is_declared || left_out.any(lacks)).then_some(error);
         }
         let (name, _) = self.parameters.iter().find(|(name, is_required)| *is_required && lacks(name))?;

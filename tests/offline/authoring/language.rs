@@ -98,6 +98,17 @@ fn the_error_names_the_value_that_is_not_set() {
 }
 
 #[test]
+fn a_spare_argument_is_an_error_only_in_place_of_one_that_the_fragment_could_take() {
+    let render = |fragment| {
+        let template = format!("{MAP}  a: {{{{ fragment('f.j2', ports=1) }}}}\n=== f.j2\n{fragment}");
+        project(&template).opless(&["render"])
+    };
+    render("{% for port in ['a'] %}{{ port }}{% endfor %}").success();
+    render("{% macro port() %}a{% endmacro %}{{ port() }}").success();
+    render("{% set port = port | default('a') %}{{ port }}").exits(2).says("`f.j2` has no parameter `ports`");
+}
+
+#[test]
 fn a_misspelt_name_is_an_error_on_the_branch_that_is_taken_and_only_there() {
     let fragments = "\n=== f.j2\nisolated: true\n{% if secure %}\ntls: {{ size | default(1) }}\n{% endif %}\n=== g.j2\n{{ of.prot is defined }}";
     for (test, place, message) in [

@@ -34,8 +34,19 @@ impl Signature {
         let mut read: Vec<SmolStr> = names.read.iter().map(|(name, _)| name.clone()).collect();
         read.sort();
         read.dedup();
+        let mut defaulted = Vec::new();
+        walk(Syntax::Body(body), &mut |syntax| {
+            if let Syntax::Statement(Stmt::Set(set)) = syntax
+                && let Expr::Var(name) = &set.target
+                && !globals::is_known(name.id)
+            {
+                defaulted.push(SmolStr::from(name.id));
+            }
+            true
+        });
         Signature {
             inputs: read.iter().filter(|it| !globals::is_known(it) && !names.bound.contains(it)).cloned().collect(),
+            defaulted,
             parameters: read.into_iter().map(|name| (name, false)).collect(),
             is_open: names.shares_variables || is_block,
             gives: if is_block { gives(body) } else { Gives::Value },
