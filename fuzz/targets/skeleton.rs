@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = opless::invariants::skeleton(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| { _ = opless::invariants::skeleton(bytes) });
