@@ -38,7 +38,7 @@ impl Console {
 
     /// Lets `work` write to stdout.
     pub fn write(&self, work: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
-        let mut out = io::stdout().lock();
+        let mut out = io::BufWriter::new(io::stdout().lock());
         match work(&mut out).and_then(|()| out.flush()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 Err(Diagnostic::error(format!("cannot write to standard output: {}", describe(&error))))
@@ -51,8 +51,11 @@ impl Console {
         self.write(|out| out.write_all(text.as_bytes()))
     }
 
-    pub fn print_json(&self, json: &serde_json::Value) -> Result<(), Diagnostic> {
-        self.print(&format!("{json:#}\n"))
+    pub fn print_json(&self, json: &impl serde::Serialize) -> Result<(), Diagnostic> {
+        self.write(|out| {
+            serde_json::to_writer_pretty(&mut *out, json)?;
+            writeln!(out)
+        })
     }
 
     /// Diagnostics as a JSON list.

@@ -37,8 +37,8 @@ impl Explain {
         let rendering = request.render(&project, &console.files)?;
         let explanation = Explanation::find(&project, &rendering, &self.object)?;
         match self.format {
-            Format::Text => console.print(&explanation.text())?,
-            Format::Json => console.print_json(&explanation.json())?,
+            Format::Text => console.write(|out| explanation.write_text(out))?,
+            Format::Json => console.print_json(&explanation)?,
         }
         Ok(Exit::Fine)
     }

@@ -50,7 +50,7 @@ impl Clusters {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
         let rows = self.rows(&console.files)?;
         match self.format {
-            Format::Json => console.print_json(&rows.iter().map(Row::json).collect())?,
+            Format::Json => console.print_json(&rows.iter().map(Row::json).collect::<Vec<_>>())?,
             Format::Text => {
                 let heading = ["CLUSTER", "LABELS", "LAYERS", "PACKS"].map(str::to_owned);
                 console.print(&table([heading].into_iter().chain(rows.iter().map(Row::cells)).collect()))?

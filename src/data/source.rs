@@ -4,6 +4,7 @@
 //! threads add them: sort by name, never by number.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 /// Where a value was written.
@@ -59,19 +60,25 @@ pub struct Source {
     /// The position of its first byte.
     pub start: Origin,
     line_starts: OnceLock<Vec<u32>>,
-    secrets: Mutex<Vec<usize>>,
+    secrets: Mutex<BTreeSet<usize>>,
 }
 
 impl Source {
-    /// The line and column of `offset`, both from 1.
-    pub fn line_and_column(&self, offset: usize) -> (usize, usize) {
+    /// The line of `offset`, from 1, and where it starts.
+    fn line(&self, offset: usize) -> (usize, usize) {
         let starts = self.line_starts.get_or_init(|| {
             let breaks = memchr::memchr_iter(b'\n', self.text.as_bytes());
             std::iter::once(0).chain(breaks.map(|at| at as u32 + 1)).collect()
         });
-        let offset = self.text.floor_char_boundary(offset);
         let line = starts.partition_point(|start| *start as usize <= offset);
-        (line, self.text[starts[line - 1] as usize..offset].chars().count() + 1)
+        (line, starts[line - 1] as usize)
+    }
+
+    /// The line and column of `offset`, both from 1.
+    pub fn line_and_column(&self, offset: usize) -> (usize, usize) {
+        let offset = self.text.floor_char_boundary(offset);
+        let (line, start) = self.line(offset);
+        (line, self.text[start..offset].chars().count() + 1)
     }
 
     /// The bytes of the line that holds `offset`, without its line end.
@@ -83,7 +90,12 @@ impl Source {
 
     /// Whether a value that [`Sources::mark_secret`] marked starts in `range`.
     pub fn has_secret_in(&self, range: &std::ops::Range<usize>) -> bool {
-        self.secrets.lock().unwrap_or_else(PoisonError::into_inner).iter().any(|at| range.contains(at))
+        self.secrets
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .range(range.start..)
+            .next()
+            .is_some_and(|at| range.contains(at))
     }
 }
 
@@ -117,7 +129,7 @@ impl Sources {
 
     /// `FILE:LINE`.
     pub fn describe(&self, origin: Origin) -> Option<String> {
-        self.get(origin).map(|source| format!("{}:{}", source.name, source.line_and_column(origin.offset()).0))
+        self.get(origin).map(|source| format!("{}:{}", source.name, source.line(origin.offset()).0))
     }
 
     /// Whether [`Sources::mark_secret`] marked the value at `origin`.
@@ -128,7 +140,7 @@ impl Sources {
     /// Keeps the line at `origin` out of every excerpt.
     pub fn mark_secret(&self, origin: Origin) {
         if let Some(source) = self.get(origin) {
-            source.secrets.lock().unwrap_or_else(PoisonError::into_inner).push(origin.offset());
+            source.secrets.lock().unwrap_or_else(PoisonError::into_inner).insert(origin.offset());
         }
     }
 }

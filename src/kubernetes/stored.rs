@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use crate::data::node::{Node, Value};
+use crate::data::node::{Entry, Node, Value};
 use crate::kubernetes::object;
 use crate::kubernetes::quantity::Quantity;
 use crate::kubernetes::schema::{Schema, Shape};
@@ -21,8 +21,11 @@ const PLAIN: [(&str, &[&str]); 5] = [
 pub fn as_stored(manifest: &Node) -> Node {
     let mut stored = manifest.clone();
     let plain = object::is_secret(manifest).then(|| stored.remove("stringData")).flatten().unwrap_or_default();
-    for entry in plain.entries() {
-        stored.set_at(&["data", &entry.key], STANDARD.encode(entry.node.text()).as_str().into());
+    let encoded =
+        plain.entries().iter().map(|it| Entry::new(it.key.clone(), STANDARD.encode(it.node.text()).as_str().into()));
+    if !plain.entries().is_empty() {
+        let data = &manifest["data"];
+        stored.set_at(&["data"], Node::map(data.entries().iter().cloned().chain(encoded), data.origin));
     }
     stored
 }

@@ -9,11 +9,12 @@ use super::live::Live;
 use super::script::{Action, MARKER};
 use super::{Class, Findings, defaults, owners, show};
 use crate::data::diagnostic::quote;
-use crate::data::node::{FieldPath, Node, Step, Value};
+use crate::data::node::{Entry, FieldPath, ListIndex, Node, Step, Value};
 use crate::data::source::Origin;
 use crate::engine::snapshot::applied;
-use crate::kubernetes::object::{self, LAST_APPLIED, ObjectId, SOURCE_ANNOTATION};
+use crate::kubernetes::object::{LAST_APPLIED, ObjectId, SOURCE_ANNOTATION};
 use crate::kubernetes::schema::Schema;
+use crate::kubernetes::stored;
 
 pub const RECEIVER: &str = "kubectl-client-side-apply";
 /// A sync removes what these own.
@@ -46,16 +47,11 @@ pub fn came_with_owner(live: &Live, object: &Node, finalizer: &Node) -> bool {
 
 /// Reports the fields that would survive, and gives their paths.
 pub fn find(live: &Live, manifest: &Node, object: &Node, schema: &Schema, findings: &mut Findings) -> Vec<FieldPath> {
-    let (id, mut manifest) = (ObjectId::of(object), manifest.clone());
+    let (id, manifest) = (ObjectId::of(object), stored::as_stored(manifest));
     if !object["metadata"].has("managedFields") {
         let message = "nothing says who manages its fields, so none can tell which would survive".to_owned();
         findings.hazard(Class::Unread, Some(&id), message, Some("make the dump with `--show-managed-fields`"));
         return Vec::new();
-    }
-    if object::is_secret(&manifest) {
-        for entry in manifest["stringData"].clone().entries() {
-            manifest.set_at(&["data", &entry.key], entry.node.clone());
-        }
     }
     let walk = |fields: &Node| {
         let mut walk = Walk::default();
@@ -118,12 +114,13 @@ fn loses_replicas(manifest: &Node, object: &Node, is_handed_over: bool) -> bool 
         && (is_recorded || entries(object).any(applies_them))
 }
 
-fn union(mut all: Node, more: &Node) -> Node {
-    for entry in more.entries() {
-        let known = all.remove(&entry.key).unwrap_or_else(empty);
-        all.set(&entry.key, union(known, &entry.node));
+fn union(all: Node, more: &Node) -> Node {
+    if more.entries().is_empty() {
+        return all;
     }
-    all
+    let united =
+        more.entries().iter().map(|it| it.with(union(all.get(&it.key).map_or_else(empty, Node::clone), &it.node)));
+    Node::map(all.entries().iter().cloned().chain(united), all.origin)
 }
 
 fn empty() -> Node {
@@ -150,25 +147,24 @@ struct Walk {
 impl Walk {
     /// What `manifest` lacks of the field set `fields` of `live`.
     fn below(&mut self, fields: &Node, live: &Node, manifest: &Node, schema: Option<&Schema>) -> Option<Rest> {
-        let (mut rest, mut items) = (Rest::default(), Vec::new());
+        let (mut lacking, mut entries, mut items) = (Vec::new(), Vec::new(), Vec::new());
+        let mut lists = [live, manifest].map(ListIndex::new);
         for entry in fields.entries() {
             let found = match entry.key.split_once(':') {
                 Some(("f", key)) => self.field(key, &entry.node, live, manifest, schema).map(|found| {
-                    rest.outline.set(key, found.outline);
+                    entries.push(Entry::new(key, found.outline));
                     found.fields
                 }),
-                Some((_, json)) => self.item(json, &entry.node, live, manifest, schema).map(|found| {
+                Some((_, json)) => self.item(json, &entry.node, &mut lists, schema).map(|found| {
                     items.push(found.outline);
                     found.fields
                 }),
                 None => None,
             };
-            found.into_iter().for_each(|found| rest.fields.set(&entry.key, found));
+            lacking.extend(found.map(|found| entry.with(found)));
         }
-        if !items.is_empty() {
-            rest.outline = Node::list(items, Origin::NONE);
-        }
-        (!rest.fields.is_null()).then_some(rest)
+        let outline = if items.is_empty() { Node::map(entries, Origin::NONE) } else { Node::list(items, Origin::NONE) };
+        (!lacking.is_empty()).then(|| Rest { fields: Node::map(lacking, Origin::NONE), outline })
     }
 
     fn field(&mut self, key: &str, fields: &Node, live: &Node, manifest: &Node, ty: Option<&Schema>) -> Option<Rest> {
@@ -206,18 +202,24 @@ impl Walk {
         rest
     }
 
-    /// `json` is the entry's keys, or its value.
-    fn item(&mut self, json: &str, fields: &Node, live: &Node, manifest: &Node, ty: Option<&Schema>) -> Option<Rest> {
+    /// `json` is the entry's keys, or its value. `lists` are the live one and the manifest's.
+    fn item(&mut self, json: &str, fields: &Node, lists: &mut [ListIndex; 2], ty: Option<&Schema>) -> Option<Rest> {
         let keys = Node::from_json(&serde_json::from_str(json).ok()?, Origin::NONE);
         let schema = ty.and_then(|ty| ty.items.as_deref());
         let is_it = |item: &Node| {
             let has = |key: &str| item[key] == keys[key] || (!item.has(key) && defaults::is_default(key, &keys, None));
             if keys.is_map() { keys.entries().iter().all(|entry| has(&entry.key)) } else { *item == keys }
         };
-        let (index, item) = live.items().iter().enumerate().find(|(_, item)| is_it(item))?;
+        // A key that has its default may be left out of an entry.
+        let sure = keys.entries().iter().find(|key| !defaults::is_default(&key.key, &keys, None));
+        let [live, stated] = lists.each_mut().map(|list| match sure {
+            None if keys.is_map() => list.items.iter().enumerate().find(|(_, item)| is_it(item)),
+            _ => list.with(sure.map(|it| it.key.as_str()), sure.map_or(&keys, |it| &it.node)).find(|(_, it)| is_it(it)),
+        });
+        let (index, item) = live?;
         self.path.0.push(Step::to_item(item, index));
-        let rest = match manifest.items().iter().find(|item| is_it(item)) {
-            Some(stated) => self.below(fields, item, stated, schema).map(|mut rest| {
+        let rest = match stated {
+            Some((_, stated)) => self.below(fields, item, stated, schema).map(|mut rest| {
                 keys.entries().iter().for_each(|entry| rest.outline.set(&entry.key, entry.node.clone()));
                 rest
             }),

@@ -15,6 +15,7 @@ mod stated;
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
 pub use script::script;
@@ -23,7 +24,7 @@ pub use stated::with_hazards;
 
 use self::live::Live;
 use self::script::{Action, Step};
-use crate::analysis::diff::{Effect, effect};
+use crate::analysis::diff::{Effect, effects};
 use crate::analysis::drift;
 use crate::analysis::observe::{self, Reader};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
@@ -208,14 +209,14 @@ fn take_over(
     changes.retain(|path| !is_own_mark(path));
     // The operator of a resource that its pack renders again stays, and so do its fields.
     if !live.resources.contains_key(id) {
-        for path in fields::find(live, &manifest.node, object, schema.ty(), findings) {
-            changes.extend((!changes.contains(&path)).then_some(path));
-        }
+        let mut seen: FxHashSet<FieldPath> = changes.iter().cloned().collect();
+        let surviving = fields::find(live, &manifest.node, object, schema.ty(), findings);
+        changes.extend(surviving.into_iter().filter(|path| seen.insert(path.clone())));
     }
-    let effect_of = |path: &FieldPath| effect(id, path, object, &manifest.node);
-    let refused = changes.iter().filter(|path| effect_of(path) == Some(Effect::Immutable));
-    let refused: Vec<FieldPath> = refused.cloned().collect();
-    let fate = match changes.iter().filter_map(effect_of).min() {
+    let effects = effects(id, changes.iter(), object, &manifest.node);
+    let refused = changes.iter().zip(&effects).filter(|(_, effect)| **effect == Some(Effect::Immutable));
+    let refused: Vec<FieldPath> = refused.map(|(path, _)| path.clone()).collect();
+    let fate = match effects.into_iter().flatten().min() {
         Some(Effect::Immutable) => Fate::Immutable,
         Some(Effect::RestartsPods) => Fate::RestartsPods,
         None if changes.is_empty() => Fate::Unchanged,

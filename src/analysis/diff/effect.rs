@@ -1,5 +1,9 @@
 //! What applying a changed field does, for the kinds that are built into Kubernetes.
 
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
 use crate::data::node::{FieldPath, Node, Step};
 use crate::kubernetes::object::ObjectId;
 
@@ -65,12 +69,28 @@ const DEFAULTS: [(&str, &str); 7] = [
     ("volumeBindingMode", "Immediate"),
 ];
 
-/// The effect of the change at `path` between the objects `old` and `new`.
-pub fn effect(id: &ObjectId, path: &FieldPath, old: &Node, new: &Node) -> Option<Effect> {
+/// The effect of the change at each of `paths` between the objects `old` and `new`.
+pub fn effects<'a>(
+    id: &ObjectId,
+    paths: impl Iterator<Item = &'a FieldPath>,
+    old: &Node,
+    new: &Node,
+) -> Vec<Option<Effect>> {
+    let known = RefCell::new(FxHashMap::default());
+    let differs = |field| *known.borrow_mut().entry(field).or_insert_with(|| value(old, field) != value(new, field));
+    paths.map(|path| effect(id, path, old, new, &differs)).collect()
+}
+
+fn effect(
+    id: &ObjectId,
+    path: &FieldPath,
+    old: &Node,
+    new: &Node,
+    differs: &dyn Fn(&'static str) -> bool,
+) -> Option<Effect> {
     // `path` may lie within the field, or above it.
-    let touches = |field: &&str| {
-        let is_related = path.0.iter().zip(field.split('.')).all(|(step, key)| *step == Step::Key(key.into()));
-        is_related && value(old, field) != value(new, field)
+    let touches = |field: &&'static str| {
+        path.0.iter().zip(field.split('.')).all(|(step, key)| *step == Step::Key(key.into())) && differs(field)
     };
     let listed = IMMUTABLE.iter().filter(|(group, kind, _)| id.group == *group && id.kind == *kind);
     let is_listed = listed.flat_map(|(.., fields)| *fields).any(|field| touches(field) && !is_exempt(field, old, new));

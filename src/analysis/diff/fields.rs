@@ -7,7 +7,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use smol_str::SmolStr;
 
 use super::IsSecret;
-use super::effect::{Effect, effect};
+use super::effect::{Effect, effects};
 use crate::data::node::{FieldPath, Node, Step, Value};
 use crate::kubernetes::object::ObjectId;
 use crate::kubernetes::schema::{Ty, table};
@@ -34,8 +34,9 @@ pub fn compare(id: &ObjectId, old: &Node, new: &Node, is_secret: IsSecret) -> Ve
     }
     let mut walk = Walk { path: Vec::new(), ty, found: Vec::new() };
     walk.values(Some(old), Some(new));
-    for field in &mut walk.found {
-        field.effect = effect(id, &field.path, old, new);
+    let effects = effects(id, walk.found.iter().map(|field| &field.path), old, new);
+    for (field, effect) in walk.found.iter_mut().zip(effects) {
+        field.effect = effect;
         // If either side is a secret, the other is too.
         let is_hidden = (id.is_secret() && field.path.0.first().is_some_and(is_data))
             || [&field.old, &field.new].into_iter().flatten().any(|value| is_scalar(value) && is_secret(value.origin));

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use smol_str::SmolStr;
 
-pub use effect::{Effect, effect};
+pub use effect::{Effect, effects};
 pub use fields::without_secrets;
 pub use show::{json, markdown, text};
 pub use verdict::refusals;

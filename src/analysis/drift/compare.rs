@@ -3,9 +3,14 @@
 //! So a field that only the live object has is none, since it is the server's default or another manager's, unless it
 //! was applied earlier or is part of a value that is always replaced as a whole.
 
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
 use crate::data::node::{FieldPath, Node, Step, Value};
 use crate::data::source::Sources;
 use crate::engine::snapshot::applied;
+use crate::kubernetes::merge::identity;
 use crate::kubernetes::object;
 use crate::kubernetes::schema::{ListKind, Schema, table};
 use crate::kubernetes::stored::{self, as_stored};
@@ -179,20 +184,22 @@ impl Comparer<'_> {
             }
             return;
         };
-        let is_same = |a: &Node, b: &Node| match schema.list {
-            ListKind::Keyed(_) => schema.key_of(a).eq(schema.key_of(b)),
-            _ => a == b,
-        };
-        let applied = |item: &Node| sides.applied.items().iter().find(|applied| is_same(applied, item));
-        let mut unmatched: Vec<(usize, &Node)> = live.iter().enumerate().collect();
+        let applied: FxHashMap<_, _> =
+            sides.applied.items().iter().rev().map(|it| (identity(schema, it), it)).collect();
+        let applied = |item: &Node| applied.get(&identity(schema, item)).map(|it| (*it).clone());
+        // By identity, last first.
+        let mut unmatched = FxHashMap::<_, Vec<usize>>::default();
+        for (index, item) in live.iter().enumerate().rev() {
+            unmatched.entry(identity(schema, item)).or_default().push(index);
+        }
         for (index, item) in rendered.iter().enumerate() {
-            let live =
-                unmatched.iter().position(|(_, live)| is_same(item, live)).map_or(&null, |at| unmatched.remove(at).1);
+            let live = unmatched.get_mut(&identity(schema, item)).and_then(Vec::pop).map_or(&null, |at| &live[at]);
             self.path.0.push(Step::to_item(item, index));
-            self.value(Sides { rendered: item, live, applied: applied(item).unwrap_or(&null) }, item_schema, false);
+            self.value(Sides { rendered: item, live, applied: &applied(item).unwrap_or_default() }, item_schema, false);
             self.path.0.pop();
         }
-        for (index, item) in unmatched.into_iter().filter(|(_, item)| applied(item).is_some()) {
+        let unmatched: BTreeSet<usize> = unmatched.into_values().flatten().collect();
+        for (index, item) in unmatched.into_iter().map(|at| (at, &live[at])).filter(|(_, it)| applied(it).is_some()) {
             self.path.0.push(Step::to_item(item, index));
             self.differ(&null, item, item_schema);
             self.path.0.pop();

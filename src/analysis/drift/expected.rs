@@ -129,9 +129,8 @@ impl<'a> Stamps<'a> {
     }
 }
 
-/// Whether `difference` is in text that Flux's `postBuild` fills in, with values that only the cluster has.
-pub fn is_substituted(project: &Project, manifest: &Node, difference: &Difference) -> bool {
-    let filled = project.settings.placeholders.fill(manifest);
-    let is_there = !difference.live.is_null() || difference.is_hidden;
-    filled.is_some_and(|filled| is_there && difference.path.get(&filled) != difference.path.get(manifest))
+/// Drops the differences in text that Flux's `postBuild` fills in, with values that only the cluster has.
+pub fn drop_substituted(project: &Project, manifest: &Node, differences: &mut Vec<Difference>) {
+    let Some(filled) = differences.first().and_then(|_| project.settings.placeholders.fill(manifest)) else { return };
+    differences.retain(|it| (it.live.is_null() && !it.is_hidden) || it.path.get(&filled) == it.path.get(manifest));
 }

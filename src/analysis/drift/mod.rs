@@ -113,9 +113,8 @@ impl Drift {
                     let schema = schema(project, rendering, manifest);
                     let [rendered, left] = expected::without_ignored(project, manifest, live);
                     let mut differences = compare(&rendered, &left, Some(schema.ty()), &project.sources);
-                    differences.retain(|it| {
-                        !stamps.explain(it, live) && !expected::is_substituted(project.of(cluster), &rendered, it)
-                    });
+                    differences.retain(|it| !stamps.explain(it, live));
+                    expected::drop_substituted(project.of(cluster), &rendered, &mut differences);
                     Ok((!differences.is_empty()).then_some(State::Changed(differences)))
                 }
             }

@@ -1,5 +1,7 @@
 //! A lookup, with what the snapshots answer to it.
 
+use std::convert::Infallible;
+
 use serde_json::{Value as Json, json};
 
 use crate::data::node::{Node, Step};
@@ -48,7 +50,7 @@ impl<'a> Fact<'a> {
         let found = self.found.as_deref().unwrap_or_default();
         for object in found.iter().take(SHOWN) {
             out += &format!("  {} at {}\n", ObjectId::of(object), place(object, sources).unwrap_or_default());
-            for line in outline::lines(object, Order::Sorted) {
+            let Ok(()) = outline::each_line::<Infallible>(object, Order::Sorted, &mut |line| {
                 let is_identity = |key: &str| ["apiVersion", "kind", "metadata"].contains(&key);
                 match (line.leaf, line.path.0.as_slice()) {
                     (_, [Step::Key(key)]) if is_identity(key) => {}
@@ -56,7 +58,8 @@ impl<'a> Fact<'a> {
                     (Some(leaf), _) => out += &format!("    {}: {}\n", line.path.by_index(), brief(leaf)),
                     (None, _) => {}
                 }
-            }
+                Ok(())
+            });
         }
         if found.len() > SHOWN {
             out += &format!("  and {} more\n", found.len() - SHOWN);

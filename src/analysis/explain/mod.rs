@@ -3,6 +3,9 @@
 mod facts;
 mod origins;
 
+use std::io::{self, Write};
+
+use serde::ser::{Serialize, SerializeMap, SerializeSeq, Serializer};
 use serde_json::{Value as Json, json};
 
 use self::facts::Fact;
@@ -105,26 +108,39 @@ impl<'a> Explanation<'a> {
         own.map(|(_, lookup)| Fact::new(self.project, lookup)).collect()
     }
 
-    /// Each line, with the cause of its value. A secret value is replaced by `hidden`.
-    fn lines<'h>(&self, hidden: &'h Node) -> Vec<(Line<'h>, Option<Cause>)>
-    where
-        'a: 'h,
-    {
-        let origins = Origins::new(self.project, self.cluster, self.maker());
+    /// Visits each line, with a secret value replaced, and the cause of its value.
+    fn each_line<E>(&self, visit: &mut dyn FnMut(Line, Option<Cause>) -> Result<(), E>) -> Result<(), E> {
+        let (origins, hidden) = (Origins::new(self.project, self.cluster, self.maker()), Node::from(HIDDEN));
         let is_held = self.manifest.is_some_and(|manifest| manifest.held.is_some());
-        let explain = |mut line: Line<'h>| {
+        outline::each_line(self.node, Order::Sorted, &mut |mut line| {
             let cause = line.leaf.map(|leaf| origins.cause(leaf, is_held));
             let is_data = matches!(line.path.0.first(), Some(Step::Key(key)) if key == "data" || key == "stringData");
             if cause.as_ref().is_some_and(|cause| cause.is_secret || (is_data && self.id.is_secret())) {
-                line.leaf = Some(hidden);
+                line.leaf = Some(&hidden);
             }
-            (line, cause)
-        };
-        outline::lines(self.node, Order::Sorted).into_iter().map(explain).collect()
+            visit(line, cause)
+        })
     }
 
     /// The object as YAML, with all else in comments.
-    pub fn text(&self) -> String {
+    pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(self.heading().as_bytes())?;
+        let mut width = 0;
+        _ = self.each_line(&mut |line, _| {
+            width = line.text().lines().next().map_or(0, |first| first.chars().count()).clamp(width, COMMENT_COLUMN);
+            if width < COMMENT_COLUMN { Ok(()) } else { Err(()) }
+        });
+        self.each_line(&mut |line, cause| {
+            let text = line.text();
+            match (text.split_once('\n'), cause) {
+                (Some((first, rest)), Some(cause)) => write!(out, "{first:width$}  # {cause}\n{rest}"),
+                _ => out.write_all(text.as_bytes()),
+            }
+        })?;
+        out.write_all(self.sections().as_bytes())
+    }
+
+    fn heading(&self) -> String {
         let mut out = format!("# {} in cluster {}\n", self.id, self.cluster);
         match (self.manifest, self.maker()) {
             (None, _) => out += "# a resource, with its patches and defaults\n",
@@ -140,18 +156,11 @@ impl<'a> Explanation<'a> {
         out.extend(
             self.manifest.and_then(|manifest| manifest.held).map(|from| format!("# held from {}\n", from.describe())),
         );
+        out
+    }
 
-        let (facts, hidden) = (self.facts(), Node::from(HIDDEN));
-        let lines: Vec<_> = self.lines(&hidden).into_iter().map(|(line, cause)| (line.text(), cause)).collect();
-        let widths = lines.iter().filter_map(|(text, _)| Some(text.lines().next()?.chars().count()));
-        let width = widths.max().unwrap_or(0).min(COMMENT_COLUMN);
-        for (text, cause) in &lines {
-            match (text.split_once('\n'), cause) {
-                (Some((first, rest)), Some(cause)) => out += &format!("{first:width$}  # {cause}\n{rest}"),
-                _ => out += text,
-            }
-        }
-
+    fn sections(&self) -> String {
+        let (facts, mut out) = (self.facts(), String::new());
         let mut section = |heading: String, items: Vec<String>| {
             if !items.is_empty() {
                 out += &format!("# {heading}:\n");
@@ -168,15 +177,9 @@ impl<'a> Explanation<'a> {
         out
     }
 
-    pub fn json(&self) -> Json {
-        let (facts, hidden) = (self.facts(), Node::from(HIDDEN));
-        let fields = self.lines(&hidden).into_iter().filter_map(|(line, cause)| {
-            let (leaf, cause) = line.leaf.zip(cause)?;
-            let from = cause.from.map(|(origin, at)| json!({"origin": origin, "at": at}));
-            let mut field = json!({"path": line.path.to_string(), "value": leaf.to_json(), "origin": cause.origin, "at": cause.at, "from": from});
-            cause.part.into_iter().for_each(|part| field["part"] = part.into());
-            Some(field)
-        });
+    /// All of the JSON form but its `fields`.
+    fn summary(&self) -> Json {
+        let facts = self.facts();
         let level = |resource: &Resource| {
             let pack = &self.project.packs[resource.pack];
             json!({"resource": resource.id.key(), "pack": *pack.name, "version": pack.release.version.as_ref().map(ToString::to_string)})
@@ -187,11 +190,38 @@ impl<'a> Explanation<'a> {
             "cluster": self.cluster,
             "resource": self.resource().map(|resource| resource.id.key()),
             "held": self.manifest.and_then(|manifest| manifest.held).map(|from| from.describe()),
-            "fields": fields.collect::<Vec<_>>(),
+            "fields": null,
             "renders": self.manifests().map(|one| json!({"object": one.id.key(), "cluster": one.cluster.as_str()})).collect::<Vec<_>>(),
             "waits": self.waits().map(|(template, why)| json!({"template": template, "reason": why})).collect::<Vec<_>>(),
             "lookups": facts.iter().map(|fact| fact.json(&self.project.sources)).collect::<Vec<_>>(),
         })
+    }
+}
+
+/// The JSON form. Its fields are made as they are written.
+impl Serialize for Explanation<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        for (key, value) in self.summary().as_object().into_iter().flatten() {
+            if key == "fields" { map.serialize_entry(key, &Fields(self))? } else { map.serialize_entry(key, value)? }
+        }
+        map.end()
+    }
+}
+
+struct Fields<'a>(&'a Explanation<'a>);
+
+impl Serialize for Fields<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(None)?;
+        self.0.each_line(&mut |line, cause| {
+            let Some((leaf, cause)) = line.leaf.zip(cause) else { return Ok(()) };
+            let from = cause.from.map(|(origin, at)| json!({"origin": origin, "at": at}));
+            let mut field = json!({"path": line.path.to_string(), "value": leaf.to_json(), "origin": cause.origin, "at": cause.at, "from": from});
+            cause.part.into_iter().for_each(|part| field["part"] = part.into());
+            list.serialize_element(&field)
+        })?;
+        list.end()
     }
 }
 

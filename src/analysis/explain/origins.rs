@@ -1,7 +1,9 @@
 //! Turns the position that a value carries into words: a template, an overlay, a patch, a default.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use rustc_hash::FxHashMap;
 
 use crate::data::node::Node;
@@ -39,12 +41,18 @@ pub struct Origins<'a> {
     special: FxHashMap<Origin, &'static str>,
     /// For each position in the settings, the part of the project that has it.
     parts: FxHashMap<Origin, &'a Part>,
+    /// Finds the resource's passwords and keys in a text. `None` if they are too many, so that any text may hold one.
+    secrets: Option<AhoCorasick>,
 }
 
 impl<'a> Origins<'a> {
     pub fn new(project: &'a Project, cluster: &str, resource: Option<&'a Resource>) -> Origins<'a> {
-        let (special, parts) = Default::default();
-        let mut origins = Origins { sources: &project.sources, project, resource, special, parts };
+        let (special, parts, mut secrets) = Default::default();
+        for resource in resource.into_iter().flat_map(Resource::lineage) {
+            find_secrets(&resource.node, &project.sources, &mut secrets);
+        }
+        let secrets = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(secrets).ok();
+        let mut origins = Origins { sources: &project.sources, project, resource, special, parts, secrets };
         for resource in resource.into_iter().flat_map(Resource::lineage) {
             let values = &project.packs[resource.pack].values;
             origins.mark_overlays(&resource.node, resource.schema.ty());
@@ -88,13 +96,6 @@ impl<'a> Origins<'a> {
         })
     }
 
-    /// Whether `text` holds a password or key of the resource's.
-    fn holds_secret(&self, text: &str, input: &Node) -> bool {
-        let mut children = input.entries().iter().map(|entry| &entry.node).chain(input.items());
-        (!input.text().is_empty() && text.contains(input.text()) && self.sources.is_secret(input.origin))
-            || children.any(|child| self.holds_secret(text, child))
-    }
-
     pub fn cause(&self, leaf: &Node, is_held: bool) -> Cause {
         let all = self.resource.map(|resource| resource.sources_of(self.project, leaf)).unwrap_or_default();
         let inputs: Vec<&Node> =
@@ -110,13 +111,15 @@ impl<'a> Origins<'a> {
             from: from.and_then(|from| Some((self.name(from), self.sources.describe(from)?))),
             part: [leaf.origin].into_iter().chain(from).find_map(|origin| title(self.parts.get(&origin)?)),
             is_secret: self.sources.is_secret(leaf.origin)
-                || self
-                    .resource
-                    .into_iter()
-                    .flat_map(Resource::lineage)
-                    .any(|resource| self.holds_secret(leaf.text(), &resource.node)),
+                || self.secrets.as_ref().is_none_or(|secrets| secrets.is_match(leaf.text())),
         }
     }
+}
+
+fn find_secrets<'a>(node: &'a Node, sources: &Sources, found: &mut BTreeSet<&'a str>) {
+    found.extend(node.as_str().filter(|text| !text.is_empty() && sources.is_secret(node.origin)));
+    let children = node.entries().iter().map(|entry| &entry.node).chain(node.items());
+    children.for_each(|child| find_secrets(child, sources, found));
 }
 
 fn each_origin(node: &Node, visit: &mut dyn FnMut(Origin)) {

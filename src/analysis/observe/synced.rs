@@ -3,7 +3,7 @@
 //! Neither is enough. The rendering lacks an Application's parameters, and has edits that were never synced. After a
 //! server-side apply, the live object lacks each field that someone has edited, and has the server's spelling.
 
-use crate::data::node::{Node, Step};
+use crate::data::node::{ListIndex, Node, Step};
 use crate::engine::snapshot::applied;
 use crate::kubernetes::quantity::Quantity;
 use crate::kubernetes::schema::{Schema, Shape, table};
@@ -52,10 +52,12 @@ fn unite(sides: Sides, ty: Option<&Schema>) -> Node {
         });
         Node::map(entries.filter(|entry| !entry.node.is_null()), rendered.origin)
     } else if rendered.is_list() && outline.items().iter().any(Node::is_map) {
-        let more = recovered.items().iter().filter(|item| namesake(rendered, item).is_null());
+        let mut lists = [rendered, recovered, outline, live].map(ListIndex::new);
+        let more: Vec<&Node> = recovered.items().iter().filter(|it| namesake(&mut lists[0], it).is_none()).collect();
+        let null = Node::default();
         let items = rendered.items().iter().chain(more).map(|item| {
             let [rendered, recovered, outline, live] =
-                [rendered, recovered, outline, live].map(|list| namesake(list, item));
+                lists.each_mut().map(|list| namesake(list, item).unwrap_or(&null));
             unite(Sides { rendered, recovered, outline, live }, ty.and_then(|ty| ty.items.as_deref()))
         });
         Node::list(items.filter(|item| !item.is_null()), rendered.origin)
@@ -66,14 +68,12 @@ fn unite(sides: Sides, ty: Option<&Schema>) -> Node {
     }
 }
 
-/// The entry of `list` that has the key of `item`; null if there is none.
-fn namesake<'a>(list: &'a Node, item: &Node) -> &'a Node {
+/// The entry of `list` that has the key of `item`.
+fn namesake<'a>(list: &mut ListIndex<'a>, item: &Node) -> Option<&'a Node> {
     let protocol = |it: &Node| it["protocol"].scalar_text().unwrap_or("TCP".into());
-    let is_same = |other: &&Node| match Step::to_item(item, 0) {
-        Step::Named { key, .. } => other[key.as_str()] == item[key.as_str()] && protocol(other) == protocol(item),
-        _ => *other == item,
-    };
-    list.items().iter().find(is_same).unwrap_or(&list[""])
+    let key = if let Step::Named { key, .. } = Step::to_item(item, 0) { Some(key) } else { None };
+    let namesakes = list.with(key.as_deref(), key.as_deref().map_or(item, |key| &item[key]));
+    namesakes.map(|(_, other)| other).find(|other| protocol(other) == protocol(item)).filter(|it| !it.is_null())
 }
 
 /// Whether a server would make `stored` of `rendered`, by filling in defaults and by spelling quantities its way.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 pub use fault::{Fault, FaultKind, Report};
-pub use show::{brief, json, text};
+pub use show::{SHOWN, brief, json, text};
 
 use crate::data::node::FieldPath;
 use crate::data::source::{Origin, Sources};

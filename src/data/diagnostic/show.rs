@@ -8,7 +8,7 @@ use super::{Diagnostic, Severity, count};
 use crate::data::source::{Role, Sources};
 
 /// Messages of one severity that are shown in full.
-const SHOWN: usize = 50;
+pub const SHOWN: usize = 50;
 
 /// `diagnostics`, which must be tidy. One fault that many objects share is shown once.
 pub fn text(diagnostics: &[Diagnostic], sources: &Sources, colour: bool) -> String {

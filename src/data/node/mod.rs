@@ -3,14 +3,17 @@
 //! Cloning shares children, and maps are sorted by key, so the order in which keys were written cannot show.
 
 mod json;
+mod list_index;
 mod map;
 mod path;
 
+use std::hash::{Hash, Hasher};
 use std::ops::Index;
 use std::sync::Arc;
 
 use smol_str::SmolStr;
 
+pub use list_index::ListIndex;
 pub use map::{Entry, Map};
 pub use path::{FieldPath, Step};
 
@@ -258,6 +261,23 @@ impl Node {
 impl PartialEq for Node {
     fn eq(&self, other: &Node) -> bool {
         self.value == other.value
+    }
+}
+
+/// No value is NaN.
+impl Eq for Node {}
+
+impl Hash for Node {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match &self.value {
+            Value::Null => {}
+            Value::Bool(value) => value.hash(state),
+            Value::Int(value) => value.hash(state),
+            Value::Float(value) => value.to_bits().hash(state),
+            Value::String(text) => text.hash(state),
+            Value::List(items) => items.hash(state),
+            Value::Map(map) => map.iter().for_each(|entry| (&entry.key, &entry.node).hash(state)),
+        }
     }
 }
 

@@ -7,10 +7,10 @@ use smol_str::SmolStr;
 use super::{Node, Value};
 use crate::data::source::Origin;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct FieldPath(pub Vec<Step>);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Step {
     Key(SmolStr),
     Index(usize),

@@ -1,5 +1,7 @@
 //! A tree as lines of block YAML, each with its path and value, for those who write something else beside or for a value.
 
+use std::convert::Infallible;
+
 use super::to_string;
 use crate::data::node::{Entry, FieldPath, Node, Step};
 
@@ -32,20 +34,36 @@ impl Line<'_> {
     }
 }
 
-/// The lines of a map.
-pub fn lines(root: &Node, order: Order) -> Vec<Line<'_>> {
-    let mut lines = Vec::new();
-    walk(root, String::new(), &mut FieldPath::default(), order, &mut lines);
-    lines
+/// The lines of a map, one at a time, until `visit` fails. Together they would take many times the tree's memory.
+pub fn each_line<'a, E>(root: &'a Node, order: Order, visit: Visit<'_, 'a, E>) -> Result<(), E> {
+    walk(root, String::new(), &mut FieldPath::default(), order, visit)
 }
 
-/// A map as YAML, with its keys in the order in which they were written.
+type Visit<'v, 'a, E> = &'v mut dyn FnMut(Line<'a>) -> Result<(), E>;
+
+/// A map as text, with its keys in the order in which they were written.
+pub fn written_with<'a>(root: &'a Node, mut text_of: impl FnMut(Line<'a>) -> String) -> String {
+    let mut text = String::new();
+    let Ok(()) = each_line::<Infallible>(root, Order::Written, &mut |line| {
+        text += &text_of(line);
+        Ok(())
+    });
+    text
+}
+
+/// The same, as YAML.
 pub fn as_written(root: &Node) -> String {
-    lines(root, Order::Written).iter().map(Line::text).collect()
+    written_with(root, |line| line.text())
 }
 
 /// `start` begins the first line of `node`, and has the width of the others' indentation.
-fn walk<'a>(node: &'a Node, mut start: String, path: &mut FieldPath, order: Order, lines: &mut Vec<Line<'a>>) {
+fn walk<'a, E>(
+    node: &'a Node,
+    mut start: String,
+    path: &mut FieldPath,
+    order: Order,
+    visit: Visit<'_, 'a, E>,
+) -> Result<(), E> {
     let indent = start.len();
     let mut entries: Vec<&Entry> = node.entries().iter().collect();
     if order == Order::Written {
@@ -58,15 +76,16 @@ fn walk<'a>(node: &'a Node, mut start: String, path: &mut FieldPath, order: Orde
         head += &if let Step::Key(key) = &step { key_text(key) + ":" } else { "-".to_owned() };
         path.0.push(step);
         if child.entries().is_empty() && child.items().is_empty() {
-            lines.push(Line { head, path: path.clone(), leaf: Some(child), indent });
+            visit(Line { head, path: path.clone(), leaf: Some(child), indent })?;
         } else if node.is_list() {
-            walk(child, head + " ", path, order, lines);
+            walk(child, head + " ", path, order, visit)?;
         } else {
-            lines.push(Line { head, path: path.clone(), leaf: None, indent });
-            walk(child, " ".repeat(indent + 2), path, order, lines);
+            visit(Line { head, path: path.clone(), leaf: None, indent })?;
+            walk(child, " ".repeat(indent + 2), path, order, visit)?;
         }
         path.0.pop();
     }
+    Ok(())
 }
 
 fn key_text(key: &str) -> String {

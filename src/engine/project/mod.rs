@@ -7,6 +7,7 @@ pub mod placement;
 mod removal;
 pub mod settings;
 mod target;
+mod target_index;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -18,6 +19,7 @@ pub use part::Part;
 pub use removal::{Gap, Guards};
 pub use settings::Settings;
 pub use target::{PartlyKnown, Target};
+pub use target_index::TargetIndex;
 
 use crate::data::diagnostic::Diagnostics;
 use crate::data::node::Node;

@@ -20,6 +20,14 @@ pub struct PartlyKnown<'a> {
     pub label: &'a dyn Fn(&str) -> Option<Node>,
 }
 
+impl<'a> PartlyKnown<'a> {
+    /// One of which only the labels may be unknown.
+    pub fn of(id: &'a ObjectId, cluster: &'a str, label: &'a dyn Fn(&str) -> Option<Node>) -> PartlyKnown<'a> {
+        let (namespace, name) = (Some(id.namespace.as_str()), Some(id.name.as_str()));
+        PartlyKnown { group: &id.group, kind: &id.kind, namespace, name, cluster: Some(cluster), label }
+    }
+}
+
 impl Target<'_> {
     pub fn matches(&self, id: &ObjectId, cluster: &str, object: &Node) -> bool {
         self.picks(id, cluster, Some(object)) == Some(true)
@@ -27,14 +35,7 @@ impl Target<'_> {
 
     /// `None` if that depends on the labels of an object whose content is not known.
     pub fn picks(&self, id: &ObjectId, cluster: &str, object: Option<&Node>) -> Option<bool> {
-        self.judge(&PartlyKnown {
-            group: &id.group,
-            kind: &id.kind,
-            namespace: Some(&id.namespace),
-            name: Some(&id.name),
-            cluster: Some(cluster),
-            label: &|key| Some(object?["metadata"]["labels"][key].clone()),
-        })
+        self.judge(&PartlyKnown::of(id, cluster, &|key| Some(object?["metadata"]["labels"][key].clone())))
     }
 
     /// Whether it picks `object`; `None` if that depends on an unknown part.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::images::Images;
@@ -10,8 +11,8 @@ use super::prospect::{Address, Prospect};
 use crate::data::diagnostic::{Fault, Report};
 use crate::data::node::{FieldPath, Node};
 use crate::data::source::Origin;
-use crate::engine::project::{PartlyKnown, Project, Target};
-use crate::kubernetes::merge::merge;
+use crate::engine::project::{PartlyKnown, Project, Target, TargetIndex};
+use crate::kubernetes::merge::{identity, merge};
 use crate::kubernetes::object::{CLUSTER_ANNOTATION, ObjectId, PACK_LABEL, is_encrypted};
 use crate::kubernetes::schema::{ListKind, Schema};
 
@@ -26,7 +27,20 @@ struct Patch {
 
 pub struct Patches {
     list: Vec<Patch>,
+    index: TargetIndex,
+    /// Of those that set a name, a namespace or a cluster.
+    moving: TargetIndex,
+    /// What the patches of manifests set in `metadata`.
+    set: Set,
     pub images: Images,
+}
+
+#[derive(Default)]
+struct Set {
+    name: bool,
+    namespace: bool,
+    cluster: bool,
+    labels: FxHashSet<SmolStr>,
 }
 
 /// The patches of each cluster.
@@ -84,10 +98,32 @@ impl Patches {
                 matched_manifest: false.into(),
             }
         };
-        Patches {
-            list: project.settings.patches.items().iter().map(patch).collect(),
-            images: Images::new(&project.settings.images),
+        let (list, mut set): (Vec<Patch>, _) =
+            (project.settings.patches.items().iter().map(patch).collect(), Set::default());
+        for metadata in list.iter().filter(|it| !it.is_for_resources).map(|it| &it.patch["metadata"]) {
+            set.name |= metadata.get("name").is_some();
+            set.namespace |= metadata.get("namespace").is_some();
+            set.cluster |= metadata["annotations"].get(CLUSTER_ANNOTATION).is_some();
+            set.labels.extend(metadata["labels"].entries().iter().map(|label| label.key.clone()));
         }
+        let moves = |(number, _): &(usize, Target)| {
+            let metadata = &list[*number].patch["metadata"];
+            metadata.has("name") || metadata.has("namespace") || metadata["annotations"].has(CLUSTER_ANNOTATION)
+        };
+        let targets = list.iter().map(|patch| Target(&patch.target)).enumerate();
+        let (index, moving) = (TargetIndex::new(targets.clone()), TargetIndex::new(targets.filter(moves)));
+        Patches { list, index, moving, set, images: Images::new(&project.settings.images) }
+    }
+
+    /// In order, those whose targets surely pick `object`, which has its labels in the maps `labels`.
+    fn picking(&self, object: &PartlyKnown, labels: &[&Node]) -> Vec<&Patch> {
+        let near = self.index.for_sure(object, labels).into_iter().map(|number| &self.list[number]);
+        near.filter(|patch| Target(&patch.target).judge(object) == Some(true)).collect()
+    }
+
+    fn picking_whole(&self, id: &ObjectId, cluster: &str, object: Option<&Node>) -> Vec<&Patch> {
+        let labels = object.map(|object| &object["metadata"]["labels"]);
+        self.picking(&PartlyKnown::of(id, cluster, &|key| Some(labels?[key].clone())), labels.as_slice())
     }
 
     /// Merges the patches that target the object into it, in order. Targets see it as it was before any.
@@ -100,20 +136,21 @@ impl Patches {
         stage: Stage,
         faults: &mut Vec<Fault>,
     ) -> Outcome {
-        let applies = |patch: &&Patch| {
-            let target = Target(&patch.target);
-            match stage {
-                Stage::Resource | Stage::Inner => patch.is_for_resources && target.matches(id, cluster, object),
-                Stage::Passed => target.matches(id, cluster, object),
-                // A pack may render its own kind, which has then been patched already.
-                _ if patch.matched_resource.load(Ordering::Relaxed) => false,
-                Stage::Rendered => target.matches(id, cluster, object),
-                Stage::Held(prospect) => {
-                    !patch.patch.is_null() && self.reaches_held(target, prospect, id, cluster, object)
-                }
-            }
+        if self.list.is_empty() {
+            return Outcome::Untouched;
+        }
+        let mut matching = match stage {
+            Stage::Held(prospect) => self.picking_held(prospect, id, cluster, object),
+            _ => self.picking_whole(id, cluster, Some(object)),
         };
-        let matching: Vec<&Patch> = self.list.iter().filter(applies).collect();
+        matching.retain(|patch| match stage {
+            Stage::Resource | Stage::Inner => patch.is_for_resources,
+            Stage::Passed => true,
+            // A pack may render its own kind, which has then been patched already.
+            _ if patch.matched_resource.load(Ordering::Relaxed) => false,
+            Stage::Rendered => true,
+            Stage::Held(_) => !patch.patch.is_null(),
+        });
         for patch in &matching {
             let matched =
                 if matches!(stage, Stage::Resource) { &patch.matched_resource } else { &patch.matched_manifest };
@@ -149,44 +186,37 @@ impl Patches {
         if matching.is_empty() { Outcome::Untouched } else { Outcome::Patched }
     }
 
-    /// The targets of the patches that delete.
-    pub fn deleting(&self) -> impl Iterator<Item = &Node> {
-        self.list.iter().filter(|patch| patch.patch.is_null()).map(|patch| &patch.target)
+    /// The targets of the patches that delete a manifest, or the resource that made it.
+    pub fn deleting(&self, id: &ObjectId, cluster: &str, node: Option<&Node>, source: Option<&ObjectId>) -> Vec<&Node> {
+        let of_source = source.map(|source| self.picking_whole(source, cluster, None)).unwrap_or_default();
+        let patches = self.picking_whole(id, cluster, node).into_iter().chain(of_source);
+        patches.filter(|patch| patch.patch.is_null()).map(|patch| &patch.target).collect()
     }
 
     /// Whether a patch would surely delete the rendered object for which `held` stands.
     pub fn deletes_held(&self, prospect: &Prospect, id: &ObjectId, cluster: &str, held: Option<&Node>) -> bool {
-        let mut patches =
-            self.list.iter().filter(|patch| patch.patch.is_null() && !patch.matched_resource.load(Ordering::Relaxed));
-        patches.any(|patch| {
-            self.reaches_held(Target(&patch.target), prospect, id, cluster, held.unwrap_or(&Node::default()))
-        })
+        let patches = self.picking_held(prospect, id, cluster, held.unwrap_or(&Node::default()));
+        patches.iter().any(|patch| patch.patch.is_null() && !patch.matched_resource.load(Ordering::Relaxed))
     }
 
-    /// Whether `target` would pick the rendered object for which `held` stands. Where that is not known, `held` is asked,
+    /// Those that would pick the rendered object for which `held` stands. Where that is not known, `held` is asked,
     /// except about what a patch sets: it was patched before.
-    fn reaches_held(&self, target: Target, prospect: &Prospect, id: &ObjectId, cluster: &str, held: &Node) -> bool {
-        let is_untouched = |path: &[&str]| {
-            let sets =
-                |patch: &Patch| path.iter().try_fold(&patch.patch["metadata"], |node, key| node.get(key)).is_some();
-            !self.list.iter().any(|patch| !patch.is_for_resources && sets(patch))
-        };
+    fn picking_held(&self, prospect: &Prospect, id: &ObjectId, cluster: &str, held: &Node) -> Vec<&Patch> {
+        let (set, labels) = (&self.set, &held["metadata"]["labels"]);
         let label = |key: &str| match prospect.outline.label(key).filter(|_| key != PACK_LABEL) {
             Some(label) => Some(label.clone()),
-            None => is_untouched(&["labels", key]).then(|| held["metadata"]["labels"][key].clone()),
+            None => (!set.labels.contains(key)).then(|| labels[key].clone()),
         };
         let Address { cluster: its_cluster, namespace, name } = &prospect.unpatched;
         let object = PartlyKnown {
             group: &id.group,
             kind: &id.kind,
-            namespace: namespace.as_deref().or_else(|| is_untouched(&["namespace"]).then_some(&id.namespace)),
-            name: name.as_deref().or_else(|| is_untouched(&["name"]).then_some(&id.name)),
-            cluster: its_cluster
-                .as_deref()
-                .or_else(|| is_untouched(&["annotations", CLUSTER_ANNOTATION]).then_some(cluster)),
+            namespace: namespace.as_deref().or((!set.namespace).then_some(&id.namespace)),
+            name: name.as_deref().or((!set.name).then_some(&id.name)),
+            cluster: its_cluster.as_deref().or((!set.cluster).then_some(cluster)),
             label: &label,
         };
-        target.judge(&object) == Some(true)
+        self.picking(&object, &[&prospect.outline.labels, labels])
     }
 
     /// `prospect` where the patches that may pick it would put it, if that is somewhere else.
@@ -200,9 +230,8 @@ impl Patches {
             cluster: from.cluster.as_deref(),
             label: &|key| prospect.outline.label(key).filter(|_| key != PACK_LABEL).cloned(),
         };
-        let patches = self.list.iter().filter(|patch| {
-            patch.patch.has("metadata") && (is_resource || !patch.matched_resource.load(Ordering::Relaxed))
-        });
+        let patches = self.moving.for_possible(&object).into_iter().map(|number| &self.list[number]);
+        let patches = patches.filter(|patch| is_resource || !patch.matched_resource.load(Ordering::Relaxed));
         for patch in patches.filter(|patch| Target(&patch.target).judge(&object) != Some(false)) {
             let metadata = &patch.patch["metadata"];
             to.name = metadata["name"].scalar_text().or(to.name);
@@ -239,8 +268,10 @@ fn keep_blame(patched: &mut Node, before: &Node, ty: &Schema) {
         });
         *patched = Node::map(entries, if is_lacking { before.origin } else { patched.origin });
     } else if let (Some(item_ty), ListKind::Keyed(_), true) = (&ty.items, &ty.list, patched.is_list()) {
-        let items = patched.items().iter().cloned().map(|mut item| {
-            if let Some(old) = before.items().iter().find(|old| ty.key_of(old).eq(ty.key_of(&item))) {
+        let earlier: FxHashMap<_, _> = before.items().iter().rev().map(|old| (identity(ty, old), old)).collect();
+        let items = patched.items().iter().map(|item| {
+            let (old, mut item) = (earlier.get(&identity(ty, item)), item.clone());
+            if let Some(old) = old {
                 keep_blame(&mut item, old, item_ty);
             }
             item

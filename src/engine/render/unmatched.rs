@@ -1,9 +1,11 @@
 //! The patches and images that match nothing. That is judged over the whole fleet, and never for what was inherited.
 
-use rustc_hash::FxHashSet;
+use std::cell::LazyCell;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Expansion, Prepared, Wait};
-use crate::data::diagnostic::{Diagnostic, Diagnostics, nearest, quote};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, SHOWN, nearest, quote};
 use crate::data::node::Node;
 use crate::engine::project::{Project, Target};
 
@@ -24,25 +26,31 @@ pub fn unmatched(project: &Project, prepared: &Prepared, expansion: &Expansion) 
     let images: FxHashSet<&str> = prepared.patches.all().flat_map(|patches| patches.images.matched()).collect();
 
     let waits = expansion.waits.iter().any(Wait::holds);
-    let ids = || prepared.resources.iter().map(|it| &it.id).chain(expansion.manifests.iter().map(|it| &it.id));
+    let ids = prepared.resources.iter().map(|it| &it.id).chain(expansion.manifests.iter().map(|it| &it.id));
+    let names = LazyCell::new(|| {
+        let mut names = FxHashMap::<&str, FxHashSet<&str>>::default();
+        ids.for_each(|id| _ = names.entry(&id.kind).or_default().insert(&id.name));
+        names
+    });
+    let near = |target: &Node| {
+        let (kind, name) = (target["kind"].text(), target["name"].text());
+        let near_name = || nearest(name, names.get(kind)?.iter().copied()).filter(|near| *near != name);
+        nearest(kind, names.keys().copied()).filter(|near| *near != kind).or_else(near_name)
+    };
+    let all = stated.iter().flat_map(|(patches, _)| patches.items()).map(|patch| &patch["target"]);
+    let mut idle: Vec<&Node> = all.filter(|target| !targets.contains(&target.origin)).collect();
+    // The search for a slip reads every name, so it is made only for the errors that are shown.
+    idle.sort_by_cached_key(|it| (project.sources.get(it.origin).map(|file| file.name.clone()), it.origin.offset()));
+    idle.dedup_by(|a, b| a.origin == b.origin && a == b);
     let mut remarks = Vec::new();
-    for target in stated.iter().flat_map(|(patches, _)| patches.items()).map(|patch| &patch["target"]) {
-        if targets.contains(&target.origin) {
-            continue;
-        }
+    for (index, target) in idle.into_iter().enumerate() {
         let message = format!("the patch for {} matches nothing", Target(target));
         if waits {
             remarks.push(Diagnostic::note(message + " yet; its target may be waiting"));
             continue;
         }
-        let (kind, name) = (target["kind"].text(), target["name"].text());
-        let near_kind = nearest(kind, ids().map(|id| id.kind.as_str())).filter(|near| *near != kind);
-        let near_name = || {
-            nearest(name, ids().filter(|id| id.kind == kind).map(|id| id.name.as_str())).filter(|near| *near != name)
-        };
-        let hint = near_kind
-            .or_else(near_name)
-            .map_or("correct its target, or remove it".to_owned(), |near| format!("did you mean `{near}`?"));
+        let hint = (index < SHOWN).then(|| near(target)).flatten();
+        let hint = hint.map_or("correct its target, or remove it".to_owned(), |near| format!("did you mean `{near}`?"));
         remarks.push(Diagnostic::error(message).at(target.origin).hint(hint));
     }
     for image in

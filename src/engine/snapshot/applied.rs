@@ -1,6 +1,6 @@
 //! Recovers from a live object the manifest that was applied, without the server's defaults or other people's edits.
 
-use crate::data::node::{Node, Value};
+use crate::data::node::{ListIndex, Node, Value};
 use crate::kubernetes::object::{self, LAST_APPLIED, SOURCE_ANNOTATION};
 use crate::kubernetes::schema::{Schema, table};
 
@@ -155,13 +155,21 @@ fn owned(node: &Node, fields: &Node, schema: Option<&Schema>, detail: Detail) ->
                     Some((class == "k", Node::from_json(&serde_json::from_str(json).ok()?, node.origin), &entry.node))
                 })
                 .collect();
-            let picks = |item: &Node, (by_keys, selector, _): &(bool, Node, &Node)| match by_keys {
-                true => selector.entries().iter().all(|key| item[key.key.as_str()] == key.node),
-                false => selector == item,
-            };
+            // For each entry, the first selector that picks it.
+            let (mut index, mut picked) = (ListIndex::new(node), vec![None; items.len()]);
+            for selector @ (by_keys, keys, _) in selectors.iter().rev() {
+                let has_keys = |item: &Node| keys.entries().iter().all(|key| item[key.key.as_str()] == key.node);
+                match keys.entries().first().filter(|_| *by_keys) {
+                    None if *by_keys => picked.fill(Some(selector)),
+                    first => index
+                        .with(first.map(|it| it.key.as_str()), first.map_or(keys, |it| &it.node))
+                        .filter(|(_, item)| has_keys(item))
+                        .for_each(|(at, _)| picked[at] = Some(selector)),
+                }
+            }
             let schema = schema.and_then(|schema| schema.items.as_deref());
-            let items = items.iter().filter_map(|item| {
-                let (_, keys, fields) = selectors.iter().find(|selector| picks(item, selector))?;
+            let items = items.iter().zip(picked).filter_map(|(item, selector)| {
+                let (_, keys, fields) = selector?;
                 let mut kept = owned(item, fields, schema, detail);
                 // An entry that is owned as a whole is still known by its keys.
                 for key in keys.entries().iter().filter(|_| fields.is_empty()) {

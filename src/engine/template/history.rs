@@ -90,7 +90,10 @@ impl<'a> History<'a> {
         }
         let earlier = self.settled(whole);
         let same = match &earlier.how {
-            How::Literal(parts) => parts.iter().rfind(|(known, _)| known == key).map(|(_, part)| part.clone()),
+            How::Literal(parts) => {
+                let in_list = key.as_usize().and_then(|index| parts.get(index)).filter(|(known, _)| known == key);
+                in_list.or_else(|| parts.iter().rfind(|(known, _)| known == key)).map(|(_, part)| part.clone())
+            }
             How::Made(inputs) => {
                 let mut beside =
                     inputs.iter().filter(|it| has_parts(&it.value) || it.value.is_undefined()).map(|it| it.part(key));

@@ -15,6 +15,7 @@ mod globals;
 mod helm_hints;
 mod history;
 mod lint;
+mod long_lists;
 mod lookups;
 mod outlook;
 mod record;

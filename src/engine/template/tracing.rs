@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use minijinja::Value;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::fill::Draft;
@@ -86,7 +86,8 @@ impl Links {
             History::new(placed).sources(&traced, &mut sources);
             // A line that gave the same value twice vouches only for what went into both.
             let known = self.0.entry((*origin, text)).or_insert_with(|| sources.clone());
-            known.retain(|known| sources.iter().any(|source| source.origin == known.origin));
+            let origins: FxHashSet<Origin> = sources.iter().map(|source| source.origin).collect();
+            known.retain(|known| origins.contains(&known.origin));
         }
     }
 }

@@ -289,5 +289,5 @@ pub fn convert(value: &Value, origin: Origin, budget: &mut usize, depth: usize) 
         }
         _ => return Err(broken("this value is not data; a fragment with `$overlay` can only be inserted as it is")),
     };
-    if node.weight(budget, depth) { Ok(node) } else { Err(too_large().at(origin).into()) }
+    if super::long_lists::weigh(&node, budget, depth) { Ok(node) } else { Err(too_large().at(origin).into()) }
 }

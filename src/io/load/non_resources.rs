@@ -4,8 +4,6 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashSet;
-
 use super::project_file;
 use crate::data::diagnostic::{Diagnostic, nearest, quote};
 use crate::data::node::Node;
@@ -93,17 +91,16 @@ pub fn link_stub_error(document: &Node) -> Option<Diagnostic> {
 }
 
 /// A kustomization that only lists files which are read anyway does what opless does. Anything more would be lost.
+/// `seen` takes the real path of each file that is read, and of each folder above one.
 pub fn kustomization_warning(
     document: &Node,
     path: &Path,
     files: &Files,
-    seen: &FxHashSet<PathBuf>,
+    seen: &dyn Fn(&Path) -> bool,
 ) -> Option<Diagnostic> {
     let is_read = |listed: &&Node| {
         let real = files.real(&path.with_file_name(listed.text()));
-        real.is_ok_and(|real| {
-            seen.contains(&real) || (real.is_dir() && seen.iter().any(|file| file.starts_with(&real)))
-        })
+        real.is_ok_and(|real| seen(&real))
     };
     let is_plain = |key: &str| ["apiVersion", "kind", "metadata", "resources"].contains(&key);
     let (lost, origin) = match document.entries().iter().find(|entry| !is_plain(&entry.key)) {

@@ -4,7 +4,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use rayon::prelude::*;
@@ -58,8 +58,10 @@ pub fn load(settings: &Settings, indexes: &BTreeSet<usize>, files: &Files) -> Ve
     let folders = roots.chain(settings.resources.iter().map(|named| &named.path)).chain([&files.base]);
     let reach = LazyLock::new(|| included::reach(folders.map(PathBuf::as_path), files));
     let real: FxHashSet<PathBuf> = found.iter().map(|(file, _)| file.real.clone()).collect();
+    let above = LazyLock::new(|| real.iter().flat_map(|file| file.ancestors()).collect::<FxHashSet<&Path>>());
+    let is_seen = |path: &Path| above.contains(path);
     let read =
-        |(file, parts): &(&File, Vec<usize>)| Read { parts: parts.clone(), ..read(file, files, &real, &|| &reach) };
+        |(file, parts): &(&File, Vec<usize>)| Read { parts: parts.clone(), ..read(file, files, &is_seen, &|| &reach) };
     let mut reads: Vec<Read> = found.par_iter().map(read).collect();
 
     let uses: FxHashSet<(PathBuf, usize)> = reads
@@ -97,8 +99,8 @@ pub fn load(settings: &Settings, indexes: &BTreeSet<usize>, files: &Files) -> Ve
     more
 }
 
-/// `seen` holds the real path of every file that is read, and `reach` gives the folders that `!file` may read in.
-fn read<'a>(file: &File, files: &Files, seen: &FxHashSet<PathBuf>, reach: &dyn Fn() -> &'a Vec<PathBuf>) -> Read {
+/// `seen` takes the real paths of the files that are read and of their folders. `reach` gives the folders that `!file` may read in.
+fn read<'a>(file: &File, files: &Files, seen: &dyn Fn(&Path) -> bool, reach: &dyn Fn() -> &'a Vec<PathBuf>) -> Read {
     let (path, failed) = (&file.named.path, |error: Diagnostic| Read { remarks: error.into(), ..Read::default() });
     let source = match files.source(path, Role::Resource, file.named.origin) {
         Ok(source) if is_ours(source.text.as_bytes()) => {

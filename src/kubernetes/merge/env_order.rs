@@ -7,7 +7,8 @@ use crate::data::node::Node;
 #[derive(Clone, Copy, PartialEq)]
 enum Mark {
     Waiting,
-    Open,
+    /// With its place on the stack.
+    Open(usize),
     Placed,
 }
 
@@ -33,27 +34,29 @@ fn attempt(variables: &[Node], on_cycle: &mut [bool]) -> Option<Vec<Node>> {
         found.filter(move |needed| *needed != index && !(known[index] && known[*needed]))
     };
     let (mut marks, mut order) = (vec![Mark::Waiting; variables.len()], Vec::new());
-    // A stack of our own, since a chain of references can be as long as the list.
+    // A stack of our own, since a chain of references can be as long as the list. With each variable stands the lowest
+    // place on it that the variable leads back to.
     let mut stack = Vec::new();
     for first in 0..variables.len() {
         if marks[first] == Mark::Waiting {
-            marks[first] = Mark::Open;
-            stack.push((first, needs(first)));
+            marks[first] = Mark::Open(0);
+            stack.push((first, needs(first), usize::MAX));
         }
-        while let Some((index, pending)) = stack.last_mut() {
+        while let Some((index, pending, lowest)) = stack.last_mut() {
             match pending.next() {
                 Some(needed) if marks[needed] == Mark::Placed => {}
-                Some(needed) if marks[needed] == Mark::Open => {
-                    stack.iter().skip_while(|(open, _)| *open != needed).for_each(|(open, _)| on_cycle[*open] = true);
-                }
+                Some(needed) if let Mark::Open(place) = marks[needed] => *lowest = place.min(*lowest),
                 Some(needed) => {
-                    marks[needed] = Mark::Open;
-                    stack.push((needed, needs(needed)));
+                    marks[needed] = Mark::Open(stack.len());
+                    stack.push((needed, needs(needed), usize::MAX));
                 }
                 None => {
-                    marks[*index] = Mark::Placed;
-                    order.push(variables[*index].clone());
+                    let (index, lowest) = (*index, *lowest);
+                    marks[index] = Mark::Placed;
+                    order.push(variables[index].clone());
                     stack.pop();
+                    on_cycle[index] |= lowest <= stack.len();
+                    stack.last_mut().into_iter().for_each(|(.., above)| *above = lowest.min(*above));
                 }
             }
         }

@@ -16,10 +16,11 @@ fn is_marker(item: &Node) -> bool {
     item.entries().len() == 1 && item["$patch"].text() == "replace"
 }
 
-fn identity(schema: &Schema, item: &Node) -> String {
+/// What tells an entry of a keyed list, or of a set, from the others.
+pub fn identity<'a>(schema: &'a Schema, item: &'a Node) -> Vec<&'a Node> {
     match schema.list {
-        ListKind::Keyed(_) => schema.key_of(item).map(|key| key.json_text() + ",").collect(),
-        _ => item.json_text(),
+        ListKind::Keyed(_) => schema.key_of(item).collect(),
+        _ => vec![item],
     }
 }
 
@@ -36,9 +37,9 @@ impl Merger<'_> {
         if self.composing && replaces {
             merged.push(Some(Node::object([("$patch", "replace".into())])));
         }
-        let positions: FxHashMap<String, usize> =
+        let positions: FxHashMap<_, usize> =
             kept.iter().enumerate().rev().map(|(index, item)| (identity(schema, item), index)).collect();
-        let mut seen = FxHashSet::default();
+        let (mut seen, mut appended) = (FxHashSet::default(), FxHashSet::default());
         for (index, item) in overlay.items().iter().enumerate().filter(|(_, item)| !is_marker(item)) {
             self.under(Step::to_item(item, index), |merger| {
                 let key = identity(schema, item);
@@ -47,7 +48,7 @@ impl Merger<'_> {
                     merger.fault(FaultKind::Error, item.origin, "is listed twice".to_owned(), "keep one of the two");
                 } else if let Some(position) = positions.get(&key) {
                     merged[*position] = merger.value(merged[*position].as_ref(), item, item_schema);
-                } else if schema.list != ListKind::Set || !merged[kept.len()..].contains(&Some(item.clone())) {
+                } else if !appended.contains(item) {
                     let added = merger.value(None, item, item_schema);
                     if !merger.composing
                         && item_schema.is_some_and(|ty| ty.short_name() == "Volume")
@@ -61,6 +62,7 @@ impl Merger<'_> {
                             "the base has no volume of this name; check the name, or give it a source",
                         );
                     }
+                    appended.extend(added.clone().filter(|_| schema.list == ListKind::Set));
                     merged.push(added);
                 }
             });

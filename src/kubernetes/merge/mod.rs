@@ -10,6 +10,7 @@ mod list;
 mod tests;
 
 pub use exclusive::is_displaced;
+pub use list::identity;
 
 use crate::data::diagnostic::{Fault, FaultKind, quote};
 use crate::data::node::{Entry, FieldPath, Node, Step, Value};

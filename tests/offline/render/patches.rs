@@ -88,3 +88,32 @@ spec:
     );
     with("{host: b, wieght: 2}").exits(2).says("`routes[host=b].wieght` is not a known field");
 }
+
+#[test]
+fn patches_keep_their_order_whatever_their_targets_name() {
+    let targets = [
+        "{labels: {opless.dev/pack: site}, kind: Deployment}",
+        "{kind: Deployment, name: shop}",
+        "{group: apps}",
+        "{kind: Deployment, namespace: default}",
+        "{kind: Deployment}",
+        "{group: apps, cluster: local}",
+        "{kind: Deployment, name: shop}",
+    ];
+    let patch = |(number, target)| {
+        let pod = format!("{{spec: {{containers: [{{name: web, env: [{{name: P{number}}}]}}]}}}}");
+        format!("- {{target: {target}, patch: {{spec: {{template: {pod}}}}}}}\n")
+    };
+    let objects = patched(&targets.iter().enumerate().map(patch).collect::<String>()).success().objects();
+    let env = site::pod(&objects)["containers"][0]["env"].as_array().unwrap();
+    let names: Vec<&str> = env.iter().map(|variable| variable["name"].as_str().unwrap()).collect();
+    assert!(names.ends_with(&["P0", "P1", "P2", "P3", "P4", "P5", "P6"]), "{names:?}");
+}
+
+#[test]
+fn each_unmatched_patch_that_is_shown_has_its_hint() {
+    let patches =
+        (0..60).map(|number| format!("- {{target: {{kind: Deployment, name: shop{}}}, patch: {{}}}}\n", number % 10));
+    let run = patched(&patches.collect::<String>()).exits(2).says("and 10 more errors");
+    assert_eq!(run.stderr.matches("did you mean `shop`?").count(), 50);
+}

@@ -5,11 +5,13 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::helm_marks::VERSION_LABEL;
 use super::{NO_FACTS, Names, PackFile, Scaffold, Texts, file_stem, helm_marks, resource_file, scalar};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::node::{Node, Step};
-use crate::data::yaml::outline::{self, Line, Order};
+use crate::data::yaml::outline::{self, Line};
 use crate::engine::pack::{MANIFEST, is_pack_name};
 use crate::kubernetes::object::{self, ObjectId};
 use crate::kubernetes::schema::{Registry, is_crd};
@@ -57,8 +59,15 @@ pub fn from_manifests(objects: &[Node], registry: &Registry, names: &Names) -> R
     let stated = most_common(own.iter().filter_map(|object| object["metadata"]["namespace"].as_str()));
     let namespace = names.namespace.as_deref().or(stated);
     let selects_by_version = own.iter().any(|object| helm_marks::selects_by(object, VERSION_LABEL, false));
-    let mut templater =
-        Templater { name: &name, namespace, objects: &own, selects_by_version, fields: BTreeMap::new() };
+    let mut templater = Templater {
+        name: &name,
+        namespace,
+        names: own.iter().map(|object| object["metadata"]["name"].text()).collect(),
+        has_several_counts: own.iter().filter(|object| object["spec"].has("replicas")).count() > 1,
+        selects_by_version,
+        fields: BTreeMap::new(),
+        numbers: FxHashMap::default(),
+    };
     let (mut pack, mut renders) = (Texts::new(), Vec::new());
     for object in &own {
         let (api_version, kind) = (object["apiVersion"].text(), object["kind"].text());
@@ -133,10 +142,15 @@ fn likely_name(objects: &[Node]) -> String {
 struct Templater<'a> {
     name: &'a str,
     namespace: Option<&'a str>,
-    objects: &'a [Node],
+    /// Of all the objects.
+    names: FxHashSet<&'a str>,
+    /// Whether more than one object has `replicas`.
+    has_several_counts: bool,
     selects_by_version: bool,
     /// The fields of the new kind's `spec`, with their values.
     fields: BTreeMap<String, Node>,
+    /// For each field's name without its number, the number of each value, from 1.
+    numbers: FxHashMap<String, FxHashMap<Node, usize>>,
 }
 
 impl Templater<'_> {
@@ -151,7 +165,7 @@ impl Templater<'_> {
             Some(expression) => format!("{} {expression}\n", literal(&line.head)),
             None => literal(&line.text()),
         };
-        outline::lines(&object, Order::Written).into_iter().map(line).collect()
+        outline::written_with(&object, line)
     }
 
     /// What stands for `leaf` in the template, unless it stays as it is.
@@ -161,10 +175,9 @@ impl Templater<'_> {
             .collect();
         match keys[..] {
             ["spec", "replicas"] if leaf.as_i64().is_some() => {
-                let has_several = self.objects.iter().filter(|other| other["spec"].has("replicas")).count() > 1;
                 let name = object["metadata"]["name"].text();
                 let owner = name.strip_prefix(self.name).unwrap_or(name);
-                Some(self.field(if has_several { owner } else { "" }, "replicas", leaf))
+                Some(self.field(if self.has_several_counts { owner } else { "" }, "replicas", leaf))
             }
             [.., "containers" | "initContainers", "image"] if leaf.as_str().is_some() => {
                 let owner = line.path.trail(object).into_iter().nth_back(1)?["name"].text();
@@ -186,7 +199,7 @@ impl Templater<'_> {
 
     /// The resource's name, or the name of one of the objects that is made from it.
     fn named(&self, text: &str) -> Option<String> {
-        let is_name = text == self.name || self.objects.iter().any(|object| object["metadata"]["name"].text() == text);
+        let is_name = text == self.name || self.names.contains(text);
         let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "-.:".contains(c)) && !text.ends_with(':');
         let is_edge = |next: Option<char>| next.is_none_or(|c| !c.is_ascii_alphanumeric());
         let (before, after) =
@@ -202,8 +215,12 @@ impl Templater<'_> {
         let capital = |word: &str| word[..1].to_ascii_uppercase() + &word[1..];
         let base: String =
             words.enumerate().map(|(index, word)| if index == 0 { word.to_owned() } else { capital(word) }).collect();
-        let mut names = [base.clone()].into_iter().chain((2..).map(|number| format!("{base}{number}")));
-        let name = names.find(|name| self.fields.get(name).is_none_or(|other| other == value)).unwrap_or_default();
+        let numbers = self.numbers.entry(base.clone()).or_default();
+        let next = numbers.len() + 1;
+        let name = match *numbers.entry(value.clone()).or_insert(next) {
+            1 => base,
+            number => format!("{base}{number}"),
+        };
         self.fields.insert(name.clone(), value.clone());
         format!("{{{{ spec.{name} }}}}")
     }

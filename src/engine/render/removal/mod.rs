@@ -112,8 +112,8 @@ impl Step<'_> {
                     guarded.extend(
                         (!is_allowed && self.leaves_now(cluster, old, &previous)).then_some(decision.removals.len()),
                     );
-                    match patches.deleting().any(|target| picks(target, cluster, id, source, old.node()) == Some(true))
-                    {
+                    let deleting = patches.deleting(id, cluster, old.node(), source);
+                    match deleting.iter().any(|target| picks(target, cluster, id, source, old.node()) == Some(true)) {
                         true => "a patch deletes it".to_owned(),
                         false => reasons::reason(&self.prepared.resources, cluster, source),
                     }

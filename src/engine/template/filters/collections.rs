@@ -10,9 +10,9 @@ use crate::data::diagnostic::{Diagnostic, FaultKind, quote};
 use crate::data::limits;
 use crate::data::node::{FieldPath, Node};
 use crate::data::source::Origin;
-use crate::engine::template::Stop;
 use crate::engine::template::stop::{UNSET_HINT, refuse, refuse_with};
 use crate::engine::template::value::{self, Guard};
+use crate::engine::template::{Stop, long_lists};
 use crate::kubernetes::schema::table;
 
 pub fn is_list(value: &Value) -> bool {
@@ -98,10 +98,12 @@ fn by_attribute(
         && let Some(id) = id.as_str().filter(|_| !path.contains(|c: char| c.is_ascii_digit()))
     {
         state.consume_fuel(nodes.len() as u64)?;
-        let keys: Vec<&str> = path.split('.').collect();
-        let is_chosen =
-            |node: &&Node| (keys.iter().fold(*node, |node, key| &node[*key]).as_str() == Some(id)) == wanted;
-        return Ok(nodes.iter().filter(is_chosen).map(|node| value::wrap(node, Guard::Free)).collect());
+        let is_other = |node: &&Node| path.split('.').fold(*node, |node, key| &node[key]).as_str() != Some(id);
+        let chosen = match value::node_of(list).filter(|_| wanted) {
+            Some(list) => long_lists::select(list, path, id),
+            None => nodes.iter().filter(is_other).collect(),
+        };
+        return Ok(chosen.into_iter().map(|node| value::wrap(node, Guard::Free)).collect());
     }
     let mut chosen = Vec::new();
     for item in items(state, list, if wanted { "selectattr" } else { "rejectattr" })? {

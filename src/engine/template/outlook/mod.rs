@@ -27,7 +27,8 @@ pub struct Outline {
     pub namespace: Option<SmolStr>,
     pub name: Option<SmolStr>,
     pub cluster: Option<SmolStr>,
-    labels: Node,
+    /// Some may depend on a fact: [`Outline::label`] tells.
+    pub labels: Node,
 }
 
 impl Outline {

@@ -1,0 +1,84 @@
+//! Finds, among many targets, the few that are worth trying on an object.
+
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use super::target::{PartlyKnown, Target};
+use crate::data::node::Node;
+
+const FIELDS: [&str; 4] = ["name", "namespace", "cluster", "kind"];
+
+/// The numbers of the targets that ask for each value.
+type ByValue = FxHashMap<SmolStr, Vec<usize>>;
+
+/// Each target is filed under one of its demands: the one that the fewest others share.
+#[derive(Default)]
+pub struct TargetIndex {
+    fields: [ByValue; FIELDS.len()],
+    labels: FxHashMap<SmolStr, ByValue>,
+    /// Those that make no such demand.
+    others: Vec<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Subject<'a> {
+    Field(usize),
+    Label(&'a str),
+}
+
+fn demands<'a>(target: Target<'a>) -> impl Iterator<Item = (Subject<'a>, &'a str)> {
+    let field = move |(index, key): (usize, &str)| Some((Subject::Field(index), target.0.get(key)?.text()));
+    let labels =
+        target.0["labels"].entries().iter().filter_map(|it| Some((Subject::Label(&it.key), it.node.as_str()?)));
+    FIELDS.into_iter().enumerate().filter_map(field).chain(labels)
+}
+
+impl TargetIndex {
+    /// Each target comes with its number.
+    pub fn new<'a>(targets: impl Iterator<Item = (usize, Target<'a>)> + Clone) -> TargetIndex {
+        let (mut index, mut shared) = (TargetIndex::default(), FxHashMap::<_, usize>::default());
+        targets.clone().flat_map(|(_, target)| demands(target)).for_each(|it| *shared.entry(it).or_default() += 1);
+        for (number, target) in targets {
+            let file = match demands(target).min_by_key(|demand| shared[demand]) {
+                Some((Subject::Field(field), value)) => index.fields[field].entry(value.into()).or_default(),
+                Some((Subject::Label(key), value)) => {
+                    index.labels.entry(key.into()).or_default().entry(value.into()).or_default()
+                }
+                None => &mut index.others,
+            };
+            file.push(number);
+        }
+        index
+    }
+
+    /// In order, numbers among which are all the targets that surely pick `object`. Each label that it is known to have
+    /// must be in one of the maps `labels`.
+    pub fn for_sure(&self, object: &PartlyKnown, labels: &[&Node]) -> Vec<usize> {
+        let fields = self.fields.iter().zip(values(object)).filter_map(|(by_value, own)| by_value.get(own?));
+        let labels = labels.iter().flat_map(|labels| labels.entries());
+        self.with(fields.chain(labels.filter_map(|it| self.labels.get(&it.key)?.get(it.node.as_str()?))))
+    }
+
+    /// The same for the targets that may pick it.
+    pub fn for_possible(&self, object: &PartlyKnown) -> Vec<usize> {
+        let fields = self.fields.iter().zip(values(object).map(|own| own.map(SmolStr::from)));
+        let labels =
+            self.labels.iter().map(|(key, by_value)| (by_value, (object.label)(key).map(|it| it.text().into())));
+        self.with(fields.chain(labels).flat_map(|(by_value, own)| match own {
+            Some(own) => Vec::from_iter(by_value.get(&own)),
+            None => by_value.values().collect(),
+        }))
+    }
+
+    fn with<'a>(&'a self, files: impl Iterator<Item = &'a Vec<usize>>) -> Vec<usize> {
+        let mut numbers: Vec<usize> = files.flatten().chain(&self.others).copied().collect();
+        numbers.sort_unstable();
+        numbers.dedup();
+        numbers
+    }
+}
+
+/// In the order of [`FIELDS`].
+fn values<'a>(object: &PartlyKnown<'a>) -> [Option<&'a str>; FIELDS.len()] {
+    [object.name, object.namespace, object.cluster, Some(object.kind)]
+}
