@@ -9,3 +9,12 @@ pub fn guess_plural(kind: &str) -> String {
         None => name + "s",
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn plurals_follow_english() {
+        let plurals = ["App", "Policy", "Gateway", "Class", "Box", "Mesh"].map(super::guess_plural);
+        assert_eq!(plurals, ["apps", "policies", "gateways", "classes", "boxes", "meshes"]);
+    }
+}

@@ -13,6 +13,7 @@ use crate::engine::formats::{self, Format};
 use crate::engine::pack::Pack;
 use crate::engine::project::Settings;
 use crate::kubernetes::object;
+use crate::kubernetes::plural::guess_plural;
 use crate::kubernetes::schema::export::{Editor, structural};
 use crate::kubernetes::schema::{Crd, is_crd};
 
@@ -124,7 +125,7 @@ pub fn crd(entries: &[Kind], sources: &Sources) -> Node {
         entry
     });
     let singular = name.to_ascii_lowercase();
-    let plural = plural(&singular);
+    let plural = guess_plural(&singular);
     let mut crd = json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -140,21 +141,4 @@ pub fn crd(entries: &[Kind], sources: &Sources) -> Node {
         crd["metadata"]["annotations"] = json!({"api-approved.kubernetes.io": "unapproved, made from an opless pack"});
     }
     Node::from_json(&crd, Origin::NONE)
-}
-
-fn plural(singular: &str) -> String {
-    match singular.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'i', 'o', 'u'])) {
-        Some(stem) => format!("{stem}ies"),
-        None if ["s", "x", "z", "ch", "sh"].iter().any(|end| singular.ends_with(end)) => format!("{singular}es"),
-        None => format!("{singular}s"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn plurals_follow_english() {
-        let plurals = ["webapp", "policy", "gateway", "class", "mesh"].map(super::plural);
-        assert_eq!(plurals, ["webapps", "policies", "gateways", "classes", "meshes"]);
-    }
 }

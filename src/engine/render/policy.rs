@@ -19,13 +19,17 @@ pub fn check(manifests: &[Manifest], resources: &[Resource], project: &Project) 
     let filled =
         |manifest: &Manifest| settings.placeholders.fill(&manifest.node).unwrap_or_else(|| manifest.node.clone());
 
-    let (mut diagnostics, mut doubts) = (Vec::new(), BTreeMap::<Doubt, Vec<&Manifest>>::new());
+    let schema_of = |manifest: &Manifest| verdict::schema_of(project, &manifest.node, manifest.maker(resources));
+    let kinds: BTreeMap<_, _> = manifests.iter().map(|it| ((&it.id.group, &it.id.kind), it)).collect();
+    let samples: Vec<_> = kinds.into_values().map(|manifest| (&manifest.node, schema_of(manifest))).collect();
+    let samples: Vec<_> = samples.iter().map(|(node, schema)| Subject::new(node, schema.as_deref())).collect();
+
+    let (mut diagnostics, mut doubts) = (policies.misnamed(&samples), BTreeMap::<Doubt, Vec<&Manifest>>::new());
     for cluster in manifests.chunk_by(|a, b| a.cluster == b.cluster) {
         let declared: Vec<Node> = cluster.par_iter().filter(|it| policies.read_by_any(&it.node)).map(filled).collect();
         let judge = Judge::new(policies, declared, &project.registry, &settings.namespace);
         let findings = cluster.par_iter().flat_map_iter(|manifest| {
-            let (node, schema) =
-                (filled(manifest), verdict::schema_of(project, &manifest.node, manifest.maker(resources)));
+            let (node, schema) = (filled(manifest), schema_of(manifest));
             judge.check(&Subject::new(&node, schema.as_deref())).into_iter().map(move |finding| (manifest, finding))
         });
         for (manifest, finding) in findings.collect::<Vec<_>>() {

@@ -1,10 +1,11 @@
 //! Whether a policy's `matchConstraints`, or a binding's `matchResources`, take in an object.
 
-use smol_str::{SmolStr, StrExt, format_smolstr};
+use smol_str::SmolStr;
 
 use super::judge::NAMESPACE;
 use crate::data::node::Node;
 use crate::kubernetes::object::split_api_version;
+use crate::kubernetes::plural::guess_plural;
 use crate::kubernetes::schema::{KindSchema, table};
 
 /// The label that every Namespace has.
@@ -21,6 +22,7 @@ pub struct Subject<'a> {
     pub(super) version: &'a str,
     pub(super) kind: &'a str,
     pub(super) plural: SmolStr,
+    pub(super) is_plural_guessed: bool,
     /// Empty if it has none.
     pub(super) namespace: &'a str,
     pub(super) name: &'a str,
@@ -32,14 +34,15 @@ impl<'a> Subject<'a> {
         let (group, version) = split_api_version(api_version);
         let stated = schema.and_then(|schema| schema.plural.clone());
         let builtin = || table::kind_in_group(group, kind).map(|known| SmolStr::new_static(known.plural));
-        let plural = stated.or_else(builtin).unwrap_or_else(|| usual_plural(kind));
+        let known = stated.or_else(builtin);
         Subject {
             node,
             schema,
             group,
             version,
             kind,
-            plural,
+            is_plural_guessed: known.is_none(),
+            plural: known.unwrap_or_else(|| guess_plural(kind).into()),
             namespace: metadata["namespace"].text(),
             name: metadata["name"].text(),
         }
@@ -136,27 +139,4 @@ fn holds<'l>(selector: &Node, label: impl Fn(&str) -> Result<Option<&'l str>, &'
         })
     });
     exact.chain(terms).reduce(|so_far, term| both(so_far, || term)).unwrap_or(Ok(true))
-}
-
-/// The plural that generators of CRDs give a kind.
-fn usual_plural(kind: &str) -> SmolStr {
-    let singular = kind.to_ascii_lowercase_smolstr();
-    match singular.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'i', 'o', 'u'])) {
-        Some(stem) => format_smolstr!("{stem}ies"),
-        None if ["s", "x", "z", "ch", "sh"].iter().any(|end| singular.ends_with(end)) => {
-            format_smolstr!("{singular}es")
-        }
-        None => format_smolstr!("{singular}s"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn plurals_follow_english() {
-        assert_eq!(
-            ["App", "Policy", "Gateway", "Class", "Box"].map(super::usual_plural),
-            ["apps", "policies", "gateways", "classes", "boxes"]
-        );
-    }
 }

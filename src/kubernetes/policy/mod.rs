@@ -3,6 +3,7 @@
 mod defaults;
 mod judge;
 mod matching;
+mod misnamed;
 mod read;
 mod stored;
 

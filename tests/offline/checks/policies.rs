@@ -214,3 +214,25 @@ fn a_policy_cannot_use_up_the_stack_or_the_memory() {
         render(&project).exits(2).says("take more than 20000000 steps");
     }
 }
+
+#[test]
+fn a_rule_that_names_a_kind_in_place_of_its_resource_is_a_warning() {
+    let project = project(NO_LATEST, "", "");
+    let with = |name: &str| {
+        render(project.write("policies/rule.yaml", policy(&DEPLOYMENTS.replace("deployments", name), "true", "", "")))
+    };
+    for (name, right) in [
+        ("deployment", "deployments"),
+        ("Deployment", "deployments"),
+        ("Deployments", "deployments"),
+        ("deployment/*", "deployments/*"),
+        ("ingress", "ingresses"),
+    ] {
+        with(name).success().says(&format!("`{name}` names no resource")).says(&format!("lower case: `{right}`"));
+    }
+    for name in ["endpoints", "'*'", "widgets", "deployments/scale"] {
+        assert_eq!(with(name).success().stderr, "");
+    }
+    project.write("resources/cache.yaml", "{apiVersion: cache.example/v1, kind: Redis, metadata: {name: a}}");
+    with("redis").success().says("`redises`").says("list that CRD under `schemas`");
+}

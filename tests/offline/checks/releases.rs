@@ -112,3 +112,10 @@ fn a_slip_in_a_built_in_group_is_no_custom_kind() {
         object(group, kind).opless(&["render", "--strict"]).success();
     }
 }
+
+#[test]
+fn a_release_without_quotes_is_told_to_have_them() {
+    for settings in ["kubernetes: 1.31", "kubernetes: 1.30", "clusters: {a: {kubernetes: 1.30}}"] {
+        project(settings, SERVICE).opless(&["render"]).exits(2).says("kubernetes` must be a string").says("quote it");
+    }
+}
