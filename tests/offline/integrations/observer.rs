@@ -96,6 +96,22 @@ fn a_failure_to_observe_commits_nothing() {
     assert_eq!(origin.authors(), ["test"]);
 }
 
+#[cfg(feature = "cluster")]
+#[test]
+fn a_cluster_that_cannot_be_read_fails_the_run_and_the_others_are_committed() {
+    let checkout = checkout();
+    let clusters = "clusters: {local: {observed: [observed.yaml]}, w1: {observed: [w1.yaml], context: absent}}";
+    edit(&checkout, "apps/shop/opless.yaml", "observed: [observed.yaml]", clusters);
+    checkout.write("apps/shop/w1.yaml", EMPTY_CLUSTER);
+    let origin = Origin::of(&checkout);
+    origin.0.write("dump.yaml", services(&[("shop", "203.0.113.1")]));
+    let run = || Run::of(origin.observer().args(["--from", "local=dump.yaml", "--context", "w1=absent"])).exits(2);
+    run().says("w1").says("pushed");
+    assert!(origin.file(DEPLOYMENT).contains("203.0.113.1"));
+    run();
+    assert_eq!(origin.authors(), ["test", "opless"]);
+}
+
 #[test]
 fn a_failure_to_render_commits_the_facts_and_leaves_the_manifests() {
     let checkout = checkout();
