@@ -106,7 +106,9 @@ fn is_settled(ty: &Schema) -> bool {
         it.ignored.is_some() || it.unsupported.is_some() || it.choices.len() == 1 || it.max_size == Some(0)
     });
     let words = ty.description.as_deref().unwrap_or("");
-    let said = said || words.starts_with("No effect") || words.starts_with("Has no effect");
+    // "No effect on a client" says that it has one elsewhere.
+    let rest = words.strip_prefix("No effect").or(words.strip_prefix("Has no effect"));
+    let said = said || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', ',', ';', ':']));
     let is_closed = !ty.open && ty.additional.is_none() && !ty.properties.is_empty();
     said || ty.items.as_ref().is_some_and(|item| is_settled(item))
         || (is_closed && ty.properties.iter().all(|(_, it)| is_settled(it)))
@@ -138,7 +140,7 @@ impl Unread<'_> {
             } else if let Some((kind, name)) = below.split_once('.') {
                 let at = written["properties"].entry(key).map_or(written.origin, |entry| entry.origin);
                 let warning = Diagnostic::warning(format!("no template reads `{name}` of {kind}")).at(at);
-                self.found.push(warning.hint("use it, remove it, or tell users: with `x-opless-ignored`, or a description that starts with `No effect`"));
+                self.found.push(warning.hint("use it, remove it, or tell users: with `x-opless-ignored`, or a description that starts with `No effect.`"));
             }
         }
     }

@@ -55,7 +55,8 @@ const OPERANDS: [(&str, &str); 9] = [
 ];
 
 /// Mistakes that are not Helm's.
-const SLIPS: [(&str, &str); 5] = [
+const SLIPS: [(&str, &str); 6] = [
+    (r"^\{%[-+]?\s*params\b", "write `{% do params(a, b=1) %}` as the fragment's first tag; `b` has a default"),
     (r"^\{%[-+]?\s*range\b", "write `{% for item in spec.items %}` … `{% endfor %}`"),
     (r"^\{%[-+]?\s*(else\s+if|elseif|elsif)\b", "write `{% elif … %}`"),
     (r"^\{%[-+]?\s*end\s*-?%", END),

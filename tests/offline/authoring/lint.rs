@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::language::{MAP, project};
 use super::starter;
 use crate::support::Scratch;
+use crate::support::integrations::edit;
 
 /// Each finding of that severity, as `FILE:LINE: MESSAGE`.
 fn findings(project: &Scratch, severity: &str) -> Vec<String> {
@@ -105,4 +106,35 @@ fn coverage_names_the_branches_that_no_case_takes() {
     project.write("fixtures/two/a.yaml", project.read("a.yaml").replace("peers: []", "peers: [a]"));
     let report = project.opless(&["test", "--update", "--coverage", "--format", "json"]).success().json();
     assert_eq!((&report["coverage"][0]["taken"], &report["coverage"][0]["untaken"][1]["line"]), (&5.into(), &6.into()));
+}
+
+#[test]
+fn a_description_settles_a_field_only_if_it_has_no_effect_at_all() {
+    for (description, warnings) in [("No effect. It is gone", 0), ("Has no effect", 0), ("No effect on a client", 1)] {
+        let read = "spec | pick('word', 'other', 'base', 'offset', 'peers', 'ports', 'tls') | json_text";
+        let project = project(&format!("{MAP}  a: {{{{ {read} }}}}"));
+        edit(&project, "p/s.yaml", "timeout: {", &format!("timeout: {{description: {description}, "));
+        assert_eq!(findings(&project, "warning").len(), warnings, "{description}");
+    }
+}
+
+#[test]
+fn a_missing_argument_is_the_only_error() {
+    let project = project(&format!(
+        "{MAP}  a: {{{{ fragment('f.j2') }}}}\n=== f.j2\n{{% do params(name) %}}\n{{{{ name | upper }}}}"
+    ));
+    assert_eq!(findings(&project, "error"), ["p/t.j2:5: `f.j2` needs the argument `name`"]);
+    assert!(project.opless(&["render"]).exits(2).stderr.starts_with("error: `f.j2` needs the argument `name`"));
+}
+
+#[test]
+fn a_slip_in_params_or_data_says_what_to_write() {
+    for (template, hint) in [
+        ("{% params a %}", "write `{% do params(a, b=1) %}`"),
+        ("{% params(a) %}", "write `{% do params(a, b=1) %}`"),
+        ("{% set x | dtaa %}\na: 1\n{% endset %}", "did you mean `data`?"),
+    ] {
+        project(template).opless(&["lint"]).exits(2).says(hint);
+    }
+    assert!(!project("{{ spec.word | date }}").opless(&["lint"]).exits(2).stderr.contains("`data`"));
 }

@@ -74,12 +74,17 @@ impl Checker<'_> {
                 results.push(Type::any());
                 continue;
             };
-            let variables = match is_block {
+            let mut variables = match is_block {
                 true => frame.state.variables.clone(),
                 false => arguments.keywords.iter().map(|(key, value, _)| ((*key).into(), value.clone())).collect(),
             };
             if !is_block && !arguments.is_open {
                 self.check_call(file, name, &arguments, at);
+                // The call is at fault, and not each use of what it leaves out.
+                let required =
+                    self.engine.files[file].signature.parameters.iter().filter(|(_, is_required)| *is_required);
+                let missing = required.filter(|(name, _)| arguments.keyword(name).is_none());
+                variables.extend(missing.map(|(name, _)| (name.clone(), Type::any())));
             }
             let outcome = self.template(file, variables, arguments.is_open || (is_block && frame.is_open));
             for mut unguarded in outcome.unguarded.iter().filter(|_| !frame.state.is_dead).cloned() {

@@ -20,6 +20,8 @@ pub struct Names {
     constants: Vec<SmolStr>,
     keywords: Vec<SmolStr>,
     filters: Vec<(SmolStr, usize)>,
+    /// The filters that a whole block goes through.
+    block_filters: Vec<SmolStr>,
     tests: Vec<(SmolStr, usize)>,
     /// Whether another file sees its variables.
     pub shares_variables: bool,
@@ -33,7 +35,10 @@ impl Names {
             match syntax {
                 Syntax::Binding(name) => names.bound.push(name.into()),
                 Syntax::Expression(it @ Expr::Var(variable)) => names.read.push((variable.id.into(), offset(it))),
-                Syntax::Expression(it @ Expr::Filter(filter)) => names.filters.push((filter.name.into(), offset(it))),
+                Syntax::Expression(it @ Expr::Filter(filter)) => {
+                    names.filters.push((filter.name.into(), offset(it)));
+                    names.block_filters.extend(filter.expr.is_none().then(|| filter.name.into()));
+                }
                 Syntax::Expression(it @ Expr::Test(test)) => names.tests.push((test.name.into(), offset(it))),
                 Syntax::Expression(Expr::Const(it)) => names.constants.extend(it.value.as_str().map(SmolStr::from)),
                 Syntax::Call(call) if declaration.is_some_and(|it| std::ptr::eq(it, call)) => {
@@ -94,7 +99,8 @@ pub fn check(env: &Environment, files: &mut [TemplateFile], names: &[Names]) -> 
             }
         }
         for (name, offset) in names.filters.iter().filter(|(name, _)| !filters::NAMES.contains(&name.as_str())) {
-            errors.push(unknown("filter", name, filters::NAMES.iter().copied()).at(file.written_at(*offset)));
+            let known = filters::NAMES.iter().copied().chain(names.block_filters.contains(name).then_some("data"));
+            errors.push(unknown("filter", name, known).at(file.written_at(*offset)));
         }
         for (name, offset) in &names.tests {
             if !minijinja::tests::is_test(&env.empty_state(), name) {
