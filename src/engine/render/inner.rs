@@ -14,6 +14,27 @@ use crate::engine::project::Project;
 use crate::kubernetes::object::{ObjectId, group_of};
 use crate::kubernetes::schema;
 
+/// The annotation that names the kinds of the inner resources which led to a manifest, each as `GROUP/KIND`, outermost
+/// first, with commas between.
+pub const THROUGH_ANNOTATION: &str = "opless.dev/through";
+
+pub fn through_of(manifest: &Node) -> Option<SmolStr> {
+    manifest["metadata"]["annotations"][THROUGH_ANNOTATION].scalar_text()
+}
+
+/// The first kind in `through` that would not be expanded now, if `pack` had the user's resource.
+pub fn broken_link<'t>(pack: &Pack, through: &'t str) -> Option<&'t str> {
+    let mut giver = pack;
+    for link in through.split(',') {
+        let (group, kind) = link.split_once('/').unwrap_or(("", link));
+        match giver.used.iter().find(|used| used.kinds.iter().any(|it| it.group == group && it.kind == kind)) {
+            Some(used) => giver = used,
+            None => return Some(kind),
+        }
+    }
+    None
+}
+
 /// What becomes of the objects of one entry of `renders`.
 pub enum Fate {
     Manifest,
@@ -142,6 +163,11 @@ impl Resource {
         let mut chain: Vec<_> = self.lineage().filter(|it| it.provenance.converter.is_none()).collect();
         chain.reverse();
         chain
+    }
+
+    /// For an inner resource, the value of [`THROUGH_ANNOTATION`].
+    pub(super) fn through(&self) -> String {
+        self.chain()[1..].iter().map(|it| format!("{}/{}", it.id.group, it.id.kind)).collect::<Vec<_>>().join(",")
     }
 
     /// Its name in messages: `JavaApp shop/web → App shop/web`.

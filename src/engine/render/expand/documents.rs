@@ -7,7 +7,7 @@ use crate::data::diagnostic::Diagnostic;
 use crate::data::limits;
 use crate::data::node::Node;
 use crate::engine::render::finish::{self, Placement};
-use crate::engine::render::inner::{self, Fate};
+use crate::engine::render::inner::{self, Fate, THROUGH_ANNOTATION};
 use crate::engine::render::patches::Stage;
 use crate::engine::render::{Manifest, verdict};
 use crate::kubernetes::object;
@@ -63,6 +63,9 @@ impl Expander<'_> {
             return Err(finish::leaves_its_cluster(&manifest.cluster).at(manifest.node["kind"].origin));
         } else if !self.project.settings.is_selected(&manifest.cluster) {
             return Ok(());
+        }
+        if let Some(inner) = &self.inner {
+            manifest.node.set_at(&["metadata", "annotations", THROUGH_ANNOTATION], inner.through().as_str().into());
         }
         self.weigh(&manifest.node)?;
         if let Fate::Unused(..) | Fate::Undefined = renderable.fate {

@@ -9,6 +9,7 @@ use crate::data::node::Node;
 use crate::data::yaml;
 use crate::engine::project::Project;
 use crate::engine::render::Manifest;
+use crate::engine::render::inner::through_of;
 use crate::engine::snapshot::{ClusterState, applied};
 use crate::kubernetes::object::{self, ObjectId};
 
@@ -71,6 +72,8 @@ impl HeldFrom {
 pub struct PreviousManifest {
     /// The resource that it was rendered from; `None` if it passed through, or if nothing says.
     pub source: Option<ObjectId>,
+    /// The kinds of the inner resources that led to it, if a used pack made it.
+    pub through: Option<SmolStr>,
     /// `None` if it is only named.
     pub content: Option<(HeldFrom, Node)>,
     /// Why its file in the output folder cannot be read.
@@ -82,6 +85,7 @@ impl PreviousManifest {
     pub fn new(from: HeldFrom, manifest: Node) -> PreviousManifest {
         PreviousManifest {
             source: object::source_of(&manifest).and_then(ObjectId::parse),
+            through: through_of(&manifest),
             content: Some((from, manifest)),
             damage: None,
             is_in_output: from == HeldFrom::Output,
@@ -92,6 +96,7 @@ impl PreviousManifest {
     pub fn of_live(live: &Node) -> PreviousManifest {
         PreviousManifest {
             source: object::source_of(live).and_then(ObjectId::parse),
+            through: through_of(live),
             content: applied::manifest_of(live).map(|manifest| (HeldFrom::Dump, manifest)),
             ..PreviousManifest::default()
         }
@@ -106,6 +111,7 @@ impl PreviousManifest {
         let is_part_of = |whole: &Node| self.node().is_some_and(|own| is_cut_from(own, whole));
         if self.content.is_none() || other.node().is_some_and(is_part_of) {
             self.source = other.source.or(self.source.take());
+            self.through = other.through.or(self.through.take());
             self.content = other.content;
         }
     }

@@ -8,8 +8,9 @@ use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
 use crate::data::node::Node;
 use crate::engine::pack::Pack;
 use crate::engine::project::{Gap, Target};
-use crate::engine::render::Manifest;
 use crate::engine::render::expand::Raw;
+use crate::engine::render::inner::broken_link;
+use crate::engine::render::{Manifest, Resource};
 use crate::kubernetes::object::ObjectId;
 use crate::kubernetes::plural::guess_plural;
 use crate::kubernetes::schema::table;
@@ -37,7 +38,11 @@ impl Step<'_> {
         existing: &dyn Fn(&str) -> usize,
     ) -> Diagnostics {
         let mut errors = self.broken_inputs(removals);
-        errors.extend(self.left_unexpanded(removals));
+        errors.extend(
+            Some(self.lost_used_pack(removals))
+                .filter(|it| !it.is_empty())
+                .unwrap_or_else(|| self.left_unexpanded(removals)),
+        );
         for same in removals.chunk_by(|a, b| a.cluster == b.cluster) {
             let (cluster, guards) = (&same[0].cluster, &self.project.of(&same[0].cluster).settings.removal);
             for removal @ Removal { id, previous, reason, .. } in same {
@@ -93,6 +98,32 @@ impl Step<'_> {
         }
     }
 
+    /// An error for each resource that is still declared, though the used pack that made one of `removals` is gone from it.
+    fn lost_used_pack(&self, removals: &[&Removal]) -> Diagnostics {
+        let mut errors = BTreeMap::new();
+        for Removal { cluster, id, previous, .. } in removals {
+            let (Some(source), Some(through)) = (&previous.source, &previous.through) else { continue };
+            let Some(resource) = self.declared_for(cluster, source) else { continue };
+            let Some(kind) = broken_link(&self.project.packs[resource.pack], through) else { continue };
+            errors.entry((cluster, source)).or_insert_with(|| {
+                let name = self.name(cluster, id);
+                let message = format!(
+                    "{name} would be pruned: it came from the {kind} of {source}, and nothing expands that any more"
+                );
+                let hint =
+                    format!("the pack that gives {kind} must list the one that expands it under `uses`; or {WAY_OUT}");
+                Diagnostic::error(message).at(resource.origin()).hint(hint)
+            });
+        }
+        errors.into_values().collect()
+    }
+
+    /// The resource `id` of `cluster`, or else of another.
+    fn declared_for(&self, cluster: &str, id: &ObjectId) -> Option<&Resource> {
+        let namesakes = self.declared(id);
+        namesakes.iter().find(|resource| resource.cluster == cluster).or(namesakes.first())
+    }
+
     /// An error for each pack that gives another's resource raw, in place of manifests that the other pack made of it.
     fn left_unexpanded(&self, removals: &[&Removal]) -> Diagnostics {
         let renders = |pack: usize, id: &ObjectId| {
@@ -130,9 +161,8 @@ impl Step<'_> {
         let mut lost = BTreeMap::<&str, (&Gap, Vec<&Removal>)>::new();
         for removal in removals {
             let declared = removal.previous.source.as_ref().unwrap_or(&removal.id);
-            let namesakes = self.declared(declared);
-            let is_here = namesakes.iter().any(|resource| resource.cluster == removal.cluster);
-            let namesake = namesakes.iter().find(|resource| resource.cluster == removal.cluster).or(namesakes.first());
+            let namesake = self.declared_for(&removal.cluster, declared);
+            let is_here = namesake.is_some_and(|resource| resource.cluster == removal.cluster);
             let reads_others =
                 |pack: usize| self.expansion.hosts[pack].as_ref().is_some_and(|it| it.has_read_declared.load(Relaxed));
             let packs = namesake.map(|resource| self.project.with_used(resource.pack)).unwrap_or_default();
