@@ -13,6 +13,7 @@ use crate::analysis::diff;
 use crate::data::diagnostic::{self, Diagnostic, Diagnostics, Severity, count};
 use crate::engine::project::Project;
 use crate::engine::render::Rendering;
+use crate::io::locked::Store;
 use crate::io::output::folder::{Action, Change};
 
 /// Render without output, and say whether the output folder is up to date
@@ -36,7 +37,7 @@ pub struct Check {
     /// Rewrite a stale folder
     #[arg(long)]
     fix: bool,
-    /// Also exit with 1 if the folder has a file that git does not track, and that a commit would therefore lack
+    /// Also exit with 1 if git does not track a file of the folder, opless.lock or opless-packs/, so that a commit would lack it
     #[arg(long)]
     tracked: bool,
     /// The form of the report
@@ -161,6 +162,9 @@ impl Check {
                 return Err(error.hint("set `output` in opless.yaml, or pass `-o DIR`").into());
             }
             None => {}
+        }
+        if self.tracked {
+            findings.2.extend(Store::of(&project.settings, files).untracked()?);
         }
         // As in `render`: the process is about to end.
         if !self.recursive {

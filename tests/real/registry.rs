@@ -106,6 +106,53 @@ fn the_committed_copy_works_with_the_registry_stopped() {
 
 #[test]
 #[ignore = "needs docker-registry"]
+fn a_pack_that_uses_others_by_name_by_oci_and_by_git_serves_another_repository() {
+    let (registry, git, author) = (Registry::open(), Scratch::new(), Scratch::new());
+    let (oci, url) = (format!("{}/packs", registry.host), git.path().display());
+    author.copy("examples/composed", "");
+    sh(
+        git.copy("examples/composed/packs/common", "").path(),
+        "git init -q && git add -A && git commit -qm first && git tag v1.0.0",
+    );
+    let push = |name: &str| author.opless(&["pack", "push", &format!("packs/{name}"), &format!("oci://{oci}/{name}")]);
+    let user = project(&format!("{{oci: '{oci}/java', version: ^1}}"));
+    user.write("web.yaml", author.read("resources/shop.yaml"));
+    let expected = author
+        .opless(&[
+            "render",
+            "resources/shop.yaml",
+            "--packs",
+            "packs/java",
+            "--packs",
+            "packs/app",
+            "--packs",
+            "packs/common",
+        ])
+        .success()
+        .stdout;
+
+    for name in ["common", "app", "java"] {
+        push(name).success();
+    }
+    fails(&user, GET, "java 1.0.0 uses the pack `app`, which the project does not have");
+    set_packs(&user, &["java", "app", "common"].map(|name| format!("{{oci: '{oci}/{name}', version: ^1}}")).join(", "));
+    user.opless(GET).success();
+    assert_eq!(user.opless(&["render", "--strict"]).success().stdout, expected);
+
+    sh(author.path(), "rm -r packs/app packs/common packs/edge opless.yaml");
+    edit(&author, "packs/java/pack.yaml", "1.0.0", "1.1.0");
+    edit(&author, "packs/java/pack.yaml", "{name: app, ", &format!("{{name: app, oci: '{oci}/app', "));
+    edit(&author, "packs/java/pack.yaml", "{name: common, ", &format!("{{name: common, git: 'file://{url}', "));
+    push("java").success();
+    set_packs(&user, &format!("{{oci: '{oci}/java', version: ^1.1}}"));
+    user.opless(GET).success();
+    assert_eq!(copies(&user), ["app@1.0.0", "common@1.0.0", "java@1.1.0"]);
+    drop((registry, git));
+    assert_eq!(user.opless(&["render", "--strict"]).success().stdout, expected);
+}
+
+#[test]
+#[ignore = "needs docker-registry"]
 fn the_same_files_give_the_same_digest_and_others_are_refused() {
     let (registry, other, source) = (Registry::open(), Registry::open(), Scratch::new());
     let first = registry.publish("1.0.0").stdout;

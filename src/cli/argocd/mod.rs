@@ -18,7 +18,7 @@ use super::{Console, Exit, pruned};
 use crate::analysis::status::notice::notice;
 use crate::data::diagnostic::{Diagnostic, Diagnostics, quote};
 use crate::data::node::Node;
-use crate::data::source::{Origin, Role};
+use crate::data::source::Origin;
 use crate::data::yaml;
 use crate::engine::project::{Project, Settings};
 use crate::engine::render::Rendering;
@@ -156,8 +156,7 @@ fn settings(files: &Files) -> Result<(Settings, Node), Diagnostics> {
     let file = project_file(Path::new("")).ok_or_else(|| {
         Diagnostic::error("this folder has no opless.yaml").hint("point the Application's `path` at a project's folder")
     })?;
-    let source = files.source(&file, Role::Project, Origin::NONE)?;
-    let document = yaml::read_one(&source.text, source.start)?;
+    let document = load::read_document(&file, Origin::NONE, files)?;
     Ok((load::settings_in(&document, Path::new("."), files)?, document))
 }
 

@@ -61,8 +61,14 @@ impl Get {
                 let error = Diagnostic::error(format!("{} holds no opless.yaml and no {MANIFEST}", files.name(folder)));
                 return Err(error.hint("run this in the project's folder, or name it with `--project`").into());
             }
-            settings.packs = Some(vec![PackPath::Folder(folder.clone().into())]);
-            settings.lock_folder = Some(folder.clone());
+            let pack = load::local_packs(&PackPath::Folder(folder.clone().into()), files)?.pop();
+            let used = pack.map(|pack| load::Used::by(&pack, folder, false, files)).transpose()?.unwrap_or_default();
+            if let Some(project) = &used.project {
+                let error =
+                    Diagnostic::error(format!("the project above supplies the packs that {} uses", files.name(folder)));
+                return Err(error.hint(format!("run this with `--project {}`", files.name(project))).into());
+            }
+            settings = used.settings(folder);
         }
         let lists = settings.pack_lists();
         if lists.is_empty() {

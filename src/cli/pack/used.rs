@@ -10,15 +10,13 @@ use crate::io::files::Files;
 use crate::io::load;
 
 /// `pack`, with those that it uses if it needs their files: the newest published ones that fit, and those that it only
-/// names from beside `folder`.
+/// names from beside `folder` or from the project above.
 pub fn linked(pack: Pack, folder: &Path, connection: &Connection, files: &Files) -> Result<Pack, Diagnostics> {
     if pack.release.uses.is_empty() || pack.compiled(&files.sources).is_ok() {
         return Ok(pack);
     }
-    let mut packs = vec![pack.clone()];
-    for path in load::packs_beside(&pack, folder, files) {
-        packs.extend(load::local_packs(&path, files)?);
-    }
+    let mut packs = load::Used::by(&pack, folder, false, files)?.packs;
+    packs.push(pack.clone());
     let misfit = connection.with(|network| {
         let mut fetcher = Fetcher::new(network, folder);
         uses::follow(&mut packs, &mut |remote: &Remote| {

@@ -51,16 +51,15 @@ impl Suite {
     /// The suite in `root`. Its packs are `packs`, or the project's, or `root` itself, or those in `root/templates`, or
     /// else the built-in ones.
     pub fn open(root: &Path, packs: &[String], files: &Files) -> Result<Suite, Diagnostics> {
-        let mut settings =
-            project_file(root).map_or_else(|| Ok(Settings::default()), |file| load::read_settings(&file, files))?;
-        if settings.root.is_none() {
-            settings.lock_folder = Some(root.to_owned());
-            let own = [(root.join(MANIFEST), root.to_owned()), (root.join("templates"), root.join("templates"))];
-            settings.packs = own
-                .into_iter()
-                .find(|(sign, _)| sign.exists())
-                .map(|(_, folder)| vec![PackPath::Folder(folder.into())]);
-        }
+        let bare = || Settings { lock_folder: Some(root.to_owned()), ..Settings::default() };
+        let settings = match (project_file(root), root.join("templates")) {
+            (Some(file), _) => load::read_settings(&file, files)?,
+            (None, _) if packs.is_empty() && root.join(MANIFEST).exists() => load::settings_of_pack(root, files)?,
+            (None, templates) if templates.exists() => {
+                Settings { packs: Some(vec![PackPath::Folder(templates.into())]), ..bare() }
+            }
+            (None, _) => bare(),
+        };
         let settings = Overrides { packs: packs.to_vec(), ..Overrides::default() }.apply(settings, files)?;
         Ok(Suite {
             fixtures: root.join("fixtures"),

@@ -25,18 +25,25 @@ impl Settings {
         let applies = |part: &&Part| part.is_for_all() || (fleet.is_none() && part.applies_to(&labels));
         let mut settings = Settings::composed(&parts.iter().filter(applies).collect::<Vec<_>>(), None, root)?;
         // A guard that picks no cluster guards nothing, and without `clusters` a layer can pick only the one.
+        // A patch may match nothing yet, but not because its selector is a cluster's name.
         for part in parts.iter().filter(|part| !part.is_inherited) {
             let guards = part.document["removal"]["protect"]
                 .items()
                 .iter()
                 .filter_map(|it| Selector::of(it.get("clusters")?).ok());
+            let patches = part.document["patches"]
+                .items()
+                .iter()
+                .filter_map(|it| Selector::of(it["target"].get("clusters")?).ok());
+            let guards =
+                guards.chain(patches.filter(|it| fleet.as_ref().is_some_and(|fleet| !fleet.named_in(it).is_empty())));
             let picks = |it: &Selector| {
                 fleet.as_ref().map_or_else(|| it.picks(&labels), |fleet| fleet.picked_by(it).next().is_some())
             };
             if let Some(idle) =
                 guards.chain(part.selectors.iter().filter(|_| fleet.is_none()).cloned()).find(|it| !picks(it))
             {
-                return Err(picks_nothing(&idle).into());
+                return Err(picks_nothing(&idle, fleet.as_ref()).into());
             }
         }
         let own = parts.iter().find(|part| part.name.is_empty() && part.is_for_all());
@@ -170,8 +177,9 @@ impl Settings {
             }
             (Some(fleet), None, Some(selector)) => {
                 let picked: BTreeSet<SmolStr> = fleet.picked_by(&selector).cloned().collect();
-                self.selected =
-                    Some(Arc::new(Some(picked).filter(|it| !it.is_empty()).ok_or_else(|| picks_nothing(&selector))?));
+                self.selected = Some(Arc::new(
+                    Some(picked).filter(|it| !it.is_empty()).ok_or_else(|| picks_nothing(&selector, Some(fleet)))?,
+                ));
             }
             // A name that the project lacks may be one that a pack gives to a cluster of its own.
             (Some(fleet), Some(name), _) => {

@@ -100,6 +100,11 @@ impl Fleet {
         self.clusters.get_key_value(name).or_else(by_alias).map(|(name, _)| name)
     }
 
+    /// The clusters whose names `selector` has in the place of a label's key.
+    pub fn named_in(&self, selector: &Selector) -> Vec<&str> {
+        selector.to_string().split(',').filter_map(|word| Some(self.find(word.trim())?.as_str())).collect()
+    }
+
     pub fn picked_by<'a>(&'a self, selector: &'a Selector) -> impl Iterator<Item = &'a SmolStr> {
         self.clusters.iter().filter(|(_, cluster)| selector.picks(&cluster.labels)).map(|(name, _)| name)
     }
@@ -122,9 +127,16 @@ impl Fleet {
     }
 }
 
-pub fn picks_nothing(selector: &Selector) -> Diagnostic {
+pub fn picks_nothing(selector: &Selector, fleet: Option<&Fleet>) -> Diagnostic {
     let error = Diagnostic::error(format!("the selector {} picks no cluster", quote(&selector.to_string())));
-    error.at(selector.origin).hint("`opless clusters` lists their labels")
+    let names = fleet.map(|fleet| fleet.named_in(selector)).unwrap_or_default();
+    error.at(selector.origin).hint(match names[..] {
+        [] => "`opless clusters` lists their labels".to_owned(),
+        [name] => format!("a selector goes by labels; to pick by name, write `{CLUSTER_ANNOTATION}={name}`"),
+        _ => {
+            format!("a selector goes by labels; to pick by name, write `{CLUSTER_ANNOTATION} in ({})`", names.join(","))
+        }
+    })
 }
 
 /// One entry of what templates see as `clusters`.

@@ -48,7 +48,7 @@ impl Placed {
     /// The error for an object that goes to none of the clusters which its file is for.
     pub fn goes_nowhere(&self, fleet: &Fleet) -> Option<Diagnostic> {
         let error = match (&self.selector, &self.name) {
-            (Some(selector), _) if fleet.picked_by(selector).next().is_none() => picks_nothing(selector),
+            (Some(selector), _) if fleet.picked_by(selector).next().is_none() => picks_nothing(selector, Some(fleet)),
             (None, None) => return None,
             (selector, name) => {
                 let origin = selector.as_ref().map(|it| it.origin).or(name.as_ref().map(|it| it.origin))?;

@@ -37,15 +37,7 @@ fn settings(path: &str, files: &Files) -> Result<Settings, Diagnostics> {
         None if templates.is_dir() && !folder.join(MANIFEST).exists() => {
             Ok(Settings { packs: Some(vec![PackPath::Folder(templates.into())]), ..Settings::default() })
         }
-        None if folder.join(MANIFEST).exists() => {
-            let own = PackPath::Folder(folder.to_owned().into());
-            let used: Vec<_> = load::local_packs(&own, files)?
-                .iter()
-                .flat_map(|pack| load::packs_beside(pack, folder, files))
-                .collect();
-            let packs = Some([own].into_iter().chain(used).collect());
-            Ok(Settings { packs, lock_folder: Some(folder.to_owned()), ..Settings::default() })
-        }
+        None if folder.join(MANIFEST).exists() => load::settings_of_pack(folder, files),
         None => Overrides { packs: vec![path.to_owned()], ..Overrides::default() }.apply(Settings::default(), files),
     }
 }

@@ -258,7 +258,8 @@ fn unpicked(
 ) -> Vec<Diagnostic> {
     let used: BTreeSet<&usize> = parts.values().flatten().collect();
     let unused = settings.parts.iter().enumerate().filter(|(index, part)| !used.contains(index) && !part.is_inherited);
-    let mut errors: Diagnostics = unused.filter_map(|(_, part)| part.selectors.last().map(picks_nothing)).collect();
+    let mut errors: Diagnostics =
+        unused.filter_map(|(_, part)| Some(picks_nothing(part.selectors.last()?, Some(fleet)))).collect();
     for piece in pieces.iter().filter(|piece| piece.read.parts.iter().any(|part| !settings.parts[*part].is_inherited)) {
         let covered =
             || parts.iter().filter(|(_, own)| piece.is_in(own)).map(|(name, _)| &fleet.clusters[*name].labels);

@@ -4,6 +4,7 @@ mod finder;
 mod fleet;
 mod gaps;
 mod included;
+mod lone_pack;
 mod non_resources;
 mod packs;
 mod parts;
@@ -15,9 +16,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-pub use packs::{beside as packs_beside, gather as gather_packs, local as local_packs};
+pub use lone_pack::{Used, settings as settings_of_pack};
+pub use packs::{gather as gather_packs, local as local_packs};
 pub use parts::settings_in;
-pub use settings::{Overrides, read_settings, settings};
+pub use settings::{Overrides, read_document, read_settings, settings};
 
 use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
 use crate::data::node::Node;

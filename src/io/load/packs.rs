@@ -65,37 +65,24 @@ pub fn local(path: &PackPath, files: &Files) -> Result<Vec<Pack>, Diagnostics> {
     if errors.is_empty() { Ok(packs) } else { Err(errors) }
 }
 
-/// For a pack in `folder` that has no project: the packs that it uses by name alone. Each lies beside it or is built in.
-pub fn beside(pack: &Pack, folder: &Path, files: &Files) -> Vec<PackPath> {
-    let (mut wanted, mut seen, mut paths) = (pack.release.uses.clone(), vec![pack.name.clone()], Vec::new());
-    while let Some(used) = wanted.pop() {
-        if used.remote.is_some() || seen.contains(&used.name) {
-            continue;
-        }
-        let sibling = folder.join("..").join(used.name.as_str());
-        let path = match Builtin::named(&used.name) {
-            _ if sibling.join(MANIFEST).exists() => PackPath::Folder(sibling.into()),
-            Some(_) => PackPath::Builtin(used.name.to_string(), used.origin),
-            None => continue,
-        };
-        wanted.extend(local(&path, files).into_iter().flatten().flat_map(|pack| pack.release.uses));
-        seen.push(used.name);
-        paths.push(path);
-    }
-    paths
-}
-
 fn folders(path: &PackPath, files: &Files) -> Result<Vec<Box<dyn PackFolder>>, Diagnostic> {
-    let Named { path, origin } = match path {
-        PackPath::Folder(named) => named,
-        PackPath::Remote(_) => return Ok(Vec::new()),
+    match path {
+        PackPath::Folder(named) => {
+            let open = |folder| Box::new(FolderPack { files: files.clone(), folder }) as Box<dyn PackFolder>;
+            Ok(folders_at(named, files)?.into_iter().map(open).collect())
+        }
+        PackPath::Remote(_) => Ok(Vec::new()),
         PackPath::Builtin(name, origin) => {
             let unknown = || Diagnostic::error(format!("there is no built-in pack {}", quote(name))).at(*origin);
             let pack = Builtin::named(name)
                 .ok_or_else(|| unknown().maybe_hint(suggest(name, Builtin::all().map(|pack| pack.name()))))?;
-            return Ok(vec![Box::new(pack)]);
+            Ok(vec![Box::new(pack)])
         }
-    };
+    }
+}
+
+/// The folder itself if it is a pack's, or else those of the packs in it.
+pub(super) fn folders_at(Named { path, origin }: &Named, files: &Files) -> Result<Vec<PathBuf>, Diagnostic> {
     let builtin_hint = || {
         path.file_name()
             .and_then(|name| Builtin::named(name.to_str()?))
@@ -130,10 +117,7 @@ fn folders(path: &PackPath, files: &Files) -> Result<Vec<Box<dyn PackFolder>>, D
             error.hint(format!("a pack is a folder with a `{MANIFEST}`; name one, or the folder just above it"))
         );
     }
-    Ok(found
-        .into_iter()
-        .map(|folder| Box::new(FolderPack { files: files.clone(), folder }) as Box<dyn PackFolder>)
-        .collect())
+    Ok(found)
 }
 
 /// A pack in a folder.

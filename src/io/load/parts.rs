@@ -5,8 +5,6 @@ use std::path::{Component, Path, PathBuf};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::limits;
 use crate::data::node::Node;
-use crate::data::source::Role;
-use crate::data::yaml;
 use crate::engine::formats;
 use crate::engine::project::part::laid_over;
 use crate::engine::project::settings::{Named, SnapshotPath, checked, faults_in};
@@ -154,8 +152,7 @@ impl Reader<'_> {
         if !part.is_layer && self.parts.iter().any(is_it) {
             return Ok(());
         }
-        let source = files.source(&file, Role::Project, written.origin)?;
-        let document = yaml::read_one(&source.text, source.start)?;
+        let document = super::settings::read_document(&file, written.origin, files)?;
         let hint =
             "a file here is a project file; name a file of resources under its `resources`, or put it in a folder";
         let explain = |error: Diagnostic| match formats::PROJECT.describes(&document) {

@@ -61,3 +61,29 @@ fn a_shared_error_is_shown_once_and_a_fault_elsewhere_stops_nothing() {
         render(&project, "eu").exits(2).says(name);
     }
 }
+
+#[test]
+fn a_clusters_name_as_a_selector_gets_the_label_to_write() {
+    const HINT: &str = "to pick by name, write `opless.dev/cluster=eu`";
+    for settings in [
+        "layers: [{path: apps, clusters: eu}]",
+        "layers: [{path: apps, clusters: in-cluster}]",
+        "patches: [{target: {kind: Pod, clusters: eu}, patch: {spec: {hostname: a}}}]",
+        "removal: {protect: [{kind: Pod, clusters: eu}]}",
+    ] {
+        fleet(settings).opless(&["check"]).exits(2).says(HINT);
+    }
+    let project = fleet("");
+    project.opless(&["check", "--clusters", "eu,us"]).exits(2).says("write `opless.dev/cluster in (eu,us)`");
+    project.write("apps/shop.yaml", web("shop", "opless.dev/clusters: eu")).opless(&["check"]).exits(2).says(HINT);
+}
+
+#[test]
+fn a_file_tag_in_a_patch_is_said_to_be_only_for_resources() {
+    let patches = "patches: [{target: {kind: ConfigMap}, patch: {data: {text: !file a.txt}}}]";
+    let (own, layered) = (fleet(patches), fleet("layers: [{path: more/prod.yaml}]"));
+    layered.write("more/prod.yaml", file(patches));
+    for (project, place) in [(own, "opless.yaml:8:"), (layered, "more/prod.yaml:3:")] {
+        project.opless(&["check"]).exits(2).says("`!file` works only in a resource").says(place);
+    }
+}

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::integrations::{append, edit, names, refuses};
-use crate::support::{Scratch, example, find};
+use crate::support::integrations::{append, edit, names, refuses, sh};
+use crate::support::shop::applied;
+use crate::support::{Scratch, example, find, opless};
 
 const SHOP: &str = "resources/shop.yaml";
 const DEPLOYMENT: &str = "out/local/retail/deployment_shop.yaml";
@@ -146,6 +147,116 @@ fn an_inner_resource_that_is_no_longer_expanded_removes_nothing() {
     assert_eq!(names(&project.opless(&["render"]).success().says("does not get to expand it").objects()), ["App/shop"]);
     std::fs::remove_dir_all(project.path().join("packs/app")).unwrap();
     refuses(project.opless(&["render", "-o", "out"]), "nothing expands that");
+}
+
+/// `java`, with no version, a group of its own and the kinds of `app` under `renders`: so nothing but the earlier
+/// manifests shows that its App was expanded.
+fn loosely_coupled() -> Scratch {
+    let project = java();
+    edit(&project, "packs/java/schema.yaml", "app:schema.yaml#/properties/spec/properties", "common:types.yaml#");
+    edit(&project, "packs/java/pack.yaml", "version: 1.0.0\n", "");
+    edit(&project, "packs/java/pack.yaml", "group: example.com", "group: java.example");
+    edit(&project, SHOP, "example.com/v1", "java.example/v1");
+    append(
+        &project,
+        "packs/java/pack.yaml",
+        "  - {apiVersion: apps/v1, kind: Deployment}\n  - {apiVersion: v1, kind: Service}\n",
+    );
+    project
+}
+
+fn lose_app(project: &Scratch) {
+    edit(project, "packs/java/pack.yaml", "{name: app, version: ^1}, ", "");
+    std::fs::remove_dir_all(project.path().join("packs/app")).unwrap();
+}
+
+const LOST: &str = "it came from the App of JavaApp retail/shop, and nothing expands that any more";
+
+#[test]
+fn what_a_used_pack_made_stays_in_the_folder_when_that_pack_is_gone() {
+    let project = loosely_coupled();
+    project.opless(&["render", "-o", "out"]).success();
+    let before = project.read(DEPLOYMENT);
+    assert!(before.contains("opless.dev/through: example.com/App\n"), "{before}");
+    edit(&project, "packs/app/pack.yaml", ", service.yaml.j2]", "]");
+    project.opless(&["render", "-o", "out"]).success();
+    assert!(!project.path().join("out/local/retail/service_shop.yaml").exists());
+
+    lose_app(&project);
+    refuses(project.opless(&["render", "-o", "out"]), LOST);
+    assert_eq!(project.read(DEPLOYMENT), before);
+    append(&project, "opless.yaml", "removal: {allow: [{kind: JavaApp, name: shop}]}\n");
+    project.opless(&["render", "-o", "out"]).success();
+    assert!(!project.path().join(DEPLOYMENT).exists());
+}
+
+#[test]
+fn a_lost_link_in_the_middle_of_a_chain_removes_nothing() {
+    let project = loosely_coupled();
+    let pack = "{apiVersion: opless.dev/v1, kind: Pack, name: site, uses: [{name: java}, {name: common}], \
+        kinds: [{group: site.example, kind: Site, versions: [v1], schema: schema.yaml, templates: [t.j2]}], \
+        renders: [{apiVersion: java.example/v1, kind: JavaApp}]}";
+    project.write("packs/site/pack.yaml", pack).write("packs/site/schema.yaml", "type: object\n");
+    project.write("packs/site/t.j2", project.read(SHOP));
+    project.write(SHOP, "{apiVersion: site.example/v1, kind: Site, metadata: {name: www, namespace: retail}}");
+    project.opless(&["render", "-o", "out"]).success();
+    assert!(project.read(DEPLOYMENT).contains("java.example/JavaApp,example.com/App"));
+    lose_app(&project);
+    refuses(project.opless(&["render", "-o", "out"]), "it came from the App of Site retail/www");
+}
+
+#[test]
+fn the_plugin_holds_and_recalls_through_a_chain() {
+    let project = java();
+    wait_in(&project, "app", "deployment.yaml.j2");
+    append(&project, "opless.yaml", "observed: [observed.yaml]\n");
+    let generate = || project.opless(&["argocd", "generate"]);
+    let observe = |data: Value, more: &str| {
+        let metadata = json!({"name": "facts", "namespace": "retail"});
+        let facts = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data});
+        project.write("dump.yaml", format!("{facts}\n---\n{more}"));
+        project.opless(&["observe", "--from", "dump.yaml"]).success();
+    };
+    let replicas = |objects: &[Value]| find(objects, "Deployment", "shop")["spec"]["replicas"].clone();
+    project.write("observed.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: other}}");
+    refuses(generate(), "JavaApp retail/shop → App retail/shop waits");
+
+    let pack = project.read("packs/app/pack.yaml");
+    for (fields, expected) in [("fields: [data]", 3), ("fields: [data], lastKnown: [data]", 4)] {
+        project.write("packs/app/pack.yaml", pack.replace("fields: [data]", fields));
+        observe(json!({"zone": "a"}), "");
+        let live =
+            crate::support::cluster::list(&generate().success().objects().iter().map(applied).collect::<Vec<_>>());
+        observe(json!({"zone": "a"}), &live);
+        observe(json!({}), &live);
+        edit(&project, SHOP, "replicas: 3", "replicas: 4");
+        let run = generate().success().says("App retail/shop waits");
+        assert_eq!(replicas(&run.objects()), expected, "{run:?}");
+        assert!(run.stdout.contains("no zone"), "{run:?}");
+        edit(&project, SHOP, "replicas: 4", "replicas: 3");
+    }
+}
+
+#[test]
+fn a_pack_is_tested_and_linted_with_what_lies_beside_it_or_its_project_supplies() {
+    let project = java();
+    project.write("packs/java/fixtures/one/shop.yaml", project.read(SHOP));
+    project.opless(&["test", "packs/java", "--update"]).success();
+    assert!(project.read("packs/java/snapshots/one.snap").contains("kind: Deployment"));
+
+    sh(project.path(), "mkdir vendor && mv packs/app vendor/generic-app");
+    for command in ["test", "lint"] {
+        refuses(project.opless(&[command, "packs/java"]), "add it to `packs`");
+    }
+    edit(&project, "opless.yaml", "[packs, ", "[packs, vendor, ");
+    for command in ["test", "lint"] {
+        project.opless(&[command, "packs/java"]).success();
+        opless(project.path().join("packs/java"), &[command]).success();
+    }
+    project.opless(&["pack", "diff", "packs/java", "packs/java"]).success();
+    refuses(project.opless(&["pack", "get", "--project", "packs/java"]), "run this with `--project .`");
+    std::fs::remove_file(project.path().join("opless.yaml")).unwrap();
+    refuses(project.opless(&["test", "packs/java"]), "`app` is not beside this one, built in, or in a project above");
 }
 
 #[test]

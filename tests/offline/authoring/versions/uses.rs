@@ -1,6 +1,8 @@
 //! The packs that packs use.
 
 use super::{GET, Repository};
+use crate::support::Run;
+use crate::support::integrations::{sh, tool};
 use crate::support::published::*;
 
 fn uses(repository: &Repository, name: &str, range: &str) -> String {
@@ -85,4 +87,31 @@ fn a_pack_gets_what_it_uses_for_its_own_tests() {
     author.opless(&["test", "java", "--update"]).success();
     let expected = author.read("java/snapshots/one.snap");
     assert!(expected.contains("version: \"1.0.0\"") && !expected.contains("warning"), "{expected}");
+}
+
+#[test]
+fn a_pack_in_a_project_is_tested_with_that_projects_copies() {
+    let repository = Repository::with(&["1.0.0"]);
+    for uses in ["uses: [{name: app}]".to_owned(), uses(&repository, "app", "^1")] {
+        let project = project(&format!("packs, {}", repository.entry("app", "version: ^1")));
+        pack(&project, "java", "1.0.0", &uses);
+        sh(project.write("java/fixtures/one/web.yaml", WEB).path(), "mkdir packs && mv java packs");
+        fails(&project, &["lint", "packs/java"], "run `opless pack get`");
+        project.opless(GET).success();
+        project.opless(&["lint", "packs/java"]).success();
+        project.opless(&["test", "packs/java", "--update"]).success();
+        assert!(project.read("packs/java/snapshots/one.snap").contains("version: \"1.0.0\""));
+    }
+}
+
+#[test]
+fn a_lock_or_a_copy_that_git_does_not_track_fails_the_hook() {
+    let project = Repository::with(&["1.0.0"]).project("version: ^1");
+    let check = || Run::of(tool("opless", project.path()).args(["check", "--tracked"]));
+    sh(project.write(".gitignore", "*.j2\n").path(), "git init -q");
+    check().exits(1).says("git does not track opless.lock").says("track opless-packs/app@1.0.0/pack.yaml");
+    sh(project.path(), "git add -A && touch opless-packs/app@1.0.0/.DS_Store");
+    check().exits(1).says("git does not track opless-packs/app@1.0.0/parts/map.yaml.j2");
+    sh(project.path(), "git add --force opless-packs/app@1.0.0/parts");
+    check().success();
 }
