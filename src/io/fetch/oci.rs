@@ -122,7 +122,7 @@ impl<'a> Client<'a> {
             (Some(code), _) => (says(format!("{host} answers with the HTTP status {code}")), code >= 500),
             (_, OciError::RequestError(error)) if error.is_timeout() => {
                 let error = says(format!("{host} sent nothing for {} seconds", SILENCE.as_secs()));
-                (error.hint("check its address and port, and the proxy variables"), true)
+                (error.hint("check its address and port, and the proxy variables"), false)
             }
             (_, OciError::RequestError(error)) if error.is_connect() => {
                 let hint = match self.network.allows_plain(host) {
