@@ -106,8 +106,8 @@ pub fn strip_server_fields(object: &mut Node) {
         "uid",
     ];
     object.remove("status");
-    for key in SERVER_METADATA {
-        object.remove_at(&["metadata", key]);
+    if object["metadata"].entries().iter().any(|entry| SERVER_METADATA.contains(&entry.key.as_str())) {
+        SERVER_METADATA.iter().for_each(|key| _ = object.remove_at(&["metadata", key]));
     }
     for key in [LAST_APPLIED, "deployment.kubernetes.io/revision"] {
         object.remove_at(&["metadata", "annotations", key]);

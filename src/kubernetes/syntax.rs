@@ -4,6 +4,8 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use ipnet::IpNet;
 
+use crate::data::byte_set::ByteSet;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Syntax {
     /// RFC 1123: `my-name`.
@@ -43,11 +45,11 @@ impl Syntax {
         match self {
             Syntax::Label => text.len() <= 63 && is_label(text),
             Syntax::ServiceName => Syntax::Label.accepts(text) && text.as_bytes()[0].is_ascii_lowercase(),
-            Syntax::Subdomain => text.len() <= 253 && text.split('.').all(is_label),
+            Syntax::Subdomain => text.len() <= 253 && is_dotted(text, &LOWER),
             Syntax::Host => text.len() <= 253 && Syntax::Subdomain.accepts(text.strip_prefix("*.").unwrap_or(text)),
             Syntax::PathSegment => !matches!(text, "" | "." | "..") && !text.contains(['/', '%']),
-            Syntax::QualifiedName => is_qualified(text, is_label),
-            Syntax::AnnotationKey => is_qualified(text, |part| is_word(part, |b| b.is_ascii_alphanumeric(), b"-")),
+            Syntax::QualifiedName => is_qualified(text, &LOWER),
+            Syntax::AnnotationKey => is_qualified(text, &ANY_CASE),
             Syntax::LabelValue => text.is_empty() || is_name(text),
             Syntax::PortName => {
                 text.len() <= 15
@@ -66,10 +68,10 @@ impl Syntax {
             Syntax::RelativePath => !text.starts_with('/') && Syntax::DirectPath.accepts(text),
             Syntax::VolumeFile => !text.is_empty() && !text.starts_with("..") && Syntax::RelativePath.accepts(text),
             Syntax::DirectPath => text.split('/').all(|part| part != ".."),
-            Syntax::Sysctl => text.len() <= 253 && text.split(['.', '/']).all(|part| is_word(part, is_lower, b"-_")),
+            Syntax::Sysctl => text.len() <= 253 && text.split(['.', '/']).all(|part| is_word(part, &LOWER, &IN_SYSCTL)),
             Syntax::SearchDomain => {
                 let name = text.strip_suffix('.').unwrap_or(text);
-                let is_part = |part: &str| is_word(part.strip_prefix('_').unwrap_or(part), is_lower, b"-_");
+                let is_part = |part: &str| is_word(part.strip_prefix('_').unwrap_or(part), &LOWER, &IN_SYSCTL);
                 text == "." || (name.len() <= 253 && name.split('.').all(is_part))
             }
             Syntax::Ip => ip(text).is_some(),
@@ -130,32 +132,37 @@ fn consists_of(text: &str, allowed: impl Fn(u8) -> bool) -> bool {
     !text.is_empty() && text.bytes().all(allowed)
 }
 
-fn is_lower(byte: u8) -> bool {
-    byte.is_ascii_lowercase() || byte.is_ascii_digit()
-}
+static LOWER: ByteSet = ByteSet::LOWERCASE_AND_DIGITS;
+static ANY_CASE: ByteSet = ByteSet::ALPHANUMERIC;
+static IN_LABEL: ByteSet = ByteSet::LOWERCASE_AND_DIGITS.with(b"-");
+static IN_SYSCTL: ByteSet = ByteSet::LOWERCASE_AND_DIGITS.with(b"-_");
+static IN_NAME: ByteSet = ByteSet::ALPHANUMERIC.with(b"-_.");
 
-/// Made of `plain` bytes, with `inner` ones allowed anywhere but at the ends.
-fn is_word(text: &str, plain: impl Fn(u8) -> bool, inner: &[u8]) -> bool {
-    match text.as_bytes() {
-        [] => false,
-        [only] => plain(*only),
-        [first, middle @ .., last] => {
-            plain(*first) && plain(*last) && middle.iter().all(|b| plain(*b) || inner.contains(b))
-        }
-    }
+/// Made of `inner` bytes, with one of `ends` at each end.
+fn is_word(text: &str, ends: &ByteSet, inner: &ByteSet) -> bool {
+    let bytes = text.as_bytes();
+    [bytes.first(), bytes.last()].iter().all(|end| end.is_some_and(|end| ends.has(*end))) && inner.has_all(bytes)
 }
 
 fn is_label(text: &str) -> bool {
-    is_word(text, is_lower, b"-")
+    is_word(text, &LOWER, &IN_LABEL)
 }
 
 fn is_name(text: &str) -> bool {
-    text.len() <= 63 && is_word(text, |b| b.is_ascii_alphanumeric(), b"-_.")
+    text.len() <= 63 && is_word(text, &ANY_CASE, &IN_NAME)
 }
 
-fn is_qualified(text: &str, is_prefix_part: impl Fn(&str) -> bool) -> bool {
-    match text.split_once('/') {
-        Some((prefix, name)) => prefix.len() <= 253 && prefix.split('.').all(is_prefix_part) && is_name(name),
+/// Words of `plain` bytes and inner dashes, with a dot between each two.
+fn is_dotted(text: &str, plain: &ByteSet) -> bool {
+    let last = text.bytes().try_fold(b'.', |last, byte| {
+        (plain.has(byte) || (byte == b'-' && last != b'.') || (byte == b'.' && plain.has(last))).then_some(byte)
+    });
+    last.is_some_and(|last| plain.has(last))
+}
+
+fn is_qualified(text: &str, in_prefix: &ByteSet) -> bool {
+    match text.bytes().rposition(|byte| byte == b'/') {
+        Some(slash) => slash <= 253 && is_dotted(&text[..slash], in_prefix) && is_name(&text[slash + 1..]),
         None => is_name(text),
     }
 }

@@ -1,5 +1,6 @@
 //! A map with string keys, kept sorted in one shared allocation.
 
+use std::cmp::Ordering;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -44,8 +45,24 @@ impl Map {
         map
     }
 
+    /// The entries of both, which must be sorted. Of two with one key, that of `over` stays.
+    pub fn merged(mut under: &[Entry], over: impl Iterator<Item = Entry>) -> Map {
+        let mut all = Vec::with_capacity(under.len() + 3);
+        for entry in over {
+            while let [first, rest @ ..] = under
+                && let order @ (Ordering::Less | Ordering::Equal) = first.key.cmp(&entry.key)
+            {
+                all.extend(order.is_lt().then(|| first.clone()));
+                under = rest;
+            }
+            all.push(entry);
+        }
+        all.extend_from_slice(under);
+        Map(all.into())
+    }
+
     pub(super) fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
-        let index = find(self, key)?;
+        let index = position(self, key)?;
         Some(&mut Arc::make_mut(&mut self.0)[index].node)
     }
 
@@ -59,20 +76,29 @@ impl Map {
     }
 
     pub(super) fn remove(&mut self, key: &str) -> Option<Node> {
-        let index = find(self, key)?;
+        let index = position(self, key)?;
         let removed = self[index].node.clone();
         self.0 = self[..index].iter().chain(&self[index + 1..]).cloned().collect();
         Some(removed)
     }
 }
 
-/// Most maps are short, and a scan rejects most keys by their length alone.
-pub(super) fn find(entries: &[Entry], key: &str) -> Option<usize> {
-    if entries.len() <= 16 {
-        entries.iter().position(|entry| entry.key.as_str() == key)
-    } else {
-        entries.binary_search_by(|entry| entry.key.as_str().cmp(key)).ok()
+/// Most maps are short, and a scan rejects most keys by their length alone. Most callers name their key in the code, so
+/// that inlined, the rest takes a comparison or two.
+#[inline]
+pub(super) fn find<'a>(entries: &'a [Entry], key: &str) -> Option<&'a Entry> {
+    if entries.len() > 16 {
+        return position(entries, key).map(|index| &entries[index]);
     }
+    entries.iter().find(|entry| entry.key.as_str() == key)
+}
+
+#[inline(never)]
+fn position(entries: &[Entry], key: &str) -> Option<usize> {
+    if entries.len() > 16 {
+        return entries.binary_search_by(|entry| entry.key.as_str().cmp(key)).ok();
+    }
+    entries.iter().position(|entry| entry.key.as_str() == key)
 }
 
 impl Deref for Map {

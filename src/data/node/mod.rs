@@ -157,15 +157,18 @@ impl Node {
         }
     }
 
+    #[inline]
     pub fn entry(&self, key: &str) -> Option<&Entry> {
-        map::find(self.entries(), key).map(|index| &self.entries()[index])
+        map::find(self.entries(), key)
     }
 
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.entry(key).map(|entry| &entry.node)
     }
 
     /// Whether `key` is there and not null.
+    #[inline]
     pub fn has(&self, key: &str) -> bool {
         !self[key].is_null()
     }
@@ -241,20 +244,21 @@ impl Node {
 
     /// Takes from `budget` about the bytes that the tree would fill if nothing in it were shared. Gives false as soon
     /// as the budget is spent or the tree is deeper than `depth`, so it is quick even on a tree of exponential size.
+    #[inline]
     pub fn weight(&self, budget: &mut usize, depth: usize) -> bool {
         let Some(left) = budget.checked_sub(32 + self.text().len()) else { return false };
         *budget = left;
-        match &self.value {
-            Value::List(items) => depth > 0 && items.iter().all(|item| item.weight(budget, depth - 1)),
-            Value::Map(map) => {
-                depth > 0
-                    && map.iter().all(|entry| {
-                        *budget = budget.saturating_sub(entry.key.len());
-                        entry.node.weight(budget, depth - 1)
-                    })
-            }
-            _ => true,
-        }
+        !matches!(self.value, Value::List(_) | Value::Map(_)) || self.weight_of_parts(budget, depth)
+    }
+
+    #[inline(never)]
+    fn weight_of_parts(&self, budget: &mut usize, depth: usize) -> bool {
+        depth > 0
+            && self.items().iter().all(|item| item.weight(budget, depth - 1))
+            && self.entries().iter().all(|entry| {
+                *budget = budget.saturating_sub(entry.key.len());
+                entry.node.weight(budget, depth - 1)
+            })
     }
 }
 
@@ -284,6 +288,7 @@ impl Hash for Node {
 impl Index<&str> for Node {
     type Output = Node;
 
+    #[inline]
     fn index(&self, key: &str) -> &Node {
         self.get(key).unwrap_or(&NULL)
     }

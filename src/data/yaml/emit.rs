@@ -4,6 +4,7 @@
 
 use std::fmt::Write as _;
 
+use crate::data::byte_set::ByteSet;
 use crate::data::node::{Entry, Node, Value};
 
 /// YAML allows 1,024 characters in a key without `?`, and an escape takes up to six for one byte.
@@ -25,17 +26,29 @@ fn inline(node: &Node, indent: usize, out: &mut String) {
     match &node.value {
         Value::Map(map) if !map.is_empty() => {
             for (index, entry) in map.iter().enumerate() {
-                pad(if index == 0 { 0 } else { indent }, out);
+                if index > 0 {
+                    pad(indent, out);
+                }
                 map_entry(entry, indent, out);
             }
         }
         Value::List(items) if !items.is_empty() => {
             for (index, item) in items.iter().enumerate() {
-                pad(if index == 0 { 0 } else { indent }, out);
+                if index > 0 {
+                    pad(indent, out);
+                }
                 out.push_str("- ");
                 inline(item, indent + 2, out);
             }
         }
+        other => leaf(other, indent, out),
+    }
+}
+
+/// A scalar, or a list or map that is empty.
+#[inline(never)]
+fn leaf(value: &Value, indent: usize, out: &mut String) {
+    match value {
         Value::String(text) if is_plain(text) => {
             out.push_str(text);
             out.push('\n');
@@ -58,11 +71,11 @@ fn inline(node: &Node, indent: usize, out: &mut String) {
 }
 
 fn map_entry(entry: &Entry, indent: usize, out: &mut String) {
-    let start = out.len();
-    if is_plain(&entry.key) {
-        out.push_str(&entry.key)
+    let (start, key) = (out.len(), entry.key.as_str());
+    if is_plain(key) {
+        out.push_str(key)
     } else {
-        quoted(&entry.key, out)
+        quoted(key, out)
     }
     if out.len() - start > LONGEST_SIMPLE_KEY {
         out.insert_str(start, "? ");
@@ -72,9 +85,9 @@ fn map_entry(entry: &Entry, indent: usize, out: &mut String) {
     let inner = match &entry.node.value {
         Value::Map(map) if !map.is_empty() => indent + 2,
         Value::List(items) if !items.is_empty() => indent,
-        _ => {
+        other => {
             out.push_str(": ");
-            return inline(&entry.node, indent + 2, out);
+            return leaf(other, indent + 2, out);
         }
     };
     out.push_str(":\n");
@@ -82,35 +95,46 @@ fn map_entry(entry: &Entry, indent: usize, out: &mut String) {
     inline(&entry.node, inner, out);
 }
 
-fn pad(mut width: usize, out: &mut String) {
-    const SPACES: &str = "                                ";
-    while width > 0 {
-        let step = width.min(SPACES.len());
-        out.push_str(&SPACES[..step]);
-        width -= step;
+/// Writes too many spaces and takes some back, since a copy of a fixed size needs no call.
+#[inline]
+fn pad(width: usize, out: &mut String) {
+    let end = out.len() + width;
+    while out.len() < end {
+        out.push_str("                ");
     }
+    out.truncate(end);
 }
 
+static SAFE: ByteSet = ByteSet::ALPHANUMERIC.with(b"-./_=@+");
+
 /// Whether every reader takes `text`, unquoted, for this same string.
+#[inline]
 fn is_plain(text: &str) -> bool {
-    const WORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
-    const SAFE: [bool; 256] = {
-        let (mut safe, mut byte) = ([false; 256], 0);
-        while byte < 128 {
-            safe[byte as usize] = matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'.' | b'/' | b'_' | b'=' | b'@' | b'+');
-            byte += 1u8;
-        }
-        safe
-    };
     let bytes = text.as_bytes();
-    // A colon or a space is safe before a safe character, so never at the end or before `#`.
-    let is_safe = |(index, byte): (usize, &u8)| {
-        SAFE[*byte as usize]
-            || (matches!(byte, b':' | b' ') && bytes.get(index + 1).is_some_and(|next| SAFE[*next as usize]))
+    let Some(first) = bytes.first().filter(|first| first.is_ascii_alphabetic() || **first == b'/') else {
+        return false;
     };
-    bytes.first().is_some_and(|first| first.is_ascii_alphabetic() || *first == b'/')
-        && (bytes.iter().fold(true, |all, byte| all & SAFE[*byte as usize]) || bytes.iter().enumerate().all(is_safe))
-        && (bytes.len() > 5 || !WORDS.iter().any(|word| word.eq_ignore_ascii_case(text)))
+    let word: &[u8] = match (first.to_ascii_lowercase(), bytes.len()) {
+        _ if bytes.len() > 5 => b"",
+        (b'y' | b'n', 1) => return false,
+        (b'n', 2) => b"no",
+        (b'o', 2) => b"on",
+        (b'y', 3) => b"yes",
+        (b'o', 3) => b"off",
+        (b't', 4) => b"true",
+        (b'n', 4) => b"null",
+        (b'f', 5) => b"false",
+        _ => b"",
+    };
+    !word.eq_ignore_ascii_case(bytes) && (SAFE.has_all(bytes) || has_only_safe_gaps(bytes))
+}
+
+/// A colon or a space is safe before a safe character, so never at the end or before `#`.
+#[cold]
+fn has_only_safe_gaps(bytes: &[u8]) -> bool {
+    bytes.iter().enumerate().all(|(index, byte)| {
+        SAFE.has(*byte) || (matches!(byte, b':' | b' ') && bytes.get(index + 1).is_some_and(|next| SAFE.has(*next)))
+    })
 }
 
 fn needs_escape(c: char) -> bool {

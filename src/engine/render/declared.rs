@@ -37,8 +37,7 @@ pub struct Declared(FxHashMap<(SmolStr, SmolStr), Kind>);
 impl Declared {
     pub fn new(resources: &[Resource], passed: &[Manifest], project: &Project) -> Declared {
         let mut declared = Declared::default();
-        let mut add = |id: &ObjectId, cluster: &SmolStr, mut node: Node, facts: Facts| {
-            secrets::remove_data(&mut node);
+        let mut add = |id: &ObjectId, cluster: &SmolStr, node: Node, facts: Facts| {
             let kind = declared.0.entry((id.group.clone(), id.kind.clone())).or_default();
             kind.is_namespaced |= !id.namespace.is_empty();
             kind.objects.push((cluster.clone(), node, facts));
@@ -91,6 +90,8 @@ impl Kind {
         objects.sort_by_key(|(cluster, ..)| cluster);
         let mut items = FxHashMap::<SmolStr, Vec<_>>::default();
         for (cluster, node, facts) in objects {
+            let mut node = node.clone();
+            secrets::remove_data(&mut node);
             for cluster in [cluster.clone(), EVERY_CLUSTER.into()] {
                 items.entry(cluster).or_default().push(Item::new(node.clone(), facts.clone()));
             }

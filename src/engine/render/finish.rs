@@ -106,17 +106,18 @@ pub fn place(object: &mut Node, placement: &Placement) {
         .then(|| Entry::new("namespace", Node::string(placement.namespace.clone(), Origin::NONE)));
     let stamped = |key: &'static str, stamp: &Node| match &metadata[key] {
         own if own.is_null() => Some(Entry::new(key, stamp.clone())),
-        own if own.is_map() => metadata
-            .entry(key)
-            .map(|entry| entry.with(Node::map(own.entries().iter().chain(stamp.entries()).cloned(), own.origin))),
+        own if own.is_map() => {
+            let both = Map::merged(own.entries(), stamp.entries().iter().cloned());
+            metadata.entry(key).map(|entry| entry.with(Node::new(Value::Map(both), own.origin)))
+        }
         _ => None,
     };
     let (annotations, labels) = placement
         .stamp
         .map_or((None, None), |stamp| (stamped("annotations", &stamp.annotations), stamped("labels", &stamp.labels)));
     if namespace.is_some() || placement.stamp.is_some() {
-        let own = metadata.entries().iter().cloned();
-        metadata.value = Value::Map(own.chain(annotations).chain(labels).chain(namespace).collect::<Map>());
+        metadata.value =
+            Value::Map(Map::merged(metadata.entries(), [annotations, labels, namespace].into_iter().flatten()));
     }
 }
 

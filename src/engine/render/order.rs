@@ -60,7 +60,9 @@ pub fn sort(manifests: &mut [Manifest]) {
         let id = &manifest.id;
         (&manifest.cluster, manifest.rank, [&id.kind, &id.group, &id.namespace, &id.name])
     }
-    // They come in their resources' order, so this cheap pass leaves the costly one little to do.
+    // They come in their resources' order, so this cheap pass often leaves the costly one nothing to do.
     manifests.sort_by_cached_key(|manifest| manifest.rank);
-    manifests.par_sort_by(|a, b| key(a).cmp(&key(b)));
+    if !manifests.par_windows(2).all(|pair| key(&pair[0]) <= key(&pair[1])) {
+        manifests.par_sort_by(|a, b| key(a).cmp(&key(b)));
+    }
 }

@@ -18,7 +18,7 @@ use crate::engine::pack::Compiled;
 use crate::engine::project::Project;
 use crate::engine::snapshot::last_known::Extent;
 use crate::engine::snapshot::{LastKnown, RunId};
-use crate::engine::template::{Engine, Globals, Outline, Outlook, Run, Scope, Stop, Traces};
+use crate::engine::template::{Engine, Outline, Outlook, Run, Scope, Stop, Traces};
 use crate::kubernetes::object::{CLUSTER_ANNOTATION, ObjectId, group_of};
 
 /// The item of the run that is a template's `each` expression.
@@ -34,7 +34,6 @@ pub struct Waiting<'a> {
     pub host: &'a Arc<PackHost>,
     pub patches: &'a AllPatches,
     pub scope: Arc<Scope>,
-    pub globals: Globals,
     pub records_lookups: bool,
     pub outlook: OnceCell<Outlook>,
 }
@@ -57,13 +56,13 @@ impl Waiting<'_> {
         };
         for outline in outlines.into_iter().map(Arc::new) {
             let stays_here = || {
-                (self.globals.is_confined || !engine.mentions(file, CLUSTER_ANNOTATION))
+                (self.scope.globals.is_confined || !engine.mentions(file, CLUSTER_ANNOTATION))
                     .then(|| self.resource.cluster.clone())
             };
             let cluster = or_own(&outline.cluster, &self.resource.cluster).or_else(stays_here);
             for renderable in kinds(self.host, engine, file, &outline) {
                 let (kind, namespace) =
-                    (&renderable.entry.kind.text, or_own(&outline.namespace, &self.globals.namespace));
+                    (&renderable.entry.kind.text, or_own(&outline.namespace, &self.scope.globals.namespace));
                 let address = Address {
                     cluster: cluster.clone(),
                     namespace: if renderable.namespaced { namespace } else { Some(SmolStr::default()) },
@@ -116,7 +115,7 @@ impl Waiting<'_> {
         let names_cluster = |engine: &Engine, kind: &[(usize, Option<usize>)]| {
             kind.iter().any(|(file, _)| engine.mentions(*file, CLUSTER_ANNOTATION))
         };
-        let data = [&self.resource.node["spec"], &self.globals.values, &self.project.packs[pack].values];
+        let data = [&self.resource.node["spec"], &self.scope.globals.values, &self.project.packs[pack].values];
         let stays = self.project.confines(pack)
             || !(names_cluster(engine, &own[kind].templates)
                 || names_cluster(&self.compiled.engine, &self.compiled.kinds[self.resource.kind].templates)
@@ -147,7 +146,7 @@ impl Waiting<'_> {
         work: &dyn Fn(&Arc<Scope>) -> Result<T, Stop>,
     ) -> (Result<T, Stop>, Answered, Traces) {
         let (host, engine) = (Recall::new(self.host, stored, extent), self.compiled.engine.clone());
-        let scope = Scope::new(engine, host.clone(), self.globals.clone(), self.records_lookups);
+        let scope = Scope::new(engine, host.clone(), self.scope.globals.clone(), self.records_lookups);
         let result = work(&scope);
         (result, host.take_answered(), scope.finish())
     }

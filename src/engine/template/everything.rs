@@ -26,6 +26,12 @@ fn is_peers(key: &str) -> bool {
     key == "from" || key == "to"
 }
 
+/// False for most values, whatever their key.
+#[inline]
+pub fn may_be_suspect(node: &Node) -> bool {
+    node.is_empty() || node.entries().first().is_some_and(|entry| entry.node.is_empty())
+}
+
 /// Whether `key` came out empty without the template saying so in so many words. `kind` is that of its manifest.
 pub fn is_suspect(key: &str, part: &Part, filled: &Filled, map: &MapPart, kind: Option<&str>) -> bool {
     let (node, is_emptied) = match (part, filled) {

@@ -7,7 +7,7 @@ use minijinja::value::{Object, ObjectRepr, ValueKind};
 use smol_str::{SmolStr, SmolStrBuilder};
 
 use super::everything::{self, Suspect};
-use super::skeleton::{HoleSite, MapPart, Part, Skeleton, Span};
+use super::skeleton::{HoleSite, ListPart, MapPart, Part, Skeleton, Span};
 use super::stop::{Stop, UNSET_HINT};
 use super::{Host, value};
 use crate::data::diagnostic::{Diagnostic, Fault, quote};
@@ -150,27 +150,27 @@ impl<'a> Filler<'a> {
         Ok(documents)
     }
 
+    #[inline]
     fn part(&mut self, draft: &Draft, part: &Part, trail: &Trail) -> Result<Filled, Stop> {
-        Ok(match part {
-            Part::Fixed(node) => Filled::Node(node.clone()),
-            Part::Nothing => Filled::Emptied,
-            Part::Hole(hole) => self.value(&draft.holes[*hole], &draft.skeleton.holes[*hole], trail)?,
-            Part::Text(spans, origin) => Filled::Node(Node::string(self.text(draft, spans)?, *origin)),
-            Part::Map(map) => self.map(draft, map, trail)?,
-            Part::List(list) => {
-                let mut items = Vec::with_capacity(list.items.len());
-                for item in &list.items {
-                    if let Filled::Node(node) = self.part(draft, item, &trail.then(TrailStep::Item(items.len())))? {
-                        items.push(node);
-                    }
-                }
-                if items.is_empty() && !list.flow {
-                    Filled::Emptied
-                } else {
-                    Filled::Node(Node::list(items, list.origin))
-                }
+        match part {
+            Part::Fixed(node) => Ok(Filled::Node(node.clone())),
+            Part::Nothing => Ok(Filled::Emptied),
+            Part::Hole(hole) => self.value(&draft.holes[*hole], &draft.skeleton.holes[*hole], trail),
+            Part::Text(spans, origin) => Ok(Filled::Node(Node::string(self.text(draft, spans)?, *origin))),
+            Part::Map(map) => self.map(draft, map, trail),
+            Part::List(list) => self.list(draft, list, trail),
+        }
+    }
+
+    #[inline(never)]
+    fn list(&mut self, draft: &Draft, list: &ListPart, trail: &Trail) -> Result<Filled, Stop> {
+        let mut items = Vec::with_capacity(list.items.len());
+        for item in &list.items {
+            if let Filled::Node(node) = self.part(draft, item, &trail.then(TrailStep::Item(items.len())))? {
+                items.push(node);
             }
-        })
+        }
+        Ok(if items.is_empty() && !list.flow { Filled::Emptied } else { Filled::Node(Node::list(items, list.origin)) })
     }
 
     fn value(&mut self, value: &Value, site: &HoleSite, trail: &Trail) -> Result<Filled, Stop> {
@@ -210,6 +210,7 @@ impl<'a> Filler<'a> {
         }
     }
 
+    #[inline(never)]
     fn text(&mut self, draft: &Draft, spans: &[Span]) -> Result<SmolStr, Stop> {
         let (mut text, mut length) = (SmolStrBuilder::new(), 0);
         for span in spans {
@@ -234,14 +235,18 @@ impl<'a> Filler<'a> {
         for (origin, part) in &map.spreads {
             spread.extend(self.maps(draft, part, *origin, trail, "<<")?.iter().flat_map(Node::entries).cloned());
         }
-        let identity = self.identity(draft, map, &spread, trail)?;
+        let may_be_object = map.has_kind || !spread.is_empty();
+        let identity = if may_be_object { self.identity(draft, map, &spread, trail)? } else { None };
         let as_object =
             identity.as_ref().map(|(api_version, kind)| trail.then(TrailStep::Object(api_version.text(), kind.text())));
         let trail = as_object.as_ref().unwrap_or(trail);
 
         let (start, earlier_suspects) = (self.entries.len(), self.suspects.len());
         for (key, origin, part) in &map.entries {
-            self.entry(draft, map, key, *origin, part, trail)?;
+            match part {
+                Part::Fixed(node) => self.entries.push(Entry { key: key.clone(), origin: *origin, node: node.clone() }),
+                _ => self.entry(draft, map, key, *origin, part, trail)?,
+            }
         }
         for (key, origin, part) in &map.computed {
             let Part::Text(spans, _) = key else { continue };
@@ -280,6 +285,7 @@ impl<'a> Filler<'a> {
     }
 
     /// The `apiVersion` and `kind` of a map that is a whole object.
+    #[inline(never)]
     fn identity(
         &mut self,
         draft: &Draft,
@@ -287,9 +293,6 @@ impl<'a> Filler<'a> {
         spread: &[Entry],
         trail: &Trail,
     ) -> Result<Option<(Node, Node)>, Stop> {
-        if !map.has_kind && spread.is_empty() {
-            return Ok(None);
-        }
         let own = |key: &str| map.entries.iter().find(|(known, ..)| known == key).map(|(.., part)| part);
         let spread = |key: &str| spread.iter().rfind(|entry| entry.key == key).map(|entry| entry.node.clone());
         let has = |key: &str| own(key).is_some() || spread(key).is_some();
@@ -303,6 +306,7 @@ impl<'a> Filler<'a> {
         Ok(field("apiVersion")?.zip(field("kind")?))
     }
 
+    #[inline]
     fn entry(
         &mut self,
         draft: &Draft,
@@ -313,16 +317,10 @@ impl<'a> Filler<'a> {
         trail: &Trail,
     ) -> Result<(), Stop> {
         let filled = self.part(draft, part, &trail.then(TrailStep::Key(key)))?;
-        if everything::is_suspect(key, part, &filled, map, trail.kind()) {
-            let value = if let Filled::Node(node) = &filled { Some(node.clone()) } else { None };
-            let suspect = Suspect { key: key.clone(), origin, value, holder: Node::default() };
-            match trail.kind() {
-                None => self.suspects.push(suspect),
-                Some(kind) if everything::is_meant(key, trail.type_and_path(self.host).0.as_deref(), kind) => {
-                    return Err(suspect.error().into());
-                }
-                Some(_) => {}
-            }
+        if !matches!(&filled, Filled::Node(node) if !everything::may_be_suspect(node))
+            && everything::is_suspect(key, part, &filled, map, trail.kind())
+        {
+            self.suspect(key, origin, &filled, trail)?;
         }
         if let Filled::Node(node) = filled {
             self.entries.push(Entry { key: key.clone(), origin, node });
@@ -330,7 +328,23 @@ impl<'a> Filler<'a> {
         Ok(())
     }
 
+    /// Refuses a key that came out empty where that means everything. Outside a manifest, it is judged later.
+    #[cold]
+    fn suspect(&mut self, key: &SmolStr, origin: Origin, filled: &Filled, trail: &Trail) -> Result<(), Stop> {
+        let value = if let Filled::Node(node) = filled { Some(node.clone()) } else { None };
+        let suspect = Suspect { key: key.clone(), origin, value, holder: Node::default() };
+        match trail.kind() {
+            None => self.suspects.push(suspect),
+            Some(kind) if everything::is_meant(key, trail.type_and_path(self.host).0.as_deref(), kind) => {
+                return Err(suspect.error().into());
+            }
+            Some(_) => {}
+        }
+        Ok(())
+    }
+
     /// The value of `<<` or `$overlay`: a map, a list of maps, or nothing.
+    #[inline(never)]
     fn maps(
         &mut self,
         draft: &Draft,

@@ -66,7 +66,7 @@ impl Object for Bound {
 }
 
 /// An argument that must be a string, a number or a boolean.
-pub(super) fn text_argument(argument: &Value, name: &str) -> Result<smol_str::SmolStr, Error> {
+pub(super) fn text_argument(argument: &Value, name: impl std::fmt::Display) -> Result<smol_str::SmolStr, Error> {
     value::scalar_text(argument).ok_or_else(|| match value::is_unset(argument) {
         true => refuse_with(format!("{name} is not set"), UNSET_HINT),
         false => refuse(format!("{name} must be a string, and is {}", value::describe(argument))),

@@ -15,7 +15,8 @@ use crate::engine::snapshot::Query;
 fn lookup(scope: &Scope, method: &str, args: &[Value]) -> Result<Lookup, Error> {
     let (positional, kwargs): (&[Value], Kwargs) = from_args(args)?;
     let keyword = |key: &'static str| kwargs.has(key).then(|| kwargs.get::<Value>(key)).transpose();
-    let text = |key: &'static str| keyword(key)?.map(|value| text_argument(&value, &format!("`{key}`"))).transpose();
+    let text =
+        |key: &'static str| keyword(key)?.map(|value| text_argument(&value, format_args!("`{key}`"))).transpose();
     let (api_version, kind, name) = match (method, positional) {
         ("get" | "covers", [api_version, kind, name]) => (api_version, kind, Some(text_argument(name, "the name")?)),
         ("get" | "covers", [api_version, kind]) if kwargs.has("name") => (api_version, kind, text("name")?),
@@ -52,7 +53,7 @@ fn pairs(map: &Value, name: &str) -> Result<Vec<(SmolStr, SmolStr)>, Error> {
     let pair = |key: Value| {
         Ok((
             text_argument(&key, "a key")?,
-            text_argument(&map.get_item(&key)?, &format!("the value of `{key}` in `{name}`"))?,
+            text_argument(&map.get_item(&key)?, format_args!("the value of `{key}` in `{name}`"))?,
         ))
     };
     let mut pairs = map.try_iter()?.map(pair).collect::<Result<Vec<_>, Error>>()?;

@@ -8,6 +8,7 @@
 //! string and seeing whether the writer was called. Neither behaviour of minijinja is documented; tests pin both.
 
 use std::cell::RefCell;
+use std::hash::{Hash, Hasher};
 use std::io;
 
 use minijinja::{Error, Output, State, Value};
@@ -16,11 +17,18 @@ use super::stop::{Stop, UNSET_HINT, refuse_with};
 use super::{Engine, value};
 use crate::data::limits;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Piece {
     pub file: u32,
     pub start: u32,
     pub length: u32,
+}
+
+impl Hash for Piece {
+    /// One number in place of three, since every run hashes all its pieces.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u32(self.start ^ self.file.rotate_right(8));
+    }
 }
 
 /// The piece that stands for the next value.
@@ -32,7 +40,7 @@ pub struct Recording {
     pub holes: Vec<Value>,
     reached_writer: bool,
     /// A field that must not be read was read. minijinja raises that in most places, but swallows it in `in` and in filters.
-    stop: Option<Stop>,
+    stop: Option<Box<Stop>>,
 }
 
 thread_local! {
@@ -41,7 +49,7 @@ thread_local! {
 
 /// Makes the run end with `stop` even if its error is swallowed.
 pub fn note_stop(stop: Stop) -> Stop {
-    CURRENT.with_borrow_mut(|recording| _ = recording.stop.get_or_insert_with(|| stop.clone()));
+    CURRENT.with_borrow_mut(|recording| _ = recording.stop.get_or_insert_with(|| stop.clone().into()));
     stop
 }
 
@@ -129,7 +137,7 @@ pub fn record(engine: &Engine, file: usize, context: Value) -> Result<(Recording
     let writer = Writer { engine, file, budget: limits::RUN_WEIGHT };
     let result = engine.template(file).and_then(|template| template.render_captured_to(context, writer));
     let mut recording = CURRENT.replace(caller);
-    match (result, recording.stop.take()) {
+    match (result, recording.stop.take().map(|stop| *stop)) {
         (Ok(captured), None) => Ok((recording, captured.state().fuel_levels().map_or(0, |(used, _)| used))),
         (Ok(_), Some(stop)) => Err(stop.passing(engine.files[file].origin)),
         (Err(error), noted) => Err(match (Stop::of(&error, engine), noted) {

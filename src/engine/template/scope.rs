@@ -80,7 +80,7 @@ pub(super) struct Shared {
 pub struct Scope {
     pub(super) engine: Arc<Engine>,
     pub(super) host: Arc<dyn Host>,
-    pub(super) globals: Globals,
+    pub globals: Globals,
     pub(super) records_lookups: bool,
     metadata: Value,
     spec: Value,

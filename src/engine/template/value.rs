@@ -105,8 +105,13 @@ impl Tree {
     }
 
     fn field(&self, key: &str) -> Result<Option<Value>, Stop> {
+        let found = self.node.get(key);
+        // Under a schema, what is there may be read, and a scalar needs no guard.
+        if let (Some(node), Guard::Schema(_)) = (found.filter(|node| !node.is_map() && !node.is_list()), &self.guard) {
+            return Ok(Some(wrap(node, Guard::Free)));
+        }
         let guard = self.guard_of(key)?;
-        match (self.node.get(key), &guard) {
+        match (found, &guard) {
             (Some(node), _) => Ok(Some(wrap(node, guard))),
             // What follows an unset field cannot be checked, and it may be a part that the snapshot did not keep.
             (None, Guard::Observed(readable, Some(kept))) if !kept.includes(readable) => Err(not_kept()),

@@ -9,7 +9,7 @@ use crate::engine::render::Manifest;
 
 /// Manifests that one thread turns into text at a time, and chunks in memory at a time.
 const CHUNK: usize = 128;
-const BATCH: usize = 32;
+const BATCH: usize = 8;
 
 pub fn yaml_text(manifests: &[Manifest]) -> String {
     let mut text = String::with_capacity(manifests.len() * 1024);
@@ -21,9 +21,14 @@ pub fn yaml_text(manifests: &[Manifest]) -> String {
 }
 
 pub fn write_yaml(manifests: &[Manifest], out: &mut dyn Write) -> io::Result<()> {
-    for batch in manifests.chunks(CHUNK * BATCH) {
-        let texts: Vec<String> = batch.par_chunks(CHUNK).map(yaml_text).collect();
-        texts.iter().try_for_each(|text| out.write_all(text.as_bytes()))?;
+    let mut ready = Vec::<String>::new();
+    for batch in manifests.chunks(CHUNK * BATCH).chain([&[][..]]) {
+        let texts = std::mem::take(&mut ready);
+        // Other threads make the next batch while this one writes.
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| ready = batch.par_chunks(CHUNK).map(yaml_text).collect());
+            texts.iter().try_for_each(|text| out.write_all(text.as_bytes()))
+        })?;
     }
     Ok(())
 }

@@ -33,6 +33,7 @@ pub(super) fn rewrite(node: &Node, schema: &Schema, defaults: bool) -> Option<No
             let is_unset = |entry: &Entry| entry.node.is_null() && schema.drops_null(&entry.key);
             let mut changes: Vec<Entry> = map
                 .iter()
+                .filter(|entry| matches!(entry.node.value, Value::Null | Value::List(_) | Value::Map(_)))
                 .filter_map(|entry| Some(entry.with(rewrite(&entry.node, schema.field(&entry.key)?, defaults)?)))
                 .collect();
             for (name, ty) in schema.properties.iter().filter(|_| defaults) {

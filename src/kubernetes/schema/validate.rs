@@ -64,7 +64,16 @@ fn shown(node: &Node, mode: Mode) -> String {
 }
 
 impl Validator<'_, '_> {
-    fn value(&mut self, node: &Node, schema: &Schema, mut mode: Mode) {
+    /// Most values are strings of which the schema asks nothing more, and those need no call.
+    #[inline]
+    fn value(&mut self, node: &Node, schema: &Schema, mode: Mode) {
+        let is_any_string = schema.shape == Shape::String && schema.format.is_empty() && schema.constraints.is_none();
+        if !(is_any_string && matches!(node.value, Value::String(_))) {
+            self.check(node, schema, mode);
+        }
+    }
+
+    fn check(&mut self, node: &Node, schema: &Schema, mut mode: Mode) {
         mode.partial |= schema.partial;
         let format = schema.format.as_str();
         if format == "byte" || format == "password" {
@@ -113,6 +122,7 @@ impl Validator<'_, '_> {
     }
 
     /// A server fills in defaults before it validates. `filled` is `node` with them.
+    #[inline(never)]
     fn constraints_on_filled(&mut self, node: &Node, filled: &Node, constraints: &Constraints, mode: Mode) {
         let mut report = Report::new(filled);
         let mut inner = Validator { report: &mut report, outcome: Outcome::default(), branches: self.branches };
@@ -127,6 +137,7 @@ impl Validator<'_, '_> {
         }
     }
 
+    #[cold]
     fn wrong_type(&mut self, node: &Node, expected: Shape, mode: Mode) {
         let name = match expected {
             Shape::Object => "a map",
@@ -158,6 +169,7 @@ impl Validator<'_, '_> {
         };
     }
 
+    #[inline(never)]
     fn format(&mut self, node: &Node, text: &str, schema: &Schema, mode: Mode) {
         let expected = match schema.format.as_str() {
             format
@@ -179,9 +191,15 @@ impl Validator<'_, '_> {
     }
 
     fn map(&mut self, node: &Node, entries: &[Entry], schema: &Schema, mode: Mode) {
-        let mut misspelt = Vec::new();
+        let (mut misspelt, mut properties) = (Vec::new(), schema.properties.iter());
         for entry in entries {
-            match (schema.property(&entry.key), &schema.additional) {
+            // Both are sorted, so the search goes on from the last match.
+            let mut rest = properties.clone();
+            let property = rest.find(|(name, _)| *name == entry.key).map(|(_, ty)| ty);
+            if property.is_some() {
+                properties = rest;
+            }
+            match (property, &schema.additional) {
                 _ if mode.partial && entry.key == "$patch" => {
                     if !matches!(entry.node.text(), "delete" | "replace" | "merge") {
                         self.report.error(&entry.node, "must be `delete` or `replace`");
@@ -192,15 +210,7 @@ impl Validator<'_, '_> {
                 (Some(_), _) if entry.node.is_null() && schema.dialect != Dialect::Crd => {}
                 (Some(ty), _) | (None, Some(ty)) => self.value(&entry.node, ty, mode),
                 (None, None) if mode.open || schema.allows(&entry.key) => {}
-                (None, None) => {
-                    let unset = || schema.property_names().filter(|name| node.get(name).is_none());
-                    misspelt.extend(nearest(&entry.key, unset()));
-                    let fault = self.report.add(FaultKind::UnknownField, &entry.node, "is not a known field");
-                    fault.origin = entry.origin;
-                    fault.hint = deeper_home(&entry.key, schema)
-                        .filter(|_| nearest(&entry.key, unset()).is_none())
-                        .or_else(|| suggest(&entry.key, unset()));
-                }
+                (None, None) => misspelt.extend(self.unknown_field(node, entry, schema)),
             }
         }
         if mode.partial {
@@ -227,14 +237,41 @@ impl Validator<'_, '_> {
         }
     }
 
+    /// Gives the field that was probably meant.
+    #[cold]
+    fn unknown_field<'s>(&mut self, node: &Node, entry: &Entry, schema: &'s Schema) -> Option<&'s str> {
+        let unset = || schema.property_names().filter(|name| node.get(name).is_none());
+        let meant = nearest(&entry.key, unset());
+        let fault = self.report.add(FaultKind::UnknownField, &entry.node, "is not a known field");
+        fault.origin = entry.origin;
+        fault.hint =
+            deeper_home(&entry.key, schema).filter(|_| meant.is_none()).or_else(|| suggest(&entry.key, unset()));
+        meant
+    }
+
     fn list(&mut self, items: &[Node], schema: &Schema, mode: Mode) {
         if let Some(ty) = &schema.items {
             let is_directive =
                 |item: &Node| mode.partial && item.entries().len() == 1 && item["$patch"].text() == "replace";
             items.iter().filter(|item| !is_directive(item)).for_each(|item| self.value(item, ty, mode));
         }
-        if items.len() < 2 || schema.list == ListKind::Atomic || mode.open {
-            return;
+        if items.len() > 1 && schema.list != ListKind::Atomic && !mode.open {
+            self.repeats(items, schema);
+        }
+    }
+
+    #[inline(never)]
+    fn repeats(&mut self, items: &[Node], schema: &Schema) {
+        // Nearly always the first key alone tells the entries apart.
+        if let (ListKind::Keyed(keys), ..=8) = (&schema.list, items.len()) {
+            let mut seen = [None; 8];
+            let is_new = |index: usize| {
+                seen[index] = keys.first().and_then(|key| items[index].get(key)).filter(|it| !it.is_null());
+                seen[index].is_some() && !seen[..index].contains(&seen[index])
+            };
+            if (0..items.len()).all(is_new) {
+                return;
+            }
         }
         let same = |a: &Node, b: &Node| match schema.list {
             ListKind::Set => a == b,

@@ -17,12 +17,14 @@ const END: isize = -1;
 
 /// The documents of `text`, or `None` if the full parser must read it.
 pub fn read(text: &str, start: Origin) -> Option<Vec<Node>> {
-    if !is_printable(text) {
+    let is_ascii = text.is_ascii();
+    if !is_printable(text, is_ascii) {
         return None;
     }
     let mut reader = Reader {
         text,
         bytes: text.as_bytes(),
+        is_ascii,
         at: 0,
         column: 0,
         depth: 0,
@@ -46,19 +48,21 @@ pub fn read(text: &str, start: Origin) -> Option<Vec<Node>> {
     }
 }
 
-fn is_printable(text: &str) -> bool {
+fn is_printable(text: &str, is_ascii: bool) -> bool {
     let is_control = |byte: &u8| (*byte < b' ' && *byte != b'\n' && *byte != b'\t') || *byte == 0x7F;
     let is_special =
         |c: char| matches!(c, '\u{80}'..='\u{9F}' | '\u{2028}' | '\u{2029}' | '\u{FEFF}' | '\u{FFFE}' | '\u{FFFF}');
     // Without an early exit the compiler checks many bytes at a time.
     !text.as_bytes().iter().fold(false, |found, byte| found | is_control(byte))
-        && (text.is_ascii() || !text.contains(is_special))
+        && (is_ascii || !text.contains(is_special))
 }
 
 /// After a block node, `at` is on the first character of the next line with content, and `column` is its column.
 struct Reader<'a> {
     text: &'a str,
     bytes: &'a [u8],
+    /// If so, no scalar has curly quotes or an odd space.
+    is_ascii: bool,
     at: usize,
     column: isize,
     depth: usize,

@@ -3,53 +3,45 @@
 use smol_str::SmolStr;
 
 use super::Reader;
+use crate::data::byte_set::ByteSet;
 use crate::data::node::Value;
 use crate::data::yaml::{cause, scalar};
 
 /// YAML allows 1,024 characters before a key's colon.
 const LONGEST_KEY: usize = 1000;
 
-const fn table(bytes: &[u8]) -> [bool; 256] {
-    let (mut table, mut index) = ([false; 256], 0);
-    while index < bytes.len() {
-        table[bytes[index] as usize] = true;
-        index += 1;
-    }
-    table
-}
-
-static INDICATORS: [bool; 256] = table(b"?:,[]{}#&*!|>'\"%@` \n\t");
-static BLOCK_STOPS: [bool; 256] = table(b":#\n\t");
-static FLOW_STOPS: [bool; 256] = table(b":#\n\t,[]{}?");
+static INDICATORS: ByteSet = ByteSet::EMPTY.with(b"?:,[]{}#&*!|>'\"%@` \n\t");
+static BLOCK_STOPS: ByteSet = ByteSet::EMPTY.with(b":#\n\t");
+static FLOW_STOPS: ByteSet = ByteSet::EMPTY.with(b":#\n\t,[]{}?");
 
 impl<'a> Reader<'a> {
     /// One line of an unquoted scalar. It ends before `: `, ` #` or another of `stops`.
-    fn bare(&mut self, stops: &[bool; 256]) -> Option<&'a str> {
+    fn bare(&mut self, stops: &ByteSet) -> Option<&'a str> {
         let (begin, first) = (self.at, self.byte(self.at));
-        if INDICATORS[first as usize]
-            || (first == b'-' && INDICATORS[self.byte(begin + 1) as usize])
-            || self.is_marker()
+        if INDICATORS.has(first)
+            || (first == b'-' && INDICATORS.has(self.byte(begin + 1)))
+            || (matches!(first, b'-' | b'.') && self.is_marker())
         {
             return None;
         }
         loop {
-            self.at += self.bytes[self.at..].iter().take_while(|byte| !stops[**byte as usize]).count();
+            self.at += self.bytes[self.at..].iter().take_while(|byte| !stops.has(**byte)).count();
             match self.byte(self.at) {
-                b':' if !INDICATORS[self.byte(self.at + 1) as usize] => self.at += 1,
+                b':' if !INDICATORS.has(self.byte(self.at + 1)) => self.at += 1,
                 b'#' if self.byte(self.at - 1) != b' ' => self.at += 1,
-                _ => return Some(self.text[begin..self.at].trim_end_matches(' ')),
+                _ => return Some(self.text[begin..self.at].trim_ascii_end()),
             }
         }
     }
 
     /// A key and its colon.
-    fn key_before(&mut self, stops: &[bool; 256], may_adjoin: bool) -> Option<SmolStr> {
+    fn key_before(&mut self, stops: &ByteSet, may_adjoin: bool) -> Option<SmolStr> {
         let begin = self.at;
         let (key, is_quoted) = match self.byte(begin) {
             b'"' | b'\'' => (self.quoted(None)?, true),
             _ => {
                 let key = self.bare(stops).filter(|key| *key != "<<" && self.byte(self.at) == b':')?;
-                cause::check_plain_key(key, begin).ok()?;
+                (self.is_ascii || cause::check_plain_key(key, begin).is_ok()).then_some(())?;
                 (key.into(), false)
             }
         };
@@ -79,11 +71,16 @@ impl<'a> Reader<'a> {
             self.at += 1 + indent;
             folded.extend([" ", self.bare(&BLOCK_STOPS)?]);
         }
-        if folded.is_empty() { resolve(first) } else { resolve(&(first.to_owned() + &folded)) }
+        if folded.is_empty() { self.resolve(first) } else { self.resolve(&(first.to_owned() + &folded)) }
     }
 
     pub(super) fn flow_plain(&mut self) -> Option<Value> {
-        resolve(self.bare(&FLOW_STOPS)?)
+        let text = self.bare(&FLOW_STOPS)?;
+        self.resolve(text)
+    }
+
+    fn resolve(&self, text: &str) -> Option<Value> {
+        (self.is_ascii || cause::check_plain(text, 0).is_ok()).then(|| scalar::resolve(text))?
     }
 
     /// A string in single or double quotes. It may go on over lines only if it has a `parent`.
@@ -154,8 +151,4 @@ impl<'a> Reader<'a> {
         text.truncate(text.trim_end_matches('\n').len() + usize::from(keeps_newline));
         self.next_line().map(|()| text)
     }
-}
-
-fn resolve(text: &str) -> Option<Value> {
-    cause::check_plain(text, 0).ok().and_then(|()| scalar::resolve(text))
 }

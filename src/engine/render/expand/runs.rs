@@ -51,8 +51,7 @@ impl Expander<'_> {
             compiled,
             host: self.host,
             patches: &self.prepared.patches,
-            scope: Scope::new(compiled.engine.clone(), self.host.clone(), globals.clone(), records_lookups),
-            globals,
+            scope: Scope::new(compiled.engine.clone(), self.host.clone(), globals, records_lookups),
             records_lookups,
             outlook: OnceCell::new(),
         };

@@ -11,6 +11,7 @@ mod reasons;
 mod unexpanded;
 mod unknown;
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use existing::{
@@ -177,8 +178,8 @@ impl Step<'_> {
         if existing.is_empty() && project.observed.clusters.is_empty() {
             return Ok((previous, existing));
         }
-        let is_rendered: FxHashSet<(&str, &ObjectId)> =
-            rendered.iter().map(|it| (it.cluster.as_str(), &it.id)).collect();
+        let is_rendered: LazyCell<FxHashSet<(&str, &ObjectId)>, _> =
+            LazyCell::new(|| rendered.iter().map(|it| (it.cluster.as_str(), &it.id)).collect());
         // The folder was not written with the values of `--set`, so it is not what this output synced.
         let distrusts_folder = self.options.destination != Destination::Folder && !project.settings.set.is_empty();
         for old in existing.values_mut().filter(|_| distrusts_folder && self.options.destination == Destination::Plugin)
