@@ -30,7 +30,7 @@ use crate::analysis::observe::{self, Reader};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
 use crate::data::node::{FieldPath, Node};
 use crate::engine::project::Project;
-use crate::engine::render::{Manifest, Rendering};
+use crate::engine::render::{Manifest, Rendering, THROUGH_ANNOTATION};
 use crate::kubernetes::object::{self, ObjectId};
 
 #[derive(Default)]
@@ -199,6 +199,7 @@ fn take_over(
     let mut plain = manifest.node.clone();
     plain.remove_at(&["metadata", "labels", object::PACK_LABEL]);
     plain.remove_at(&["metadata", "annotations", object::SOURCE_ANNOTATION]);
+    plain.remove_at(&["metadata", "annotations", THROUGH_ANNOTATION]);
     let mut changes: Vec<FieldPath> = match object::is_encrypted(&plain) {
         true => Vec::new(),
         false => drift::compare(&plain, object, Some(schema.ty()), &project.sources)
@@ -233,5 +234,5 @@ fn take_over(
 /// Whether `path` is opless's own label or annotation, which every manifest gains.
 fn is_own_mark(path: &FieldPath) -> bool {
     use crate::data::node::Step::Key;
-    matches!(&path.0[..], [_, _, Key(key)] if key == object::PACK_LABEL || key == object::SOURCE_ANNOTATION)
+    matches!(&path.0[..], [_, _, Key(key)] if [object::PACK_LABEL, object::SOURCE_ANNOTATION, THROUGH_ANNOTATION].contains(&key.as_str()))
 }

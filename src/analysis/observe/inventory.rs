@@ -13,7 +13,7 @@ use crate::data::node::Node;
 use crate::engine::pack::Pack;
 use crate::engine::project::Project;
 use crate::engine::render::removal::{self, PreviousManifest};
-use crate::engine::render::{Expansion, Manifest, Prepared, Prospects, Wait};
+use crate::engine::render::{Expansion, Manifest, Prepared, Prospects, Wait, through_of};
 use crate::engine::snapshot::Inventory;
 use crate::kubernetes::object::{self, ObjectId};
 
@@ -126,6 +126,16 @@ impl Parts<'_> {
         let here = resources.iter().filter(|resource| resource.cluster == *cluster);
         let declared = here.chain(self.waits().map(|wait| &resources[wait.resource]));
         stock.inventory.rendered = declared.map(|resource| (resource.id.key().into(), Vec::new())).collect();
+        let through = |id: &ObjectId| {
+            self.pending.get(id).map(|old| old.through.clone()).unwrap_or_else(|| through_of(earlier.get(id)?))
+        };
+        let kept = entries.keys().filter_map(|id| Some((*id, through(id).filter(|_| !is_rendered.contains(id))?)));
+        let fresh = self
+            .rendered
+            .iter()
+            .filter(|it| !it.id.name.is_empty())
+            .filter_map(|it| Some((&it.id, through_of(&it.node)?)));
+        stock.inventory.through = kept.chain(fresh).map(|(id, kinds)| (id.clone(), kinds)).collect();
         for (id, source) in entries {
             match source {
                 Some(source) => stock.inventory.rendered.entry(source.key().into()).or_default().push(id.clone()),

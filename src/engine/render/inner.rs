@@ -42,8 +42,6 @@ pub enum Fate {
     Expanded(usize, usize, usize),
     /// They are manifests, though the pack with this index would expand them if it were used.
     Unused(usize, Diagnostic),
-    /// They are manifests, of a kind in the pack's own group that nothing defines. A pack that is gone may have had it.
-    Undefined,
     /// They are meant for a used pack, which does not take them.
     Refused(Diagnostic),
 }
@@ -93,12 +91,6 @@ impl Fate {
                     pack.name
                 );
                 Fate::Unused(index, Diagnostic::warning(message).at(entry.kind.origin).hint(hint))
-            }
-            None if giver.release.version.is_some()
-                && giver.kinds.iter().any(|it| it.group == group)
-                && !is_foreign() =>
-            {
-                Fate::Undefined
             }
             _ => Fate::Manifest,
         }

@@ -34,6 +34,7 @@ use smol_str::SmolStr;
 
 pub use blame::main_source;
 pub use expand::{Expansion, expand, finished_runs};
+pub use inner::{THROUGH_ANNOTATION, through_of};
 pub use prepare::{Prepared, Resource, prepare};
 pub use prospect::{Prospect, Prospects};
 pub use removal::{HeldFrom, NoOutput, PreviousOutput, Removal};

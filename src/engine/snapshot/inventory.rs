@@ -12,6 +12,8 @@ use crate::kubernetes::object::ObjectId;
 /// The keys that are not a resource's. They stand among those, so that every release can read the file.
 const PASSED: &str = "passedThrough";
 const UNSEEN: &str = "unseen";
+/// Starts a key that goes on with the value of the annotation `opless.dev/through`.
+const THROUGH: &str = "through ";
 
 #[derive(Default)]
 pub struct Inventory {
@@ -20,6 +22,8 @@ pub struct Inventory {
     pub passed: Vec<ObjectId>,
     /// The resources that may have more manifests than are listed, since only a dump that cannot show them was read.
     pub unseen: BTreeSet<ObjectId>,
+    /// For each of `rendered` that a used pack made, the kinds of the inner resources that led to it.
+    pub through: BTreeMap<ObjectId, SmolStr>,
 }
 
 impl Inventory {
@@ -33,6 +37,9 @@ impl Inventory {
             match entry.key.as_str() {
                 PASSED => self.passed.extend(ids),
                 UNSEEN => self.unseen.extend(ids),
+                key if let Some(kinds) = key.strip_prefix(THROUGH) => {
+                    self.through.extend(ids.map(|id| (id, kinds.into())))
+                }
                 _ => self.rendered.entry(entry.key.clone()).or_default().extend(ids),
             }
         }
@@ -41,9 +48,15 @@ impl Inventory {
     pub fn to_node(&self) -> Node {
         let list = |ids: Vec<&ObjectId>| Node::list(ids.iter().map(|id| id.key().as_str().into()), Origin::NONE);
         let own = self.rendered.iter().map(|(source, ids)| (source.clone(), list(ids.iter().collect())));
-        let others = [(PASSED, list(self.passed.iter().collect())), (UNSEEN, list(self.unseen.iter().collect()))];
+        let mut others = BTreeMap::<SmolStr, Vec<&ObjectId>>::from([
+            (PASSED.into(), self.passed.iter().collect()),
+            (UNSEEN.into(), self.unseen.iter().collect()),
+        ]);
+        for (id, kinds) in &self.through {
+            others.entry([THROUGH, kinds].concat().into()).or_default().push(id);
+        }
         Node::object(
-            own.chain(others.into_iter().filter(|(_, ids)| !ids.is_empty()).map(|(key, ids)| (key.into(), ids))),
+            own.chain(others.into_iter().filter(|(_, ids)| !ids.is_empty()).map(|(key, ids)| (key, list(ids)))),
         )
     }
 

@@ -191,6 +191,23 @@ fn what_a_used_pack_made_stays_in_the_folder_when_that_pack_is_gone() {
 }
 
 #[test]
+fn the_inventory_remembers_what_a_used_pack_made_for_a_stream_and_the_plugin() {
+    let project = loosely_coupled();
+    let live = crate::support::cluster::list(&rendered(&project).iter().map(applied).collect::<Vec<_>>());
+    append(&project, "opless.yaml", "observed: [observed.yaml]\n");
+    let observe = || project.opless_with(&["observe", "--from", "-"], &live).success();
+    observe();
+    lose_app(&project);
+    // The observer runs on the new commit too.
+    for _ in 0..3 {
+        refuses(project.opless(&["render"]), LOST);
+        refuses(project.opless(&["argocd", "generate"]), LOST);
+        observe();
+    }
+    assert_eq!(names(&project.opless(&["render", "--allow-prune"]).success().objects()), ["App/shop"]);
+}
+
+#[test]
 fn a_lost_link_in_the_middle_of_a_chain_removes_nothing() {
     let project = loosely_coupled();
     let pack = "{apiVersion: opless.dev/v1, kind: Pack, name: site, uses: [{name: java}, {name: common}], \

@@ -161,6 +161,7 @@ impl Templater<'_> {
         }
         object.remove_at(&["metadata", "labels", object::PACK_LABEL]);
         object.remove_at(&["metadata", "annotations", object::SOURCE_ANNOTATION]);
+        object.remove_at(&["metadata", "annotations", crate::engine::render::THROUGH_ANNOTATION]);
         let line = |line: Line| match line.leaf.and_then(|leaf| self.expression(&object, &line, leaf)) {
             Some(expression) => format!("{} {expression}\n", literal(&line.head)),
             None => literal(&line.text()),

@@ -41,7 +41,7 @@ impl Expander<'_> {
             );
         }
         match &renderable.fate {
-            Fate::Manifest | Fate::Undefined => {}
+            Fate::Manifest => {}
             Fate::Expanded(pack, kind, version) => return self.inner(document, (*pack, *kind, *version), placement),
             Fate::Unused(_, warning) => self.out.diagnostics.push(warning.clone()),
             Fate::Refused(error) => {
@@ -68,8 +68,7 @@ impl Expander<'_> {
             manifest.node.set_at(&["metadata", "annotations", THROUGH_ANNOTATION], inner.through().as_str().into());
         }
         self.weigh(&manifest.node)?;
-        if let Fate::Unused(..) | Fate::Undefined = renderable.fate {
-            let expander = if let Fate::Unused(pack, _) = renderable.fate { Some(pack) } else { None };
+        if let Fate::Unused(expander, _) = renderable.fate {
             self.out.raw.push(Raw { resource: self.index, id: manifest.id.clone(), expander });
         }
         self.out.diagnostics.extend(verdict::explain(

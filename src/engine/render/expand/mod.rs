@@ -47,8 +47,7 @@ pub struct Expansion {
 pub(super) struct Raw {
     pub resource: usize,
     pub id: ObjectId,
-    /// `None` if the project has no such pack.
-    pub expander: Option<usize>,
+    pub expander: usize,
 }
 
 /// A run that finished, with the facts that it rendered from.

@@ -139,7 +139,8 @@ pub fn in_snapshots(
     for (id, source) in state.inventory.iter().flat_map(|inventory| inventory.entries()).filter(|(id, _)| is_wanted(id))
     {
         let source = source.and_then(|source| ObjectId::parse(source));
-        found.entry(id.clone()).or_insert_with(|| PreviousManifest { source, ..PreviousManifest::default() });
+        let through = state.inventory.as_ref().and_then(|inventory| inventory.through.get(id)).cloned();
+        found.entry(id.clone()).or_insert_with(|| PreviousManifest { source, through, ..PreviousManifest::default() });
     }
     for live in state.dumped.iter().filter(|live| applied::is_manifest(live)) {
         let (id, source) = (ObjectId::of(live), object::source_of(live).and_then(ObjectId::parse));

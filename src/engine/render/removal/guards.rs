@@ -135,7 +135,7 @@ impl Step<'_> {
             let resource = &self.prepared.resources[raw.resource];
             let lost = removals.iter().find(|it| {
                 it.previous.source.as_ref().is_some_and(|source| *source == resource.id || *source == raw.id)
-                    && raw.expander.is_none_or(|pack| renders(pack, &it.id))
+                    && renders(raw.expander, &it.id)
                     && !renders(resource.pack, &it.id)
             })?;
             let name = self.name(&lost.cluster, &lost.id);
