@@ -62,7 +62,12 @@ impl<T> ObjectIndex<T> {
                     .then_with(|| query.name.as_ref().map_or(std::cmp::Ordering::Equal, |name| item.name.cmp(name)))
             };
             let start = self.items.partition_point(|item| compare(item).is_lt());
-            range = start..start + self.items[start..].partition_point(|item| compare(item).is_eq());
+            let (rest, is_match) = (&self.items[start..], |item: &Item<T>| compare(item).is_eq());
+            let count = match query.name {
+                Some(_) => rest.iter().take_while(|item| is_match(item)).count(),
+                None => rest.partition_point(is_match),
+            };
+            range = start..start + count;
         }
         if range.len() <= 8 {
             return self.items[range].iter().filter(matches).collect();

@@ -100,6 +100,8 @@ fn expand_some(
         .resources
         .par_iter()
         .enumerate()
+        // The lists of a small part grow in memory that the part before it has freed.
+        .with_max_len(128)
         .filter(|(index, resource)| resource.is_valid && traced.is_none_or(|traced| traced.contains(index)));
     let budget = &OutputBudget::new(prepared.resources.len());
     let parts: Vec<Expansion> = valid
