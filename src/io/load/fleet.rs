@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::resources::{self, Read};
-use super::{judges, observed_in, packs};
+use super::{judges, observed_in, packs, schemas};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
 use crate::data::node::Node;
 use crate::data::source::Origin;
@@ -103,7 +103,8 @@ pub fn load(settings: Settings, fleet: &Fleet, files: &Files, given: Vec<Node>) 
             let own = &project.settings;
             let paths = [&own.schemas, &own.policies]
                 .map(|list| list.iter().map(|named| named.path.clone()).collect::<Vec<_>>());
-            let ((registry, policies), found) = (registries.entry((own.rules.release.to_string(), paths, crds)))
+            let alone = schemas::has_own(own).then_some(name);
+            let ((registry, policies), found) = (registries.entry((own.rules.release.to_string(), paths, crds, alone)))
                 .or_insert_with(|| {
                     let mut found = Vec::new();
                     (judges(&project, files, &mut found), found)

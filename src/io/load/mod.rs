@@ -10,8 +10,10 @@ mod packs;
 mod parts;
 mod policies;
 mod resources;
+mod schemas;
 mod settings;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -33,7 +35,6 @@ use crate::engine::snapshot::{Observed, SnapshotFile, text};
 use crate::io::files::Files;
 pub use crate::io::files::project_file;
 use crate::io::walk;
-use crate::kubernetes::object;
 use crate::kubernetes::policy::Policies;
 use crate::kubernetes::schema::{Registry, is_crd};
 
@@ -104,7 +105,13 @@ fn without_objects(settings: Settings, files: &Files) -> Project {
 /// The schemas and the policies that `project` lists. A CRD that it applies is a schema too.
 fn judges(project: &Project, files: &Files, remarks: &mut Diagnostics) -> (Arc<Registry>, Arc<Policies>) {
     let mut registry = Registry::new(project.settings.rules.release);
-    remarks.extend(project.settings.schemas.iter().filter_map(|named| add_schemas(&mut registry, named, files).err()));
+    remarks.extend(
+        project
+            .settings
+            .schemas
+            .iter()
+            .filter_map(|named| schemas::add(&mut registry, named, &project.settings, files).err()),
+    );
     project.objects.iter().filter(|object| is_crd(object)).for_each(|crd| _ = registry.add(crd));
     let policies = policies::load(&project.settings, files, &mut registry, remarks);
     (Arc::new(registry), Arc::new(policies))
@@ -128,6 +135,10 @@ type Parsed = (Arc<Source>, Vec<Node>);
 
 /// The file at `named`, or the data files below it.
 fn read_all(named: &Named, role: Role, files: &Files) -> Result<Vec<Parsed>, Diagnostic> {
+    read_each(&data_files(named, files)?, named, role, files)
+}
+
+fn data_files(named: &Named, files: &Files) -> Result<Vec<PathBuf>, Diagnostic> {
     let mut paths = vec![named.path.clone()];
     if named.path.is_dir() {
         paths = walk::walk(files, &named.path, &[], &mut |_| true, &walk::is_data_file)?
@@ -140,7 +151,11 @@ fn read_all(named: &Named, role: Role, files: &Files) -> Result<Vec<Parsed>, Dia
             Diagnostic::error(format!("{} holds no YAML or JSON file", files.name(&named.path))).at(named.origin)
         );
     }
-    let read = |path: &std::path::PathBuf| {
+    Ok(paths)
+}
+
+fn read_each(paths: &[PathBuf], named: &Named, role: Role, files: &Files) -> Result<Vec<Parsed>, Diagnostic> {
+    let read = |path: &PathBuf| {
         let source = files.source(path, role, named.origin)?;
         Ok((source.clone(), yaml::read(&source.text, source.start)?))
     };
@@ -177,16 +192,4 @@ fn read_some_snapshots(
         }
     }
     if errors.is_empty() { Ok(snapshots) } else { Err(errors) }
-}
-
-fn add_schemas(registry: &mut Registry, named: &Named, files: &Files) -> Result<(), Diagnostic> {
-    let mut documents = Vec::new();
-    for document in read_all(named, Role::Pack, files)?.into_iter().flat_map(|(_, documents)| documents) {
-        object::flatten_lists(document, &mut documents);
-    }
-    match documents.iter().filter(|document| registry.add(document)).count() {
-        0 => Err(Diagnostic::error(format!("{} holds no CRD and no OpenAPI v3 document", files.name(&named.path)))
-            .at(named.origin)),
-        _ => Ok(()),
-    }
 }

@@ -130,3 +130,19 @@ fn a_base_under_resources_warns_that_its_values_are_not_used() {
     let run = project.opless(&["render", "top"]).success();
     assert!(run.stdout.contains("- \"7\"") && run.stderr.is_empty(), "{run:?}");
 }
+
+#[test]
+fn a_file_of_schemas_that_is_named_after_a_cluster_judges_only_that_one() {
+    let project = fleet("resources: [apps]\nschemas: [schemas]\n");
+    let document = |field: &str| {
+        let kind = "x-kubernetes-group-version-kind: [{group: '', version: v1, kind: ConfigMap}]";
+        let fields = format!("apiVersion: {{}}, kind: {{}}, metadata: {{}}, {field}: {{}}");
+        format!("{{openapi: 3.0.0, components: {{schemas: {{Map: {{{kind}, properties: {{{fields}}}}}}}}}}}")
+    };
+    project.write("schemas/dev.yaml", document("other"));
+    render(&project, "dev").exits(2).says("`data` is not a known field");
+    render(&project, "eu").success();
+    project.write("schemas/dev.yaml", document("data")).write("schemas/eu.yaml", document("other"));
+    render(&project, "dev").success();
+    render(&project, "eu").exits(2).says("`data` is not a known field");
+}
