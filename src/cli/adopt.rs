@@ -19,7 +19,7 @@ use crate::io::threads;
 const EXAMPLES: &str = "Examples:
   opless adopt
   opless adopt --format script > take-over.sh
-  kubectl get all,secrets -n shop -o yaml --show-managed-fields | opless adopt --from -";
+  kubectl get all,cm,secrets,sa,pvc,ing,netpol,pdb,roles,rolebindings -n shop -o yaml --show-managed-fields | opless adopt --from -";
 
 /// Say what the first sync would do to objects that an operator, Helm or kubectl made
 ///

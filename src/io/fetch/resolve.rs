@@ -163,6 +163,9 @@ impl<'a> Resolver<'a> {
         for misfit in further() {
             error = error.at(misfit.origin).hint(format!("{} asks for {}", misfit.user, misfit.range));
         }
+        if further().next().is_some() {
+            error = error.hint("a newer version of a pack that asks may fit: `opless pack update NAME` moves to it");
+        }
         let newest: Vec<String> = versions.keys().rev().take(10).map(Version::to_string).collect();
         Err(error.hint(match remote.location {
             _ if !newest.is_empty() => format!("its newest versions are {}", newest.join(", ")),

@@ -41,13 +41,21 @@ impl<'a> Store<'a> {
         self.root.join(COPIES).join(entry.folder())
     }
 
+    /// The command that fetches the packs, from where the user is.
+    fn get_command(&self) -> String {
+        match self.files.real(&self.root) == self.files.real(&self.files.base) {
+            true => "opless pack get".to_owned(),
+            false => format!("opless pack get --project {}", self.files.name(&self.root)),
+        }
+    }
+
     /// The files of the entry's copy, if they are those that it records.
     pub fn copy(&self, entry: &Entry) -> Result<Content, Diagnostic> {
         let folder = self.folder(entry);
         let name = self.files.name(&folder);
         if let Err(why) = self.files.real(&folder) {
             let error = Diagnostic::error(format!("the copy of {} is missing: {name}: {why}", entry.title()));
-            return Err(error.at(entry.origin).hint(format!("run `opless pack get`, and commit {COPIES}/")));
+            return Err(error.at(entry.origin).hint(format!("run `{}`, and commit {COPIES}/", self.get_command())));
         }
         let restore = "`opless pack get` restores the copy";
         let content = Content::read(&folder, self.files).map_err(|error| error.hint(restore))?;
@@ -79,7 +87,7 @@ impl<'a> Store<'a> {
         let entry = lock.find(remote).ok_or_else(|| {
             Diagnostic::error(format!("{LOCK} has no version for {} of {}", remote.pick, remote.location))
                 .at(remote.origin)
-                .hint(format!("run `opless pack get`, and commit {LOCK} and {COPIES}/"))
+                .hint(format!("run `{}`, and commit {LOCK} and {COPIES}/", self.get_command()))
         })?;
         let mut pack = self.copy(entry)?.pack(&self.files.name(&self.folder(entry)), &self.files.sources)?;
         // A tag in git may be all that states the version.
