@@ -142,11 +142,15 @@ impl Parts<'_> {
                 None => stock.inventory.passed.push(id.clone()),
             }
         }
-        // On a project's first observe nothing of it is known to exist, so a dump is taken at its word.
-        if self.old.is_some_and(|old| old.entries().next().is_some()) {
+        if !self.is_first() {
             stock.inventory.unseen = self.unseen(census).map(|(resource, _)| resource.clone()).collect();
         }
         Ok(stock)
+    }
+
+    /// On a project's first observe nothing of it is known to exist, so a dump is taken at its word.
+    fn is_first(&self) -> bool {
+        self.old.is_none_or(|old| old.entries().next().is_none())
     }
 
     /// What was seen, and what was known and was not seen to be gone; each with its source.
@@ -197,12 +201,12 @@ impl Parts<'_> {
             false => ("the dump", "make the dump with `-A`"),
         };
         if let Some((resource, lack)) = self.unseen(census).next() {
-            let message =
-                format!("{read} of cluster {cluster} holds {lack}, so the inventory says that {resource} has none");
-            remarks.push(
-                Diagnostic::warning(message)
-                    .hint(format!("if it has, a sync would prune it: add that to {read}, and observe again")),
-            );
+            let (result, risk) = match self.is_first() {
+                true => (format!("says that {resource} has none"), "if it has, a sync would prune it: "),
+                false => (format!("cannot say what {resource} has"), ""),
+            };
+            let message = format!("{read} of cluster {cluster} holds {lack}, so the inventory {result}");
+            remarks.push(Diagnostic::warning(message).hint(format!("{risk}add that to {read}, and observe again")));
         }
         remarks.extend(self.blind_namespaces(census).into_iter().map(|namespace| {
             let message = format!("{read} of cluster {cluster} holds nothing in the namespace {namespace}, where the inventory lists manifests");

@@ -6,7 +6,7 @@ use crate::data::yaml;
 
 const HEADER: &str = "# Written by `opless observe`. Commit it; the next observe overwrites edits.\n";
 /// A file ends in `held: []`, or else it has these two lines.
-const END_FOLLOWS: &str = "# Its last line is a comment that says so.\n";
+const END_FOLLOWS: &str = "# If its last line is not a comment, it was cut short.\n";
 const END: &str = "# This is the last line.";
 /// The keys in the order that reads best.
 const ORDER: [&str; 11] = [
