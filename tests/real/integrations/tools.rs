@@ -134,9 +134,11 @@ fn kustomize_shows_waits_and_fails_on_errors() {
 #[ignore = "needs real programs"]
 fn bash_completes_commands_and_flags() {
     let scratch = Scratch::new();
-    for (words, expected) in
-        [("opless argocd ge", "generate"), ("opless diff --ba", "--base"), ("opless diff --format m", "markdown")]
-    {
+    for (words, expected) in [
+        ("opless argocd ge", "generate"),
+        ("opless diff --base-", "--base-cluster"),
+        ("opless diff --format m", "markdown"),
+    ] {
         let script = format!(
             "source <(opless completions bash); COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
              _opless opless \"${{COMP_WORDS[COMP_CWORD]}}\" \"${{COMP_WORDS[COMP_CWORD - 1]}}\"; echo \"${{COMPREPLY[@]}}\""
