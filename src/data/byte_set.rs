@@ -4,8 +4,10 @@ pub struct ByteSet([bool; 256]);
 
 impl ByteSet {
     pub const EMPTY: ByteSet = ByteSet([false; 256]);
-    pub const LOWERCASE_AND_DIGITS: ByteSet = ByteSet::EMPTY.with(b"abcdefghijklmnopqrstuvwxyz0123456789");
-    pub const ALPHANUMERIC: ByteSet = ByteSet::LOWERCASE_AND_DIGITS.with(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    const LOWERCASE: ByteSet = ByteSet::EMPTY.with(b"abcdefghijklmnopqrstuvwxyz");
+    pub const LOWERCASE_AND_DIGITS: ByteSet = ByteSet::LOWERCASE.with(b"0123456789");
+    pub const LETTERS: ByteSet = ByteSet::LOWERCASE.with(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    pub const ALPHANUMERIC: ByteSet = ByteSet::LETTERS.with(b"0123456789");
 
     pub const fn with(mut self, mut bytes: &[u8]) -> ByteSet {
         while let [byte, rest @ ..] = bytes {
@@ -20,14 +22,22 @@ impl ByteSet {
         self.0[byte as usize]
     }
 
-    /// Takes four bytes a turn, and the last four again: for short texts, a loop costs more than its work.
-    #[inline]
+    /// Looks at whole chunks, which may overlap: for a short text, a loop costs more than its work.
+    #[inline(always)]
     pub fn has_all(&self, bytes: &[u8]) -> bool {
-        let has_four = |[a, b, c, d]: &[u8; 4]| self.has(*a) & self.has(*b) & self.has(*c) & self.has(*d);
-        match bytes.last_chunk() {
-            Some(last) => has_four(last) && bytes[..bytes.len() - 1].as_chunks().0.iter().all(has_four),
-            None => bytes.iter().all(|byte| self.has(*byte)),
+        if let (Some(first), Some(last)) = (bytes.first_chunk::<8>(), bytes.last_chunk::<8>()) {
+            let mut between = bytes[8..].as_chunks::<8>().0.iter();
+            self.has_chunk(first) & self.has_chunk(last) && between.all(|chunk| self.has_chunk(chunk))
+        } else if let (Some(first), Some(last)) = (bytes.first_chunk::<4>(), bytes.last_chunk::<4>()) {
+            self.has_chunk(first) & self.has_chunk(last)
+        } else {
+            bytes.iter().all(|byte| self.has(*byte))
         }
+    }
+
+    #[inline(always)]
+    fn has_chunk<const N: usize>(&self, chunk: &[u8; N]) -> bool {
+        chunk.iter().fold(true, |all, byte| all & self.has(*byte))
     }
 }
 
@@ -37,7 +47,7 @@ mod tests {
 
     #[test]
     fn a_stranger_is_found_at_every_place_in_texts_of_every_length() {
-        for length in 0..14 {
+        for length in 0..34 {
             assert!(ByteSet::ALPHANUMERIC.has_all(&vec![b'a'; length]));
             for at in 0..length {
                 let mut text = vec![b'a'; length];

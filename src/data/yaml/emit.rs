@@ -106,27 +106,28 @@ fn pad(width: usize, out: &mut String) {
 }
 
 static SAFE: ByteSet = ByteSet::ALPHANUMERIC.with(b"-./_=@+");
+static SAFE_FIRST: ByteSet = ByteSet::LETTERS.with(b"/");
+static WORD_FIRST: ByteSet = ByteSet::EMPTY.with(b"ynotfYNOTF");
 
 /// Whether every reader takes `text`, unquoted, for this same string.
-#[inline]
+#[inline(always)]
 fn is_plain(text: &str) -> bool {
     let bytes = text.as_bytes();
-    let Some(first) = bytes.first().filter(|first| first.is_ascii_alphabetic() || **first == b'/') else {
-        return false;
-    };
-    let word: &[u8] = match (first.to_ascii_lowercase(), bytes.len()) {
-        _ if bytes.len() > 5 => b"",
-        (b'y' | b'n', 1) => return false,
-        (b'n', 2) => b"no",
-        (b'o', 2) => b"on",
-        (b'y', 3) => b"yes",
-        (b'o', 3) => b"off",
-        (b't', 4) => b"true",
-        (b'n', 4) => b"null",
-        (b'f', 5) => b"false",
-        _ => b"",
-    };
-    !word.eq_ignore_ascii_case(bytes) && (SAFE.has_all(bytes) || has_only_safe_gaps(bytes))
+    bytes
+        .first()
+        .is_some_and(|first| SAFE_FIRST.has(*first) && !(bytes.len() <= 5 && WORD_FIRST.has(*first) && is_word(bytes)))
+        && (SAFE.has_all(bytes) || has_only_safe_gaps(bytes))
+}
+
+/// Whether some reader takes these few bytes for a boolean or null.
+fn is_word(bytes: &[u8]) -> bool {
+    let is = |word: &str| word.as_bytes().eq_ignore_ascii_case(bytes);
+    match bytes.len() {
+        1 => is("y") || is("n"),
+        2 => is("no") || is("on"),
+        3 => is("yes") || is("off"),
+        _ => is("true") || is("null") || is("false"),
+    }
 }
 
 /// A colon or a space is safe before a safe character, so never at the end or before `#`.

@@ -150,7 +150,7 @@ impl<'a> Filler<'a> {
         Ok(documents)
     }
 
-    #[inline]
+    #[inline(always)]
     fn part(&mut self, draft: &Draft, part: &Part, trail: &Trail) -> Result<Filled, Stop> {
         match part {
             Part::Fixed(node) => Ok(Filled::Node(node.clone())),
@@ -306,7 +306,7 @@ impl<'a> Filler<'a> {
         Ok(field("apiVersion")?.zip(field("kind")?))
     }
 
-    #[inline]
+    #[inline(always)]
     fn entry(
         &mut self,
         draft: &Draft,

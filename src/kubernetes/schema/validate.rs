@@ -65,7 +65,7 @@ fn shown(node: &Node, mode: Mode) -> String {
 
 impl Validator<'_, '_> {
     /// Most values are strings of which the schema asks nothing more, and those need no call.
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, node: &Node, schema: &Schema, mode: Mode) {
         let is_any_string = schema.shape == Shape::String && schema.format.is_empty() && schema.constraints.is_none();
         if !(is_any_string && matches!(node.value, Value::String(_))) {
@@ -73,6 +73,7 @@ impl Validator<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn check(&mut self, node: &Node, schema: &Schema, mut mode: Mode) {
         mode.partial |= schema.partial;
         let format = schema.format.as_str();
