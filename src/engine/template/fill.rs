@@ -9,13 +9,13 @@ use smol_str::{SmolStr, SmolStrBuilder};
 use super::everything::{self, Suspect};
 use super::skeleton::{HoleSite, ListPart, MapPart, Part, Skeleton, Span};
 use super::stop::{Stop, UNSET_HINT};
+use super::trail::{Trail, TrailStep};
 use super::{Host, value};
 use crate::data::diagnostic::{Diagnostic, Fault, quote};
 use crate::data::limits;
-use crate::data::node::{self, Entry, FieldPath, Map, Node, Step};
+use crate::data::node::{self, Entry, Map, Node};
 use crate::data::source::Origin;
 use crate::kubernetes::merge::merge;
-use crate::kubernetes::schema::Ty;
 
 /// A skeleton and the values of one run.
 pub struct Draft {
@@ -44,60 +44,6 @@ impl Object for Draft {
             )
             .into(),
         )
-    }
-}
-
-/// The way from a document's root to the part being filled.
-#[derive(Clone, Copy, Default)]
-struct Trail<'a> {
-    parent: Option<&'a Trail<'a>>,
-    step: TrailStep<'a>,
-    depth: usize,
-}
-
-#[derive(Clone, Copy, Default)]
-enum TrailStep<'a> {
-    #[default]
-    Root,
-    Key(&'a str),
-    Item(usize),
-    /// No step down: the map here has this `apiVersion` and `kind`.
-    Object(&'a str, &'a str),
-}
-
-impl<'a> Trail<'a> {
-    fn then(&'a self, step: TrailStep<'a>) -> Trail<'a> {
-        Trail { parent: Some(self), step, depth: self.depth + 1 }
-    }
-
-    fn steps(&self) -> impl Iterator<Item = TrailStep<'a>> {
-        std::iter::successors(Some(self), |trail| trail.parent).map(|trail| trail.step)
-    }
-
-    /// The kind of the nearest manifest around this place.
-    fn kind(&self) -> Option<&'a str> {
-        self.steps().find_map(|step| if let TrailStep::Object(_, kind) = step { Some(kind) } else { None })
-    }
-
-    fn type_and_path(&self, host: &dyn Host) -> (Option<Ty>, FieldPath) {
-        let (mut ty, mut path) = (None::<Ty>, FieldPath::default());
-        for step in self.steps().collect::<Vec<_>>().into_iter().rev() {
-            match step {
-                TrailStep::Root => {}
-                TrailStep::Object(api_version, kind) => {
-                    ty = ty.filter(|ty| !ty.open).or_else(|| host.type_of(api_version, kind))
-                }
-                TrailStep::Key(key) => {
-                    ty = ty.and_then(|ty| ty.field(key).cloned());
-                    path.0.push(Step::Key(key.into()));
-                }
-                TrailStep::Item(index) => {
-                    ty = ty.and_then(|ty| ty.items.clone());
-                    path.0.push(Step::Index(index));
-                }
-            }
-        }
-        (ty, path)
     }
 }
 

@@ -31,6 +31,7 @@ mod tests;
 mod trace;
 mod traced;
 mod tracing;
+mod trail;
 mod value;
 
 use std::sync::Arc;
