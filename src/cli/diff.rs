@@ -75,7 +75,7 @@ impl Diff {
         let mut old = base.as_mut().map(|base| std::mem::take(&mut base.manifests)).unwrap_or_default();
         old.retain(|manifest| self.flags.cluster.is_none() || new.clusters.contains(&manifest.cluster));
 
-        let report = Report::new(&old, &new, paired.as_deref(), &|origin| files.sources.is_secret(origin));
+        let report = Report::new(&old, &new, paired.as_deref(), &|origin| files.sources.is_secret(origin))?;
         let report = base.iter().fold(report, |report, base| report.with_versions(base, &new));
         let pairing = paired.zip(new.clusters.first()).filter(|_| cluster.is_none());
         let note =

@@ -4,6 +4,10 @@
 
 /// Bytes in one input file. Positions are 32-bit, so this must stay below 4 GiB.
 pub const FILE_BYTES: u64 = 1 << 30;
+/// Dumps that are larger than this together are read one object at a time.
+pub const DUMP_BYTES: usize = 16 << 20;
+/// Of a kind with more objects than this in a dump, `observe` reads only those that templates ask for.
+pub const DUMP_OBJECTS: usize = 50_000;
 /// The text in one published pack, and its files.
 pub const PACK_BYTES: u64 = 64 << 20;
 pub const PACK_FILES: usize = 10_000;

@@ -31,6 +31,11 @@ impl Origin {
         Origin { source: self.source, offset: offset as u32 }
     }
 
+    /// The position that many bytes further on.
+    pub fn after(self, bytes: usize) -> Origin {
+        self.at(self.offset() + bytes)
+    }
+
     pub fn same_source(self, other: Origin) -> bool {
         self.source == other.source
     }
@@ -161,7 +166,14 @@ pub fn decode(bytes: Vec<u8>) -> Result<String, String> {
         text.remove(0);
     }
     if memchr::memchr(b'\r', text.as_bytes()).is_some() {
-        text = text.replace("\r\n", "\n").replace('\r', "\n");
+        // In place, since the text may be most of the memory that there is.
+        let (mut bytes, mut previous) = (text.into_bytes(), 0);
+        bytes.retain_mut(|byte| {
+            let ends_pair = std::mem::replace(&mut previous, *byte) == b'\r' && *byte == b'\n';
+            *byte = if *byte == b'\r' { b'\n' } else { *byte };
+            !ends_pair
+        });
+        text = String::from_utf8(bytes).map_err(|error| error.to_string())?;
     }
     Ok(text)
 }

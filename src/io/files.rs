@@ -66,7 +66,7 @@ impl Files {
             if size > limits::FILE_BYTES {
                 return Err(too_large());
             }
-            bytes.reserve_exact(size as usize + 1);
+            bytes.try_reserve_exact(size as usize + 1).map_err(|error| describe(&error.into()))?;
             file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)
         };
         match read.map_err(|error| describe(&error))? as u64 {

@@ -28,6 +28,7 @@ use crate::analysis::diff::{Effect, effects};
 use crate::analysis::drift;
 use crate::analysis::observe::{self, Reader};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
+use crate::data::memory::Forecast;
 use crate::data::node::{FieldPath, Node};
 use crate::engine::project::Project;
 use crate::engine::render::{Manifest, Rendering, THROUGH_ANNOTATION};
@@ -168,7 +169,7 @@ fn judge(
     for manifest in rendering.of_cluster(cluster) {
         match live.of(manifest) {
             Some(object) if object["apiVersion"] == manifest.node["apiVersion"] => {
-                take_over(project, rendering, &live, manifest, object, findings);
+                take_over(project, rendering, &live, manifest, object, findings)?;
             }
             Some(object) => {
                 let message = format!("it was read as {}, so it cannot be compared", object["apiVersion"].quoted());
@@ -194,7 +195,7 @@ fn take_over(
     manifest: &Manifest,
     object: &Node,
     findings: &mut Findings,
-) {
+) -> Result<(), Diagnostic> {
     let (id, schema) = (&manifest.id, drift::schema(project, rendering, manifest));
     let mut plain = manifest.node.clone();
     plain.remove_at(&["metadata", "labels", object::PACK_LABEL]);
@@ -202,7 +203,7 @@ fn take_over(
     plain.remove_at(&["metadata", "annotations", THROUGH_ANNOTATION]);
     let mut changes: Vec<FieldPath> = match object::is_encrypted(&plain) {
         true => Vec::new(),
-        false => drift::compare(&plain, object, Some(schema.ty()), &project.sources)
+        false => drift::compare(&plain, object, Some(schema.ty()), &project.sources, &Forecast::default())?
             .into_iter()
             .map(|one| one.path)
             .collect(),
@@ -229,6 +230,7 @@ fn take_over(
         findings.hazard(Class::Immutable, Some(id), message, Some(hint));
     }
     findings.object(id, fate, changes);
+    Ok(())
 }
 
 /// Whether `path` is opless's own label or annotation, which every manifest gains.

@@ -164,6 +164,6 @@ impl Facts {
             ("covers", Node::list(covers, Origin::NONE)),
             ("items", Node::list(self.items.values().cloned(), Origin::NONE)),
         ]);
-        SnapshotFile { cluster: Some(cluster.clone()), documents: vec![snapshot] }
+        SnapshotFile::new(Some(cluster.clone()), vec![snapshot])
     }
 }

@@ -8,6 +8,7 @@ use smol_str::SmolStr;
 
 use super::IsSecret;
 use super::effect::{Effect, effects};
+use crate::data::memory::{Forecast, Shortage};
 use crate::data::node::{FieldPath, Node, Step, Value};
 use crate::kubernetes::object::ObjectId;
 use crate::kubernetes::schema::{Ty, table};
@@ -27,15 +28,22 @@ pub struct Field {
 }
 
 /// Two ways to write what a server stores alike are no difference.
-pub fn compare(id: &ObjectId, old: &Node, new: &Node, is_secret: IsSecret) -> Vec<Field> {
+pub fn compare(
+    id: &ObjectId,
+    old: &Node,
+    new: &Node,
+    is_secret: IsSecret,
+    forecast: &Forecast,
+) -> Result<Vec<Field>, Shortage> {
     let ty = table::kind(new["apiVersion"].text(), new["kind"].text()).and_then(|kind| kind.ty());
     if ty.as_ref().is_some_and(|ty| stored::is_same(&stored::as_stored(old), &stored::as_stored(new), ty)) {
-        return Vec::new();
+        return Ok(Vec::new());
     }
-    let mut walk = Walk { path: Vec::new(), ty, found: Vec::new() };
+    let mut walk = Walk { path: Vec::new(), ty, found: Ok(Vec::new()), forecast };
     walk.values(Some(old), Some(new));
-    let effects = effects(id, walk.found.iter().map(|field| &field.path), old, new);
-    for (field, effect) in walk.found.iter_mut().zip(effects) {
+    let mut found = walk.found?;
+    let effects = effects(id, found.iter().map(|field| &field.path), old, new);
+    for (field, effect) in found.iter_mut().zip(effects) {
         field.effect = effect;
         // If either side is a secret, the other is too.
         let is_hidden = (id.is_secret() && field.path.0.first().is_some_and(is_data))
@@ -44,7 +52,7 @@ pub fn compare(id: &ObjectId, old: &Node, new: &Node, is_secret: IsSecret) -> Ve
             *value = hidden(value, &|origin| is_hidden || is_secret(origin));
         }
     }
-    walk.found
+    Ok(found)
 }
 
 pub fn without_secrets(id: &ObjectId, object: &Node, is_secret: IsSecret) -> Node {
@@ -72,17 +80,18 @@ fn hidden(node: &Node, is_secret: IsSecret) -> Node {
     }
 }
 
-struct Walk {
+struct Walk<'a> {
     path: Vec<Step>,
     /// The type at `path`, if it is one of Kubernetes' own. A custom kind is stored as it is written.
     ty: Option<Ty>,
-    found: Vec<Field>,
+    found: Result<Vec<Field>, Shortage>,
+    forecast: &'a Forecast,
 }
 
-impl Walk {
+impl Walk<'_> {
     fn values(&mut self, old: Option<&Node>, new: Option<&Node>) {
         match (old, new) {
-            _ if old == new => {}
+            _ if self.found.is_err() || old == new => {}
             (Some(old), Some(new)) if old.is_map() && new.is_map() => {
                 let keys: BTreeSet<&SmolStr> =
                     old.entries().iter().chain(new.entries()).map(|entry| &entry.key).collect();
@@ -116,7 +125,11 @@ impl Walk {
     }
 
     fn add(&mut self, old: Option<Node>, new: Option<Node>, is_order: bool) {
-        self.found.push(Field { path: FieldPath(self.path.clone()), old, new, is_order, effect: None });
+        let path = FieldPath(self.path.clone());
+        match self.forecast.add_shown(&path, old.iter().chain(&new)) {
+            Ok(()) if let Ok(found) = &mut self.found => found.push(Field { path, old, new, is_order, effect: None }),
+            _ => self.found = Err(Shortage),
+        }
     }
 
     fn named(&mut self, old: &[(Name, &Node)], new: &[(Name, &Node)]) {

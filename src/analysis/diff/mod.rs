@@ -17,6 +17,8 @@ pub use show::{json, markdown, text};
 pub use verdict::refusals;
 
 use self::fields::Field;
+use crate::data::diagnostic::Diagnostic;
+use crate::data::memory::{Forecast, Shortage};
 use crate::data::node::Node;
 use crate::data::source::Origin;
 use crate::engine::render::removal::Reasons;
@@ -53,30 +55,37 @@ enum Change {
 
 impl Report {
     /// `paired` is the cluster that `old` is of, if that is another than the new side's.
-    pub fn new(old: &[Manifest], new: &Rendering, paired: Option<&str>, is_secret: IsSecret) -> Report {
+    pub fn new(
+        old: &[Manifest],
+        new: &Rendering,
+        paired: Option<&str>,
+        is_secret: IsSecret,
+    ) -> Result<Report, Diagnostic> {
         let mut pairs = BTreeMap::<(&SmolStr, &ObjectId), [Option<&Node>; 2]>::new();
         for (side, manifests) in [old, &new.manifests].into_iter().enumerate() {
             for manifest in manifests {
                 pairs.entry((&manifest.cluster, &manifest.id)).or_default()[side] = Some(&manifest.node);
             }
         }
-        let reasons = Reasons::new(new);
+        let (reasons, forecast) = (Reasons::new(new), Forecast::default());
         let compare = |((cluster, id), sides): (&(&SmolStr, &ObjectId), &[Option<&Node>; 2])| {
             let change = match *sides {
                 [old, new] if old == new => return None,
-                [Some(old), Some(new)] => match fields::compare(id, old, new, is_secret) {
-                    fields if fields.is_empty() => return None,
-                    fields => Change::Changed(fields),
+                [Some(old), Some(new)] => match fields::compare(id, old, new, is_secret, &forecast) {
+                    Ok(fields) if fields.is_empty() => return None,
+                    fields => fields.map(Change::Changed),
                 },
-                [None, Some(new)] => Change::Added(fields::without_secrets(id, new, is_secret)),
-                [old, None] => Change::Removed(match paired {
+                [None, Some(new)] => (forecast.add_shown(&Default::default(), [new]))
+                    .map(|()| Change::Added(fields::without_secrets(id, new, is_secret))),
+                [old, None] => Ok(Change::Removed(match paired {
                     Some(other) => format!("only {other} has it"),
                     None => reasons.of(cluster, id, old.and_then(object::source_of)),
-                }),
+                })),
             };
-            Some(Object { cluster: (*cluster).clone(), id: (*id).clone(), change })
+            Some(change.map(|change| Object { cluster: (*cluster).clone(), id: (*id).clone(), change }))
         };
-        let mut objects: Vec<Object> = pairs.par_iter().filter_map(compare).collect();
+        let objects: Result<Vec<Object>, Shortage> = pairs.par_iter().filter_map(compare).collect();
+        let mut objects = objects.map_err(|it| it.error("list so many differences", "compare a smaller change"))?;
         objects.sort_by_key(|object| match object.change {
             Change::Removed(_) => 0,
             Change::Changed(_) => 1,
@@ -91,7 +100,13 @@ impl Report {
         let has_several_clusters = pairs.keys().next().map(cluster) != pairs.keys().next_back().map(cluster);
         let clusters: BTreeSet<&SmolStr> = pairs.keys().map(|(cluster, _)| *cluster).chain(&new.clusters).collect();
         let fleet = Some(clusters.len()).filter(|number| *number > 1 && !new.picked_by.is_empty());
-        Report { objects, moves: Default::default(), waits: waits.into_iter().collect(), has_several_clusters, fleet }
+        Ok(Report {
+            objects,
+            moves: Default::default(),
+            waits: waits.into_iter().collect(),
+            has_several_clusters,
+            fleet,
+        })
     }
 }
 

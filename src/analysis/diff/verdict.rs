@@ -8,6 +8,7 @@ use super::effect::Effect;
 use super::fields::{self, Field};
 use crate::data::diagnostic::{Diagnostics, Fault, FaultKind, Report};
 use crate::data::limits;
+use crate::data::memory::{Forecast, Shortage};
 use crate::data::node::Node;
 use crate::data::source::Origin;
 use crate::engine::project::Project;
@@ -33,7 +34,10 @@ pub fn refusals(project: &Project, old: &Rendering, new: &Rendering) -> Diagnost
         let resource = manifest.resource.map(|index| &new.resources[index]);
         let mut faults = Vec::new();
         if let Some(old) = old.filter(|_| !is_made_anew(&manifest.node)) {
-            faults.extend(immutable(project, manifest, old));
+            faults = match immutable(project, manifest, old) {
+                Ok(faults) => faults,
+                Err(shortage) => return shortage.error(&format!("compare {}", manifest.id), "make it smaller").into(),
+            };
             let schema = verdict::schema_of(project, &manifest.node, resource);
             faults.extend(schema.iter().flat_map(|schema| broken_rules(project, schema, old, &manifest.node)));
         }
@@ -53,7 +57,7 @@ fn broken_rules(project: &Project, schema: &KindSchema, old: &Node, new: &Node) 
     report.into_faults()
 }
 
-fn immutable(project: &Project, manifest: &Manifest, old: &Node) -> Vec<Fault> {
+fn immutable(project: &Project, manifest: &Manifest, old: &Node) -> Result<Vec<Fault>, Shortage> {
     const HINT: &str = "undo the change, or give the object a new name. To have it deleted and made again, annotate it with \
         `argocd.argoproj.io/sync-options: Force=true,Replace=true` or `kustomize.toolkit.fluxcd.io/force: enabled`";
     let fault = |field: Field| {
@@ -68,9 +72,15 @@ fn immutable(project: &Project, manifest: &Manifest, old: &Node) -> Vec<Fault> {
             hint: Some(HINT.to_owned()),
         }
     };
-    let changed = fields::compare(&manifest.id, old, &manifest.node, &|origin| project.sources.is_secret(origin));
+    let changed = fields::compare(
+        &manifest.id,
+        old,
+        &manifest.node,
+        &|origin| project.sources.is_secret(origin),
+        &Forecast::default(),
+    )?;
     let refused = changed.into_iter().filter(|field| field.effect == Some(Effect::Immutable));
-    refused.take(limits::FAULTS_PER_OBJECT).map(fault).collect()
+    Ok(refused.take(limits::FAULTS_PER_OBJECT).map(fault).collect())
 }
 
 /// Whether Argo CD or Flux is told to delete the object and create it again, rather than update it.

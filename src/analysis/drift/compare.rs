@@ -7,6 +7,8 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use crate::data::diagnostic::Diagnostic;
+use crate::data::memory::{Forecast, Shortage};
 use crate::data::node::{FieldPath, Node, Step, Value};
 use crate::data::source::Sources;
 use crate::engine::snapshot::applied;
@@ -53,7 +55,13 @@ pub struct Difference {
 }
 
 /// `sources` know which values were secret where they were written.
-pub fn compare(manifest: &Node, live: &Node, schema: Option<&Schema>, sources: &Sources) -> Vec<Difference> {
+pub fn compare(
+    manifest: &Node,
+    live: &Node,
+    schema: Option<&Schema>,
+    sources: &Sources,
+    forecast: &Forecast,
+) -> Result<Vec<Difference>, Diagnostic> {
     let (mut manifest, mut applied) = (as_stored(manifest), as_stored(&applied::outline_of(live)));
     manifest.remove("status");
     manifest.remove_at(&["metadata", "namespace"]);
@@ -69,10 +77,11 @@ pub fn compare(manifest: &Node, live: &Node, schema: Option<&Schema>, sources: &
         is_secret: object::is_secret(live),
         sources,
         path: FieldPath::default(),
-        found: Vec::new(),
+        found: Ok(Vec::new()),
+        forecast,
     };
     comparer.value(Sides { rendered: &manifest, live, applied: &applied }, schema, false);
-    comparer.found
+    comparer.found.map_err(|it| it.error("list so many differences", "compare fewer resources at a time"))
 }
 
 /// A Pod, less the tolerations of a node's troubles that admission adds to those of `manifest`.
@@ -105,7 +114,8 @@ struct Comparer<'a> {
     is_secret: bool,
     sources: &'a Sources,
     path: FieldPath,
-    found: Vec<Difference>,
+    found: Result<Vec<Difference>, Shortage>,
+    forecast: &'a Forecast,
 }
 
 impl Comparer<'_> {
@@ -211,12 +221,11 @@ impl Comparer<'_> {
         let is_hidden =
             (self.is_secret && !is_metadata) || self.has_secret(rendered, schema) || self.has_secret(live, schema);
         let shown = |node: &Node| if is_hidden { Node::default() } else { node.clone() };
-        self.found.push(Difference {
-            path: self.path.clone(),
-            rendered: shown(rendered),
-            live: shown(live),
-            is_hidden,
-        });
+        let Ok(found) = &mut self.found else { return };
+        found.push(Difference { path: self.path.clone(), rendered: shown(rendered), live: shown(live), is_hidden });
+        if let Err(shortage) = self.forecast.add_shown(&self.path, [rendered, live]) {
+            self.found = Err(shortage);
+        }
     }
 
     fn has_secret(&self, node: &Node, schema: Option<&Schema>) -> bool {

@@ -20,6 +20,7 @@ use self::compare::Difference;
 use self::expected::{Kept, Stamps};
 use crate::analysis::observe::{self, Kind, Reader, Sought};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
+use crate::data::memory::Forecast;
 use crate::data::node::Node;
 use crate::engine::pack::Pack;
 use crate::engine::project::Project;
@@ -99,11 +100,12 @@ impl Drift {
 
         let found = |manifest: &Manifest| places(manifest, project).find_map(|id| live.get(&id)).map(Vec::as_slice);
         let stamps = Stamps::new(manifests.iter().filter_map(|it| Some((&it.node, *found(it)?.first()?))));
-        let judge = |manifest: &Manifest| {
+        let forecast = Forecast::default();
+        let judge = |manifest: &Manifest| -> Result<_, Diagnostic> {
             let found = found(manifest).unwrap_or_default();
             let kept = expected::kept(&manifest.node, found.first().copied());
             let same = found.iter().find(|live| live["apiVersion"] == manifest.node["apiVersion"]);
-            match (same, unread.get(&Kind::of_id(&manifest.id))) {
+            Ok(match (same, unread.get(&Kind::of_id(&manifest.id))) {
                 _ if kept == Kept::Nothing => Ok(None),
                 (None, _) if !found.is_empty() => Err("it has them in another version"),
                 (None, Some(why)) => Err(*why),
@@ -112,16 +114,16 @@ impl Drift {
                 (Some(live), _) => {
                     let schema = schema(project, rendering, manifest);
                     let [rendered, left] = expected::without_ignored(project, manifest, live);
-                    let mut differences = compare(&rendered, &left, Some(schema.ty()), &project.sources);
+                    let mut differences = compare(&rendered, &left, Some(schema.ty()), &project.sources, &forecast)?;
                     differences.retain(|it| !stamps.explain(it, live));
                     expected::drop_substituted(project.of(cluster), &rendered, &mut differences);
                     Ok((!differences.is_empty()).then_some(State::Changed(differences)))
                 }
-            }
+            })
         };
         let mut skipped = BTreeMap::<(&str, &str), usize>::new();
         for (manifest, verdict) in manifests.iter().zip(manifests.par_iter().map(judge).collect::<Vec<_>>()) {
-            match verdict {
+            match verdict? {
                 Err(why) => *skipped.entry((&manifest.id.kind, why)).or_default() += 1,
                 Ok(state) => {
                     self.compared += 1;

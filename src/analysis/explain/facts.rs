@@ -31,7 +31,7 @@ impl<'a> Fact<'a> {
         }) {
             let query = Query { api_version: observes.api_version.clone(), ..asked.clone() };
             if let Some(items) = project.observed.answer(&lookup.cluster, &query) {
-                found.get_or_insert_default().extend(items.iter().map(|item| observes.readable.trim(&item.node)));
+                found.get_or_insert_default().extend(items.iter().map(|item| observes.readable.trim(&item.node())));
             }
         }
         Fact { lookup, found }

@@ -72,7 +72,7 @@ impl Facts {
 
     /// As a file to render from.
     pub fn file(&self, cluster: &SmolStr, last_known: &[LastKnown]) -> SnapshotFile {
-        SnapshotFile { cluster: Some(cluster.clone()), documents: vec![self.document(cluster, last_known)] }
+        SnapshotFile::new(Some(cluster.clone()), vec![self.document(cluster, last_known)])
     }
 
     pub fn snapshot(&self, cluster: &str, id: Option<&str>, last_known: &[LastKnown], stock: &Stock) -> Node {

@@ -1,20 +1,26 @@
 //! The output of `kubectl get`, standing in for a cluster. It knows only the kinds and the namespaces of which it holds
 //! an object.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
-use super::reader::{Kind, Listing, Reader, Request};
+use super::reader::{Keep, Kind, Listing, Reader, Request};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
-use crate::data::node::Node;
-use crate::engine::snapshot::{Observed, SnapshotFile, is_snapshot};
+use crate::data::limits;
+use crate::data::memory::Forecast;
+use crate::engine::snapshot::{Body, Item, ObjectIndex, Observed, Query, SnapshotFile, is_snapshot};
 use crate::kubernetes::object;
 
+/// Objects that are parsed side by side.
+const BATCH: usize = 1024;
+
 pub struct Dump {
-    kinds: BTreeMap<Kind, Vec<Node>>,
+    /// By kind, and then by `apiVersion`, in the order in which the dump first has each.
+    kinds: BTreeMap<Kind, Vec<(SmolStr, ObjectIndex<()>)>>,
     namespaces: Arc<FxHashSet<SmolStr>>,
 }
 
@@ -28,46 +34,92 @@ impl Dump {
         }
         // The same rules hold as for a dump that is rendered from.
         Observed::new(files, "")?;
-        let mut objects = Vec::new();
+        let (mut objects, mut kinds) = (Vec::new(), BTreeMap::<Kind, Vec<(SmolStr, Vec<Item<()>>)>>::new());
+        let mut add = |api_version: &str, kind: &str, items: &mut dyn Iterator<Item = Item<()>>| {
+            let versions = kinds.entry(Kind::new(api_version, kind)).or_default();
+            match versions.iter_mut().find(|(known, _)| known == api_version) {
+                Some((_, known)) => known.extend(items),
+                None => versions.push((api_version.into(), items.collect())),
+            }
+        };
         documents().for_each(|document| object::flatten_lists(document.clone(), &mut objects));
-        let namespaces = objects.iter().filter_map(|object| object["metadata"]["namespace"].scalar_text()).collect();
-        let mut kinds = BTreeMap::<Kind, Vec<Node>>::new();
-        for object in objects {
-            kinds.entry(Kind::of(&object)).or_default().push(object);
+        for object in &objects {
+            add(object["apiVersion"].text(), object["kind"].text(), &mut [Item::new(object.clone(), ())].into_iter());
         }
+        for ((api_version, kind), items) in files.iter().flat_map(|file| file.unread.iter()) {
+            add(api_version, kind, &mut items.iter().map(|item| item.with(())));
+        }
+        let mut namespaces = FxHashSet::default();
+        for item in kinds.values().flatten().flat_map(|(_, items)| items).filter(|item| !item.namespace.is_empty()) {
+            namespaces.insert(item.namespace.clone());
+        }
+        let indexed =
+            |versions: Vec<_>| versions.into_iter().map(|(it, items)| (it, ObjectIndex::new(items))).collect();
+        let kinds = kinds.into_iter().map(|(kind, versions)| (kind, indexed(versions))).collect();
         Ok(Dump { kinds, namespaces: Arc::new(namespaces) })
     }
 
-    fn of_kind(&self, kind: &Kind) -> &[Node] {
+    fn versions(&self, kind: &Kind) -> &[(SmolStr, ObjectIndex<()>)] {
         self.kinds.get(kind).map_or(&[], Vec::as_slice)
     }
 
-    /// A request's scope only saves a server work, so it is not applied.
-    fn listing(&self, request: &Request) -> Listing {
+    /// What `request` keeps of the objects that match any of `queries`.
+    fn listing(&self, request: &Request, queries: &BTreeSet<Query>, kept: &Forecast) -> Result<Listing, Diagnostic> {
         let mut listing = Listing { namespaces: Some(self.namespaces.clone()), ..Listing::default() };
-        for object in self.of_kind(&request.kind) {
-            let version = SmolStr::from(object["apiVersion"].text());
-            if request.needs_own_version() && !request.versions.contains(&version) {
+        for (version, index) in self.versions(&request.kind) {
+            if request.needs_own_version() && !request.versions.contains(version) {
                 continue;
             }
-            if !listing.versions.contains(&version) {
-                listing.versions.push(version);
+            listing.versions.push(version.clone());
+            let mut items: Vec<&Item<()>> = queries.iter().flat_map(|query| index.find(query)).collect();
+            items.retain(|item| !matches!(&request.keep, Keep::Whole(names) if !names.contains(&item.name)));
+            items.sort_unstable_by_key(|item| std::ptr::from_ref(*item));
+            items.dedup_by_key(|item| std::ptr::from_ref(*item));
+            for batch in items.chunks(BATCH) {
+                let nodes: Vec<_> = batch.par_iter().filter_map(|item| request.keep(&item.node())).collect();
+                if batch.iter().any(|item| matches!(item.body, Body::Text { .. })) {
+                    nodes.iter().try_for_each(|node| kept.add_kept(node)).map_err(|shortage| {
+                        let work = format!("keep the dump's objects of the kind {}", request.kind.name);
+                        shortage.error(&work, "leave out of the dump what the project does not use")
+                    })?;
+                }
+                listing.items.extend(nodes);
             }
-            listing.items.extend(request.keep(object));
         }
-        listing
+        Ok(listing)
     }
 }
 
 impl Reader for Dump {
     fn id(&self) -> Result<Option<SmolStr>, Diagnostic> {
-        let mut namespaces = self.of_kind(&Kind::new("v1", "Namespace")).iter().map(|object| &object["metadata"]);
-        Ok(namespaces
-            .find(|metadata| metadata["name"].text() == "kube-system")
-            .and_then(|own| own["uid"].scalar_text()))
+        let namespaces = self.versions(&Kind::new("v1", "Namespace")).iter().flat_map(|(_, index)| index.items());
+        let own = namespaces.into_iter().find(|namespace| namespace.name == "kube-system");
+        Ok(own.and_then(|own| own.node()["metadata"]["uid"].scalar_text()))
     }
 
+    /// A request's scope only saves a server work, so it is not applied.
     fn list(&self, requests: &[Request]) -> Result<Vec<Listing>, Diagnostic> {
-        Ok(requests.iter().map(|request| self.listing(request)).collect())
+        let (all, kept) = (BTreeSet::from([Query::default()]), Forecast::default());
+        requests.iter().map(|request| self.listing(request, &all, &kept)).collect()
+    }
+
+    /// These requests come namespace by namespace, so each gets only its own, and the objects that have none.
+    fn list_permitted(&self, requests: &[Request]) -> Result<Vec<Result<Listing, Diagnostic>>, Diagnostic> {
+        let kept = Forecast::default();
+        let answer = |request: &Request| {
+            let own = &request.scope.namespace;
+            let queries = [own.clone(), own.as_ref().map(|_| SmolStr::default())];
+            self.listing(request, &queries.map(|namespace| Query { namespace, ..Query::default() }).into(), &kept)
+                .map(Ok)
+        };
+        requests.iter().map(answer).collect()
+    }
+
+    fn has_too_many(&self, kind: &Kind) -> bool {
+        self.versions(kind).iter().map(|(_, index)| index.items().len()).sum::<usize>() > limits::DUMP_OBJECTS
+    }
+
+    fn search(&self, request: &Request, queries: &BTreeSet<Query>) -> Result<Listing, Diagnostic> {
+        self.listing(request, queries, &Forecast::default())
     }
 }

@@ -38,7 +38,13 @@ fn versions((pack, query): &Question) -> Vec<SmolStr> {
 
 /// All that has been read of one cluster, by kind and versions.
 #[derive(Default)]
-pub struct Read(BTreeMap<(Kind, Vec<SmolStr>), (Scope, Listing)>);
+pub struct Read {
+    listings: BTreeMap<Key, (Scope, Listing)>,
+    /// For a kind that is searched, the only questions that its listing answers.
+    searched: BTreeMap<Key, BTreeSet<Query>>,
+}
+
+type Key = (Kind, Vec<SmolStr>);
 
 impl Read {
     /// Reads what `questions` need and is not read yet; false if that is nothing. A kind is read again only when its
@@ -50,31 +56,40 @@ impl Read {
             if query.namespace.is_some() {
                 in_namespaces.insert(key.0.clone());
             }
-            match self.0.get_mut(&key) {
+            if reader.has_too_many(&key.0) && self.searched.entry(key.clone()).or_default().insert(query.clone()) {
+                stale.insert(key.clone());
+            }
+            match self.listings.get_mut(&key) {
                 Some((read, listing)) => {
                     let (needed, has_grown) = (read.needed.len(), read.widen(&scope));
                     let lacks_one = listing.namespaces.is_some() && read.needed.len() != needed;
                     stale.extend((has_grown || lacks_one).then_some(key));
                 }
                 None => {
-                    self.0.insert(key.clone(), (scope, Listing::default()));
+                    self.listings.insert(key.clone(), (scope, Listing::default()));
                     stale.insert(key);
                 }
             }
         }
-        let request = |key @ (kind, versions): &(Kind, Vec<SmolStr>)| Request {
+        let request = |key @ (kind, versions): &Key| Request {
             kind: kind.clone(),
             versions: versions.clone(),
-            scope: self.0[key].0.clone(),
+            scope: self.listings[key].0.clone(),
             keep: Keep::Fields(masks[kind].clone()),
         };
-        let requests: Vec<Request> = stale.iter().map(request).collect();
-        for (request, listing) in requests.iter().zip(reader.list(&requests)?) {
-            self.0.insert((request.kind.clone(), request.versions.clone()), (request.scope.clone(), listing));
+        let (searched, listed): (Vec<&Key>, Vec<&Key>) = stale.iter().partition(|key| self.searched.contains_key(*key));
+        let requests: Vec<Request> = listed.iter().chain(&searched).copied().map(request).collect();
+        let mut listings = reader.list(&requests[..listed.len()])?;
+        for (request, key) in requests[listed.len()..].iter().zip(searched) {
+            listings.push(reader.search(request, &self.searched[key])?);
+        }
+        for (request, listing) in requests.iter().zip(listings) {
+            self.listings.insert((request.kind.clone(), request.versions.clone()), (request.scope.clone(), listing));
         }
         let is_misplaced =
             |kind: &Kind, listing: &Listing| listing.namespaced == Some(false) && in_namespaces.contains(kind);
-        if let Some(((kind, _), _)) = self.0.iter().find(|((kind, _), (_, listing))| is_misplaced(kind, listing)) {
+        if let Some(((kind, _), _)) = self.listings.iter().find(|((kind, _), (_, listing))| is_misplaced(kind, listing))
+        {
             let error = Diagnostic::error(format!(
                 "a template looks for a {} in a namespace, but that kind has none",
                 kind.name
@@ -87,9 +102,14 @@ impl Read {
     /// All of it.
     pub fn facts(&self, masks: &Masks) -> Facts {
         let mut facts = Facts::default();
-        for ((kind, _), (scope, listing)) in &self.0 {
+        for (key @ (kind, _), (scope, listing)) in &self.listings {
             for version in &listing.versions {
-                facts.cover(scope.query(version, &kind.name), &masks[kind]);
+                let in_version = |query: &Query| Query { api_version: version.clone(), ..query.clone() };
+                let covers = match self.searched.get(key) {
+                    Some(queries) => queries.iter().map(in_version).collect(),
+                    None => vec![scope.query(version, &kind.name)],
+                };
+                covers.into_iter().for_each(|query| facts.cover(query, &masks[kind]));
             }
             listing.items.iter().for_each(|item| facts.add(item));
         }
@@ -98,7 +118,8 @@ impl Read {
 
     /// The kinds among `questions` of which a dump could say nothing.
     pub fn unknown(&self, questions: &[Question]) -> BTreeSet<SmolStr> {
-        let unknown = self.0.iter().filter(|(_, (_, listing))| !listing.is_known()).map(|((kind, _), _)| &kind.name);
+        let unknown =
+            self.listings.iter().filter(|(_, (_, listing))| !listing.is_known()).map(|((kind, _), _)| &kind.name);
         unknown.filter(|name| questions.iter().any(|(_, query)| query.kind == **name)).cloned().collect()
     }
 }
@@ -113,10 +134,10 @@ pub fn answers(read: &Observed, cluster: &str, questions: &[Question], masks: &M
         for api_version in versions(question) {
             let query = Query { api_version, ..question.1.clone() };
             let Some(found) = read.answer(cluster, &query) else { continue };
-            let ids = found.iter().map(|item| ObjectId::of(&item.node));
+            let ids = found.iter().map(|item| ObjectId::of(&item.node()));
             if seen.as_ref().is_none_or(|seen| ids.clone().any(|id| !seen.contains(&id))) {
                 seen.get_or_insert_default().extend(ids);
-                found.iter().for_each(|item| facts.add(&item.node));
+                found.iter().for_each(|item| facts.add(&item.node()));
                 covers.insert(query);
             }
         }

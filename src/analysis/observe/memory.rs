@@ -6,12 +6,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::census::Census;
+use super::observer::Observer;
 use super::reaches;
+use crate::data::diagnostic::Diagnostics;
+use crate::data::node::Node;
 use crate::engine::pack::Pack;
 use crate::engine::project::Project;
-use crate::engine::render::{self, Expansion, Prepared, Wait};
+use crate::engine::render::{self, Expansion, Prepared, Seen, Wait};
 use crate::engine::snapshot::last_known::{Extent, fill, needed};
-use crate::engine::snapshot::{ClusterState, LastKnown, Mask};
+use crate::engine::snapshot::{ClusterState, Item, LastKnown, Mask};
 use crate::kubernetes::object::{ObjectId, group_of};
 
 pub struct Memory<'a> {
@@ -42,7 +45,7 @@ impl<'a> Memory<'a> {
     }
 
     /// Takes what the resources that wait in `expansion` rendered from before. False if that adds nothing.
-    pub fn recall(&mut self, expansion: &Expansion) -> bool {
+    pub fn recall(&mut self, expansion: &Expansion, observers: &[Observer]) -> Result<bool, Diagnostics> {
         let remembers = |index: &usize| {
             let packs = self.project.with_used(self.prepared.resources[*index].pack);
             packs.iter().flat_map(|pack| &self.project.packs[*pack].observes).any(|kind| !kind.last_known.is_empty())
@@ -50,17 +53,27 @@ impl<'a> Memory<'a> {
         let waiting = expansion.waits.iter().map(|wait| wait.resource);
         let new: BTreeSet<usize> = waiting.filter(|index| !self.traced.contains(index)).filter(remembers).collect();
         if new.is_empty() || self.entries.is_empty() {
-            return false;
+            return Ok(false);
         }
         let runs = render::finished_runs(self.project, self.prepared, &new);
         self.traced.extend(new);
-        for (cluster, entries) in &mut self.entries {
+        for observer in observers {
+            let cluster = observer.cluster();
+            let Some(entries) = self.entries.get_mut(cluster) else { continue };
+            let today = observer.today()?;
+            let mut sieve = Sieve {
+                packs: &observer.reach.packs,
+                today: today.clusters.get(cluster),
+                sifted: FxHashMap::default(),
+            };
             let mut by_run: BTreeMap<_, _> = entries.drain(..).map(|entry| (entry.run.clone(), entry)).collect();
             let uids: FxHashMap<_, _> = by_run.values().flat_map(|entry| entry.manifests.clone()).collect();
             for finished in &runs {
-                let own = finished.facts.iter().filter(|((own, _), _)| own == cluster);
+                let own = finished.facts.iter().filter(|seen| seen.cluster == *cluster);
+                let items: BTreeMap<ObjectId, Node> =
+                    own.flat_map(|seen| sieve.of_use(seen)).map(|item| (ObjectId::of(&item), item)).collect();
                 let manifests = finished.manifests.iter().map(|it| (it.clone(), uids.get(it).cloned().flatten()));
-                let items = own.map(|(_, fact)| fact.clone()).collect();
+                let items = items.into_values().collect();
                 by_run.insert(
                     finished.run.clone(),
                     LastKnown { run: finished.run.clone(), manifests: manifests.collect(), items },
@@ -77,7 +90,7 @@ impl<'a> Memory<'a> {
             };
             entries.extend(by_run.into_values().filter(|entry| !entry.items.is_empty() && !is_replaced(entry)));
         }
-        !runs.is_empty()
+        Ok(!runs.is_empty())
     }
 
     /// Drops the entries of the runs whose manifests are all gone, or were created again. False if there are none.
@@ -130,8 +143,8 @@ impl<'a> Memory<'a> {
                 let Some(fields) = fields(packs, &id) else {
                     return self.is_foreign(entry, cluster).then(|| old.clone());
                 };
-                match today.and_then(|state| state.get(&id)).map(|item| &item.node) {
-                    Some(today) => (fill(today, old, &fields, Extent::Whole) != *today).then(|| needed(old, &fields)),
+                match today.and_then(|state| state.get(&id)).map(Item::node) {
+                    Some(today) => (fill(&today, old, &fields, Extent::Whole) != today).then(|| needed(old, &fields)),
                     None => Some(fill(&Default::default(), old, &fields, Extent::Whole)).filter(|old| !old.is_null()),
                 }
             });
@@ -149,6 +162,30 @@ impl<'a> Memory<'a> {
                 .iter()
                 .any(|it| reaches(self.project, it, cluster))
         })
+    }
+}
+
+/// Leaves out of what runs saw the objects that the cluster still has as they were. Each run may have seen a whole kind.
+struct Sieve<'a> {
+    packs: &'a [&'a Pack],
+    today: Option<&'a ClusterState>,
+    /// What is left of each shared answer, by its address.
+    sifted: FxHashMap<usize, Vec<Node>>,
+}
+
+impl Sieve<'_> {
+    fn of_use(&mut self, seen: &Seen) -> Vec<Node> {
+        let has_lapsed = |old: &Node| {
+            let id = ObjectId::of(old);
+            let today = self.today.and_then(|state| state.get(&id)).map(Item::node);
+            today.zip(fields(self.packs, &id)).is_none_or(|(today, fields)| {
+                !seen.query.matches(&today) || fill(&today, old, &fields, Extent::Whole) != today
+            })
+        };
+        let shared = seen.found.shared();
+        let sift = || shared.iter().map(|hit| hit.item.node()).filter(has_lapsed).collect();
+        let sifted = self.sifted.entry(shared.as_ptr().addr()).or_insert_with(sift);
+        sifted.iter().cloned().chain(seen.found.changed().map(Item::node)).collect()
     }
 }
 

@@ -98,7 +98,7 @@ pub fn observe(
         let observed =
             Observed::new(&own.chain(others.iter().cloned()).collect::<Vec<_>>(), &project.settings.cluster)?;
         let expansion = render::expand(project, prepared, &Arc::new(observed), &recording);
-        if read(&mut observers, &expansion)? || memory.recall(&expansion) {
+        if read(&mut observers, &expansion)? || memory.recall(&expansion, &observers)? {
             continue;
         } else if has_errors(&expansion.diagnostics) {
             return Err(expansion.diagnostics.into());

@@ -55,6 +55,11 @@ impl<'a> Observer<'a> {
             .collect()
     }
 
+    /// All that has been read of it.
+    pub fn today(&self) -> Result<Observed, Diagnostics> {
+        Observed::new(&[self.read.facts(&self.reach.masks).file(self.cluster(), &[])], self.cluster())
+    }
+
     pub fn parts<'p>(&'p self, expansion: &'p Expansion, manifests: &ByCluster<'p>) -> Parts<'p> {
         let (project, prepared, sources, cluster) = (self.project, self.prepared, &self.reach.sources, self.cluster());
         let rendered = manifests.get(cluster).cloned().unwrap_or_default();
@@ -84,7 +89,7 @@ impl<'a> Observer<'a> {
             self.read.unknown(&questions).into_iter().map(not_observed).chain(parts.remarks(census)).collect();
         let blind = parts.blind_namespaces(census);
         questions.retain(|(_, query)| query.namespace.as_ref().is_none_or(|namespace| !blind.contains(namespace)));
-        let own = Observed::new(&[self.read.facts(masks).file(cluster, &[])], cluster)?;
+        let own = self.today()?;
         let mut facts = facts::answers(&own, cluster, &questions, masks);
         facts.carry_over(self.target.old, &self.reach.external);
 

@@ -22,6 +22,14 @@ pub trait Reader: Sync {
     fn list_permitted(&self, requests: &[Request]) -> Result<Vec<Result<Listing, Diagnostic>>, Diagnostic> {
         Ok(self.list(requests)?.into_iter().map(Ok).collect())
     }
+    /// Whether it has so many objects of `kind` that they should be searched, and not listed.
+    fn has_too_many(&self, _kind: &Kind) -> bool {
+        false
+    }
+    /// A listing that has at least the objects which match any of `queries`.
+    fn search(&self, request: &Request, _queries: &BTreeSet<Query>) -> Result<Listing, Diagnostic> {
+        Ok(self.list(std::slice::from_ref(request))?.pop().unwrap_or_default())
+    }
     /// The OpenAPI documents of those `apiVersion`s that it serves. A dump has none.
     fn openapi(&self, _api_versions: &BTreeSet<&str>) -> Result<Vec<Node>, Diagnostic> {
         Ok(Vec::new())

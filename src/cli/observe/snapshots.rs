@@ -13,7 +13,7 @@ use crate::engine::project::Settings;
 use crate::engine::project::settings::SnapshotPath;
 use crate::engine::snapshot::{Observed, SnapshotFile, text};
 use crate::io::files::{Files, STDIN, describe};
-use crate::io::load::read_snapshots;
+use crate::io::load::{read_snapshots, read_whole_snapshot};
 use crate::io::output::folder::{Action, write_atomically};
 
 /// The first file that a project lists for a cluster.
@@ -39,7 +39,10 @@ impl Snapshots {
         let (selected, mut unselected): (Vec<_>, Vec<_>) = settings.observed.iter().cloned().partition(is_selected);
         for listed in &selected {
             let path = &listed.file.path;
-            let read = read_one(listed, &settings.cluster, files);
+            // A later file of a cluster is only ever read, and may be a large dump.
+            let is_later =
+                listed.cluster.as_ref().map_or(own.contains_key(&settings.cluster), |it| own.contains_key(it));
+            let read = read_one(listed, &settings.cluster, is_later, files);
             let named = read.as_ref().ok().and_then(|read| read.first()).map(|file| file.cluster_or(&settings.cluster));
             let cluster = listed.cluster.clone().or(named).unwrap_or_else(|| settings.cluster.clone());
             if !settings.is_selected(&cluster) {
@@ -82,20 +85,26 @@ impl Snapshots {
         let mut files = Vec::new();
         for (cluster, file) in self.own.iter().filter(|(cluster, _)| wants(cluster)) {
             let documents = file.old.clone()?;
-            files.extend((!documents.is_empty()).then(|| SnapshotFile { cluster: Some(cluster.clone()), documents }));
+            files.extend((!documents.is_empty()).then(|| SnapshotFile::new(Some(cluster.clone()), documents)));
         }
         files.extend(self.others.iter().cloned());
         Ok(files)
     }
 }
 
-/// Nothing if the file is missing or empty.
-fn read_one(listed: &SnapshotPath, default_cluster: &str, files: &Files) -> Result<Vec<SnapshotFile>, Diagnostics> {
+/// Nothing if the file is missing or empty. With `may_skim`, a large dump's objects are not among the documents.
+fn read_one(
+    listed: &SnapshotPath,
+    default_cluster: &str,
+    may_skim: bool,
+    files: &Files,
+) -> Result<Vec<SnapshotFile>, Diagnostics> {
     let path = &listed.file.path;
     if matches!(path.try_exists(), Ok(false)) || path.is_dir() || fs::metadata(path).is_ok_and(|file| file.len() == 0) {
         return Ok(Vec::new());
     }
-    let read = read_snapshots(std::slice::from_ref(listed), files);
+    let read =
+        if may_skim { read_snapshots(std::slice::from_ref(listed), files) } else { read_whole_snapshot(listed, files) };
     let hint = "fix the file, or start again with `opless observe --replace`";
     read.and_then(|read| Observed::new(&read, default_cluster).map(|_| read))
         .map_err(|errors| errors.into_iter().map(|error| error.hint(hint)).collect())

@@ -6,6 +6,7 @@ mod cause;
 mod emit;
 pub mod events;
 pub mod outline;
+pub mod pieces;
 mod quick;
 mod read;
 pub mod scalar;

@@ -21,7 +21,7 @@ pub type Include<'a> = &'a dyn Fn(&str) -> Result<String, String>;
 pub fn read_with(text: &str, start: Origin, include: Option<Include>) -> Result<Vec<Node>, Diagnostic> {
     quick::read(text, start).map_or_else(|| read_fully(text, start, include), Ok).map_err(|error| {
         let error = error.explained(text);
-        Diagnostic::error(error.message).at(start.at(error.offset)).maybe_hint(error.hint)
+        Diagnostic::error(error.message).at(start.after(error.offset)).maybe_hint(error.hint)
     })
 }
 
@@ -36,14 +36,23 @@ pub fn read_one(text: &str, start: Origin) -> Result<Node, Diagnostic> {
     }
 }
 
+/// The one document in a piece of a file. `None` if it has a mistake or an alias, which only the whole file can judge.
+pub(super) fn read_piece(text: &str, start: Origin) -> Option<Node> {
+    let mut documents = quick::read(text, start).or_else(|| build(text, start, None, 0).ok())?;
+    (documents.len() <= 1).then(|| documents.pop().unwrap_or_default())
+}
+
 /// Reads with the full parser.
 pub(super) fn read_fully(text: &str, start: Origin, include: Option<Include>) -> Result<Vec<Node>, SyntaxError> {
+    build(text, start, include, limits::ALIAS_WEIGHT)
+}
+
+fn build(text: &str, start: Origin, include: Option<Include>, alias_budget: usize) -> Result<Vec<Node>, SyntaxError> {
     // The parser adds none, where kubectl does, to a block scalar on an unended last line.
     let ended = (!text.ends_with('\n')).then(|| format!("{text}\n"));
     let mut events = Events::new(ended.as_deref().unwrap_or(text));
     events.takes_files = include.is_some();
-    let mut builder =
-        Builder { events, start, include, anchors: FxHashMap::default(), alias_budget: limits::ALIAS_WEIGHT };
+    let mut builder = Builder { events, start, include, anchors: FxHashMap::default(), alias_budget };
     let mut documents = Vec::new();
     while let Some((event, offset)) = builder.events.next()? {
         documents.push(builder.node(event, offset, 0)?);
@@ -71,7 +80,7 @@ impl<'a> Builder<'a> {
             Event::MapStart { anchor, .. } => (self.map(depth + 1)?, anchor),
             Event::End => (Value::Null, 0),
         };
-        let node = Node::new(value, self.start.at(offset));
+        let node = Node::new(value, self.start.after(offset));
         if anchor != 0 {
             self.anchors.insert(anchor, node.clone());
         }
@@ -122,7 +131,7 @@ impl<'a> Builder<'a> {
                 Event::End => break,
                 Event::Scalar { text, style, anchor } if style != Style::Empty => {
                     if anchor != 0 {
-                        self.anchors.insert(anchor, Node::string(&*text, self.start.at(key_offset)));
+                        self.anchors.insert(anchor, Node::string(&*text, self.start.after(key_offset)));
                     }
                     (text.into(), style)
                 }
@@ -145,7 +154,7 @@ impl<'a> Builder<'a> {
             if style == Style::Plain {
                 cause::check_plain_key(&key, key_offset)?;
             }
-            entries.push(Entry { key, origin: self.start.at(key_offset), node });
+            entries.push(Entry { key, origin: self.start.after(key_offset), node });
         }
         entries.sort_by(|a, b| a.key.cmp(&b.key));
         if let Some(again) = entries
@@ -154,7 +163,7 @@ impl<'a> Builder<'a> {
             .map(|pair| &pair[1])
             .min_by_key(|entry| entry.origin.offset())
         {
-            return Err(SyntaxError::repeated_key(again.origin.offset(), &again.key));
+            return Err(SyntaxError::repeated_key(again.origin.offset() - self.start.offset(), &again.key));
         }
         // A map's own keys win wherever they stand, so that the order of keys never matters.
         Ok(Value::Map(if merged.is_empty() {

@@ -6,7 +6,7 @@ use super::{Resource, blame, verdict};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
 use crate::data::node::Node;
 use crate::engine::project::Project;
-use crate::engine::snapshot::{Kept, Mask, Query};
+use crate::engine::snapshot::{Found, Kept, Mask, Query};
 use crate::engine::template::{Host, Scope, Stop};
 use crate::kubernetes::object::ObjectId;
 use crate::kubernetes::schema::{self, Ty};
@@ -110,11 +110,11 @@ impl Host for Alone {
         None
     }
 
-    fn observed(&self, _: &str, _: &Query) -> Option<Vec<(Node, Kept)>> {
+    fn observed(&self, _: &str, _: &Query) -> Option<Found<Kept>> {
         None
     }
 
-    fn declared(&self, _: &str, _: &Query) -> Result<Vec<(Node, Option<Ty>)>, Stop> {
+    fn declared(&self, _: &str, _: &Query) -> Result<Found<Option<Ty>>, Stop> {
         Err(Diagnostic::error(ALONE).into())
     }
 }

@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 use super::{Manifest, Resource};
 use crate::data::node::Node;
 use crate::engine::project::Project;
-use crate::engine::snapshot::{Item, ObjectIndex, Query};
+use crate::engine::snapshot::{Found, Item, ObjectIndex, Query};
 use crate::kubernetes::object::{ObjectId, group_of};
 use crate::kubernetes::schema::Ty;
 use crate::kubernetes::secrets;
@@ -71,16 +71,12 @@ impl Declared {
     }
 
     /// `None` if a match is invalid.
-    pub fn find(&self, cluster: &str, query: &Query) -> Option<Vec<(Node, Option<Ty>)>> {
+    pub fn find(&self, cluster: &str, query: &Query) -> Option<Found<Option<Ty>>> {
         let kind = self.0.get(&(group_of(&query.api_version).into(), query.kind.clone()));
         let found = kind
             .and_then(|kind| kind.by_cluster.get_or_init(|| kind.indexes()).get(cluster))
             .map(|index| index.find(query));
-        found
-            .into_iter()
-            .flatten()
-            .map(|item| item.extra.is_valid.then(|| (item.node.clone(), item.extra.ty.clone())))
-            .collect()
+        found.into_iter().flatten().map(|item| item.extra.is_valid.then(|| item.with(item.extra.ty.clone()))).collect()
     }
 }
 

@@ -7,10 +7,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::declared::Declared;
 use super::inner::Fate;
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity};
-use crate::data::node::Node;
 use crate::engine::pack::{Compiled, Pack, Renders};
 use crate::engine::project::Project;
-use crate::engine::snapshot::{Kept, Mask, Observed, Query};
+use crate::engine::snapshot::{Answers, Body, Found, Item, Kept, Mask, Observed, Query};
 use crate::engine::template::{Host, Stop};
 use crate::kubernetes::schema::{KindSchema, Registry, Ty};
 
@@ -28,6 +27,8 @@ pub struct PackHost {
     registry: Arc<Registry>,
     pub observed: Arc<Observed>,
     declared: Arc<Declared>,
+    observed_answers: Answers<Kept>,
+    declared_answers: Answers<Option<Ty>>,
     /// Whether a template has looked at the project's other objects.
     pub has_read_declared: AtomicBool,
 }
@@ -66,12 +67,30 @@ impl PackHost {
             registry: project.registry.clone(),
             observed: observed.clone(),
             declared: declared.clone(),
+            observed_answers: Answers::default(),
+            declared_answers: Answers::default(),
             has_read_declared: false.into(),
         }
     }
 
     pub fn renderable(&self, api_version: &str, kind: &str) -> Option<&Renderable> {
         self.renders.iter().find(|known| known.entry.is(api_version, kind))
+    }
+
+    /// An object is the same in every version, and a cluster may serve only some. So each version that the pack observes
+    /// can answer, the one that was asked for first.
+    fn in_any_version(&self, cluster: &str, query: &Query) -> Option<Vec<&Item<Kept>>> {
+        let mut found = self.observed.answer(cluster, query);
+        for other in self.pack.other_versions(query) {
+            let query = Query { api_version: other.clone(), ..query.clone() };
+            if let Some(more) = self.observed.answer(cluster, &query) {
+                let all = found.get_or_insert_default();
+                all.extend(more);
+                all.sort_by(|a, b| a.key().cmp(&b.key()));
+                all.dedup_by(|again, first| again.key() == first.key());
+            }
+        }
+        found
     }
 }
 
@@ -96,23 +115,18 @@ impl Host for PackHost {
         self.pack.observed_kind(api_version, kind).map(|observes| observes.readable.clone())
     }
 
-    /// An object is the same in every version, and a cluster may serve only some. So each version that the pack observes
-    /// can answer, the one that was asked for first.
-    fn observed(&self, cluster: &str, query: &Query) -> Option<Vec<(Node, Kept)>> {
-        let mut found = self.observed.answer(cluster, query);
-        for other in self.pack.other_versions(query) {
-            let query = Query { api_version: other.clone(), ..query.clone() };
-            if let Some(more) = self.observed.answer(cluster, &query) {
-                let all = found.get_or_insert_default();
-                all.extend(more);
-                all.sort_by(|a, b| a.key().cmp(&b.key()));
-                all.dedup_by(|again, first| again.key() == first.key());
+    fn observed(&self, cluster: &str, query: &Query) -> Option<Found<Kept>> {
+        let shared = |items: Vec<&Item<Kept>>| items.into_iter().cloned().collect();
+        if query.name.is_some() {
+            let items = self.in_any_version(cluster, query)?;
+            if items.iter().all(|item| matches!(item.body, Body::Tree(_))) {
+                return Some(shared(items));
             }
         }
-        Some(found?.into_iter().map(|item| (item.node.clone(), item.extra.clone())).collect())
+        self.observed_answers.to(cluster, query, || self.in_any_version(cluster, query).map(shared))
     }
 
-    fn declared(&self, cluster: &str, query: &Query) -> Result<Vec<(Node, Option<Ty>)>, Stop> {
+    fn declared(&self, cluster: &str, query: &Query) -> Result<Found<Option<Ty>>, Stop> {
         if !self.has_read_declared.load(Relaxed) {
             self.has_read_declared.store(true, Relaxed);
         }
@@ -123,6 +137,7 @@ impl Host for PackHost {
         {
             return Err(slip.into());
         }
-        self.declared.find(cluster, query).ok_or(Stop::Quiet)
+        let find = || self.declared.find(cluster, query);
+        if query.name.is_some() { find() } else { self.declared_answers.to(cluster, query, find) }.ok_or(Stop::Quiet)
     }
 }

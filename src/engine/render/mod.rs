@@ -37,6 +37,7 @@ pub use expand::{Expansion, expand, finished_runs};
 pub use inner::{THROUGH_ANNOTATION, through_of};
 pub use prepare::{Prepared, Resource, prepare};
 pub use prospect::{Prospect, Prospects};
+pub use recall::Seen;
 pub use removal::{HeldFrom, NoOutput, PreviousOutput, Removal};
 pub use waiting::{EACH, belongs_to};
 

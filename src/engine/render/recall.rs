@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 use super::host::PackHost;
 use crate::data::node::Node;
 use crate::engine::snapshot::last_known::{Extent, fill};
-use crate::engine::snapshot::{Kept, Mask, Query};
+use crate::engine::snapshot::{Found, Item, Kept, Mask, Query};
 use crate::engine::template::{Host, Stop};
 use crate::kubernetes::object::{ObjectId, group_of};
 use crate::kubernetes::schema::Ty;
@@ -16,10 +16,16 @@ use crate::kubernetes::schema::Ty;
 /// Observed objects, by cluster and identity.
 pub type Facts = BTreeMap<(SmolStr, ObjectId), Node>;
 
+/// A lookup that found objects of a kind with last known fields, and those objects as the template saw them.
+pub struct Seen {
+    pub cluster: SmolStr,
+    pub query: Query,
+    pub found: Found<Kept>,
+}
+
 #[derive(Default)]
 pub struct Answered {
-    /// The objects of the kinds that have last known fields, as the template saw them.
-    pub facts: Facts,
+    pub facts: Vec<Seen>,
     /// What was filled in, such as "`spec.clusterIP` of Service retail/shop".
     pub filled: BTreeSet<String>,
     /// Whether a missing object or list item came back with fields that are not last known.
@@ -44,20 +50,19 @@ impl Recall {
 }
 
 impl Host for Recall {
-    fn observed(&self, cluster: &str, query: &Query) -> Option<Vec<(Node, Kept)>> {
-        let today = self.host.observed(cluster, query)?;
+    fn observed(&self, cluster: &str, query: &Query) -> Option<Found<Kept>> {
+        let mut found = self.host.observed(cluster, query)?;
         let observes = self.host.pack.observed_kind(&query.api_version, &query.kind);
         let Some(fields) = observes.map(|kind| &kind.last_known).filter(|fields| !fields.is_empty()) else {
-            return Some(today);
+            return Some(found);
         };
-        let mut found: BTreeMap<ObjectId, (Node, Kept)> =
-            today.into_iter().map(|it| (ObjectId::of(&it.0), it)).collect();
         let mut answered = self.answered.lock().unwrap_or_else(PoisonError::into_inner);
         for ((own, id), old) in &self.stored {
             if own != cluster || id.kind != query.kind || id.group != group_of(&query.api_version) {
                 continue;
             }
-            let (today, kept) = found.get(id).cloned().unwrap_or_default();
+            let (today, kept) =
+                found.named((&id.namespace, &id.name)).map(|it| (it.node(), it.extra.clone())).unwrap_or_default();
             let filled = fill(&today, old, fields, self.extent);
             if filled != today && query.matches(&filled) {
                 answered.has_more |= filled != fill(&today, old, fields, Extent::LastKnown);
@@ -66,11 +71,13 @@ impl Host for Recall {
                     field.add(path) && fill(&today, old, &field, self.extent) != today
                 });
                 answered.filled.extend(lapsed.map(|path| format!("`{path}` of {id}")));
-                found.insert(id.clone(), (filled, kept));
+                found.put(Item::new(filled, kept));
             }
         }
-        answered.facts.extend(found.iter().map(|(id, (node, _))| ((cluster.into(), id.clone()), node.clone())));
-        Some(found.into_values().collect())
+        if found.count() > 0 {
+            answered.facts.push(Seen { cluster: cluster.into(), query: query.clone(), found: found.clone() });
+        }
+        Some(found)
     }
 
     fn type_of(&self, api_version: &str, kind: &str) -> Option<Ty> {
@@ -85,7 +92,7 @@ impl Host for Recall {
         self.host.readable(api_version, kind)
     }
 
-    fn declared(&self, cluster: &str, query: &Query) -> Result<Vec<(Node, Option<Ty>)>, Stop> {
+    fn declared(&self, cluster: &str, query: &Query) -> Result<Found<Option<Ty>>, Stop> {
         self.host.declared(cluster, query)
     }
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::{ClusterState, Item, Kept, LastKnown, Mask, ObjectIndex, Observed, Query};
+use super::large_dump::Unread;
+use super::{Body, ClusterState, Item, Kept, LastKnown, Mask, ObjectIndex, Observed, Query, object_index};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::node::Node;
 use crate::engine::formats;
@@ -19,6 +20,8 @@ pub struct SnapshotFile {
     /// The cluster in `CLUSTER=PATH`.
     pub cluster: Option<SmolStr>,
     pub documents: Vec<Node>,
+    /// The objects of a large dump. They are not in its `documents`.
+    pub unread: Arc<Unread>,
 }
 
 pub fn is_snapshot(document: &Node) -> bool {
@@ -26,6 +29,10 @@ pub fn is_snapshot(document: &Node) -> bool {
 }
 
 impl SnapshotFile {
+    pub fn new(cluster: Option<SmolStr>, documents: Vec<Node>) -> SnapshotFile {
+        SnapshotFile { cluster, documents, unread: Arc::default() }
+    }
+
     /// The cluster that the file describes: the one it is given to, or else the one it names, or else the default.
     pub fn cluster_or(&self, default: &str) -> SmolStr {
         let named = || self.documents.iter().find(|document| is_snapshot(document))?["cluster"].scalar_text();
@@ -46,6 +53,7 @@ impl Observed {
                     None => loader.dump(document),
                 }
             }
+            loader.large_dump(&file.unread);
         }
         let clusters = loaders.into_iter().map(|(cluster, loader)| (cluster, loader.finish(&mut errors))).collect();
         if errors.is_empty() { Ok(Observed { clusters }) } else { Err(errors) }
@@ -59,16 +67,19 @@ struct Loader {
     errors: Diagnostics,
 }
 
-fn kind_key(object: &Node) -> (SmolStr, SmolStr) {
+pub(super) fn kind_key(object: &Node) -> (SmolStr, SmolStr) {
     (object["apiVersion"].text().into(), object["kind"].text().into())
 }
 
+/// Whether `object` has a type and a name.
+pub(super) fn is_object(object: &Node) -> bool {
+    [&object["apiVersion"], &object["kind"], &object["metadata"]["name"]].iter().all(|node| !node.text().is_empty())
+}
+
 impl Loader {
-    /// Whether `object` has a type and a name; an error if not.
+    /// As [`is_object`], with an error if it is not.
     fn is_object(&mut self, object: &Node) -> bool {
-        let is_object = [&object["apiVersion"], &object["kind"], &object["metadata"]["name"]]
-            .iter()
-            .all(|node| !node.text().is_empty());
+        let is_object = is_object(object);
         if !is_object {
             let error = Diagnostic::error(
                 "this is not a Kubernetes object: it needs `apiVersion`, `kind` and `metadata.name`, each a string",
@@ -107,9 +118,18 @@ impl Loader {
                 self.state.kinds.entry(key).or_default().covers.add(&Query::default());
             }
             if object::source_of(&object).is_some() {
-                self.state.dumped.push(object.clone());
+                self.state.dumped.push(Body::Tree(object.clone()));
             }
             self.add(object, None);
+        }
+    }
+
+    fn large_dump(&mut self, unread: &Unread) {
+        for (key, items) in unread {
+            self.state.kinds.entry(key.clone()).or_default().covers.add(&Query::default());
+            self.state.dumped.extend(items.iter().filter(|item| item.extra).map(|item| item.body.clone()));
+            let own = items.iter().map(|item| Item { body: item.body.clone().without_secrets(), ..item.with(None) });
+            self.items.entry(key.clone()).or_default().extend(own);
         }
     }
 
@@ -177,12 +197,12 @@ impl Loader {
 
     fn finish(mut self, errors: &mut Diagnostics) -> ClusterState {
         for (key, mut items) in self.items {
-            items.sort_by(|a, b| a.key().cmp(&b.key()));
+            object_index::sort(&mut items);
             items.dedup_by(|again, first| {
                 let is_same_object = again.key() == first.key();
                 if is_same_object && !unite(first, again) {
-                    let error = Diagnostic::error(format!("two snapshots disagree on {}", ObjectId::of(&first.node)));
-                    let error = error.at(again.node.origin).labelled(first.node.origin, "the other");
+                    let error = Diagnostic::error(format!("two snapshots disagree on {}", ObjectId::of(&first.node())));
+                    let error = error.at(again.node().origin).labelled(first.node().origin, "the other");
                     self.errors.push(error.hint("keep the newer one, or give each file its cluster as CLUSTER=PATH"));
                 }
                 is_same_object
@@ -196,16 +216,19 @@ impl Loader {
 
 /// Makes `first` say all that the two say of one object. False if they differ where both speak.
 fn unite(first: &mut Item<Kept>, again: &Item<Kept>) -> bool {
-    let common = |item: &Item<Kept>| {
+    let (ours, theirs) = (first.node(), again.node());
+    let common = |node: &Node| {
         let mut node =
-            [&first.extra, &again.extra].into_iter().flatten().fold(item.node.clone(), |node, mask| mask.trim(&node));
+            [&first.extra, &again.extra].into_iter().flatten().fold(node.clone(), |node, mask| mask.trim(&node));
         for volatile in ["resourceVersion", "managedFields"] {
             node.remove_at(&["metadata", volatile]);
         }
         node
     };
-    let agree = common(first) == common(again);
-    first.node = union(&first.node, &again.node);
+    let agree = common(&ours) == common(&theirs);
+    if ours != theirs {
+        first.body = Body::Tree(union(&ours, &theirs));
+    }
     first.extra = first.extra.as_ref().zip(again.extra.as_ref()).map(|(ours, theirs)| {
         let mut both = (**ours).clone();
         both.extend(theirs);

@@ -3,7 +3,10 @@
 //! The order of files and items never affects an answer, so two exports of one cluster render alike.
 
 pub mod applied;
+mod body;
+mod found;
 mod inventory;
+pub mod large_dump;
 pub mod last_known;
 mod load;
 mod mask;
@@ -17,6 +20,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
+pub use body::Body;
+pub use found::{Answers, Found, Hit};
 pub use inventory::Inventory;
 pub use last_known::{LastKnown, RunId};
 pub use load::{SnapshotFile, is_snapshot};
@@ -51,7 +56,7 @@ pub struct ClusterState {
     /// The earlier manifests of resources that wait.
     pub held: Vec<Node>,
     /// The objects in raw dumps that opless rendered.
-    pub dumped: Vec<Node>,
+    pub dumped: Vec<Body>,
 }
 
 #[derive(Default)]
@@ -67,7 +72,8 @@ impl ClusterState {
     pub fn get(&self, id: &ObjectId) -> Option<&Item<Kept>> {
         let query = Query { namespace: Some(id.namespace.clone()), name: Some(id.name.clone()), ..Query::default() };
         let kinds = self.kinds.iter().filter(|((version, kind), _)| *kind == id.kind && group_of(version) == id.group);
-        kinds.flat_map(|(_, kind)| kind.index.find(&query)).min_by_key(|item| item.node["apiVersion"].text())
+        let found = kinds.filter_map(|((version, _), kind)| Some((version, *kind.index.find(&query).first()?)));
+        found.min_by_key(|(version, _)| *version).map(|(_, item)| item)
     }
 }
 

@@ -5,27 +5,66 @@ use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::Query;
 use super::mask::keys_of;
 use super::query::values_at;
+use super::{Body, Query};
 use crate::data::node::Node;
 
 #[derive(Clone)]
 pub struct Item<T> {
     pub namespace: SmolStr,
     pub name: SmolStr,
-    pub node: Node,
+    pub body: Body,
     pub extra: T,
 }
 
 impl<T> Item<T> {
     pub fn new(node: Node, extra: T) -> Item<T> {
         let text = |key: &str| node["metadata"][key].scalar_text().unwrap_or_default();
-        Item { namespace: text("namespace"), name: text("name"), node, extra }
+        Item { namespace: text("namespace"), name: text("name"), body: Body::Tree(node), extra }
+    }
+
+    pub fn node(&self) -> Node {
+        self.body.node()
+    }
+
+    /// The same object with another `extra`.
+    pub fn with<U>(&self, extra: U) -> Item<U> {
+        Item { namespace: self.namespace.clone(), name: self.name.clone(), body: self.body.clone(), extra }
+    }
+
+    fn matches(&self, query: &Query) -> bool {
+        let is = |wanted: &Option<SmolStr>, own: &SmolStr| wanted.as_ref().is_none_or(|wanted| wanted == own);
+        match &self.body {
+            Body::Tree(node) => query.matches(node),
+            Body::Text { .. } => {
+                is(&query.namespace, &self.namespace)
+                    && is(&query.name, &self.name)
+                    && ((query.labels.is_empty() && query.fields.is_empty()) || query.matches(&self.node()))
+            }
+        }
     }
 
     pub fn key(&self) -> (&str, &str) {
         (&self.namespace, &self.name)
+    }
+}
+
+/// By namespace and name; namesakes keep their order. It takes no room for a copy of the items, which may be millions.
+pub(super) fn sort<T>(items: &mut [Item<T>]) {
+    if items.is_sorted_by_key(Item::key) {
+        return;
+    }
+    let mut order: Vec<usize> = (0..items.len()).collect();
+    order.sort_by_key(|position| items[*position].key());
+    for first in 0..items.len() {
+        let mut place = first;
+        while order[place] != first && order[place] != place {
+            let from = std::mem::replace(&mut order[place], place);
+            items.swap(place, from);
+            place = from;
+        }
+        order[place] = place;
     }
 }
 
@@ -46,13 +85,17 @@ impl<T> Default for ObjectIndex<T> {
 impl<T> ObjectIndex<T> {
     /// Items with one namespace and name keep their order.
     pub fn new(mut items: Vec<Item<T>>) -> ObjectIndex<T> {
-        items.sort_by(|a, b| a.key().cmp(&b.key()));
+        sort(&mut items);
         ObjectIndex { items, indexes: RwLock::default() }
+    }
+
+    pub fn items(&self) -> &[Item<T>] {
+        &self.items
     }
 
     /// The matches, sorted by namespace and name.
     pub fn find(&self, query: &Query) -> Vec<&Item<T>> {
-        let matches = |item: &&Item<T>| query.matches(&item.node);
+        let matches = |item: &&Item<T>| item.matches(query);
         let mut range = 0..self.items.len();
         if let Some(namespace) = query.namespace.as_deref() {
             let compare = |item: &Item<T>| {
@@ -96,7 +139,8 @@ impl<T> ObjectIndex<T> {
         slot.get_or_init(|| {
             let mut index = Index::default();
             for (position, item) in (0..).zip(&self.items) {
-                for value in values_at(&item.node, &keys) {
+                let is_name = keys == ["metadata", "name"];
+                for value in if is_name { vec![item.name.clone()] } else { values_at(&item.node(), &keys) } {
                     let positions = index.entry(value).or_default();
                     positions.extend(Some(position).filter(|_| positions.last() != Some(&position)));
                 }

@@ -32,6 +32,10 @@ pub fn yaml_text(snapshot: &Node) -> String {
     if holds { text + END + "\n" } else { text }
 }
 
+pub fn is_from_observe(text: &str) -> bool {
+    text.starts_with(HEADER)
+}
+
 /// Whether `observe` wrote `text`, which reads as `documents`, and its end is missing.
 pub fn is_cut_short(text: &str, documents: &[Node]) -> bool {
     let Some(rest) = text.strip_prefix(HEADER) else { return false };

@@ -1,6 +1,8 @@
 //! `observed` and `declared`: from a template's arguments to a query, and from its answer to values.
 
-use minijinja::value::{Kwargs, ValueKind, from_args};
+use std::sync::Arc;
+
+use minijinja::value::{Enumerator, Kwargs, Object, ObjectRepr, ValueKind, from_args};
 use minijinja::{Error, State, Value};
 use smol_str::SmolStr;
 
@@ -9,7 +11,7 @@ use super::stop::{refuse, refuse_with};
 use super::value::{self, Guard};
 use super::{Lookup, Scope, Stop};
 use crate::data::diagnostic::{Diagnostic, quote};
-use crate::engine::snapshot::Query;
+use crate::engine::snapshot::{Found, Hit, Query};
 
 /// What a call asks. An argument that is given but unset is an error: leaving it out would ask a wider question.
 fn lookup(scope: &Scope, method: &str, args: &[Value]) -> Result<Lookup, Error> {
@@ -61,9 +63,41 @@ fn pairs(map: &Value, name: &str) -> Result<Vec<(SmolStr, SmolStr)>, Error> {
     Ok(pairs)
 }
 
-fn one_or_all(method: &str, state: &State, mut found: impl ExactSizeIterator<Item = Value>) -> Result<Value, Error> {
-    state.consume_fuel(20 + 5 * found.len() as u64)?;
-    Ok(if method == "get" { found.next().unwrap_or_default() } else { found.collect() })
+/// The objects that a `list` found. Each becomes a value only when the template reads it.
+struct Listed<T, W>(Found<T>, W);
+
+impl<T, W> std::fmt::Debug for Listed<T, W> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a list")
+    }
+}
+
+impl<T: Send + Sync, W: Fn(&Hit<T>) -> Value + Send + Sync> Object for Listed<T, W> {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Seq
+    }
+
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        self.0.get(key.as_usize()?).map(&self.1)
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Seq(self.0.count())
+    }
+}
+
+fn one_or_all<T: Send + Sync + 'static>(
+    method: &str,
+    state: &State,
+    found: Found<T>,
+    wrap: impl Fn(&Hit<T>) -> Value + Send + Sync + 'static,
+) -> Result<Value, Error> {
+    state.consume_fuel(20 + 5 * found.count() as u64)?;
+    Ok(if method == "get" {
+        found.get(0).map(wrap).unwrap_or_default()
+    } else {
+        Value::from_object(Listed(found, wrap))
+    })
 }
 
 pub fn not_observed(api_version: &str, kind: &str) -> Diagnostic {
@@ -86,12 +120,9 @@ pub fn observed(scope: &Scope, state: &State, method: &str, args: &[Value]) -> R
     }
     match scope.host.observed(cluster, query) {
         answer if method == "covers" => Ok(Value::from(answer.is_some())),
-        Some(found) => {
-            let wrapped = found
-                .into_iter()
-                .map(|(node, kept)| value::wrap(&readable.trim(&node), Guard::Observed(readable.clone(), kept)));
-            one_or_all(method, state, wrapped)
-        }
+        Some(found) => one_or_all(method, state, found, move |hit| {
+            value::wrap(hit.trimmed(&readable), Guard::Observed(readable.clone(), hit.item.extra.clone()))
+        }),
         None => {
             let list = if query.name.is_some() { "" } else { "the list of " };
             Err(Stop::wait(format!("{list}{query} is not observed in cluster {cluster}")).into())
@@ -102,9 +133,7 @@ pub fn observed(scope: &Scope, state: &State, method: &str, args: &[Value]) -> R
 pub fn declared(scope: &Scope, state: &State, method: &str, args: &[Value]) -> Result<Value, Error> {
     let Lookup { cluster, query, .. } = lookup(scope, method, args)?;
     let found = scope.host.declared(&cluster, &query)?;
-    one_or_all(
-        method,
-        state,
-        found.into_iter().map(|(node, ty)| value::wrap(&node, ty.map_or(Guard::Free, Guard::Schema))),
-    )
+    one_or_all(method, state, found, |hit| {
+        value::wrap(&hit.item.node(), hit.item.extra.clone().map_or(Guard::Free, Guard::Schema))
+    })
 }

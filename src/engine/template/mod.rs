@@ -43,8 +43,7 @@ pub use scope::{Globals, Run, Scope, Traces};
 pub use stop::Stop;
 pub use tracing::Links;
 
-use crate::data::node::Node;
-use crate::engine::snapshot::{Kept, Mask, Query};
+use crate::engine::snapshot::{Found, Kept, Mask, Query};
 use crate::kubernetes::schema::Ty;
 
 /// All that a template can learn beyond its own resource.
@@ -59,10 +58,10 @@ pub trait Host: Send + Sync {
     fn readable(&self, api_version: &str, kind: &str) -> Option<Arc<Mask>>;
 
     /// The observed objects that match; `None` if the snapshots cannot say.
-    fn observed(&self, cluster: &str, query: &Query) -> Option<Vec<(Node, Kept)>>;
+    fn observed(&self, cluster: &str, query: &Query) -> Option<Found<Kept>>;
 
     /// The project's own objects that match, with their types.
-    fn declared(&self, cluster: &str, query: &Query) -> Result<Vec<(Node, Option<Ty>)>, Stop>;
+    fn declared(&self, cluster: &str, query: &Query) -> Result<Found<Option<Ty>>, Stop>;
 }
 
 /// A question that a template asked of a snapshot.

@@ -6,7 +6,7 @@ use super::{Engine, Globals, Host, Scope, Stop, TemplateFile};
 use crate::data::diagnostic;
 use crate::data::node::Node;
 use crate::data::source::{Role, Sources};
-use crate::engine::snapshot::{Kept, Mask, Query};
+use crate::engine::snapshot::{Found, Kept, Mask, Query};
 use crate::kubernetes::schema::{Schema, Ty, table};
 
 /// Knows Kubernetes' types, and nothing else.
@@ -25,12 +25,12 @@ impl Host for Bare {
         None
     }
 
-    fn observed(&self, _: &str, _: &Query) -> Option<Vec<(Node, Kept)>> {
+    fn observed(&self, _: &str, _: &Query) -> Option<Found<Kept>> {
         None
     }
 
-    fn declared(&self, _: &str, _: &Query) -> Result<Vec<(Node, Option<Ty>)>, Stop> {
-        Ok(Vec::new())
+    fn declared(&self, _: &str, _: &Query) -> Result<Found<Option<Ty>>, Stop> {
+        Ok(Found::from_iter([]))
     }
 }
 

@@ -12,6 +12,7 @@ mod policies;
 mod resources;
 mod schemas;
 mod settings;
+mod snapshots;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -22,6 +23,7 @@ pub use lone_pack::{Used, settings as settings_of_pack};
 pub use packs::{gather as gather_packs, local as local_packs};
 pub use parts::settings_in;
 pub use settings::{Overrides, read_document, read_settings, settings};
+pub use snapshots::{read_snapshots, read_whole_snapshot};
 
 use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
 use crate::data::node::Node;
@@ -31,7 +33,7 @@ use crate::engine::pack::Pack;
 use crate::engine::project::fleet::{for_templates, only_name};
 use crate::engine::project::settings::{Named, SnapshotPath};
 use crate::engine::project::{Project, Settings};
-use crate::engine::snapshot::{Observed, SnapshotFile, text};
+use crate::engine::snapshot::Observed;
 use crate::io::files::Files;
 pub use crate::io::files::project_file;
 use crate::io::walk;
@@ -122,7 +124,7 @@ fn judges(project: &Project, files: &Files, remarks: &mut Diagnostics) -> (Arc<R
 fn observed_in(settings: &Settings, with_others: bool, files: &Files) -> Result<Observed, Diagnostics> {
     let is_selected = |path: &SnapshotPath| path.cluster.as_ref().is_none_or(|cluster| settings.is_selected(cluster));
     let (own, others): (Vec<_>, Vec<_>) = settings.observed.iter().cloned().partition(is_selected);
-    let mut snapshots = read_some_snapshots(&own, settings.takes_short_snapshots, files)?;
+    let mut snapshots = snapshots::read(&own, settings.takes_short_snapshots, files)?;
     let read = |path| {
         read_snapshots(std::slice::from_ref(path), files).ok().filter(|it| Observed::new(it, &settings.cluster).is_ok())
     };
@@ -160,36 +162,4 @@ fn read_each(paths: &[PathBuf], named: &Named, role: Role, files: &Files) -> Res
         Ok((source.clone(), yaml::read(&source.text, source.start)?))
     };
     paths.par_iter().map(read).collect::<Vec<_>>().into_iter().collect()
-}
-
-/// A file that is missing or empty is an error: read as "no facts", it would hide a failed export.
-pub fn read_snapshots(paths: &[SnapshotPath], files: &Files) -> Result<Vec<SnapshotFile>, Diagnostics> {
-    read_some_snapshots(paths, false, files)
-}
-
-fn read_some_snapshots(
-    paths: &[SnapshotPath],
-    may_be_short: bool,
-    files: &Files,
-) -> Result<Vec<SnapshotFile>, Diagnostics> {
-    const HINT: &str = "`opless observe` writes a snapshot; so does `kubectl get KIND,KIND -A -o yaml`";
-    let (mut snapshots, mut errors) = (Vec::new(), Vec::new());
-    let read: Vec<_> = paths.par_iter().map(|path| read_all(&path.file, Role::Snapshot, files)).collect();
-    for (path, result) in paths.iter().zip(read) {
-        let result = result
-            .map_err(|error| errors.push(if files.real(&path.file.path).is_ok() { error } else { error.hint(HINT) }));
-        for (source, documents) in result.unwrap_or_default() {
-            let name = &source.name;
-            if documents.is_empty() {
-                errors.push(Diagnostic::error(format!("the snapshot {name} is empty")).at(path.file.origin).hint(HINT));
-            } else if !may_be_short && text::is_cut_short(&source.text, &documents) {
-                let error =
-                    Diagnostic::error(format!("the snapshot {name} is cut short, so it cannot say what exists"));
-                let hint = "restore it from git; if you shortened it yourself, delete its first line";
-                errors.push(error.at(source.start.at(source.text.trim_end().len())).hint(hint));
-            }
-            snapshots.push(SnapshotFile { cluster: path.cluster.clone(), documents });
-        }
-    }
-    if errors.is_empty() { Ok(snapshots) } else { Err(errors) }
 }

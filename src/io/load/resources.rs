@@ -13,6 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::finder::{Excluded, File, Finder};
 use super::{gaps, included, non_resources};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
+use crate::data::memory::Forecast;
 use crate::data::node::Node;
 use crate::data::source::Role;
 use crate::data::yaml;
@@ -59,9 +60,12 @@ pub fn load(settings: &Settings, indexes: &BTreeSet<usize>, files: &Files) -> Ve
     let reach = LazyLock::new(|| included::reach(folders.map(PathBuf::as_path), files));
     let real: FxHashSet<PathBuf> = found.iter().map(|(file, _)| file.real.clone()).collect();
     let above = LazyLock::new(|| real.iter().flat_map(|file| file.ancestors()).collect::<FxHashSet<&Path>>());
+    let forecast = Forecast::default();
     let is_seen = |path: &Path| above.contains(path);
-    let read =
-        |(file, parts): &(&File, Vec<usize>)| Read { parts: parts.clone(), ..read(file, files, &is_seen, &|| &reach) };
+    let read = |(file, parts): &(&File, Vec<usize>)| Read {
+        parts: parts.clone(),
+        ..read(file, files, &forecast, &is_seen, &|| &reach)
+    };
     let mut reads: Vec<Read> = found.par_iter().map(read).collect();
 
     let uses: FxHashSet<(PathBuf, usize)> = reads
@@ -100,7 +104,13 @@ pub fn load(settings: &Settings, indexes: &BTreeSet<usize>, files: &Files) -> Ve
 }
 
 /// `seen` takes the real paths of the files that are read and of their folders. `reach` gives the folders that `!file` may read in.
-fn read<'a>(file: &File, files: &Files, seen: &dyn Fn(&Path) -> bool, reach: &dyn Fn() -> &'a Vec<PathBuf>) -> Read {
+fn read<'a>(
+    file: &File,
+    files: &Files,
+    forecast: &Forecast,
+    seen: &dyn Fn(&Path) -> bool,
+    reach: &dyn Fn() -> &'a Vec<PathBuf>,
+) -> Read {
     let (path, failed) = (&file.named.path, |error: Diagnostic| Read { remarks: error.into(), ..Read::default() });
     let source = match files.source(path, Role::Resource, file.named.origin) {
         Ok(source) if is_ours(source.text.as_bytes()) => {
@@ -114,6 +124,9 @@ fn read<'a>(file: &File, files: &Files, seen: &dyn Fn(&Path) -> bool, reach: &dy
         Ok(source) => source,
         Err(error) => return failed(error),
     };
+    if let Err(shortage) = forecast.add_parsed(&source.text) {
+        return failed(shortage.error("read the resources", "split the project"));
+    }
     let uses = RefCell::new(Vec::new());
     let include = |name: &str| {
         let (real, text) = included::read(name, path, reach(), files)?;
@@ -126,6 +139,10 @@ fn read<'a>(file: &File, files: &Files, seen: &dyn Fn(&Path) -> bool, reach: &dy
         Err(_) if !file.is_explicit && !non_resources::may_hold_objects(&source.text) => Vec::new(),
         Err(error) => return failed(error),
     };
+    let may_have_aliases = source.text.contains('&') && source.text.contains('*');
+    if may_have_aliases && let Err(shortage) = documents.iter().try_for_each(|it| forecast.add_written(it)) {
+        return failed(shortage.error("write out the aliases in the resources", "use fewer aliases"));
+    }
     let is_blank = documents.iter().all(|document| document.is_empty() || document.get("items").is_some());
     let is_called = |stem: &str| path.file_stem().is_some_and(|own| own.eq_ignore_ascii_case(stem));
     let (mut objects, mut diagnostics) = (Vec::new(), Vec::new());

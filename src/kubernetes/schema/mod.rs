@@ -129,7 +129,12 @@ pub struct Schema {
 
 impl Schema {
     pub fn property(&self, name: &str) -> Option<&Ty> {
-        // A scan rejects most names by their length alone, which beats a search that must compare their bytes.
+        if self.properties.len() > 64
+            && let Ok(at) = self.properties.binary_search_by(|(known, _)| known.as_str().cmp(name))
+        {
+            return Some(&self.properties[at].1);
+        }
+        // Among a few, a scan rejects most names by their length alone, which beats a search that must compare their bytes.
         self.properties.iter().find(|(known, _)| known.as_str() == name).map(|(_, ty)| ty)
     }
 

@@ -3,6 +3,7 @@
 mod faults;
 mod forms;
 mod limits;
+mod memory;
 mod neighbours;
 mod promises;
 mod sample;

@@ -94,7 +94,7 @@ impl Reader<'_> {
     }
 
     fn origin(&self) -> Origin {
-        self.start.at(self.at)
+        self.start.after(self.at)
     }
 
     /// From the start of a line, moves to the next content.
@@ -213,7 +213,7 @@ impl Reader<'_> {
 
     /// The value on the lines below a key or a dash in column `parent`. A key's list need not be indented.
     fn below(&mut self, parent: isize, is_key: bool) -> Option<Node> {
-        let origin = self.start.at(self.at - 1);
+        let origin = self.start.after(self.at - 1);
         self.end_line()?;
         if self.column > parent || (is_key && self.column == parent && self.is_dash()) {
             self.block(parent)

@@ -11,7 +11,7 @@ use smol_str::SmolStr;
 
 use super::host::PackHost;
 use super::output_budget::OutputBudget;
-use super::recall::Facts;
+use super::recall::Seen;
 use super::{Manifest, Options, Prepared, Resource, Wait};
 use crate::data::diagnostic::Diagnostics;
 use crate::data::limits;
@@ -53,7 +53,7 @@ pub(super) struct Raw {
 /// A run that finished, with the facts that it rendered from.
 pub struct FinishedRun {
     pub run: RunId,
-    pub facts: Facts,
+    pub facts: Vec<Seen>,
     pub manifests: Vec<(SmolStr, ObjectId)>,
 }
 

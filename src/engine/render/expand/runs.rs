@@ -10,7 +10,7 @@ use crate::data::diagnostic::{Diagnostic, has_errors};
 use crate::data::limits;
 use crate::data::node::Node;
 use crate::engine::render::finish::{Placement, Stamp};
-use crate::engine::render::recall::Facts;
+use crate::engine::render::recall::{Facts, Seen};
 use crate::engine::render::waiting::{EACH, Waiting, item_names};
 use crate::engine::render::{Wait, blame};
 use crate::engine::snapshot::last_known::Extent;
@@ -124,12 +124,12 @@ impl Expander<'_> {
         run: Option<&Run>,
         item: &dyn Fn() -> SmolStr,
         work: &dyn Fn(&Arc<Scope>) -> Result<T, Stop>,
-    ) -> Result<Option<(T, Facts)>, Broken> {
+    ) -> Result<Option<(T, Vec<Seen>)>, Broken> {
         let (result, facts) = if self.is_traced {
             let (result, answered, _) = waiting.recalling(Facts::new(), Extent::Whole, work);
             (result, answered.facts)
         } else {
-            (work(&waiting.scope), Facts::new())
+            (work(&waiting.scope), Vec::new())
         };
         let is_broken = matches!(result, Err(Stop::Broken(_)));
         match result {
@@ -158,7 +158,7 @@ impl Expander<'_> {
         waiting: &Waiting,
         file: usize,
         item: &dyn Fn() -> SmolStr,
-        facts: Facts,
+        facts: Vec<Seen>,
         start: usize,
     ) {
         if self.is_traced && !facts.is_empty() {

@@ -10,7 +10,7 @@ use crate::data::yaml;
 use crate::engine::project::Project;
 use crate::engine::render::Manifest;
 use crate::engine::render::inner::through_of;
-use crate::engine::snapshot::{ClusterState, applied};
+use crate::engine::snapshot::{Body, ClusterState, applied};
 use crate::kubernetes::object::{self, ObjectId};
 
 /// The output of an earlier render.
@@ -142,7 +142,8 @@ pub fn in_snapshots(
         let through = state.inventory.as_ref().and_then(|inventory| inventory.through.get(id)).cloned();
         found.entry(id.clone()).or_insert_with(|| PreviousManifest { source, through, ..PreviousManifest::default() });
     }
-    for live in state.dumped.iter().filter(|live| applied::is_manifest(live)) {
+    for live in state.dumped.iter().map(Body::node).filter(applied::is_manifest) {
+        let live = &live;
         let (id, source) = (ObjectId::of(live), object::source_of(live).and_then(ObjectId::parse));
         if is_wanted(&id) && (found.contains_key(&id) || source.is_some_and(|source| is_declared(&source))) {
             found.entry(id).or_default().complete(PreviousManifest::of_live(live));

@@ -198,10 +198,10 @@ impl Step<'_> {
         for wait in waits() {
             for ((cluster, id), prospect) in wait.prospects.iter().filter_map(|it| Some((it.exact()?, it))) {
                 let live = project.observed.clusters.get(&cluster).and_then(|state| state.get(&id));
-                let live = live.filter(|live| live.extra.is_none() && self.is_selected(&cluster));
+                let live = live.filter(|live| live.extra.is_none() && self.is_selected(&cluster)).map(|it| it.node());
                 let makers = || std::iter::once(&self.prepared.resources[wait.resource].id).chain(&prospect.through);
-                if let Some(live) = live.filter(|live| makers().any(|maker| is_predecessor(&live.node, maker))) {
-                    existing.entry((cluster, id)).or_default().complete(PreviousManifest::of_live(&live.node));
+                if let Some(live) = live.filter(|live| makers().any(|maker| is_predecessor(live, maker))) {
+                    existing.entry((cluster, id)).or_default().complete(PreviousManifest::of_live(&live));
                 }
             }
         }

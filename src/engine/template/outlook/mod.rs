@@ -15,7 +15,7 @@ use smol_str::SmolStr;
 use self::partial::{field, is_unknown};
 use super::{Host, Run, Scope, Stop};
 use crate::data::node::Node;
-use crate::engine::snapshot::{Kept, Mask, Query};
+use crate::engine::snapshot::{Found, Kept, Mask, Query};
 use crate::kubernetes::object::CLUSTER_ANNOTATION;
 use crate::kubernetes::schema::Ty;
 
@@ -76,6 +76,7 @@ impl Outlook {
         if outlines.iter().any(|outline| outline.kind.is_none() || outline.cluster.is_none()) {
             let (globals, item) = (&self.0.globals, run.map(Run::item));
             let declared = self.1.1.lock().unwrap_or_else(PoisonError::into_inner);
+            let declared: Vec<Node> = declared.iter().flat_map(Found::shared).map(|hit| hit.item.node()).collect();
             let objects = declared.iter().chain([&globals.resource]).flat_map(Node::entries);
             let bodies = objects.filter(|it| !["kind", "metadata"].contains(&it.key.as_str())).map(|it| &it.node);
             sources::widen(&mut outlines, bodies.chain([&globals.values]).chain(&item));
@@ -104,7 +105,7 @@ fn collect(document: &Node, outlines: &mut Vec<Outline>) {
 }
 
 /// A host that refuses every lookup in a snapshot, and keeps the declared objects that were read.
-struct Blind(Arc<dyn Host>, Mutex<Vec<Node>>);
+struct Blind(Arc<dyn Host>, Mutex<Vec<Found<Option<Ty>>>>);
 
 impl Host for Blind {
     fn type_of(&self, api_version: &str, kind: &str) -> Option<Ty> {
@@ -119,13 +120,13 @@ impl Host for Blind {
         None
     }
 
-    fn observed(&self, _: &str, _: &Query) -> Option<Vec<(Node, Kept)>> {
+    fn observed(&self, _: &str, _: &Query) -> Option<Found<Kept>> {
         None
     }
 
-    fn declared(&self, cluster: &str, query: &Query) -> Result<Vec<(Node, Option<Ty>)>, Stop> {
+    fn declared(&self, cluster: &str, query: &Query) -> Result<Found<Option<Ty>>, Stop> {
         let found = self.0.declared(cluster, query)?;
-        self.1.lock().unwrap_or_else(PoisonError::into_inner).extend(found.iter().map(|(node, _)| node.clone()));
+        self.1.lock().unwrap_or_else(PoisonError::into_inner).push(found.clone());
         Ok(found)
     }
 }

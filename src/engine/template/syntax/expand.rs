@@ -6,6 +6,7 @@ use std::ops::Range;
 use minijinja::Environment;
 use minijinja::machinery::ast::{BinOpKind, Call, CallArg, Expr, SetBlock, Spanned, Stmt};
 use minijinja::machinery::{Span, Token, tokenize};
+use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
 use super::names::Names;
@@ -48,7 +49,7 @@ pub fn expand(env: &Environment, file: &TemplateFile, number: usize, body: &[Stm
     if let Some(call) = signature::declaration(body) {
         out.parameters(file, call, &tokens);
     }
-    let (mut after_text, mut text_until) = (Vec::new(), 0);
+    let (mut after_text, mut text_until) = (FxHashSet::default(), 0);
     walk(Syntax::Body(body), &mut |syntax| {
         match syntax {
             Syntax::Body(body) => after_text.extend(body.array_windows().filter_map(|pair| match pair {
