@@ -109,7 +109,7 @@ impl<'a> Explanation<'a> {
     }
 
     /// Visits each line, with a secret value replaced, and the cause of its value.
-    fn each_line<E>(&self, visit: &mut dyn FnMut(Line, Option<Cause>) -> Result<(), E>) -> Result<(), E> {
+    fn each_line<E>(&self, mut visit: impl FnMut(Line, Option<Cause>) -> Result<(), E>) -> Result<(), E> {
         let (origins, hidden) = (Origins::new(self.project, self.cluster, self.maker()), Node::from(HIDDEN));
         let is_held = self.manifest.is_some_and(|manifest| manifest.held.is_some());
         outline::each_line(self.node, Order::Sorted, &mut |mut line| {
@@ -126,11 +126,11 @@ impl<'a> Explanation<'a> {
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         out.write_all(self.heading().as_bytes())?;
         let mut width = 0;
-        _ = self.each_line(&mut |line, _| {
+        _ = self.each_line(|line, _| {
             width = line.text().lines().next().map_or(0, |first| first.chars().count()).clamp(width, COMMENT_COLUMN);
             if width < COMMENT_COLUMN { Ok(()) } else { Err(()) }
         });
-        self.each_line(&mut |line, cause| {
+        self.each_line(|line, cause| {
             let text = line.text();
             match (text.split_once('\n'), cause) {
                 (Some((first, rest)), Some(cause)) => write!(out, "{first:width$}  # {cause}\n{rest}"),
@@ -214,7 +214,7 @@ struct Fields<'a>(&'a Explanation<'a>);
 impl Serialize for Fields<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut list = serializer.serialize_seq(None)?;
-        self.0.each_line(&mut |line, cause| {
+        self.0.each_line(|line, cause| {
             let Some((leaf, cause)) = line.leaf.zip(cause) else { return Ok(()) };
             let from = cause.from.map(|(origin, at)| json!({"origin": origin, "at": at}));
             let mut field = json!({"path": line.path.to_string(), "value": leaf.to_json(), "origin": cause.origin, "at": cause.at, "from": from});
