@@ -43,20 +43,12 @@ impl Placeholders {
     }
 
     fn text(&self, text: &str) -> String {
-        let (mut filled, mut rest) = (String::new(), text);
-        while let Some((before, (inside, after))) =
-            rest.split_once("${").and_then(|(a, b)| Some((a, b.split_once('}')?)))
-        {
-            filled.push_str(before);
-            match self.lookup(inside).and_then(|node| node.scalar_text()) {
-                // `$${NAME}` is how one writes `${NAME}` itself.
-                _ if before.ends_with('$') => filled.extend(["{", inside, "}"]),
-                Some(value) => filled.push_str(&value),
-                None => filled.extend(["${", inside, "}"]),
-            }
-            rest = after;
-        }
-        filled + rest
+        let (parts, end) = split(text);
+        let fill = |(before, inside): (String, &str)| match self.lookup(inside).and_then(|node| node.scalar_text()) {
+            Some(value) => format!("{before}{value}"),
+            None => format!("{before}${{{inside}}}"),
+        };
+        parts.into_iter().map(fill).chain([end]).collect()
     }
 
     /// The value of `NAME`, or of `NAME:=DEFAULT` and its like.
@@ -76,6 +68,32 @@ impl Placeholders {
             )
         })
     }
+}
+
+/// What is inside each placeholder of `text`, after the fixed text before it; and the fixed text at the end.
+fn split(text: &str) -> (Vec<(String, &str)>, String) {
+    let (mut parts, mut fixed, mut rest) = (Vec::new(), String::new(), text);
+    while let Some((before, (inside, after))) = rest.split_once("${").and_then(|(a, b)| Some((a, b.split_once('}')?))) {
+        fixed.push_str(before);
+        match before.ends_with('$') {
+            // `$${NAME}` is how one writes `${NAME}` itself.
+            true => fixed.extend(["{", inside, "}"]),
+            false => parts.push((std::mem::take(&mut fixed), inside)),
+        }
+        rest = after;
+    }
+    (parts, fixed + rest)
+}
+
+/// Whether some values of the placeholders in `text` make it `found`.
+pub fn can_give(text: &str, found: &Node) -> bool {
+    let (parts, end) = split(text);
+    let Some(found) = found.scalar_text() else {
+        return end.is_empty() && matches!(&parts[..], [(start, _)] if start.is_empty());
+    };
+    let Some(((start, _), middle)) = parts.split_first() else { return found == end };
+    let between = found.strip_prefix(start).and_then(|rest| rest.strip_suffix(&end));
+    between.and_then(|all| middle.iter().try_fold(all, |rest, (fixed, _)| Some(rest.split_once(fixed)?.1))).is_some()
 }
 
 #[cfg(test)]

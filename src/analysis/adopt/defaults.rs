@@ -8,7 +8,7 @@ use crate::kubernetes::schema::Schema;
 
 /// By the name of a field, as JSON.
 #[rustfmt::skip]
-const DEFAULTS: [(&str, &[&str]); 22] = [
+const DEFAULTS: [(&str, &[&str]); 24] = [
     ("0", &["minReadySeconds", "partition"]),
     ("1", &["completions", "failedJobsHistoryLimit", "minReplicas", "parallelism", "successThreshold", "timeoutSeconds"]),
     ("3", &["failureThreshold", "successfulJobsHistoryLimit"]),
@@ -17,6 +17,7 @@ const DEFAULTS: [(&str, &[&str]); 22] = [
     ("30", &["terminationGracePeriodSeconds"]),
     ("420", &["defaultMode"]),
     ("600", &["progressDeadlineSeconds"]),
+    ("3600", &["expirationSeconds"]),
     ("true", &["allocateLoadBalancerNodePorts", "enableServiceLinks"]),
     ("false", &["manualSelector", "suspend"]),
     ("{}", &["metadata", "resources", "securityContext", "strategy"]),
@@ -28,6 +29,7 @@ const DEFAULTS: [(&str, &[&str]); 22] = [
     (r#""File""#, &["terminationMessagePolicy"]),
     (r#""HTTP""#, &["scheme"]),
     (r#""None""#, &["sessionAffinity"]),
+    (r#""PersistentVolumeClaim""#, &["kind"]),
     (r#""Retain""#, &["whenDeleted", "whenScaled"]),
     (r#""TCP""#, &["protocol"]),
     (r#""v1""#, &["apiVersion"]),

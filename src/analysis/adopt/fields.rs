@@ -5,6 +5,8 @@
 
 use std::collections::BTreeSet;
 
+use smol_str::SmolStr;
+
 use super::live::Live;
 use super::script::{Action, MARKER};
 use super::{Class, Findings, defaults, owners, show};
@@ -45,13 +47,34 @@ pub fn came_with_owner(live: &Live, object: &Node, finalizer: &Node) -> bool {
         .any(|entry| entry["fieldsV1"]["f:metadata"]["f:finalizers"].has(&key) && set_an_owner(live, object, entry))
 }
 
-/// Reports the fields that would survive, and gives their paths.
-pub fn find(live: &Live, manifest: &Node, object: &Node, schema: &Schema, findings: &mut Findings) -> Vec<FieldPath> {
+/// What the old managers of an object own.
+pub struct Old {
+    /// The fields that the manifest lacks.
+    pub surviving: Vec<FieldPath>,
+    managers: Vec<SmolStr>,
+    rest: Rest,
+}
+
+impl Old {
+    /// Reports the surviving fields, and has the script make the next sync remove them.
+    pub fn hand_over(self, object: &Node, findings: &mut Findings) {
+        let Old { surviving, managers, rest: Rest { fields, outline } } = self;
+        if !surviving.is_empty() {
+            let names = managers.iter().map(|name| quote(name)).collect::<Vec<_>>().join(" and ");
+            let message = format!("these fields of {names} would survive the sync: {}", show::some_of(&surviving));
+            findings.hazard(Class::Fields, Some(&ObjectId::of(object)), message, None);
+        }
+        findings.step(object, Action::HandOver { managers, fields, outline });
+    }
+}
+
+/// `None` if `object` has no old manager.
+pub fn find(live: &Live, manifest: &Node, object: &Node, schema: &Schema, findings: &mut Findings) -> Option<Old> {
     let (id, manifest) = (ObjectId::of(object), stored::as_stored(manifest));
     if !object["metadata"].has("managedFields") {
         let message = "nothing says who manages its fields, so none can tell which would survive".to_owned();
         findings.hazard(Class::Unread, Some(&id), message, Some("make the dump with `--show-managed-fields`"));
-        return Vec::new();
+        return None;
     }
     let walk = |fields: &Node| {
         let mut walk = Walk::default();
@@ -77,17 +100,12 @@ pub fn find(live: &Live, manifest: &Node, object: &Node, schema: &Schema, findin
         findings.hazard(Class::Serving, Some(&id), message, Some(hint));
     }
     if old.is_empty() {
-        return Vec::new();
+        return None;
     }
 
     let managers: BTreeSet<&str> = old.iter().map(|entry| entry["manager"].text()).collect();
     let mut all = old.iter().fold(Node::default(), |all, entry| union(all, &entry["fieldsV1"]));
     let surviving = walk(&all).0.found;
-    if !surviving.is_empty() {
-        let names = managers.iter().map(|name| quote(name)).collect::<Vec<_>>().join(" and ");
-        let message = format!("these fields of {names} would survive the sync: {}", show::some_of(&surviving));
-        findings.hazard(Class::Fields, Some(&id), message, None);
-    }
     // The script replaces the receiver's record, which must still name what it was to remove.
     for entry in entries(object).filter(|entry| entry["manager"].text() == RECEIVER) {
         all = union(all, &entry["fieldsV1"]);
@@ -97,9 +115,7 @@ pub fn find(live: &Live, manifest: &Node, object: &Node, schema: &Schema, findin
     for path in [&["apiVersion"][..], &["kind"], &["metadata", "name"]] {
         outline.set_at(path, path.iter().fold(object, |node, key| &node[*key]).clone());
     }
-    findings
-        .step(object, Action::HandOver { managers: managers.into_iter().map(Into::into).collect(), fields, outline });
-    surviving
+    Some(Old { surviving, managers: managers.into_iter().map(Into::into).collect(), rest: Rest { fields, outline } })
 }
 
 fn loses_replicas(manifest: &Node, object: &Node, is_handed_over: bool) -> bool {

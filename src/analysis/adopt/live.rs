@@ -37,8 +37,16 @@ const CLUSTER_WIDE: [(&str, &[&str]); 2] = [
     ("rbac.authorization.k8s.io/v1", &["ClusterRole", "ClusterRoleBinding"]),
 ];
 /// What is kept of a neighbour. Of a Secret, a server sends only the first.
-const FIELDS: [&str; 5] =
-    ["metadata", "spec.replicas", "spec.scaleTargetRef", "spec.selector", "spec.template.metadata.labels"];
+const FIELDS: [&str; 6] = [
+    "metadata",
+    "spec.replicas",
+    "spec.scaleTargetRef",
+    "spec.selector",
+    "spec.template.metadata.labels",
+    "status.phase",
+];
+const NAMESPACES: (&str, &str) = ("v1", "Namespace");
+const CRDS: (&str, &str) = ("apiextensions.k8s.io/v1", "CustomResourceDefinition");
 
 pub struct Live<'a> {
     /// Whole, if a manifest has its identity.
@@ -51,6 +59,12 @@ pub struct Live<'a> {
     pub awaited: BTreeMap<ObjectId, &'a str>,
     /// What the manifests refer to.
     pub needs: Vec<Need>,
+    /// The Namespaces and CRDs whose deletion would delete a rendered object.
+    pub holders: BTreeSet<ObjectId>,
+    /// The old owners: the project's resources, and whatever else owns a rendered object.
+    pub old: BTreeSet<ObjectId>,
+    /// The `apiVersion` of each resource, and of each owner of a custom kind.
+    pub versions: BTreeMap<ObjectId, SmolStr>,
     /// The kinds, each in a namespace, that could not be read.
     unknown: BTreeSet<(Kind, SmolStr)>,
     project: &'a Project,
@@ -63,6 +77,8 @@ enum Gap {
     /// A dump cannot hold a kind of which the cluster has none.
     HazardIfRefused,
     Warning,
+    /// The caller says.
+    Open,
 }
 
 struct Reading<'a, 'b, 'c> {
@@ -91,6 +107,9 @@ impl<'a> Live<'a> {
             resources: resources.map(|own| (own.id.clone(), own.node["apiVersion"].text().into())).collect(),
             awaited: awaited.filter(|((own, _), _)| own == cluster).map(|((_, id), reason)| (id, reason)).collect(),
             needs: manifests.iter().flat_map(needs::of).collect(),
+            holders: BTreeSet::new(),
+            old: BTreeSet::new(),
+            versions: BTreeMap::new(),
             unknown: BTreeSet::new(),
             project,
         };
@@ -103,7 +122,10 @@ impl<'a> Live<'a> {
             reading.live.manifests.insert(id, manifest);
         }
         reading.neighbours(rendering)?;
+        let holders = reading.holders()?;
         reading.owners()?;
+        reading.live.old = owners::old(&reading.live);
+        reading.unread_holders(&holders);
         Ok(reading.finish())
     }
 
@@ -132,15 +154,8 @@ impl<'a> Reading<'a, '_, '_> {
     }
 
     fn neighbours(&mut self, rendering: &Rendering) -> Result<(), Diagnostic> {
-        let (live, mut mask) = (&self.live, Mask::identity());
-        FIELDS.iter().for_each(|field| _ = mask.add(field));
-        let keep = Keep::Fields(Arc::new(mask));
-        let request = |(api_version, kind): (&str, &str), scope: Scope| Request {
-            kind: Kind::new(api_version, kind),
-            versions: vec![api_version.into()],
-            scope,
-            keep: keep.clone(),
-        };
+        let (live, keep) = (&self.live, keep(&FIELDS));
+        let request = |kind: (&str, &str), scope: Scope| request(kind, scope, &keep);
         let each = |(version, kinds): &(&'static str, &'static [&'static str])| {
             kinds.iter().map(|kind| (*version, *kind)).collect::<Vec<_>>()
         };
@@ -162,7 +177,13 @@ impl<'a> Reading<'a, '_, '_> {
         let helms = Scope { labels: vec![("app.kubernetes.io/managed-by".into(), "Helm".into())], ..Scope::default() };
         let wide = CLUSTER_WIDE.iter().filter(|_| !releases.is_empty()).flat_map(each);
         let wide = wide.map(|kind| request(kind, helms.clone())).collect();
+        let class = |need: &Need| {
+            let (version, ..) = needs::CLASSES.iter().find(|(_, kind, _)| need.id.kind == *kind)?;
+            Some((need.id.clone(), SmolStr::from(*version)))
+        };
+        let classes = live.needs.iter().filter_map(class).collect();
         self.ask(near, Gap::HazardIfRefused)?;
+        self.named(classes, Gap::Warning)?;
         self.ask(wide, Gap::Warning)?;
 
         let unknown = self.live.needs.iter().filter(|need| !self.live.is_known(&need.id) && !need.is_optional);
@@ -172,10 +193,47 @@ impl<'a> Reading<'a, '_, '_> {
         Ok(())
     }
 
-    /// The resources as the cluster has them, and the owners of what is rendered or used.
+    /// The Namespaces, and the CRDs if a custom kind is rendered. Gives the kinds that it asked for.
+    fn holders(&mut self) -> Result<Vec<Kind>, Diagnostic> {
+        let held = || self.live.manifests.keys().chain(self.live.awaited.keys());
+        let namespaces: BTreeSet<SmolStr> = held().map(|id| id.namespace.clone()).filter(|it| !it.is_empty()).collect();
+        let mut kinds: BTreeSet<Kind> = held().map(Kind::of_id).collect();
+        kinds.retain(|kind| table::kind_in_group(&kind.group, &kind.name).is_none());
+        let keep = keep(&["metadata", "spec.group", "spec.names.kind"]);
+        let wanted = [(!namespaces.is_empty()).then_some(NAMESPACES), (!kinds.is_empty()).then_some(CRDS)];
+        let requests: Vec<_> =
+            wanted.into_iter().flatten().map(|kind| request(kind, Scope::default(), &keep)).collect();
+        let asked = requests.iter().map(|request| request.kind.clone()).collect();
+        self.ask(requests, Gap::Open)?;
+
+        let holds = |(id, object): &(&ObjectId, &Node)| match (object["apiVersion"].text(), id.kind.as_str()) {
+            NAMESPACES => namespaces.contains(&id.name),
+            CRDS => {
+                let spec = &object["spec"];
+                kinds.contains(&Kind { group: spec["group"].text().into(), name: spec["names"]["kind"].text().into() })
+            }
+            _ => false,
+        };
+        self.live.holders = self.live.objects.iter().filter(holds).map(|(id, _)| id.clone()).collect();
+        Ok(asked)
+    }
+
+    /// Only an owner without a namespace can own a holder, so without one nothing needs to be known of their `kinds`.
+    fn unread_holders(&mut self, kinds: &[Kind]) {
+        let live = &self.live;
+        let may_exist = |id: &ObjectId| live.objects.contains_key(id) || self.absent.contains_key(&id.kind);
+        let Some(owner) = live.old.iter().find(|id| id.namespace.is_empty() && may_exist(id)) else { return };
+        for kind in kinds.iter().filter(|kind| live.unknown.contains(&((*kind).clone(), SmolStr::default()))) {
+            let message = format!("it may own a {} that holds rendered objects, and that kind was not read", kind.name);
+            let hint = "add that kind to the dump, or use an account that may list it";
+            self.findings.hazard(Class::Unread, Some(owner), message, Some(hint));
+        }
+    }
+
+    /// The resources as the cluster has them, and the owners of what is rendered, is used or holds those.
     fn owners(&mut self) -> Result<(), Diagnostic> {
         let live = &self.live;
-        let used = live.needs.iter().filter_map(|need| live.objects.get(&need.id));
+        let used = live.needs.iter().map(|need| &need.id).chain(&live.holders).filter_map(|id| live.objects.get(id));
         let mut wanted = live.resources.clone();
         for object in live.taken_over().map(|(_, object)| object).chain(used) {
             for reference in object["metadata"]["ownerReferences"].items() {
@@ -186,8 +244,10 @@ impl<'a> Reading<'a, '_, '_> {
                 }
             }
         }
-        wanted.retain(|id, _| !live.objects.contains_key(id) && !live.manifests.contains_key(id));
-        self.named(wanted, Gap::Warning)
+        let mut unread = wanted.clone();
+        unread.retain(|id, _| !live.objects.contains_key(id) && !live.manifests.contains_key(id));
+        self.live.versions = wanted;
+        self.named(unread, Gap::Warning)
     }
 
     fn ask(&mut self, requests: Vec<Request>, gap: Gap) -> Result<(), Diagnostic> {
@@ -204,6 +264,7 @@ impl<'a> Reading<'a, '_, '_> {
                     }
                     continue;
                 }
+                _ if gap == Gap::Open => {}
                 Ok(_) => *self.absent.entry(request.kind.name.clone()).or_default() |= gap == Gap::Hazard,
                 Err(_) if gap == Gap::Warning => {
                     let warning = Diagnostic::warning(refusal(request, self.findings.cluster));
@@ -237,6 +298,17 @@ impl<'a> Reading<'a, '_, '_> {
         }
         self.live
     }
+}
+
+/// An object's identity and labels, and `fields`.
+pub fn keep(fields: &[&str]) -> Keep {
+    let mut mask = Mask::identity();
+    fields.iter().for_each(|field| _ = mask.add(field));
+    Keep::Fields(Arc::new(mask))
+}
+
+pub fn request((api_version, kind): (&str, &str), scope: Scope, keep: &Keep) -> Request {
+    Request { kind: Kind::new(api_version, kind), versions: vec![api_version.into()], scope, keep: keep.clone() }
 }
 
 fn refusal(request: &Request, cluster: &str) -> String {

@@ -1,12 +1,16 @@
 //! What the first sync would do to a cluster whose objects an operator, Helm or kubectl made, and what could go wrong.
 //!
-//! `live` reads the cluster. `owners`, `fields`, `needs` and `serving` each find one class of hazard, and `stated` runs
-//! those that packs state. No value of a live object leaves this module, but for names and what a pack's template says.
+//! `live` reads the cluster. `owners`, `fields`, `losses`, `merged`, `needs` and `serving` each find one sort of hazard,
+//! and `stated` runs those that packs state. No value of a live object leaves this module, but for names, numbers of
+//! replicas and what a pack's template says.
 
 mod defaults;
 mod fields;
 mod live;
+mod losses;
+mod merged;
 mod needs;
+mod others;
 mod owners;
 mod script;
 mod serving;
@@ -23,6 +27,7 @@ pub use show::{json, summary, text};
 pub use stated::with_hazards;
 
 use self::live::Live;
+use self::merged::Merged;
 use self::script::{Action, Step};
 use crate::analysis::diff::{Effect, effects};
 use crate::analysis::drift;
@@ -33,6 +38,8 @@ use crate::data::node::{FieldPath, Node};
 use crate::engine::project::Project;
 use crate::engine::render::{Manifest, Rendering, THROUGH_ANNOTATION};
 use crate::kubernetes::object::{self, ObjectId};
+use crate::kubernetes::schema::table;
+use crate::kubernetes::stored;
 
 #[derive(Default)]
 pub struct Adoption {
@@ -80,6 +87,7 @@ enum Class {
     Unread,
     Pack,
     Immutable,
+    Data,
     Missing,
     Serving,
     Left,
@@ -184,7 +192,7 @@ fn judge(
     needs::find(&live, findings);
     serving::find(&live, findings);
     owners::find(&live, findings);
-    Ok(())
+    others::find(&live, reader, findings)
 }
 
 /// Says what the sync does to `object`, once the script has run.
@@ -201,29 +209,52 @@ fn take_over(
     plain.remove_at(&["metadata", "labels", object::PACK_LABEL]);
     plain.remove_at(&["metadata", "annotations", object::SOURCE_ANNOTATION]);
     plain.remove_at(&["metadata", "annotations", THROUGH_ANNOTATION]);
-    let mut changes: Vec<FieldPath> = match object::is_encrypted(&plain) {
-        true => Vec::new(),
-        false => drift::compare(&plain, object, Some(schema.ty()), &project.sources, &Forecast::default())?
-            .into_iter()
-            .map(|one| one.path)
-            .collect(),
-    };
-    changes.retain(|path| !is_own_mark(path));
+    let mut differences = drift::compare(&plain, object, Some(schema.ty()), &project.sources, &Forecast::default())?;
+    drift::drop_substituted(project.of(&manifest.cluster), &plain, object, &mut differences);
+    let mut changes: Vec<FieldPath> = differences.into_iter().map(|one| one.path).collect();
+    let filled = project.of(&manifest.cluster).settings.placeholders.fill(&manifest.node);
+    let stored = stored::as_stored(filled.as_ref().unwrap_or(&manifest.node));
+    // Of an encrypted manifest, only the keys can be read.
+    let is_encrypted = object::is_encrypted(&plain);
+    changes.retain(|path| !is_own_mark(path) && !(is_encrypted && (path.0.len() < 2 || path.get(&stored).is_some())));
+
+    let is_builtin = table::kind(object["apiVersion"].text(), &id.kind).is_some();
+    let Merged { dropped, clashes, .. } =
+        if is_builtin { Merged::new(&stored, object, schema.ty()) } else { Merged::default() };
+    // Not every default is known, so a dropped field counts only where it would fail the sync.
+    let of_dropped = effects(id, dropped.iter(), object, &manifest.node);
+    let dropped = dropped.into_iter().zip(of_dropped).filter(|(_, effect)| *effect == Some(Effect::Immutable));
     // The operator of a resource that its pack renders again stays, and so do its fields.
-    if !live.resources.contains_key(id) {
-        let mut seen: FxHashSet<FieldPath> = changes.iter().cloned().collect();
-        let surviving = fields::find(live, &manifest.node, object, schema.ty(), findings);
-        changes.extend(surviving.into_iter().filter(|path| seen.insert(path.clone())));
+    let is_leaving = !live.resources.contains_key(id);
+    let old = is_leaving.then(|| fields::find(live, &manifest.node, object, schema.ty(), findings)).flatten();
+    let mut seen: FxHashSet<FieldPath> = changes.iter().cloned().collect();
+    let more = old.iter().flat_map(|old| old.surviving.iter().cloned()).chain(dropped.map(|(path, _)| path));
+    changes.extend(more.filter(|path| seen.insert(path.clone())));
+    if !losses::find(id, &stored, object, &changes, findings)
+        && let Some(old) = old
+    {
+        old.hand_over(object, findings);
     }
+
     let effects = effects(id, changes.iter(), object, &manifest.node);
     let refused = changes.iter().zip(&effects).filter(|(_, effect)| **effect == Some(Effect::Immutable));
     let refused: Vec<FieldPath> = refused.map(|(path, _)| path.clone()).collect();
     let fate = match effects.into_iter().flatten().min() {
+        _ if !clashes.is_empty() => Fate::Immutable,
         Some(Effect::Immutable) => Fate::Immutable,
         Some(Effect::RestartsPods) => Fate::RestartsPods,
         None if changes.is_empty() => Fate::Unchanged,
         None => Fate::Changed,
     };
+    if !clashes.is_empty() {
+        let message = format!(
+            "a server-side apply would keep {} beside what replaces it, and the server would refuse that",
+            show::some_of(&clashes)
+        );
+        let hint =
+            "give the manifest the live form, or make that change in the live object first, as with `kubectl edit`";
+        findings.hazard(Class::Immutable, Some(id), message, Some(hint));
+    }
     if !refused.is_empty() {
         let message = format!("the server would refuse the change of {}", show::some_of(&refused));
         let hint = "give the manifest the live value, or another name";

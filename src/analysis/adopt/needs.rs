@@ -1,4 +1,4 @@
-//! The Secrets, ConfigMaps and claims that manifests refer to, and those of them that nothing provides.
+//! The Secrets, ConfigMaps, claims, accounts and classes that manifests refer to, and those of them that nothing provides.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use super::live::Live;
 use super::{Class, Findings};
 use crate::data::node::Node;
 use crate::engine::render::Manifest;
-use crate::kubernetes::object::ObjectId;
+use crate::kubernetes::object::{ObjectId, group_of};
 
 const CLAIM: &str = "PersistentVolumeClaim";
 
@@ -22,6 +22,12 @@ const REFERENCES: [(&str, &str, &str); 8] = [
     ("secretRef", "Secret", "name"),
 ];
 
+/// The kinds without a namespace that a pod names, each with its `apiVersion` and the pod's field.
+pub const CLASSES: [(&str, &str, &str); 2] = [
+    ("scheduling.k8s.io/v1", "PriorityClass", "priorityClassName"),
+    ("node.k8s.io/v1", "RuntimeClass", "runtimeClassName"),
+];
+
 pub struct Need {
     pub id: ObjectId,
     by: ObjectId,
@@ -34,7 +40,7 @@ fn core(kind: &str, manifest: &Manifest, name: &str) -> ObjectId {
 }
 
 pub fn of(manifest: &Manifest) -> Vec<Need> {
-    let (spec, mut needs) = (&manifest.node["spec"], Vec::new());
+    let (spec, mut needs, mut classes) = (&manifest.node["spec"], Vec::new(), Vec::new());
     let mut add = |kind: &str, name: &str, is_optional: bool| {
         needs.extend((!name.is_empty()).then(|| Need {
             id: core(kind, manifest, name),
@@ -46,6 +52,20 @@ pub fn of(manifest: &Manifest) -> Vec<Need> {
     for pod in pods.into_iter().filter(|pod| pod.has("containers")) {
         references(pod, &mut add);
         pod["imagePullSecrets"].items().iter().for_each(|secret| add("Secret", secret["name"].text(), true));
+        // Kubernetes makes the account `default` and the classes `system-*`.
+        let account = pod["serviceAccountName"].as_str().unwrap_or(pod["serviceAccount"].text());
+        if account != "default" {
+            add("ServiceAccount", account, false);
+        }
+        for (version, kind, field) in CLASSES {
+            let name = pod[field].as_str().filter(|name| !name.is_empty() && !name.starts_with("system-"));
+            classes.extend(name.map(|name| ObjectId {
+                group: group_of(version).into(),
+                kind: kind.into(),
+                namespace: "".into(),
+                name: name.into(),
+            }));
+        }
     }
     for template in spec["volumeClaimTemplates"].items() {
         for ordinal in 0..spec["replicas"].as_i64().unwrap_or(1).min(1000) {
@@ -54,6 +74,7 @@ pub fn of(manifest: &Manifest) -> Vec<Need> {
     }
     spec["tls"].items().iter().for_each(|tls| add("Secret", tls["secretName"].text(), true));
     made_secret(manifest).into_iter().for_each(|name| add("Secret", name, true));
+    needs.extend(classes.into_iter().map(|id| Need { id, by: manifest.id.clone(), is_optional: false }));
     needs
 }
 

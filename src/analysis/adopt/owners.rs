@@ -72,31 +72,36 @@ fn maker(group: &str) -> &str {
 
 struct Owners<'a> {
     live: &'a Live<'a>,
-    /// The project's resources, and whatever else owns a rendered object.
-    old: BTreeSet<ObjectId>,
-    /// Of their API groups.
+    /// Of the old owners' API groups.
     makers: BTreeSet<SmolStr>,
     /// Those that made a rendered object, and that Helm still knows.
     releases: BTreeSet<Release>,
 }
 
-pub fn find(live: &Live, findings: &mut Findings) {
-    let taken_over = || live.taken_over().filter(|(id, _)| !live.resources.contains_key(id));
+/// The rendered objects that exist, less the resources that their pack renders again.
+fn taken_over<'a>(live: &'a Live) -> impl Iterator<Item = (&'a ObjectId, &'a Node)> {
+    live.taken_over().filter(|(id, _)| !live.resources.contains_key(id))
+}
+
+/// The project's resources, and whatever else owns a rendered object.
+pub fn old(live: &Live) -> BTreeSet<ObjectId> {
     let resources = live.resources.keys().filter(|id| !live.manifests.contains_key(id)).cloned();
     let awaited = live.awaited.keys().filter_map(|id| live.objects.get_key_value(id));
-    let owners = taken_over().chain(awaited).flat_map(|(_, object)| foreign_owners(live, object)).map(|(id, _)| id);
-    let old: BTreeSet<ObjectId> = resources.chain(owners).collect();
-    let groups = old.iter().map(|id| &id.group).filter(|group| group.contains('.'));
-    let made: BTreeSet<Release> = taken_over().filter_map(|(_, object)| Release::of(object)).collect();
+    let owners = taken_over(live).chain(awaited).flat_map(|(_, object)| foreign_owners(live, object)).map(|(id, _)| id);
+    resources.chain(owners).collect()
+}
+
+pub fn find(live: &Live, findings: &mut Findings) {
+    let groups = live.old.iter().map(|id| &id.group).filter(|group| group.contains('.'));
+    let made: BTreeSet<Release> = taken_over(live).filter_map(|(_, object)| Release::of(object)).collect();
     let stored = live.objects.values().filter_map(Release::stored_in);
     let owners = Owners {
         live,
         makers: groups.map(|group| maker(group).into()).collect(),
         releases: stored.filter(|release| made.contains(release)).collect(),
-        old,
     };
 
-    let used: BTreeSet<&ObjectId> = live.needs.iter().map(|need| &need.id).collect();
+    let used: BTreeSet<&ObjectId> = live.needs.iter().map(|need| &need.id).chain(&live.holders).collect();
     for (id, object) in &live.objects {
         if live.manifests.contains_key(id) && live.resources.contains_key(id) {
             continue;
@@ -112,7 +117,7 @@ pub fn find(live: &Live, findings: &mut Findings) {
             );
             findings.object(id, Fate::Unknown, Vec::new());
             owners.kept(id, object, findings);
-        } else if owners.old.contains(id) {
+        } else if live.old.contains(id) {
             owners.finalizers(id, object, true, findings);
         } else if let Some(release) = Release::stored_in(object).filter(|release| owners.releases.contains(release)) {
             let message =
@@ -126,7 +131,7 @@ pub fn find(live: &Live, findings: &mut Findings) {
 }
 
 impl Owners<'_> {
-    /// An object that is rendered, or that a rendered one uses.
+    /// An object that is rendered, that a rendered one uses, or that holds one.
     fn kept(&self, id: &ObjectId, object: &Node, findings: &mut Findings) {
         if object["metadata"].has("deletionTimestamp") {
             let hint = "save it, let the deletion finish, and make it again; the script leaves it alone";
@@ -134,8 +139,9 @@ impl Owners<'_> {
         }
         for (owner, uid) in foreign_owners(self.live, object) {
             // A Secret may well belong to another controller, which is to go on renewing it.
-            if self.old.contains(&owner) || self.makers.contains(maker(&owner.group)) {
-                findings.hazard(Class::Owner, Some(id), format!("deleting {owner} would delete it"), None);
+            if self.live.old.contains(&owner) || self.makers.contains(maker(&owner.group)) {
+                let held = if self.live.holders.contains(id) { ", and all that it holds" } else { "" };
+                findings.hazard(Class::Owner, Some(id), format!("deleting {owner} would delete it{held}"), None);
                 findings.step(object, Action::Disown { uid: uid.into(), left_by: None });
             }
         }
@@ -143,7 +149,7 @@ impl Owners<'_> {
     }
 
     fn unreplaced(&self, id: &ObjectId, object: &Node, findings: &mut Findings) {
-        let owners = foreign_owners(self.live, object).into_iter().filter(|(owner, _)| self.old.contains(owner));
+        let owners = foreign_owners(self.live, object).into_iter().filter(|(owner, _)| self.live.old.contains(owner));
         let owners: Vec<(ObjectId, &str)> = owners.collect();
         let mark = object["metadata"]["annotations"][LEFT_BY].as_str();
         let release = Release::of(object).filter(|release| mark.is_none() && self.releases.contains(release));

@@ -31,6 +31,7 @@ impl Class {
             Class::Unread => "unread",
             Class::Pack => "pack",
             Class::Immutable => "immutable",
+            Class::Data => "data",
             Class::Missing => "missing",
             Class::Serving => "serving",
             Class::Left => "left",

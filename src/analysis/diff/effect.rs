@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::data::node::{FieldPath, Node, Step};
 use crate::kubernetes::object::ObjectId;
+use crate::kubernetes::quantity::Quantity;
 
 /// The graver first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -99,6 +100,13 @@ fn effect(
         ("", "ConfigMap" | "Secret") if old["immutable"].as_bool() == Some(true) => {
             ["binaryData", "data", "immutable", "stringData"].iter().any(touches).then_some(Effect::Immutable)
         }
+        ("", "PersistentVolumeClaim") if touches(&"spec.resources.requests.storage") => {
+            (!can_resize(old, new)).then_some(Effect::Immutable)
+        }
+        // A headless Service stays so, and these types need a cluster IP.
+        ("", "Service") if old["spec"]["clusterIP"].text() == "None" && touches(&"spec.type") => {
+            ["LoadBalancer", "NodePort"].contains(&new["spec"]["type"].text()).then_some(Effect::Immutable)
+        }
         ("", "Pod") if touches(&"spec") => match &path.0[..] {
             [_, _, _, Step::Key(key)] if key == "image" => Some(Effect::RestartsPods),
             [_, Step::Key(key), ..] if key == "tolerations" || key == "activeDeadlineSeconds" => None,
@@ -116,6 +124,16 @@ fn value(object: &Node, field: &str) -> Node {
     let value = field.split('.').fold(object, |node, key| &node[key]);
     let default = DEFAULTS.iter().find(|(known, _)| value.is_null() && *known == field);
     default.map_or_else(|| value.clone(), |(_, default)| (*default).into())
+}
+
+/// A claim can only grow beyond what it has, and only if it is bound and has a class. A live one tells the last two.
+fn can_resize(old: &Node, new: &Node) -> bool {
+    let [before, after] = [old, new].map(|claim| Quantity::of(&claim["spec"]["resources"]["requests"]["storage"]));
+    let Some((before, after)) = before.zip(after).filter(|(before, after)| before != after) else { return true };
+    let has = Quantity::of(&old["status"]["capacity"]["storage"]).map_or(before, |capacity| capacity.min(before));
+    let is_fixed =
+        |phase: &str| phase != "Bound" || (after > before && old["spec"]["storageClassName"].text().is_empty());
+    after > has && !old["status"]["phase"].as_str().is_some_and(is_fixed)
 }
 
 /// The cases in which a listed field may change after all.

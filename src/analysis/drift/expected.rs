@@ -2,11 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
 use super::compare::Difference;
-use crate::data::node::{Node, Step, Value};
+use crate::data::node::{FieldPath, Node, Step, Value};
 use crate::engine::project::{Project, Target};
 use crate::engine::render::Manifest;
 use crate::kubernetes::object::{self, FLUX_LABEL};
+use crate::kubernetes::placeholders;
+use crate::kubernetes::quantity::Quantity;
 
 /// Argo CD sets this label to the Application's name, if it tracks by label.
 const TRACKING_LABEL: &str = "app.kubernetes.io/instance";
@@ -130,7 +135,36 @@ impl<'a> Stamps<'a> {
 }
 
 /// Drops the differences in text that Flux's `postBuild` fills in, with values that only the cluster has.
-pub fn drop_substituted(project: &Project, manifest: &Node, differences: &mut Vec<Difference>) {
+pub fn drop_substituted(project: &Project, manifest: &Node, live: &Node, differences: &mut Vec<Difference>) {
     let Some(filled) = differences.first().and_then(|_| project.settings.placeholders.fill(manifest)) else { return };
-    differences.retain(|it| (it.live.is_null() && !it.is_hidden) || it.path.get(&filled) == it.path.get(manifest));
+    let is_substituted = |Difference { path, live: shown, is_hidden, .. }: &Difference| {
+        let (written, example, found) = match &path.0[..] {
+            [Step::Key(data), Step::Key(key)]
+                if data == "data" && object::is_secret(live) && manifest["stringData"].has(key) =>
+            {
+                let bytes = STANDARD.decode(live["data"][&**key].as_str()?).ok()?;
+                let [written, example] = [manifest, &filled].map(|object| &object["stringData"][&**key]);
+                (written, example, Node::from(&*String::from_utf8_lossy(&bytes)))
+            }
+            _ => (
+                path.get(manifest)?,
+                path.get(&filled)?,
+                if *is_hidden { by_keys(path).get(live)? } else { shown }.clone(),
+            ),
+        };
+        // A server stores `1024Mi` as `1Gi`.
+        let is_amount = || Quantity::of(example).is_some() && Quantity::of(&found).is_some();
+        let text = written.as_str().filter(|_| written != example && !found.is_null())?;
+        Some(placeholders::can_give(text, &found) || is_amount())
+    };
+    differences.retain(|it| is_substituted(it) != Some(true));
+}
+
+/// `path` for another tree, whose lists may be in another order.
+fn by_keys(path: &FieldPath) -> FieldPath {
+    let step = |step: &Step| match step.clone() {
+        Step::Named { key, value, .. } => Step::Named { key, value, index: None },
+        other => other,
+    };
+    FieldPath(path.0.iter().map(step).collect())
 }

@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 pub use compare::compare;
+pub use expected::drop_substituted;
 pub use show::{json, text};
 
 use self::compare::Difference;
@@ -116,7 +117,7 @@ impl Drift {
                     let [rendered, left] = expected::without_ignored(project, manifest, live);
                     let mut differences = compare(&rendered, &left, Some(schema.ty()), &project.sources, &forecast)?;
                     differences.retain(|it| !stamps.explain(it, live));
-                    expected::drop_substituted(project.of(cluster), &rendered, &mut differences);
+                    drop_substituted(project.of(cluster), &rendered, &left, &mut differences);
                     Ok((!differences.is_empty()).then_some(State::Changed(differences)))
                 }
             })

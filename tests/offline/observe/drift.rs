@@ -224,3 +224,32 @@ fn what_a_sync_leaves_alone_is_no_drift() {
     compare(&tracked("mine", "none"), &tracked("application", "argocd-controller")).success();
     compare(&tracked("mine", "none"), &tracked("edited", "kubectl-label")).exits(1);
 }
+
+#[test]
+fn only_the_place_of_a_placeholder_is_free() {
+    let config = |text: &str| {
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a", "namespace": "n1"}, "data": {"a": text}}).to_string()
+    };
+    let file = config("host=${DOMAIN}\nauth=on");
+    let limit = |memory: &str| pod("", &format!("resources: {{limits: {{memory: '{memory}'}}}}"));
+    for (manifest, live, code) in [
+        (file.clone(), config("host=x.org\nauth=on"), 0),
+        (file.clone(), config("host=x.org\nauth=off"), 1),
+        (file, config("auth=on"), 1),
+        (config("${DOMAIN}"), config("any\nthing"), 0),
+        (config("a${DOMAIN}:${SIZE}a"), config("ax:1a"), 0),
+        (config("a${DOMAIN}:${SIZE}a"), config("ax1a"), 1),
+        (config("a${DOMAIN}a"), config("a"), 1),
+        (config("$${DOMAIN}"), config("${DOMAIN}"), 0),
+        (config("$${DOMAIN}"), config("x.org"), 1),
+        (pod("", "args: ['${DOMAIN}']"), pod("", "args: [x.org, --open]"), 1),
+        (limit("${SIZE}Mi"), limit("1Gi"), 0),
+        (secret("stringData: {key: 'u:${DOMAIN}'}"), secret("data: {key: dTp4}"), 0),
+        (secret("stringData: {key: 'v:${DOMAIN}'}"), secret("data: {key: dTp4}"), 1),
+    ] {
+        let project = Scratch::new();
+        let settings = "{apiVersion: opless.dev/v1, kind: Project, resources: [a.yaml], placeholders: {DOMAIN: example.com, SIZE: 1}}";
+        project.write("opless.yaml", settings).write("a.yaml", &manifest);
+        assert_eq!(project.opless_with(&["drift", "--from", "-"], &live).code, code, "{manifest} {live}");
+    }
+}

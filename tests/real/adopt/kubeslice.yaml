@@ -5,6 +5,14 @@ metadata: {name: kubeslice-dns}
 spec: {ports: [{port: 53}]}
 ---
 apiVersion: v1
+kind: ServiceAccount
+metadata: {name: slice-router}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: vpn-gateway-server}
+---
+apiVersion: v1
 kind: Secret
 metadata: {name: red-east-west-3}
 stringData: {ovpnConfigFile: none}

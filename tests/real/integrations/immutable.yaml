@@ -21,7 +21,7 @@ object: {apiVersion: v1, kind: Service, spec: {type: LoadBalancer, loadBalancerC
 changes: [{spec: {loadBalancerClass: example.com/b}}]
 ---
 object: {apiVersion: v1, kind: Service, spec: {clusterIP: None, ports: [{port: 80}]}}
-changes: [{spec: {clusterIP: null}}, {spec: {clusterIP: 10.96.9.9}}]
+changes: [{spec: {clusterIP: null}}, {spec: {clusterIP: 10.96.9.9}}, {spec: {clusterIP: null, type: LoadBalancer}}]
 ---
 object: {apiVersion: v1, kind: ResourceQuota, spec: {hard: {pods: "100"}, scopes: [BestEffort]}}
 changes: [{spec: {hard: {pods: "200"}}}, {spec: {scopes: [Terminating]}}]
@@ -33,6 +33,7 @@ object:
 changes:
   - spec: {accessModes: [ReadWriteMany]}
   - spec: {storageClassName: b}
+  - spec: {resources: {requests: {storage: 1Mi}}}
   - spec: {volumeMode: Block}
   - spec: {volumeMode: Filesystem}
   - spec: {selector: {matchLabels: {a: b}}}

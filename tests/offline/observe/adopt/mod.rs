@@ -1,5 +1,7 @@
 //! `adopt` on dumps. The take-overs on a real API server are in `tests/real/adopt`.
 
+mod losses;
+
 use serde_json::{Value, json};
 
 use crate::support::cluster::list;
