@@ -13,6 +13,7 @@ use crate::data::node::Node;
 use crate::data::source::{Origin, Role};
 use crate::data::yaml;
 use crate::engine::formats;
+use crate::engine::pack::Pack;
 use crate::engine::project::Settings;
 use crate::engine::project::settings::{Named, SnapshotPath};
 use crate::engine::render::{Manifest, Rendering};
@@ -39,11 +40,25 @@ pub struct Run {
     pub result: Result<Rendering, Diagnostics>,
 }
 
+/// What cases inherit.
+pub struct Inherited {
+    settings: Settings,
+    /// Read and compiled once for all cases. `None` if they are faulty: each case then says so.
+    packs: Option<Vec<Pack>>,
+}
+
+impl Inherited {
+    pub fn new(settings: Settings, files: &Files) -> Inherited {
+        let packs = load::packs_without_values(&settings, &Files { base: PathBuf::new(), ..files.clone() }).ok();
+        Inherited { settings, packs }
+    }
+}
+
 /// Renders the case in `folder`. It takes the packs, schemas, policies and values of `suite` unless its own project file names packs.
 /// The error is for a case that cannot be run at all.
 pub fn run(
     folder: &Path,
-    suite: &Settings,
+    suite: &Inherited,
     sources_of: &Files,
     coverage: Option<&Coverage>,
 ) -> Result<Run, Diagnostics> {
@@ -63,8 +78,8 @@ pub fn run(
             ))
             .at(case["args"].origin)
         })?;
-    let result = settings(&request.overrides, suite, &files).and_then(|settings| {
-        let project = load::project(settings, &files)?;
+    let result = settings(&request.overrides, &suite.settings, &files).and_then(|(settings, has_own_packs)| {
+        let project = load::project_of_packs(settings, &files, suite.packs.as_deref().filter(|_| !has_own_packs))?;
         let project = if case["hazards"].as_bool() == Some(true) { with_hazards(&project) } else { project };
         let render = || request.render(&project, &files);
         coverage.map_or_else(render, |coverage| coverage.measure(&project, render))
@@ -72,7 +87,8 @@ pub fn run(
     Ok(Run { files, case, result })
 }
 
-fn settings(overrides: &Overrides, suite: &Settings, files: &Files) -> Result<Settings, Diagnostics> {
+/// Also whether the case names packs of its own.
+fn settings(overrides: &Overrides, suite: &Settings, files: &Files) -> Result<(Settings, bool), Diagnostics> {
     let mut settings = load::settings(&[], &Default::default(), files)?;
     settings.takes_short_snapshots = true;
     if settings.root.is_none() {
@@ -83,12 +99,13 @@ fn settings(overrides: &Overrides, suite: &Settings, files: &Files) -> Result<Se
         settings.schemas = suite.schemas.clone();
         settings.policies = suite.policies.clone();
     }
+    let has_own_packs = settings.packs.is_some() || !overrides.packs.is_empty();
     if settings.packs.is_none() {
         settings.packs = suite.packs.clone();
         settings.lock_folder = suite.lock_folder.clone();
         settings.packs_replaced = suite.packs_replaced;
     }
-    overrides.apply(settings, files)
+    Ok((overrides.apply(settings, files)?, has_own_packs))
 }
 
 impl Run {

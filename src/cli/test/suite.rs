@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::coverage::Coverage;
 use super::expect;
-use super::run::{CASE_FILE, run};
+use super::run::{CASE_FILE, Inherited, run};
 use crate::data::diagnostic::{self, Diagnostic, Diagnostics};
 use crate::engine::pack::MANIFEST;
 use crate::engine::project::Settings;
@@ -24,8 +24,7 @@ pub struct Suite {
     fixtures: PathBuf,
     /// The folder `snapshots`, which holds the expected output.
     expected: PathBuf,
-    /// What cases inherit.
-    settings: Settings,
+    inherited: Inherited,
     files: Files,
     /// Set it to count the branches that the cases take.
     pub(super) coverage: Option<Coverage>,
@@ -64,7 +63,7 @@ impl Suite {
         Ok(Suite {
             fixtures: root.join("fixtures"),
             expected: root.join("snapshots"),
-            settings,
+            inherited: Inherited::new(settings, files),
             files: files.clone(),
             coverage: None,
         })
@@ -143,9 +142,9 @@ impl Suite {
     /// What the case's expected output should hold; or a report of the expectations that it does not meet.
     pub fn text(&self, name: &str) -> Result<String, String> {
         let folder = self.fixtures.join(name);
-        let result = run(&folder, &self.settings, &self.files, self.coverage.as_ref()).and_then(|this| {
+        let result = run(&folder, &self.inherited, &self.files, self.coverage.as_ref()).and_then(|this| {
             let unmet = expect::check(&this, &|other| {
-                run(&folder.join(other), &self.settings, &self.files, self.coverage.as_ref())
+                run(&folder.join(other), &self.inherited, &self.files, self.coverage.as_ref())
             });
             if unmet.is_empty() { Ok(this.text(true)) } else { Err(unmet) }
         });

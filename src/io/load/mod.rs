@@ -20,7 +20,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 pub use lone_pack::{Used, settings as settings_of_pack};
-pub use packs::{gather as gather_packs, local as local_packs};
+pub use packs::{gather as gather_packs, local as local_packs, without_values as packs_without_values};
 pub use parts::settings_in;
 pub use settings::{Overrides, read_document, read_settings, settings};
 pub use snapshots::{read_snapshots, read_whole_snapshot};
@@ -47,13 +47,27 @@ pub fn project(settings: Settings, files: &Files) -> Result<Project, Diagnostics
 
 /// As [`project`], with objects that come from no file.
 pub fn project_with(settings: Settings, files: &Files, given: Vec<Node>) -> Result<Project, Diagnostics> {
+    read_project(settings, files, given, None)
+}
+
+/// As [`project`], for a caller that has the packs of `settings` from [`packs_without_values`], and uses them many times.
+pub fn project_of_packs(settings: Settings, files: &Files, packs: Option<&[Pack]>) -> Result<Project, Diagnostics> {
+    read_project(settings, files, Vec::new(), packs)
+}
+
+fn read_project(
+    settings: Settings,
+    files: &Files,
+    given: Vec<Node>,
+    loaded: Option<&[Pack]>,
+) -> Result<Project, Diagnostics> {
     if let Some(fleet) = settings.fleet.clone().filter(|_| !settings.describes_only) {
         return fleet::load(settings, &fleet, files, given);
     }
     let parts = settings.parts_of(&settings.cluster).into_iter().collect();
     let (observed, (packs, reads)) = rayon::join(
         || observed_in(&settings, false, files),
-        || (packs::load(&settings, files), resources::load(&settings, &parts, files)),
+        || (packs::load(&settings, loaded, files), resources::load(&settings, &parts, files)),
     );
     let mut project = without_objects(settings, files);
     for read in reads {

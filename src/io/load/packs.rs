@@ -14,9 +14,9 @@ use crate::io::files::{Files, describe};
 use crate::io::locked::{Store, holds_copies};
 use crate::io::walk::{is_data_file, walk};
 
-/// The packs, sorted by name.
-pub fn load(settings: &Settings, files: &Files) -> Result<Vec<Pack>, Diagnostics> {
-    let mut packs = without_values(settings, files)?;
+/// The packs, sorted by name. They are read unless they are `loaded` already.
+pub fn load(settings: &Settings, loaded: Option<&[Pack]>, files: &Files) -> Result<Vec<Pack>, Diagnostics> {
+    let mut packs = loaded.map_or_else(|| without_values(settings, files), |packs| Ok(packs.to_vec()))?;
     let errors = set_values(&mut packs, settings, &[], files);
     if errors.is_empty() { Ok(packs) } else { Err(errors) }
 }

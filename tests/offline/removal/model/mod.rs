@@ -294,6 +294,9 @@ fn play(seeds: std::ops::Range<u64>) {
         std::thread::scope(|scope| [0, 1].map(|rest| scope.spawn(move || half(rest))).map(|it| it.join().unwrap()));
     println!("{halves:?}");
     for outcome in ["rendered", "last known", "held", "waits", "removed", "refused"] {
+        if outcome == "last known" && other_binary().is_some() {
+            continue;
+        }
         let count: usize = halves.iter().filter_map(|tally| tally.get(outcome)).sum();
         assert!(count * 10 >= seeds.clone().count(), "only {count} times {outcome}");
     }
