@@ -37,14 +37,20 @@ pub fn sync(lists: &[Settings], update: Update, network: &Network, files: &Files
         files,
         fetcher,
         narrowed: Vec::new(),
+        vacated: Vec::new(),
         found: Vec::new(),
         new: Lock::default(),
     };
-    while let Some(misfit) = resolver.load(lists)? {
-        match &misfit.fetched_by {
-            Some(Remote { pick: Pick::Range(_), .. }) => resolver.narrowed.push(misfit),
-            _ => return Err(misfit.error().into()),
-        }
+    resolver.settle(lists)?;
+    // Only now is it known which ranges are gone. A new range has most likely been written in place of one of those.
+    let is_asked = |entry: &Entry, pick: &Pick| {
+        resolver.new.entries.iter().any(|new| new.location == entry.location && new.picks.contains(pick))
+    };
+    let vacated: Vec<&Entry> =
+        old.entries.iter().filter(|it| !it.picks.iter().all(|pick| is_asked(it, pick))).collect();
+    if !vacated.is_empty() {
+        (resolver.vacated, resolver.narrowed) = (vacated, Vec::new());
+        resolver.settle(lists)?;
     }
     let Resolver { new, found, .. } = resolver;
     let names: BTreeSet<&str> = new.entries.iter().map(|entry| entry.name.as_str()).collect();
@@ -102,6 +108,8 @@ struct Resolver<'a> {
     fetcher: Fetcher<'a>,
     /// The further ranges that entries have to meet.
     narrowed: Vec<Misfit>,
+    /// The locked versions that stood for a range which nothing states any more.
+    vacated: Vec<&'a Entry>,
     /// From every round, so that nothing is fetched twice.
     found: Vec<Found>,
     /// What this round has chosen.
@@ -109,6 +117,17 @@ struct Resolver<'a> {
 }
 
 impl<'a> Resolver<'a> {
+    /// Loads until every range is met.
+    fn settle(&mut self, lists: &[Settings]) -> Result<(), Diagnostics> {
+        while let Some(misfit) = self.load(lists)? {
+            match &misfit.fetched_by {
+                Some(Remote { pick: Pick::Range(_), .. }) => self.narrowed.push(misfit),
+                _ => return Err(misfit.error().into()),
+            }
+        }
+        Ok(())
+    }
+
     /// One round.
     fn load(&mut self, lists: &[Settings]) -> Result<Option<Misfit>, Diagnostics> {
         self.new = Lock::default();
@@ -142,15 +161,18 @@ impl<'a> Resolver<'a> {
         self.update != Update::All && self.update != Update::Named(&entry.name)
     }
 
-    /// The version that the entry has in the lock, or else another locked one, or else the newest: the first that fits.
+    /// The first that fits: the version that the entry has in the lock, a vacated one, another locked one, the newest.
+    /// Among locked ones the oldest wins, so that no cluster gets a version by chance that another is only trying.
     fn choose(&mut self, remote: &Remote, range: &VersionReq) -> Result<Version, Diagnostic> {
         let is_its = |by: &Remote| by.location == remote.location && by.pick == remote.pick;
         let further = || self.narrowed.iter().filter(|misfit| misfit.fetched_by.as_ref().is_some_and(is_its));
         let fits = |version: &&Version| range.matches(version) && further().all(|it| it.range.matches(version));
         let kept = |entry: &'a Entry| entry.version.as_ref().filter(|_| entry.commit.is_none() && self.is_kept(entry));
-        let others = self.old.entries.iter().filter(|entry| entry.location == remote.location);
+        let is_here = |entry: &&Entry| entry.location == remote.location;
+        let vacated = self.vacated.iter().copied().filter(is_here).filter_map(kept).filter(fits).min();
+        let other = self.old.entries.iter().filter(is_here).filter_map(kept).filter(fits).min();
         let own = self.old.find(remote).and_then(kept).filter(fits);
-        if let Some(version) = own.or_else(|| others.filter_map(kept).filter(fits).max()) {
+        if let Some(version) = own.or(vacated).or(other) {
             return Ok(version.clone());
         }
         let versions = self.fetcher.tags(&remote.location)?;

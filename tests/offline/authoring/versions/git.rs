@@ -117,3 +117,24 @@ fn a_bad_entry_says_what_is_wrong_and_shows_no_login() {
     }
     fails(&project("{git: 'http://localhost:1/a.git'}"), &["pack", "get", "--plain-http=false"], "not be encrypted");
 }
+
+#[test]
+fn a_rewritten_range_keeps_its_version_while_another_cluster_has_another() {
+    let repository = Repository::with(&["1.0.0"]);
+    let project = repository.project("version: ^1");
+    repository.release("app", "1.1.0", "");
+    let get = |[prod, dev]: [&str; 2]| {
+        let [prod, dev] = [prod, dev].map(|range| repository.entry("app", &format!("version: '{range}'")));
+        set_packs(&project, &prod);
+        append(&project, "opless.yaml", "clusters: {dev: {}, prod: {}}\n");
+        append(&project, "opless.yaml", "layers: [{path: next.yaml, clusters: opless.dev/cluster=dev}]\n");
+        project.write("next.yaml", format!("{{apiVersion: opless.dev/v1, kind: Project, packs: [{dev}]}}"));
+        project.opless(GET).success();
+        let version = |cluster| project.opless(&["render", "--cluster", cluster]).success().objects().remove(0);
+        ["prod", "dev"].map(|cluster| version(cluster)["data"]["version"].as_str().unwrap().to_owned())
+    };
+    for ranges in [["^1", "^1.1"], ["^1.0", "^1.1"], ["^1.0", ">=1"], ["<2", ">=1.1"]] {
+        assert_eq!(get(ranges), ["1.0.0", "1.1.0"], "{ranges:?}");
+    }
+    assert_eq!(get(["^1.1", ">=1.1"]), ["1.1.0", "1.1.0"]);
+}
