@@ -58,11 +58,13 @@ pub struct Gap {
     pub origin: Origin,
     /// All that it says, if it can be read but is not.
     pub text: Option<String>,
+    /// Whether `text` is ciphertext, which may be that of any Secret.
+    pub hides_secrets: bool,
 }
 
 impl Gap {
     pub fn new(what: String, hint: &'static str) -> Gap {
-        Gap { what, hint, origin: Origin::NONE, text: None }
+        Gap { what, hint, origin: Origin::NONE, text: None, hides_secrets: false }
     }
 
     /// For files of a cluster that is not selected, and that cannot be read.
@@ -77,5 +79,6 @@ impl Gap {
             text.split(|c: char| c.is_whitespace() || "\"',{}".contains(c)).any(|own| own == word)
         };
         self.text.as_ref().is_none_or(|text| has(text, &id.kind) && has(text, &id.name))
+            || (self.hides_secrets && id.is_secret())
     }
 }

@@ -177,7 +177,9 @@ impl<'a> Finder<'a> {
                 true
             }
         };
-        let wants = |path: &Path| is_data_file(path) || non_resources::is_misnamed(path);
+        let wants = |path: &Path| {
+            is_data_file(path) || non_resources::is_misnamed(path) || non_resources::is_named_encrypted(path)
+        };
         let below = walk(files, path, excluded, &mut enters, &wants)?;
         // The project's own folder is not named, and may hold nothing but its settings.
         if named.origin.is_known() || root.is_none() {

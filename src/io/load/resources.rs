@@ -88,10 +88,16 @@ pub fn load(settings: &Settings, indexes: &BTreeSet<usize>, files: &Files) -> Ve
             ..Read::default()
         };
         for file in finder.misnamed.iter().filter(|file| !real.contains(&file.real) && !is_used(&file.real, *index)) {
-            if let Some(warning) = non_resources::misnamed_warning(&file.path, files) {
-                own.remarks.push(warning);
+            // No warning for `s.yaml.enc`, which a step before opless may decrypt.
+            let warning = non_resources::is_misnamed(&file.path)
+                .then(|| non_resources::misnamed_warning(&file.path, files))
+                .flatten();
+            if non_resources::is_encrypted(&file.path, files) {
+                own.gaps.push(gaps::encrypted(&file.path, files));
+            } else if warning.is_some() {
                 own.gaps.push(gaps::skipped(&file.path, files));
             }
+            own.remarks.extend(warning);
         }
         let speaks =
             |file: &PathBuf| seen.get(file).is_some_and(|at| reads[*at].is_meant || !reads[*at].gaps.is_empty());

@@ -51,6 +51,43 @@ fn a_file_that_is_skipped_may_not_remove_what_it_still_names() {
 }
 
 #[test]
+fn an_encrypted_file_that_cannot_be_read_may_not_remove_its_secret() {
+    const VALUE: &str = "ENC[AES256_GCM,data:eA==,type:str]";
+    let secret = |kind: &str, name: &str| {
+        format!("apiVersion: v1\nkind: {kind}\nmetadata:\n  name: {name}\ndata:\n  a: {VALUE}\nsops:\n  mac: x\n")
+    };
+    let whole = format!("{{\n\t\"data\": \"{VALUE}\",\n\t\"sops\": {{\"mac\": \"x\"}}\n}}\n");
+    let age = "-----BEGIN AGE ENCRYPTED FILE-----\neA==\n-----END AGE ENCRYPTED FILE-----\n".to_owned();
+    let project = shop::project();
+    project.write("resources/s.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: s}}");
+    observe(&project, &[service("shop", Some(ADDRESS))], &[]);
+    project.opless(&["render", "-o", "out"]).success();
+    remove(&project, "resources/s.yaml");
+    for (file, text) in [
+        ("s.yaml", &whole),
+        ("s.yaml", &age),
+        ("s.yaml.enc", &secret("Secret", "s")),
+        ("s.yaml.enc", &secret(VALUE, VALUE)),
+        ("s.enc", &whole),
+        ("s.yaml.age", &age),
+    ] {
+        let file = format!("resources/{file}");
+        project.write(&file, text);
+        for args in [&["render"][..], &["render", "-o", "out"], &["argocd", "generate"]] {
+            project.opless(args).exits(2).says(&file).says("Secret default/s would be removed");
+        }
+        remove(&project, &file);
+    }
+
+    // Such a file stops nothing that it cannot hold.
+    project.write("resources/t.yaml.enc", secret("Secret", "t")).write("resources/tls.key.age", &age);
+    project.opless(&["render", "--strict", "-o", "out"]).success();
+    project.write("resources/t.yaml.enc", &whole).write("resources/shop.yaml", shop::app("cart", "{exposeOnly: true}"));
+    project.opless(&["render", "--strict", "-o", "out"]).success();
+    assert!(!project.path().join("out/local/retail/service_shop.yaml").exists());
+}
+
+#[test]
 fn an_empty_template_may_not_remove_what_it_gave() {
     let project = in_folder("");
     for text in ["", "{% set a = 1 %}\n"] {
