@@ -13,7 +13,7 @@ use crate::data::node::Node;
 use crate::engine::pack::Pack;
 use crate::engine::project::Project;
 use crate::engine::render::removal::{self, PreviousManifest};
-use crate::engine::render::{Expansion, Manifest, Prepared, Prospects, Wait, through_of};
+use crate::engine::render::{Expansion, Makers, Manifest, Prepared, Prospects, Wait, through_of};
 use crate::engine::snapshot::Inventory;
 use crate::kubernetes::object::{self, ObjectId};
 
@@ -74,14 +74,16 @@ impl Parts<'_> {
             failed.filter(|it| reaches(self.project, it, cluster)).map(|it| &it.id).collect();
         let mut existing = self.existing(census, &prospects);
         existing.retain(|id, _| !is_rendered.contains(id));
-        let is_awaited = |id: &ObjectId, source: Option<&ObjectId>, existing: &BTreeMap<ObjectId, _>| {
-            let exists = |own: &SmolStr, id: &ObjectId| own == cluster && existing.contains_key(id);
-            prospects.find(cluster, id, source).is_some()
-                || source
-                    .is_some_and(|it| failed.contains(it) || prospects.successor(cluster, id, it, &exists).is_some())
-        };
         let earlier: BTreeMap<&ObjectId, &Node> =
             earlier.iter().map(|manifest| (&manifest.id, &manifest.node)).collect();
+        let through = |id: &ObjectId| {
+            self.pending.get(id).map(|old| old.through.clone()).unwrap_or_else(|| through_of(earlier.get(id)?))
+        };
+        let is_awaited = |id: &ObjectId, source: Option<&ObjectId>, existing: &BTreeMap<ObjectId, _>| {
+            let exists = |own: &SmolStr, id: &ObjectId| own == cluster && existing.contains_key(id);
+            prospects.holder(cluster, id, Makers { source, through: through(id).as_deref() }, &exists).is_some()
+                || source.is_some_and(|it| failed.contains(it))
+        };
         for (id, node) in earlier.iter().filter(|(id, _)| !is_rendered.contains(*id) && !census.lacks(id)) {
             if !existing.contains_key(*id)
                 && !census.manifests.contains_key(*id)
@@ -97,8 +99,9 @@ impl Parts<'_> {
             let (sighting, is_awaited) = (census.manifests.get(id), is_awaited(id, source.as_ref(), &existing));
             let stored = self.pending.get(id).and_then(PreviousManifest::node);
             let allow = &self.project.of(cluster).settings.removal.allow;
-            let is_allowed =
-                allow.iter().any(|it| removal::picks(it, cluster, id, source.as_ref(), stored) == Some(true));
+            let chain = through(id);
+            let makers = Makers { source: source.as_ref(), through: chain.as_deref() };
+            let is_allowed = allow.iter().any(|it| removal::picks(it, cluster, id, makers, stored) == Some(true));
             if !is_awaited && (is_allowed || sighting.is_some_and(|it| it.is_exempt)) {
                 continue;
             }
@@ -126,16 +129,13 @@ impl Parts<'_> {
         let here = resources.iter().filter(|resource| resource.cluster == *cluster);
         let declared = here.chain(self.waits().map(|wait| &resources[wait.resource]));
         stock.inventory.rendered = declared.map(|resource| (resource.id.key().into(), Vec::new())).collect();
-        let through = |id: &ObjectId| {
-            self.pending.get(id).map(|old| old.through.clone()).unwrap_or_else(|| through_of(earlier.get(id)?))
-        };
         let kept = entries.keys().filter_map(|id| Some((*id, through(id).filter(|_| !is_rendered.contains(id))?)));
         let fresh = self
             .rendered
             .iter()
             .filter(|it| !it.id.name.is_empty())
             .filter_map(|it| Some((&it.id, through_of(&it.node)?)));
-        stock.inventory.through = kept.chain(fresh).map(|(id, kinds)| (id.clone(), kinds)).collect();
+        stock.inventory.through = kept.chain(fresh).map(|(id, chain)| (id.clone(), chain)).collect();
         for (id, source) in entries {
             match source {
                 Some(source) => stock.inventory.rendered.entry(source.key().into()).or_default().push(id.clone()),

@@ -200,7 +200,8 @@ fn check_destination(
 
 /// The reader of these errors has an Application to edit, and no command line.
 fn in_terms_of_parameters(mut errors: Diagnostics) -> Diagnostics {
-    const FLAGS: [&str; 4] = ["`--allow-prune`", "`--allow-empty`", "`--cluster`", "`--strict`"];
+    const FLAGS: [&str; 6] =
+        ["`--allow-prune`", "`--allow-empty`", "`--cluster`", "`--namespace`", "`--packs`", "`--strict`"];
     for hint in errors.iter_mut().flat_map(|error| &mut error.hints) {
         for flag in FLAGS {
             *hint = hint.replace(flag, &format!("the plugin parameter `{}", &flag[3..]));

@@ -35,6 +35,7 @@ use crate::data::node::Node;
 use crate::data::source::{Origin, Role, Sources};
 use crate::data::yaml;
 use crate::engine::formats;
+use crate::engine::project::Gap;
 use crate::engine::snapshot::Query;
 use crate::kubernetes::object::group_of;
 use crate::kubernetes::schema::Ty;
@@ -67,6 +68,8 @@ pub struct Pack {
     pub values_ty: Ty,
     /// The `valuesSchema`, as written.
     pub values_schema: Option<Node>,
+    /// A value that the project sets for another version, and that this one seems to have under another name.
+    pub renamed_value: Option<Gap>,
     files: Arc<PackFiles>,
     compiled: Arc<OnceLock<Result<Compiled, Diagnostics>>>,
 }
@@ -122,6 +125,7 @@ impl Pack {
             values: defaults.clone(),
             values_ty: values::type_of(&defaults),
             values_schema: None,
+            renamed_value: None,
             defaults,
             files: Arc::new(files),
             compiled: Arc::default(),

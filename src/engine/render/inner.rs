@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 
 use super::finish::{self, Placement};
 use super::patches::{AllPatches, Outcome, Stage};
-use super::{Manifest, Resource, blame, verdict};
+use super::{Manifest, Resource, blame, classify, verdict};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors, quote};
 use crate::data::node::Node;
 use crate::engine::pack::{Pack, Renders};
@@ -14,7 +14,7 @@ use crate::engine::project::Project;
 use crate::kubernetes::object::{ObjectId, group_of};
 use crate::kubernetes::schema;
 
-/// The annotation that names the kinds of the inner resources which led to a manifest, each as `GROUP/KIND`, outermost
+/// The annotation that names the inner resources which led to a manifest, each as `GROUP/KIND/NAMESPACE/NAME`, outermost
 /// first, with commas between.
 pub const THROUGH_ANNOTATION: &str = "opless.dev/through";
 
@@ -22,14 +22,37 @@ pub fn through_of(manifest: &Node) -> Option<SmolStr> {
     manifest["metadata"]["annotations"][THROUGH_ANNOTATION].scalar_text()
 }
 
-/// The first kind in `through` that would not be expanded now, if `pack` had the user's resource.
-pub fn broken_link<'t>(pack: &Pack, through: &'t str) -> Option<&'t str> {
+/// The resources that led to an existing manifest, as it recorded them.
+#[derive(Clone, Copy)]
+pub struct Makers<'a> {
+    /// The one that the user wrote.
+    pub source: Option<&'a ObjectId>,
+    /// The value of [`THROUGH_ANNOTATION`].
+    pub through: Option<&'a str>,
+}
+
+impl Makers<'_> {
+    /// The inner resources, outermost first. If the user has come to write one of them, only those below it.
+    pub fn inner(&self) -> Vec<ObjectId> {
+        let mut all: Vec<_> = self.through.iter().flat_map(|it| it.split(',')).filter_map(ObjectId::parse).collect();
+        all.split_off(all.iter().position(|it| Some(it) == self.source).map_or(0, |at| at + 1))
+    }
+}
+
+/// The first of `chain` that would not be expanded now, if `pack` had the resource above them.
+pub fn broken_link<'c>(pack: &Pack, chain: &'c [ObjectId]) -> Option<&'c ObjectId> {
     let mut giver = pack;
-    for link in through.split(',') {
-        let (group, kind) = link.split_once('/').unwrap_or(("", link));
-        match giver.used.iter().find(|used| used.kinds.iter().any(|it| it.group == group && it.kind == kind)) {
+    for link in chain {
+        // What counts is the group in which the kind is given today, which may have changed on either side.
+        let mut given = giver.renders.iter().filter(|entry| entry.kind.text == link.kind).peekable();
+        let has_it = |used: &&Arc<Pack>| used.kinds.iter().any(|it| it.group == link.group && it.kind == link.kind);
+        let expander = match given.peek() {
+            Some(_) => given.find_map(|entry| giver.expander_of(entry)),
+            None => giver.used.iter().find(has_it),
+        };
+        match expander {
             Some(used) => giver = used,
-            None => return Some(kind),
+            None => return Some(link),
         }
     }
     None
@@ -64,7 +87,10 @@ impl Fate {
                 || project.registry.get(api_version, kind).is_some()
                 || used().any(|(_, it)| it.renders.iter().any(is_it) || it.observed_kind(api_version, kind).is_some())
         };
-        let is_meant = |pack: &&Arc<Pack>| pack.kinds.iter().any(|it| it.group == group) && !is_foreign();
+        let is_meant = |pack: &&Arc<Pack>| {
+            (pack.kinds.iter().any(|it| it.group == group) || classify::misspelt(pack, api_version, kind).is_some())
+                && !is_foreign()
+        };
         if let Some(pack) = giver.expander_of(entry).or_else(|| giver.used.iter().find(is_meant)) {
             let served = pack
                 .kinds
@@ -159,7 +185,7 @@ impl Resource {
 
     /// For an inner resource, the value of [`THROUGH_ANNOTATION`].
     pub(super) fn through(&self) -> String {
-        self.chain()[1..].iter().map(|it| format!("{}/{}", it.id.group, it.id.kind)).collect::<Vec<_>>().join(",")
+        self.chain()[1..].iter().map(|it| it.id.key()).collect::<Vec<_>>().join(",")
     }
 
     /// Its name in messages: `JavaApp shop/web → App shop/web`.

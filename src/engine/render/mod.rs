@@ -34,7 +34,7 @@ use smol_str::SmolStr;
 
 pub use blame::main_source;
 pub use expand::{Expansion, expand, finished_runs};
-pub use inner::{THROUGH_ANNOTATION, through_of};
+pub use inner::{Makers, THROUGH_ANNOTATION, through_of};
 pub use prepare::{Prepared, Resource, prepare};
 pub use prospect::{Prospect, Prospects};
 pub use recall::Seen;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::{Resource, Wait};
+use super::{Makers, Resource, Wait};
 use crate::engine::template::Outline;
 use crate::kubernetes::object::ObjectId;
 
@@ -99,6 +99,35 @@ impl<'a> Prospects<'a> {
         all
     }
 
+    /// The run that an existing manifest is held for. `exists` says which other manifests exist.
+    pub fn holder(
+        &self,
+        cluster: &str,
+        id: &ObjectId,
+        makers: Makers,
+        exists: &dyn Fn(&SmolStr, &ObjectId) -> bool,
+    ) -> Option<Candidate<'a>> {
+        (self.find(cluster, id, makers.source))
+            .or_else(|| makers.inner().iter().find_map(|inner| self.heir(cluster, id, inner)))
+            .or_else(|| self.successor(cluster, id, makers.source?, exists))
+    }
+
+    /// The run that could give an existing object by way of `inner`, which made it, whichever resource gives that now.
+    fn heir(&self, cluster: &str, id: &ObjectId, inner: &ObjectId) -> Option<Candidate<'a>> {
+        let is_it =
+            |it: &ObjectId| it.name == inner.name && (it.namespace.is_empty() || it.namespace == inner.namespace);
+        let could_give = |candidate: &&Candidate| {
+            let (resource, address) = (&self.resources[candidate.wait.resource], &candidate.prospect.address);
+            let fits = |part: &Option<SmolStr>, found: &str| part.as_ref().is_none_or(|part| part == found);
+            candidate.prospect.is_of_kind(id)
+                && (is_it(&resource.id) || candidate.prospect.through.iter().any(is_it))
+                && fits(&address.cluster, cluster)
+                && fits(&address.namespace, &id.namespace)
+                && fits(&address.name, &id.name)
+        };
+        self.by_resource.get(&(id.kind.as_str(), inner.name.as_str()))?.iter().find(could_give).copied()
+    }
+
     /// The run that could give an existing object, which `source` made. An empty name stands for any.
     pub fn find(&self, cluster: &str, id: &ObjectId, source: Option<&ObjectId>) -> Option<Candidate<'a>> {
         let could_give = |candidate: &&Candidate| {
@@ -131,7 +160,7 @@ impl<'a> Prospects<'a> {
 
     /// The run of `source` that would put an object of its own somewhere else now, as after a patch that moved the object
     /// is taken out. Until the new one can be rendered, the old one stands in for it.
-    pub fn successor(
+    fn successor(
         &self,
         cluster: &str,
         id: &ObjectId,

@@ -22,7 +22,7 @@ pub struct Inventory {
     pub passed: Vec<ObjectId>,
     /// The resources that may have more manifests than are listed, since only a dump that cannot show them was read.
     pub unseen: BTreeSet<ObjectId>,
-    /// For each of `rendered` that a used pack made, the kinds of the inner resources that led to it.
+    /// For each of `rendered` that a used pack made, the inner resources that led to it.
     pub through: BTreeMap<ObjectId, SmolStr>,
 }
 
@@ -37,8 +37,8 @@ impl Inventory {
             match entry.key.as_str() {
                 PASSED => self.passed.extend(ids),
                 UNSEEN => self.unseen.extend(ids),
-                key if let Some(kinds) = key.strip_prefix(THROUGH) => {
-                    self.through.extend(ids.map(|id| (id, kinds.into())))
+                key if let Some(chain) = key.strip_prefix(THROUGH) => {
+                    self.through.extend(ids.map(|id| (id, chain.into())))
                 }
                 _ => self.rendered.entry(entry.key.clone()).or_default().extend(ids),
             }
@@ -52,8 +52,8 @@ impl Inventory {
             (PASSED.into(), self.passed.iter().collect()),
             (UNSEEN.into(), self.unseen.iter().collect()),
         ]);
-        for (id, kinds) in &self.through {
-            others.entry([THROUGH, kinds].concat().into()).or_default().push(id);
+        for (id, chain) in &self.through {
+            others.entry([THROUGH, chain].concat().into()).or_default().push(id);
         }
         Node::object(
             own.chain(others.into_iter().filter(|(_, ids)| !ids.is_empty()).map(|(key, ids)| (key, list(ids)))),

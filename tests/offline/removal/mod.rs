@@ -1,5 +1,7 @@
 //! Every removal has a reason, and a fact that lapses does not stop a rendering.
 
+mod chains;
+mod flags;
 mod guards;
 mod inputs;
 mod last_known;

@@ -177,7 +177,7 @@ fn what_a_used_pack_made_stays_in_the_folder_when_that_pack_is_gone() {
     let project = loosely_coupled();
     project.opless(&["render", "-o", "out"]).success();
     let before = project.read(DEPLOYMENT);
-    assert!(before.contains("opless.dev/through: example.com/App\n"), "{before}");
+    assert!(before.contains("opless.dev/through: example.com/App/retail/shop\n"), "{before}");
     edit(&project, "packs/app/pack.yaml", ", service.yaml.j2]", "]");
     project.opless(&["render", "-o", "out"]).success();
     assert!(!project.path().join("out/local/retail/service_shop.yaml").exists());
@@ -217,7 +217,7 @@ fn a_lost_link_in_the_middle_of_a_chain_removes_nothing() {
     project.write("packs/site/t.j2", project.read(SHOP));
     project.write(SHOP, "{apiVersion: site.example/v1, kind: Site, metadata: {name: www, namespace: retail}}");
     project.opless(&["render", "-o", "out"]).success();
-    assert!(project.read(DEPLOYMENT).contains("java.example/JavaApp,example.com/App"));
+    assert!(project.read(DEPLOYMENT).contains("java.example/JavaApp/retail/shop,example.com/App/retail/shop"));
     lose_app(&project);
     refuses(project.opless(&["render", "-o", "out"]), "it came from the App of Site retail/www");
 }

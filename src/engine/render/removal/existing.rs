@@ -8,8 +8,7 @@ use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::node::Node;
 use crate::data::yaml;
 use crate::engine::project::Project;
-use crate::engine::render::Manifest;
-use crate::engine::render::inner::through_of;
+use crate::engine::render::{Makers, Manifest, through_of};
 use crate::engine::snapshot::{Body, ClusterState, applied};
 use crate::kubernetes::object::{self, ObjectId};
 
@@ -72,7 +71,7 @@ impl HeldFrom {
 pub struct PreviousManifest {
     /// The resource that it was rendered from; `None` if it passed through, or if nothing says.
     pub source: Option<ObjectId>,
-    /// The kinds of the inner resources that led to it, if a used pack made it.
+    /// The inner resources that led to it, if a used pack made it.
     pub through: Option<SmolStr>,
     /// `None` if it is only named.
     pub content: Option<(HeldFrom, Node)>,
@@ -100,6 +99,10 @@ impl PreviousManifest {
             content: applied::manifest_of(live).map(|manifest| (HeldFrom::Dump, manifest)),
             ..PreviousManifest::default()
         }
+    }
+
+    pub fn makers(&self) -> Makers<'_> {
+        Makers { source: self.source.as_ref(), through: self.through.as_deref() }
     }
 
     pub fn node(&self) -> Option<&Node> {

@@ -95,7 +95,7 @@ impl Step<'_> {
             let mut target = patch["target"].clone();
             let selector = Selector::of(&target.remove("clusters")?).ok()?;
             let takes = |it: &&Removal| {
-                picks(&target, cluster, &it.id, it.previous.source.as_ref(), it.previous.node()) != Some(false)
+                picks(&target, cluster, &it.id, it.previous.makers(), it.previous.node()) != Some(false)
             };
             Some((fleet.doubt(&selector).filter(|_| removals.iter().any(takes))?, selector.origin))
         })

@@ -1,7 +1,10 @@
 //! What can forbid a removal that has a reason: a broken input, `protect`, `limit`, and manifests that still need it.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
+
+use rustc_hash::FxHashMap;
 
 use super::{Removal, Step, WAY_OUT};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
@@ -10,23 +13,19 @@ use crate::engine::pack::Pack;
 use crate::engine::project::{Gap, Target};
 use crate::engine::render::expand::Raw;
 use crate::engine::render::inner::broken_link;
-use crate::engine::render::{Manifest, Resource};
+use crate::engine::render::prospect::Address;
+use crate::engine::render::{Makers, Manifest, Resource};
 use crate::kubernetes::object::ObjectId;
 use crate::kubernetes::plural::guess_plural;
 use crate::kubernetes::schema::table;
 
-/// Whether `target` picks a manifest or the resource that made it; `None` if that depends on labels that are not known.
-pub fn picks(
-    target: &Node,
-    cluster: &str,
-    id: &ObjectId,
-    source: Option<&ObjectId>,
-    node: Option<&Node>,
-) -> Option<bool> {
-    match source.filter(|source| target["kind"].text() == source.kind && source.kind != id.kind) {
-        Some(source) => Target(target).picks(source, cluster, None),
-        None => Target(target).picks(id, cluster, node),
-    }
+/// Whether `target` picks a manifest or a resource that led to it; `None` if that depends on labels that are not known.
+pub fn picks(target: &Node, cluster: &str, id: &ObjectId, makers: Makers, node: Option<&Node>) -> Option<bool> {
+    let (kind, inner) = (target["kind"].text(), makers.inner());
+    let named = makers.source.into_iter().chain(&inner).filter(|maker| maker.kind == kind && kind != id.kind);
+    let verdicts = named.map(|maker| Target(target).picks(maker, cluster, None));
+    (verdicts.max_by_key(|verdict| (*verdict == Some(true), verdict.is_none())))
+        .unwrap_or_else(|| Target(target).picks(id, cluster, node))
 }
 
 impl Step<'_> {
@@ -49,8 +48,7 @@ impl Step<'_> {
                 let error = |why: String| {
                     Diagnostic::error(format!("{} would be removed, since {reason}; but {why}", self.name(cluster, id)))
                 };
-                let verdict =
-                    |target| picks(&spelt_as(target, id), cluster, id, previous.source.as_ref(), previous.node());
+                let verdict = |target| picks(&spelt_as(target, id), cluster, id, previous.makers(), previous.node());
                 if let Some(target) = guards.protect.iter().find(|target| verdict(target) != Some(false)) {
                     let why = match verdict(target) {
                         Some(_) => "`removal.protect` names it",
@@ -98,24 +96,51 @@ impl Step<'_> {
         }
     }
 
-    /// An error for each resource that is still declared, though the used pack that made one of `removals` is gone from it.
+    /// An error for each resource whose chain no longer reaches the used pack that made one of `removals`.
     fn lost_used_pack(&self, removals: &[&Removal]) -> Diagnostics {
-        let mut errors = BTreeMap::new();
+        let (mut errors, givers) = (BTreeMap::new(), LazyCell::new(|| self.givers()));
         for Removal { cluster, id, previous, .. } in removals {
-            let (Some(source), Some(through)) = (&previous.source, &previous.through) else { continue };
-            let Some(resource) = self.declared_for(cluster, source) else { continue };
-            let Some(kind) = broken_link(&self.project.packs[resource.pack], through) else { continue };
+            let (Some(source), chain) = (&previous.source, previous.makers().inner()) else { continue };
+            // After a rename, it is the resource that gives one of the chain as a manifest.
+            let renamed = || {
+                chain.iter().enumerate().find_map(|(at, link)| {
+                    let giver = givers.get(&(cluster.as_str(), &*link.kind, &*link.namespace, &*link.name))?;
+                    (giver.id != *link).then(|| (*giver, &chain[at..]))
+                })
+            };
+            let declared = self.declared_for(cluster, source).map(|resource| (resource, &chain[..]));
+            let Some((resource, chain)) = declared.or_else(renamed) else { continue };
+            let Some(ObjectId { kind, .. }) = broken_link(&self.project.packs[resource.pack], chain) else { continue };
             errors.entry((cluster, source)).or_insert_with(|| {
                 let name = self.name(cluster, id);
                 let message = format!(
                     "{name} would be pruned: it came from the {kind} of {source}, and nothing expands that any more"
                 );
-                let hint =
-                    format!("the pack that gives {kind} must list the one that expands it under `uses`; or {WAY_OUT}");
+                let hint = format!(
+                    "the pack that gives {kind} must use the one that expands it, and agree on its API group; or {WAY_OUT}"
+                );
                 Diagnostic::error(message).at(resource.origin()).hint(hint)
             });
         }
         errors.into_values().collect()
+    }
+
+    /// The resource whose template gives each object, or would if it did not wait; by cluster, kind, namespace and name.
+    fn givers(&self) -> FxHashMap<(&str, &str, &str, &str), &Resource> {
+        let resources = &self.prepared.resources;
+        let rendered = self.expansion.manifests.iter().filter_map(|it| {
+            Some(((&*it.cluster, &*it.id.kind, &*it.id.namespace, &*it.id.name), it.maker(resources)?))
+        });
+        let awaited = self.expansion.waits.iter().flat_map(|wait| {
+            wait.prospects.iter().filter_map(|it| {
+                let Address { cluster, namespace, name } = &it.address;
+                Some((
+                    (cluster.as_deref()?, &*it.kind, namespace.as_deref()?, name.as_deref()?),
+                    wait.waiter(resources),
+                ))
+            })
+        });
+        rendered.chain(awaited).collect()
     }
 
     /// The resource `id` of `cluster`, or else of another.
@@ -170,7 +195,8 @@ impl Step<'_> {
                 true => gap.text.is_none() && packs.iter().copied().any(reads_others),
                 false => gap.may_declare(declared),
             });
-            for gap in gaps.chain(packs.iter().flat_map(|pack| &blank[*pack])) {
+            let ignored = packs.iter().filter(|_| is_here).flat_map(|pack| &self.project.packs[*pack].renamed_value);
+            for gap in gaps.chain(ignored).chain(packs.iter().flat_map(|pack| &blank[*pack])) {
                 lost.entry(&gap.what).or_insert((gap, Vec::new())).1.push(removal);
             }
         }

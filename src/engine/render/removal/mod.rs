@@ -78,13 +78,12 @@ impl Step<'_> {
             let (allow, patches) =
                 (self.project.of(cluster).settings.removal.allow.iter(), self.prepared.patches.of(cluster));
             let allowing: Vec<&Node> =
-                allow.filter(|it| picks(it, cluster, id, source, old.node()) == Some(true)).collect();
+                allow.filter(|it| picks(it, cluster, id, old.makers(), old.node()) == Some(true)).collect();
             used.extend(allowing.iter().map(|target| target.origin));
             let is_allowed = self.options.allow_prune || !allowing.is_empty();
             let is_here = |source: &ObjectId| self.declared(source).iter().any(|resource| resource.cluster == *cluster);
             let lost_its_pack = source.filter(|source| unexpanded.contains_key(source) && !is_here(source));
-            let candidate =
-                prospects.find(cluster, id, source).or_else(|| prospects.successor(cluster, id, source?, &exists));
+            let candidate = prospects.holder(cluster, id, old.makers(), &exists);
             accounted.extend(candidate.map(|candidate| candidate.wait.resource));
             let candidate = candidate.filter(|it| !patches.deletes_held(it.prospect, id, cluster, old.node()));
             let reason = match (candidate, &old.content, lost_its_pack) {
@@ -114,7 +113,10 @@ impl Step<'_> {
                         (!is_allowed && self.leaves_now(cluster, old, &previous)).then_some(decision.removals.len()),
                     );
                     let deleting = patches.deleting(id, cluster, old.node(), source);
-                    match deleting.iter().any(|target| picks(target, cluster, id, source, old.node()) == Some(true)) {
+                    match deleting
+                        .iter()
+                        .any(|target| picks(target, cluster, id, old.makers(), old.node()) == Some(true))
+                    {
                         true => "a patch deletes it".to_owned(),
                         false => reasons::reason(&self.prepared.resources, cluster, source),
                     }
@@ -136,6 +138,7 @@ impl Step<'_> {
         if !self.options.allow_prune {
             errors.extend(self.renamed_cluster(output, &previous, &prospects)?);
             errors.extend(self.unknown_waits(&previous, &accounted));
+            errors.extend(self.unobserved_waits(&existing, &accounted));
             errors.extend(self.unknown_inputs(&previous));
         }
         let unused = self.project.settings.removal.allow.iter().filter(|target| !used.contains(&target.origin));

@@ -1,17 +1,18 @@
 //! The cases in which opless cannot tell what exists, so that leaving something out might prune it.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use smol_str::SmolStr;
 
 use super::guards::blank_templates;
-use super::{Previous, PreviousOutput, Step, Wanted};
+use super::{Existing, Previous, PreviousOutput, Step, Wanted};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::project::Gap;
 use crate::engine::render::prospect::Prospects;
 use crate::engine::render::{Destination, Wait};
 use crate::engine::snapshot::Inventory;
-use crate::kubernetes::object::CLUSTER_ANNOTATION;
+use crate::kubernetes::object::{CLUSTER_ANNOTATION, ObjectId};
 
 impl Step<'_> {
     fn inventory(&self, cluster: &str) -> Option<&Inventory> {
@@ -72,6 +73,48 @@ impl Step<'_> {
             }
         }
         diagnostics
+    }
+
+    /// The resources that wait, and that `--namespace` or `--packs` has made other than the ones that are remembered. An
+    /// observer without that flag never lists their manifests, so they are not new just because nothing knows them.
+    pub(super) fn unobserved_waits(&self, existing: &Existing, accounted: &BTreeSet<usize>) -> Diagnostics {
+        let settings = &self.project.settings;
+        let flags = [("`--namespace`", settings.namespace_replaced), ("`--packs`", settings.packs_replaced)];
+        let flags =
+            flags.iter().filter(|(_, is_given)| *is_given).map(|(flag, _)| *flag).collect::<Vec<_>>().join(" and ");
+        // What is remembered and not declared now: sources, and objects that passed through.
+        let others = LazyCell::new(|| {
+            let inventories = self.project.observed.clusters.values().flat_map(|state| &state.inventory);
+            let listed = inventories.flat_map(|it| it.rendered.keys()).filter_map(|source| ObjectId::parse(source));
+            let sources = listed.chain(existing.values().filter_map(|old| old.source.clone()));
+            let passed = existing.iter().filter(|(_, old)| old.source.is_none()).map(|((_, id), _)| id.clone());
+            let all = sources.filter(|source| self.declared(source).is_empty()).chain(passed);
+            all.map(|id| (id.group, id.kind, id.name)).collect::<BTreeSet<_>>()
+        });
+        let mut seen = accounted.clone();
+        let error = |wait: &Wait| {
+            let resource = &self.prepared.resources[wait.resource];
+            let ObjectId { group, kind, name, .. } = resource.id.clone();
+            let is_at_risk = |cluster: &SmolStr| {
+                wait.reaches(cluster)
+                    && self.is_printed(cluster)
+                    && !self.inventory(cluster).is_some_and(|it| it.rendered.contains_key(resource.id.key().as_str()))
+            };
+            if !self.clusters.iter().any(is_at_risk)
+                || !others.contains(&(group, kind, name))
+                || !seen.insert(wait.resource)
+            {
+                return None;
+            }
+            let message = format!("{}, and nothing says which of its manifests exist", self.why(wait));
+            Some(
+                Diagnostic::error(message)
+                    .at(resource.origin())
+                    .hint(format!("the snapshot or the output folder knows it only as it is without {flags}"))
+                    .hint("put that setting in opless.yaml, where `opless observe` sees it; or pass `--allow-prune`"),
+            )
+        };
+        self.holding().filter(|_| !flags.is_empty()).filter_map(error).collect()
     }
 
     /// The broken inputs, if nothing says what they held before and the output is surely pruned against.

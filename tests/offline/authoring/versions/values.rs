@@ -1,7 +1,7 @@
 //! `valuesSchema`, `version` and `requires`.
 
 use crate::support::Scratch;
-use crate::support::integrations::{append, edit};
+use crate::support::integrations::{append, edit, sh};
 use crate::support::published::*;
 
 fn with_schema() -> Scratch {
@@ -51,4 +51,46 @@ fn a_bad_key_of_the_pack_is_an_error_at_its_line() {
     }
     pack(&project, "app", "1.0.0", "requires: {opless: '>=0.1'}");
     assert_eq!(rendered_version(&project), "1.0.0");
+}
+
+#[test]
+fn a_value_that_one_version_has_renamed_removes_nothing() {
+    let project = project("old/app");
+    let release = |folder: &str, version: &str, values: &str, switch: &str| {
+        pack(&project, "app", version, &format!("values: {values}"));
+        let template = project.read("app/parts/map.yaml.j2");
+        project.write("app/parts/map.yaml.j2", format!("{{% if values.{switch} %}}\n{template}{{% endif %}}\n"));
+        sh(project.path(), &format!("rm -rf {folder} && mkdir {folder} && mv app {folder}"));
+    };
+    let render = |values: &str| {
+        set_packs(&project, "old/app");
+        let layers = "layers: [{path: next.yaml, clusters: opless.dev/cluster=dev}]";
+        append(
+            &project,
+            "opless.yaml",
+            &format!("clusters: {{dev: {{}}, prod: {{}}}}\n{layers}\nvalues: {{app: {values}}}\n"),
+        );
+        project.opless(&["render", "--strict", "-o", "out"])
+    };
+    project.write("next.yaml", "{apiVersion: opless.dev/v1, kind: Project, packs: [new/app]}");
+    project.write("keep.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: keep}}");
+    let count = || {
+        ["dev", "prod"]
+            .iter()
+            .filter(|it| project.path().join(format!("out/{it}/default/configmap_web.yaml")).exists())
+            .count()
+    };
+    release("old", "1.0.0", "{lb: false}", "lb");
+    release("new", "1.1.0", "{expose: false}", "expose");
+    render("{lb: true, expose: true}").success();
+    render("{lb: true}").exits(2).says("app 1.1.0 ignores the value `app.lb`, its `app.expose` is not set");
+    render("{expose: true}").exits(2).says("app 1.0.0 ignores the value `app.expose`, its `app.lb` is not set");
+    assert_eq!(count(), 2);
+    render("{lb: true, expose: false}").success();
+    assert_eq!(count(), 1);
+
+    // A value that was only added is no sign of a rename.
+    release("new", "1.1.0", "{lb: false, size: 1}", "lb");
+    render("{lb: false, size: 2}").success();
+    assert_eq!(count(), 0);
 }
