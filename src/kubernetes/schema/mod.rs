@@ -5,6 +5,7 @@ mod constraints;
 mod crd;
 mod defaults;
 pub mod export;
+mod keywords;
 pub mod openapi;
 mod registry;
 mod release;

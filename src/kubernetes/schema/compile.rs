@@ -1,7 +1,5 @@
 //! Turns an OpenAPI v3 schema, as written, into a [`Schema`]: follows each `$ref`, within the limits.
 
-mod keywords;
-
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
@@ -40,14 +38,14 @@ pub fn local_target<'a>(document: &'a Node, reference: &str) -> Option<&'a Node>
 }
 
 pub(super) struct Compiler<'a> {
-    document: &'a Node,
+    pub(super) document: &'a Node,
     pub(super) dialect: Dialect,
-    strict: bool,
+    pub(super) strict: bool,
     /// Each local reference with its expanded size and bytes of rules; `None` while it is being compiled.
     targets: FxHashMap<SmolStr, Option<(Ty, usize, usize)>>,
     depth: usize,
     size: usize,
-    rule_bytes: usize,
+    pub(super) rule_bytes: usize,
     errors: Diagnostics,
 }
 

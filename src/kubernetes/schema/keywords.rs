@@ -2,11 +2,11 @@
 
 use smol_str::SmolStr;
 
-use super::{Compiler, add_object_fields};
+use super::compile::{Compiler, add_object_fields};
+use super::validations::Validation;
+use super::{Constraints, Dialect, ListKind, Schema, Shape};
 use crate::data::diagnostic::{Diagnostic, quote, suggest};
 use crate::data::node::Node;
-use crate::kubernetes::schema::validations::Validation;
-use crate::kubernetes::schema::{Constraints, Dialect, ListKind, Schema, Shape};
 
 const KEYWORDS: [&str; 45] = [
     "$comment",
