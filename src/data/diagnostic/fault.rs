@@ -119,6 +119,10 @@ impl<'a> Report<'a> {
     }
 
     /// Whether anything of `kind` was found.
+    pub fn is_empty(&self) -> bool {
+        self.faults.is_empty()
+    }
+
     pub fn has(&self, kind: FaultKind) -> bool {
         self.faults.iter().any(|fault| fault.kind == kind)
     }

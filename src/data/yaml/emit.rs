@@ -3,16 +3,51 @@
 //! It is ours because other emitters write `on` and `1_000` bare, and so that no upgrade changes a byte.
 
 use std::fmt::Write as _;
+use std::ops::Range;
 
 use crate::data::byte_set::ByteSet;
-use crate::data::node::{Entry, Node, Value};
+use crate::data::node::{Node, Value};
 
 /// YAML allows 1,024 characters in a key without `?`, and an escape takes up to six for one byte.
 const LONGEST_SIMPLE_KEY: usize = 1000;
 
+/// Where a value starts, with the indentation of its own lines or of its key.
+#[derive(Clone, Copy)]
+pub enum Place {
+    /// At the start of a document, or after `- `.
+    Inline(usize),
+    /// After a key, before its colon.
+    AfterKey(usize),
+}
+
 /// Appends `node` as one document, with a final newline and without `---`.
 pub fn emit(node: &Node, out: &mut String) {
-    inline(node, 0, out);
+    emit_at(node, Place::Inline(0), out);
+}
+
+/// Appends `node` as a part of a document, up to the end of its last line.
+pub fn emit_at(node: &Node, place: Place, out: &mut String) {
+    emit_noting(node, place, out, &mut |_, _| ());
+}
+
+/// As [`emit_at`]. Tells `note` where each value is in `out`, the parts of a value before itself.
+#[inline(always)]
+pub fn emit_noting(node: &Node, place: Place, out: &mut String, note: &mut impl FnMut(Place, Range<usize>)) {
+    let start = out.len();
+    match (place, &node.value) {
+        (Place::Inline(indent), _) => inline(node, indent, out, note),
+        (Place::AfterKey(indent), value @ (Value::Map(_) | Value::List(_))) if !node.is_empty() => {
+            let inner = if matches!(value, Value::Map(_)) { indent + 2 } else { indent };
+            out.push_str(":\n");
+            pad(inner, out);
+            inline(node, inner, out, note);
+        }
+        (Place::AfterKey(indent), other) => {
+            out.push_str(": ");
+            leaf(other, indent + 2, out);
+        }
+    }
+    note(place, start..out.len());
 }
 
 pub fn to_string(node: &Node) -> String {
@@ -22,14 +57,15 @@ pub fn to_string(node: &Node) -> String {
 }
 
 /// Writes `node` from the current column, which is `indent`.
-fn inline(node: &Node, indent: usize, out: &mut String) {
+fn inline(node: &Node, indent: usize, out: &mut String, note: &mut impl FnMut(Place, Range<usize>)) {
     match &node.value {
         Value::Map(map) if !map.is_empty() => {
             for (index, entry) in map.iter().enumerate() {
                 if index > 0 {
                     pad(indent, out);
                 }
-                map_entry(entry, indent, out);
+                key(&entry.key, indent, out);
+                emit_noting(&entry.node, Place::AfterKey(indent), out, note);
             }
         }
         Value::List(items) if !items.is_empty() => {
@@ -38,7 +74,7 @@ fn inline(node: &Node, indent: usize, out: &mut String) {
                     pad(indent, out);
                 }
                 out.push_str("- ");
-                inline(item, indent + 2, out);
+                emit_noting(item, Place::Inline(indent + 2), out, note);
             }
         }
         other => leaf(other, indent, out),
@@ -70,8 +106,9 @@ fn leaf(value: &Value, indent: usize, out: &mut String) {
     }
 }
 
-fn map_entry(entry: &Entry, indent: usize, out: &mut String) {
-    let (start, key) = (out.len(), entry.key.as_str());
+#[inline]
+fn key(key: &str, indent: usize, out: &mut String) {
+    let start = out.len();
     if is_plain(key) {
         out.push_str(key)
     } else {
@@ -82,17 +119,6 @@ fn map_entry(entry: &Entry, indent: usize, out: &mut String) {
         out.push('\n');
         pad(indent, out);
     }
-    let inner = match &entry.node.value {
-        Value::Map(map) if !map.is_empty() => indent + 2,
-        Value::List(items) if !items.is_empty() => indent,
-        other => {
-            out.push_str(": ");
-            return leaf(other, indent + 2, out);
-        }
-    };
-    out.push_str(":\n");
-    pad(inner, out);
-    inline(&entry.node, inner, out);
 }
 
 /// Writes too many spaces and takes some back, since a copy of a fixed size needs no call.

@@ -11,7 +11,7 @@ mod quick;
 mod read;
 pub mod scalar;
 
-pub use emit::{emit, to_string};
+pub use emit::{Place, emit, emit_at, emit_noting, to_string};
 pub use read::{plain, read, read_one, read_with};
 
 /// What the quick reader, if it answers, and the full parser make of `text`. They must agree.

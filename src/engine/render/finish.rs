@@ -3,6 +3,7 @@
 use smol_str::SmolStr;
 
 use super::patches::{AllPatches, Outcome, Stage};
+use super::stencil::Stencils;
 use super::{Manifest, order, verdict};
 use crate::data::diagnostic::{Diagnostic, Fault, nearest};
 use crate::data::node::{Entry, Map, Node, Value};
@@ -129,6 +130,7 @@ pub fn finish(
     schema: &KindSchema,
     placement: &Placement,
     stage: Stage,
+    stencils: Option<&mut Stencils>,
 ) -> Result<Option<(Manifest, Vec<Fault>)>, Diagnostic> {
     let (mut cluster, mut faults, is_encrypted) = (placement.cluster.clone(), Vec::new(), object::is_encrypted(&node));
     let mut settle = |node: &mut Node| {
@@ -150,7 +152,7 @@ pub fn finish(
         patches.of(&cluster).images.apply(&mut node);
     }
     if !is_encrypted {
-        faults.extend(verdict::on_manifest(project, &mut node, schema, matches!(stage, Stage::Rendered)));
+        faults.extend(verdict::on_manifest(project, &mut node, schema, matches!(stage, Stage::Rendered), stencils));
     }
     faults.iter_mut().filter(|_| id.is_secret()).for_each(|fault| fault.hide_stray_key(&node));
     Ok(Some((

@@ -23,6 +23,7 @@ mod prepare;
 mod prospect;
 mod recall;
 pub mod removal;
+mod stencil;
 mod unmatched;
 pub mod verdict;
 mod waiting;
@@ -301,11 +302,14 @@ impl Manifest {
     }
 
     /// Trades the tree for its text, unless the checks across manifests still need it. `buffer` is scratch space.
-    fn keep_only_text(&mut self, buffer: &mut String) {
+    fn keep_only_text(&mut self, written: Option<&str>, buffer: &mut String) {
         if self.id.kind != "Service" || crate::kubernetes::rules::claimed_node_ports(&self.node).is_empty() {
-            buffer.clear();
-            self.write_yaml(buffer);
-            self.text = Some(buffer.as_str().into());
+            let text = written.unwrap_or_else(|| {
+                buffer.clear();
+                self.write_yaml(buffer);
+                buffer
+            });
+            self.text = Some(text.into());
             self.node = Node::new(Default::default(), self.origin());
         }
     }

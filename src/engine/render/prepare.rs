@@ -208,7 +208,7 @@ fn sort_one(
     };
     let settings = &project.settings;
     let placement = Placement::of_written(settings, &schema);
-    let finished = finish::finish(project, patches, object, &schema, &placement, Stage::Passed).map_err(about)?;
+    let finished = finish::finish(project, patches, object, &schema, &placement, Stage::Passed, None).map_err(about)?;
     let Some((manifest, faults)) = finished else { return Ok(Sorted::Neither) };
     stays(project, &manifest.cluster, written).map_err(about)?;
     diagnostics.extend(faults.iter().map(|fault| blame::in_object(project, fault, &manifest.node)));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::stencil::Stencils;
 use super::{Resource, blame};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Fault, FaultKind, Report};
 use crate::data::node::{Node, Step};
@@ -17,14 +18,23 @@ const MAY_REPEAT: [&str; 4] = ["ContainerPort", "EnvVar", "HostAlias", "LocalObj
 
 /// Checks a manifest against its schema and the API server's rules, and drops its null fields. If it was `rendered`,
 /// no null in it has a meaning.
-pub(super) fn on_manifest(project: &Project, node: &mut Node, schema: &KindSchema, rendered: bool) -> Vec<Fault> {
+pub(super) fn on_manifest(
+    project: &Project,
+    node: &mut Node,
+    schema: &KindSchema,
+    rendered: bool,
+    stencils: Option<&mut Stencils>,
+) -> Vec<Fault> {
     let (settings, is_secret) = (&project.settings, object::is_secret(node));
     let mut filled = settings.placeholders.fill(node);
     let judged = filled.as_ref().unwrap_or(node);
     let mut report = Report::new(judged);
     let served = project.registry.served(judged, schema, &mut report);
     let ty = served.as_ref().unwrap_or(schema.ty());
-    let outcome = schema::validate(judged, ty, Mode::new(is_secret), &mut report);
+    let outcome = match stencils {
+        Some(stencils) => stencils.validate(judged, ty, Mode::new(is_secret), &mut report),
+        None => schema::validate(judged, ty, Mode::new(is_secret), &mut report),
+    };
     outcome.secrets.iter().for_each(|origin| project.sources.mark_secret(*origin));
     secrets::copies(node).for_each(|copy| project.sources.mark_secret(copy.node.origin));
     if outcome.has_nulls && !rendered {

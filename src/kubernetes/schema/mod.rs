@@ -26,7 +26,7 @@ pub use crd::{Crd, is_crd};
 pub use defaults::{with_defaults, without_nulls};
 pub use registry::{KindSchema, Registry};
 pub use release::Release;
-pub use validate::{Mode, validate};
+pub use validate::{Mode, Outcome, judges_parts_alone, validate};
 
 use crate::data::node::Node;
 

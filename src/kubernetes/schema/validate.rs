@@ -37,6 +37,26 @@ pub struct Outcome {
     pub has_nulls: bool,
     /// Where passwords and keys were written.
     pub secrets: Vec<Origin>,
+    /// Whether a branch of the schema was tried. Their number is limited for the whole object.
+    has_branches: bool,
+}
+
+impl Outcome {
+    /// Whether it came across nothing.
+    pub fn is_plain(&self) -> bool {
+        !self.has_nulls && self.secrets.is_empty() && !self.has_branches
+    }
+}
+
+/// Whether `node`, which fits `schema`, still does when its parts are replaced by others that are not null, and that
+/// fit their own schemas.
+pub fn judges_parts_alone(node: &Node, schema: &Schema) -> bool {
+    let compares_items = node.items().len() > 1 && schema.list != ListKind::Atomic;
+    schema.constraints.is_none()
+        && schema.format.is_empty()
+        && !schema.partial
+        && !schema.is_embedded
+        && !compares_items
 }
 
 /// `node` must be the root of `report`, or lie within it.
@@ -49,7 +69,7 @@ pub fn validate(node: &Node, schema: &Schema, mode: Mode, report: &mut Report) -
             .report
             .error(node, format!("cannot be checked: its schema has more than {most} branches to try on it"));
     }
-    validator.outcome
+    Outcome { has_branches: validator.branches > 0, ..validator.outcome }
 }
 
 struct Validator<'r, 'a> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Expander, Raw};
+use super::{Expander, Raw, Room};
 use crate::data::diagnostic::Diagnostic;
 use crate::data::limits;
 use crate::data::node::Node;
@@ -57,6 +57,7 @@ impl Expander<'_> {
             &renderable.schema,
             &placement,
             Stage::Rendered,
+            self.options.text_only.then_some(&mut self.out.stencils),
         )?;
         let Some((mut manifest, faults)) = finished else { return Ok(()) };
         if manifest.cluster != self.resource.cluster && self.project.confines(self.resource.pack) {
@@ -67,7 +68,11 @@ impl Expander<'_> {
         if let Some(inner) = &self.inner {
             manifest.node.set_at(&["metadata", "annotations", THROUGH_ANNOTATION], inner.through().as_str().into());
         }
-        self.weigh(&manifest.node)?;
+        let copied = self.out.stencils.take(&manifest.node).filter(|(_, weight)| *weight < self.room.weight);
+        match copied {
+            Some((_, weight)) => self.room.weight -= weight,
+            None => self.room.weigh(&manifest.node)?,
+        }
         if let Fate::Unused(expander, _) = renderable.fate {
             self.out.raw.push(Raw { resource: self.index, id: manifest.id.clone(), expander });
         }
@@ -78,7 +83,7 @@ impl Expander<'_> {
             Some(self.resource),
         ));
         if self.options.text_only {
-            manifest.keep_only_text(&mut self.out.buffer);
+            manifest.keep_only_text(copied.map(|(text, _)| text), &mut self.out.buffer);
         }
         self.out.manifests.push(Manifest { resource: Some(self.index), inner: self.inner.clone(), ..manifest });
         Ok(())
@@ -92,7 +97,7 @@ impl Expander<'_> {
         placement: &Placement,
     ) -> Result<(), Diagnostic> {
         let (project, origin) = (self.project, document["kind"].origin);
-        self.weigh(&document)?;
+        self.room.weigh(&document)?;
         let outer = self.inner.clone().unwrap_or_else(|| Arc::new(self.resource.clone()));
         let (patches, diagnostics) = (&self.prepared.patches, &mut self.out.diagnostics);
         let inner = inner::resource(project, patches, document, &outer, indexes, placement.namespace, diagnostics)?;
@@ -108,9 +113,11 @@ impl Expander<'_> {
         let message = || format!("the inner resources of this one take more than {} steps", limits::RESOURCE_STEPS);
         if self.room.steps == 0 { Err(Diagnostic::runaway(message()).at(origin)) } else { Ok(()) }
     }
+}
 
+impl Room {
     fn weigh(&mut self, object: &Node) -> Result<(), Diagnostic> {
-        if object.weight(&mut self.room.weight, usize::MAX) {
+        if object.weight(&mut self.weight, usize::MAX) {
             return Ok(());
         }
         let most = limits::RESOURCE_WEIGHT >> 20;

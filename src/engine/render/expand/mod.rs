@@ -12,6 +12,7 @@ use smol_str::SmolStr;
 use super::host::PackHost;
 use super::output_budget::OutputBudget;
 use super::recall::Seen;
+use super::stencil::Stencils;
 use super::{Manifest, Options, Prepared, Resource, Wait};
 use crate::data::diagnostic::Diagnostics;
 use crate::data::limits;
@@ -40,6 +41,7 @@ pub struct Expansion {
     pub(super) hosts: Vec<Option<Arc<PackHost>>>,
     pub(super) raw: Vec<Raw>,
     finished: Vec<FinishedRun>,
+    stencils: Stencils,
     buffer: String,
 }
 
@@ -101,7 +103,7 @@ fn expand_some(
         .par_iter()
         .enumerate()
         // The lists of a small part grow in memory that the part before it has freed.
-        .with_max_len(128)
+        .with_max_len(1024)
         .filter(|(index, resource)| resource.is_valid && traced.is_none_or(|traced| traced.contains(index)));
     let budget = &OutputBudget::new(prepared.resources.len());
     let parts: Vec<Expansion> = valid

@@ -44,7 +44,7 @@ impl Step<'_> {
         )));
 
         let stage = Stage::Held(candidate.prospect);
-        let finished = finish::finish(project, &self.prepared.patches, node.clone(), &schema, &placement, stage);
+        let finished = finish::finish(project, &self.prepared.patches, node.clone(), &schema, &placement, stage, None);
         let (manifest, mut faults) = finished.map_err(|error| diagnostics.push(error)).ok()??;
         verdict::waive(&mut faults, &manifest.node, Some(resource));
         diagnostics.extend(faults.iter().map(|fault| {
