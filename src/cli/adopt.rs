@@ -19,7 +19,8 @@ use crate::io::threads;
 const EXAMPLES: &str = "Examples:
   opless adopt
   opless adopt --format script > take-over.sh
-  kubectl get all,cm,secrets,sa,pvc,ing,netpol,pdb,roles,rolebindings -n shop -o yaml --show-managed-fields | opless adopt --from -";
+  kubectl get all,cm,secrets,sa,pvc,ing,netpol -n shop -o yaml --show-managed-fields |
+    opless adopt --from -";
 
 /// Say what the first sync would do to objects that an operator, Helm or kubectl made
 ///
