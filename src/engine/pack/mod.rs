@@ -35,7 +35,7 @@ use crate::data::node::Node;
 use crate::data::source::{Origin, Role, Sources};
 use crate::data::yaml;
 use crate::engine::formats;
-use crate::engine::project::Gap;
+use crate::engine::gap::Gap;
 use crate::engine::snapshot::Query;
 use crate::kubernetes::object::group_of;
 use crate::kubernetes::schema::Ty;

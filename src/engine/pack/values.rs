@@ -4,7 +4,7 @@ use super::Pack;
 use crate::data::diagnostic::{Diagnostic, Diagnostics, FaultKind, Report};
 use crate::data::node::{Node, Step, Value};
 use crate::data::source::Origin;
-use crate::engine::project::Gap;
+use crate::engine::gap::Gap;
 use crate::kubernetes::schema::{self, Mode, Schema, Shape, Ty};
 
 /// A default of `{}` takes any keys, and one of null any value.

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 pub use part::Part;
-pub use removal::{Gap, Guards};
+pub use removal::Guards;
 pub use settings::Settings;
 pub use target::{PartlyKnown, Target};
 pub use target_index::TargetIndex;
@@ -24,6 +24,7 @@ pub use target_index::TargetIndex;
 use crate::data::diagnostic::Diagnostics;
 use crate::data::node::Node;
 use crate::data::source::Sources;
+use crate::engine::gap::Gap;
 use crate::engine::pack::Pack;
 use crate::engine::snapshot::Observed;
 use crate::kubernetes::policy::Policies;

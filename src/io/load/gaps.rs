@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::data::source::Source;
-use crate::engine::project::Gap;
+use crate::engine::gap::Gap;
 use crate::io::files::Files;
 use crate::io::walk::{is_data_file, walk};
 

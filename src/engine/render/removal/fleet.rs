@@ -3,8 +3,8 @@
 use super::{Previous, Removal, Step, WAY_OUT, picks};
 use crate::data::diagnostic::{Diagnostic, count};
 use crate::data::source::Origin;
+use crate::engine::gap::Gap;
 use crate::engine::pack::Pack;
-use crate::engine::project::Gap;
 use crate::engine::project::fleet::Fleet;
 use crate::engine::project::placement::{CROSSING, ELSEWHERE, layer_entry};
 use crate::engine::render::{Destination, Manifest};

@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 use super::guards::blank_templates;
 use super::{Existing, Previous, PreviousOutput, Step, Wanted};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
-use crate::engine::project::Gap;
+use crate::engine::gap::Gap;
 use crate::engine::render::prospect::Prospects;
 use crate::engine::render::{Destination, Wait};
 use crate::engine::snapshot::Inventory;
