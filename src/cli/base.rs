@@ -141,7 +141,7 @@ impl Base<'_> {
             request.options.cluster = flags.cluster.as_deref().map(Into::into);
         }
         let mut project = load::project(request.apply(settings, files)?, files)?;
-        // Otherwise the change that mends a breach could not be shown.
+        // Otherwise the change that fixes a breach could not be shown.
         (project.policies, project.settings.pod_security) = (Default::default(), None);
         for own in Arc::make_mut(&mut project.members).values_mut() {
             (own.policies, own.settings.pod_security) = (Default::default(), None);

@@ -37,7 +37,7 @@ impl Schema {
             let schema = match (format.kind == formats::PROJECT.kind).then(|| self.packs.with_versions(&console.files))
             {
                 Some(Ok(project)) => export::of_project(&project.settings, &project.packs),
-                // The schema is how an editor helps to mend a broken project.
+                // The schema is how an editor helps to fix a broken project.
                 Some(Err(_)) => {
                     let note = Diagnostic::note("the project has errors, so the schema lacks the values of its packs");
                     console.report(note.hint("`opless kinds` shows them").into());

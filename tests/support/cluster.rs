@@ -255,7 +255,7 @@ impl Cluster {
             apiserver.arg("--service-cluster-ip-range=10.96.0.0/16");
         }
         if !self.options.controllers {
-            // Pods would be refused for want of the `default` account, which a controller creates.
+            // Pods would be refused without the `default` account, which a controller creates.
             apiserver.arg("--disable-admission-plugins=ServiceAccount");
         }
         apiserver.args(&self.options.apiserver_args);

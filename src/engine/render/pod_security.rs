@@ -39,7 +39,7 @@ pub fn check(manifests: &[Manifest], resources: &[Resource], project: &Project) 
             )
         })
     };
-    // A held manifest is what the cluster has already, and no change to its resource could mend it.
+    // A held manifest is what the cluster has already, and no change to its resource could fix it.
     let is_judged =
         |it: &&Manifest| it.held.is_none() && rules::pod_of(&it.node).is_some() && !object::is_encrypted(&it.node);
     manifests.par_iter().filter(is_judged).filter_map(check).flatten_iter().collect()

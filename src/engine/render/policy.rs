@@ -38,7 +38,7 @@ pub fn check(manifests: &[Manifest], resources: &[Resource], project: &Project) 
                     if manifest.id.is_secret() {
                         fault.hide_stray_key(&manifest.node);
                     }
-                    let held = "this manifest is held as it was last synced; mend it with a patch, or end the wait";
+                    let held = "this manifest is held as it was last synced; fix it with a patch, or end the wait";
                     let diagnostic = verdict::place(project, &fault, &manifest.node, manifest.maker(resources));
                     diagnostics.push(
                         diagnostic.labelled(origin, "the policy").maybe_hint(manifest.held.map(|_| held.to_owned())),

@@ -123,7 +123,7 @@ pub(super) fn waive(faults: &mut [Fault], object: &Node, resource: Option<&Resou
     }
 }
 
-/// Faults in `object`, which `resource` rendered if there is one, at the line of whoever can mend them.
+/// Faults in `object`, which `resource` rendered if there is one, at the line of whoever can fix them.
 pub fn explain(project: &Project, mut faults: Vec<Fault>, object: &Node, resource: Option<&Resource>) -> Diagnostics {
     waive(&mut faults, object, resource);
     faults.iter().map(|fault| place(project, fault, object, resource)).collect()

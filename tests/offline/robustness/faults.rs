@@ -1,4 +1,4 @@
-//! Whatever befalls `render -o`, every file stays whole, none outside the folder is touched, and the next run mends it.
+//! Whatever befalls `render -o`, every file stays whole, none outside the folder is touched, and the next run repairs it.
 
 use super::shop::{self, refused, tree};
 use crate::support::{self, OPLESS, Run, Scratch};

@@ -63,7 +63,7 @@ fn a_service_that_loses_its_address_holds_its_deployment() {
         round(&cluster, &project, name);
         assert_eq!(get(&cluster, "retail", &object)["spec"], before["spec"]);
 
-        // The sync does prune what is withdrawn on purpose.
+        // The sync does prune what is removed on purpose.
         project.write("resources/shop.yaml", shop::app(name, "{exposeOnly: true}"));
         let stray = format!("stray Deployment retail/{name}: App retail/{name} no longer renders it\n");
         assert_eq!(cluster.opless(project.path(), &["drift"]).exits(1).stdout, stray);
