@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+
 use super::inventory::{Parts, Stock};
 use crate::data::node::Node;
 use crate::data::source::Origin;
@@ -15,7 +17,12 @@ impl Parts<'_> {
             Some(state) => state.picked_by.as_deref()?,
             None => own.map(|_| &[][..])?,
         };
-        let all: BTreeSet<&String> = own.into_iter().flatten().chain(old).collect();
+        // While an old one is lost, removals are refused. If no manifest has come by the new ones either, they may be a slip,
+        // and correcting it must not look like another loss.
+        let before: FxHashSet<_> = self.old.iter().flat_map(|old| old.entries()).map(|(id, _)| id).collect();
+        let may_be_slip = own.is_some_and(|own| old.iter().any(|entry| !own.contains(entry)))
+            && stock.inventory.entries().all(|(id, _)| before.contains(id));
+        let all: BTreeSet<&String> = own.filter(|_| !may_be_slip).into_iter().flatten().chain(old).collect();
         Some(Node::list(all.into_iter().map(|entry| entry.as_str().into()), Origin::NONE))
     }
 }

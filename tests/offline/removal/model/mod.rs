@@ -308,6 +308,14 @@ fn a_few_histories_are_safe_and_live() {
 }
 
 #[test]
+fn a_label_that_was_observed_with_a_slip_and_then_corrected_blocks_no_later_removal() {
+    let mut history = History::start(567);
+    (0..EVENTS).for_each(|_| history.event());
+    history.settle();
+    assert!(history.log.iter().any(|line| line.starts_with("mistyped label")) && history.tally["removed"] > 0);
+}
+
+#[test]
 #[ignore = "takes minutes"]
 fn a_thousand_histories_are_safe_and_live() {
     play(32..1032);
