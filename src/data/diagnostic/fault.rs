@@ -118,11 +118,11 @@ impl<'a> Report<'a> {
         self.faults.extend(other.faults);
     }
 
-    /// Whether anything of `kind` was found.
     pub fn is_empty(&self) -> bool {
         self.faults.is_empty()
     }
 
+    /// Whether anything of `kind` was found.
     pub fn has(&self, kind: FaultKind) -> bool {
         self.faults.iter().any(|fault| fault.kind == kind)
     }
