@@ -1,4 +1,4 @@
-//! Every bound on input, in one place. Each is far above real use; `docs/limits.md` lists them.
+//! Every bound on input. Each is far above real use; `docs/limits.md` lists the main ones.
 //!
 //! A *weight* is about the bytes that a tree would fill if nothing in it were shared: see `Node::weight`.
 
