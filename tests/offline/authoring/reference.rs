@@ -21,6 +21,59 @@ renders: [{apiVersion: example.com/v1, kind: Result}]
 values: {runAsUser: 65532}
 ";
 
+/// The filters that the page only names: each with an example, and what it gives.
+const JINJA_FILTERS: &[[&str; 3]] = &[
+    ["string", "80 | string", r#""80""#],
+    ["lower", r#""TCP" | lower"#, r#""tcp""#],
+    ["upper", r#""udp" | upper"#, r#""UDP""#],
+    ["capitalize", r#""read ONLY" | capitalize"#, r#""Read only""#],
+    ["title", r#""read only" | title"#, r#""Read Only""#],
+    ["lines", r#""a\nb\n" | lines"#, r#"["a", "b"]"#],
+    ["int", r#""8080" | int"#, "8080"],
+    ["float", r#""0.5" | float"#, "0.5"],
+    ["abs", "(-3) | abs", "3"],
+    ["round", "(5 / 3) | round", "2"],
+    ["length", "[4, 5] | length", "2"],
+    ["min", "[4, 5] | min", "4"],
+    ["max", "[4, 5] | max", "5"],
+    ["sum", "[4, 5] | sum", "9"],
+    ["list", "range(3) | list", "[0, 1, 2]"],
+    ["reverse", "[1, 2] | reverse", "[2, 1]"],
+    ["chain", "[1] | chain([2], [3])", "[1, 2, 3]"],
+    ["zip", r#"["a", "b"] | zip([1, 2])"#, r#"[["a", 1], ["b", 2]]"#],
+    ["batch", "[1, 2, 3] | batch(2)", "[[1, 2], [3]]"],
+    ["reject", r#"["::1", "db"] | reject("ip")"#, r#"["db"]"#],
+    ["rejectattr", r#"[{"tls": true}, {}] | rejectattr("tls")"#, "[{}]"],
+    ["dictsort", r#"{"a": 2, "b": 1} | dictsort(by="value")"#, r#"[["b", 1], ["a", 2]]"#],
+];
+
+/// The tests that the page only names, in the same form.
+const JINJA_TESTS: &[[&str; 3]] = &[
+    ["undefined", "spec.missing is undefined", "true"],
+    ["none", "none is none", "true"],
+    ["true", "1 is true", "false"],
+    ["false", "spec.missing is false", "false"],
+    ["boolean", r#""true" is boolean"#, "false"],
+    ["string", r#""80" is string"#, "true"],
+    ["number", "0.5 is number", "true"],
+    ["integer", "80 is integer", "true"],
+    ["float", "80 is float", "false"],
+    ["sequence", "[] is sequence", "true"],
+    ["mapping", "{} is mapping", "true"],
+    ["iterable", "range(2) is iterable", "true"],
+    ["odd", "3 is odd", "true"],
+    ["even", "3 is even", "false"],
+    ["divisibleby", "9 is divisibleby(3)", "true"],
+    ["eq", r#"[1, 2] | select("eq", 2)"#, "[2]"],
+    ["ne", r#"[1, 2] | select("ne", 2)"#, "[1]"],
+    ["lt", r#"[1, 2] | select("lt", 2)"#, "[1]"],
+    ["le", r#"[1, 2] | select("le", 2)"#, "[1, 2]"],
+    ["gt", r#"[1, 2] | select("gt", 1)"#, "[2]"],
+    ["ge", r#"[1, 2] | select("ge", 1)"#, "[1, 2]"],
+    ["lower", r#""tcp" is lower"#, "true"],
+    ["upper", r#""tcp" is upper"#, "false"],
+];
+
 /// A project whose one manifest holds the value of `example.yaml.j2`, for the resource of docs/templates.md.
 fn bench() -> Scratch {
     let node = |name: &str, role: &str, ip: &str| {
@@ -55,9 +108,20 @@ fn rows(text: &str) -> Vec<[String; 3]> {
     text.lines().filter(|line| line.starts_with("| `")).map(row).collect()
 }
 
+/// The rows in `text`, and the examples of what it only names.
+fn examples(text: &str, named: &[[&str; 3]]) -> Vec<[String; 3]> {
+    let mut examples = rows(text);
+    for row @ [name, ..] in named {
+        assert!(text.contains(&format!("`{name}`")), "docs/filters.md lacks `{name}`");
+        examples.push(row.map(str::to_owned));
+    }
+    examples
+}
+
 #[test]
 fn every_example_of_a_filter_or_test_gives_what_is_shown() {
-    let (rows, bench) = (rows(&page("docs/filters.md")), bench());
+    let rows = examples(&page("docs/filters.md"), &[JINJA_FILTERS, JINJA_TESTS].concat());
+    let bench = bench();
     let template: String = rows.iter().map(|[_, example, _]| format!("- {{{{ {example} }}}}\n")).collect();
     let results = bench.write("pack/example.yaml.j2", template).opless(&["render"]).success().objects().remove(0);
     assert_eq!(results["value"].as_array().unwrap().len(), rows.len());
@@ -75,12 +139,13 @@ fn every_filter_and_test_in_the_source_has_an_example() {
         let names = Regex::new(pattern).unwrap();
         names.captures_iter(&source).map(|found| found.extract::<1>().1[0].to_owned()).collect()
     };
-    let documented = |text| rows(text).into_iter().map(|[name, ..]| name).collect::<BTreeSet<_>>();
+    let documented =
+        |text, named| -> BTreeSet<String> { examples(text, named).into_iter().map(|[name, ..]| name).collect() };
     let text = page("docs/filters.md");
     let (filters, tests) = text.split_once("\n## Tests").unwrap();
-    assert_eq!(documented(filters), registered(r#""(\w+)" => \w+::\w+|add_filter\(\s*"(\w+)""#));
+    assert_eq!(documented(filters, JINJA_FILTERS), registered(r#""(\w+)" => \w+::\w+|add_filter\(\s*"(\w+)""#));
     let own_tests = registered(r#"add_test\(\s*"(\w+)""#);
-    assert!(own_tests.contains("ipv6") && own_tests.is_subset(&documented(tests)), "{own_tests:?}");
+    assert!(own_tests.contains("ipv6") && own_tests.is_subset(&documented(tests, JINJA_TESTS)), "{own_tests:?}");
 }
 
 #[test]
