@@ -97,8 +97,12 @@ impl Watcher<'_> {
         let (started, interval) = (Instant::now(), Duration::from_secs(self.observe.interval.into()));
         match self.session.watch(if round.is_partial { interval.min(LONGEST_PAUSE) } else { interval }, &is_fact) {
             Woken::Due => true,
+            Woken::Ended if started.elapsed() > LONGEST_PAUSE => true,
             // A server that ends every watch at once must not be read without a pause.
-            Woken::Ended => started.elapsed() > LONGEST_PAUSE,
+            Woken::Ended => {
+                console.say("the server ended a watch before any change; reading again after a pause");
+                false
+            }
             Woken::Failed(error) => {
                 if !self.session.is_stopped() {
                     console.report(Diagnostic { severity: Severity::Warning, ..error }.into());

@@ -1,6 +1,6 @@
 //! `observe --watch` against the mock.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::mock::{Fault, Mock};
 use crate::support::Scratch;
@@ -25,18 +25,39 @@ fn move_shop(mock: &Mock, address: &str) {
     mock.state().objects = vec![service("shop", Some(address))];
 }
 
-#[test]
-fn a_burst_is_one_run_and_unrelated_events_are_none() {
-    let (mock, project) = (Mock::start(&[service("shop", Some("192.0.2.1"))]), shop::project());
-    let mut watcher = start(&mock, &project, "");
-    assert_eq!(project.read(".runs"), "observed.yaml\n");
+/// Sends `events`, ends the watch, and says whether the watcher took any of them for a change.
+/// They share one connection, so it has judged each event by the time that it sees the end.
+fn counts_as_a_change(events: &[Value]) -> bool {
+    let mock = Mock::start(&[service("shop", Some("192.0.2.1"))]);
+    let project = shop::project();
+    let watcher = start(&mock, &project, "");
+    for event in events {
+        mock.send(FACTS, event);
+    }
+    mock.send(FACTS, &json!({"type": "ERROR", "object": {"kind": "Status", "code": 410}}));
+    watching(&mock, &watcher, 2);
+    !watcher.log().contains("ended a watch before any change")
+}
 
+#[test]
+fn only_an_event_that_changes_a_fact_counts() {
     let mut touched = service("shop", Some("192.0.2.1"));
     touched["metadata"]["resourceVersion"] = "42".into();
-    mock.send(FACTS, &json!({"type": "MODIFIED", "object": touched}));
-    mock.send(FACTS, &json!({"type": "ADDED", "object": service("other", None)}));
-    std::thread::sleep(std::time::Duration::from_secs(2));
-    assert_eq!(mock.requests("kube-system").len(), 1, "an unrelated event started a round");
+    assert!(!counts_as_a_change(&[
+        json!({"type": "MODIFIED", "object": touched}),
+        json!({"type": "ADDED", "object": service("other", None)}),
+    ]));
+
+    let moved = service("shop", Some("192.0.2.2"));
+    assert!(counts_as_a_change(&[json!({"type": "MODIFIED", "object": moved})]));
+}
+
+#[test]
+fn a_burst_is_one_run() {
+    let mock = Mock::start(&[service("shop", Some("192.0.2.1"))]);
+    let project = shop::project();
+    let mut watcher = start(&mock, &project, "");
+    assert_eq!(project.read(".runs"), "observed.yaml\n");
 
     move_shop(&mock, "192.0.2.4");
     for address in ["192.0.2.2", "192.0.2.3", "192.0.2.4"] {

@@ -120,12 +120,13 @@ fn watch_runs_its_command_once_for_each_real_change_and_survives_a_restart() {
         assert_eq!(watcher.runs(), runs, "{}", watcher.log());
     };
     follows(30001, 1);
+    let before = project.read("observed.yaml");
 
+    // Once the next port has arrived, these earlier changes have too. They must leave no trace.
     cluster.kubectl(&["create", "service", "nodeport", "other", "--tcp=80", "-n", "retail"]).success();
     cluster.kubectl(&["annotate", "service/shop", "note=hello", "-n", "retail"]).success();
-    std::thread::sleep(std::time::Duration::from_secs(3));
-    assert_eq!(watcher.runs(), 1);
     follows(30002, 2);
+    assert_eq!(project.read("observed.yaml"), before.replace("nodePort: 30001", "nodePort: 30002"));
 
     cluster.restart_apiserver();
     follows(30003, 3);

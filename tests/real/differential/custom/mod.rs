@@ -156,8 +156,6 @@ fn custom_resources_get_the_verdict_of_the_server() {
     let (judge, scratch) = (Judge::start(), Scratch::new());
     judge.cluster.kubectl_with(&["create", "-f", "-"], list(&crds)).success();
     judge.cluster.kubectl(&["wait", "--for=condition=established", "crd", "--all"]).success();
-    // For five seconds after that, a server delays each creation by two.
-    std::thread::sleep(std::time::Duration::from_secs(5));
 
     let objects: Vec<Value> = samples.iter().map(|sample| sample.object.clone()).collect();
     scratch.write("crds.json", list(&crds)).write("objects.json", list(&objects));
