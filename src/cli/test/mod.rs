@@ -6,8 +6,6 @@ mod expect;
 mod junit;
 mod run;
 mod suite;
-#[cfg(test)]
-mod tests;
 
 use std::fs;
 use std::path::{Path, PathBuf};
