@@ -254,10 +254,15 @@ impl Cluster {
         if !self.options.apiserver_args.iter().any(|arg| arg.starts_with("--service-cluster-ip-range")) {
             apiserver.arg("--service-cluster-ip-range=10.96.0.0/16");
         }
+        // Tests apply webhooks and APIServices. The server calls no admission webhook, and routes
+        // the rest by endpoints, of which there are none. So it never dials a cluster IP.
+        apiserver.arg("--enable-aggregator-routing");
+        let mut disabled = vec!["MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"];
         if !self.options.controllers {
             // Pods would be refused without the `default` account, which a controller creates.
-            apiserver.arg("--disable-admission-plugins=ServiceAccount");
+            disabled.push("ServiceAccount");
         }
+        apiserver.arg(format!("--disable-admission-plugins={}", disabled.join(",")));
         apiserver.args(&self.options.apiserver_args);
         *lock(&self.apiserver) = Some(Server::spawn(apiserver, self.dir.path(), "kube-apiserver"));
         self.wait_until("the API server is ready", || {
