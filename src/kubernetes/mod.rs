@@ -16,5 +16,5 @@ pub mod rules;
 pub mod schema;
 pub mod secrets;
 pub mod selector;
-pub mod stored;
+pub mod server;
 pub mod syntax;

@@ -1,7 +1,7 @@
 //! The nulls that mean something in an object that passes through. Any other null field is dropped.
 
-use super::merge;
 use super::schema::Schema;
+use super::server::exclusive;
 use crate::data::diagnostic::Report;
 use crate::data::node::{Entry, Node, Value};
 
@@ -33,7 +33,7 @@ pub fn with_deletions(written: &Node, cleaned: &Node, schema: &Schema) -> Node {
             let kept = |entry: &Entry| match (cleaned.get(&entry.key), schema.field(&entry.key)) {
                 (Some(node), Some(ty)) => Some(entry.with(with_deletions(&entry.node, node, ty))),
                 (Some(node), None) => Some(entry.with(node.clone())),
-                (None, _) => merge::is_displaced(schema.short_name(), &entry.key, cleaned).then(|| entry.clone()),
+                (None, _) => exclusive::is_displaced(schema.short_name(), &entry.key, cleaned).then(|| entry.clone()),
             };
             Node::map(map.iter().filter_map(kept), cleaned.origin)
         }

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Class, Findings, show};
+use super::report::{Findings, HazardClass, some_of};
 use crate::data::node::{FieldPath, Node, Step};
 use crate::kubernetes::object::ObjectId;
 
@@ -17,17 +17,17 @@ pub fn find(id: &ObjectId, manifest: &Node, object: &Node, changes: &[FieldPath]
     {
         let hint = format!("give the manifest {now} replicas or leave the field out, or scale the live object first");
         let message = format!("the sync would scale it from {now} to {then}");
-        findings.hazard(Class::Serving, Some(id), message, Some(&hint));
+        findings.hazard(HazardClass::Serving, Some(id), message, Some(&hint));
     }
     let (class, what, hint, mut lost) = match (id.group.as_str(), id.kind.as_str()) {
         ("", "ConfigMap" | "Secret") => (
-            Class::Data,
+            HazardClass::Data,
             "the sync would delete",
             "add each key to the manifest, or do not render this object; if a key may go, remove it from the live object",
             keys(manifest, object),
         ),
         ("", "Service") => (
-            Class::Serving,
+            HazardClass::Serving,
             "its clients would lose an address by the change of",
             "give the manifest the live value; if the address may go, change the live Service first",
             addresses(&manifest["spec"], &object["spec"]),
@@ -38,7 +38,7 @@ pub fn find(id: &ObjectId, manifest: &Node, object: &Node, changes: &[FieldPath]
     let changed: FxHashSet<String> = changes.iter().map(ToString::to_string).collect();
     lost.retain(|path| (1..=path.0.len()).any(|end| changed.contains(&FieldPath(path.0[..end].to_vec()).to_string())));
     if !lost.is_empty() {
-        findings.hazard(class, Some(id), format!("{what} {}", show::some_of(&lost)), Some(hint));
+        findings.hazard(class, Some(id), format!("{what} {}", some_of(&lost)), Some(hint));
     }
     !lost.is_empty()
 }

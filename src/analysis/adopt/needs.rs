@@ -1,102 +1,13 @@
-//! The Secrets, ConfigMaps, claims, accounts and classes that manifests refer to, and those of them that nothing provides.
+//! What the manifests refer to, and nothing provides.
 
 use std::collections::BTreeSet;
 
-use super::live::Live;
-use super::{Class, Findings};
-use crate::data::node::Node;
-use crate::engine::render::Manifest;
-use crate::kubernetes::object::{ObjectId, group_of};
+use super::live::LiveCluster;
+use super::references::{Need, core, made_secret};
+use super::report::{Findings, HazardClass};
+use crate::kubernetes::object::ObjectId;
 
-const CLAIM: &str = "PersistentVolumeClaim";
-
-/// By the key of a reference in a pod: the kind that it refers to, and the field with the name.
-const REFERENCES: [(&str, &str, &str); 8] = [
-    ("configMap", "ConfigMap", "name"),
-    ("configMapKeyRef", "ConfigMap", "name"),
-    ("configMapRef", "ConfigMap", "name"),
-    ("persistentVolumeClaim", CLAIM, "claimName"),
-    ("secret", "Secret", "name"),
-    ("secret", "Secret", "secretName"),
-    ("secretKeyRef", "Secret", "name"),
-    ("secretRef", "Secret", "name"),
-];
-
-/// The kinds without a namespace that a pod names, each with its `apiVersion` and the pod's field.
-pub const CLASSES: [(&str, &str, &str); 2] = [
-    ("scheduling.k8s.io/v1", "PriorityClass", "priorityClassName"),
-    ("node.k8s.io/v1", "RuntimeClass", "runtimeClassName"),
-];
-
-pub struct Need {
-    pub id: ObjectId,
-    by: ObjectId,
-    /// Pods start without it.
-    pub is_optional: bool,
-}
-
-fn core(kind: &str, manifest: &Manifest, name: &str) -> ObjectId {
-    ObjectId { group: "".into(), kind: kind.into(), namespace: manifest.id.namespace.clone(), name: name.into() }
-}
-
-pub fn of(manifest: &Manifest) -> Vec<Need> {
-    let (spec, mut needs, mut classes) = (&manifest.node["spec"], Vec::new(), Vec::new());
-    let mut add = |kind: &str, name: &str, is_optional: bool| {
-        needs.extend((!name.is_empty()).then(|| Need {
-            id: core(kind, manifest, name),
-            by: manifest.id.clone(),
-            is_optional,
-        }));
-    };
-    let pods = [spec, &spec["template"]["spec"], &spec["jobTemplate"]["spec"]["template"]["spec"]];
-    for pod in pods.into_iter().filter(|pod| pod.has("containers")) {
-        references(pod, &mut add);
-        pod["imagePullSecrets"].items().iter().for_each(|secret| add("Secret", secret["name"].text(), true));
-        // Kubernetes makes the account `default` and the classes `system-*`.
-        let account = pod["serviceAccountName"].as_str().unwrap_or(pod["serviceAccount"].text());
-        if account != "default" {
-            add("ServiceAccount", account, false);
-        }
-        for (version, kind, field) in CLASSES {
-            let name = pod[field].as_str().filter(|name| !name.is_empty() && !name.starts_with("system-"));
-            classes.extend(name.map(|name| ObjectId {
-                group: group_of(version).into(),
-                kind: kind.into(),
-                namespace: "".into(),
-                name: name.into(),
-            }));
-        }
-    }
-    for template in spec["volumeClaimTemplates"].items() {
-        for ordinal in 0..spec["replicas"].as_i64().unwrap_or(1).min(1000) {
-            add(CLAIM, &format!("{}-{}-{ordinal}", template["metadata"]["name"].text(), manifest.id.name), true);
-        }
-    }
-    spec["tls"].items().iter().for_each(|tls| add("Secret", tls["secretName"].text(), true));
-    made_secret(manifest).into_iter().for_each(|name| add("Secret", name, true));
-    needs.extend(classes.into_iter().map(|id| Need { id, by: manifest.id.clone(), is_optional: false }));
-    needs
-}
-
-fn references(node: &Node, add: &mut dyn FnMut(&str, &str, bool)) {
-    for entry in node.entries() {
-        for (_, kind, field) in REFERENCES.iter().filter(|(key, ..)| entry.key == *key) {
-            add(kind, entry.node[*field].text(), entry.node["optional"].as_bool() == Some(true));
-        }
-        references(&entry.node, add);
-    }
-    node.items().iter().for_each(|item| references(item, add));
-}
-
-/// The Secret that a custom resource asks its controller for, by the conventions of cert-manager, External Secrets and
-/// Sealed Secrets.
-fn made_secret(manifest: &Manifest) -> Option<&str> {
-    let (id, spec) = (&manifest.id, &manifest.node["spec"]);
-    let by_kind = id.kind.ends_with("Secret").then(|| spec["target"]["name"].as_str().unwrap_or(&id.name));
-    spec["secretName"].as_str().or(by_kind).filter(|_| id.group.contains('.'))
-}
-
-pub fn find(live: &Live, findings: &mut Findings) {
+pub fn find(live: &LiveCluster, findings: &mut Findings) {
     let made = live.manifests.values().filter_map(|manifest| Some(core("Secret", manifest, made_secret(manifest)?)));
     let made: BTreeSet<ObjectId> = made.collect();
     for Need { id, by, .. } in live.needs.iter().filter(|need| !need.is_optional && live.is_known(&need.id)) {
@@ -104,7 +15,12 @@ pub fn find(live: &Live, findings: &mut Findings) {
         let is_provided = made.contains(id) || id.name == "kube-root-ca.crt";
         if !is_provided && !live.objects.contains_key(id) && !live.manifests.contains_key(id) {
             let message = format!("its pods need {id}, which neither exists nor is rendered");
-            findings.hazard(Class::Missing, Some(by), message, Some("create it, or refer to the one that exists"));
+            findings.hazard(
+                HazardClass::Missing,
+                Some(by),
+                message,
+                Some("create it, or refer to the one that exists"),
+            );
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Findings;
-use super::live::{Live, keep, request};
+use super::live::LiveCluster;
+use super::reading::{keep, request};
+use super::report::Findings;
 use crate::analysis::observe::{Kind, Reader, Request, Scope};
 use crate::data::diagnostic::Diagnostic;
 use crate::kubernetes::object::ObjectId;
@@ -12,13 +13,15 @@ use crate::kubernetes::object::ObjectId;
 const MOST: usize = 12;
 
 /// Looks in every namespace.
-pub fn find(live: &Live, reader: &dyn Reader, findings: &mut Findings) -> Result<(), Diagnostic> {
+pub fn find(live: &LiveCluster, reader: &dyn Reader, findings: &mut Findings) -> Result<(), Diagnostic> {
     let versioned = live.old.iter().filter_map(|id| Some((Kind::of_id(id), live.versions.get(id)?)));
-    let (kinds, keep) = (versioned.collect::<BTreeMap<_, _>>(), keep(&[]));
+    let kinds: BTreeMap<_, _> = versioned.collect();
+    let keep = keep(&[]);
     let requests: Vec<Request> =
         kinds.iter().map(|(kind, version)| request((version, &kind.name), Scope::default(), &keep)).collect();
     for (request, answer) in requests.iter().zip(reader.list_permitted(&requests)?) {
-        let (kind, cluster) = (&request.kind.name, findings.cluster);
+        let kind = &request.kind.name;
+        let cluster = findings.cluster;
         let others = answer.map(|listing| {
             listing.items.iter().map(ObjectId::of).filter(|id| !live.old.contains(id)).collect::<BTreeSet<_>>()
         });

@@ -5,68 +5,30 @@ use std::collections::BTreeMap;
 use serde_json::json;
 use smol_str::SmolStr;
 
-use super::fields::RECEIVER;
-use super::owners::LEFT_BY;
-use super::{Adoption, show};
+use super::report::Adoption;
+use super::show;
+use super::steps::{LEFT_BY, RECEIVER, ScriptAction, ScriptStep};
 use crate::data::diagnostic::Diagnostic;
-use crate::data::node::Node;
 use crate::kubernetes::object::{ObjectId, split_api_version};
 
-/// The field manager of the script's own annotation.
-pub const MARKER: &str = "opless-adopt";
-
-pub struct Step {
-    cluster: SmolStr,
-    id: ObjectId,
-    api_version: SmolStr,
-    uid: SmolStr,
-    action: Action,
-}
-
-pub enum Action {
-    /// Removes an owner reference. `left_by` is the owner, if no manifest replaces the object.
-    Disown {
-        uid: SmolStr,
-        left_by: Option<String>,
-    },
-    /// Notes whose an object was that no manifest replaces.
-    Mark(String),
-    Unblock {
-        finalizer: SmolStr,
-        is_owner: bool,
-    },
-    HandOver {
-        managers: Vec<SmolStr>,
-        fields: Node,
-        outline: Node,
-    },
-    /// Hides a revision of a release from Helm.
-    Retire,
-}
-
-impl Step {
-    pub fn new(cluster: &SmolStr, live: &Node, action: Action) -> Step {
-        let (api_version, uid) = (live["apiVersion"].text().into(), live["metadata"]["uid"].text().into());
-        Step { cluster: cluster.clone(), id: ObjectId::of(live), api_version, uid, action }
-    }
-
+impl ScriptStep {
     /// An owner is let go last, when nothing depends on it any more.
     fn is_last(&self) -> bool {
-        matches!(self.action, Action::Retire | Action::Unblock { is_owner: true, .. })
+        matches!(self.action, ScriptAction::Retire | ScriptAction::Unblock { is_owner: true, .. })
     }
 
     fn commands(&self) -> Vec<String> {
         let mark = |owner: &str| format!("mark {}", word(&format!("{LEFT_BY}={owner}")));
         match &self.action {
-            Action::Disown { uid, left_by } => left_by
+            ScriptAction::Disown { uid, left_by } => left_by
                 .as_deref()
                 .map(mark)
                 .into_iter()
                 .chain([format!("drop ownerReferences uid {}", word(uid))])
                 .collect(),
-            Action::Mark(owner) => vec![mark(owner)],
-            Action::Unblock { finalizer, .. } => vec![format!("drop finalizers '' {}", word(finalizer))],
-            Action::HandOver { managers, fields, outline } => {
+            ScriptAction::Mark(owner) => vec![mark(owner)],
+            ScriptAction::Unblock { finalizer, .. } => vec![format!("drop finalizers '' {}", word(finalizer))],
+            ScriptAction::HandOver { managers, fields, outline } => {
                 let entry = json!({
                     "manager": RECEIVER,
                     "operation": "Update",
@@ -81,7 +43,7 @@ impl Step {
                 let drops = managers.iter().map(|manager| format!("drop managedFields manager {}", word(manager)));
                 managers.first().map(hand_over).into_iter().chain(drops).collect()
             }
-            Action::Retire => vec![r#"k label "$object" --overwrite 'owner=helm-retired' >/dev/null"#.to_owned()],
+            ScriptAction::Retire => vec![r#"k label "$object" --overwrite 'owner=helm-retired' >/dev/null"#.to_owned()],
         }
     }
 }
@@ -93,7 +55,7 @@ fn word(text: &str) -> String {
 
 /// `contexts` has each cluster that was read, with its context unless that is the current one or a dump stood for it.
 pub fn script(adoption: &Adoption, contexts: &BTreeMap<&SmolStr, Option<&str>>) -> Result<String, Diagnostic> {
-    let mut clusters = BTreeMap::<&SmolStr, BTreeMap<(bool, &ObjectId), Vec<&Step>>>::new();
+    let mut clusters = BTreeMap::<&SmolStr, BTreeMap<(bool, &ObjectId), Vec<&ScriptStep>>>::new();
     for step in &adoption.steps {
         clusters.entry(&step.cluster).or_default().entry((step.is_last(), &step.id)).or_default().push(step);
     }
@@ -118,8 +80,8 @@ pub fn script(adoption: &Adoption, contexts: &BTreeMap<&SmolStr, Option<&str>>) 
         text += &format!("\n# The cluster {}{note}.\ncontext={}\n", cluster.escape_debug(), word(name));
         for ((_, id), mut steps) in objects {
             // Dropping a manager first would lose the record of which finalizers came with the owner.
-            steps.sort_by_key(|step| matches!(step.action, Action::HandOver { .. }));
-            let Some(Step { api_version, uid, .. }) = steps.first() else { continue };
+            steps.sort_by_key(|step| matches!(step.action, ScriptAction::HandOver { .. }));
+            let Some(ScriptStep { api_version, uid, .. }) = steps.first() else { continue };
             let kind = format!("{}.{}.{}", id.kind, split_api_version(api_version).1, id.group);
             text += &format!("\nif object {}; then\n", [&kind, &*id.namespace, &*id.name, &**uid].map(word).join(" "));
             steps.iter().flat_map(|step| step.commands()).for_each(|command| text += &format!("  {command}\n"));

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::live::Live;
-use super::{Class, Fate, Findings};
+use super::live::LiveCluster;
+use super::report::{Findings, HazardClass, SyncResult};
 use crate::data::diagnostic::Diagnostic;
 use crate::data::node::Node;
 use crate::kubernetes::object::{ObjectId, group_of};
@@ -52,9 +52,12 @@ fn selects(object: &Node, labels: &Node) -> bool {
 }
 
 /// The workload that made the running `pod`.
-fn workload_of<'a>(live: &'a Live, id: &ObjectId, pod: &Node) -> Option<(&'a ObjectId, &'a Node)> {
+fn workload_of<'a>(live: &'a LiveCluster, id: &ObjectId, pod: &Node) -> Option<(&'a ObjectId, &'a Node)> {
     let has_ended =
         pod["metadata"].has("deletionTimestamp") || ["Failed", "Succeeded"].contains(&pod["status"]["phase"].text());
+    if id.kind != "Pod" || has_ended {
+        return None;
+    }
     let workload = |owner: &Node| {
         let (kind, name) = match (owner["kind"].text(), owner["name"].text()) {
             ("ReplicaSet", name) => ("Deployment", name.rsplit_once('-')?.0),
@@ -68,7 +71,7 @@ fn workload_of<'a>(live: &'a Live, id: &ObjectId, pod: &Node) -> Option<(&'a Obj
             name: name.into(),
         })
     };
-    let owners = pod["metadata"]["ownerReferences"].items().iter().filter(|_| id.kind == "Pod" && !has_ended);
+    let owners = pod["metadata"]["ownerReferences"].items().iter();
     owners.filter_map(workload).find(|(_, workload)| has_pods(workload))
 }
 
@@ -87,11 +90,12 @@ type Label<'a> = (&'a str, &'a str);
 struct Running<'a>(FxHashMap<(&'a str, Option<Label<'a>>), Vec<Pods<'a>>>);
 
 impl<'a> Running<'a> {
-    fn new(live: &'a Live) -> Running<'a> {
+    fn new(live: &'a LiveCluster) -> Running<'a> {
         let mut all = Running(FxHashMap::default());
         for (own, object) in &live.objects {
             let workload = if has_pods(object) { Some((own, object)) } else { workload_of(live, own, object) };
-            let (Some((id, workload)), labels) = (workload, pod_labels(object)) else { continue };
+            let Some((id, workload)) = workload else { continue };
+            let labels = pod_labels(object);
             for label in labels.entries().iter().map(|it| Some((it.key.as_str(), it.node.text()))).chain([None]) {
                 all.0.entry((&id.namespace, label)).or_default().push(Pods { id, workload, labels });
             }
@@ -121,9 +125,9 @@ enum Loss {
     Successors,
 }
 
-pub fn find(live: &Live, findings: &mut Findings) {
+pub fn find(live: &LiveCluster, findings: &mut Findings) {
     let running = Running::new(live);
-    let restarted = findings.all.objects.iter().filter(|object| object.fate == Fate::RestartsPods);
+    let restarted = findings.all.objects.iter().filter(|object| object.result == SyncResult::RestartsPods);
     let restarted: BTreeSet<ObjectId> = restarted.map(|object| object.id.clone()).collect();
     for (id, now) in &live.objects {
         if matches!((id.group.as_str(), id.kind.as_str()), ("", "Service") | ("policy", "PodDisruptionBudget")) {
@@ -131,7 +135,7 @@ pub fn find(live: &Live, findings: &mut Findings) {
         } else if let Some((workload, object)) = scaled_by(live, id, now)
             && scaled_by(live, id, after(live, id, now)).is_none_or(|(then, _)| then != workload)
         {
-            findings.hazard(Class::Serving, Some(id), leaves(workload, object), Some(HINT));
+            findings.hazard(HazardClass::Serving, Some(id), leaves(workload, object), Some(HINT));
         }
     }
     for (id, manifest) in &live.manifests {
@@ -142,7 +146,7 @@ pub fn find(live: &Live, findings: &mut Findings) {
         {
             let message = format!("it would scale {workload} from {now} to {most}");
             findings.hazard(
-                Class::Serving,
+                HazardClass::Serving,
                 Some(id),
                 message,
                 Some("raise its `maxReplicas`, or scale the workload first"),
@@ -152,14 +156,15 @@ pub fn find(live: &Live, findings: &mut Findings) {
 }
 
 /// The manifest of `object`, or else itself.
-fn after<'a>(live: &'a Live, id: &ObjectId, object: &'a Node) -> &'a Node {
+fn after<'a>(live: &'a LiveCluster, id: &ObjectId, object: &'a Node) -> &'a Node {
     live.manifests.get(id).map_or(object, |manifest| &manifest.node)
 }
 
 /// The running workload that the autoscaler `scaler` names.
-fn scaled_by<'a>(live: &'a Live, id: &ObjectId, scaler: &Node) -> Option<(&'a ObjectId, &'a Node)> {
+fn scaled_by<'a>(live: &'a LiveCluster, id: &ObjectId, scaler: &Node) -> Option<(&'a ObjectId, &'a Node)> {
     let target = scaler["spec"].get("scaleTargetRef")?;
-    let (kind, name) = (target["kind"].text().into(), target["name"].text().into());
+    let kind = target["kind"].text().into();
+    let name = target["name"].text().into();
     let found =
         live.objects.get_key_value(&ObjectId { group: "apps".into(), kind, namespace: id.namespace.clone(), name });
     found.filter(|(_, workload)| has_pods(workload))
@@ -172,19 +177,21 @@ fn leaves(id: &ObjectId, workload: &Node) -> String {
 
 /// A Service or a budget must hold both the pods that run and those that replace them.
 fn selector<'a>(
-    live: &Live,
+    live: &LiveCluster,
     id: &'a ObjectId,
     now: &'a Node,
     running: &Running<'a>,
     restarted: &BTreeSet<ObjectId>,
     findings: &mut Findings,
 ) {
-    let (then, mut lost) = (after(live, id, now), BTreeMap::<&ObjectId, (Loss, &Node)>::new());
+    let then = after(live, id, now);
+    let mut lost = BTreeMap::<&ObjectId, (Loss, &Node)>::new();
     for pods in running.selected_by(id, now) {
         if !live.manifests.contains_key(id) && !live.manifests.contains_key(pods.id) {
             continue;
         }
-        let (old, new) = (pod_labels(pods.workload), pod_labels(after(live, pods.id, pods.workload)));
+        let old = pod_labels(pods.workload);
+        let new = pod_labels(after(live, pods.id, pods.workload));
         let lasting = pods.labels.entries().iter().filter(|label| LASTING.contains(&label.key.as_str()));
         let successor = Node::map(new.entries().iter().chain(lasting).cloned(), new.origin);
         let loss = match (selects(then, pods.labels), selects(then, &successor)) {
@@ -214,6 +221,6 @@ fn selector<'a>(
                 continue;
             }
         };
-        findings.hazard(Class::Serving, Some(id), message, Some(hint));
+        findings.hazard(HazardClass::Serving, Some(id), message, Some(hint));
     }
 }

@@ -2,49 +2,40 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Adoption, Class, Fate, Hazard, Object};
+use super::report::{Adoption, Hazard, HazardClass, JudgedObject, MOST_FIELDS, SyncResult};
 use crate::data::diagnostic::count;
-use crate::data::node::FieldPath;
 use crate::kubernetes::object::ObjectId;
 
-/// Fields that text names of one object. JSON has every change.
-const MOST_FIELDS: usize = 12;
-
-impl Fate {
+impl SyncResult {
     /// In JSON, and in text.
     fn names(self) -> (&'static str, &'static str) {
         match self {
-            Fate::Created => ("created", "created"),
-            Fate::Unchanged => ("unchanged", "taken over unchanged"),
-            Fate::Changed => ("changed", "changed in place"),
-            Fate::RestartsPods => ("restartsPods", "restarts pods"),
-            Fate::Immutable => ("immutable", "cannot be updated"),
-            Fate::Left => ("left", "left behind"),
-            Fate::Unknown => ("unknown", "not known"),
+            SyncResult::Created => ("created", "created"),
+            SyncResult::Unchanged => ("unchanged", "taken over unchanged"),
+            SyncResult::Changed => ("changed", "changed in place"),
+            SyncResult::RestartsPods => ("restartsPods", "restarts pods"),
+            SyncResult::Immutable => ("immutable", "cannot be updated"),
+            SyncResult::Left => ("left", "left behind"),
+            SyncResult::Unknown => ("unknown", "not known"),
         }
     }
 }
 
-impl Class {
+impl HazardClass {
     fn name(self) -> &'static str {
         match self {
-            Class::Unread => "unread",
-            Class::Pack => "pack",
-            Class::Immutable => "immutable",
-            Class::Data => "data",
-            Class::Missing => "missing",
-            Class::Serving => "serving",
-            Class::Left => "left",
-            Class::Owner => "owner",
-            Class::Finalizer => "finalizer",
-            Class::Fields => "fields",
+            HazardClass::Unread => "unread",
+            HazardClass::Pack => "pack",
+            HazardClass::Immutable => "immutable",
+            HazardClass::Data => "data",
+            HazardClass::Missing => "missing",
+            HazardClass::Serving => "serving",
+            HazardClass::Left => "left",
+            HazardClass::Owner => "owner",
+            HazardClass::Finalizer => "finalizer",
+            HazardClass::Fields => "fields",
         }
     }
-}
-
-pub fn some_of(paths: &[FieldPath]) -> String {
-    let shown = paths.iter().take(MOST_FIELDS).map(ToString::to_string).collect::<Vec<_>>().join(", ");
-    if paths.len() > MOST_FIELDS { format!("{shown} and {} more", paths.len() - MOST_FIELDS) } else { shown }
 }
 
 fn place(id: &ObjectId, cluster: &str, default_cluster: &str) -> String {
@@ -58,8 +49,8 @@ pub fn hazard_line(Hazard { cluster, class, subject, message, .. }: &Hazard, def
 
 pub fn text(adoption: &Adoption, default_cluster: &str) -> String {
     let mut text = String::new();
-    for Object { cluster, id, fate, changes } in &adoption.objects {
-        text += &format!("{:<21} {}\n", fate.names().1, place(id, cluster, default_cluster));
+    for JudgedObject { cluster, id, result, changes } in &adoption.objects {
+        text += &format!("{:<21} {}\n", result.names().1, place(id, cluster, default_cluster));
         changes.iter().take(MOST_FIELDS).for_each(|path| text += &format!("{:<23} {path}\n", ""));
         if changes.len() > MOST_FIELDS {
             text += &format!("{:<23} and {} more\n", "", changes.len() - MOST_FIELDS);
@@ -89,9 +80,9 @@ pub fn summary(adoption: &Adoption) -> String {
 pub fn json(adoption: &Adoption) -> Json {
     let identity =
         |id: &ObjectId| json!({"group": *id.group, "kind": *id.kind, "namespace": *id.namespace, "name": *id.name});
-    let object = |Object { cluster, id, fate, changes }: &Object| {
+    let object = |JudgedObject { cluster, id, result, changes }: &JudgedObject| {
         let fields: Vec<String> = changes.iter().map(ToString::to_string).collect();
-        json!({"cluster": **cluster, "object": identity(id), "state": fate.names().0, "fields": fields})
+        json!({"cluster": **cluster, "object": identity(id), "state": result.names().0, "fields": fields})
     };
     let hazard = |Hazard { cluster, class, subject, message, field, hint }: &Hazard| {
         json!({

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::{Adoption, Class, Findings, Hazard, live};
+use super::reading;
+use super::report::{Adoption, Findings, Hazard, HazardClass};
 use crate::analysis::observe::{Keep, Kind, Reader, Request, Scope};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
 use crate::data::node::Node;
@@ -42,7 +43,8 @@ pub fn find(
         return Ok(());
     }
     let hazards = with_hazards(project);
-    let (prepared, options) = (render::prepare(&hazards, true), Options { record_lookups: true, ..Options::default() });
+    let prepared = render::prepare(&hazards, true);
+    let options = Options { record_lookups: true, ..Options::default() };
     if has_errors(&prepared.diagnostics) {
         return Err(prepared.diagnostics);
     }
@@ -84,10 +86,11 @@ pub fn find(
     let elsewhere: BTreeSet<usize> = elsewhere.map(|(resource, _)| *resource).collect();
     // A cluster that is not read is reported as such, or was left out on purpose.
     for wait in run.waits.iter().filter(|wait| !elsewhere.contains(&wait.resource)) {
-        let (resource, message) = (&resources[wait.resource], format!("its pack cannot judge it: {}", wait.reason));
+        let resource = &resources[wait.resource];
+        let message = format!("its pack cannot judge it: {}", wait.reason);
         let mut findings = Findings { cluster: &resource.cluster, all };
         findings.hazard(
-            Class::Unread,
+            HazardClass::Unread,
             Some(&resource.id),
             message,
             Some("read the cluster itself, or add that to the dump"),
@@ -106,14 +109,15 @@ pub fn find(
         let resource = stated.subject.as_deref().and_then(|subject| {
             by_name.get(&(subject.to_owned(), stated.clusters.as_ref().and_then(|all| all.first())))
         });
-        let Some(resource) = resource.filter(|_| !ordinary.contains(&(&stated.subject, &stated.message))) else {
+        let Some(resource) = resource else { continue };
+        if ordinary.contains(&(&stated.subject, &stated.message)) {
             continue;
-        };
+        }
         let field = stated.field.as_ref().map(ToString::to_string);
         let hint = stated.hints.first().cloned().or(field.as_ref().map(|field| format!("set {field}")));
         all.hazards.push(Hazard {
             cluster: resource.cluster.clone(),
-            class: Class::Pack,
+            class: HazardClass::Pack,
             subject: Some(resource.id.clone()),
             message: stated.message.clone(),
             hint: Some(hint.unwrap_or_else(|| "see the pack's manual".to_owned())),
@@ -144,7 +148,7 @@ impl Facts {
         };
         let requests: Vec<Request> = queries.iter().map(request).collect();
         for ((query, request), answer) in queries.into_iter().zip(&requests).zip(reader.list_permitted(&requests)?) {
-            let listing = answer.inspect_err(|_| live::refused(request, findings)).unwrap_or_default();
+            let listing = answer.inspect_err(|_| reading::refused(request, findings)).unwrap_or_default();
             let key = |item: &Node| (query.api_version.clone(), ObjectId::of(item));
             for item in &listing.items {
                 if item.has("status") || !self.items.get(&key(item)).is_some_and(|known| known.has("status")) {

@@ -2,6 +2,7 @@
 
 mod effect;
 mod fields;
+mod outages;
 mod show;
 mod verdict;
 mod versions;
@@ -16,7 +17,7 @@ pub use fields::without_secrets;
 pub use show::{json, markdown, text};
 pub use verdict::refusals;
 
-use self::fields::Field;
+use self::fields::ChangedField;
 use crate::data::diagnostic::Diagnostic;
 use crate::data::memory::{Forecast, Shortage};
 use crate::data::node::Node;
@@ -49,7 +50,7 @@ pub struct Object {
 enum Change {
     /// With the reason.
     Removed(String),
-    Changed(Vec<Field>),
+    Changed(Vec<ChangedField>),
     Added(Node),
 }
 
@@ -71,9 +72,9 @@ impl Report {
         let compare = |((cluster, id), sides): (&(&SmolStr, &ObjectId), &[Option<&Node>; 2])| {
             let change = match *sides {
                 [old, new] if old == new => return None,
-                [Some(old), Some(new)] => match fields::compare(id, old, new, is_secret, &forecast) {
-                    Ok(fields) if fields.is_empty() => return None,
-                    fields => fields.map(Change::Changed),
+                [Some(old), Some(new)] => match fields::compare(id, old, new, is_secret) {
+                    fields if fields.is_empty() => return None,
+                    fields => Ok(Change::Changed(fields)),
                 },
                 [None, Some(new)] => (forecast.add_shown(&Default::default(), [new]))
                     .map(|()| Change::Added(fields::without_secrets(id, new, is_secret))),
@@ -111,7 +112,7 @@ impl Report {
 }
 
 impl Object {
-    fn fields(&self) -> &[Field] {
+    fn fields(&self) -> &[ChangedField] {
         if let Change::Changed(fields) = &self.change { fields } else { &[] }
     }
 

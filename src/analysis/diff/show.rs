@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use similar::{ChangeTag, TextDiff};
 
 use super::effect::Effect;
-use super::fields::Field;
+use super::fields::ChangedField;
 use super::{Change, Object, Report};
 use crate::data::diagnostic::count;
 use crate::data::node::Node;
@@ -70,7 +70,7 @@ pub fn markdown(report: &Report) -> String {
 }
 
 pub fn json(report: &Report) -> Json {
-    let field = |field: &Field| {
+    let field = |field: &ChangedField| {
         let mut entry = json!({
             "path": field.path.to_string(),
             "order": field.is_order,
@@ -224,7 +224,7 @@ fn changed(report: &Report) -> Vec<String> {
     lines
 }
 
-fn field_lines(field: &Field) -> Vec<String> {
+fn field_lines(field: &ChangedField) -> Vec<String> {
     let mark = match field.effect {
         Some(Effect::Immutable) => "  (IMMUTABLE: the update will be refused)",
         Some(Effect::RestartsPods) => "  (restarts pods)",

@@ -1,92 +1,159 @@
-//! The changes between two renderings that a cluster would refuse, though it accepts each side as a new object.
+//! The changes between two renderings that a cluster would refuse, though it accepts each side as a
+//! new object, and those that it would accept at the cost of an outage.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::effect::Effect;
-use super::fields::{self, Field};
-use crate::data::diagnostic::{Diagnostics, Fault, FaultKind, Report};
+use super::effect::{Effect, overlap};
+use super::fields::{self, ChangedField};
+use super::outages::{self, NodePorts};
+use crate::data::diagnostic::{Diagnostics, Fault, FaultKind, Report, quote};
 use crate::data::limits;
-use crate::data::memory::{Forecast, Shortage};
-use crate::data::node::Node;
+use crate::data::node::{FieldPath, Node};
 use crate::data::source::Origin;
 use crate::engine::project::Project;
 use crate::engine::render::{Manifest, Rendering, verdict};
 use crate::kubernetes::schema::KindSchema;
+use crate::kubernetes::server::{Objection, Update, UpdateRefusal};
 
-/// Immutable fields that changed, and broken `oldSelf` rules of resources and manifests. `project` gave `new`.
+const IMMUTABLE_HINT: &str = "undo the change, or give the object a new name. To have it deleted and \
+    made again, annotate it with `argocd.argoproj.io/sync-options: Force=true,Replace=true` or \
+    `kustomize.toolkit.fluxcd.io/force: enabled`";
+
+/// `project` gave `new`.
 pub fn refusals(project: &Project, old: &Rendering, new: &Rendering) -> Diagnostics {
-    let resources: FxHashMap<_, _> = old.resources.iter().map(|it| ((&it.cluster, &it.id), &it.node)).collect();
-    let manifests: FxHashMap<_, _> = old.manifests.iter().map(|it| ((&it.cluster, &it.id), &it.node)).collect();
-    let in_cluster = |found: Diagnostics, cluster: &SmolStr| -> Diagnostics {
-        found.into_iter().map(|it| project.settings.in_cluster(it, cluster)).collect()
-    };
-    let of_resources = new.resources.par_iter().flat_map_iter(|resource| {
-        let project = project.of(&resource.cluster);
-        let old = resources.get(&(&resource.cluster, &resource.id)).filter(|old| ***old != resource.node);
-        let faults = old.map(|old| broken_rules(project, &resource.schema, old, &resource.node)).unwrap_or_default();
-        in_cluster(verdict::explain(project, faults, &resource.node, None), &resource.cluster)
-    });
-    let of_manifests = new.manifests.par_iter().flat_map_iter(|manifest| {
-        let project = project.of(&manifest.cluster);
-        let old = manifests.get(&(&manifest.cluster, &manifest.id)).filter(|old| ***old != manifest.node);
-        let resource = manifest.resource.map(|index| &new.resources[index]);
-        let mut faults = Vec::new();
-        if let Some(old) = old.filter(|_| !is_made_anew(&manifest.node)) {
-            faults = match immutable(project, manifest, old) {
-                Ok(faults) => faults,
-                Err(shortage) => return shortage.error(&format!("compare {}", manifest.id), "make it smaller").into(),
-            };
-            let schema = verdict::schema_of(project, &manifest.node, resource);
-            faults.extend(schema.iter().flat_map(|schema| broken_rules(project, schema, old, &manifest.node)));
-        }
-        in_cluster(verdict::explain(project, faults, &manifest.node, resource), &manifest.cluster)
-    });
-    of_resources.chain(of_manifests).collect()
+    let mut found = of_resources(project, old, new);
+    found.extend(of_manifests(project, old, new));
+    found
 }
 
-fn broken_rules(project: &Project, schema: &KindSchema, old: &Node, new: &Node) -> Vec<Fault> {
+fn of_resources(fleet: &Project, old: &Rendering, new: &Rendering) -> Diagnostics {
+    let before: FxHashMap<_, _> = old.resources.iter().map(|it| ((&it.cluster, &it.id), &it.node)).collect();
+    let found = new.resources.par_iter().flat_map_iter(|resource| {
+        let project = fleet.of(&resource.cluster);
+        let faults = match before.get(&(&resource.cluster, &resource.id)) {
+            Some(old) if **old != resource.node => {
+                broken_rules(&resource.schema, &filled(project, old), &filled(project, &resource.node))
+            }
+            _ => Vec::new(),
+        };
+        in_cluster(fleet, verdict::explain(project, faults, &resource.node, None), &resource.cluster)
+    });
+    found.collect()
+}
+
+fn of_manifests(fleet: &Project, old: &Rendering, new: &Rendering) -> Diagnostics {
+    let before: FxHashMap<_, _> = old.manifests.iter().map(|it| ((&it.cluster, &it.id), &it.node)).collect();
+    let mut node_ports = NodePorts::default();
+    for service in old.manifests.iter().filter(|manifest| outages::is_service(&manifest.id)) {
+        node_ports.add(&service.cluster, &service.id, &filled(fleet.of(&service.cluster), &service.node));
+    }
+    let found = new.manifests.par_iter().flat_map_iter(|manifest| {
+        let old = before.get(&(&manifest.cluster, &manifest.id)).copied();
+        if old == Some(&manifest.node) {
+            return Diagnostics::new();
+        }
+        let project = fleet.of(&manifest.cluster);
+        let resource = manifest.resource.map(|index| &new.resources[index]);
+        let new = filled(project, &manifest.node);
+        let mut faults = node_ports.taken(&manifest.cluster, &manifest.id, &new);
+        if let Some(old) = old
+            && !is_made_anew(&new)
+        {
+            let old = filled(project, old);
+            faults.extend(refused_fields(project, manifest, &Update::between(&old, &new, None)));
+            faults.extend(outages::lost_pods(&manifest.id, &old, &new, resource.map(|it| &it.node)));
+            if let Some(schema) = verdict::schema_of(project, &manifest.node, resource) {
+                faults.extend(broken_rules(&schema, &old, &new));
+            }
+        }
+        in_cluster(fleet, verdict::explain(project, faults, &manifest.node, resource), &manifest.cluster)
+    });
+    found.collect()
+}
+
+fn in_cluster(fleet: &Project, found: Diagnostics, cluster: &SmolStr) -> Diagnostics {
+    found.into_iter().map(|diagnostic| fleet.settings.in_cluster(diagnostic, cluster)).collect()
+}
+
+/// `object`, with an example in place of each placeholder.
+fn filled(project: &Project, object: &Node) -> Node {
+    project.settings.placeholders.fill(object).unwrap_or_else(|| object.clone())
+}
+
+/// The schema's rules with `oldSelf`.
+fn broken_rules(schema: &KindSchema, old: &Node, new: &Node) -> Vec<Fault> {
     // A server converts the old object first, and only its webhook knows how.
     if old["apiVersion"] != new["apiVersion"] {
         return Vec::new();
     }
-    let [old, new] = [old, new].map(|node| project.settings.placeholders.fill(node).unwrap_or_else(|| node.clone()));
-    let mut report = Report::new(&new);
-    schema.check_change(&old, &new, &mut report);
+    let mut report = Report::new(new);
+    schema.check_change(old, new, &mut report);
     report.into_faults()
 }
 
-fn immutable(project: &Project, manifest: &Manifest, old: &Node) -> Result<Vec<Fault>, Shortage> {
-    const HINT: &str = "undo the change, or give the object a new name. To have it deleted and made again, annotate it with \
-        `argocd.argoproj.io/sync-options: Force=true,Replace=true` or `kustomize.toolkit.fluxcd.io/force: enabled`";
-    let fault = |field: Field| {
-        let before = field.old.filter(|old| old.scalar_text().is_some() && !manifest.id.is_secret());
-        let before = before.map_or(String::new(), |old| format!(" from {}", old.quoted()));
-        Fault {
-            kind: FaultKind::Error,
-            predicate: format!("cannot change{before} once the object exists"),
-            origin: field.path.origin_in(&manifest.node),
-            path: field.path,
-            other: Origin::NONE,
-            hint: Some(HINT.to_owned()),
-        }
+fn refused_fields(project: &Project, manifest: &Manifest, update: &Update) -> Vec<Fault> {
+    let refusals = update.refusals();
+    if refusals.is_empty() {
+        return Vec::new();
+    }
+    let changed = fields::of_update(&manifest.id, update, &|origin| project.sources.is_secret(origin));
+    let mut faults: Vec<Fault> = refusals.iter().filter_map(|refusal| special_fault(manifest, refusal)).collect();
+    let is_immutable = |field: &&ChangedField| {
+        let covers =
+            |refusal: &UpdateRefusal| refusal.objection == Objection::Immutable && overlap(&refusal.path, &field.path);
+        field.effect == Some(Effect::Immutable) && refusals.iter().any(covers)
     };
-    let changed = fields::compare(
-        &manifest.id,
-        old,
-        &manifest.node,
-        &|origin| project.sources.is_secret(origin),
-        &Forecast::default(),
-    )?;
-    let refused = changed.into_iter().filter(|field| field.effect == Some(Effect::Immutable));
-    Ok(refused.take(limits::FAULTS_PER_OBJECT).map(fault).collect())
+    for field in changed.iter().filter(is_immutable).take(limits::FAULTS_PER_OBJECT) {
+        let from = match &field.old {
+            Some(old) if old.scalar_text().is_some() && !manifest.id.is_secret() => format!(" from {}", old.quoted()),
+            _ => String::new(),
+        };
+        let predicate = format!("cannot change{from} once the object exists");
+        faults.push(fault(manifest, &field.path, FaultKind::Error, predicate, IMMUTABLE_HINT.to_owned()));
+    }
+    faults
+}
+
+/// `None` for an immutable field, where the fault names the very value that changed.
+fn special_fault(manifest: &Manifest, refusal: &UpdateRefusal) -> Option<Fault> {
+    let (kind, predicate, hint) = match &refusal.objection {
+        Objection::Immutable => return None,
+        Objection::MayBeAssigned => (
+            FaultKind::Warning,
+            "was left to the cluster, and cannot change once it has a value".to_owned(),
+            "state the value that the live object has, or leave the field out".to_owned(),
+        ),
+        Objection::KeptBeside(kept) => (
+            FaultKind::Error,
+            format!("would keep the `{kept}` that the server filled in, which it refuses beside the new value"),
+            format!(
+                "a server-side apply removes only what a manifest stated. First state `{kept}` as the \
+                 live object has it, and sync. Then make this change"
+            ),
+        ),
+        Objection::StoredVersion(version) => (
+            FaultKind::Error,
+            format!("cannot lose {}, since objects are stored in that version", quote(version)),
+            "keep it with `storage: false`. It may go once each object has been written again, and \
+             the version is out of the live CRD's `status.storedVersions`"
+                .to_owned(),
+        ),
+    };
+    Some(fault(manifest, &refusal.path, kind, predicate, hint))
+}
+
+fn fault(manifest: &Manifest, path: &FieldPath, kind: FaultKind, predicate: String, hint: String) -> Fault {
+    let origin = path.origin_in(&manifest.node);
+    Fault { kind, path: path.clone(), predicate, origin, other: Origin::NONE, hint: Some(hint) }
 }
 
 /// Whether Argo CD or Flux is told to delete the object and create it again, rather than update it.
 fn is_made_anew(object: &Node) -> bool {
     const FLUX: &str = "kustomize.toolkit.fluxcd.io/force";
-    let (labels, annotations) = (&object["metadata"]["labels"], &object["metadata"]["annotations"]);
+    let labels = &object["metadata"]["labels"];
+    let annotations = &object["metadata"]["annotations"];
     annotations["argocd.argoproj.io/sync-options"].text().split(',').any(|option| option.trim() == "Force=true")
         || ["argocd.argoproj.io/hook", "helm.sh/hook"].iter().any(|key| annotations.has(key))
         || [labels, annotations].iter().any(|map| map[FLUX].text().eq_ignore_ascii_case("enabled"))

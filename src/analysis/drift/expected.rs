@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::compare::Difference;
+use super::compare::{Difference, TRACKING_LABEL};
 use crate::data::node::{FieldPath, Node, Step, Value};
 use crate::engine::project::{Project, Target};
 use crate::engine::render::Manifest;
@@ -13,18 +13,15 @@ use crate::kubernetes::object::{self, FLUX_LABEL};
 use crate::kubernetes::placeholders;
 use crate::kubernetes::quantity::Quantity;
 
-/// Argo CD sets this label to the Application's name, if it tracks by label.
-const TRACKING_LABEL: &str = "app.kubernetes.io/instance";
-
 /// How much of a manifest a sync keeps true.
 #[derive(PartialEq)]
-pub enum Kept {
+pub enum SyncScope {
     Nothing,
     Existence,
     Fields,
 }
 
-pub fn kept(manifest: &Node, live: Option<&Node>) -> Kept {
+pub fn sync_scope(manifest: &Node, live: Option<&Node>) -> SyncScope {
     let annotations = &manifest["metadata"]["annotations"];
     let tells_flux = |key: &str, value: &str| {
         let key = format!("kustomize.toolkit.fluxcd.io/{key}");
@@ -36,11 +33,11 @@ pub fn kept(manifest: &Node, live: Option<&Node>) -> Kept {
         && (annotations.has("argocd.argoproj.io/hook")
             || annotations["helm.sh/hook"].as_str().is_some_and(|hook| hook != "crd-install"));
     if is_hook || tells_flux("ssa", "Ignore") || tells_flux("reconcile", "disabled") {
-        Kept::Nothing
+        SyncScope::Nothing
     } else if tells_flux("ssa", "IfNotPresent") || object::is_encrypted(manifest) {
-        Kept::Existence
+        SyncScope::Existence
     } else {
-        Kept::Fields
+        SyncScope::Fields
     }
 }
 

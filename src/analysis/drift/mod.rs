@@ -13,15 +13,14 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
-pub use compare::compare;
+pub use compare::{differences, next_sync};
 pub use expected::drop_substituted;
 pub use show::{json, text};
 
 use self::compare::Difference;
-use self::expected::{Kept, Stamps};
+use self::expected::{Stamps, SyncScope};
 use crate::analysis::observe::{self, Kind, Reader, Sought};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
-use crate::data::memory::Forecast;
 use crate::data::node::Node;
 use crate::engine::pack::Pack;
 use crate::engine::project::Project;
@@ -29,15 +28,15 @@ use crate::engine::render::{Manifest, Rendering};
 use crate::kubernetes::object::{self, ObjectId};
 use crate::kubernetes::schema::KindSchema;
 
-pub struct Finding {
+pub struct DriftFinding {
     pub cluster: SmolStr,
     pub id: ObjectId,
     /// `None` for an object that passes through.
     pub source: Option<SmolStr>,
-    pub state: State,
+    pub state: DriftState,
 }
 
-pub enum State {
+pub enum DriftState {
     Changed(Vec<Difference>),
     Missing,
     /// It is in the cluster, but its source no longer renders it.
@@ -46,7 +45,7 @@ pub enum State {
 
 #[derive(Default)]
 pub struct Drift {
-    pub findings: Vec<Finding>,
+    pub findings: Vec<DriftFinding>,
     /// How many manifests were compared.
     pub compared: usize,
     /// A warning for the manifests that could not be.
@@ -61,9 +60,7 @@ impl Drift {
         readers: &BTreeMap<&SmolStr, &dyn Reader>,
     ) -> (Drift, Diagnostics) {
         let (found, failure) = observe::ask_each(readers.clone(), |cluster, reader| {
-            let mut own = Drift::default();
-            own.add(project, rendering, cluster, reader)?;
-            Ok(own)
+            Ok(Drift::of_cluster(project, rendering, cluster, reader)?)
         });
         let mut all = Drift::default();
         for own in found {
@@ -74,81 +71,120 @@ impl Drift {
         (all, failure.errors)
     }
 
-    /// Adds the findings of one cluster.
-    fn add(
-        &mut self,
+    /// The drift of one cluster.
+    fn of_cluster(
         project: &Project,
         rendering: &Rendering,
         cluster: &SmolStr,
         reader: &dyn Reader,
-    ) -> Result<(), Diagnostic> {
+    ) -> Result<Drift, Diagnostic> {
         if let Some(known) = observe::known_id(project, cluster)
             && let Some(found) = reader.id()?.filter(|found| observe::is_another(known, found))
         {
             return Err(observe::wrong_cluster(cluster, known, &found));
         }
         let manifests = rendering.of_cluster(cluster);
-        let requests =
-            observe::whole_objects(manifests.iter().map(|manifest| (&manifest.id, manifest.node["apiVersion"].text())));
-        let (listings, mut unread) = (reader.list(&requests)?, BTreeMap::new());
-        let mut live = FxHashMap::<ObjectId, Vec<&Node>>::default();
-        for (request, listing) in requests.iter().zip(&listings) {
-            let why =
-                listing.namespaced.map_or("the dump holds none of that kind", |_| "this account may not list them");
-            unread.extend((!listing.is_known()).then_some((&request.kind, why)));
-            listing.items.iter().for_each(|item| live.entry(ObjectId::of(item)).or_default().push(item));
-        }
+        let live = LiveObjects::read(manifests, reader)?;
+        let stamps = Stamps::new(manifests.iter().filter_map(|it| Some((&it.node, live.of(it, project).first()?))));
+        let judge = |manifest| judge(project, rendering, manifest, &live, &stamps);
+        let verdicts: Vec<_> = manifests.par_iter().map(judge).collect();
 
-        let found = |manifest: &Manifest| places(manifest, project).find_map(|id| live.get(&id)).map(Vec::as_slice);
-        let stamps = Stamps::new(manifests.iter().filter_map(|it| Some((&it.node, *found(it)?.first()?))));
-        let forecast = Forecast::default();
-        let judge = |manifest: &Manifest| -> Result<_, Diagnostic> {
-            let found = found(manifest).unwrap_or_default();
-            let kept = expected::kept(&manifest.node, found.first().copied());
-            let same = found.iter().find(|live| live["apiVersion"] == manifest.node["apiVersion"]);
-            Ok(match (same, unread.get(&Kind::of_id(&manifest.id))) {
-                _ if kept == Kept::Nothing => Ok(None),
-                (None, _) if !found.is_empty() => Err("it has them in another version"),
-                (None, Some(why)) => Err(*why),
-                (None, None) => Ok(Some(State::Missing)),
-                (Some(_), _) if kept == Kept::Existence => Ok(None),
-                (Some(live), _) => {
-                    let schema = schema(project, rendering, manifest);
-                    let [rendered, left] = expected::without_ignored(project, manifest, live);
-                    let mut differences = compare(&rendered, &left, Some(schema.ty()), &project.sources, &forecast)?;
-                    differences.retain(|it| !stamps.explain(it, live));
-                    drop_substituted(project.of(cluster), &rendered, &left, &mut differences);
-                    Ok((!differences.is_empty()).then_some(State::Changed(differences)))
-                }
-            })
-        };
+        let mut drift = Drift::default();
         let mut skipped = BTreeMap::<(&str, &str), usize>::new();
-        for (manifest, verdict) in manifests.iter().zip(manifests.par_iter().map(judge).collect::<Vec<_>>()) {
-            match verdict? {
+        for (manifest, verdict) in manifests.iter().zip(verdicts) {
+            match verdict {
                 Err(why) => *skipped.entry((&manifest.id.kind, why)).or_default() += 1,
-                Ok(state) => {
-                    self.compared += 1;
+                Ok(None) => drift.compared += 1,
+                Ok(Some(state)) => {
+                    drift.compared += 1;
                     let source = object::source_of(&manifest.node).map(SmolStr::from);
-                    self.findings.extend(state.map(|state| Finding {
+                    drift.findings.push(DriftFinding {
                         cluster: cluster.clone(),
                         id: manifest.id.clone(),
                         source,
                         state,
-                    }));
+                    });
                 }
             }
         }
-        self.remarks.extend(skipped.into_iter().map(|((kind, why), number)| {
-            Diagnostic::warning(format!(
-                "{} of kind {kind} cannot be compared with cluster {cluster}: {why}",
-                count(number, "manifest")
-            ))
-        }));
+        for ((kind, why), number) in skipped {
+            let manifests = count(number, "manifest");
+            let message = format!("{manifests} of kind {kind} cannot be compared with cluster {cluster}: {why}");
+            drift.remarks.push(Diagnostic::warning(message));
+        }
         let (strays, moved) = strays(project, rendering, cluster, reader)?;
-        self.findings.extend(strays);
-        self.remarks.extend(moved);
-        Ok(())
+        drift.findings.extend(strays);
+        drift.remarks.extend(moved);
+        Ok(drift)
     }
+}
+
+/// What one cluster has of the manifests.
+#[derive(Default)]
+struct LiveObjects {
+    /// An object is there once for each version in which it was read.
+    objects: FxHashMap<ObjectId, Vec<Node>>,
+    /// The kinds that could not be read, each with the reason.
+    unread: BTreeMap<Kind, &'static str>,
+}
+
+impl LiveObjects {
+    fn read(manifests: &[Manifest], reader: &dyn Reader) -> Result<LiveObjects, Diagnostic> {
+        let wanted = manifests.iter().map(|manifest| (&manifest.id, manifest.node["apiVersion"].text()));
+        let requests = observe::whole_objects(wanted);
+        let mut live = LiveObjects::default();
+        for (request, listing) in requests.iter().zip(reader.list(&requests)?) {
+            if !listing.is_known() {
+                let why = match listing.namespaced {
+                    Some(_) => "this account may not list them",
+                    None => "the dump holds none of that kind",
+                };
+                live.unread.insert(request.kind.clone(), why);
+            }
+            for item in listing.items {
+                live.objects.entry(ObjectId::of(&item)).or_default().push(item);
+            }
+        }
+        Ok(live)
+    }
+
+    fn of(&self, manifest: &Manifest, project: &Project) -> &[Node] {
+        places(manifest, project).find_map(|id| self.objects.get(&id)).map_or(&[], Vec::as_slice)
+    }
+}
+
+/// How `manifest` has drifted, if it has. An error says why it cannot be compared.
+fn judge(
+    project: &Project,
+    rendering: &Rendering,
+    manifest: &Manifest,
+    live: &LiveObjects,
+    stamps: &Stamps,
+) -> Result<Option<DriftState>, &'static str> {
+    let found = live.of(manifest, project);
+    let scope = expected::sync_scope(&manifest.node, found.first());
+    if scope == SyncScope::Nothing {
+        return Ok(None);
+    }
+    let Some(object) = found.iter().find(|object| object["apiVersion"] == manifest.node["apiVersion"]) else {
+        if !found.is_empty() {
+            return Err("it has them in another version");
+        }
+        return match live.unread.get(&Kind::of_id(&manifest.id)) {
+            Some(why) => Err(why),
+            None => Ok(Some(DriftState::Missing)),
+        };
+    };
+    if scope == SyncScope::Existence {
+        return Ok(None);
+    }
+    let schema = schema(project, rendering, manifest);
+    let [rendered, compared] = expected::without_ignored(project, manifest, object);
+    let sync = next_sync(&rendered, &compared, &Node::default(), schema.ty());
+    let mut differences = differences(&sync, &project.sources);
+    differences.retain(|difference| !stamps.explain(difference, object));
+    drop_substituted(project.of(&manifest.cluster), &rendered, &compared, &mut differences);
+    if differences.is_empty() { Ok(None) } else { Ok(Some(DriftState::Changed(differences))) }
 }
 
 /// The identities that a manifest may have in a cluster. They are several only if nothing says whether its kind has
@@ -184,7 +220,7 @@ fn strays(
     rendering: &Rendering,
     cluster: &SmolStr,
     reader: &dyn Reader,
-) -> Result<(Vec<Finding>, Option<Diagnostic>), Diagnostic> {
+) -> Result<(Vec<DriftFinding>, Option<Diagnostic>), Diagnostic> {
     let inventory = project.observed.clusters.get(cluster).and_then(|state| state.inventory.as_ref());
     let listed = || inventory.into_iter().flat_map(|inventory| &inventory.rendered);
     let resources = || rendering.resources.iter().filter(|resource| observe::reaches(project, resource, cluster));
@@ -201,7 +237,11 @@ fn strays(
     let rendered: FxHashSet<ObjectId> =
         rendering.of_cluster(cluster).iter().flat_map(|manifest| places(manifest, project)).collect();
     let strays = census.manifests.into_iter().filter(|(id, _)| !rendered.contains(id));
-    let strays =
-        strays.map(|(id, seen)| Finding { cluster: cluster.clone(), id, source: seen.source, state: State::Stray });
+    let strays = strays.map(|(id, seen)| DriftFinding {
+        cluster: cluster.clone(),
+        id,
+        source: seen.source,
+        state: DriftState::Stray,
+    });
     Ok((strays.collect(), census.moved))
 }

@@ -3,35 +3,35 @@
 use serde_json::{Value as Json, json};
 
 use super::compare::Difference;
-use super::{Finding, State};
+use super::{DriftFinding, DriftState};
 use crate::data::node::Node;
 use crate::kubernetes::object::ObjectId;
 
 /// Bytes of one value in text. JSON has it whole.
 const WIDTH: usize = 160;
 
-impl State {
+impl DriftState {
     fn name(&self) -> &'static str {
         match self {
-            State::Changed(_) => "changed",
-            State::Missing => "missing",
-            State::Stray => "stray",
+            DriftState::Changed(_) => "changed",
+            DriftState::Missing => "missing",
+            DriftState::Stray => "stray",
         }
     }
 
     fn differences(&self) -> &[Difference] {
-        if let State::Changed(differences) = self { differences } else { &[] }
+        if let DriftState::Changed(differences) = self { differences } else { &[] }
     }
 }
 
-pub fn text(findings: &[Finding], default_cluster: &str) -> String {
+pub fn text(findings: &[DriftFinding], default_cluster: &str) -> String {
     let mut text = String::new();
-    for Finding { cluster, id, source, state } in findings {
+    for DriftFinding { cluster, id, source, state } in findings {
         text += &format!("{} {id}", state.name());
         if cluster != default_cluster {
             text += &format!(" in cluster {cluster}");
         }
-        if let (State::Stray, Some(source)) = (state, source.as_deref().and_then(ObjectId::parse)) {
+        if let (DriftState::Stray, Some(source)) = (state, source.as_deref().and_then(ObjectId::parse)) {
             text += &format!(": {source} no longer renders it");
         }
         text.push('\n');
@@ -53,12 +53,12 @@ fn value(node: &Node) -> String {
     }
 }
 
-pub fn json(findings: &[Finding]) -> Json {
+pub fn json(findings: &[DriftFinding]) -> Json {
     let field = |Difference { path, rendered, live, is_hidden }: &Difference| match is_hidden {
         true => json!({"path": path.to_string(), "hidden": true}),
         false => json!({"path": path.to_string(), "rendered": rendered, "live": live}),
     };
-    let finding = |Finding { cluster, id, source, state }: &Finding| {
+    let finding = |DriftFinding { cluster, id, source, state }: &DriftFinding| {
         json!({
             "state": state.name(),
             "cluster": **cluster,

@@ -12,9 +12,10 @@ use crate::data::diagnostic::{Fault, Report};
 use crate::data::node::{FieldPath, Node};
 use crate::data::source::Origin;
 use crate::engine::project::{PartlyKnown, Project, Target, TargetIndex};
-use crate::kubernetes::merge::{identity, merge};
+use crate::kubernetes::merge::merge;
 use crate::kubernetes::object::{CLUSTER_ANNOTATION, ObjectId, PACK_LABEL, is_encrypted};
 use crate::kubernetes::schema::{ListKind, Schema};
+use crate::kubernetes::server::lists::identity;
 
 struct Patch {
     target: Node,

@@ -64,6 +64,8 @@ pub enum Typing<'a> {
     By(&'a dyn Type),
     /// As they are, but a null field stands for something that opless does not know, which is called this.
     Partly(&'static &'static str),
+    /// As they are, but a null field with a name that this picks is one that a server assigns.
+    Assigned(fn(&str) -> bool),
 }
 
 impl<'a> Typing<'a> {
@@ -209,6 +211,9 @@ impl<'a> Map<'a> {
         match self {
             Map::Read(node, typing) => match (node.get(key), typing) {
                 (Some(found), Typing::Partly(what)) if found.is_null() => Err(Stop::Unknown(what)),
+                (Some(found), Typing::Assigned(picks)) if found.is_null() && picks(key) => {
+                    Err(Stop::Unknown("a value that the server assigns"))
+                }
                 (Some(found), _) if !(found.is_null() && typing.is_object()) => {
                     Val::read(found, typing.part(|schema| schema.field(key)), budget).map(Some)
                 }

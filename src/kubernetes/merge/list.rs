@@ -6,22 +6,11 @@ use super::{Merger, env_order};
 use crate::data::diagnostic::FaultKind;
 use crate::data::node::{Node, Step};
 use crate::kubernetes::schema::{ListKind, Schema};
-
-pub fn is_keyed(schema: &Schema) -> bool {
-    schema.list != ListKind::Atomic
-}
+use crate::kubernetes::server::lists::{identity, is_keyed};
 
 /// The entry `{$patch: replace}`, which discards the base's list.
 fn is_marker(item: &Node) -> bool {
     item.entries().len() == 1 && item["$patch"].text() == "replace"
-}
-
-/// What tells an entry of a keyed list, or of a set, from the others.
-pub fn identity<'a>(schema: &'a Schema, item: &'a Node) -> Vec<&'a Node> {
-    match schema.list {
-        ListKind::Keyed(_) => schema.key_of(item).collect(),
-        _ => vec![item],
-    }
 }
 
 impl Merger<'_> {

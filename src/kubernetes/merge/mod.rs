@@ -4,18 +4,15 @@
 //! and neither reaches the result. `docs/overlays.md` has the rules.
 
 mod env_order;
-mod exclusive;
 mod list;
 #[cfg(test)]
 mod tests;
-
-pub use exclusive::is_displaced;
-pub use list::identity;
 
 use crate::data::diagnostic::{Fault, FaultKind, quote};
 use crate::data::node::{Entry, FieldPath, Node, Step, Value};
 use crate::data::source::Origin;
 use crate::kubernetes::schema::Schema;
+use crate::kubernetes::server::{exclusive, lists};
 
 /// `overlay` merged over `base`, whose type is `schema` where that is known. Faults name fields below `path`.
 pub fn merge(base: &Node, overlay: &Node, schema: Option<&Schema>, path: FieldPath, faults: &mut Vec<Fault>) -> Node {
@@ -90,7 +87,7 @@ impl Merger<'_> {
             directive = Directive::Replace;
         }
         let type_name = schema.map_or("", Schema::short_name);
-        let is_replaced = directive == Directive::Replace || exclusive::is_replaced_whole(type_name, overlay);
+        let is_replaced = directive == Directive::Replace || is_replaced_whole(type_name, overlay);
         let base = base.filter(|base| base.is_map() && !is_replaced);
         if let Some((first, second)) = exclusive::clash(type_name, overlay) {
             let predicate = format!("sets both `{}` and `{}`, which exclude each other", first.key, second.key);
@@ -117,7 +114,7 @@ impl Merger<'_> {
             let ty = ty.map(|ty| &**ty);
             let merged = self.under(Step::Key(entry.key.clone()), |merger| merger.value(old, &entry.node, ty));
             // An empty keyed list adds nothing, not even itself.
-            let adds_nothing = old.is_none() && !self.composing && ty.is_some_and(list::is_keyed);
+            let adds_nothing = old.is_none() && !self.composing && ty.is_some_and(lists::is_keyed);
             entries
                 .extend(merged.filter(|merged| !(adds_nothing && merged.is_empty())).map(|merged| entry.with(merged)));
         }
@@ -134,4 +131,17 @@ fn is_foreign_directive(key: &str, schema: Option<&Schema>) -> bool {
         .iter()
         .any(|known| key.starts_with(known));
     is_known || (key.starts_with('$') && schema.is_some_and(|schema| !schema.allows(key)))
+}
+
+/// Small references are replaced, since merging one by field would keep the base's
+/// `optional: true` or `divisor`.
+fn is_replaced_whole(type_name: &str, overlay: &Node) -> bool {
+    const REFERENCES: [&str; 5] = [
+        "SecretKeySelector",
+        "ConfigMapKeySelector",
+        "ObjectFieldSelector",
+        "ResourceFieldSelector",
+        "FileKeySelector",
+    ];
+    REFERENCES.contains(&type_name) && !overlay.is_empty()
 }

@@ -1,6 +1,5 @@
 //! ValidatingAdmissionPolicies, judged as an API server judges the creation of an object.
 
-mod defaults;
 mod judge;
 mod matching;
 mod misnamed;

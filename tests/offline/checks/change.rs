@@ -1,4 +1,4 @@
-//! `check --base`. `tests/real/integrations/immutable.rs` holds the immutable fields to a real server.
+//! `check --base`. `tests/real/differential/updates` holds its verdicts to a real server.
 
 use super::{app, project};
 use crate::support::integrations::{edit, init, sh};
@@ -135,4 +135,136 @@ spec: {{kubernetes: {{version: {version}, kubelet: {{}}}}, controlPlane: {{servi
         .exits(2)
         .says("`spec.network.type`");
     change(cluster, &cluster.replace("zone: ", "zone: x")).exits(2).says("`zone` cannot change");
+}
+
+/// A workload of `kind` with more fields in its `spec`, and in its pods' `spec`.
+fn workload(kind: &str, spec: &str, pod: &str) -> String {
+    let (version, own) = match kind {
+        "Job" => ("batch/v1", "restartPolicy: Never,"),
+        _ => ("apps/v1", ""),
+    };
+    let selector = if kind == "Job" { "" } else { "selector: {matchLabels: {a: b}}," };
+    let pod = format!("{{metadata: {{labels: {{a: b}}}}, spec: {{{own} containers: [{{name: a, image: a}}], {pod}}}}}");
+    format!(
+        "{{apiVersion: {version}, kind: {kind}, metadata: {{name: a}}, spec: {{{selector} template: {pod}, {spec}}}}}"
+    )
+}
+
+#[test]
+fn stating_a_default_is_no_change() {
+    let claims = |head: &str, mode: &str| {
+        let spec = format!("{{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}, {mode}}}");
+        workload("StatefulSet", &format!("volumeClaimTemplates: [{{{head} metadata: {{name: a}}, spec: {spec}}}]"), "")
+    };
+    for (bare, stated) in [
+        (workload("Job", "", ""), workload("Job", "backoffLimit: 6", "dnsPolicy: ClusterFirst")),
+        (workload("Deployment", "", ""), workload("Deployment", "paused: false", "securityContext: {}")),
+        (claims("", ""), claims("apiVersion: v1, kind: PersistentVolumeClaim,", "volumeMode: Filesystem")),
+    ] {
+        for (old, new) in [(&bare, &stated), (&stated, &bare)] {
+            change(old, new).success();
+            let scratch = Scratch::new();
+            scratch.write("old.yaml", old).write("new.yaml", new);
+            scratch.opless(&["diff", "new.yaml", "--base", "old.yaml"]).success();
+        }
+    }
+}
+
+#[test]
+fn a_default_that_an_apply_keeps_can_block_the_change() {
+    for (kind, key, new) in [("Deployment", "strategy", "Recreate"), ("StatefulSet", "updateStrategy", "OnDelete")] {
+        let new = workload(kind, &format!("{key}: {{type: {new}}}"), "");
+        change(&workload(kind, "", ""), &new).exits(2).says(&format!("`spec.{key}` would keep the `rollingUpdate`"));
+        change(&workload(kind, &format!("{key}: {{rollingUpdate: {{}}}}"), ""), &new).success();
+    }
+    change(&workload("DaemonSet", "", ""), &workload("DaemonSet", "updateStrategy: {type: OnDelete}", "")).success();
+}
+
+#[test]
+fn a_crd_keeps_the_version_in_which_objects_are_stored() {
+    let crd = |versions: &[(&str, bool)]| {
+        let version = |(name, storage): &(&str, bool)| {
+            format!("{{name: {name}, served: true, storage: {storage}, schema: {{openAPIV3Schema: {{type: object}}}}}}")
+        };
+        let versions = versions.iter().map(version).collect::<Vec<_>>().join(", ");
+        format!(
+            "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: as.b.c}}, \
+             spec: {{group: b.c, scope: Cluster, names: {{kind: A, plural: as}}, versions: [{versions}]}}}}"
+        )
+    };
+    let both = crd(&[("v1", false), ("v2", true)]);
+    change(&crd(&[("v1", true)]), &crd(&[("v2", true)])).exits(2).says("`spec.versions` cannot lose `v1`");
+    change(&crd(&[("v1", true)]), &both).success();
+    change(&both, &crd(&[("v2", true)])).success();
+}
+
+#[test]
+fn replicas_may_go_only_once_they_are_handed_over() {
+    let with = |spec: &str| workload("Deployment", spec, "");
+    let annotated = |number: &str| {
+        with("").replacen(
+            "{name: a}",
+            &format!("{{name: a, annotations: {{opless.dev/replicas-handed-over: '{number}'}}}}"),
+            1,
+        )
+    };
+    change(&with("replicas: 4"), &with("")).exits(2).says("from 4 pods to 1").says("--field-manager=handover");
+    change(&with("replicas: 4"), &annotated("4")).success();
+    change(&with("replicas: 4"), &annotated("3")).exits(2);
+    change(&with("replicas: 4"), &with("replicas: 1")).success();
+    change(&with("replicas: 1"), &with("")).success();
+}
+
+fn service(name: &str, spec: &str) -> String {
+    format!("---\n{{apiVersion: v1, kind: Service, metadata: {{name: {name}}}, spec: {{{spec}}}}}\n")
+}
+
+#[test]
+fn a_node_port_cannot_change_its_service_at_once() {
+    let on = |name: &str, port: u16| service(name, &format!("type: NodePort, ports: [{{port: 80, nodePort: {port}}}]"));
+    let both = on("a", 30001) + &on("b", 30002);
+    change(&on("a", 30001), &on("b", 30001)).exits(2).says("is 30001, which Service default/a still has");
+    change(&both, &(on("a", 30002) + &on("b", 30001))).exits(2).says("is 30001").says("is 30002");
+    change(&both, &(on("a", 30003) + &on("b", 30002))).success();
+    change(&on("a", 30001), &on("a", 30001).replace("port: 80", "port: 81")).success();
+}
+
+#[test]
+fn stating_what_the_cluster_may_have_assigned_is_a_warning() {
+    let with = |address: &str| service("a", &format!("ports: [{{port: 80}}], {address}"));
+    change(&with(""), &with("clusterIP: 10.96.0.9"))
+        .success()
+        .says("warning: `spec.clusterIP` was left to the cluster");
+    change(&with(""), &with("clusterIP: None")).exits(2);
+    change(&with("clusterIP: 10.96.0.8"), &with("clusterIP: 10.96.0.9")).exits(2);
+}
+
+#[test]
+fn a_policy_sees_the_defaults_and_the_nulls_of_every_kind() {
+    let judge = |object: &str, expression: &str| {
+        let policy = format!(
+            "
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {{name: p}}
+spec:
+  matchConstraints: {{resourceRules: [{{apiGroups: ['*'], apiVersions: ['*'], operations: ['*'], resources: ['*']}}]}}
+  validations: [{{expression: \"{expression}\"}}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {{name: p}}
+spec: {{policyName: p, validationActions: [Deny]}}"
+        );
+        let scratch = project("policies: [policy.yaml]", object);
+        scratch.write("policy.yaml", policy).opless(&["check"])
+    };
+    let class = "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: a}, value: 5}";
+    let role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}}";
+    for (object, truth) in
+        [(class, "object.preemptionPolicy == 'PreemptLowerPriority'"), (role, "object.rules == null")]
+    {
+        judge(object, truth).success();
+        judge(object, &format!("!({truth})")).exits(2).says("breaks the policy");
+    }
 }

@@ -25,15 +25,6 @@ fn explain_writes_out_aliases_line_by_line() {
 }
 
 #[test]
-fn more_differences_than_memory_holds_are_an_error() {
-    let scratch = Scratch::new();
-    scratch.write("new/a.yaml", aliased(1)).write("old/a.yaml", aliased(2));
-    for args in [["diff", "new", "--base", "old/"], ["drift", "new", "--from", "old/a.yaml"]] {
-        refused(capped(400, &scratch, &args), "not enough memory to list so many differences");
-    }
-}
-
-#[test]
 fn a_file_that_memory_cannot_hold_is_an_error() {
     for (file, message) in [("resources.yaml", "to read the resources"), ("observed.yaml", "to read observed.yaml")] {
         let scratch = shop::project();

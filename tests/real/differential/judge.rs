@@ -66,7 +66,7 @@ impl Judge {
         self.send(method, path, body).refusal
     }
 
-    fn send(&self, method: &str, path: &str, body: &str) -> Answer {
+    pub fn send(&self, method: &str, path: &str, body: &str) -> Answer {
         let form = if method == "POST" { "json" } else { "apply-patch+yaml" };
         let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).unwrap();
         let headers = format!("Host: 127.0.0.1\r\nContent-Type: application/{form}\r\nContent-Length: {}", body.len());

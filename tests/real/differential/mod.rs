@@ -8,6 +8,7 @@ mod mutate;
 mod pod_security;
 mod policies;
 mod releases;
+mod updates;
 
 use crate::support;
 use crate::support::{Scratch, rule_examples};

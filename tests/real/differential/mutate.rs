@@ -69,6 +69,35 @@ impl Mutator {
         }
     }
 
+    /// `object` with one random change.
+    pub fn vary(&mut self, object: &Value) -> Value {
+        let mut changed = object.clone();
+        let pointer = self.pick(&places(object));
+        self.change(&mut changed, &pointer);
+        changed
+    }
+
+    /// `object` with `false`, `0`, `""`, `[]` or `{}` in one field, whether it had that field or not.
+    pub fn with_a_zero(&mut self, object: &Value) -> Value {
+        let mut maps = places(object);
+        maps.retain(|pointer| object.pointer(pointer).unwrap().is_object());
+        maps.push(String::new());
+        let pointer = self.pick(&maps);
+        let schema = self.schema_at(object, &pointer);
+        let fields: Vec<_> = schema["properties"].as_object().into_iter().flatten().collect();
+        let mut changed = object.clone();
+        if let Some((key, field)) = self.rng.choice(fields) {
+            changed.pointer_mut(&pointer).unwrap()[key] = match self.resolve(field)["type"].as_str() {
+                Some("array") => json!([]),
+                Some("boolean") => json!(false),
+                Some("object") => json!({}),
+                Some("string") => json!(""),
+                _ => json!(0),
+            };
+        }
+        changed
+    }
+
     fn change(&mut self, object: &mut Value, pointer: &str) -> String {
         let old = object.pointer(pointer).unwrap().clone();
         let (parent, key) = pointer.rsplit_once('/').unwrap();
@@ -174,7 +203,7 @@ impl Mutator {
         let root = self.resolve(&self.types[object["kind"].as_str().unwrap()]);
         pointer.split('/').skip(1).fold(root, |schema, key| {
             let inner = [&schema["properties"][key], &schema["items"], &schema["additionalProperties"]];
-            self.resolve(inner.into_iter().find(|schema| !schema.is_null()).unwrap())
+            self.resolve(inner.into_iter().find(|schema| !schema.is_null()).unwrap_or(&Value::Null))
         })
     }
 
@@ -188,7 +217,7 @@ impl Mutator {
 }
 
 /// The JSON pointer of every value inside `value`.
-fn places(value: &Value) -> Vec<String> {
+pub fn places(value: &Value) -> Vec<String> {
     let children: Vec<(String, &Value)> = match value {
         Value::Object(map) => map.iter().map(|(key, child)| (key.replace('/', "~1"), child)).collect(),
         Value::Array(items) => items.iter().enumerate().map(|(index, child)| (index.to_string(), child)).collect(),

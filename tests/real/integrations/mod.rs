@@ -3,7 +3,6 @@
 mod deploy;
 mod hooks;
 mod images;
-mod immutable;
 mod release;
 mod sync_tools;
 mod tools;

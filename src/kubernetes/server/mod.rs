@@ -1,0 +1,30 @@
+//! What an API server does with an object: the one model that `diff`, `drift`, `adopt`, policies
+//! and `check --base` share.
+//!
+//! | Module | Says |
+//! |---|---|
+//! | `table` | What a real server was seen to do to each built-in type |
+//! | `defaults` | The defaults that depend on other fields, which a table cannot hold |
+//! | `stored`, `admitted` | An object as the server keeps it, and as it shows it to a policy |
+//! | `managers` | Who set which field of a live object |
+//! | `apply` | What a server-side apply makes of a live object and a manifest |
+//! | `exclusive`, `immutable` | Which results of an apply the server refuses |
+//! | `compare` | The fields in which two stored objects differ |
+//! | `update` | All of these, for one change to one object |
+
+pub mod admitted;
+mod apply;
+mod compare;
+mod defaults;
+pub mod exclusive;
+mod immutable;
+pub mod lists;
+pub mod managers;
+mod stored;
+mod table;
+mod update;
+
+pub use compare::FieldChange;
+pub use immutable::{Objection, UpdateRefusal};
+pub use stored::{stored, with_encoded_data};
+pub use update::Update;
