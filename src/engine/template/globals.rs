@@ -21,13 +21,10 @@ pub enum Meaning {
 pub struct Global {
     pub name: &'static str,
     pub meaning: Meaning,
-    /// Whether packs are older than the name. A template that sets it, or whose pack passes it to a fragment, does not
-    /// see the global.
-    pub gives_way: bool,
 }
 
 const fn global(name: &'static str, meaning: Meaning) -> Global {
-    Global { name, meaning, gives_way: false }
+    Global { name, meaning }
 }
 
 pub const GLOBALS: &[Global] = &[
@@ -36,7 +33,7 @@ pub const GLOBALS: &[Global] = &[
     global("resource", Meaning::Resource),
     global("values", Meaning::Values),
     global("cluster", Meaning::Cluster),
-    Global { name: "clusters", meaning: Meaning::Clusters, gives_way: true },
+    global("clusters", Meaning::Clusters),
     global("item", Meaning::Item),
     global("observed", Meaning::Function(Function::Observed)),
     global("declared", Meaning::Function(Function::Declared)),

@@ -2,25 +2,26 @@
 
 use smol_str::SmolStr;
 
-use crate::data::diagnostic::{Diagnostic, nearest, quote, suggest};
+use crate::data::diagnostic::{Diagnostic, quote, suggest};
 use crate::data::node::Node;
 use crate::data::source::Origin;
 
 #[derive(Clone, Default)]
 pub struct Signature {
-    /// Whether it starts with `params`.
+    /// Whether it starts with `params`. Without that, it takes no arguments.
     pub is_declared: bool,
-    /// Each name that a caller can pass, and whether it must. If none are declared, those that it reads.
-    pub parameters: Vec<(SmolStr, bool)>,
-    /// The undeclared ones that only a caller can set.
-    pub inputs: Vec<SmolStr>,
-    /// The undeclared ones that it may also `set` by itself, as for a default.
-    pub defaulted: Vec<SmolStr>,
-    /// Whether another file may read its arguments.
-    pub is_open: bool,
-    /// The globals whose names are its own variables, which are unset until something sets them.
+    pub parameters: Vec<Parameter>,
+    /// Whether it is a `data` block, which is passed each variable that it reads.
+    pub is_block: bool,
+    /// The globals that share a name with a parameter. Such a name is unset unless it is passed.
     pub hidden: Vec<SmolStr>,
     pub gives: Gives,
+}
+
+#[derive(Clone)]
+pub struct Parameter {
+    pub name: SmolStr,
+    pub is_required: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -35,33 +36,31 @@ pub enum Gives {
 }
 
 impl Signature {
-    fn takes(&self, name: &str) -> bool {
-        self.is_open || self.parameters.iter().any(|(known, _)| known == name)
-    }
-
-    /// The first of the arguments called `given` that the fragment called `file` has no use for.
-    pub fn stray<'a>(&self, file: &str, given: &[&'a str]) -> Option<(&'a str, Diagnostic)> {
-        let name = *given.iter().find(|name| !self.takes(name))?;
-        let all = || self.parameters.iter().map(|(name, _)| name.as_str());
-        let hint = match self.is_declared {
-            true => suggest(name, all()),
-            false => suggest(name, nearest(name, all()).into_iter().chain(self.inputs.iter().map(SmolStr::as_str))),
-        };
-        Some((name, Diagnostic::error(format!("{} has no parameter {}", quote(file), quote(name))).maybe_hint(hint)))
-    }
-
-    /// What is wrong with a call, as it runs. Without `params`, an argument too many is wrong only in place of another.
+    /// What is wrong with calling the fragment `file` with the arguments called `given`.
     pub fn refuses(&self, file: &str, given: &[&str]) -> Option<Diagnostic> {
-        let lacks = |name: &str| !given.contains(&name);
-        if let Some((name, error)) = self.stray(file, given) {
-            // Any one letter is near any other.
-            let meant = nearest(name, self.defaulted.iter().map(SmolStr::as_str)).filter(|_| name.len() > 1);
-            let mut left_out = self.inputs.iter().map(SmolStr::as_str).chain(meant);
-            return (self.is_declared || left_out.any(lacks)).then_some(error);
+        if self.is_block {
+            return None;
         }
-        let (name, _) = self.parameters.iter().find(|(name, is_required)| *is_required && lacks(name))?;
-        Some(Diagnostic::error(format!("{} needs the argument `{name}`", quote(file))))
+        let names = || self.parameters.iter().map(|parameter| parameter.name.as_str());
+        if let Some(unknown) = given.iter().find(|name| names().all(|known| known != **name)) {
+            let error = Diagnostic::error(format!("{} has no parameter {}", quote(file), quote(unknown)));
+            if self.is_declared {
+                return Some(error.maybe_hint(suggest(unknown, names())));
+            }
+            return Some(error.hint(declare_hint(&given.join(", "))));
+        }
+        let is_missing = |it: &&Parameter| it.is_required && !given.contains(&it.name.as_str());
+        let missing = self.parameters.iter().find(is_missing)?;
+        Some(Diagnostic::error(format!("{} needs the argument `{}`", quote(file), missing.name)))
     }
+}
+
+/// How to make a fragment take the arguments `names`.
+pub fn declare_hint(names: &str) -> String {
+    format!(
+        "a fragment takes only what it declares: start it with `{{% do params({names}) %}}`, \
+         and write `name=none` for one that a caller may leave out"
+    )
 }
 
 impl Gives {

@@ -146,9 +146,9 @@ fn an_overlay_merges_by_the_type_of_its_place_even_in_a_fragment() {
 
 #[test]
 fn a_fragment_gives_a_value_and_sees_its_arguments() {
-    let template = "a:\n  <<: {{ fragment('part.j2', name=spec.word) }}\n  own: 1\n=== part.j2\nname: {{ name }}\nown: {{ spec.number }}";
+    let template = "a:\n  <<: {{ fragment('part.j2', name=spec.word) }}\n  own: 1\n=== part.j2\n{% do params(name) %}\nname: {{ name }}\nown: {{ spec.number }}";
     assert_eq!(gives(template), json!({"a": {"name": "on", "own": 1}}));
-    refuses("{{ fragment('main.j2', x=1) }}", "nested more than");
+    refuses("{% do params(x=none) %}{{ fragment('main.j2', x=1) }}", "nested more than");
 }
 
 #[test]

@@ -98,19 +98,71 @@ fn the_error_names_the_value_that_is_not_set() {
 }
 
 #[test]
-fn a_spare_argument_is_an_error_only_in_place_of_one_that_the_fragment_could_take() {
-    let render = |fragment| {
-        let template = format!("{MAP}  a: {{{{ fragment('f.j2', ports=1) }}}}\n=== f.j2\n{fragment}");
-        project(&template).opless(&["render"])
-    };
-    render("{% for port in ['a'] %}{{ port }}{% endfor %}").success();
-    render("{% macro port() %}a{% endmacro %}{{ port() }}").success();
-    render("{% set port = port | default('a') %}{{ port }}").exits(2).says("`f.j2` has no parameter `ports`");
+fn a_fragment_without_params_takes_no_arguments() {
+    let call = "  a: {{ fragment('f.j2', port=1) }}\n=== f.j2\n";
+    for (fragment, message) in [
+        ("{{ port }}", "there is no variable or function `port`"),
+        ("{% set port = port | default(80) %}{{ port }}", "`f.j2` has no parameter `port`"),
+        ("a", "`f.j2` has no parameter `port`"),
+    ] {
+        render(&format!("{call}{fragment}")).exits(2).says(message).says("start it with `{% do params(port) %}`");
+    }
+}
+
+#[test]
+fn an_included_file_sees_the_variables_around_it() {
+    let project =
+        project(&format!("{{% set word = 'w' %}}\n{{% include 'f.j2' %}}\n=== f.j2\n{MAP}  a: {{{{ word }}}}\n"));
+    let objects = project.opless(&["render", "--strict"]).success().objects();
+    assert_eq!(find(&objects, "ConfigMap", "c")["data"], json!({"a": "w"}));
+}
+
+#[test]
+fn a_list_has_the_same_shape_without_params() {
+    for item in ["---\nname: {{ host }}", "- name: {{ host }}"] {
+        for (hosts, expected) in [("spec.peers", "0"), ("['a']", "1")] {
+            let call = "  count: \"{{ fragment('l.j2') | length }}\"\n  \
+                same: \"{{ fragment('l.j2') | default([]) is sequence }}\"";
+            let template = format!("{call}\n=== l.j2\n{{% for host in {hosts} %}}\n{item}\n{{% endfor %}}\n");
+            assert_eq!(data(&template), json!({"count": expected, "same": "true"}), "{item}");
+        }
+    }
+}
+
+#[test]
+fn a_caller_that_takes_a_list_for_something_else_is_refused() {
+    let list = "{% for peer in spec.peers %}\n- {{ peer }}\n{% endfor %}\n";
+    let document = "---\nname: a\n";
+    for (tag, fragment, message) in [
+        ("{% set a = x | or_wait('no peer') %}", list, "is never unset"),
+        ("{% set a = x | optional %}", list, "is never unset"),
+        ("{% set a = x | default(['a']) %}", list, "is never unset"),
+        ("{% if x is defined %}{% endif %}", list, "is never unset"),
+        ("{% set a = x.name %}", document, "gives the list of its documents"),
+        ("{% set a = x | yaml_text %}", document, "gives the list of its documents"),
+    ] {
+        let caller = format!("  a: b\n{{% set x = fragment('l.j2') %}}\n{tag}\n=== l.j2\n");
+        let (place, _, said) = first_error(&project(&format!("{MAP}{caller}{fragment}")));
+        assert_eq!(place, "p/t.j2:7", "{tag}");
+        assert_eq!(said, format!("the fragment `l.j2` {message}"), "{tag}");
+        render(&format!("{caller}{{% do params() %}}\n{fragment}")).success();
+    }
+    let waiting = format!("{MAP}  a: {{{{ (fragment('l.j2') or none) | or_wait('no peer') }}}}\n=== l.j2\n{list}");
+    project(&waiting).opless(&["render", "--strict"]).exits(2).says("waits: no peer");
+}
+
+#[test]
+fn a_variable_called_clusters_must_be_set_on_every_branch() {
+    let sometimes = "{% if spec.tls %}{% set clusters = ['a'] %}{% endif %}\n  a: \"{{ clusters | length }}\"\n";
+    render(sometimes).exits(2).says("give the variable another name");
+    assert_eq!(data(&format!("{{% set clusters = [] %}}\n{sometimes}")), json!({"a": "0"}));
 }
 
 #[test]
 fn a_misspelt_name_is_an_error_on_the_branch_that_is_taken_and_only_there() {
-    let fragments = "\n=== f.j2\nisolated: true\n{% if secure %}\ntls: {{ size | default(1) }}\n{% endif %}\n=== g.j2\n{{ of.prot is defined }}";
+    let fragments = "\n=== f.j2\n{% do params(secure=none, size=1) %}\nisolated: true\n\
+        {% if secure %}\ntls: {{ size }}\n{% endif %}\n\
+        === g.j2\n{% do params(of) %}{{ of.prot is defined }}";
     for (test, place, message) in [
         ("spec.tls.enabeld", "p/t.j2:6", "`enabeld` is not a known field here"),
         ("spec.tls['enabeld']", "p/t.j2:6", "`enabeld` is not a known field here"),
@@ -132,10 +184,12 @@ fn a_misspelt_name_is_an_error_on_the_branch_that_is_taken_and_only_there() {
 
 #[test]
 fn a_name_that_some_branch_or_caller_supplies_is_not_misspelt() {
-    let template = "  a: \"{{ fragment('f.j2').tls is defined }}\"\n  b: \"{{ fragment('f.j2', secure=true, spare=1).tls }}\"\n  \
+    let template = "  a: \"{{ fragment('f.j2').tls is defined }}\"\n  b: \"{{ fragment('f.j2', secure=true).tls }}\"\n  \
         c: \"{{ fragment('g.j2', of={'name': 1}) }}{{ fragment('g.j2', of={'port': 1}) }}\"\n  \
         d: \"{{ fragment('h' + spec.word[:0] + '.j2', of={'x': 1}) }}{{ fragment('h.j2', of={'y': 1}) }}\"\n\
-        === f.j2\nname: n\n{% if secure %}\ntls: 1\n{% endif %}\n=== g.j2\n{{ of.port is defined }}\n=== h.j2\n{{ of.x is defined }}";
+        === f.j2\n{% do params(secure=none) %}\nname: n\n{% if secure %}\ntls: 1\n{% endif %}\n\
+        === g.j2\n{% do params(of) %}\n{{ of.port is defined }}\n\
+        === h.j2\n{% do params(of) %}\n{{ of.x is defined }}";
     assert_eq!(data(template), json!({"a": "false", "b": "1", "c": "falsetrue", "d": "truefalse"}));
 }
 
@@ -187,7 +241,7 @@ fn a_message_points_at_the_field_that_its_value_came_from() {
         ),
         ("{% macro m(x) %}{% do fail('m', at=x) %}{% endmacro %}{{ m(spec.timeout) }}", 7, "spec.timeout"),
         (
-            "{% do fail('m', at=fragment('f.j2', x=spec.ports | max).inner.x) %}\n=== f.j2\ninner: {x: {{ x }}}",
+            "{% do fail('m', at=fragment('f.j2', x=spec.ports | max).inner.x) %}\n=== f.j2\n{% do params(x) %}\ninner: {x: {{ x }}}",
             10,
             "spec.ports[0]",
         ),
@@ -214,7 +268,7 @@ fn a_line_of_the_users_is_blamed_only_if_the_value_came_from_it() {
         ("spec.ports | sort | last", "a.yaml:10"),
         ("fragment('f.j2', all=spec.ports).ports[0]", "a.yaml:10"),
     ] {
-        let fragment = "=== f.j2\nports:\n{% for port in all %}\n- {{ port }}\n{% endfor %}\n";
+        let fragment = "=== f.j2\n{% do params(all) %}\nports:\n{% for port in all %}\n- {{ port }}\n{% endfor %}\n";
         let template = service(port) + if port.contains("f.j2") { fragment } else { "" };
         assert_eq!(first_error(&project(&template)).0, place, "{port}");
     }

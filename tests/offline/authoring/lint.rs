@@ -43,7 +43,7 @@ fn each_sort_of_mistake_is_found_on_a_branch_that_the_resource_does_not_take() {
         ("  {% do observed.list('v1', 'Node') %}", "the pack does not observe v1 Node"),
     ] {
         let project = project(&format!(
-            "{MAP}  z: z\n{{% if spec.tls %}}\n{line}\n{{% endif %}}\n=== f.j2\nname: {{{{ name }}}}\n"
+            "{MAP}  z: z\n{{% if spec.tls %}}\n{line}\n{{% endif %}}\n=== f.j2\n{{% do params(name) %}}\nname: {{{{ name }}}}\n"
         ));
         let found = findings(&project, "error");
         assert_eq!(found, [format!("p/t.j2:7: {message}")], "{line}");
@@ -62,7 +62,7 @@ fn a_guard_counts_in_any_of_its_forms() {
         "  {% if spec.word %}\n  a: {{ fragment('f.j2') }}\n  {% endif %}\n=== f.j2\n{{ spec.word }}",
         "  a: {{ fragment('f.j2', long=false) }}\n=== f.j2\n{% do params(long, x=none) %}\n{{ x if long else 'a' }}",
         "  {% macro m(x) %}{{ x.y }}{% endmacro %}\n  {% set n = namespace(a=1) %}\n  a: {{ m(n.b) }}{{ ('a' | parse_yaml).b }}",
-        "  a: {{ fragment('f.j2', n=2) }}\n=== f.j2\n{{ fragment('f.j2', n=n - 1) if n else 'a' }}",
+        "  a: {{ fragment('f.j2', n=2) }}\n=== f.j2\n{% do params(n) %}\n{{ fragment('f.j2', n=n - 1) if n else 'a' }}",
     ] {
         assert_eq!(findings(&project(&format!("{MAP}{guarded}")), "error"), [""; 0], "{guarded}");
     }

@@ -92,7 +92,7 @@ fn bench() -> Scratch {
         .write("pack/schema.yaml", "{type: object, properties: {spec: {type: object}}}")
         .write(
             "pack/result.yaml.j2",
-            "apiVersion: example.com/v1\nkind: Result\nmetadata: {name: it}\nvalue: {{ fragment(\"example.yaml.j2\") | optional }}\n",
+            "apiVersion: example.com/v1\nkind: Result\nmetadata: {name: it}\nvalue: {{ (fragment(\"example.yaml.j2\") or none) | optional }}\n",
         );
     bench
 }

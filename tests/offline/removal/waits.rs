@@ -36,15 +36,15 @@ fn the_name_is_known_wherever_it_does_not_depend_on_the_fact() {
         (format!("{head}\n  name: {{{{ metadata.name }}}}-x\ndata:\n  a: {{{{ ip }}}}"), ""),
         (
             format!("{head} {{{{ fragment('f.j2', ip=ip) }}}}"),
-            "name: {{ metadata.name + '-x' }}\nlabels:\n  a: {{ ip }}",
+            "{% do params(ip) %}\nname: {{ metadata.name + '-x' }}\nlabels:\n  a: {{ ip }}",
         ),
         (
             format!("{{% set f = fragment('f.j2', ip=ip) %}}\n{head}\n  name: {{{{ f.stem + '-x' }}}}"),
-            "stem: shop\nip: {{ ip }}",
+            "{% do params(ip) %}\nstem: shop\nip: {{ ip }}",
         ),
         (
             "{{ fragment('f.j2', ip=ip) }}".to_owned(),
-            "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: shop-x}\ndata:\n  a: {{ ip }}",
+            "{% do params(ip) %}\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: shop-x}\ndata:\n  a: {{ ip }}",
         ),
         (
             format!(

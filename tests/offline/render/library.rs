@@ -30,7 +30,7 @@ fn the_library_gives_the_commands_manifests_and_errors() {
 fn a_recursive_template_is_an_error_on_a_small_stack() {
     let project = Scratch::new();
     let kinds = "kinds: [{group: a.example, kind: Loop, versions: [v1], schema: s.yaml, templates: [t.j2]}]";
-    let template = "{% macro m(n) %}{{ m(n - 1) if n else fragment('t.j2', x=1) }}{% endmacro %}a: {{ m(12) }}";
+    let template = "{% macro m(n) %}{{ m(n - 1) if n else fragment('t.j2') }}{% endmacro %}a: {{ m(12) }}";
     project
         .write("pack/pack.yaml", format!("apiVersion: opless.dev/v1\nkind: Pack\nname: a\n{kinds}\n"))
         .write("pack/s.yaml", "type: object")

@@ -176,14 +176,14 @@ fn large_values_are_paid_for_each_time() {
 
 #[test]
 fn templates_that_call_themselves() {
-    let fragment = "{{ fragment('service.yaml.j2', n=1) }}";
+    let fragment = "{{ fragment('service.yaml.j2') }}";
     assert_refused(&with_template(&format!("a: {fragment}")), "fragments are nested more than 32 deep");
     assert_refused(&with_template("{% macro m() %}{{ m() }}{% endmacro %}a: {{ m() }}"), "recursion limit");
     assert_refused(&with_template("{% include 'service.yaml.j2' %}"), "recursion limit");
     assert_refused(&with_template("{% import 'service.yaml.j2' as again %}"), "recursion limit");
     assert_refused(&with_template("{% for a in [1] recursive %}{{ loop([1]) }}{% endfor %}"), "recursion limit");
     // The deepest stack that a template can build: macros inside each fragment.
-    let both = "{% macro m(n) %}{{ m(n - 1) if n else fragment('service.yaml.j2', n=1) }}{% endmacro %}{{ m(12) }}";
+    let both = "{% macro m(n) %}{{ m(n - 1) if n else fragment('service.yaml.j2') }}{% endmacro %}{{ m(12) }}";
     assert_refused(&with_template(both), "are nested");
     // Each level keeps 100 MB while it calls the next.
     assert_refused(&with_template(&format!("{{% set kept = 'x' * 10**8 %}}a: {fragment}")), "more than 4000000 steps");

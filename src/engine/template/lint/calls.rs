@@ -81,10 +81,9 @@ impl Checker<'_> {
             if !is_block && !arguments.is_open {
                 self.check_call(file, name, &arguments, at);
                 // The call is at fault, and not each use of what it leaves out.
-                let required =
-                    self.engine.files[file].signature.parameters.iter().filter(|(_, is_required)| *is_required);
-                let missing = required.filter(|(name, _)| arguments.keyword(name).is_none());
-                variables.extend(missing.map(|(name, _)| (name.clone(), Type::any())));
+                let parameters = &self.engine.files[file].signature.parameters;
+                let missing = parameters.iter().filter(|it| it.is_required && arguments.keyword(&it.name).is_none());
+                variables.extend(missing.map(|parameter| (parameter.name.clone(), Type::any())));
             }
             let outcome = self.template(file, variables, arguments.is_open || (is_block && frame.is_open));
             for mut unguarded in outcome.unguarded.iter().filter(|_| !frame.state.is_dead).cloned() {
@@ -96,16 +95,20 @@ impl Checker<'_> {
             frame.state.set.extend(outcome.set.iter().filter(|id| !frame.state.set.contains(id)).collect::<Vec<_>>());
             results.push(outcome.result.clone());
         }
-        let result = Type::union(results);
-        let of = id((&names, arguments.all().map(|it| it.id).collect::<Vec<_>>()));
-        Type { id: if result.id == 0 { of } else { result.id }, ..result }
+        let mut result = Type::union(results);
+        if result.id == 0 {
+            result.id = id((&names, arguments.all().map(|it| it.id).collect::<Vec<_>>()));
+        }
+        for file in names.iter().filter_map(|name| self.engine.number(name)) {
+            self.note_list(result.id, file);
+        }
+        result
     }
 
     fn check_call(&mut self, file: usize, name: &str, arguments: &Arguments, at: Origin) {
         let signature = &self.engine.files[file].signature;
         let given: Vec<&str> = arguments.keywords.iter().map(|(key, ..)| *key).collect();
-        let error = signature.stray(name, &given).map(|(_, error)| error).or_else(|| signature.refuses(name, &given));
-        self.judge(at, "()", error);
+        self.judge(at, "()", signature.refuses(name, &given));
     }
 
     fn lookup(&mut self, owner: &str, method: &str, arguments: &Arguments, at: Origin) -> Type {

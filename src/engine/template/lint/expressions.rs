@@ -4,11 +4,12 @@ use std::rc::Rc;
 
 use minijinja::machinery::ast::{BinOp, BinOpKind, Expr, GetItem, IfExpr, Test, UnaryOpKind};
 
+use super::Checker;
 use super::layout::joined;
+use super::lists::ListUse;
 use super::statements::Frame;
 use super::types::{Id, Kind, Record, Type, id};
-use super::{Checker, Miss};
-use crate::data::diagnostic::{Diagnostic, Severity, quote};
+use crate::data::diagnostic::{Diagnostic, quote};
 use crate::data::source::Origin;
 use crate::engine::template::globals::{self, Meaning};
 use crate::engine::template::syntax::{self, walk};
@@ -106,20 +107,13 @@ impl Checker<'_> {
             Some(Meaning::Function(_) | Meaning::Clusters) => Some(Type::any()),
             None => (frame.is_open || globals::is_known(name)).then(Type::any),
         });
-        let file = &self.engine.files[frame.file];
-        let may_be_passed = !file.is_entry && !file.signature.is_declared && !file.name.contains('#');
-        if value.is_some() {
+        if let Some(value) = value {
             self.hit(at, name);
-        } else {
-            let mut error =
-                syntax::unknown("variable", name, frame.state.variables.iter().map(|(name, _)| name.as_str()));
-            if may_be_passed {
-                error =
-                    Diagnostic { severity: Severity::Warning, message: format!("no caller passes `{name}`"), ..error };
-            }
-            self.miss(at, name, Miss { error, stops_run: false });
+            return value;
         }
-        value.unwrap_or_else(|| if may_be_passed { Type::unset(name) } else { Type::any() })
+        let known = frame.state.variables.iter().map(|(name, _)| name.as_str());
+        self.judge(at, name, Some(syntax::unknown("variable", name, known)));
+        Type::any()
     }
 
     /// `end` is the range of the last token of `expression`, which reads the field.
@@ -132,6 +126,7 @@ impl Checker<'_> {
         end: std::ops::Range<usize>,
     ) -> Type {
         let at = self.engine.files[frame.file].at(end.start);
+        self.check_list_use(whole, ListUse::Field, at);
         let field = self.field(whole, key, Some(at));
         if self.is_missed(at, key) {
             self.readings.insert(at, (frame.file, walk::start(expression), end));
@@ -261,6 +256,9 @@ impl Checker<'_> {
     fn test(&mut self, frame: &mut Frame, test: &Test) -> Type {
         let value = self.expression(frame, &test.expr);
         test.args.iter().for_each(|argument| _ = self.expression(frame, walk::argument(argument)));
+        if matches!(test.name, "defined" | "undefined") {
+            self.check_list_use(&value, ListUse::AsksIfSet, self.at(frame, &test.expr));
+        }
         let (is_unset, set) = (matches!(value.kinds[..], [Kind::Unset]), implied(&value));
         match test.name {
             "undefined" => boolean(is_unset.then_some(true), Vec::new(), set),

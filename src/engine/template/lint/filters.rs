@@ -3,6 +3,7 @@
 use minijinja::machinery::ast::{CallArg, Expr, Filter};
 
 use super::Checker;
+use super::lists::ListUse;
 use super::statements::Frame;
 use super::types::{Kind, Record, Type, id};
 use crate::data::diagnostic::{Diagnostic, quote, suggest};
@@ -104,6 +105,9 @@ impl Checker<'_> {
         if let Some(known) = keywords(name) {
             self.check_keywords(name, &arguments, known);
         }
+        if let Some(list_use) = ListUse::of_filter(name, &arguments) {
+            self.check_list_use(&input, list_use, self.at(frame, expression));
+        }
         if name == "or_wait" {
             frame.state.set.extend(&input.needs);
         }
@@ -144,13 +148,8 @@ impl Checker<'_> {
             "optional" | super::MISSPELT => input,
             "default" => {
                 let fallback = first.map_or_else(Type::any, |(fallback, _)| fallback.clone());
-                let is_empty = |kind: &Kind| match kind {
-                    Kind::Record(record) => record.fields.is_empty(),
-                    Kind::Tuple(items) => items.is_empty(),
-                    _ => false,
-                };
                 // Its fields are those of the input, so a guard on one counts for the other.
-                let id = if fallback.kinds.iter().all(is_empty) { input.id } else { id((input.id, fallback.id)) };
+                let id = if fallback.is_empty_literal() { input.id } else { id((input.id, fallback.id)) };
                 Type { id, ..Type::union([input.set(), fallback]) }
             }
             "list" | "select" | "reject" | "sort" | "unique" => {

@@ -9,6 +9,7 @@ mod fields;
 mod filters;
 mod keys;
 mod layout;
+mod lists;
 mod manifests;
 mod statements;
 mod types;
@@ -115,6 +116,9 @@ struct Checker<'a> {
     verdicts: FxHashMap<(Origin, SmolStr), Option<Miss>>,
     /// For a field that was missed: its file, the start of the expression that reads it, and the end of that.
     readings: FxHashMap<Origin, (usize, usize, Range<usize>)>,
+    /// The values that come from a fragment which always gives a list, each with that file.
+    list_results: FxHashMap<Id, usize>,
+    misused_lists: FxHashMap<Origin, Diagnostic>,
     reads: Reads,
     keys: Keys,
     steps: usize,
@@ -131,7 +135,7 @@ impl Engine {
         }
         let misses = checker.verdicts.into_iter().filter_map(|((at, _), miss)| Some(miss?.error.at(at)));
         let layouts = checker.trees.values().flat_map(|(_, layout)| layout.errors.clone());
-        let errors: Diagnostics = misses.chain(layouts).collect();
+        let errors: Diagnostics = misses.chain(layouts).chain(checker.misused_lists.into_values()).collect();
         (if errors.is_empty() { checker.keys.strays() } else { errors }, Some(checker.reads))
     }
 
@@ -139,6 +143,9 @@ impl Engine {
     /// field is below an unset one, or in a map that a template made.
     pub fn refusing_misspelt(self, pack: &PackTypes) -> Result<Engine, Diagnostics> {
         let checker = Checker::run(&self, pack, false);
+        if !checker.misused_lists.is_empty() {
+            return Err(checker.misused_lists.into_values().collect());
+        }
         let (mut errors, mut edits) = (Vec::new(), FxHashMap::<usize, Vec<_>>::default());
         for ((at, _), miss) in checker.verdicts.iter().filter(|_| checker.steps <= limits::LINT_STEPS) {
             if let (Some(Miss { error, stops_run: true }), Some((file, start, end))) = (miss, checker.readings.get(at))
@@ -187,6 +194,8 @@ impl<'a> Checker<'a> {
             observes: &pack.observes,
             verdicts: FxHashMap::default(),
             readings: FxHashMap::default(),
+            list_results: FxHashMap::default(),
+            misused_lists: FxHashMap::default(),
             reads: Reads::default(),
             keys: Keys::default(),
             steps: 0,
@@ -270,10 +279,10 @@ impl<'a> Checker<'a> {
         let Stmt::Template(root) = &*tree else { return unknown() };
 
         let signature = &template.signature;
-        let declared = signature.parameters.iter().filter(|_| signature.is_declared).map(|(name, _)| name);
-        let absent = declared
-            .chain(&signature.hidden)
-            .map(|it| (it.clone(), if is_open { Type::any() } else { Type::unset(it) }));
+        let absent = signature.parameters.iter().map(|parameter| {
+            let value = if is_open { Type::any() } else { Type::unset(&parameter.name) };
+            (parameter.name.clone(), value)
+        });
         let state = State { variables: absent.chain(variables).collect(), ..State::default() };
         let mut frame = Frame {
             file,

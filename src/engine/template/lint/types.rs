@@ -203,6 +203,15 @@ impl Type {
         Some(texts).filter(|texts| !texts.is_empty())
     }
 
+    /// Whether it is `[]` or `{}`.
+    pub fn is_empty_literal(&self) -> bool {
+        self.kinds.iter().all(|kind| match kind {
+            Kind::Record(record) => record.fields.is_empty(),
+            Kind::Tuple(items) => items.is_empty(),
+            _ => false,
+        })
+    }
+
     /// The one string that it is.
     pub fn constant(&self) -> Option<&SmolStr> {
         if let [Kind::Text(Some(text))] = &self.kinds[..] { Some(text) } else { None }

@@ -36,7 +36,7 @@ pub fn prepare(env: &Environment, files: &mut Vec<TemplateFile>) -> Diagnostics 
             Ok(Stmt::Template(tree)) => {
                 found = Names::of(&tree.children);
                 let expanded = expand::expand(env, file, number, &tree.children);
-                let signature = Signature::new(&tree.children, &found, number >= written);
+                let signature = Signature::new(&tree.children, number >= written);
                 // A block was checked with the file that holds it.
                 if number < written {
                     errors.extend(slips::find(env, file, &tree.children));
@@ -54,6 +54,6 @@ pub fn prepare(env: &Environment, files: &mut Vec<TemplateFile>) -> Diagnostics 
         names.push(found);
         number += 1;
     }
-    errors.extend(names::check(env, &mut files[..written], &names[..written]));
+    errors.extend(names::check(env, &files[..written], &names[..written]));
     errors
 }

@@ -9,6 +9,7 @@ use super::signature;
 use super::walk::{Syntax, walk};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, nearest, quote};
 use crate::engine::template::globals::{self, GLOBALS, PROVIDED};
+use crate::engine::template::signature::declare_hint;
 use crate::engine::template::{TemplateFile, filters, helm_hints};
 
 /// Each with the offset of its use, where that matters.
@@ -16,15 +17,16 @@ use crate::engine::template::{TemplateFile, filters, helm_hints};
 pub struct Names {
     pub read: Vec<(SmolStr, usize)>,
     pub bound: Vec<SmolStr>,
-    /// Its strings, and the names of its keyword arguments. The fragments that it calls, and their arguments, are among them.
+    /// Its strings. The names of the files that it calls or includes are among them.
     constants: Vec<SmolStr>,
+    /// The names of the keyword arguments that it passes.
     keywords: Vec<SmolStr>,
     filters: Vec<(SmolStr, usize)>,
     /// The filters that a whole block goes through.
     block_filters: Vec<SmolStr>,
     tests: Vec<(SmolStr, usize)>,
     /// Whether another file sees its variables.
-    pub shares_variables: bool,
+    shares_variables: bool,
 }
 
 impl Names {
@@ -42,7 +44,7 @@ impl Names {
                 Syntax::Expression(it @ Expr::Test(test)) => names.tests.push((test.name.into(), offset(it))),
                 Syntax::Expression(Expr::Const(it)) => names.constants.extend(it.value.as_str().map(SmolStr::from)),
                 Syntax::Call(call) if declaration.is_some_and(|it| std::ptr::eq(it, call)) => {
-                    names.bound.extend(signature::parameters(call).map(|(name, _)| name));
+                    names.bound.extend(signature::parameters(call).map(|parameter| parameter.name));
                 }
                 Syntax::Call(call) => names.keywords.extend(call.args.iter().filter_map(|argument| match argument {
                     CallArg::Kwarg(name, _) => Some(SmolStr::from(*name)),
@@ -68,44 +70,86 @@ impl Names {
     }
 }
 
-/// Also notes which globals each file hides.
-pub fn check(env: &Environment, files: &mut [TemplateFile], names: &[Names]) -> Diagnostics {
-    let keywords: FxHashSet<&str> = names.iter().flat_map(|it| &it.keywords).map(SmolStr::as_str).collect();
-    let constants: FxHashSet<&str> = names.iter().flat_map(|it| &it.constants).map(SmolStr::as_str).collect();
-    let shared: FxHashSet<&str> = match names.iter().any(|it| it.shares_variables) {
-        true => names.iter().flat_map(|it| &it.bound).map(SmolStr::as_str).collect(),
-        false => FxHashSet::default(),
-    };
+/// The names in all of a pack's files.
+#[derive(Default)]
+struct PackNames<'a> {
+    keywords: FxHashSet<&'a str>,
+    constants: FxHashSet<&'a str>,
+    /// The variables that may reach another file, through `include` or `import`.
+    shared_variables: FxHashSet<&'a str>,
+}
+
+impl<'a> PackNames<'a> {
+    fn new(all: &'a [Names]) -> PackNames<'a> {
+        let shares_variables = all.iter().any(|names| names.shares_variables);
+        let mut pack = PackNames::default();
+        for names in all {
+            pack.keywords.extend(names.keywords.iter().map(SmolStr::as_str));
+            pack.constants.extend(names.constants.iter().map(SmolStr::as_str));
+            if shares_variables {
+                pack.shared_variables.extend(names.bound.iter().map(SmolStr::as_str));
+            }
+        }
+        pack
+    }
+
+    /// Whether `file` may get the variable `name` from a template that includes it.
+    fn may_inherit(&self, file: &TemplateFile, name: &str) -> bool {
+        if file.signature.is_declared {
+            false
+        } else if self.constants.contains(file.name.as_str()) {
+            self.shared_variables.contains(name)
+        } else {
+            // This pack does not name the file, so another pack may be the one to include it.
+            !file.is_entry
+        }
+    }
+}
+
+/// An error for each name that means nothing. `all` has the names of each of `files`.
+pub fn check(env: &Environment, files: &[TemplateFile], all: &[Names]) -> Diagnostics {
+    let pack = PackNames::new(all);
     let mut errors = Vec::new();
-    for (file, names) in files.iter_mut().zip(names) {
-        let is_bound = |name: &str| names.bound.iter().any(|bound| bound == name);
-        let is_its_own = |name: &str| is_bound(name) || (!file.is_entry && keywords.contains(name));
-        let hidden = GLOBALS.iter().filter(|global| global.gives_way && is_its_own(global.name));
-        let hidden: Vec<SmolStr> = hidden.map(|global| global.name.into()).collect();
-        file.signature.hidden.extend(hidden);
+    for (file, names) in files.iter().zip(all) {
+        // Such a file gets one error about Helm, in place of one for each of Helm's names.
         if file.holes.iter().any(|hole| helm_hints::is_disguised(&hole.expression)) {
             continue;
         }
-        let is_named = constants.contains(file.name.as_str());
-        let is_passed = |name: &str| [&keywords, &constants, &shared].iter().any(|all| all.contains(name));
-        // A file that the pack does not name may be called by a computed name, with any arguments.
-        let may_be_passed =
-            |name: &str| !file.signature.is_declared && if is_named { is_passed(name) } else { !file.is_entry };
-        for (name, offset) in &names.read {
-            if !globals::is_known(name) && !is_bound(name) && !may_be_passed(name) {
-                let known = GLOBALS.iter().map(|global| global.name).chain(PROVIDED[..3].iter().copied());
-                let known = known.chain(names.bound.iter().map(SmolStr::as_str));
-                errors.push(unknown("variable or function", name, known).at(file.written_at(*offset)));
-            }
+        errors.extend(unknown_variables(file, names, &pack));
+        errors.extend(unknown_filters_and_tests(env, file, names));
+    }
+    errors
+}
+
+fn unknown_variables(file: &TemplateFile, names: &Names, pack: &PackNames) -> Diagnostics {
+    let mut errors = Vec::new();
+    for (name, offset) in &names.read {
+        if globals::is_known(name) || names.bound.contains(name) || pack.may_inherit(file, name) {
+            continue;
         }
-        for (name, offset) in names.filters.iter().filter(|(name, _)| !filters::NAMES.contains(&name.as_str())) {
-            let known = filters::NAMES.iter().copied().chain(names.block_filters.contains(name).then_some("data"));
-            errors.push(unknown("filter", name, known).at(file.written_at(*offset)));
+        let known = GLOBALS.iter().map(|global| global.name).chain(PROVIDED[..3].iter().copied());
+        let known = known.chain(names.bound.iter().map(SmolStr::as_str));
+        let mut error = unknown("variable or function", name, known).at(file.written_at(*offset));
+        if !file.is_entry && !file.signature.is_declared && pack.keywords.contains(name.as_str()) {
+            error.hints = vec![declare_hint(name)];
         }
-        for (name, offset) in &names.tests {
-            if !minijinja::tests::is_test(&env.empty_state(), name) {
-                errors.push(unknown("test", name, []).at(file.written_at(*offset)));
-            }
+        errors.push(error);
+    }
+    errors
+}
+
+fn unknown_filters_and_tests(env: &Environment, file: &TemplateFile, names: &Names) -> Diagnostics {
+    let mut errors = Vec::new();
+    for (name, offset) in names.filters.iter().filter(|(name, _)| !filters::NAMES.contains(&name.as_str())) {
+        let mut known = filters::NAMES.to_vec();
+        if names.block_filters.contains(name) {
+            known.push("data");
+        }
+        errors.push(unknown("filter", name, known).at(file.written_at(*offset)));
+    }
+    for (name, offset) in &names.tests {
+        if !minijinja::tests::is_test(&env.empty_state(), name) {
+            errors.push(unknown("test", name, []).at(file.written_at(*offset)));
         }
     }
     errors

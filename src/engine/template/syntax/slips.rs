@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use minijinja::Environment;
-use minijinja::machinery::ast::{BinOpKind, Expr, Set, Stmt};
+use minijinja::machinery::ast::{BinOpKind, Expr, IfCond, Set, Spanned, Stmt};
 use minijinja::machinery::{Token, tokenize};
 
 use super::expand::{range, tokens};
-use super::is_data_block;
+use super::names::Names;
 use super::walk::{Syntax, start, walk};
+use super::{is_data_block, signature};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::limits;
 use crate::engine::template::{TemplateFile, helm_hints};
@@ -19,6 +20,7 @@ pub fn find(env: &Environment, file: &TemplateFile, body: &[Stmt]) -> Diagnostic
         match syntax {
             Syntax::Statement(Stmt::Include(include)) => errors.extend(indented(file, range(include.span()).start)),
             Syntax::Statement(Stmt::Set(set)) => errors.extend(doubling(file, set)),
+            Syntax::Statement(Stmt::IfCond(branch)) => errors.extend(half_hidden_clusters(file, body, branch)),
             Syntax::Statement(Stmt::Macro(declared)) => strings.push(range(declared.span())),
             Syntax::Statement(Stmt::SetBlock(set)) if !is_data_block(set) => strings.push(range(set.span())),
             Syntax::Statement(Stmt::EmitExpr(emit)) if helm_hints::is_disguised(&file.text[range(emit.span())]) => {
@@ -33,6 +35,35 @@ pub fn find(env: &Environment, file: &TemplateFile, body: &[Stmt]) -> Diagnostic
     }
     errors.extend(harmful_trim(env, file, &strings));
     errors
+}
+
+/// A `{% set clusters = … %}` on one side of a condition, with a use after it. Coming from the other
+/// side, the name is not unset as its author would expect: it is the project's clusters.
+fn half_hidden_clusters(file: &TemplateFile, whole: &[Stmt], branch: &Spanned<IfCond>) -> Option<Diagnostic> {
+    let offset = sets_clusters(&branch.true_body).xor(sets_clusters(&branch.false_body))?;
+    let end = range(branch.span()).end;
+    let is_read_later = Names::of(whole).read.iter().any(|(name, at)| name == "clusters" && *at > end);
+    let is_parameter = signature::declaration(whole)
+        .is_some_and(|call| signature::parameters(call).any(|parameter| parameter.name == "clusters"));
+    let is_set_before = sets_clusters(whole).is_some_and(|earlier| earlier < offset);
+    if !is_read_later || is_parameter || is_set_before {
+        return None;
+    }
+    let error = Diagnostic::error("where this `set` does not run, `clusters` is the project's clusters");
+    Some(error.at(file.at(offset)).hint("give the variable another name"))
+}
+
+/// Where `body` first sets `clusters`, if it does so on every branch.
+fn sets_clusters(body: &[Stmt]) -> Option<usize> {
+    body.iter().find_map(|statement| {
+        let target = match statement {
+            Stmt::Set(set) => &set.target,
+            Stmt::SetBlock(set) => &set.target,
+            Stmt::IfCond(it) => return sets_clusters(&it.false_body).and(sets_clusters(&it.true_body)),
+            _ => return None,
+        };
+        matches!(target, Expr::Var(name) if name.id == "clusters").then(|| start(target))
+    })
 }
 
 /// An included file lands at column 0 whatever the tag's indentation.
