@@ -26,6 +26,7 @@ properties:
             default: 1
       gatewayClass:
         description: Has no effect, as in the operator. A GatewayClass picks its controller by `controllerName`.
+        x-opless-unread: true
         type: string
         minLength: 1
         maxLength: 253

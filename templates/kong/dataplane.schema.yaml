@@ -116,6 +116,7 @@ properties:
                       properties:
                         name:
                           description: Has no effect. The port is named port-NUMBER.
+                          x-opless-unread: true
                           type: string
                         port: {description: The Service's port., type: integer, minimum: 1, maximum: 65535}
                         targetPort:

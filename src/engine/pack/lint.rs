@@ -100,19 +100,22 @@ struct Unread<'a> {
     found: &'a mut Diagnostics,
 }
 
-/// Whether the schema itself says what becomes of a field: it is refused, has no effect, or has only one value.
-fn is_settled(ty: &Schema) -> bool {
-    let said = ty.constraints.as_ref().is_some_and(|it| {
-        it.ignored.is_some() || it.unsupported.is_some() || it.choices.len() == 1 || it.max_size == Some(0)
-    });
-    let words = ty.description.as_deref().unwrap_or("");
-    // "No effect on a client" says that it has one elsewhere.
-    let rest = words.strip_prefix("No effect").or(words.strip_prefix("Has no effect"));
-    let said = said || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', ',', ';', ':']));
+/// Whether the schema itself says why no template needs to read a field.
+fn needs_no_reader(ty: &Schema) -> bool {
+    if let Some(rules) = &ty.constraints {
+        let is_marked = rules.is_unread || rules.ignored.is_some() || rules.unsupported.is_some();
+        let has_one_value = rules.choices.len() == 1 || rules.max_size == Some(0);
+        if is_marked || has_one_value {
+            return true;
+        }
+    }
     let is_closed = !ty.open && ty.additional.is_none() && !ty.properties.is_empty();
-    said || ty.items.as_ref().is_some_and(|item| is_settled(item))
-        || (is_closed && ty.properties.iter().all(|(_, it)| is_settled(it)))
+    ty.items.as_ref().is_some_and(|item| needs_no_reader(item))
+        || (is_closed && ty.properties.iter().all(|(_, field)| needs_no_reader(field)))
 }
+
+const UNREAD_HINT: &str = "use it or remove it; or mark it with `x-opless-unread: true` if setting it is \
+    harmless, or with `x-opless-ignored: WHY` to warn each user who sets it";
 
 impl Unread<'_> {
     /// `written` is the text of `ty`, in `document`.
@@ -134,13 +137,16 @@ impl Unread<'_> {
         let is_root = !path.contains('.');
         for (key, field) in &ty.properties {
             let below = format!("{path}.{key}");
-            if is_settled(field) || (is_root && matches!(key.as_str(), "apiVersion" | "kind" | "metadata" | "status")) {
-            } else if self.reads.parts.contains(below.as_str()) {
+            let is_standard = is_root && matches!(key.as_str(), "apiVersion" | "kind" | "metadata" | "status");
+            if is_standard || needs_no_reader(field) {
+                continue;
+            }
+            if self.reads.parts.contains(below.as_str()) {
                 self.fields(field, &written["properties"][key.as_str()], document, &below);
             } else if let Some((kind, name)) = below.split_once('.') {
                 let at = written["properties"].entry(key).map_or(written.origin, |entry| entry.origin);
                 let warning = Diagnostic::warning(format!("no template reads `{name}` of {kind}")).at(at);
-                self.found.push(warning.hint("use it, remove it, or tell users: with `x-opless-ignored`, or a description that starts with `No effect.`"));
+                self.found.push(warning.hint(UNREAD_HINT));
             }
         }
     }

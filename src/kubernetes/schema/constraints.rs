@@ -35,11 +35,13 @@ pub struct Constraints {
     pub not: Option<Ty>,
     /// Why setting the field has no effect.
     pub ignored: Option<SmolStr>,
+    /// Whether no template reads the field, and setting it is harmless. Only `lint` asks.
+    pub is_unread: bool,
     /// Why the field must not be set.
     pub unsupported: Option<SmolStr>,
 }
 
-const KEYWORDS: [&str; 18] = [
+const KEYWORDS: [&str; 19] = [
     "enum",
     "minimum",
     "maximum",
@@ -57,6 +59,7 @@ const KEYWORDS: [&str; 18] = [
     "oneOf",
     "not",
     "x-opless-ignored",
+    "x-opless-unread",
     "x-opless-unsupported",
 ];
 
@@ -119,6 +122,7 @@ impl Constraints {
         };
         this.ignored = reason("x-opless-ignored").or(this.ignored);
         this.unsupported = reason("x-opless-unsupported").or(this.unsupported);
+        this.is_unread |= compiler.flag(node, "x-opless-unread");
         Some(this)
     }
 

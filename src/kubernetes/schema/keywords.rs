@@ -8,7 +8,7 @@ use super::{Constraints, Dialect, ListKind, Schema, Shape};
 use crate::data::diagnostic::{Diagnostic, quote, suggest};
 use crate::data::node::Node;
 
-const KEYWORDS: [&str; 45] = [
+const KEYWORDS: [&str; 46] = [
     "$comment",
     "$defs",
     "$id",
@@ -53,6 +53,7 @@ const KEYWORDS: [&str; 45] = [
     "x-kubernetes-preserve-unknown-fields",
     "x-opless-ignored",
     "x-opless-overlay",
+    "x-opless-unread",
     "x-opless-unsupported",
 ];
 

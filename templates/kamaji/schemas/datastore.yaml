@@ -60,6 +60,7 @@ properties:
 definitions:
   reference:
     description: Has no effect. The pack neither reads, copies nor mounts a store's credentials.
+    x-opless-unread: true
     type: object
     x-kubernetes-validations:
       - rule: has(self.content) || has(self.secretReference)

@@ -19,19 +19,22 @@ properties:
               cloudProvider:
                 description: With aws, a UDP edge Service asks for a network load balancer.
                 type: string
-              cloudRegion: {description: No effect., type: string}
-              latitude: {description: No effect., type: string}
-              longitude: {description: No effect., type: string}
+              cloudRegion: {description: No effect., x-opless-unread: true, type: string}
+              latitude: {description: No effect., x-opless-unread: true, type: string}
+              longitude: {description: No effect., x-opless-unread: true, type: string}
           monitoring:
             description: No effect. No manifest depends on it.
+            x-opless-unread: true
             type: object
             x-kubernetes-preserve-unknown-fields: true
           telemetry:
             description: No effect. No manifest depends on it.
+            x-opless-unread: true
             type: object
             x-kubernetes-preserve-unknown-fields: true
       networkInterface:
         description: No effect. No manifest of a slice depends on it.
+        x-opless-unread: true
         type: string
       enableAutoEviction: {x-opless-ignored: it steers a running controller}
       requeueOnFailure: {x-opless-ignored: it steers a running controller}

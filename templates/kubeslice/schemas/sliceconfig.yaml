@@ -91,6 +91,7 @@ properties:
                 protocol: {type: string, enum: [UDP, TCP], default: UDP}
           sliceCaType:
             description: No effect. Keys are issued elsewhere.
+            x-opless-unread: true
             type: string
       namespaceIsolationProfile:
         type: object
@@ -116,8 +117,8 @@ properties:
         items:
           type: object
           properties:
-            clusters: {description: No effect., type: array, items: {type: string}}
-            gatewayType: {description: No effect., type: string, enum: [none, istio, envoy]}
+            clusters: {description: No effect., x-opless-unread: true, type: array, items: {type: string}}
+            gatewayType: {description: No effect., x-opless-unread: true, type: string, enum: [none, istio, envoy]}
             ingress: {$ref: "#/definitions/switch"}
             egress: {$ref: "#/definitions/switch"}
             nsIngress: {$ref: "#/definitions/switch"}
@@ -138,9 +139,11 @@ properties:
         x-opless-ignored: opless does not rotate keys; issue new Secrets, then raise the value kubeslice.rotationCount
       sliceType:
         description: No effect. No manifest depends on it.
+        x-opless-unread: true
         type: string
       sliceIpamType:
         description: No effect. Subnets always come from clusterIndexes.
+        x-opless-unread: true
         type: string
 definitions:
   namespaceOnClusters:

@@ -38,9 +38,11 @@ properties:
             default: UDP
           sliceGatewayType:
             description: No effect. Each WorkerSliceGateway states its own type.
+            x-opless-unread: true
             type: string
           sliceCaType:
             description: No effect. Keys are issued elsewhere.
+            x-opless-unread: true
             type: string
       namespaceIsolationProfile:
         type: object
@@ -64,7 +66,7 @@ properties:
         description: Istio and Envoy gateways are not rendered. Enabling one gives a warning.
         type: object
         properties:
-          gatewayType: {description: No effect., type: string, enum: [none, istio, envoy]}
+          gatewayType: {description: No effect., x-opless-unread: true, type: string, enum: [none, istio, envoy]}
           ingress: {$ref: "#/definitions/switch"}
           egress: {$ref: "#/definitions/switch"}
           nsIngress: {$ref: "#/definitions/switch"}
@@ -77,15 +79,19 @@ properties:
         x-opless-ignored: no manifest holds it; the operator sends it to running pods by gRPC
       octet:
         description: No effect. It is the index that clusterSubnetCIDR was worked out from.
+        x-opless-unread: true
         type: integer
       ipamClusterOctet:
         description: No effect, like octet.
+        x-opless-unread: true
         type: integer
       sliceType:
         description: No effect. No manifest depends on it.
+        x-opless-unread: true
         type: string
       sliceIpamType:
         description: No effect. No manifest depends on it.
+        x-opless-unread: true
         type: string
 definitions:
   name: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"}

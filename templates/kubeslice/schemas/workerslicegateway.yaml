@@ -38,6 +38,7 @@ properties:
         properties:
           secretName:
             description: No effect. It names a Secret on the hub; pods mount GATEWAY-ROTATIONCOUNT.
+            x-opless-unread: true
             type: string
       localGatewayConfig:
         description: This end.
@@ -100,4 +101,5 @@ definitions:
     items: {type: string, format: ip}
   sentAtRunTime:
     description: No effect. It is in no manifest; the operator sends it to running pods by gRPC.
+    x-opless-unread: true
     type: string

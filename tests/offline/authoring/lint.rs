@@ -109,12 +109,21 @@ fn coverage_names_the_branches_that_no_case_takes() {
 }
 
 #[test]
-fn a_description_settles_a_field_only_if_it_has_no_effect_at_all() {
-    for (description, warnings) in [("No effect. It is gone", 0), ("Has no effect", 0), ("No effect on a client", 1)] {
+fn only_a_keyword_excuses_a_field_that_no_template_reads() {
+    // The keyword, the warnings of `lint`, and those of a render whose resource sets the field.
+    for (keyword, for_author, for_user) in [
+        ("description: No effect.", true, false),
+        ("x-opless-unread: false", true, false),
+        ("x-opless-unread: true", false, false),
+        ("x-opless-ignored: it is gone", false, true),
+    ] {
         let read = "spec | pick('word', 'other', 'base', 'offset', 'peers', 'ports', 'tls') | json_text";
         let project = project(&format!("{MAP}  a: {{{{ {read} }}}}"));
-        edit(&project, "p/s.yaml", "timeout: {", &format!("timeout: {{description: {description}, "));
-        assert_eq!(findings(&project, "warning").len(), warnings, "{description}");
+        edit(&project, "p/s.yaml", "timeout: {", &format!("timeout: {{{keyword}, "));
+        let lint = project.opless(&["lint"]).success();
+        assert_eq!(lint.stderr.contains("mark it with `x-opless-unread: true`"), for_author, "{keyword}");
+        let render = project.opless(&["render"]).success();
+        assert_eq!(render.stderr.contains("warning"), for_user, "{keyword}");
     }
 }
 
