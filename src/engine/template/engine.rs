@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 
 use super::Stop;
 use super::edits::{Hole, Shift};
+use super::provenance::Tracer;
 use super::record::Piece;
 use super::signature::Signature;
 use super::skeleton::Skeleton;
-use super::tracing::Tracer;
 use crate::data::source::Origin;
 
 /// Pieces in the keys of one thread's cached skeletons; past that the cache starts afresh.
@@ -48,6 +48,12 @@ impl TemplateFile {
         TemplateFile { is_entry: true, is_expression: true, ..file }
     }
 
+    /// False for an expression of `pack.yaml` and for a `data` block, whose names hold a `#`.
+    pub(super) fn is_whole_file(&self) -> bool {
+        !self.name.contains('#')
+    }
+
+    /// Where the author wrote what is at `offset` of `text`.
     pub(super) fn at(&self, offset: usize) -> Origin {
         self.written_at(self.written_offset(offset))
     }

@@ -13,11 +13,11 @@ pub mod filters;
 mod functions;
 mod globals;
 mod helm_hints;
-mod history;
 mod lint;
 mod long_lists;
 mod lookups;
 mod outlook;
+mod provenance;
 mod record;
 mod scope;
 mod signature;
@@ -28,9 +28,6 @@ mod syntax;
 pub mod testing;
 #[cfg(test)]
 mod tests;
-mod trace;
-mod traced;
-mod tracing;
 mod trail;
 mod value;
 
@@ -39,9 +36,9 @@ use std::sync::Arc;
 pub use engine::{Engine, TemplateFile};
 pub use lint::{KindTypes, PackTypes, Reads};
 pub use outlook::{Outline, Outlook};
+pub use provenance::Links;
 pub use scope::{Globals, Run, Scope, Traces};
 pub use stop::Stop;
-pub use tracing::Links;
 
 use crate::engine::snapshot::{Found, Kept, Mask, Query};
 use crate::kubernetes::schema::Ty;

@@ -11,8 +11,8 @@ use super::everything::{self, Suspect};
 use super::fill::{Draft, Filler};
 use super::functions::Bound;
 use super::globals::{self, Meaning};
+use super::provenance::{self, ItemNumber, Provenance, Repeat};
 use super::signature::Gives;
-use super::tracing::{self, Tracing};
 use super::value::{self, Guard};
 use super::{Engine, Host, Lookup, Stop, TemplateFile, record};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Fault};
@@ -37,9 +37,9 @@ pub struct Globals {
     pub namespace: SmolStr,
 }
 
-/// The item of one run under `each`, with the number of that `each` and its own.
+/// The item of one run under `each`.
 #[derive(Clone)]
-pub struct Run(pub(super) Value, (usize, usize));
+pub struct Run(pub(super) Value, ItemNumber);
 
 impl PartialEq for Run {
     fn eq(&self, other: &Run) -> bool {
@@ -67,7 +67,7 @@ pub struct Traces {
 #[derive(Default)]
 pub(super) struct Shared {
     pub traces: Traces,
-    pub tracing: Tracing,
+    pub provenance: Provenance,
     /// The results of fragments without arguments, and whether each depends on `item`.
     memo: FxHashMap<usize, (Value, bool)>,
     item_reads: usize,
@@ -109,7 +109,7 @@ impl Scope {
     /// One run for each item of the expression numbered `file`.
     pub fn runs(self: &Arc<Self>, file: usize) -> Result<Vec<Run>, Stop> {
         let mut result = self.items(file);
-        self.retrace(file, Err(()), &mut result);
+        self.repeat_traced(file, Repeat::Each, &mut result);
         result
     }
 
@@ -121,8 +121,11 @@ impl Scope {
         match list.try_iter() {
             _ if value::is_unset(&list) || list.is_none() => Ok(Vec::new()),
             Ok(items) if matches!(list.kind(), ValueKind::Seq | ValueKind::Iterable) => {
-                let runs: Vec<Run> =
-                    items.take(limits::RUNS + 1).enumerate().map(|(index, item)| Run(item, (file, index))).collect();
+                let runs: Vec<Run> = items
+                    .take(limits::RUNS + 1)
+                    .enumerate()
+                    .map(|(index, item)| Run(item, ItemNumber { each: file, index }))
+                    .collect();
                 if runs.len() > limits::RUNS {
                     Err(refuse(format!("`each` gives more than {} items", limits::RUNS)).into())
                 } else {
@@ -139,7 +142,7 @@ impl Scope {
     pub fn run(self: &Arc<Self>, file: usize, run: Option<Run>) -> Result<Vec<Node>, Stop> {
         let item = run.as_ref().map(|run| run.1);
         let mut result = self.documents(file, run);
-        self.retrace(file, Ok(item), &mut result);
+        self.repeat_traced(file, Repeat::Template(item), &mut result);
         result
     }
 
@@ -201,7 +204,7 @@ impl Frame {
         let (mut recording, steps) = record::record(&scope.engine, file, Value::from_object(self))?;
         let skeleton = scope.engine.skeleton(file, &mut recording.pieces)?;
         let draft = Draft { skeleton, holes: recording.holes };
-        Ok((if scope.engine.is_traced { scope.untraced(draft) } else { draft }, steps))
+        Ok((if scope.engine.is_traced { scope.shared().provenance.placed.place(draft) } else { draft }, steps))
     }
 
     /// The result of the template numbered `file`, and the steps that it took. This frame has `taken` some already.
@@ -220,7 +223,7 @@ impl Frame {
             return Err(error.hint(format!("does `{}` call itself without end?", scope.engine.name(file))).into());
         }
         let (depth, steps_above) = (self.depth + 1, self.steps_above + taken);
-        let allowance = limits::TEMPLATE_STEPS * if scope.engine.is_traced { tracing::SLOWDOWN } else { 1 };
+        let allowance = limits::TEMPLATE_STEPS * if scope.engine.is_traced { provenance::SLOWDOWN } else { 1 };
         if steps_above > allowance {
             return Err(super::stop::too_many_steps().into());
         } else if self.stack.abs_diff(stack_position()) > limits::TEMPLATE_STACK {
@@ -240,7 +243,7 @@ impl Frame {
             shared.traces.faults.append(&mut filler.faults);
             shared.suspects.append(&mut filler.suspects);
             signature.gives.result(documents, *origin).map_or(Value::UNDEFINED, |result| {
-                Scope::traced_result(&shared.tracing, &result, value::wrap(&result, Guard::Free))
+                shared.provenance.placed.with_history(&result, value::wrap(&result, Guard::Free))
             })
         };
         if is_memoised {

@@ -4,32 +4,28 @@
 //! `_input` also puts it aside, and `_made` wraps the result with the operands that were put aside.
 
 use minijinja::machinery::ast::{
-    BinOpKind, Call, CallArg, CompareOpKind, Expr, Filter, IfCond, Macro, Spanned, Stmt, UnaryOpKind,
+    BinOp, BinOpKind, Call, CallArg, CompareOpKind, Expr, Filter, ForLoop, IfCond, IfExpr, Macro, Spanned, Stmt,
+    UnaryOpKind,
 };
 
-use super::Branch;
+use super::compile::Branch;
 use crate::engine::template::TemplateFile;
 use crate::engine::template::edits::Shift;
-use crate::engine::template::filters::TEXT;
+use crate::engine::template::filters::{self, Keeps};
 use crate::engine::template::syntax::SITE;
 use crate::engine::template::syntax::walk::{self, callee};
 
-/// The filters whose result can hold their arguments.
-const JOINING: [&str; 9] =
-    ["chain", "format", "host_port", "json_patch", "merge", "overlay", "regex_replace", "replace", "zip"];
-/// The filters whose result holds nothing of their input.
-const MEASURING: [&str; 4] = ["length", "sum", "bool", "sha256"];
-
-pub fn print(file: &TemplateFile, body: &[Stmt], branches: &mut Vec<Branch>) -> TemplateFile {
+/// The traced form of `file`, whose syntax tree is `body`. Its branches are added to `branches`.
+pub fn rewrite(file: &TemplateFile, body: &[Stmt], branches: &mut Vec<Branch>) -> TemplateFile {
     let mut printer = Printer { file, branches, text: String::new(), shifts: Vec::new(), prints_text: false };
-    if file.name.contains('#') {
-        printer.body(body)
+    if file.is_whole_file() {
+        printer.branch(0, "this file never runs", body);
     } else {
-        printer.branch(0, "this file never runs", body)
+        printer.body(body);
     }
-    let (mut printed, Printer { text, shifts, .. }) = (file.clone(), printer);
-    printed.text = text;
-    printed.shifts.push(shifts);
+    let mut printed = file.clone();
+    printed.text = printer.text;
+    printed.shifts.push(printer.shifts);
     printed
 }
 
@@ -62,6 +58,7 @@ impl Printer<'_> {
         self.text += &format!("{{% {inside} %}}");
     }
 
+    /// Adds a branch, and gives the call that says that it is taken.
     fn mark(&mut self, offset: usize, untaken: &'static str) -> String {
         let file = self.file.name.split('#').next().unwrap_or("").into();
         self.branches.push(Branch { file, origin: self.file.at(offset), untaken, is_taken: Default::default() });
@@ -106,15 +103,7 @@ impl Printer<'_> {
                 "endif".to_owned()
             }
             Stmt::ForLoop(each) => {
-                let (items, at) = (self.traced(&each.iter), walk::start(&each.iter));
-                let filter = each.filter_expr.as_ref().map_or(String::new(), |it| format!(" if {}", self.traced(it)));
-                let recursive = if each.recursive { " recursive" } else { "" };
-                self.tag(&format!("for {} in {items}|_each{filter}{recursive}", name(&each.target)));
-                self.branch(at, "this loop never has an item", &each.body);
-                if !each.else_body.is_empty() {
-                    self.tag("else");
-                    self.branch(at, "this loop always has an item", &each.else_body);
-                }
+                self.for_loop(each);
                 "endfor".to_owned()
             }
             Stmt::WithBlock(with) => {
@@ -155,6 +144,19 @@ impl Printer<'_> {
             Stmt::Do(statement) => format!("do {}", self.call(&statement.call)),
         };
         self.tag(&tag);
+    }
+
+    fn for_loop(&mut self, each: &ForLoop) {
+        let items = self.traced(&each.iter);
+        let at = walk::start(&each.iter);
+        let filter = each.filter_expr.as_ref().map_or(String::new(), |it| format!(" if {}", self.traced(it)));
+        let recursive = if each.recursive { " recursive" } else { "" };
+        self.tag(&format!("for {} in {items}|_each{filter}{recursive}", name(&each.target)));
+        self.branch(at, "this loop never has an item", &each.body);
+        if !each.else_body.is_empty() {
+            self.tag("else");
+            self.branch(at, "this loop always has an item", &each.else_body);
+        }
     }
 
     fn condition(&mut self, keyword: &str, branch: &IfCond) {
@@ -215,23 +217,64 @@ impl Printer<'_> {
 
     fn filter(&mut self, filter: &Filter, input: &Expr) -> String {
         let name = filter.name;
-        let is_joining = JOINING.contains(&name);
-        let joined = filter.args.iter().filter(|it| is_joining && matches!(it, CallArg::Pos(_))).count();
-        let is_fallback = name == "default" && matches!(filter.args[..], [CallArg::Pos(_)]);
+        let keeps = match filters::find(name).map_or(Keeps::Input, |known| known.keeps) {
+            Keeps::Either if !matches!(filter.args[..], [CallArg::Pos(_)]) => Keeps::Input,
+            keeps => keeps,
+        };
+        let keeps_arguments = matches!(keeps, Keeps::All | Keeps::Either);
         let input = self.traced(input);
-        let arguments = self.arguments(&filter.args, |key| {
-            if (is_joining || is_fallback) && key.is_none() { "|_input" } else { "|_plain" }
-        });
-        match name {
-            _ if MEASURING.contains(&name) => format!("{input}|_plain|{name}({arguments})"),
-            _ if is_fallback => format!("{input}|_input|default({arguments})|_either"),
-            "items" | "keys" | "values" => format!("{input}|_input|{name}({arguments})|_entries(\"{name}\")"),
-            TEXT | "optional" | "or_wait" => format!("{input}|_input|{name}({arguments})|_same"),
-            _ => format!("{input}|_input|{name}({arguments})|_made({})", 1 + joined),
+        let arguments =
+            self.arguments(&filter.args, |key| if keeps_arguments && key.is_none() { "|_input" } else { "|_plain" });
+        let call = format!("{name}({arguments})");
+        match keeps {
+            Keeps::Nothing => format!("{input}|_plain|{call}"),
+            Keeps::Input => format!("{input}|_input|{call}|_made(1)"),
+            Keeps::All => {
+                let positional = filter.args.iter().filter(|it| matches!(it, CallArg::Pos(_))).count();
+                format!("{input}|_input|{call}|_made({})", 1 + positional)
+            }
+            Keeps::Same => format!("{input}|_input|{call}|_same"),
+            Keeps::Either => format!("{input}|_input|{call}|_either"),
+            Keeps::Entries => format!("{input}|_input|{call}|_entries(\"{name}\")"),
         }
     }
 
-    /// Text that a filter can follow.
+    fn binary(&mut self, operation: &BinOp) -> String {
+        let BinOp { op, left, right } = operation;
+        match operator(*op) {
+            sign @ ("and" | "or") => format!("({} {sign} {})", self.traced(left), self.traced(right)),
+            sign @ ("==" | "!=" | "<" | "<=" | ">" | ">=" | "in") => {
+                format!("({} {sign} {})", self.plain(left), self.plain(right))
+            }
+            sign => {
+                // A chain such as `a + b + c` is written flat, since the parser bounds the nesting.
+                let mut operands = vec![right];
+                let mut first = left;
+                while let Expr::BinOp(inner) = first
+                    && operator(inner.op) == sign
+                {
+                    operands.push(&inner.right);
+                    first = &inner.left;
+                }
+                operands.push(first);
+                let inputs: Vec<_> = operands.into_iter().rev().map(|operand| self.input(operand)).collect();
+                format!("({})|_made({})", inputs.join(&format!(" {sign} ")), inputs.len())
+            }
+        }
+    }
+
+    /// `a if test else b`.
+    fn choice(&mut self, choice: &IfExpr) -> String {
+        let at = walk::start(&choice.test_expr);
+        let yes = self.mark(at, "this is never true");
+        let no = self.mark(at, "this is never false");
+        let otherwise = choice.false_expr.as_ref().map_or(String::new(), |it| format!(" else {}", self.traced(it)));
+        let value = self.traced(&choice.true_expr);
+        let test = self.traced(&choice.test_expr);
+        format!("({value} if ({yes} if {test} else not {no}){otherwise})")
+    }
+
+    /// The traced form of an expression. A filter can follow it with no parentheses around it.
     fn traced(&mut self, expression: &Expr) -> String {
         match expression {
             Expr::Var(variable) => variable.id.to_owned(),
@@ -250,37 +293,13 @@ impl Printer<'_> {
             }
             Expr::UnaryOp(it) if matches!(it.op, UnaryOpKind::Not) => format!("(not {})", self.traced(&it.expr)),
             Expr::UnaryOp(it) => format!("(-({}))", self.plain(&it.expr)),
-            Expr::BinOp(it) => match operator(it.op) {
-                sign @ ("and" | "or") => format!("({} {sign} {})", self.traced(&it.left), self.traced(&it.right)),
-                sign @ ("==" | "!=" | "<" | "<=" | ">" | ">=" | "in") => {
-                    format!("({} {sign} {})", self.plain(&it.left), self.plain(&it.right))
-                }
-                sign => {
-                    // A chain is written flat, since the parser bounds the nesting.
-                    let (mut operands, mut left) = (vec![&it.right], &it.left);
-                    while let Expr::BinOp(inner) = left
-                        && operator(inner.op) == sign
-                    {
-                        operands.push(&inner.right);
-                        left = &inner.left;
-                    }
-                    let all: Vec<_> =
-                        [left].into_iter().chain(operands.into_iter().rev()).map(|it| self.input(it)).collect();
-                    format!("({})|_made({})", all.join(&format!(" {sign} ")), all.len())
-                }
-            },
+            Expr::BinOp(it) => self.binary(it),
             Expr::Compare(it) => {
                 let first = self.plain(&it.expr);
                 let rest = it.ops.iter().map(|next| format!(" {} {}", comparison(next.op), self.plain(&next.expr)));
                 format!("({first}{})", rest.collect::<String>())
             }
-            Expr::IfExpr(it) => {
-                let at = walk::start(&it.test_expr);
-                let (yes, no) = (self.mark(at, "this is never true"), self.mark(at, "this is never false"));
-                let otherwise = it.false_expr.as_ref().map_or(String::new(), |it| format!(" else {}", self.traced(it)));
-                let (value, test) = (self.traced(&it.true_expr), self.traced(&it.test_expr));
-                format!("({value} if ({yes} if {test} else not {no}){otherwise})")
-            }
+            Expr::IfExpr(it) => self.choice(it),
             Expr::Filter(filter) => filter.expr.as_ref().map_or(String::new(), |input| self.filter(filter, input)),
             Expr::Test(it) => {
                 format!("({} is {}({}))", self.plain(&it.expr), it.name, self.arguments(&it.args, |_| "|_plain"))

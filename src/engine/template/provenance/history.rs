@@ -5,43 +5,34 @@ use std::sync::Arc;
 use minijinja::Value;
 use minijinja::value::ValueKind;
 
+use super::placed::PlacedValues;
 use super::traced::{How, Traced};
-use super::value::{node_of, scalar_text};
 use crate::data::node::{FieldPath, Node, Step};
-use crate::data::source::Origin;
+use crate::engine::template::value::{node_of, scalar_text};
 
 /// Values that one question may look at.
 const STEPS: usize = 20_000;
 
-/// The values that a traced scope has placed, each with the origin that it would have had. In a tree, the origin of such a
-/// value is in no source, and its offset is the value's number here, from 1.
-#[derive(Default)]
-pub struct Placed(Vec<(Origin, Arc<Traced>)>);
-
-impl Placed {
-    pub fn add(&mut self, origin: Origin, value: Arc<Traced>) -> Origin {
-        self.0.push((origin, value));
-        Origin::NONE.at(self.0.len())
-    }
-
-    pub fn get(&self, origin: Origin) -> Option<&(Origin, Arc<Traced>)> {
-        self.0.get(origin.offset().checked_sub(1)?).filter(|_| !origin.is_known())
-    }
-}
-
 pub struct History<'a> {
-    placed: &'a Placed,
+    placed: &'a PlacedValues,
     steps: usize,
 }
 
 fn step(key: &Value) -> Option<Step> {
-    key.as_usize().filter(|_| key.is_number()).map(Step::Index).or_else(|| scalar_text(key).map(Step::Key))
+    match key.as_usize() {
+        Some(index) if key.is_number() => Some(Step::Index(index)),
+        _ => scalar_text(key).map(Step::Key),
+    }
 }
 
 fn child<'a>(holder: &'a Node, key: &Value) -> Option<&'a Node> {
-    match key.as_i64().filter(|_| holder.is_list()) {
-        Some(index) => holder.items().get(index.rem_euclid(holder.items().len().max(1) as i64) as usize),
-        None => holder.get(&scalar_text(key)?),
+    match key.as_i64() {
+        // A negative index counts from the end.
+        Some(index) if holder.is_list() => {
+            let items = holder.items();
+            items.get(index.rem_euclid(items.len().max(1) as i64) as usize)
+        }
+        _ => holder.get(&scalar_text(key)?),
     }
 }
 
@@ -64,8 +55,22 @@ fn find(root: &Node, target: &Node) -> Option<Vec<Step>> {
     fields.chain(items).find_map(|(step, node)| Some([vec![step], find(node, target)?].concat()))
 }
 
+/// The part at `key` of a map or list that a template wrote out.
+fn written_part(parts: &[(Value, Arc<Traced>)], key: &Value) -> Option<Arc<Traced>> {
+    let in_list = key.as_usize().and_then(|index| parts.get(index)).filter(|(known, _)| known == key);
+    let (_, part) = in_list.or_else(|| parts.iter().rfind(|(known, _)| known == key))?;
+    Some(part.clone())
+}
+
+/// Where a filter such as `merge` took the `value` that its result has at `key`. The last input wins.
+fn part_of_an_input(inputs: &[Arc<Traced>], key: &Value, value: &Value) -> Option<Arc<Traced>> {
+    let holders = inputs.iter().filter(|input| has_parts(&input.value) || input.value.is_undefined());
+    let mut parts = holders.map(|input| input.part(key));
+    if value.is_undefined() { parts.next() } else { parts.rfind(|part| part.value == *value) }
+}
+
 impl<'a> History<'a> {
-    pub fn new(placed: &'a Placed) -> History<'a> {
+    pub fn new(placed: &'a PlacedValues) -> History<'a> {
         History { placed, steps: STEPS }
     }
 
@@ -75,12 +80,12 @@ impl<'a> History<'a> {
     }
 
     /// The same value where it was first met: before it went into a fragment's result, a literal or a filter's list.
-    fn settled(&mut self, traced: &Arc<Traced>) -> Arc<Traced> {
+    fn earliest(&mut self, traced: &Arc<Traced>) -> Arc<Traced> {
         let How::Part(whole, key) = &traced.how else { return traced.clone() };
         if let Some(holder) = node_of(&whole.value) {
             let own = child(holder, key).filter(|node| node.origin != holder.origin);
             if let Some((_, placed)) = own.and_then(|node| self.placed.get(node.origin)) {
-                return self.settled(placed);
+                return self.earliest(placed);
             } else if holder.origin.is_known() {
                 return traced.clone();
             }
@@ -88,25 +93,15 @@ impl<'a> History<'a> {
         if self.is_spent() {
             return traced.clone();
         }
-        let earlier = self.settled(whole);
+        let earlier = self.earliest(whole);
         let same = match &earlier.how {
-            How::Literal(parts) => {
-                let in_list = key.as_usize().and_then(|index| parts.get(index)).filter(|(known, _)| known == key);
-                in_list.or_else(|| parts.iter().rfind(|(known, _)| known == key)).map(|(_, part)| part.clone())
-            }
-            How::Made(inputs) => {
-                let mut beside =
-                    inputs.iter().filter(|it| has_parts(&it.value) || it.value.is_undefined()).map(|it| it.part(key));
-                match traced.value.is_undefined() {
-                    true => beside.next(),
-                    false => beside.rfind(|part| part.value == traced.value),
-                }
-            }
+            How::Literal(parts) => written_part(parts, key),
+            How::Made(inputs) => part_of_an_input(inputs, key, &traced.value),
             _ if Arc::ptr_eq(&earlier, whole) => return traced.clone(),
             _ => Some(earlier.part(key)),
         };
         match same.filter(|same| has_parts(&same.value) || same.value == traced.value) {
-            Some(same) => self.settled(&same),
+            Some(same) => self.earliest(&same),
             None => Traced::new(traced.value.clone(), How::Made(vec![earlier])),
         }
     }
@@ -116,7 +111,7 @@ impl<'a> History<'a> {
         if !has_parts(&whole.value) {
             return found.push(whole.clone());
         }
-        let earlier = if node_of(&whole.value).is_some() { whole.clone() } else { self.settled(whole) };
+        let earlier = if node_of(&whole.value).is_some() { whole.clone() } else { self.earliest(whole) };
         match &earlier.how {
             _ if self.is_spent() => {}
             How::Made(inputs) if node_of(&earlier.value).is_none() => {
@@ -141,7 +136,7 @@ impl<'a> History<'a> {
 
     /// The scalars of files that went into `traced`.
     pub fn sources(&mut self, traced: &Arc<Traced>, found: &mut Vec<Node>) {
-        let traced = self.settled(traced);
+        let traced = self.earliest(traced);
         match &traced.how {
             _ if self.is_spent() => {}
             How::Part(whole, key) => found.extend(node_of(&whole.value).and_then(|it| child(it, key)).cloned()),
@@ -157,33 +152,46 @@ impl<'a> History<'a> {
     /// The field of the resource that `traced` is, set or not, or else the first that it was computed from. `roots` are
     /// the forms of the resource.
     pub fn field(&mut self, traced: &Arc<Traced>, roots: &[&Node]) -> Option<FieldPath> {
-        let path_of = |node: &Node| roots.iter().find_map(|root| find(root, node)).map(FieldPath);
-        if let Some(path) = node_of(&traced.value).filter(|node| !node.is_empty()).and_then(path_of) {
+        if let Some(node) = node_of(&traced.value)
+            && !node.is_empty()
+            && let Some(path) = path_in(roots, node)
+        {
             return Some(path);
         }
-        let traced = self.settled(traced);
-        let (whole, key) = match &traced.how {
-            _ if self.is_spent() => return None,
-            How::Part(whole, key) => (whole, key),
-            How::Key(map) => return self.field(&map.part(&traced.value), roots),
+        let traced = self.earliest(traced);
+        match &traced.how {
+            _ if self.is_spent() => None,
+            How::Part(whole, key) => self.field_of_part(whole, key, roots),
+            How::Key(map) => self.field(&map.part(&traced.value), roots),
             How::Made(inputs) => {
+                // An item that was picked from a list, as by `max`, is more exact than the list.
                 let mut picked = if has_parts(&traced.value) { Vec::new() } else { self.inputs(&traced.value, inputs) };
                 picked.retain(|it| it.value == traced.value && has_parts(&inputs[0].value));
-                return picked.iter().chain(inputs).find_map(|input| self.field(input, roots));
+                picked.iter().chain(inputs).find_map(|input| self.field(input, roots))
             }
-            How::Given => return node_of(&traced.value).and_then(path_of),
-            How::Literal(parts) => return parts.iter().find_map(|(_, part)| self.field(part, roots)),
+            How::Given => path_in(roots, node_of(&traced.value)?),
+            How::Literal(parts) => parts.iter().find_map(|(_, part)| self.field(part, roots)),
+        }
+    }
+
+    fn field_of_part(&mut self, whole: &Arc<Traced>, key: &Value, roots: &[&Node]) -> Option<FieldPath> {
+        let Some(holder) = node_of(&whole.value) else {
+            let mut path = self.field(whole, roots)?;
+            path.0.extend(step(key));
+            return Some(path);
         };
-        let (mut path, key) = match node_of(&whole.value) {
-            Some(holder) if let Some(path) = path_of(holder) => match key.as_i64().filter(|index| *index < 0) {
-                Some(back) => (path, Value::from(holder.items().len() as i64 + back)),
-                None => (path, key.clone()),
-            },
-            // A copy of one of the resource's maps, as `<<` makes.
-            Some(holder) => return child(holder, key).and_then(path_of),
-            None => (self.field(whole, roots)?, key.clone()),
+        let Some(mut path) = path_in(roots, holder) else {
+            // The holder is a copy of one of the resource's maps, as `<<` makes.
+            return path_in(roots, child(holder, key)?);
         };
-        path.0.extend(step(&key));
+        path.0.extend(match key.as_i64() {
+            Some(index) if index < 0 => step(&Value::from(holder.items().len() as i64 + index)),
+            _ => step(key),
+        });
         Some(path)
     }
+}
+
+fn path_in(roots: &[&Node], node: &Node) -> Option<FieldPath> {
+    roots.iter().find_map(|root| find(root, node)).map(FieldPath)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use minijinja::value::{Enumerator, Object, ObjectRepr, ValueKind};
 use minijinja::{Environment, Error, State, Value};
 
-/// Steps of history that are kept. They are followed, and freed, recursively.
+/// Steps of history that are kept. It is followed and freed recursively, so it must not be deep.
 const HISTORY: usize = 100;
 
 #[derive(Debug)]
@@ -95,11 +95,11 @@ impl Object for Traced {
 }
 
 thread_local! {
-    /// The operands of the operations that have not ended.
+    /// The operands that `_input` has put aside, until their operation takes them.
     static INPUTS: RefCell<Vec<Arc<Traced>>> = RefCell::default();
 }
 
-/// Runs `work`, which may end in the middle of an operation.
+/// Runs `work` with no operands put aside, and drops those that it leaves if it ends with an error.
 pub fn isolated<T>(work: impl FnOnce() -> T) -> T {
     let outer = INPUTS.take();
     let result = work();
@@ -145,13 +145,16 @@ pub fn register(env: &mut Environment) {
         let parts = all.as_chunks().0.iter().map(|[key, part]| (key.value.clone(), part.clone()));
         Traced::new(value.clone(), How::Literal(parts.collect())).wrapped()
     });
-    env.add_filter("_entries", |_: &Value, filter: &str| {
-        let map = inputs(1).pop().unwrap_or_else(|| Traced::of(&Value::UNDEFINED));
-        let entry = |key: Arc<Traced>| match filter {
-            "keys" => key,
-            "values" => map.part(&key.value),
-            _ => Traced::list(vec![key.clone(), map.part(&key.value)]),
-        };
-        Traced::list(map.items().into_iter().map(entry).collect()).wrapped()
-    });
+    env.add_filter("_entries", entries);
+}
+
+/// What `filter`, which is `items`, `keys` or `values`, gives for the map that was put aside.
+fn entries(_: &Value, filter: &str) -> Value {
+    let map = inputs(1).pop().unwrap_or_else(|| Traced::of(&Value::UNDEFINED));
+    let entry = |key: Arc<Traced>| match filter {
+        "keys" => key,
+        "values" => map.part(&key.value),
+        _ => Traced::list(vec![key.clone(), map.part(&key.value)]),
+    };
+    Traced::list(map.items().into_iter().map(entry).collect()).wrapped()
 }
