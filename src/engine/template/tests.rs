@@ -85,7 +85,7 @@ fn an_unset_field_cannot_be_printed_joined_or_filtered() {
     ] {
         refuses(template, "not set");
     }
-    for filter in super::filters::NAMES.iter().filter(|name| !["default", "optional", "or_wait"].contains(name)) {
+    for filter in super::filters::names().filter(|name| !["default", "optional", "or_wait"].contains(name)) {
         refuses(&format!("a: {{{{ spec.no | {filter} }}}}"), "is not set");
     }
     refuses("a: {{ 'x' ~ spec.no }}", "a value that `~` joins is not set");

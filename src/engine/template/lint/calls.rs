@@ -6,7 +6,7 @@ use minijinja::machinery::ast::{Call, CallArg, Expr, Spanned};
 use smol_str::SmolStr;
 
 use super::Checker;
-use super::filters::Arguments;
+use super::arguments::{Arguments, MayBeUnset};
 use super::statements::Frame;
 use super::types::{Input, Kind, Source, Type, id};
 use crate::data::diagnostic::{Diagnostic, quote, suggest};
@@ -23,14 +23,14 @@ impl Checker<'_> {
             && matches!(owner.id, "observed" | "declared")
             && is_global(frame, &owner.id)
         {
-            let arguments = self.arguments(frame, &call.args, |_| false);
+            let arguments = self.arguments(frame, &call.args, MayBeUnset::None);
             return self.lookup(owner.id, method.name, &arguments, self.at(frame, &call.expr));
         }
         match walk::callee(call).filter(|name| is_global(frame, name)) {
             Some(SITE) => Type::default(),
             Some("fragment") => self.fragment(frame, call),
             Some(name @ ("fail" | "warn" | "wait")) => {
-                let arguments = self.arguments(frame, &call.args, |key| key.is_some());
+                let arguments = self.arguments(frame, &call.args, MayBeUnset::Keywords);
                 self.check_keywords(name, &arguments, if name == "wait" { &[] } else { &["at", "field", "hint"] });
                 if let Some((path, at)) = arguments.keyword("field").and_then(|(it, at)| Some((it.constant()?, at))) {
                     self.field_path(self.resource.clone(), path, at);
@@ -39,12 +39,12 @@ impl Checker<'_> {
                 Type::default()
             }
             Some("range") => {
-                self.arguments(frame, &call.args, |_| false);
+                self.arguments(frame, &call.args, MayBeUnset::None);
                 Type::list(Kind::Number.into())
             }
             _ => {
                 self.expression(frame, if let Expr::GetAttr(method) = &call.expr { &method.expr } else { &call.expr });
-                self.arguments(frame, &call.args, |_| true).all().for_each(|argument| self.use_whole(argument));
+                self.arguments(frame, &call.args, MayBeUnset::All).all().for_each(|argument| self.use_whole(argument));
                 Type::any()
             }
         }
@@ -54,14 +54,15 @@ impl Checker<'_> {
     fn field_path(&mut self, object: Type, path: &str, at: Origin) -> Type {
         let steps = FieldPath::parse(path).unwrap_or_default().0;
         steps.iter().fold(object, |whole, step| match step {
-            Step::Key(key) => self.step(&whole, key, at, true),
+            Step::Key(key) => self.field_through_list(&whole, key, at),
             _ => self.item(&whole, None),
         })
     }
 
     fn fragment(&mut self, frame: &mut Frame, call: &Spanned<Call>) -> Type {
         let is_block = matches!(&call.args[..], [CallArg::Pos(name), ..] if walk::constant(name).is_some_and(|it| it.contains('#')));
-        let arguments = self.arguments(frame, if is_block { &call.args[..1] } else { &call.args }, |key| key.is_some());
+        let arguments =
+            self.arguments(frame, if is_block { &call.args[..1] } else { &call.args }, MayBeUnset::Keywords);
         let Some((names, at)) = arguments.positional.first().and_then(|(name, at)| Some((name.texts()?, *at))) else {
             arguments.all().for_each(|argument| self.use_whole(argument));
             self.calls_any = true;
@@ -97,7 +98,7 @@ impl Checker<'_> {
         }
         let mut result = Type::union(results);
         if result.id == 0 {
-            result.id = id((&names, arguments.all().map(|it| it.id).collect::<Vec<_>>()));
+            result.id = id((&names, arguments.ids()));
         }
         for file in names.iter().filter_map(|name| self.engine.number(name)) {
             self.note_list(result.id, file);
@@ -124,7 +125,7 @@ impl Checker<'_> {
             (versions, Some(kinds)) if kinds.len() == 1 => self.object(owner, versions, &kinds[0], at),
             _ => Type::any(),
         };
-        object.id = id((owner, arguments.all().map(|it| it.id).collect::<Vec<_>>()));
+        object.id = id((owner, arguments.ids()));
         for kind in arguments.keyword("fields").iter().flat_map(|(fields, _)| &fields.kinds) {
             let Kind::Record(fields) = kind else { continue };
             for (path, at, _) in &fields.fields {

@@ -119,23 +119,22 @@ impl Checker<'_> {
         Ok((Rc::new(Input { ty: field.cloned(), readable, source, path }), is_optional))
     }
 
-    /// The value at a dotted path. With `through_lists`, a list stands for its items.
-    pub(super) fn path(&mut self, whole: &Type, path: &str, at: Origin, through_lists: bool) -> Type {
+    /// The value at a dotted path, as a filter such as `selectattr` reads it.
+    pub(super) fn path(&mut self, whole: &Type, path: &str, at: Origin) -> Type {
         path.split('.').fold(whole.clone(), |whole, key| match key.parse() {
             Ok(index) => self.item(&whole, Some(index)),
-            Err(_) => self.step(&whole, key, at, through_lists),
+            Err(_) => self.field(&whole, key, Some(at)),
         })
     }
 
-    pub(super) fn step(&mut self, whole: &Type, key: &str, at: Origin, through_lists: bool) -> Type {
+    /// The field `key` of `whole`; or of its items, if it is a list.
+    pub(super) fn field_through_list(&mut self, whole: &Type, key: &str, at: Origin) -> Type {
         let is_list = |kind: &Kind| matches!(kind, Kind::Input(input) if input.shape() == Shape::Array);
-        match through_lists && whole.kinds.iter().any(is_list) {
-            true => {
-                let item = self.item(whole, None);
-                self.field(&item, key, Some(at))
-            }
-            false => self.field(whole, key, Some(at)),
+        if whole.kinds.iter().any(is_list) {
+            let item = self.item(whole, None);
+            return self.field(&item, key, Some(at));
         }
+        self.field(whole, key, Some(at))
     }
 
     /// An item of a list: the one at `index`, or any. Of a map it is a key, as in a loop.

@@ -1,35 +1,20 @@
-//! The type that each filter gives, and the names among its arguments.
+//! Works out the type of a filter's result, from what the table of filters says that it returns.
 
-use minijinja::machinery::ast::{CallArg, Expr, Filter};
+use minijinja::machinery::ast::{Expr, Filter};
+use smol_str::SmolStr;
 
-use super::Checker;
+use super::arguments::{Arguments, MayBeUnset};
 use super::lists::ListUse;
 use super::statements::Frame;
 use super::types::{Kind, Record, Type, id};
-use crate::data::diagnostic::{Diagnostic, quote, suggest};
+use super::{Checker, MISSPELT};
 use crate::data::source::Origin;
-use crate::engine::template::filters::{NAMES, TEXT};
-use crate::engine::template::syntax::{self, walk};
+use crate::engine::template::filters::{self, Returns, TEXT, Takes};
+use crate::engine::template::syntax;
 use crate::kubernetes::schema::Shape;
 
-/// The arguments of a call or a filter, each with its place.
-#[derive(Default)]
-pub struct Arguments<'s> {
-    pub positional: Vec<(Type, Origin)>,
-    pub keywords: Vec<(&'s str, Type, Origin)>,
-    /// Whether there are more, by `*` or `**`.
-    pub is_open: bool,
-}
-
-impl Arguments<'_> {
-    pub fn keyword(&self, name: &str) -> Option<(&Type, Origin)> {
-        self.keywords.iter().find(|(known, ..)| *known == name).map(|(_, ty, at)| (ty, *at))
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = &Type> {
-        self.positional.iter().map(|(ty, _)| ty).chain(self.keywords.iter().map(|(_, ty, _)| ty))
-    }
-}
+/// `flatten` is followed through this many levels of lists.
+const FLATTENED_LEVELS: usize = 4;
 
 /// Whether an expression ends in `optional`, on some branch.
 pub fn is_optional(expression: &Expr) -> bool {
@@ -41,217 +26,229 @@ pub fn is_optional(expression: &Expr) -> bool {
     }
 }
 
-fn keywords(filter: &str) -> Option<&'static [&'static str]> {
-    Some(match filter {
-        "default" => &["boolean"],
-        "map" => &["attribute", "default"],
-        "sort" => &["attribute", "reverse", "case_sensitive"],
-        "unique" => &["attribute", "case_sensitive"],
-        "dictsort" => &["by", "reverse", "case_sensitive"],
-        "groupby" => &["attribute", "default", "case_sensitive"],
-        "json_patch" => &["add_missing"],
-        "indent" => &["width", "first"],
-        _ => return None,
-    })
+fn returns(name: &str) -> Returns {
+    if name == MISSPELT {
+        return Returns::Input;
+    }
+    filters::find(name).map_or(Returns::Unknown, |filter| filter.returns)
 }
 
-fn numbers(fields: &[&str]) -> Record {
-    Record {
-        fields: fields.iter().map(|it| ((*it).into(), Origin::NONE, Kind::Number.into())).collect(),
-        ..Record::default()
-    }
+/// A map that a filter gives at `origin`.
+fn fixed_map(origin: Origin, fields: &[(&str, Kind)]) -> Type {
+    let fields = fields.iter().map(|(name, kind)| ((*name).into(), Origin::NONE, kind.clone().into()));
+    Type::record(Record { origin, fields: fields.collect(), ..Record::default() })
+}
+
+/// A list that is made from the items of `input`, and so is empty if that is.
+fn list_from(input: &Type, item: Type) -> Type {
+    Type { if_true: input.if_true.clone(), ..Type::list(item) }
+}
+
+/// The result of `default`.
+fn or_fallback(input: Type, arguments: &Arguments) -> Type {
+    let fallback = arguments.at(0).map_or_else(Type::any, |(fallback, _)| fallback.clone());
+    // The fields of `x | default({})` are those of `x`, so a guard on one counts for the other.
+    let id = if fallback.is_empty_literal() { input.id } else { id((input.id, fallback.id)) };
+    Type { id, ..Type::union([input.set(), fallback]) }
+}
+
+fn constant_keys(arguments: &Arguments) -> Option<Vec<SmolStr>> {
+    arguments.all().map(|key| key.constant().cloned()).collect()
 }
 
 impl Checker<'_> {
-    /// `may_be_unset` says which ones may, by keyword.
-    pub(super) fn arguments<'s>(
-        &mut self,
-        frame: &mut Frame,
-        written: &[CallArg<'s>],
-        may_be_unset: impl Fn(Option<&str>) -> bool,
-    ) -> Arguments<'s> {
-        let mut arguments = Arguments::default();
-        for argument in written {
-            let (key, expression) =
-                (if let CallArg::Kwarg(key, _) = argument { Some(*key) } else { None }, walk::argument(argument));
-            let value =
-                if may_be_unset(key) { self.expression(frame, expression) } else { self.operand(frame, expression) };
-            let (value, at) = (frame.state.known(value), self.at(frame, expression));
-            match argument {
-                CallArg::Pos(_) => arguments.positional.push((value, at)),
-                CallArg::Kwarg(key, _) => arguments.keywords.push((key, value, at)),
-                CallArg::PosSplat(_) | CallArg::KwargSplat(_) => {
-                    self.use_whole(&value);
-                    arguments.is_open = true;
-                }
-            }
-        }
-        arguments
-    }
-
-    pub(super) fn check_keywords(&mut self, function: &str, arguments: &Arguments, known: &[&str]) {
-        for (key, _, at) in arguments.keywords.iter().filter(|(key, ..)| !known.contains(key)) {
-            let error = Diagnostic::error(format!("`{function}` has no argument {}", quote(key)));
-            self.judge(*at, key, Some(error.maybe_hint(suggest(key, known.iter().copied()))));
-        }
-    }
-
     pub(super) fn filter(&mut self, frame: &mut Frame, filter: &Filter, expression: &Expr) -> Type {
-        let (name, Some(input)) = (filter.name, &filter.expr) else { return Type::any() };
-        let takes_unset = matches!(name, "default" | "optional" | "or_wait" | super::MISSPELT);
+        let Some(input) = &filter.expr else { return Type::any() };
+        let name = filter.name;
+        let known = filters::find(name);
+        let takes = known.map_or(Takes::Any, |known| known.takes);
+        let returns = returns(name);
+        let at = self.at(frame, expression);
+
+        let takes_unset = name == MISSPELT || (takes == Takes::MaybeUnset && name != TEXT);
         let input = if takes_unset { self.expression(frame, input) } else { self.operand(frame, input) };
-        let skips_unset = matches!(name, "default" | "merge" | "overlay" | "json_patch");
-        let arguments = self.arguments(frame, &filter.args, |_| skips_unset);
-        if let Some(known) = keywords(name) {
-            self.check_keywords(name, &arguments, known);
+        let skips_unset = takes == Takes::UnsetArguments || returns == Returns::Fallback;
+        let may_be_unset = if skips_unset { MayBeUnset::All } else { MayBeUnset::None };
+        let arguments = self.arguments(frame, &filter.args, may_be_unset);
+        if let Some(known) = known.filter(|known| !known.keywords.is_empty()) {
+            self.check_keywords(name, &arguments, known.keywords);
         }
         if let Some(list_use) = ListUse::of_filter(name, &arguments) {
-            self.check_list_use(&input, list_use, self.at(frame, expression));
+            self.check_list_use(&input, list_use, at);
         }
-        if name == "or_wait" {
+        if returns == Returns::SetInput {
             frame.state.set.extend(&input.needs);
         }
-        let of = id((name, input.id, arguments.all().map(|it| it.id).collect::<Vec<_>>()));
-        let result = self.filtered(name, input, &arguments, self.at(frame, expression));
-        Type { id: if result.id == 0 { of } else { result.id }, ..result }
+
+        let own_id = id((name, input.id, arguments.ids()));
+        let mut result = self.result_of(returns, input, &arguments, at);
+        if result.id == 0 {
+            result.id = own_id;
+        }
+        result
     }
 
-    /// Checks a string that names a filter or a test.
-    fn check_name(&mut self, what: &str, name: Option<&(Type, Origin)>) {
-        let Some((name, at)) = name.and_then(|(name, at)| Some((name.constant()?, *at))) else { return };
-        let (is_known, known) = match what {
-            "filter" => (NAMES.contains(&name.as_str()), NAMES),
-            _ => (minijinja::tests::is_test(&self.engine.env.empty_state(), name), &[][..]),
+    fn result_of(&mut self, returns: Returns, input: Type, arguments: &Arguments, at: Origin) -> Type {
+        match returns {
+            Returns::Texts => Type::list(Type::text()),
+            Returns::Number => Kind::Number.into(),
+            Returns::Bool => Kind::Bool(None).into(),
+            Returns::Version => {
+                fixed_map(at, &[("major", Kind::Number), ("minor", Kind::Number), ("patch", Kind::Number)])
+            }
+            Returns::HostPort => fixed_map(at, &[("port", Kind::Number), ("host", Kind::Text(None))]),
+            Returns::Input => input,
+            Returns::SetInput => input.set(),
+            Returns::Fallback => or_fallback(input, arguments),
+            Returns::Reversed => self.sequence(&input),
+            Returns::OneItem => {
+                let mut item = self.item(&input, None);
+                item.if_true.extend(&input.if_true);
+                item
+            }
+            Returns::Text => {
+                self.use_all(&input, arguments);
+                Type::text()
+            }
+            _ => {
+                let list = self.result_item(returns, &input, arguments, at).map(|item| list_from(&input, item));
+                let result = list.or_else(|| self.result_map(returns, &input, arguments, at));
+                result.unwrap_or_else(|| {
+                    self.use_all(&input, arguments);
+                    Type::any()
+                })
+            }
+        }
+    }
+
+    /// For a filter whose result is not followed: any part of what it is given may end up in a manifest.
+    fn use_all(&mut self, input: &Type, arguments: &Arguments) {
+        self.use_whole(input);
+        for argument in arguments.all() {
+            self.use_whole(argument);
+        }
+    }
+
+    /// An item of the result, if that is a list whose items are known.
+    fn result_item(&mut self, returns: Returns, input: &Type, arguments: &Arguments, at: Origin) -> Option<Type> {
+        let item = self.item(input, None);
+        Some(match returns {
+            Returns::Items => {
+                // `sort(attribute="a,b")` names several fields, which are not checked.
+                let names_one = |path: &Type| path.constant().is_none_or(|path| !path.contains(','));
+                if let Some(path) = arguments.keyword("attribute").filter(|(path, _)| names_one(path)) {
+                    self.attribute(&item, Some(path));
+                }
+                item
+            }
+            Returns::Selected | Returns::Rejected => {
+                self.check_test_name(arguments.at(0));
+                if returns == Returns::Selected { item.set() } else { item }
+            }
+            Returns::SelectedByField | Returns::RejectedByField => self.chosen_by_field(returns, item, arguments),
+            Returns::Mapped => self.mapped(item, arguments, at),
+            Returns::Flattened => self.flattened(item),
+            Returns::Chained | Returns::Zipped => {
+                if arguments.is_open || input.kinds.iter().any(|kind| kind.shape() != Shape::Array) {
+                    return None;
+                }
+                let mut items = vec![item];
+                items.extend(arguments.all().map(|list| self.item(list, None)));
+                if returns == Returns::Zipped { Kind::Tuple(items.into()).into() } else { Type::union(items) }
+            }
+            Returns::Keys => item,
+            Returns::Values => self.values(input),
+            Returns::Pairs => Kind::Tuple([item, self.values(input)].into()).into(),
+            _ => return None,
+        })
+    }
+
+    /// The result, if it is a map whose keys are known.
+    fn result_map(&mut self, returns: Returns, input: &Type, arguments: &Arguments, at: Origin) -> Option<Type> {
+        let mut record = Record { origin: at, ..Record::default() };
+        match returns {
+            Returns::Merged if !arguments.is_open => {
+                record.merge(input);
+                for map in arguments.all() {
+                    record.merge(map);
+                }
+            }
+            Returns::Omitted => {
+                let keys = constant_keys(arguments)?;
+                record.merge(input);
+                record.fields.retain(|(key, ..)| !keys.contains(key));
+            }
+            Returns::Picked => {
+                for (key, (_, at)) in constant_keys(arguments)?.iter().zip(&arguments.positional) {
+                    record.add(key, *at, self.field(input, key, Some(*at)));
+                }
+            }
+            _ => return None,
+        }
+        Some(Type::record(record))
+    }
+
+    fn chosen_by_field(&mut self, returns: Returns, mut item: Type, arguments: &Arguments) -> Type {
+        self.check_test_name(arguments.at(1));
+        let field = self.attribute(&item, arguments.at(0));
+        item.selected.extend(field.needs);
+        // With no test, `selectattr` keeps only the items that have the field.
+        if returns == Returns::SelectedByField
+            && let [(path, _)] = &arguments.positional[..]
+            && let Some(key) = path.constant().and_then(|path| path.split('.').next())
+        {
+            item.kinds.retain(|kind| !matches!(kind, Kind::Record(record) if record.lacks(key)));
+        }
+        item
+    }
+
+    /// What `map` makes of one item.
+    fn mapped(&mut self, item: Type, arguments: &Arguments, at: Origin) -> Type {
+        let Some((name, name_at)) = arguments.at(0) else {
+            let field = self.attribute(&item, arguments.keyword("attribute")).set();
+            let default = arguments.keyword("default").map(|(default, _)| default.clone());
+            return Type::union([field].into_iter().chain(default));
         };
-        self.judge(at, name, (!is_known).then(|| syntax::unknown(what, name, known.iter().copied())));
+        let mut item_returns = Returns::Unknown;
+        if let Some(name) = name.constant() {
+            let is_unknown = filters::names().all(|known| known != name);
+            self.judge(name_at, name, is_unknown.then(|| syntax::unknown("filter", name, filters::names())));
+            item_returns = returns(name);
+        }
+        let rest = Arguments { positional: arguments.positional[1..].to_vec(), ..Arguments::default() };
+        self.result_of(item_returns, item.set(), &rest, at)
+    }
+
+    fn flattened(&mut self, mut item: Type) -> Type {
+        let is_list = |kind: &Kind| kind.shape() == Shape::Array;
+        for _ in 0..FLATTENED_LEVELS {
+            let (lists, others): (Vec<_>, Vec<_>) = item.kinds.iter().cloned().partition(is_list);
+            if lists.is_empty() {
+                break;
+            }
+            let inner = self.item(&Type { kinds: lists, ..item.clone() }, None);
+            item = Type::union([inner, Type { kinds: others, ..item }]);
+        }
+        if item.kinds.iter().any(is_list) {
+            item.kinds.push(Kind::Any);
+        }
+        item
+    }
+
+    /// Checks an argument that names a test.
+    fn check_test_name(&mut self, argument: Option<(&Type, Origin)>) {
+        let Some((name, at)) = argument else { return };
+        let Some(name) = name.constant() else { return };
+        let is_unknown = !minijinja::tests::is_test(&self.engine.env.empty_state(), name);
+        self.judge(at, name, is_unknown.then(|| syntax::unknown("test", name, [])));
     }
 
     /// The field of `item` that an argument names.
-    fn attribute(&mut self, item: &Type, path: Option<(&Type, Origin)>) -> Type {
-        match path.and_then(|(path, at)| Some((path.texts()?, at))) {
-            Some((paths, at)) => {
-                Type::union(paths.iter().map(|path| self.path(item, path, at, false)).collect::<Vec<_>>())
-            }
-            None => {
-                self.use_whole(item);
-                Type::any()
-            }
-        }
-    }
-
-    fn filtered(&mut self, name: &str, input: Type, arguments: &Arguments, at: Origin) -> Type {
-        let (first, item) = (arguments.positional.first(), self.item(&input, None));
-        let first_path = first.map(|(path, at)| (path, *at));
-        let list = |item| Type { if_true: input.if_true.clone(), ..Type::list(item) };
-        match name {
-            TEXT | "or_wait" => input.set(),
-            "optional" | super::MISSPELT => input,
-            "default" => {
-                let fallback = first.map_or_else(Type::any, |(fallback, _)| fallback.clone());
-                // Its fields are those of the input, so a guard on one counts for the other.
-                let id = if fallback.is_empty_literal() { input.id } else { id((input.id, fallback.id)) };
-                Type { id, ..Type::union([input.set(), fallback]) }
-            }
-            "list" | "select" | "reject" | "sort" | "unique" => {
-                if matches!(name, "select" | "reject") {
-                    self.check_name("test", first);
-                } else if let Some(path) =
-                    arguments.keyword("attribute").filter(|(it, _)| it.constant().is_none_or(|it| !it.contains(',')))
-                {
-                    self.attribute(&item, Some(path));
-                }
-                list(if name == "select" { item.set() } else { item })
-            }
-            "reverse" => self.sequence(&input),
-            "selectattr" | "rejectattr" => {
-                self.check_name("test", arguments.positional.get(1));
-                let (field, mut item) = (self.attribute(&item, first_path), item);
-                item.selected.extend(field.needs);
-                if let ("selectattr", [(key, _)]) = (name, &arguments.positional[..])
-                    && let Some(key) = key.constant().and_then(|path| path.split('.').next())
-                {
-                    item.kinds.retain(|kind| !matches!(kind, Kind::Record(record) if record.lacks(key)));
-                }
-                list(item)
-            }
-            "map" if first.is_none() => {
-                let field = self.attribute(&item, arguments.keyword("attribute")).set();
-                list(Type::union([field].into_iter().chain(arguments.keyword("default").map(|(it, _)| it.clone()))))
-            }
-            "map" => {
-                self.check_name("filter", first);
-                let rest = Arguments { positional: arguments.positional[1..].to_vec(), ..Arguments::default() };
-                let name = first.and_then(|(name, _)| name.constant()).map_or("", |name| name.as_str());
-                list(self.filtered(name, item.set(), &rest, at))
-            }
-            "first" | "last" | "min" | "max" => Type { if_true: [&item.if_true[..], &input.if_true].concat(), ..item },
-            "flatten" => {
-                let mut flat = item;
-                for _ in 0..4 {
-                    let (lists, others): (Vec<_>, _) =
-                        flat.kinds.iter().cloned().partition(|it| it.shape() == Shape::Array);
-                    if !lists.is_empty() {
-                        flat = Type::union([
-                            self.item(&Type { kinds: lists, ..flat.clone() }, None),
-                            Type { kinds: others, ..flat },
-                        ]);
-                    }
-                }
-                flat.kinds.extend(flat.kinds.iter().any(|it| it.shape() == Shape::Array).then_some(Kind::Any));
-                list(flat)
-            }
-            "chain" | "zip" if !arguments.is_open && input.kinds.iter().all(|kind| kind.shape() == Shape::Array) => {
-                let items: Vec<_> = [item].into_iter().chain(arguments.all().map(|it| self.item(it, None))).collect();
-                list(if name == "zip" { Kind::Tuple(items.into()).into() } else { Type::union(items) })
-            }
-            "keys" => list(item),
-            "values" => list(self.values(&input)),
-            "items" | "dictsort" => list(Kind::Tuple([item, self.values(&input)].into()).into()),
-            "merge" if !arguments.is_open => {
-                let mut record = Record { origin: at, ..Record::default() };
-                [&input].into_iter().chain(arguments.all()).for_each(|map| record.merge(map));
-                Type::record(record)
-            }
-            "pick" | "omit"
-                if let Some(keys) = arguments.all().map(|it| it.constant().cloned()).collect::<Option<Vec<_>>>() =>
-            {
-                let mut record = Record { origin: at, ..Record::default() };
-                if name == "omit" {
-                    record.merge(&input);
-                    record.fields.retain(|(key, ..)| !keys.contains(key));
-                }
-                for (key, (_, at)) in keys.iter().zip(&arguments.positional).filter(|_| name == "pick") {
-                    record.add(key, *at, self.field(&input, key, Some(*at)));
-                }
-                Type::record(record)
-            }
-            "split" | "lines" => Type::list(Type::text()),
-            "length" | "int" | "float" | "abs" | "round" | "sum" | "quantity" | "cidr_prefix" => Kind::Number.into(),
-            "bool" | "cidr_contains" | "version_at_least" => Kind::Bool(None).into(),
-            "version" => Type::record(Record { origin: at, ..numbers(&["major", "minor", "patch"]) }),
-            "split_host_port" => {
-                let mut record = Record { origin: at, ..numbers(&["port"]) };
-                record.add(&"host".into(), Origin::NONE, Type::text());
-                Type::record(record)
-            }
-            _ => {
-                [&input].into_iter().chain(arguments.all()).for_each(|value| self.use_whole(value));
-                let gives_data = [
-                    "",
-                    "parse_yaml",
-                    "overlay",
-                    "json_patch",
-                    "groupby",
-                    "batch",
-                    "slice",
-                    "pick",
-                    "omit",
-                    "merge",
-                    "chain",
-                    "zip",
-                ];
-                if gives_data.contains(&name) || !NAMES.contains(&name) { Type::any() } else { Type::text() }
-            }
-        }
+    fn attribute(&mut self, item: &Type, argument: Option<(&Type, Origin)>) -> Type {
+        let Some((paths, at)) = argument.and_then(|(path, at)| Some((path.texts()?, at))) else {
+            self.use_whole(item);
+            return Type::any();
+        };
+        Type::union(paths.iter().map(|path| self.path(item, path, at)))
     }
 }

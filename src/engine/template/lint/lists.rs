@@ -5,7 +5,7 @@
 //! wants the list as it is says so with `params`.
 
 use super::Checker;
-use super::filters::Arguments;
+use super::arguments::Arguments;
 use super::types::{Id, Type};
 use crate::data::diagnostic::{Diagnostic, quote};
 use crate::data::source::Origin;

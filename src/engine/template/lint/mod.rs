@@ -3,6 +3,7 @@
 //! Each template is followed once for each kind and each caller, with types in place of values. A name is wrong only if
 //! it is wrong every time, and where a type is not known, nothing is said.
 
+mod arguments;
 mod calls;
 mod expressions;
 mod fields;

@@ -140,8 +140,8 @@ fn unknown_variables(file: &TemplateFile, names: &Names, pack: &PackNames) -> Di
 
 fn unknown_filters_and_tests(env: &Environment, file: &TemplateFile, names: &Names) -> Diagnostics {
     let mut errors = Vec::new();
-    for (name, offset) in names.filters.iter().filter(|(name, _)| !filters::NAMES.contains(&name.as_str())) {
-        let mut known = filters::NAMES.to_vec();
+    for (name, offset) in names.filters.iter().filter(|(name, _)| filters::names().all(|known| known != name)) {
+        let mut known: Vec<&str> = filters::names().collect();
         if names.block_filters.contains(name) {
             known.push("data");
         }
