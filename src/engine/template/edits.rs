@@ -22,7 +22,7 @@ pub struct Shift {
     pub start: usize,
     /// Where it was before the change.
     pub before: usize,
-    /// If not, the whole stretch stands for the position `before`.
+    /// Whether it was copied from the old text. All of a new stretch maps to the one position `before`.
     pub is_copy: bool,
 }
 
@@ -55,9 +55,7 @@ impl TemplateFile {
             }
         })
     }
-}
 
-impl TemplateFile {
     /// Its quoted strings that end in `.j2`, each with its offset.
     pub fn named_templates(&self) -> impl Iterator<Item = (usize, &str)> {
         self.text.match_indices(".j2").filter_map(|(at, ending)| {

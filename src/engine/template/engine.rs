@@ -30,7 +30,7 @@ pub struct TemplateFile {
     pub is_entry: bool,
     /// Whether it stands for an expression in `pack.yaml`, so that every position in it is `origin`.
     pub(super) is_expression: bool,
-    /// For each change of `text`.
+    /// For each change of `text`, oldest first, where its stretches came from.
     pub(super) shifts: Vec<Vec<Shift>>,
     pub(super) holes: Vec<Hole>,
     pub(super) signature: Signature,
@@ -80,6 +80,7 @@ pub struct Engine {
     pub(super) tracer: OnceLock<Tracer>,
     /// Whether these are the templates of a [`Tracer`].
     pub(super) is_traced: bool,
+    /// Whether each run is repeated in the traced form, to count branches.
     pub(super) is_measured: AtomicBool,
 }
 
@@ -116,7 +117,9 @@ impl Engine {
     }
 
     pub(super) fn origin_of(&self, error: &Error) -> Origin {
-        error.name().and_then(|name| self.number(name)).map_or(Origin::NONE, |file| position(&self.files[file], error))
+        let Some(number) = error.name().and_then(|name| self.number(name)) else { return Origin::NONE };
+        let file = &self.files[number];
+        file.at(offset_of(file, error))
     }
 
     /// The piece of a template's source that `bytes` is, if it is one. It is nearly always in `likely`.
@@ -133,7 +136,8 @@ impl Engine {
 
     /// The parsed form of `pieces`, which a run of `file` gave.
     pub(super) fn skeleton(&self, file: usize, pieces: &mut Vec<Piece>) -> Result<Arc<Skeleton>, Stop> {
-        // A run that gives only a value has no piece that tells its file from another's.
+        // The pieces are the cache's key. A run that prints only a value has no piece that names its file,
+        // so one is added.
         pieces.push(Piece { file: file as u32, start: 0, length: 0 });
         let slot = rayon::current_thread_index().unwrap_or(0) % self.caches.len();
         let mut cache = self.caches[slot].lock().unwrap_or_else(PoisonError::into_inner);
@@ -148,10 +152,6 @@ impl Engine {
         cache.skeletons.insert(pieces.as_slice().into(), parsed.clone());
         Ok(parsed)
     }
-}
-
-fn position(file: &TemplateFile, error: &Error) -> Origin {
-    file.at(offset_of(file, error))
 }
 
 pub(super) fn offset_of(file: &TemplateFile, error: &Error) -> usize {

@@ -6,7 +6,7 @@ use minijinja::Value;
 use minijinja::value::{Object, ObjectRepr, ValueKind};
 use smol_str::{SmolStr, SmolStrBuilder};
 
-use super::everything::{self, Suspect};
+use super::empty_selectors::{self, Suspect};
 use super::skeleton::{HoleSite, ListPart, MapPart, Part, Skeleton, Span};
 use super::stop::{Stop, UNSET_HINT};
 use super::trail::{Trail, TrailStep};
@@ -85,6 +85,13 @@ impl<'a> Filler<'a> {
         limits::RUN_WEIGHT - self.budget
     }
 
+    /// Takes `weight` from what the run may still place.
+    #[inline(always)]
+    fn spend(&mut self, weight: usize, origin: Origin) -> Result<(), Diagnostic> {
+        self.budget = self.budget.checked_sub(weight).ok_or_else(|| value::too_large().at(origin))?;
+        Ok(())
+    }
+
     /// The draft's documents, less those that came out empty.
     pub fn documents(&mut self, draft: &Draft) -> Result<Vec<Node>, Stop> {
         let mut documents = Vec::with_capacity(1);
@@ -131,7 +138,7 @@ impl<'a> Filler<'a> {
             }
             ValueKind::Plain if value::is_dropped(value) => Ok(Filled::Dropped),
             ValueKind::Plain if let Some(draft) = value.downcast_object_ref::<Draft>() => {
-                self.budget = self.budget.checked_sub(1024).ok_or_else(|| value::too_large().at(site.origin))?;
+                self.spend(1024, site.origin)?;
                 self.part(
                     draft,
                     draft.skeleton.documents.first().unwrap_or(&Part::Nothing),
@@ -145,7 +152,7 @@ impl<'a> Filler<'a> {
             {
                 let mut items = Vec::new();
                 for item in values {
-                    self.budget = self.budget.checked_sub(32).ok_or_else(|| value::too_large().at(site.origin))?;
+                    self.spend(32, site.origin)?;
                     if let Filled::Node(node) = self.value(&item, site, &trail.then(TrailStep::Item(items.len())))? {
                         items.push(node);
                     }
@@ -167,8 +174,7 @@ impl<'a> Filler<'a> {
                     let Some(piece) = value::scalar_text(value) else { return Err(not_text(value, site).into()) };
                     length += piece.len();
                     value::within_string_limit(length).map_err(|error| error.at(site.origin))?;
-                    self.budget =
-                        self.budget.checked_sub(piece.len()).ok_or_else(|| value::too_large().at(site.origin))?;
+                    self.spend(piece.len(), site.origin)?;
                     text.push_str(&piece);
                 }
             }
@@ -199,35 +205,44 @@ impl<'a> Filler<'a> {
             let key = self.text(draft, spans)?;
             self.entry(draft, map, &key, *origin, part, trail)?;
         }
-        let own = &mut self.entries[start..];
         if !map.computed.is_empty() {
-            own.sort_by(|a, b| a.key.cmp(&b.key));
-            if let Some([first, again]) = own.array_windows().find(|[a, b]| a.key == b.key) {
-                return Err(Diagnostic::error(format!("the key {} comes out twice", quote(&again.key)))
-                    .at(again.origin)
-                    .labelled(first.origin, "and here")
-                    .into());
-            }
+            sort_distinct(&mut self.entries[start..])?;
         }
         let own = self.entries.drain(start..);
         let entries = if spread.is_empty() { Map::from_sorted(own) } else { spread.into_iter().chain(own).collect() };
         let mut node = Node::new(node::Value::Map(entries), map.origin);
-        for suspect in self.suspects[earlier_suspects..].iter_mut().filter(|suspect| suspect.holder.is_null()) {
-            // With nothing left of its map, there is no telling where it would have gone.
-            if node.is_empty() {
-                return Err(suspect.error().into());
-            }
-            suspect.holder = node.clone();
+        if self.suspects.len() > earlier_suspects {
+            self.note_holder(earlier_suspects, &node)?;
         }
+        if !map.overlays.is_empty() {
+            node = self.overlaid(node, draft, map, trail)?;
+        }
+        Ok(if node.is_empty() && !map.flow { Filled::Emptied } else { Filled::Node(node) })
+    }
 
+    /// Tells the suspects from the number `first` on, which have no map yet, that they are in `holder`.
+    #[cold]
+    fn note_holder(&mut self, first: usize, holder: &Node) -> Result<(), Diagnostic> {
+        for suspect in self.suspects[first..].iter_mut().filter(|suspect| suspect.holder.is_null()) {
+            // An empty map could not be recognised in the manifest later, so it is refused now.
+            if holder.is_empty() {
+                return Err(suspect.error());
+            }
+            suspect.holder = holder.clone();
+        }
+        Ok(())
+    }
+
+    /// `node` with each `$overlay` of `map` merged over it.
+    fn overlaid(&mut self, mut node: Node, draft: &Draft, map: &MapPart, trail: &Trail) -> Result<Node, Stop> {
+        self.met_untyped_overlay |= trail.kind().is_none();
         for (origin, part) in &map.overlays {
-            self.met_untyped_overlay |= trail.kind().is_none();
             for overlay in self.maps(draft, part, *origin, trail, "$overlay")? {
                 let (ty, path) = trail.type_and_path(self.host);
                 node = merge(&node, &overlay, ty.as_deref(), path, &mut self.faults);
             }
         }
-        Ok(if node.is_empty() && !map.flow { Filled::Emptied } else { Filled::Node(node) })
+        Ok(node)
     }
 
     /// The `apiVersion` and `kind` of a map that is a whole object.
@@ -263,9 +278,8 @@ impl<'a> Filler<'a> {
         trail: &Trail,
     ) -> Result<(), Stop> {
         let filled = self.part(draft, part, &trail.then(TrailStep::Key(key)))?;
-        if !matches!(&filled, Filled::Node(node) if !everything::may_be_suspect(node))
-            && everything::is_suspect(key, part, &filled, map, trail.kind())
-        {
+        let is_harmless = matches!(&filled, Filled::Node(node) if !empty_selectors::may_be_suspect(node));
+        if !is_harmless && empty_selectors::is_suspect(key, part, &filled, map, trail.kind()) {
             self.suspect(key, origin, &filled, trail)?;
         }
         if let Filled::Node(node) = filled {
@@ -281,7 +295,9 @@ impl<'a> Filler<'a> {
         let suspect = Suspect { key: key.clone(), origin, value, holder: Node::default() };
         match trail.kind() {
             None => self.suspects.push(suspect),
-            Some(kind) if everything::is_meant(key, trail.type_and_path(self.host).0.as_deref(), kind) => {
+            Some(kind)
+                if empty_selectors::selects_everything(key, trail.type_and_path(self.host).0.as_deref(), kind) =>
+            {
                 return Err(suspect.error().into());
             }
             Some(_) => {}
@@ -320,6 +336,13 @@ impl<'a> Filler<'a> {
             None => Ok(maps),
         }
     }
+}
+
+fn sort_distinct(entries: &mut [Entry]) -> Result<(), Diagnostic> {
+    entries.sort_by(|a, b| a.key.cmp(&b.key));
+    let Some([first, again]) = entries.array_windows().find(|[a, b]| a.key == b.key) else { return Ok(()) };
+    let error = Diagnostic::error(format!("the key {} comes out twice", quote(&again.key)));
+    Err(error.at(again.origin).labelled(first.origin, "and here"))
 }
 
 fn not_text(value: &Value, site: &HoleSite) -> Diagnostic {

@@ -38,7 +38,10 @@ impl Object for Bound {
         let text = text_argument(first, "the first argument")?;
         match self.function {
             Function::Fragment => self.fragment(state, &text, &kwargs),
-            Function::Wait => kwargs.assert_all_used().and(Err(Stop::wait(text).into())),
+            Function::Wait => {
+                kwargs.assert_all_used()?;
+                Err(Stop::wait(text).into())
+            }
             Function::Fail => Err(Stop::Fail(self.remark(Severity::Error, &text, &kwargs)?).into()),
             Function::Warn => {
                 let warning = self.remark(Severity::Warning, &text, &kwargs)?;
@@ -74,13 +77,14 @@ pub(super) fn text_argument(argument: &Value, name: impl std::fmt::Display) -> R
 }
 
 pub fn no_template(engine: &Engine, name: &str) -> Diagnostic {
-    let hint = suggest(name, engine.files.iter().map(|file| file.name.as_str()).filter(|name| !name.contains('#')));
-    Diagnostic::error(format!("the pack has no template {}", quote(name))).hint(hint.unwrap_or_else(|| {
-        match name.contains(':') {
-            true => "write `PACK:FILE` as one string, for a file of a pack that `uses` lists".to_owned(),
-            false => "the name is a path from the pack's folder".to_owned(),
-        }
-    }))
+    let files = engine.files.iter().filter(|file| file.is_whole_file());
+    let advice = if name.contains(':') {
+        "write `PACK:FILE` as one string, for a file of a pack that `uses` lists"
+    } else {
+        "the name is a path from the pack's folder"
+    };
+    let hint = suggest(name, files.map(|file| file.name.as_str())).unwrap_or_else(|| advice.to_owned());
+    Diagnostic::error(format!("the pack has no template {}", quote(name))).hint(hint)
 }
 
 impl Bound {
@@ -100,8 +104,10 @@ impl Bound {
 
     /// An error or a warning at the deepest part of `at` or `field` that the user wrote.
     fn remark(&self, severity: Severity, message: &str, kwargs: &Kwargs) -> Result<Diagnostic, Error> {
-        let (field, hint): (Option<String>, Option<String>) = (kwargs.get("field")?, kwargs.get("hint")?);
-        let at = kwargs.args().any(|key| key == "at").then(|| kwargs.get::<Value>("at")).transpose()?;
+        let field: Option<String> = kwargs.get("field")?;
+        let hint: Option<String> = kwargs.get("hint")?;
+        // An `at` whose value is unset still points at the field that is missing.
+        let at = if kwargs.args().any(|key| key == "at") { Some(kwargs.get::<Value>("at")?) } else { None };
         kwargs.assert_all_used()?;
         let mut remark = Diagnostic::new(severity, message).maybe_hint(hint);
         let written = &self.frame.scope.globals.written;

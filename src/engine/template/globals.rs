@@ -9,9 +9,9 @@ pub enum Meaning {
     /// The resource as it was written.
     Resource,
     Values,
-    /// A string.
+    /// The name of the resource's cluster.
     Cluster,
-    /// By name, the `labels` and `kubernetes` of each.
+    /// Each cluster's `labels` and `kubernetes`, by its name.
     Clusters,
     /// Set only under `each`.
     Item,

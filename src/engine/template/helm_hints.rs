@@ -55,7 +55,7 @@ const OPERANDS: [(&str, &str); 9] = [
 ];
 
 /// Mistakes that are not Helm's.
-const SLIPS: [(&str, &str); 6] = [
+const OTHER_MISTAKES: [(&str, &str); 6] = [
     (r"^\{%[-+]?\s*params\b", "write `{% do params(a, b=1) %}` as the fragment's first tag; `b` has a default"),
     (r"^\{%[-+]?\s*range\b", "write `{% for item in spec.items %}` … `{% endfor %}`"),
     (r"^\{%[-+]?\s*(else\s+if|elseif|elsif)\b", "write `{% elif … %}`"),
@@ -105,13 +105,9 @@ pub fn explain_error(file: &TemplateFile, error: &minijinja::Error) -> Diagnosti
 
 /// A better account of the tag at `offset` than `plain`.
 pub fn explain(file: &TemplateFile, offset: usize, plain: Diagnostic) -> Diagnostic {
-    let (text, helm) = (code(file), |at, advice| helm(file.at(at), advice));
-    let before = &text[..text.ceil_char_boundary(offset.saturating_add(1))];
-    let start = before.rfind("{{").max(before.rfind("{%")).unwrap_or(0);
-    let tag = text[start..].split_inclusive('\n').next().unwrap_or("");
-    let tag = &tag[..[tag.find("}}"), tag.find("%}")].into_iter().flatten().min().map_or(tag.len(), |end| end + 2)];
-    // What a string holds is no syntax.
-    let tag = &regex(r#""[^"]*"|'[^']*'"#).map_or(tag.into(), |strings| strings.replace_all(tag, "\"\""));
+    let helm = |at, advice| helm(file.at(at), advice);
+    let (start, tag) = tag_at(&code(file), offset);
+    let tag = tag.as_str();
 
     let action = ACTIONS.iter().find(|(pattern, _)| matches(&format!(r"^\{{\{{-?\s*{pattern}"), tag));
     let (named, generic) = OPERANDS.split_at(OPERANDS.len() - 1);
@@ -123,8 +119,20 @@ pub fn explain(file: &TemplateFile, offset: usize, plain: Diagnostic) -> Diagnos
     if let Some(piped) = regex(r#"\|\s*(\w+) +["\d]"#).ok().and_then(|regex| regex.captures(tag)) {
         return helm(start, instead_of(&piped[1]).unwrap_or("a filter's arguments go in parentheses: `| default(1)`"));
     }
-    let advice = SLIPS.iter().chain(generic).find(is_in_tag).map(|(_, advice)| (*advice).to_owned());
+    let advice = OTHER_MISTAKES.iter().chain(generic).find(is_in_tag).map(|(_, advice)| (*advice).to_owned());
     plain.at(file.at(offset)).maybe_hint(advice)
+}
+
+/// Where the tag around `offset` starts, and its first line. Its strings are emptied, since what they
+/// hold is not syntax.
+fn tag_at(text: &str, offset: usize) -> (usize, String) {
+    let before = &text[..text.ceil_char_boundary(offset.saturating_add(1))];
+    let start = before.rfind("{{").max(before.rfind("{%")).unwrap_or(0);
+    let line = text[start..].split_inclusive('\n').next().unwrap_or("");
+    let closing = [line.find("}}"), line.find("%}")].into_iter().flatten().min();
+    let tag = &line[..closing.map_or(line.len(), |at| at + 2)];
+    let emptied = regex(r#""[^"]*"|'[^']*'"#).map_or(tag.into(), |strings| strings.replace_all(tag, "\"\""));
+    (start, emptied.into_owned())
 }
 
 /// Helm's `{{ range .Values.x }}` is valid Jinja, which reads it as `range.Values.x`.

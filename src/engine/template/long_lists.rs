@@ -17,7 +17,7 @@ type Index = FxHashMap<SmolStr, Vec<usize>>;
 struct Known {
     /// Its weight, and a depth that it does not pass.
     weight: Option<(usize, usize)>,
-    /// By path. `None` after one search, which may be the only one.
+    /// By path. The first search leaves `None`: an index pays only if there is a second.
     indexes: FxHashMap<SmolStr, Option<Arc<Index>>>,
 }
 
@@ -32,6 +32,7 @@ fn with_known<T>(list: &Node, work: impl FnOnce(&mut Known) -> Option<T>) -> Opt
         return None;
     }
     let (mut lists, address) = (LISTS.lock().unwrap_or_else(PoisonError::into_inner), items.as_ptr().addr());
+    // Before the table grows, it forgets the lists that have been freed.
     if lists.len() == lists.capacity() && !lists.contains_key(&address) {
         lists.retain(|_, (list, _)| list.strong_count() > 0);
         let alive = lists.len();
@@ -43,7 +44,10 @@ fn with_known<T>(list: &Node, work: impl FnOnce(&mut Known) -> Option<T>) -> Opt
 /// As [`Node::weight`].
 pub fn weigh(node: &Node, budget: &mut usize, depth: usize) -> bool {
     let before = *budget;
-    if let Some((weight, _)) = with_known(node, |known| known.weight).filter(|it| it.0 <= before && it.1 <= depth) {
+    if let Some((weight, known_depth)) = with_known(node, |known| known.weight)
+        && weight <= before
+        && known_depth <= depth
+    {
         *budget -= weight;
         return true;
     }

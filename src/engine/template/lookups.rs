@@ -32,7 +32,9 @@ fn lookup(scope: &Scope, method: &str, args: &[Value]) -> Result<Lookup, Error> 
     let mut query = Query { api_version, kind, namespace: text("namespace")?, name, ..Query::default() };
     match scope.host.is_namespaced(&query.api_version, &query.kind) {
         Some(false) => query.namespace = None,
-        _ if query.name.is_some() => _ = query.namespace.get_or_insert_with(|| scope.globals.namespace.clone()),
+        _ if query.name.is_some() && query.namespace.is_none() => {
+            query.namespace = Some(scope.globals.namespace.clone())
+        }
         _ => {}
     }
     if query.name.is_none() {
@@ -52,13 +54,12 @@ fn pairs(map: &Value, name: &str) -> Result<Vec<(SmolStr, SmolStr)>, Error> {
     if map.kind() != ValueKind::Map {
         return Err(refuse(format!("`{name}` must be a map, and is {}", value::describe(map))));
     }
-    let pair = |key: Value| {
-        Ok((
-            text_argument(&key, "a key")?,
-            text_argument(&map.get_item(&key)?, format_args!("the value of `{key}` in `{name}`"))?,
-        ))
-    };
-    let mut pairs = map.try_iter()?.map(pair).collect::<Result<Vec<_>, Error>>()?;
+    let mut pairs = Vec::new();
+    for key in map.try_iter()? {
+        let key_text = text_argument(&key, "a key")?;
+        let value = text_argument(&map.get_item(&key)?, format_args!("the value of `{key}` in `{name}`"))?;
+        pairs.push((key_text, value));
+    }
     pairs.sort();
     Ok(pairs)
 }

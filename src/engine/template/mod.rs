@@ -6,8 +6,8 @@
 
 mod compile;
 mod edits;
+mod empty_selectors;
 mod engine;
-mod everything;
 mod fill;
 pub mod filters;
 mod functions;

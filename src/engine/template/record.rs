@@ -39,7 +39,8 @@ pub struct Recording {
     pub pieces: Vec<Piece>,
     pub holes: Vec<Value>,
     reached_writer: bool,
-    /// A field that must not be read was read. minijinja raises that in most places, but swallows it in `in` and in filters.
+    /// Set when the template reads a field that it must not. minijinja raises that error in most places,
+    /// but swallows it in `in` and in filters, so it is noted here too.
     stop: Option<Box<Stop>>,
 }
 
@@ -109,7 +110,7 @@ impl io::Write for Writer<'_> {
     }
 
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        // Parsed, a byte of skeleton can weigh several.
+        // A byte of the skeleton takes several bytes of memory once it is parsed.
         self.budget = self.budget.checked_sub(4 * bytes.len() + 64).ok_or(io::ErrorKind::FileTooLarge)?;
         CURRENT.with_borrow_mut(|recording| {
             if bytes.is_empty() {

@@ -7,7 +7,7 @@ use minijinja::value::{Object, ValueKind};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::everything::{self, Suspect};
+use super::empty_selectors::{self, Suspect};
 use super::fill::{Draft, Filler};
 use super::functions::Bound;
 use super::globals::{self, Meaning};
@@ -70,10 +70,11 @@ pub(super) struct Shared {
     pub provenance: Provenance,
     /// The results of fragments without arguments, and whether each depends on `item`.
     memo: FxHashMap<usize, (Value, bool)>,
+    /// How often `item` was read. A fragment during which it rises depends on `item`.
     item_reads: usize,
     /// What came out empty in fragments.
     suspects: Vec<Suspect>,
-    /// Of the runs that have ended.
+    /// The steps of the runs that have ended.
     steps: u64,
 }
 
@@ -118,24 +119,19 @@ impl Scope {
             record::record(&self.engine, file, Value::from_object(self.frame(Some(Value::UNDEFINED))))?;
         let list = recording.holes.into_iter().next().unwrap_or_default();
         let refuse = |message: String| Diagnostic::error(message).at(self.engine.files[file].origin);
-        match list.try_iter() {
-            _ if value::is_unset(&list) || list.is_none() => Ok(Vec::new()),
-            Ok(items) if matches!(list.kind(), ValueKind::Seq | ValueKind::Iterable) => {
-                let runs: Vec<Run> = items
-                    .take(limits::RUNS + 1)
-                    .enumerate()
-                    .map(|(index, item)| Run(item, ItemNumber { each: file, index }))
-                    .collect();
-                if runs.len() > limits::RUNS {
-                    Err(refuse(format!("`each` gives more than {} items", limits::RUNS)).into())
-                } else {
-                    Ok(runs)
-                }
-            }
-            _ => Err(refuse(format!("`each` must give a list, and this is {}", value::describe(&list)))
-                .hint("for a map, write `spec.map | items`")
-                .into()),
+        if value::is_unset(&list) || list.is_none() {
+            return Ok(Vec::new());
         }
+        let (ValueKind::Seq | ValueKind::Iterable, Ok(items)) = (list.kind(), list.try_iter()) else {
+            let error = refuse(format!("`each` must give a list, and this is {}", value::describe(&list)));
+            return Err(error.hint("for a map, write `spec.map | items`").into());
+        };
+        let run = |(index, item)| Run(item, ItemNumber { each: file, index });
+        let runs: Vec<Run> = items.take(limits::RUNS + 1).enumerate().map(run).collect();
+        if runs.len() > limits::RUNS {
+            return Err(refuse(format!("`each` gives more than {} items", limits::RUNS)).into());
+        }
+        Ok(runs)
     }
 
     /// The documents of one run of the template numbered `file`.
@@ -154,7 +150,7 @@ impl Scope {
         let mut shared = self.shared();
         shared.traces.faults.append(&mut filler.faults);
         shared.suspects.append(&mut filler.suspects);
-        everything::check(&documents, &shared.suspects, &*self.host)?;
+        empty_selectors::check(&documents, &shared.suspects, &*self.host)?;
         Ok(documents)
     }
 
@@ -185,7 +181,8 @@ pub(super) struct Frame {
     item: Option<Value>,
     arguments: Vec<(SmolStr, Value)>,
     depth: usize,
-    /// What its callers have taken. They still hold all that they built with it.
+    /// The steps that its callers have taken. They count against it, since what the callers built is
+    /// still in memory.
     steps_above: u64,
     /// Where the stack stood when the run began.
     stack: usize,
@@ -209,48 +206,69 @@ impl Frame {
 
     /// The result of the template numbered `file`, and the steps that it took. This frame has `taken` some already.
     pub fn fragment(&self, file: usize, arguments: Vec<(SmolStr, Value)>, taken: u64) -> Result<(Value, u64), Stop> {
-        let (scope, is_memoised) = (&self.scope, arguments.is_empty());
-        let item_reads = {
-            let mut shared = scope.shared();
-            if let Some((value, reads_item)) = shared.memo.get(&file).filter(|_| is_memoised).cloned() {
-                shared.item_reads += usize::from(reads_item);
-                return Ok((value, 0));
-            }
-            shared.item_reads
-        };
-        if self.depth == limits::FRAGMENT_DEPTH {
-            let error = Diagnostic::error(format!("fragments are nested more than {} deep", limits::FRAGMENT_DEPTH));
-            return Err(error.hint(format!("does `{}` call itself without end?", scope.engine.name(file))).into());
+        let is_memoised = arguments.is_empty();
+        let mut shared = self.scope.shared();
+        if is_memoised && let Some((value, reads_item)) = shared.memo.get(&file).cloned() {
+            shared.item_reads += usize::from(reads_item);
+            return Ok((value, 0));
         }
-        let (depth, steps_above) = (self.depth + 1, self.steps_above + taken);
-        let allowance = limits::TEMPLATE_STEPS * if scope.engine.is_traced { provenance::SLOWDOWN } else { 1 };
-        if steps_above > allowance {
-            return Err(super::stop::too_many_steps().into());
-        } else if self.stack.abs_diff(stack_position()) > limits::TEMPLATE_STACK {
-            return Err(Diagnostic::runaway("fragments and macros are nested too deeply".to_owned()).into());
-        }
-        let (draft, steps) =
-            Frame { scope: scope.clone(), item: self.item.clone(), arguments, depth, steps_above, stack: self.stack }
-                .draft(file)?;
-        let mut filler = Filler::new(&*scope.host);
-        let documents = filler.documents(&draft)?;
-        let (steps, mut shared) = (steps + filler.spent() as u64 / 32, scope.shared());
-        let TemplateFile { signature, origin, .. } = &scope.engine.files[file];
-        let value = if filler.met_untyped_overlay && documents.len() <= 1 {
-            let (is_listed, draft) = (signature.gives == Gives::Documents, Value::from_object(draft));
-            if is_listed { Value::from(vec![draft]) } else { draft }
-        } else {
-            shared.traces.faults.append(&mut filler.faults);
-            shared.suspects.append(&mut filler.suspects);
-            signature.gives.result(documents, *origin).map_or(Value::UNDEFINED, |result| {
-                shared.provenance.placed.with_history(&result, value::wrap(&result, Guard::Free))
-            })
-        };
+        let earlier_item_reads = shared.item_reads;
+        drop(shared);
+
+        let (draft, steps) = self.inner(file, arguments, taken)?.draft(file)?;
+        let (value, weight) = self.result(file, draft)?;
         if is_memoised {
-            let reads_item = shared.item_reads != item_reads;
+            let mut shared = self.scope.shared();
+            let reads_item = shared.item_reads != earlier_item_reads;
             shared.memo.insert(file, (value.clone(), reads_item));
         }
-        Ok((value, steps))
+        Ok((value, steps + weight as u64 / 32))
+    }
+
+    /// The frame of a fragment that this one calls, unless that would pass a limit.
+    fn inner(&self, file: usize, arguments: Vec<(SmolStr, Value)>, taken: u64) -> Result<Frame, Diagnostic> {
+        let engine = &self.scope.engine;
+        if self.depth == limits::FRAGMENT_DEPTH {
+            let error = Diagnostic::error(format!("fragments are nested more than {} deep", limits::FRAGMENT_DEPTH));
+            return Err(error.hint(format!("does `{}` call itself without end?", engine.name(file))));
+        }
+        let steps_above = self.steps_above + taken;
+        let slowdown = if engine.is_traced { provenance::SLOWDOWN } else { 1 };
+        if steps_above > limits::TEMPLATE_STEPS * slowdown {
+            return Err(super::stop::too_many_steps());
+        }
+        if self.stack.abs_diff(stack_position()) > limits::TEMPLATE_STACK {
+            return Err(Diagnostic::runaway("fragments and macros are nested too deeply".to_owned()));
+        }
+        Ok(Frame {
+            scope: self.scope.clone(),
+            item: self.item.clone(),
+            arguments,
+            depth: self.depth + 1,
+            steps_above,
+            stack: self.stack,
+        })
+    }
+
+    /// What the caller of the fragment numbered `file` gets, and the weight of that.
+    fn result(&self, file: usize, draft: Draft) -> Result<(Value, usize), Stop> {
+        let TemplateFile { signature, origin, .. } = &self.scope.engine.files[file];
+        let mut filler = Filler::new(&*self.scope.host);
+        let documents = filler.documents(&draft)?;
+        // An overlay merges by type, so the draft is filled again where the caller places it.
+        if filler.met_untyped_overlay && documents.len() <= 1 {
+            let draft = Value::from_object(draft);
+            let value = if signature.gives == Gives::Documents { Value::from(vec![draft]) } else { draft };
+            return Ok((value, filler.spent()));
+        }
+        let mut shared = self.scope.shared();
+        shared.traces.faults.append(&mut filler.faults);
+        shared.suspects.append(&mut filler.suspects);
+        let value = match signature.gives.result(documents, *origin) {
+            Some(node) => shared.provenance.placed.with_history(&node, value::wrap(&node, Guard::Free)),
+            None => Value::UNDEFINED,
+        };
+        Ok((value, filler.spent()))
     }
 }
 

@@ -112,9 +112,14 @@ fn lone_hole_beside(text: &str, offset: usize) -> Option<usize> {
         number.is_some_and(|number| number.parse::<usize>().is_ok())
     };
     let is_key = |line: &str| line.contains(": ") || line.trim_end().ends_with(':');
-    let starts =
-        text.split_inclusive('\n').scan(0, |next, line| Some((std::mem::replace(next, *next + line.len()), line)));
-    let lines: Vec<(usize, &str)> = starts.filter(|(_, line)| !line.trim().is_empty()).collect();
+    let mut lines = Vec::new();
+    let mut start = 0;
+    for line in text.split_inclusive('\n') {
+        if !line.trim().is_empty() {
+            lines.push((start, line));
+        }
+        start += line.len();
+    }
     let here = lines.partition_point(|(start, _)| *start <= offset).checked_sub(1)?;
     (here.saturating_sub(1)..=here).find_map(|index| {
         let (start, line) = lines[index];
@@ -205,14 +210,16 @@ impl<'a> Parser<'a> {
             });
         }
         let mut spans = Vec::new();
+        // Text and the numbers of holes alternate.
         for (index, span) in text.split(MARKS).enumerate() {
-            // An escape can spell a mark too.
-            match (index % 2, span.parse().ok().filter(|hole| *hole < self.holes)) {
-                (0, _) => spans.extend((!span.is_empty()).then(|| Span::Literal(span.into()))),
-                (_, Some(hole)) => spans.push(Span::Hole(hole)),
-                (_, None) => {
-                    return Err(SyntaxError::new(offset, "the characters U+FDD0 and U+FDD1 are reserved in templates"));
-                }
+            if index % 2 == 1 {
+                // A YAML escape in the template can spell a mark too, so the number may be anything.
+                let hole = span.parse().ok().filter(|hole| *hole < self.holes);
+                let reserved =
+                    || SyntaxError::new(offset, "the characters U+FDD0 and U+FDD1 are reserved in templates");
+                spans.push(Span::Hole(hole.ok_or_else(reserved)?));
+            } else if !span.is_empty() {
+                spans.push(Span::Literal(span.into()));
             }
         }
         Ok(match spans.as_slice() {
@@ -257,16 +264,20 @@ impl<'a> Parser<'a> {
         }
         map.entries.sort_by(|a, b| a.0.cmp(&b.0));
         map.has_kind = keys.contains("kind");
-        let is_simple = map.computed.is_empty() && map.spreads.is_empty() && map.overlays.is_empty();
-        let entries = map
-            .entries
-            .iter()
-            .map(|(key, origin, part)| Some(Entry { key: key.clone(), origin: *origin, node: fixed(part)? }));
-        Ok(match entries.collect::<Option<Vec<_>>>().filter(|_| is_simple) {
-            Some(entries) => Part::Fixed(Node::new(Value::Map(entries.into_iter().collect()), origin)),
-            None => Part::Map(Arc::new(map)),
-        })
+        Ok(fixed_map(&map).map_or_else(|| Part::Map(Arc::new(map)), Part::Fixed))
     }
+}
+
+/// The map as a node, if it is the same in every run.
+fn fixed_map(map: &MapPart) -> Option<Node> {
+    if !map.computed.is_empty() || !map.spreads.is_empty() || !map.overlays.is_empty() {
+        return None;
+    }
+    let mut entries = Vec::new();
+    for (key, origin, part) in &map.entries {
+        entries.push(Entry { key: key.clone(), origin: *origin, node: fixed(part)? });
+    }
+    Some(Node::new(Value::Map(entries.into_iter().collect()), map.origin))
 }
 
 fn fixed(part: &Part) -> Option<Node> {

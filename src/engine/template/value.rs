@@ -62,7 +62,7 @@ pub fn wrap(node: &Node, guard: Guard) -> Value {
         node::Value::Bool(value) => Value::from(*value),
         node::Value::Int(value) => Value::from(*value),
         node::Value::Float(value) => Value::from(*value),
-        // Shared, since a copy would cost no step.
+        // Shared and not copied: reading a field is one step, so copies could use memory without limit.
         node::Value::String(text) if text.is_heap_allocated() => Value::from(Arc::<str>::from(text.clone())),
         node::Value::String(text) => Value::from(text.as_str()),
         node::Value::List(_) | node::Value::Map(_) => Value::from_object(Tree { node: node.clone(), guard }),
@@ -113,7 +113,7 @@ impl Tree {
         let guard = self.guard_of(key)?;
         match (found, &guard) {
             (Some(node), _) => Ok(Some(wrap(node, guard))),
-            // What follows an unset field cannot be checked, and it may be a part that the snapshot did not keep.
+            // The field may be unset only because the snapshot did not keep the part that the template goes on to read.
             (None, Guard::Observed(readable, Some(kept))) if !kept.includes(readable) => Err(not_kept()),
             (None, _) => Ok(None),
         }
@@ -260,10 +260,11 @@ pub fn convert(value: &Value, origin: Origin, budget: &mut usize, depth: usize) 
         ValueKind::None => Node::new(node::Value::Null, origin),
         ValueKind::Bool => Node::new(node::Value::Bool(value.is_true()), origin),
         ValueKind::Number => {
-            let whole = value.as_i64().filter(|_| value.is_integer()).map(node::Value::Int);
-            let number = whole.or_else(|| {
-                f64::try_from(value.clone()).ok().filter(|_| !value.is_integer()).and_then(node::Value::number)
-            });
+            let number = if value.is_integer() {
+                value.as_i64().map(node::Value::Int)
+            } else {
+                f64::try_from(value.clone()).ok().and_then(node::Value::number)
+            };
             Node::new(number.ok_or_else(|| broken("this number is too large, or not a number"))?, origin)
         }
         ValueKind::Undefined => {
@@ -273,26 +274,33 @@ pub fn convert(value: &Value, origin: Origin, budget: &mut usize, depth: usize) 
             true => return Err(not_kept().passing(origin)),
             false => tree.node.clone(),
         },
-        kind @ (ValueKind::Map | ValueKind::Seq | ValueKind::Iterable) => {
-            let depth = depth.checked_sub(1).filter(|_| *budget >= 32).ok_or_else(|| too_large().at(origin))?;
-            *budget -= 32;
-            let parts = value.try_iter().map_err(|_| broken("this value is not data"))?;
-            if kind != ValueKind::Map {
-                let items = parts.filter(|item| !is_dropped(item)).map(|item| convert(&item, origin, budget, depth));
-                return Ok(Node::list(items.collect::<Result<Vec<_>, _>>()?, origin));
-            }
-            let mut entries = Vec::new();
-            for (key, item) in parts
-                .map(|key| (scalar_text(&key), value.get_item(&key).unwrap_or_default()))
-                .filter(|(_, item)| !is_dropped(item))
-            {
-                let key = key.ok_or_else(|| broken("a key of this map is not a string"))?;
-                *budget = budget.saturating_sub(key.len());
-                entries.push(Entry::new(key, convert(&item, origin, budget, depth)?));
-            }
-            return Ok(Node::map(entries, origin));
-        }
+        ValueKind::Map | ValueKind::Seq | ValueKind::Iterable => return convert_built(value, origin, budget, depth),
         _ => return Err(broken("this value is not data; a fragment with `$overlay` can only be inserted as it is")),
     };
     if super::long_lists::weigh(&node, budget, depth) { Ok(node) } else { Err(too_large().at(origin).into()) }
+}
+
+/// As [`convert`], for a map or a list that the template built. What `optional` dropped is left out.
+fn convert_built(value: &Value, origin: Origin, budget: &mut usize, depth: usize) -> Result<Node, Stop> {
+    let broken = |message: &str| Stop::from(Diagnostic::error(message).at(origin));
+    if depth == 0 || *budget < 32 {
+        return Err(too_large().at(origin).into());
+    }
+    *budget -= 32;
+    let parts = value.try_iter().map_err(|_| broken("this value is not data"))?;
+    if value.kind() != ValueKind::Map {
+        let items = parts.filter(|item| !is_dropped(item)).map(|item| convert(&item, origin, budget, depth - 1));
+        return Ok(Node::list(items.collect::<Result<Vec<_>, _>>()?, origin));
+    }
+    let mut entries = Vec::new();
+    for key in parts {
+        let item = value.get_item(&key).unwrap_or_default();
+        if is_dropped(&item) {
+            continue;
+        }
+        let key = scalar_text(&key).ok_or_else(|| broken("a key of this map is not a string"))?;
+        *budget = budget.saturating_sub(key.len());
+        entries.push(Entry::new(key, convert(&item, origin, budget, depth - 1)?));
+    }
+    Ok(Node::map(entries, origin))
 }

@@ -137,7 +137,7 @@ fn a_missing_argument_is_the_only_error() {
 }
 
 #[test]
-fn a_slip_in_params_or_data_says_what_to_write() {
+fn a_mistake_in_params_or_data_says_what_to_write() {
     for (template, hint) in [
         ("{% params a %}", "write `{% do params(a, b=1) %}`"),
         ("{% params(a) %}", "write `{% do params(a, b=1) %}`"),

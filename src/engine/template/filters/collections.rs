@@ -93,15 +93,17 @@ fn by_attribute(
     args: &[Value],
     wanted: bool,
 ) -> Result<Vec<Value>, Error> {
-    // Finding an entry by its id in a long list of facts is common, and needs no template value for the others.
+    // Finding an entry by its id in a long list of facts is common, so that case reads the nodes directly.
+    // A digit in the path may be the index of a list, which only the general case below follows.
     if let (Some(nodes), Some("eq" | "equalto" | "=="), [id]) = (value::unguarded_items(list), test, args)
-        && let Some(id) = id.as_str().filter(|_| !path.contains(|c: char| c.is_ascii_digit()))
+        && let Some(id) = id.as_str()
+        && !path.contains(|c: char| c.is_ascii_digit())
     {
         state.consume_fuel(nodes.len() as u64)?;
         let is_other = |node: &&Node| path.split('.').fold(*node, |node, key| &node[key]).as_str() != Some(id);
-        let chosen = match value::node_of(list).filter(|_| wanted) {
-            Some(list) => long_lists::select(list, path, id),
-            None => nodes.iter().filter(is_other).collect(),
+        let chosen = match value::node_of(list) {
+            Some(list) if wanted => long_lists::select(list, path, id),
+            _ => nodes.iter().filter(is_other).collect(),
         };
         return Ok(chosen.into_iter().map(|node| value::wrap(node, Guard::Free)).collect());
     }
@@ -115,7 +117,9 @@ fn by_attribute(
             Some(test) => state.perform_test(test, &[&[field], args].concat())?,
             None => field.is_true(),
         };
-        chosen.extend((passes == wanted).then_some(item));
+        if passes == wanted {
+            chosen.push(item);
+        }
     }
     Ok(chosen)
 }

@@ -49,14 +49,18 @@ pub fn cidr_host(text: &str, number: u64) -> Result<String, Error> {
 }
 
 pub fn cidr_subnet(text: &str, prefix: u8, index: u64) -> Result<String, Error> {
-    let whole = range(text)?;
-    let size = whole
-        .max_prefix_len()
-        .checked_sub(prefix)
-        .filter(|_| prefix >= whole.prefix_len())
-        .and_then(|bits| 1u128.checked_shl(bits.into()));
-    let subnet = size.and_then(|size| IpNet::new(nth(whole, size.checked_mul(index.into())?)?, prefix).ok());
-    Ok(subnet.ok_or_else(|| refuse(format!("{text} has no /{prefix} subnet number {index}")))?.to_string())
+    let missing = || refuse(format!("{text} has no /{prefix} subnet number {index}"));
+    Ok(nth_subnet(range(text)?, prefix, index).ok_or_else(missing)?.to_string())
+}
+
+fn nth_subnet(whole: IpNet, prefix: u8, index: u64) -> Option<IpNet> {
+    if prefix < whole.prefix_len() {
+        return None;
+    }
+    let host_bits = whole.max_prefix_len().checked_sub(prefix)?;
+    let size = 1u128.checked_shl(host_bits.into())?;
+    let start = nth(whole, size.checked_mul(index.into())?)?;
+    IpNet::new(start, prefix).ok()
 }
 
 pub fn cidr_prefix(text: &str) -> Result<u8, Error> {
@@ -77,11 +81,12 @@ pub fn host_port(host: &str, port: &Value) -> Result<String, Error> {
 /// `{host, port}`, without `port` if the text has none.
 pub fn split_host_port(text: &str) -> Result<Value, Error> {
     let unbracketed = |host: &str| Value::from(host.trim_start_matches('[').trim_end_matches(']'));
-    match text.rsplit_once(':').filter(|_| !text.ends_with(']') && text.parse::<Ipv6Addr>().is_err()) {
-        None => Ok(Value::from_pairs([("host", unbracketed(text))])),
-        Some((host, port)) => {
+    let is_bare_ipv6 = text.ends_with(']') || text.parse::<Ipv6Addr>().is_ok();
+    match text.rsplit_once(':') {
+        Some((host, port)) if !is_bare_ipv6 => {
             let port: u16 = port.parse().map_err(|_| refuse(format!("{} is not HOST:PORT", quote(text))))?;
             Ok(Value::from_pairs([("host", unbracketed(host)), ("port", Value::from(port))]))
         }
+        _ => Ok(Value::from_pairs([("host", unbracketed(text))])),
     }
 }

@@ -64,7 +64,7 @@ pub fn parse_yaml(state: &State, text: &str) -> Result<Value, Error> {
     let node = yaml::read_one(text, Origin::NONE)
         .map_err(|error| refuse(format!("`parse_yaml` cannot read its input: {}", error.message)))?;
     let parsed = value::wrap(&node, Guard::Free);
-    // Aliases can make it far heavier than its text.
+    // It is paid for by its weight too, since aliases can make it far larger than its text.
     value::to_paid_node(state, &parsed).map(|_| parsed)
 }
 
@@ -93,10 +93,14 @@ pub fn indent(text: &str, width: Option<usize>, first: Option<bool>, kwargs: Kwa
     kwargs.assert_all_used()?;
     within_string_limit(width.saturating_mul(text.lines().count().max(1)))?;
     let margin = " ".repeat(width);
-    let lines = text.split_inclusive('\n').enumerate();
-    Ok(lines
-        .flat_map(|(index, line)| [if (index > 0 || first) && line != "\n" { margin.as_str() } else { "" }, line])
-        .collect())
+    let mut indented = String::new();
+    for (index, line) in text.split_inclusive('\n').enumerate() {
+        if (index > 0 || first) && line != "\n" {
+            indented += &margin;
+        }
+        indented += line;
+    }
+    Ok(indented)
 }
 
 /// Jinja's `format`, with booleans spelt as in YAML, and lists, maps and huge widths refused.

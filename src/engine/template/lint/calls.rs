@@ -2,18 +2,37 @@
 
 use std::rc::Rc;
 
-use minijinja::machinery::ast::{Call, CallArg, Expr, Spanned};
+use minijinja::machinery::ast::{Call, Expr, Spanned};
 use smol_str::SmolStr;
 
-use super::Checker;
 use super::arguments::{Arguments, MayBeUnset};
 use super::statements::Frame;
 use super::types::{Input, Kind, Source, Type, id};
+use super::{Checker, Followed};
 use crate::data::diagnostic::{Diagnostic, quote, suggest};
 use crate::data::node::{FieldPath, Step};
 use crate::data::source::Origin;
 use crate::engine::template::syntax::{SITE, walk};
 use crate::engine::template::{functions, lookups};
+
+impl Frame {
+    /// Takes over from a fragment what it uses with no guard, and what is set once it has run.
+    fn inherit(&mut self, fragment: &Followed) {
+        if !self.state.is_dead {
+            for mut unguarded in fragment.unguarded.iter().cloned() {
+                unguarded.needs.retain(|id| !self.state.set.contains(id));
+                if !unguarded.needs.is_empty() && self.unguarded.iter().all(|known| known.origin != unguarded.origin) {
+                    self.unguarded.push(unguarded);
+                }
+            }
+        }
+        for id in &fragment.set {
+            if !self.state.set.contains(id) {
+                self.state.set.push(*id);
+            }
+        }
+    }
+}
 
 impl Checker<'_> {
     pub(super) fn call(&mut self, frame: &mut Frame, call: &Spanned<Call>) -> Type {
@@ -60,11 +79,15 @@ impl Checker<'_> {
     }
 
     fn fragment(&mut self, frame: &mut Frame, call: &Spanned<Call>) -> Type {
-        let is_block = matches!(&call.args[..], [CallArg::Pos(name), ..] if walk::constant(name).is_some_and(|it| it.contains('#')));
+        let file = call.args.first().and_then(|name| self.engine.number(walk::constant(walk::argument(name))?));
+        // A block's arguments are the variables around it, which it is given below.
+        let is_block = file.is_some_and(|file| self.engine.files[file].signature.is_block);
         let arguments =
             self.arguments(frame, if is_block { &call.args[..1] } else { &call.args }, MayBeUnset::Keywords);
-        let Some((names, at)) = arguments.positional.first().and_then(|(name, at)| Some((name.texts()?, *at))) else {
-            arguments.all().for_each(|argument| self.use_whole(argument));
+        let Some((names, at)) = arguments.at(0).and_then(|(name, at)| Some((name.texts()?, at))) else {
+            for argument in arguments.all() {
+                self.use_whole(argument);
+            }
             self.calls_any = true;
             return Type::any();
         };
@@ -75,26 +98,14 @@ impl Checker<'_> {
                 results.push(Type::any());
                 continue;
             };
-            let mut variables = match is_block {
-                true => frame.state.variables.clone(),
-                false => arguments.keywords.iter().map(|(key, value, _)| ((*key).into(), value.clone())).collect(),
+            let followed = if is_block {
+                self.template(file, frame.state.variables.clone(), frame.is_open)
+            } else {
+                let variables = self.checked_arguments(file, name, &arguments, at);
+                self.template(file, variables, arguments.is_open)
             };
-            if !is_block && !arguments.is_open {
-                self.check_call(file, name, &arguments, at);
-                // The call is at fault, and not each use of what it leaves out.
-                let parameters = &self.engine.files[file].signature.parameters;
-                let missing = parameters.iter().filter(|it| it.is_required && arguments.keyword(&it.name).is_none());
-                variables.extend(missing.map(|parameter| (parameter.name.clone(), Type::any())));
-            }
-            let outcome = self.template(file, variables, arguments.is_open || (is_block && frame.is_open));
-            for mut unguarded in outcome.unguarded.iter().filter(|_| !frame.state.is_dead).cloned() {
-                unguarded.needs.retain(|id| !frame.state.set.contains(id));
-                if !unguarded.needs.is_empty() && frame.unguarded.iter().all(|known| known.origin != unguarded.origin) {
-                    frame.unguarded.push(unguarded);
-                }
-            }
-            frame.state.set.extend(outcome.set.iter().filter(|id| !frame.state.set.contains(id)).collect::<Vec<_>>());
-            results.push(outcome.result.clone());
+            frame.inherit(&followed);
+            results.push(followed.result.clone());
         }
         let mut result = Type::union(results);
         if result.id == 0 {
@@ -106,10 +117,29 @@ impl Checker<'_> {
         result
     }
 
-    fn check_call(&mut self, file: usize, name: &str, arguments: &Arguments, at: Origin) {
+    /// The variables that a call gives the fragment numbered `file`, which it calls `name`.
+    fn checked_arguments(
+        &mut self,
+        file: usize,
+        name: &str,
+        arguments: &Arguments,
+        at: Origin,
+    ) -> Vec<(SmolStr, Type)> {
+        let mut variables: Vec<_> =
+            arguments.keywords.iter().map(|(key, value, _)| ((*key).into(), value.clone())).collect();
+        if arguments.is_open {
+            return variables;
+        }
         let signature = &self.engine.files[file].signature;
         let given: Vec<&str> = arguments.keywords.iter().map(|(key, ..)| *key).collect();
         self.judge(at, "()", signature.refuses(name, &given));
+        // A missing argument is one error at the call, and not one more at each use of it.
+        for parameter in &signature.parameters {
+            if parameter.is_required && !given.contains(&parameter.name.as_str()) {
+                variables.push((parameter.name.clone(), Type::any()));
+            }
+        }
+        variables
     }
 
     fn lookup(&mut self, owner: &str, method: &str, arguments: &Arguments, at: Origin) -> Type {
@@ -154,7 +184,7 @@ impl Checker<'_> {
             .map(|(version, _, readable)| {
                 // A pack's own schema says what users write, and the live object has more.
                 let is_own = self.pack.kinds.iter().any(|own| own.kind == *kind);
-                let ty = (self.is_thorough && !is_own).then(|| (self.pack.type_of)(version, kind)).flatten();
+                let ty = if self.is_thorough && !is_own { (self.pack.type_of)(version, kind) } else { None };
                 input(
                     ty,
                     Some(readable.clone()),

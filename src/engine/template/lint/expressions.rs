@@ -1,14 +1,12 @@
 //! The type of an expression, and what its being true or false says.
 
-use std::rc::Rc;
-
 use minijinja::machinery::ast::{BinOp, BinOpKind, Expr, GetItem, IfExpr, Test, UnaryOpKind};
 
-use super::Checker;
 use super::layout::joined;
 use super::lists::ListUse;
 use super::statements::Frame;
 use super::types::{Id, Kind, Record, Type, id};
+use super::{Checker, Reading};
 use crate::data::diagnostic::{Diagnostic, quote};
 use crate::data::source::Origin;
 use crate::engine::template::globals::{self, Meaning};
@@ -59,10 +57,9 @@ impl Checker<'_> {
             }
             Expr::GetItem(it) => self.subscript(frame, it, expression),
             Expr::Slice(it) => {
-                [&it.start, &it.stop, &it.step]
-                    .into_iter()
-                    .flatten()
-                    .for_each(|bound| _ = self.expression(frame, bound));
+                for bound in [&it.start, &it.stop, &it.step].into_iter().flatten() {
+                    self.expression(frame, bound);
+                }
                 let whole = self.expression(frame, &it.expr);
                 self.sequence(&whole)
             }
@@ -129,7 +126,7 @@ impl Checker<'_> {
         self.check_list_use(whole, ListUse::Field, at);
         let field = self.field(whole, key, Some(at));
         if self.is_missed(at, key) {
-            self.readings.insert(at, (frame.file, walk::start(expression), end));
+            self.readings.insert(at, Reading { file: frame.file, start: walk::start(expression), last_token: end });
         }
         field
     }
@@ -148,25 +145,27 @@ impl Checker<'_> {
         let values = self.values(&Type { kinds: maps, ..whole.clone() });
         let item = self.item(&Type { kinds: others, ..whole.clone() }, index);
         let mut part = if values.kinds.is_empty() { item } else { Type::union([values, item]) };
-        // Whether a list is long enough is not known. An index that is written out at least needs the list.
-        part.needs.extend(whole.needs.iter().filter(|_| index.is_some()));
+        // The list's length is not known. But with a literal index, the item is unset if the list is.
+        if index.is_some() {
+            part.needs.extend(&whole.needs);
+        }
         part.if_true.extend(implied(&whole));
         part
     }
 
     /// Some of the items of a list, or some of a string.
     pub(super) fn sequence(&mut self, whole: &Type) -> Type {
-        match whole.kinds.iter().all(|kind| matches!(kind.shape(), Shape::Array) || matches!(kind, Kind::Unset)) {
-            true => Type { if_true: implied(whole), ..Type::list(self.item(whole, None)) },
-            false if whole.kinds.iter().all(|kind| kind.shape() == Shape::String) => Type::text(),
-            false => {
-                self.use_whole(whole);
-                Type::any()
-            }
+        if whole.kinds.iter().all(|kind| kind.shape() == Shape::Array || matches!(kind, Kind::Unset)) {
+            return Type { if_true: implied(whole), ..Type::list(self.item(whole, None)) };
         }
+        if whole.kinds.iter().all(|kind| kind.shape() == Shape::String) {
+            return Type::text();
+        }
+        self.use_whole(whole);
+        Type::any()
     }
 
-    /// An expression that is reached only if `condition` is `truth`.
+    /// An expression that is reached only if `condition` is `truth`. Also whether no run gets past it.
     fn given(&mut self, frame: &mut Frame, condition: &Type, truth: bool, expression: &Expr) -> (Type, bool) {
         let (set, was_dead) = (frame.state.set.len(), frame.state.is_dead);
         frame.state.assume(condition, truth);
@@ -191,71 +190,88 @@ impl Checker<'_> {
     fn binary(&mut self, frame: &mut Frame, it: &BinOp) -> Type {
         use BinOpKind::*;
         match it.op {
-            ScAnd => {
-                let left = self.expression(frame, &it.left);
-                let (mut right, _) = self.given(frame, &left, true, &it.right);
-                (right.if_false, right.id) = (common(&left.if_false, &right.if_false), id((left.id, right.id)));
-                right.if_true.extend(implied(&left));
-                match left.truth() {
-                    Some(true) => right,
-                    Some(false) if right.kinds.iter().all(|kind| matches!(kind, Kind::Bool(_))) => left,
-                    // The left side shows only when it is false, and then it has no parts to speak of.
-                    _ => Type::union([right.clone(), Type { id: right.id, ..Kind::Bool(Some(false)).into() }]),
-                }
-            }
-            ScOr => {
-                let left = self.expression(frame, &it.left);
-                let (right, ends) = self.given(frame, &left, false, &it.right);
-                if ends && left.truth().is_none() {
-                    frame.state.assume(&left, true);
-                }
-                let (if_true, if_false) =
-                    (common(&implied(&left), &implied(&right)), [&left.if_false[..], &right.if_false].concat());
-                Type { if_true, if_false, ..Type::union([left.set(), right]) }
-            }
-            Eq | Ne | Lt | Lte | Gt | Gte | In => {
-                let (left, right) = (self.expression(frame, &it.left), self.expression(frame, &it.right));
-                let set = [&left.needs[..], &right.needs].concat();
-                let is_equal = left.constant().zip(right.constant()).map(|(left, right)| left == right);
-                if matches!(it.op, Eq | Ne) {
-                    [left, right].iter().for_each(|side| self.use_whole(side));
-                }
-                match it.op {
-                    Eq => boolean(is_equal, set, Vec::new()),
-                    Ne => boolean(is_equal.map(|is_equal| !is_equal), Vec::new(), set),
-                    _ => boolean(None, set, Vec::new()),
-                }
-            }
+            ScAnd => self.and(frame, it),
+            ScOr => self.or(frame, it),
+            Eq | Ne | Lt | Lte | Gt | Gte | In => self.comparison(frame, it),
             Concat => joined(&self.operand(frame, &it.left), &self.operand(frame, &it.right)),
-            Add | Sub | Mul | Div | FloorDiv | Rem | Pow => {
-                let sides = [self.operand(frame, &it.left), self.operand(frame, &it.right)];
-                let is = |side: &Type, shapes: &[Shape]| {
-                    !side.kinds.is_empty() && side.kinds.iter().all(|kind| shapes.contains(&kind.shape()))
-                };
-                let [texts, numbers, lists] = [&[Shape::String][..], &[Shape::Integer, Shape::Number], &[Shape::Array]]
-                    .map(|shapes| sides.iter().filter(|side| is(side, shapes)).count());
-                match it.op {
-                    Add if texts > 0 => {
-                        let error = Diagnostic::error("`+` cannot join a string and a number").hint("write `~`");
-                        self.judge(self.at(frame, &it.right), "+", (numbers > 0).then_some(error));
-                        joined(&sides[0], &sides[1])
-                    }
-                    Add if lists > 0 => {
-                        Kind::List(Rc::new(Type::union(sides.map(|side| self.item(&side, None))))).into()
-                    }
-                    Add | Mul if numbers < 2 => {
-                        sides.iter().for_each(|side| self.use_whole(side));
-                        Type::any()
-                    }
-                    _ => Kind::Number.into(),
-                }
+            Add | Sub | Mul | Div | FloorDiv | Rem | Pow => self.arithmetic(frame, it),
+        }
+    }
+
+    fn and(&mut self, frame: &mut Frame, it: &BinOp) -> Type {
+        let left = self.expression(frame, &it.left);
+        let (mut right, _) = self.given(frame, &left, true, &it.right);
+        right.id = id((left.id, right.id));
+        right.if_false = common(&left.if_false, &right.if_false);
+        right.if_true.extend(implied(&left));
+        match left.truth() {
+            Some(true) => right,
+            Some(false) if right.kinds.iter().all(|kind| matches!(kind, Kind::Bool(_))) => left,
+            // The result is the left side only when that is false or empty, so `false` can stand for it.
+            _ => Type::union([right.clone(), Type { id: right.id, ..Kind::Bool(Some(false)).into() }]),
+        }
+    }
+
+    fn or(&mut self, frame: &mut Frame, it: &BinOp) -> Type {
+        let left = self.expression(frame, &it.left);
+        let (right, ends_run) = self.given(frame, &left, false, &it.right);
+        // After `x or fail(…)`, `x` is true.
+        if ends_run && left.truth().is_none() {
+            frame.state.assume(&left, true);
+        }
+        let if_true = common(&implied(&left), &implied(&right));
+        let if_false = [&left.if_false[..], &right.if_false].concat();
+        Type { if_true, if_false, ..Type::union([left.set(), right]) }
+    }
+
+    fn comparison(&mut self, frame: &mut Frame, it: &BinOp) -> Type {
+        let left = self.expression(frame, &it.left);
+        let right = self.expression(frame, &it.right);
+        let set = [&left.needs[..], &right.needs].concat();
+        let is_equal = left.constant().zip(right.constant()).map(|(left, right)| left == right);
+        if matches!(it.op, BinOpKind::Eq | BinOpKind::Ne) {
+            self.use_whole(&left);
+            self.use_whole(&right);
+        }
+        match it.op {
+            BinOpKind::Eq => boolean(is_equal, set, Vec::new()),
+            BinOpKind::Ne => boolean(is_equal.map(|is_equal| !is_equal), Vec::new(), set),
+            _ => boolean(None, set, Vec::new()),
+        }
+    }
+
+    fn arithmetic(&mut self, frame: &mut Frame, it: &BinOp) -> Type {
+        let sides = [self.operand(frame, &it.left), self.operand(frame, &it.right)];
+        let count = |shapes: &[Shape]| {
+            let fits =
+                |side: &&Type| !side.kinds.is_empty() && side.kinds.iter().all(|kind| shapes.contains(&kind.shape()));
+            sides.iter().filter(fits).count()
+        };
+        let texts = count(&[Shape::String]);
+        let numbers = count(&[Shape::Integer, Shape::Number]);
+        let lists = count(&[Shape::Array]);
+        match it.op {
+            BinOpKind::Add if texts > 0 => {
+                let error = Diagnostic::error("`+` cannot join a string and a number").hint("write `~`");
+                self.judge(self.at(frame, &it.right), "+", (numbers > 0).then_some(error));
+                joined(&sides[0], &sides[1])
             }
+            BinOpKind::Add if lists > 0 => Type::list(Type::union(sides.map(|side| self.item(&side, None)))),
+            // These two also work on strings and lists.
+            BinOpKind::Add | BinOpKind::Mul if numbers < 2 => {
+                self.use_whole(&sides[0]);
+                self.use_whole(&sides[1]);
+                Type::any()
+            }
+            _ => Kind::Number.into(),
         }
     }
 
     fn test(&mut self, frame: &mut Frame, test: &Test) -> Type {
         let value = self.expression(frame, &test.expr);
-        test.args.iter().for_each(|argument| _ = self.expression(frame, walk::argument(argument)));
+        for argument in &test.args {
+            self.expression(frame, walk::argument(argument));
+        }
         if matches!(test.name, "defined" | "undefined") {
             self.check_list_use(&value, ListUse::AsksIfSet, self.at(frame, &test.expr));
         }

@@ -15,7 +15,7 @@ use crate::kubernetes::schema::Shape;
 #[derive(Default)]
 struct Search {
     found: Vec<Type>,
-    /// Whether an alternative has it whenever that is set itself, or cannot be said not to.
+    /// Whether some alternative always has the key, or is not known well enough to say.
     is_sure: bool,
     is_optional: bool,
     miss: Option<Miss>,
@@ -45,7 +45,9 @@ impl Checker<'_> {
         if field.id == 0 || whole.kinds.iter().any(|kind| !matches!(kind, Kind::Record(_))) {
             field.id = id((whole.id, key));
         }
-        field.needs.extend((search.is_optional && !search.is_sure).then_some(field.id));
+        if search.is_optional && !search.is_sure {
+            field.needs.push(field.id);
+        }
         field.needs.extend(&whole.needs);
         field.needs.retain(|id| !whole.selected.contains(id));
         field.if_true.extend(&whole.if_true);
@@ -74,7 +76,8 @@ impl Checker<'_> {
             }
             Kind::Input(input) => match self.input_field(input, key) {
                 Ok((field, is_optional)) => {
-                    *(if is_optional { &mut search.is_optional } else { &mut search.is_sure }) = true;
+                    search.is_optional |= is_optional;
+                    search.is_sure |= !is_optional;
                     search.found.push(Kind::Input(field).into());
                 }
                 Err(miss) => {
@@ -100,23 +103,12 @@ impl Checker<'_> {
             return Err(Miss { error: value::unknown_field(key), stops_run: !is_observed });
         }
         let (field, is_named) = (ty.and_then(|ty| ty.field(key)), ty.is_some_and(|ty| ty.property(key).is_some()));
-        let is_required = ty.is_some_and(|ty| ty.required.iter().any(|name| name == key));
-        let has_default = ty.is_some_and(|ty| ty.name.is_empty()) && field.is_some_and(|it| it.default.is_some());
-        let is_optional = match (input.path.split_once('.').map(|(_, below)| below), key, input.source) {
-            (None, "apiVersion" | "kind" | "metadata" | "spec", _) | (Some("metadata"), "name" | "namespace", _) => {
-                false
-            }
-            (.., Source::Values) => !is_named && ty.is_some_and(|ty| ty.shape == Shape::Object),
-            (.., Source::Defaulted) if is_named && has_default => false,
-            (.., Source::Overlay) => field.is_some(),
-            _ => field.is_some() && !is_required,
-        };
         let path = format_smolstr!("{}.{}", input.path, if is_named || is_observed { key } else { "*" });
         self.reads.parts.insert(path.clone());
         let source =
             if field.is_some_and(|field| field.partial) && !is_observed { Source::Overlay } else { input.source };
         let readable = readable.flatten().filter(|readable| !readable.is_whole());
-        Ok((Rc::new(Input { ty: field.cloned(), readable, source, path }), is_optional))
+        Ok((Rc::new(Input { ty: field.cloned(), readable, source, path }), input.may_lack(key)))
     }
 
     /// The value at a dotted path, as a filter such as `selectattr` reads it.
@@ -168,7 +160,10 @@ impl Checker<'_> {
                     self.keys.used.extend(record.fields.iter().map(|(key, ..)| key.clone()));
                     pending.extend(record.merged.iter().cloned());
                 }
-                Kind::Input(input) if let Some(ty) = input.ty.as_ref().filter(|_| input.readable.is_none()) => {
+                Kind::Input(input)
+                    if input.readable.is_none()
+                        && let Some(ty) = &input.ty =>
+                {
                     for key in ty.property_names().chain(["*"]) {
                         values.extend(self.input_field(input, key).ok().map(|(field, _)| Kind::Input(field).into()));
                     }
@@ -183,7 +178,9 @@ impl Checker<'_> {
     /// Notes that all of `value` is used, or that it goes where it cannot be followed.
     pub(super) fn use_whole(&mut self, value: &Type) {
         let mut pending: Vec<&Kind> = value.kinds.iter().collect();
-        while let Some(kind) = pending.pop().filter(|_| self.spend()) {
+        while let Some(kind) = pending.pop()
+            && self.spend()
+        {
             match kind {
                 Kind::Input(input) => _ = self.reads.wholes.insert(input.path.clone()),
                 Kind::List(item) => pending.extend(&item.kinds),
@@ -195,6 +192,31 @@ impl Checker<'_> {
                 }
                 _ => {}
             }
+        }
+    }
+}
+
+impl Input {
+    /// Whether a valid input can be without the field `key`.
+    fn may_lack(&self, key: &str) -> bool {
+        let parent = self.path.split_once('.').map(|(_, below)| below);
+        if let (None, "apiVersion" | "kind" | "metadata" | "spec") | (Some("metadata"), "name" | "namespace") =
+            (parent, key)
+        {
+            return false;
+        }
+        let Some(ty) = &self.ty else { return false };
+        let is_named = ty.property(key).is_some();
+        if self.source == Source::Values {
+            return !is_named && ty.shape == Shape::Object;
+        }
+        let Some(field) = ty.field(key) else { return false };
+        // opless fills in the defaults of a pack's schema, but not those of Kubernetes' named types.
+        let has_default = is_named && ty.name.is_empty() && field.default.is_some();
+        match self.source {
+            Source::Defaulted if has_default => false,
+            Source::Overlay => true,
+            _ => ty.required.iter().all(|name| name != key),
         }
     }
 }

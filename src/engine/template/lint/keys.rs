@@ -1,4 +1,5 @@
-//! A key that one branch of a fragment misspells. Its readers are right, since the other branches supply the name.
+//! Finds a key that only one branch of a fragment misspells. The check of fields cannot, since the other
+//! branches supply the name that callers read.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
@@ -20,22 +21,24 @@ pub struct Keys {
 
 impl Keys {
     /// The keys that nothing reads, and that are nearly a key that something does.
-    pub fn strays(&self) -> Diagnostics {
-        let sound: FxHashSet<&str> =
+    pub fn likely_typos(&self) -> Diagnostics {
+        let read: FxHashSet<&str> =
             self.written.values().filter(|key| self.read.contains(*key)).map(SmolStr::as_str).collect();
         let unread = self.written.iter().filter(|(_, key)| !self.read.contains(*key) && !self.used.contains(*key));
-        let stray = |(at, key): (&Origin, &SmolStr)| {
-            let hint = format!("did you mean `{}`?", nearest(key, sound.iter().copied())?);
+        let warning = |(at, key): (&Origin, &SmolStr)| {
+            let hint = format!("did you mean `{}`?", nearest(key, read.iter().copied())?);
             Some(Diagnostic::warning(format!("nothing reads {}", quote(key))).at(*at).hint(hint))
         };
-        unread.filter_map(stray).collect()
+        unread.filter_map(warning).collect()
     }
 }
 
 impl Checker<'_> {
     pub(super) fn note_keys(&mut self, document: &Type) {
         let mut pending: Vec<&Kind> = document.kinds.iter().collect();
-        while let Some(kind) = pending.pop().filter(|_| self.spend()) {
+        while let Some(kind) = pending.pop()
+            && self.spend()
+        {
             match kind {
                 Kind::List(item) => pending.extend(&item.kinds),
                 Kind::Record(record) => {

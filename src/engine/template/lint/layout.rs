@@ -41,19 +41,20 @@ pub fn hole_at(file: &TemplateFile, offset: u32) -> usize {
 impl Layout {
     pub fn new(files: &[TemplateFile], file: usize, body: &[Stmt]) -> Layout {
         let mut layout = Layout { is_exact: true, ..Layout::default() };
-        let (mut sound, mut broken) = (FxHashSet::default(), Vec::new());
+        let (mut valid, mut broken) = (FxHashSet::default(), Vec::new());
         for path in layout.paths(&files[file], file as u32, body) {
             match Skeleton::parse(&path, files, file) {
                 Ok(skeleton) => {
                     skeleton.documents.iter().for_each(|part| note_overlays(part, &skeleton, &mut layout.overlays));
                     layout.skeletons.push(skeleton);
-                    sound.extend(path);
+                    valid.extend(path);
                 }
                 Err(error) => broken.push((path, error)),
             }
         }
-        // Two conditions that are really one can give text that is not YAML, on a path that no run takes.
-        broken.retain(|(path, _)| path.iter().any(|piece| !sound.contains(piece)));
+        // Two conditions may always go the same way, so no run takes a path that mixes them. A path is
+        // therefore at fault only if it has a piece that is in no valid path.
+        broken.retain(|(path, _)| path.iter().any(|piece| !valid.contains(piece)));
         if layout.is_exact && !layout.is_open {
             layout.errors.extend(broken.iter().take(1).map(|(_, error)| error.clone()));
         }
@@ -65,7 +66,7 @@ impl Layout {
         let mut paths = vec![Vec::new()];
         for statement in body {
             let hole = |at| vec![vec![Piece { file: number, start: hole_at(file, at) as u32, length: 0 }, HOLE]];
-            let mut ways = match statement {
+            let ways = match statement {
                 Stmt::EmitRaw(text) if !text.raw.is_empty() => {
                     self.has_separator |= text.raw.contains("---");
                     let start = text.raw.as_ptr().addr().saturating_sub(file.text.as_ptr().addr()) as u32;
@@ -91,20 +92,26 @@ impl Layout {
                 }
                 _ => continue,
             };
-            let mut seen = FxHashSet::default();
-            ways.retain(|way| seen.insert(way.clone()));
-            let all = paths.len() * ways.len();
-            if let [only] = &ways[..] {
-                paths.iter_mut().for_each(|path| path.extend(only));
-            } else if all <= PATHS {
-                paths = paths.iter().flat_map(|path| ways.iter().map(move |way| [&path[..], way].concat())).collect();
-            } else {
-                self.is_exact = false;
-                let pair = |index: usize| [&paths[index % paths.len()][..], &ways[index % ways.len()]].concat();
-                paths = (0..paths.len().max(ways.len())).map(pair).collect();
-            }
+            self.extend_paths(&mut paths, ways);
         }
         paths
+    }
+
+    /// Continues `paths` with each of the `ways` that one statement can go.
+    fn extend_paths(&mut self, paths: &mut Vec<Vec<Piece>>, mut ways: Vec<Vec<Piece>>) {
+        let mut seen = FxHashSet::default();
+        ways.retain(|way| seen.insert(way.clone()));
+        if let [only] = &ways[..] {
+            for path in paths {
+                path.extend(only);
+            }
+        } else if paths.len() * ways.len() <= PATHS {
+            *paths = paths.iter().flat_map(|path| ways.iter().map(move |way| [&path[..], way].concat())).collect();
+        } else {
+            self.is_exact = false;
+            let pair = |index: usize| [&paths[index % paths.len()][..], &ways[index % ways.len()]].concat();
+            *paths = (0..paths.len().max(ways.len())).map(pair).collect();
+        }
     }
 
     /// The type of any one of its documents.
@@ -156,7 +163,9 @@ fn parts(part: &Part) -> Vec<&Part> {
 fn note_overlays(part: &Part, skeleton: &Skeleton, found: &mut FxHashSet<Origin>) {
     if let Part::Map(map) = part {
         for overlay in map.overlays.iter().flat_map(|(_, part)| [part].into_iter().chain(parts(part))) {
-            found.extend(if let Part::Hole(hole) = overlay { Some(skeleton.holes[*hole].origin) } else { None });
+            if let Part::Hole(hole) = overlay {
+                found.insert(skeleton.holes[*hole].origin);
+            }
         }
     }
     parts(part).into_iter().for_each(|part| note_overlays(part, skeleton, found));

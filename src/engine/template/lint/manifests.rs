@@ -1,4 +1,4 @@
-//! Holds what a template gives against the types of the kinds that its pack renders.
+//! Checks what a template gives against the types of the kinds that its pack renders.
 
 use super::Checker;
 use super::fields::name;
@@ -26,7 +26,9 @@ impl Checker<'_> {
         }
         self.use_whole(documents);
         let mut pending: Vec<&Kind> = documents.kinds.iter().collect();
-        while let Some(kind) = pending.pop().filter(|_| self.spend()) {
+        while let Some(kind) = pending.pop()
+            && self.spend()
+        {
             match kind {
                 Kind::List(item) => pending.extend(&item.kinds),
                 Kind::Tuple(items) => pending.extend(items.iter().flat_map(|item| &item.kinds)),
@@ -86,7 +88,10 @@ impl Checker<'_> {
     /// A value is wrong only if nothing that it may be fits.
     fn value(&mut self, value: &Type, ty: &Schema, what: &str, at: Origin, depth: usize) {
         let kinds: Vec<&Kind> = value.kinds.iter().filter(|kind| !matches!(kind, Kind::Unset | Kind::Null)).collect();
-        let Some(first) = kinds.first().filter(|_| depth < limits::NESTING && self.spend()) else { return };
+        let Some(first) = kinds.first() else { return };
+        if depth >= limits::NESTING || !self.spend() {
+            return;
+        }
         let choices = ty.constraints.as_ref().map_or(&[][..], |constraints| &constraints.choices);
         let is_choice =
             |text: &str| choices.is_empty() || text.is_empty() || choices.iter().any(|it| it.text() == text);

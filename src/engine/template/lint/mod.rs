@@ -72,6 +72,7 @@ pub struct Reads {
     pub wholes: FxHashSet<SmolStr>,
 }
 
+/// A name or a value that was wrong on one path. It is reported unless it is right on another.
 #[derive(Clone)]
 struct Miss {
     error: Diagnostic,
@@ -79,16 +80,25 @@ struct Miss {
     stops_run: bool,
 }
 
+/// A use of a value that may be unset.
 #[derive(Clone)]
 struct Unguarded {
+    /// The optional values that a guard would have to test.
     needs: Vec<Id>,
     origin: Origin,
     what: String,
 }
 
+/// An expression that reads a field, as offsets in the text of `file`.
+struct Reading {
+    file: usize,
+    start: usize,
+    last_token: Range<usize>,
+}
+
 /// What following a template gave.
 #[derive(Default)]
-struct Outcome {
+struct Followed {
     document: Type,
     result: Type,
     unguarded: Vec<Unguarded>,
@@ -99,7 +109,7 @@ struct Outcome {
 struct Checker<'a> {
     engine: &'a Engine,
     pack: &'a PackTypes<'a>,
-    /// If not, only misspelt fields are of interest, and a type is kept only if it is certain.
+    /// True for `opless lint`. When a pack only loads, a type is kept only if it is certain.
     is_thorough: bool,
     trees: FxHashMap<usize, (Rc<Stmt<'a>>, Rc<Layout>)>,
     /// The globals, for the template in hand.
@@ -107,16 +117,16 @@ struct Checker<'a> {
     written: Type,
     values: Type,
     item: Type,
-    /// Of the templates that were followed without arguments, and whether they could have had any.
-    memo: FxHashMap<(usize, bool), Rc<Outcome>>,
+    /// The templates that were followed without arguments, by their number and by `is_open`.
+    memo: FxHashMap<(usize, bool), Rc<Followed>>,
     callers: Vec<usize>,
     /// Whether the name of some fragment is computed, so that it may be any.
     calls_any: bool,
     observes: &'a [(SmolStr, SmolStr, Arc<Mask>)],
-    /// By place and subject: the error, or `None` once it has been right.
+    /// For each name or value at a place: its error, or `None` once it has been right on some path.
     verdicts: FxHashMap<(Origin, SmolStr), Option<Miss>>,
-    /// For a field that was missed: its file, the start of the expression that reads it, and the end of that.
-    readings: FxHashMap<Origin, (usize, usize, Range<usize>)>,
+    /// Where each field that was missed is read.
+    readings: FxHashMap<Origin, Reading>,
     /// The values that come from a fragment which always gives a list, each with that file.
     list_results: FxHashMap<Id, usize>,
     misused_lists: FxHashMap<Origin, Diagnostic>,
@@ -137,24 +147,22 @@ impl Engine {
         let misses = checker.verdicts.into_iter().filter_map(|((at, _), miss)| Some(miss?.error.at(at)));
         let layouts = checker.trees.values().flat_map(|(_, layout)| layout.errors.clone());
         let errors: Diagnostics = misses.chain(layouts).chain(checker.misused_lists.into_values()).collect();
-        (if errors.is_empty() { checker.keys.strays() } else { errors }, Some(checker.reads))
+        (if errors.is_empty() { checker.keys.likely_typos() } else { errors }, Some(checker.reads))
     }
 
-    /// Makes each field that nothing could supply an error for the run that reads it. A run alone cannot tell, where the
-    /// field is below an unset one, or in a map that a template made.
+    /// Rewrites the templates so that a run which reads a misspelt field fails. A run cannot tell by itself
+    /// if the field is below an unset one, or in a map that a template made: there it is merely unset.
     pub fn refusing_misspelt(self, pack: &PackTypes) -> Result<Engine, Diagnostics> {
         let checker = Checker::run(&self, pack, false);
         if !checker.misused_lists.is_empty() {
             return Err(checker.misused_lists.into_values().collect());
         }
-        let (mut errors, mut edits) = (Vec::new(), FxHashMap::<usize, Vec<_>>::default());
-        for ((at, _), miss) in checker.verdicts.iter().filter(|_| checker.steps <= limits::LINT_STEPS) {
-            if let (Some(Miss { error, stops_run: true }), Some((file, start, end))) = (miss, checker.readings.get(at))
-            {
-                let ending = format!("{}|{MISSPELT}({}))", &self.files[*file].text[end.clone()], errors.len());
-                edits.entry(*file).or_default().extend([(*start..*start, "(".to_owned()), (end.clone(), ending)]);
-                errors.push(error.clone());
-            }
+        let mut errors = Vec::new();
+        let mut edits = FxHashMap::<usize, Vec<_>>::default();
+        for (error, Reading { file, start, last_token }) in checker.misspelt_fields() {
+            let ending = format!("{}|{MISSPELT}({}))", &self.files[*file].text[last_token.clone()], errors.len());
+            edits.entry(*file).or_default().extend([(*start..*start, "(".to_owned()), (last_token.clone(), ending)]);
+            errors.push(error.clone());
         }
         drop(checker);
         if edits.is_empty() {
@@ -204,25 +212,54 @@ impl<'a> Checker<'a> {
         };
         for kind in &pack.kinds {
             checker.enter(kind);
-            kind.templates.iter().for_each(|(file, each)| checker.entry(*file, *each, kind.converts));
-        }
-        checker.observes = &pack.others_observe;
-        // What no template names may be called by a computed name, or by another pack.
-        let is_left = |file: &usize| {
-            (checker.calls_any || !checker.trees.contains_key(file)) && !engine.name(*file).contains('#')
-        };
-        let left: Vec<usize> = (0..engine.files.len()).filter(is_left).collect();
-        for kind in
-            pack.kinds.iter().map(Some).chain(pack.kinds.is_empty().then_some(None)).filter(|_| !left.is_empty())
-        {
-            kind.inspect(|kind| checker.enter(kind));
-            checker.item = Type::any();
-            for file in &left {
-                let outcome = checker.template(*file, Vec::new(), true);
-                checker.use_whole(&outcome.document);
+            for (file, each) in kind.templates {
+                checker.entry(*file, *each, kind.converts);
             }
         }
+        checker.follow_the_rest();
         checker
+    }
+
+    /// Follows the files that no template names. They may be called by a computed name, or by another pack.
+    fn follow_the_rest(&mut self) {
+        let is_left = |file: &usize| {
+            (self.calls_any || !self.trees.contains_key(file)) && self.engine.files[*file].is_whole_file()
+        };
+        let left: Vec<usize> = (0..self.engine.files.len()).filter(is_left).collect();
+        let pack = self.pack;
+        self.observes = &pack.others_observe;
+        // A library has no kinds.
+        if pack.kinds.is_empty() {
+            self.follow_for_any_caller(&left);
+        }
+        for kind in &pack.kinds {
+            self.enter(kind);
+            self.follow_for_any_caller(&left);
+        }
+    }
+
+    fn follow_for_any_caller(&mut self, files: &[usize]) {
+        self.item = Type::any();
+        for file in files {
+            let followed = self.template(*file, Vec::new(), true);
+            self.use_whole(&followed.document);
+        }
+    }
+
+    /// Each field that nothing could supply. If the check was cut short, none is certain.
+    fn misspelt_fields(&self) -> Vec<(&Diagnostic, &Reading)> {
+        if self.steps > limits::LINT_STEPS {
+            return Vec::new();
+        }
+        let mut fields = Vec::new();
+        for ((at, _), verdict) in &self.verdicts {
+            if let Some(Miss { error, stops_run: true }) = verdict
+                && let Some(reading) = self.readings.get(at)
+            {
+                fields.push((error, reading));
+            }
+        }
+        fields
     }
 
     fn enter(&mut self, kind: &KindTypes) {
@@ -238,14 +275,14 @@ impl<'a> Checker<'a> {
             self.item = self.item(&list.result, None);
             self.memo.clear();
         }
-        let outcome = self.template(file, Vec::new(), false);
+        let followed = self.template(file, Vec::new(), false);
         match converts {
-            true => self.use_whole(&outcome.document),
-            false => self.documents(&outcome.document),
+            true => self.use_whole(&followed.document),
+            false => self.documents(&followed.document),
         }
-        // With an item, the list is set.
+        // The template runs only if its `each` has an item, so whatever that needs is set.
         let is_set = |id: &Id| list.iter().any(|list| list.result.if_true.contains(id) || list.set.contains(id));
-        let own = outcome.unguarded.iter().filter(|it| !it.needs.iter().all(is_set));
+        let own = followed.unguarded.iter().filter(|it| !it.needs.iter().all(is_set));
         for Unguarded { origin, what, .. } in own.chain(list.iter().flat_map(|it| &it.unguarded)) {
             let error = Diagnostic::error(format!("{what} may be unset here"));
             self.judge(*origin, "unset", Some(error.hint(format!("drop the key with `| optional`, {UNSET_HINT}"))));
@@ -257,8 +294,8 @@ impl<'a> Checker<'a> {
     }
 
     /// Follows the template numbered `file`. With `is_open`, it may have other variables too.
-    fn template(&mut self, file: usize, mut variables: Vec<(SmolStr, Type)>, mut is_open: bool) -> Rc<Outcome> {
-        let unknown = || Rc::new(Outcome { document: Type::any(), result: Type::any(), ..Outcome::default() });
+    fn template(&mut self, file: usize, mut variables: Vec<(SmolStr, Type)>, mut is_open: bool) -> Rc<Followed> {
+        let unknown = || Rc::new(Followed { document: Type::any(), result: Type::any(), ..Followed::default() });
         if self.callers.contains(&file) {
             // It calls itself, so it is followed once more, for any arguments.
             variables.iter().for_each(|(_, value)| self.use_whole(value));
@@ -268,18 +305,34 @@ impl<'a> Checker<'a> {
         if let Some(known) = key.and_then(|key| self.memo.get(&key)) {
             return known.clone();
         }
-        self.memo.extend(key.map(|key| (key, unknown())));
-        let (engine, template) = (self.engine, &self.engine.files[file]);
+        if let Some(key) = key {
+            // This is what the template gets if it calls itself.
+            self.memo.insert(key, unknown());
+        }
+        let Some(followed) = self.follow(file, variables, is_open) else { return unknown() };
+        let followed = Rc::new(followed);
+        if let Some(key) = key {
+            self.memo.insert(key, followed.clone());
+        }
+        followed
+    }
+
+    /// The syntax tree and the layout of a template, which are made once.
+    fn parsed(&mut self, file: usize) -> Option<(Rc<Stmt<'a>>, Rc<Layout>)> {
+        let engine = self.engine;
         if let Entry::Vacant(slot) = self.trees.entry(file) {
-            let Ok(tree) = parse(&template.text, "", engine.env.syntax().clone()) else { return unknown() };
-            let Stmt::Template(root) = &tree else { return unknown() };
+            let tree = parse(&engine.files[file].text, "", engine.env.syntax().clone()).ok()?;
+            let Stmt::Template(root) = &tree else { return None };
             let layout = Rc::new(Layout::new(&engine.files, file, &root.children));
             slot.insert((Rc::new(tree), layout));
         }
-        let (tree, layout) = self.trees[&file].clone();
-        let Stmt::Template(root) = &*tree else { return unknown() };
+        self.trees.get(&file).cloned()
+    }
 
-        let signature = &template.signature;
+    fn follow(&mut self, file: usize, variables: Vec<(SmolStr, Type)>, is_open: bool) -> Option<Followed> {
+        let (tree, layout) = self.parsed(file)?;
+        let Stmt::Template(root) = &*tree else { return None };
+        let signature = &self.engine.files[file].signature;
         let absent = signature.parameters.iter().map(|parameter| {
             let value = if is_open { Type::any() } else { Type::unset(&parameter.name) };
             (parameter.name.clone(), value)
@@ -298,40 +351,44 @@ impl<'a> Checker<'a> {
         self.body(&mut frame, &root.children);
         self.callers.pop();
 
-        self.check_texts(&frame);
         let mut document = frame.layout.document(&frame.holes);
-        document.kinds.extend((!frame.layout.is_exact && !self.is_thorough).then_some(Kind::Any));
         if self.is_thorough {
+            self.check_texts(&frame);
             self.note_keys(&document);
+        } else if !frame.layout.is_exact {
+            document.kinds.push(Kind::Any);
         }
         let result = frame.layout.result(document.clone(), signature.gives);
-        let outcome = Rc::new(Outcome { document, result, unguarded: frame.unguarded, set: frame.state.set });
-        self.memo.extend(key.map(|key| (key, outcome.clone())));
-        outcome
+        Some(Followed { document, result, unguarded: frame.unguarded, set: frame.state.set })
     }
 
+    /// A map or a list cannot be part of a string.
     fn check_texts(&mut self, frame: &Frame) {
-        for at in if self.is_thorough { frame.layout.texts() } else { Vec::new() } {
-            let Some(first) = frame.holes.get(&at).and_then(|value| value.kinds.first()) else { continue };
-            let is_data =
-                frame.holes[&at].kinds.iter().all(|kind| matches!(kind.shape(), Shape::Object | Shape::Array));
+        for at in frame.layout.texts() {
+            let Some(value) = frame.holes.get(&at) else { continue };
+            let Some(first) = value.kinds.first() else { continue };
+            let is_data = value.kinds.iter().all(|kind| matches!(kind.shape(), Shape::Object | Shape::Array));
             let error = Diagnostic::error(format!("this is {}, and cannot be part of a string", first.name()));
             self.judge(at, "text", is_data.then_some(error));
         }
     }
 
+    /// Takes a step. False once there have been too many, so that a huge pack cannot hang the check.
     fn spend(&mut self) -> bool {
         self.steps += 1;
         self.steps <= limits::LINT_STEPS
     }
 
-    /// Goes one level down, which the caller undoes. False if there is no going on.
+    /// Goes one level down, which the caller undoes. False if the check is too deep or too long to go on.
     fn descend(&mut self) -> bool {
         self.depth += 1;
-        self.steps += if self.depth > limits::LINT_DEPTH { limits::LINT_STEPS } else { 0 };
+        if self.depth > limits::LINT_DEPTH {
+            self.steps += limits::LINT_STEPS;
+        }
         self.spend()
     }
 
+    /// Notes that `subject` at `at` is right on this path, and so is never reported.
     fn hit(&mut self, at: Origin, subject: &str) {
         self.verdicts.insert((at, subject.into()), None);
     }

@@ -1,8 +1,9 @@
 //! Follows a template's statements, down both sides of every condition.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use minijinja::machinery::ast::{Expr, ForLoop, IfCond, Macro, Stmt};
+use minijinja::machinery::ast::{EmitExpr, Expr, ForLoop, IfCond, Macro, Spanned, Stmt};
 use smol_str::SmolStr;
 
 use super::layout::{Holes, Layout, hole_at};
@@ -10,6 +11,7 @@ use super::types::{Id, Kind, Record, Type};
 use super::{Checker, Unguarded};
 use crate::data::diagnostic::quote;
 use crate::data::source::Origin;
+use crate::engine::template::globals;
 
 /// What is known at one place in a template.
 #[derive(Clone, Default)]
@@ -55,6 +57,47 @@ impl State {
     pub fn variable(&self, name: &str) -> Option<&Type> {
         self.variables.iter().rfind(|(known, _)| known == name).map(|(_, ty)| ty)
     }
+
+    /// Turns this, the state after the `else` of a condition, into the state after either side. The first
+    /// `outer` variables are from before the condition.
+    fn join(&mut self, yes: State, outer: usize, is_open: bool) {
+        let assigned = yes.variables[outer..].iter().chain(&self.variables[outer..]);
+        let names: BTreeSet<&SmolStr> = assigned.map(|(name, _)| name).collect();
+        let mut joined = Vec::new();
+        for name in names {
+            let mut value = Type::union([&yes, &*self].map(|side| match side.variable(name) {
+                Some(value) => side.known(value.clone()),
+                None if is_open || globals::is_known(name) => Type::any(),
+                None => Kind::Unset.into(),
+            }));
+            // If only the first side sets the variable, then its being true shows that that side ran.
+            if self.variable(name).is_none() {
+                value.if_true.extend(&yes.set);
+            }
+            joined.push((name.clone(), value));
+        }
+        self.variables.truncate(outer);
+        self.variables.extend(joined);
+        if yes.is_dead {
+            return;
+        }
+        if self.is_dead {
+            self.set = yes.set;
+            self.is_dead = false;
+        } else {
+            self.set.retain(|id| yes.set.contains(id));
+        }
+    }
+}
+
+/// The type of the variable `loop`.
+fn loop_variable() -> Type {
+    let numbers =
+        ["index", "index0", "revindex", "revindex0", "length", "depth", "depth0"].map(|it| (it, Kind::Number));
+    let others =
+        [("first", Kind::Bool(None)), ("last", Kind::Bool(None)), ("previtem", Kind::Any), ("nextitem", Kind::Any)];
+    let fields = numbers.into_iter().chain(others).map(|(name, kind)| (name.into(), Origin::NONE, kind.into()));
+    Type::record(Record { fields: fields.collect(), ..Record::default() })
 }
 
 impl Frame {
@@ -78,19 +121,8 @@ impl Checker<'_> {
     }
 
     fn statement(&mut self, frame: &mut Frame, statement: &Stmt) {
-        let file = &self.engine.files[frame.file];
         match statement {
-            Stmt::EmitExpr(emit) => {
-                let value = self.expression(frame, &emit.expr);
-                let hole = file.holes.get(hole_at(file, emit.span().start_offset)).filter(|_| !frame.prints_text);
-                let Some(hole) = hole else { return self.use_whole(&value) };
-                let origin = file.written_at(hole.offset);
-                let may_be_unset = super::filters::is_optional(&emit.expr) || frame.layout.overlays.contains(&origin);
-                if !may_be_unset && !file.is_expression {
-                    frame.require(&value, origin, || quote(&hole.expression));
-                }
-                frame.holes.insert(origin, if may_be_unset { frame.state.known(value) } else { value.set() });
-            }
+            Stmt::EmitExpr(emit) => self.emit(frame, emit),
             Stmt::IfCond(branch) => self.condition(frame, branch),
             Stmt::ForLoop(each) => self.each(frame, each),
             Stmt::Set(set) => {
@@ -137,6 +169,22 @@ impl Checker<'_> {
         }
     }
 
+    /// A `{{ }}`.
+    fn emit(&mut self, frame: &mut Frame, emit: &Spanned<EmitExpr>) {
+        let value = self.expression(frame, &emit.expr);
+        let file = &self.engine.files[frame.file];
+        let hole = match file.holes.get(hole_at(file, emit.span().start_offset)) {
+            Some(hole) if !frame.prints_text => hole,
+            _ => return self.use_whole(&value),
+        };
+        let origin = file.written_at(hole.offset);
+        let may_be_unset = super::filters::is_optional(&emit.expr) || frame.layout.overlays.contains(&origin);
+        if !may_be_unset && !file.is_expression {
+            frame.require(&value, origin, || quote(&hole.expression));
+        }
+        frame.holes.insert(origin, if may_be_unset { frame.state.known(value) } else { value.set() });
+    }
+
     fn text(&mut self, frame: &mut Frame, body: &[Stmt]) {
         let outer = std::mem::replace(&mut frame.prints_text, true);
         self.body(frame, body);
@@ -150,12 +198,13 @@ impl Checker<'_> {
             let value = self.expression(frame, default);
             self.use_whole(&value);
         }
-        // It sees what its variables are when it is called.
+        // It sees its variables as they are when it is called, which may be anything.
         frame.state.variables.iter_mut().for_each(|(_, value)| value.kinds.push(Kind::Any));
         declared.args.iter().for_each(|parameter| self.assign(frame, parameter, Type::any()));
         frame.state.is_dead = true;
         self.text(frame, &declared.body);
-        (frame.state, frame.is_open) = (outer, was_open);
+        frame.state = outer;
+        frame.is_open = was_open;
     }
 
     fn assign(&mut self, frame: &mut Frame, target: &Expr, value: Type) {
@@ -181,31 +230,7 @@ impl Checker<'_> {
         frame.state.assume(&condition, false);
         self.body(frame, &branch.false_body);
 
-        let no = &mut frame.state;
-        let mut names: Vec<&SmolStr> =
-            yes.variables[outer..].iter().chain(&no.variables[outer..]).map(|it| &it.0).collect();
-        names.sort();
-        names.dedup();
-        let either = |name: &SmolStr| {
-            let mut value = Type::union([&yes, &*no].into_iter().map(|side| match side.variable(name) {
-                Some(value) => side.known(value.clone()),
-                None if frame.is_open || crate::engine::template::globals::is_known(name) => Type::any(),
-                None => Kind::Unset.into(),
-            }));
-            // What only one side sets is true only there.
-            if no.variable(name).is_none() {
-                value.if_true.extend(&yes.set);
-            }
-            (name.clone(), value)
-        };
-        let joined: Vec<_> = names.into_iter().map(either).collect();
-        no.variables.truncate(outer);
-        no.variables.extend(joined);
-        match (yes.is_dead, no.is_dead) {
-            (true, _) => {}
-            (false, true) => (no.set, no.is_dead) = (yes.set, false),
-            (false, false) => no.set.retain(|id| yes.set.contains(id)),
-        }
+        frame.state.join(yes, outer, frame.is_open);
     }
 
     fn each(&mut self, frame: &mut Frame, each: &ForLoop) {
@@ -217,15 +242,7 @@ impl Checker<'_> {
             let condition = self.expression(frame, filter);
             frame.state.assume(&condition, true);
         }
-        let numbers =
-            ["index", "index0", "revindex", "revindex0", "length", "depth", "depth0"].map(|it| (it, Kind::Number));
-        let others =
-            [("first", Kind::Bool(None)), ("last", Kind::Bool(None)), ("previtem", Kind::Any), ("nextitem", Kind::Any)];
-        let fields = numbers.into_iter().chain(others).map(|(name, kind)| (name.into(), Origin::NONE, kind.into()));
-        frame
-            .state
-            .variables
-            .push(("loop".into(), Type::record(Record { fields: fields.collect(), ..Record::default() })));
+        frame.state.variables.push(("loop".into(), loop_variable()));
         self.body(frame, &each.body);
 
         frame.state = before.clone();
@@ -243,8 +260,8 @@ impl Checker<'_> {
             name.texts().map(|names| names.iter().filter_map(|name| self.engine.number(name)).collect::<Vec<_>>());
         self.calls_any |= files.is_none();
         for file in files.into_iter().flatten() {
-            let outcome = self.template(file, frame.state.variables.clone(), true);
-            self.documents(&outcome.document);
+            let followed = self.template(file, frame.state.variables.clone(), true);
+            self.documents(&followed.document);
         }
         frame.state.variables.iter_mut().for_each(|(_, value)| value.kinds.push(Kind::Any));
         frame.is_open = true;

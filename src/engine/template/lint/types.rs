@@ -12,12 +12,13 @@ use crate::data::source::Origin;
 use crate::engine::snapshot::Mask;
 use crate::kubernetes::schema::{Shape, Ty};
 
-/// The alternatives of one type. With more, it is not known.
+/// A type with more alternatives than this counts as unknown.
 const ALTERNATIVES: usize = 64;
 /// Levels to which two maps or lists are merged into one alternative.
 const MERGE_DEPTH: usize = 16;
 
-/// Stands for a value, so that a guard on one spelling of it counts for another.
+/// Stands for a value, so that a guard on `spec.x` also counts for a variable that holds `spec.x`. 0 is
+/// for a value that has none yet.
 pub type Id = u64;
 
 pub fn id(of: impl Hash) -> Id {
@@ -26,7 +27,7 @@ pub fn id(of: impl Hash) -> Id {
 
 #[derive(Clone, Default)]
 pub struct Type {
-    /// What it may be. With none, nothing is said of it.
+    /// What it may be. With none, as for the result of `fail`, no check applies to it.
     pub kinds: Vec<Kind>,
     pub id: Id,
     /// The optional values that must all be set for this one to be.
@@ -34,7 +35,7 @@ pub struct Type {
     /// The values that are set if this one is true, and those that are if it is false.
     pub if_true: Vec<Id>,
     pub if_false: Vec<Id>,
-    /// Its own fields that are set, since it was selected by them.
+    /// Its own fields that are set, since `selectattr` or a lookup chose it by them.
     pub selected: Vec<Id>,
 }
 
@@ -78,6 +79,7 @@ pub struct Input {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Source {
+    /// A resource, with the schema's defaults.
     Defaulted,
     /// Without the schema's defaults.
     Written,
@@ -200,7 +202,7 @@ impl Type {
                 _ => return None,
             }
         }
-        Some(texts).filter(|texts| !texts.is_empty())
+        if texts.is_empty() { None } else { Some(texts) }
     }
 
     /// Whether it is `[]` or `{}`.

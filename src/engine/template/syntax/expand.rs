@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::ops::Range;
 
 use minijinja::Environment;
-use minijinja::machinery::ast::{BinOpKind, Call, CallArg, Expr, SetBlock, Spanned, Stmt};
+use minijinja::machinery::ast::{BinOp, BinOpKind, Call, CallArg, Expr, SetBlock, Spanned, Stmt};
 use minijinja::machinery::{Span, Token, tokenize};
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
@@ -17,7 +17,8 @@ use crate::engine::template::edits::{Edit, Hole};
 use crate::engine::template::filters::TEXT;
 use crate::engine::template::{TemplateFile, globals};
 
-/// The function that names the next `{{ }}`, where no text stands before it to do so.
+/// The function that says which `{{ }}` prints next. The text before a `{{ }}` usually shows that, so
+/// the call is added only where there is none.
 pub const SITE: &str = "_site";
 
 #[derive(Default)]
@@ -39,7 +40,7 @@ pub fn tokens<'s>(env: &Environment, text: &'s str) -> Vec<(Token<'s>, Range<usi
     tokenize(text, false, env.syntax().clone()).map_while(Result::ok).map(|(it, span)| (it, range(span))).collect()
 }
 
-fn from<'t, 's>(tokens: &'t Tokens<'s>, offset: usize) -> &'t Tokens<'s> {
+fn tokens_from<'t, 's>(tokens: &'t Tokens<'s>, offset: usize) -> &'t Tokens<'s> {
     &tokens[tokens.partition_point(|(_, range)| range.start < offset)..]
 }
 
@@ -49,7 +50,10 @@ pub fn expand(env: &Environment, file: &TemplateFile, number: usize, body: &[Stm
     if let Some(call) = signature::declaration(body) {
         out.parameters(file, call, &tokens);
     }
-    let (mut after_text, mut text_until) = (FxHashSet::default(), 0);
+    // The offsets of the `{{ }}` that directly follow text.
+    let mut after_text = FxHashSet::default();
+    // Up to this offset the walk is inside a macro or a captured block, where a `{{ }}` is no hole.
+    let mut text_until = 0;
     walk(Syntax::Body(body), &mut |syntax| {
         match syntax {
             Syntax::Body(body) => after_text.extend(body.array_windows().filter_map(|pair| match pair {
@@ -65,26 +69,10 @@ pub fn expand(env: &Environment, file: &TemplateFile, number: usize, body: &[Stm
             Syntax::Statement(Stmt::FilterBlock(it)) => text_until = out.text_block(file, it.span(), text_until),
             Syntax::Statement(Stmt::CallBlock(it)) => text_until = out.text_block(file, it.span(), text_until),
             Syntax::Statement(Stmt::EmitExpr(emit)) if emit.span().start_offset >= text_until => {
-                let inside = range(emit.span());
-                let before = file.text[..inside.start].trim_end();
-                let open = before.trim_end_matches(['-', '+']).len().saturating_sub(2);
-                if !after_text.contains(&emit.span().start_offset) {
-                    let trim = if before.ends_with('-') { "-" } else { "" };
-                    out.edits.push((open..open, format!("{{%{trim} do {SITE}({number}, {}) %}}", out.holes.len())));
-                }
-                out.holes.push(Hole { offset: file.written_offset(open), expression: file.text[inside].into() });
+                let follows_text = after_text.contains(&emit.span().start_offset);
+                out.hole(file, number, range(emit.span()), follows_text);
             }
-            Syntax::Expression(Expr::BinOp(join)) if matches!(join.op, BinOpKind::Concat) => {
-                let is_text = |operand: &Expr| match operand {
-                    Expr::BinOp(inner) => matches!(inner.op, BinOpKind::Concat),
-                    other => super::walk::constant(other).is_some(),
-                };
-                let mut after_left = from(&tokens, range(join.left.span()).end).iter();
-                let tilde = after_left.find(|(token, _)| matches!(token, Token::Tilde)).map(|(_, range)| range.start);
-                let right = Some(range(join.span()).end).filter(|_| !is_text(&join.right));
-                let ends = tilde.filter(|_| !is_text(&join.left)).into_iter().chain(right);
-                out.edits.extend(ends.map(|end| (end..end, format!("|{TEXT} "))));
-            }
+            Syntax::Expression(Expr::BinOp(join)) if matches!(join.op, BinOpKind::Concat) => out.join(join, &tokens),
             _ => {}
         }
         true
@@ -92,7 +80,58 @@ pub fn expand(env: &Environment, file: &TemplateFile, number: usize, body: &[Stm
     out
 }
 
+/// The range of each default value in the call of `params` at `call`. The syntax tree lacks exact ones.
+fn default_values(tokens: &Tokens, call: &Range<usize>) -> Vec<Range<usize>> {
+    let mut values = Vec::new();
+    let mut value_start = None;
+    let mut depth = 0;
+    for (token, range) in tokens_from(tokens, call.start).iter().take_while(|(_, range)| range.end <= call.end) {
+        match token {
+            Token::Assign if depth == 1 => value_start = Some(range.end),
+            Token::Comma | Token::ParenClose if depth == 1 => {
+                values.extend(value_start.take().map(|start| start..range.start));
+            }
+            _ => {}
+        }
+        match token {
+            Token::ParenOpen | Token::BracketOpen | Token::BraceOpen => depth += 1,
+            Token::ParenClose | Token::BracketClose | Token::BraceClose => depth -= 1,
+            _ => {}
+        }
+    }
+    values
+}
+
 impl Expanded {
+    /// Notes the `{{ }}` whose expression is at `inside`, in the template numbered `number`.
+    fn hole(&mut self, file: &TemplateFile, number: usize, inside: Range<usize>, follows_text: bool) {
+        let before = file.text[..inside.start].trim_end();
+        let open = before.trim_end_matches(['-', '+']).len().saturating_sub("{{".len());
+        if !follows_text {
+            let trim = if before.ends_with('-') { "-" } else { "" };
+            self.edits.push((open..open, format!("{{%{trim} do {SITE}({number}, {}) %}}", self.holes.len())));
+        }
+        self.holes.push(Hole { offset: file.written_offset(open), expression: file.text[inside].into() });
+    }
+
+    /// `a ~ b` becomes `a|_text ~ b|_text`, but for an operand that is sure to be a string.
+    fn join(&mut self, join: &Spanned<BinOp>, tokens: &Tokens) {
+        let is_text = |operand: &Expr| match operand {
+            Expr::BinOp(inner) => matches!(inner.op, BinOpKind::Concat),
+            other => super::walk::constant(other).is_some(),
+        };
+        let mut add_filter = |end: usize| self.edits.push((end..end, format!("|{TEXT} ")));
+        let after_left = tokens_from(tokens, range(join.left.span()).end);
+        if !is_text(&join.left)
+            && let Some((_, tilde)) = after_left.iter().find(|(token, _)| matches!(token, Token::Tilde))
+        {
+            add_filter(tilde.start);
+        }
+        if !is_text(&join.right) {
+            add_filter(range(join.span()).end);
+        }
+    }
+
     /// A block that prints one string. Gives the offset up to which values are printed as text.
     fn text_block(&mut self, file: &TemplateFile, span: Span, text_until: u32) -> u32 {
         if span.start_offset >= text_until {
@@ -104,31 +143,16 @@ impl Expanded {
     /// `{% do params(a, b=1) %}` becomes `{% set b = b|default(1) %}`.
     fn parameters(&mut self, file: &TemplateFile, call: &Spanned<Call>, tokens: &Tokens) {
         let whole = range(call.expr.span()).start..range(call.span()).end;
-        // Each `=` between the parentheses, and the `,` or `)` that ends its value.
-        let (mut depth, mut values) = (0, Vec::<Range<usize>>::new());
-        for (token, range) in from(tokens, whole.start).iter().take_while(|(_, range)| range.end <= whole.end) {
-            match (token, depth) {
-                (Token::Assign, 1) => values.push(range.end..0),
-                (Token::Comma | Token::ParenClose, 1) if let Some(value @ Range { end: 0, .. }) = values.last_mut() => {
-                    value.end = range.start
-                }
-                _ => {}
-            }
-            match token {
-                Token::ParenOpen | Token::BracketOpen | Token::BraceOpen => depth += 1,
-                Token::ParenClose | Token::BracketClose | Token::BraceClose => depth -= 1,
-                _ => {}
-            }
-        }
         let (mut start, mut closing) = (file.text[..whole.start].trim_end().len().saturating_sub("do".len()), "");
-        let mut values = values.into_iter();
+        let mut values = default_values(tokens, &whole).into_iter();
         for argument in &call.args {
             match argument {
                 CallArg::Pos(Expr::Var(_)) => {}
                 CallArg::Kwarg(_, Expr::Const(default)) if default.value.is_none() => _ = values.next(),
                 CallArg::Kwarg(name, _) if let Some(value) = values.next() => {
                     self.edits.push((start..value.start, format!("{closing}set {name} = {name}|default(")));
-                    (start, closing) = (value.end, ") %}{% ");
+                    start = value.end;
+                    closing = ") %}{% ";
                 }
                 other => {
                     let error = Diagnostic::error("a parameter is a name, or `name=default`");
@@ -145,7 +169,7 @@ impl Expanded {
     fn block(&mut self, file: &TemplateFile, set: &Spanned<SetBlock>, tokens: &Tokens) {
         let (end, filter) = (range(set.span()).end, set.filter.as_ref().map_or(0, |it| range(it.span()).start));
         let start = file.text[..filter].rfind('|').unwrap_or(filter);
-        let opening = from(tokens, filter).iter().find(|(token, _)| matches!(token, Token::BlockEnd));
+        let opening = tokens_from(tokens, filter).iter().find(|(token, _)| matches!(token, Token::BlockEnd));
         let closing = tokens.iter().rfind(|(token, range)| matches!(token, Token::BlockStart) && range.start < end);
         let (Some((_, opening)), Some((_, closing))) = (opening, closing) else { return };
         let first = opening.end + usize::from(file.text[opening.end..].starts_with('\n'));

@@ -5,8 +5,8 @@
 
 mod expand;
 mod names;
+mod pitfalls;
 mod signature;
-mod slips;
 pub mod walk;
 
 use minijinja::Environment;
@@ -15,7 +15,7 @@ use minijinja::machinery::parse;
 
 pub use expand::SITE;
 pub use names::unknown;
-pub use slips::long_expression;
+pub use pitfalls::long_expression;
 
 use self::names::Names;
 use super::signature::Signature;
@@ -28,32 +28,50 @@ fn is_data_block(set: &SetBlock) -> bool {
 
 /// Makes `files` ready to compile, and adds one for each `data` block.
 pub fn prepare(env: &Environment, files: &mut Vec<TemplateFile>) -> Diagnostics {
-    let (mut errors, mut names, written) = (Vec::new(), Vec::new(), files.len());
-    let mut number = 0;
-    while let Some(file) = files.get(number) {
-        let mut found = Names::default();
-        match parse(&file.text, &file.name, env.syntax().clone()) {
-            Ok(Stmt::Template(tree)) => {
-                found = Names::of(&tree.children);
-                let expanded = expand::expand(env, file, number, &tree.children);
-                let signature = Signature::new(&tree.children, number >= written);
-                // A block was checked with the file that holds it.
-                if number < written {
-                    errors.extend(slips::find(env, file, &tree.children));
-                }
-                errors.extend(expanded.errors);
-                found.locate(file);
-                let file = &mut files[number];
-                (file.holes, file.signature) = (expanded.holes, signature);
-                file.edit(expanded.edits);
-                files.extend(expanded.blocks);
-            }
-            Ok(_) => {}
-            Err(error) => errors.push(helm_hints::explain_error(file, &error)),
-        }
-        names.push(found);
-        number += 1;
+    let written = files.len();
+    let mut errors = Vec::new();
+    let mut names = Vec::new();
+    // The list grows on the way, since a block may hold further blocks.
+    while names.len() < files.len() {
+        let number = names.len();
+        let is_block = number >= written;
+        names.push(prepare_file(env, files, number, is_block, &mut errors));
     }
     errors.extend(names::check(env, &files[..written], &names[..written]));
     errors
+}
+
+fn prepare_file(
+    env: &Environment,
+    files: &mut Vec<TemplateFile>,
+    number: usize,
+    is_block: bool,
+    errors: &mut Diagnostics,
+) -> Names {
+    let file = &files[number];
+    let tree = match parse(&file.text, &file.name, env.syntax().clone()) {
+        Ok(Stmt::Template(tree)) => tree,
+        Ok(_) => return Names::default(),
+        Err(error) => {
+            errors.push(helm_hints::explain_error(file, &error));
+            return Names::default();
+        }
+    };
+    let mut names = Names::of(&tree.children);
+    names.locate(file);
+    let expanded = expand::expand(env, file, number, &tree.children);
+    let signature = Signature::new(&tree.children, is_block);
+    // A block was checked with the file that holds it.
+    if !is_block {
+        errors.extend(pitfalls::find(env, file, &tree.children));
+    }
+    errors.extend(expanded.errors);
+    drop(tree);
+
+    let file = &mut files[number];
+    file.holes = expanded.holes;
+    file.signature = signature;
+    file.edit(expanded.edits);
+    files.extend(expanded.blocks);
+    names
 }

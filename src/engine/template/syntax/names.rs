@@ -12,7 +12,7 @@ use crate::engine::template::globals::{self, GLOBALS, PROVIDED};
 use crate::engine::template::signature::declare_hint;
 use crate::engine::template::{TemplateFile, filters, helm_hints};
 
-/// Each with the offset of its use, where that matters.
+/// The names in one template. Those that an error may point at have the offset of their use.
 #[derive(Default)]
 pub struct Names {
     pub read: Vec<(SmolStr, usize)>,
@@ -39,7 +39,9 @@ impl Names {
                 Syntax::Expression(it @ Expr::Var(variable)) => names.read.push((variable.id.into(), offset(it))),
                 Syntax::Expression(it @ Expr::Filter(filter)) => {
                     names.filters.push((filter.name.into(), offset(it)));
-                    names.block_filters.extend(filter.expr.is_none().then(|| filter.name.into()));
+                    if filter.expr.is_none() {
+                        names.block_filters.push(filter.name.into());
+                    }
                 }
                 Syntax::Expression(it @ Expr::Test(test)) => names.tests.push((test.name.into(), offset(it))),
                 Syntax::Expression(Expr::Const(it)) => names.constants.extend(it.value.as_str().map(SmolStr::from)),

@@ -17,8 +17,10 @@ pub enum Syntax<'t, 's> {
 type Visitor<'v, 't, 's> = &'v mut dyn FnMut(Syntax<'t, 's>) -> bool;
 
 pub fn walk<'t, 's>(syntax: Syntax<'t, 's>, see: Visitor<'_, 't, 's>) {
+    if !see(syntax) {
+        return;
+    }
     match syntax {
-        _ if !see(syntax) => {}
         Syntax::Body(body) => body.iter().for_each(|statement| walk(Syntax::Statement(statement), see)),
         Syntax::Statement(inner) => statement(inner, see),
         Syntax::Expression(inner) => expression(inner, see),
@@ -91,7 +93,10 @@ fn statement<'t, 's>(statement: &'t Stmt<'s>, see: Visitor<'_, 't, 's>) {
         }
         Stmt::SetBlock(set) => {
             target(&set.target, see);
-            all(set.filter.iter().filter(|_| !super::is_data_block(set)), see);
+            // `data` is a mark, and no filter.
+            if !super::is_data_block(set) {
+                all(&set.filter, see);
+            }
             walk(Syntax::Body(&set.body), see);
         }
         Stmt::AutoEscape(block) => {

@@ -1,4 +1,5 @@
-//! Valid Jinja that would change a manifest's structure in silence, or that minijinja does not count as steps.
+//! Valid Jinja that is refused when a pack loads: it would change a manifest in silence, or take time and
+//! memory that minijinja does not count.
 
 use std::ops::Range;
 
@@ -69,51 +70,72 @@ fn sets_clusters(body: &[Stmt]) -> Option<usize> {
 /// An included file lands at column 0 whatever the tag's indentation.
 fn indented(file: &TemplateFile, keyword: usize) -> Option<Diagnostic> {
     let tag = file.text[..keyword].trim_end().trim_end_matches(['-', '+']).len().checked_sub(2)?;
+    if tag == 0 || file.text[..tag].ends_with('\n') {
+        return None;
+    }
     let error = Diagnostic::error("`include` is for whole documents, and must start its line").at(file.at(tag));
-    (tag > 0 && !file.text[..tag].ends_with('\n'))
-        .then(|| error.hint("for part of a manifest, write `key: {{ fragment(\"file.yaml.j2\") }}`"))
+    Some(error.hint("for part of a manifest, write `key: {{ fragment(\"file.yaml.j2\") }}`"))
 }
 
 /// The first `-` that would join two lines of YAML, or take a line's indentation. Helm needs it, and here it does harm.
 /// Macros and captured blocks, which are at `strings`, may trim as they like.
 fn harmful_trim(env: &Environment, file: &TemplateFile, strings: &[Range<usize>]) -> Option<Diagnostic> {
     let text = file.text.as_str();
-    ["{%-", "-%}", "{{-"].iter().find(|mark| text.contains(*mark))?;
+    if !["{%-", "-%}", "{{-"].iter().any(|mark| text.contains(mark)) {
+        return None;
+    }
     let tokens = tokens(env, text);
-    let is_harmful = |index: usize, (token, mark): &(Token, Range<usize>)| {
-        let (before, after) = (&text[..mark.start], &text[mark.end..]);
-        let (kept_before, kept_after) = (before.trim_end(), after.trim_start());
-        let (gap_before, gap_after) = (&before[kept_before.len()..], &after[..after.len() - kept_after.len()]);
-        match token {
+    let is_in_string = |offset: usize| strings.iter().any(|string| string.contains(&offset));
+    for (index, (token, mark)) in tokens.iter().enumerate() {
+        let is_mark = matches!(token, Token::BlockStart | Token::BlockEnd | Token::VariableStart);
+        if !is_mark || !text[mark.clone()].contains('-') {
+            continue;
+        }
+        let before = &text[..mark.start];
+        let after = &text[mark.end..];
+        let is_harmful = match token {
             Token::BlockStart => {
                 let end = tokens[index..].iter().find(|(token, _)| matches!(token, Token::BlockEnd));
-                let follows_yaml = kept_before.ends_with("}}") || kept_before.ends_with(|last| last != '}');
-                let is_in_string = end.is_some_and(|(_, end)| strings.iter().any(|it| it.contains(&(end.start - 1))));
-                let ends_line = after.lines().next().is_some_and(|line| line.trim_end().ends_with("%}"));
-                follows_yaml && gap_before.contains('\n') && ends_line && !is_in_string
+                joins_lines(before, after) && !end.is_some_and(|(_, end)| is_in_string(end.start - 1))
             }
-            Token::BlockEnd => {
-                let is_yaml = kept_after.starts_with("{{") || kept_after.starts_with(|first| first != '{');
-                let is_in_string = strings.iter().any(|it| it.contains(&(kept_before.len() - 1)));
-                is_yaml && gap_after.contains('\n') && gap_after.ends_with(' ') && !is_in_string
-            }
-            Token::VariableStart => {
-                let line = kept_before.rsplit('\n').next().unwrap_or("");
-                let is_in_string = strings.iter().any(|it| it.contains(&mark.start));
-                (line.ends_with(':') || line.trim_start() == "-") && !gap_before.is_empty() && !is_in_string
-            }
-            _ => false,
+            Token::BlockEnd => takes_indentation(after) && !is_in_string(before.trim_end().len() - 1),
+            _ => takes_space_before_value(before) && !is_in_string(mark.start),
+        };
+        if is_harmful {
+            let error = Diagnostic::error("this `-` removes a line break or a space that the YAML needs");
+            let hint = "leave it out: a line that holds only a `{% %}` tag leaves nothing behind";
+            return Some(error.at(file.at(mark.start)).hint(hint));
         }
-    };
-    let mut trims = tokens.iter().enumerate().filter(|(_, (token, mark))| {
-        matches!(token, Token::BlockStart | Token::BlockEnd | Token::VariableStart) && text[mark.clone()].contains('-')
-    });
-    let (_, (_, mark)) = trims.find(|(index, token)| is_harmful(*index, token))?;
-    let error = Diagnostic::error("this `-` removes a line break or a space that the YAML needs");
-    Some(error.at(file.at(mark.start)).hint("leave it out: a line that holds only a `{% %}` tag leaves nothing behind"))
+    }
+    None
 }
 
-/// A `{% set ns.x = ns.x + ns.x %}`. Lists are added lazily, for free, and then built all at once at any size.
+/// For a `{%-` between `before` and `after`. The line break after the tag is always removed, so
+/// removing the one before it too puts two lines of YAML on one.
+fn joins_lines(before: &str, after: &str) -> bool {
+    let kept = before.trim_end();
+    let follows_yaml = kept.ends_with("}}") || kept.ends_with(|last| last != '}');
+    let ends_line = after.lines().next().is_some_and(|line| line.trim_end().ends_with("%}"));
+    follows_yaml && before[kept.len()..].contains('\n') && ends_line
+}
+
+/// For a `-%}` that stands before `after`.
+fn takes_indentation(after: &str) -> bool {
+    let kept = after.trim_start();
+    let removed = &after[..after.len() - kept.len()];
+    let is_yaml = kept.starts_with("{{") || kept.starts_with(|first| first != '{');
+    is_yaml && removed.contains('\n') && removed.ends_with(' ')
+}
+
+/// For a `{{-` that follows `before`: `key: {{- x }}` and `- {{- x }}` lose the space that YAML needs.
+fn takes_space_before_value(before: &str) -> bool {
+    let kept = before.trim_end();
+    let line = kept.rsplit('\n').next().unwrap_or("");
+    (line.ends_with(':') || line.trim_start() == "-") && kept.len() < before.len()
+}
+
+/// A `{% set ns.x = ns.x + ns.x %}`. minijinja adds lists lazily, in one step whatever their size. So in a loop this
+/// would reach any size without passing the limit on steps.
 fn doubling(file: &TemplateFile, set: &Set) -> Option<Diagnostic> {
     fn field<'s>(expression: &Expr<'s>) -> Option<(&'s str, &'s str)> {
         let Expr::GetAttr(field) = expression else { return None };
@@ -132,8 +154,11 @@ fn doubling(file: &TemplateFile, set: &Set) -> Option<Diagnostic> {
 
 /// A tag with so long a chain of operators that compiling it would overflow the stack.
 pub fn long_expression(file: &TemplateFile) -> Option<Diagnostic> {
-    // Few templates have room for one, and the others need not be read twice.
-    file.text.split("{{").flat_map(|part| part.split("{%")).find(|part| part.len() > limits::TEMPLATE_OPERATORS)?;
+    // Each operator takes a byte at least, so a file with only short tags need not be tokenized.
+    let mut tags = file.text.split("{{").flat_map(|part| part.split("{%"));
+    if tags.all(|tag| tag.len() <= limits::TEMPLATE_OPERATORS) {
+        return None;
+    }
     let mut operators = 0;
     for (token, span) in tokenize(&file.text, false, Default::default()).map_while(Result::ok) {
         match token {

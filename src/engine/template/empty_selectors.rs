@@ -1,6 +1,8 @@
-//! Keys for which empty means everything, such as a NetworkPolicy's `from`. A template must not leave one empty by accident.
+//! Keys that select everything when they are empty, such as a NetworkPolicy's `from`. A template must
+//! not leave one empty by accident, as when a loop has no item.
 //!
-//! The type of the key's place decides. A fragment has no place yet, so what it leaves empty is judged in the manifest.
+//! A key's name alone only makes it a *suspect*; the type of the map that holds it decides. A
+//! fragment has no type until it is placed, so its suspects are judged later, in the manifest.
 
 use smol_str::SmolStr;
 
@@ -8,7 +10,7 @@ use super::Host;
 use super::fill::Filled;
 use super::skeleton::{MapPart, Part};
 use crate::data::diagnostic::Diagnostic;
-use crate::data::node::Node;
+use crate::data::node::{Entry, Node};
 use crate::data::source::Origin;
 use crate::kubernetes::schema::{Schema, Shape};
 
@@ -26,13 +28,13 @@ fn is_peers(key: &str) -> bool {
     key == "from" || key == "to"
 }
 
-/// False for most values, whatever their key.
+/// A quick test, which spares most values the slower `is_suspect`.
 #[inline]
 pub fn may_be_suspect(node: &Node) -> bool {
     node.is_empty() || node.entries().first().is_some_and(|entry| entry.node.is_empty())
 }
 
-/// Whether `key` came out empty without the template saying so in so many words. `kind` is that of its manifest.
+/// Whether `key` came out empty, though the template does not write it as empty. `kind` is that of its manifest.
 pub fn is_suspect(key: &str, part: &Part, filled: &Filled, map: &MapPart, kind: Option<&str>) -> bool {
     let (node, is_emptied) = match (part, filled) {
         (Part::Fixed(_), _) | (_, Filled::Dropped) => return false,
@@ -41,7 +43,8 @@ pub fn is_suspect(key: &str, part: &Part, filled: &Filled, map: &MapPart, kind: 
     };
     match key {
         "from" | "to" => node.is_empty() && (kind.is_some() || is_rule(map)),
-        // Containers and Services have `ports` too, and a map that held nothing else is gone.
+        // Containers and Services have `ports` too, so outside a manifest the map must look like a rule.
+        // If `ports` was its only key and was dropped, the map is dropped too, and nothing is selected.
         "ports" => node.is_empty() && (kind.is_some() || is_rule(map) || (!is_emptied && map.entries.len() == 1)),
         "resourceNames" | "loadBalancerSourceRanges" => {
             is_emptied || (matches!(part, Part::List(_)) && node.is_empty())
@@ -53,14 +56,15 @@ pub fn is_suspect(key: &str, part: &Part, filled: &Filled, map: &MapPart, kind: 
     }
 }
 
+/// Whether the map has the keys of a NetworkPolicy's rule.
 fn is_rule(map: &MapPart) -> bool {
     map.entries.iter().any(|(key, ..)| is_peers(key))
         && map.entries.iter().all(|(key, ..)| is_peers(key) || key == "ports")
 }
 
 /// Whether empty means everything for `key` in a map of the type `holder`. Where a custom resource's schema does not
-/// say what a field is, its name stands.
-pub fn is_meant(key: &str, holder: Option<&Schema>, kind: &str) -> bool {
+/// say what a field is, its name decides.
+pub fn selects_everything(key: &str, holder: Option<&Schema>, kind: &str) -> bool {
     let (name, field) = (holder.map_or("", Schema::short_name), holder.and_then(|holder| holder.field(key)));
     let may_be = |shape| field.is_none_or(|field| field.shape == shape || field.shape == Shape::Any);
     match key {
@@ -86,44 +90,66 @@ impl Suspect {
             .hint(hint)
     }
 
-    /// The key of `map` that this is: its own if `map` holds the entries beside it, or the one that its value was put under.
+    /// The key under which this suspect ended up in `map`, if it did.
     fn key_in<'a>(&'a self, map: &'a Node) -> Option<&'a str> {
-        let is_same = |a: &Node, b: &Node| a.origin == b.origin && a == b;
         let Some(value) = &self.value else {
-            let mut beside = self.holder.entries().iter();
-            let is_here = beside.any(|it| map.entry(&it.key).is_some_and(|own| own.origin == it.origin))
-                && self
-                    .holder
-                    .entries()
-                    .iter()
-                    .all(|it| map.entry(&it.key).is_none_or(|own| own.origin != it.origin || own == it));
-            return (is_here && !map.has(&self.key)).then_some(&self.key);
+            return self.was_dropped_from(map).then_some(&self.key);
         };
-        let is_own = |key: &str, origin| origin == self.origin || (key.ends_with("elector") && value.is_map());
-        map.entries().iter().find(|it| is_own(&it.key, it.origin) && is_same(&it.node, value)).map(|it| it.key.as_str())
+        // A caller may have put the value under a key of its own, as in `podSelector: {{ x.selector }}`.
+        let is_its_key =
+            |entry: &Entry| entry.origin == self.origin || (entry.key.ends_with("elector") && value.is_map());
+        let is_its_value = |entry: &Entry| entry.node.origin == value.origin && entry.node == *value;
+        let entry = map.entries().iter().find(|entry| is_its_key(entry) && is_its_value(entry))?;
+        Some(&entry.key)
+    }
+
+    /// A dropped key leaves no trace, so its map is recognised by the entries that stood beside it.
+    fn was_dropped_from(&self, map: &Node) -> bool {
+        let mut has_neighbour = false;
+        for neighbour in self.holder.entries() {
+            if let Some(entry) = map.entry(&neighbour.key)
+                && entry.origin == neighbour.origin
+            {
+                // The same line with another value comes from another call of the fragment.
+                if entry != neighbour {
+                    return false;
+                }
+                has_neighbour = true;
+            }
+        }
+        has_neighbour && !map.has(&self.key)
     }
 }
 
 /// Judges what fragments left empty, by where it stands in `documents`.
 pub fn check(documents: &[Node], suspects: &[Suspect], host: &dyn Host) -> Result<(), Diagnostic> {
-    fn visit(
-        node: &Node,
-        ty: Option<&Schema>,
-        kind: &str,
-        suspects: &[Suspect],
-        host: &dyn Host,
-    ) -> Result<(), Diagnostic> {
-        let is_object = node.has("apiVersion") && node.has("kind") && ty.is_none_or(|ty| ty.open);
-        let own = is_object.then(|| host.type_of(node["apiVersion"].text(), node["kind"].text()));
-        let (ty, kind) = own.as_ref().map_or((ty, kind), |own| (own.as_deref(), node["kind"].text()));
-        let is_guilty =
-            |suspect: &&Suspect| suspect.key_in(node).is_some_and(|key| kind.is_empty() || is_meant(key, ty, kind));
-        if let Some(suspect) = suspects.iter().find(is_guilty) {
+    if suspects.is_empty() {
+        return Ok(());
+    }
+    documents.iter().try_for_each(|document| visit(document, None, "", suspects, host))
+}
+
+/// `kind` is that of the nearest manifest around `node`; empty if there is none.
+fn visit(
+    node: &Node,
+    ty: Option<&Schema>,
+    kind: &str,
+    suspects: &[Suspect],
+    host: &dyn Host,
+) -> Result<(), Diagnostic> {
+    let is_object = node.has("apiVersion") && node.has("kind") && ty.is_none_or(|ty| ty.open);
+    let own_type = if is_object { host.type_of(node["apiVersion"].text(), node["kind"].text()) } else { None };
+    let ty = if is_object { own_type.as_deref() } else { ty };
+    let kind = if is_object { node["kind"].text() } else { kind };
+    for suspect in suspects {
+        if suspect.key_in(node).is_some_and(|key| kind.is_empty() || selects_everything(key, ty, kind)) {
             return Err(suspect.error());
         }
-        let fields = node.entries().iter().map(|it| (&it.node, ty.and_then(|ty| ty.field(&it.key))));
-        let items = node.items().iter().map(|item| (item, ty.and_then(|ty| ty.items.as_ref())));
-        fields.chain(items).try_for_each(|(part, ty)| visit(part, ty.map(|ty| &**ty), kind, suspects, host))
     }
-    documents.iter().filter(|_| !suspects.is_empty()).try_for_each(|it| visit(it, None, "", suspects, host))
+    for entry in node.entries() {
+        let field = ty.and_then(|ty| ty.field(&entry.key));
+        visit(&entry.node, field.map(|field| &**field), kind, suspects, host)?;
+    }
+    let item_type = ty.and_then(|ty| ty.items.as_deref());
+    node.items().iter().try_for_each(|item| visit(item, item_type, kind, suspects, host))
 }
