@@ -34,17 +34,7 @@ impl Schema {
                     Diagnostic::error(format!("a {} is one of opless's own files, and has no CRD", format.kind));
                 return Err(error.hint("leave out `--crd`; for a pack's kind of that name, write KIND.GROUP").into());
             }
-            let schema = match (format.kind == formats::PROJECT.kind).then(|| self.packs.with_versions(&console.files))
-            {
-                Some(Ok(project)) => export::of_project(&project.settings, &project.packs),
-                // The schema is how an editor helps to fix a broken project.
-                Some(Err(_)) => {
-                    let note = Diagnostic::note("the project has errors, so the schema lacks the values of its packs");
-                    console.report(note.hint("`opless kinds` shows them").into());
-                    export::of_format(format)
-                }
-                None => export::of_format(format),
-            };
+            let schema = self.of_format(format, console);
             console.print_json(&schema)?;
             return Ok(Exit::Fine);
         }
@@ -60,5 +50,20 @@ impl Schema {
             console.print_json(&export::of_kinds(&kinds, name.is_none()))?;
         }
         Ok(Exit::Fine)
+    }
+
+    fn of_format(&self, format: &formats::Format, console: &Console) -> serde_json::Value {
+        if format.kind != formats::PROJECT.kind {
+            return export::of_format(format);
+        }
+        match self.packs.with_versions(&console.files) {
+            Ok(project) => export::of_project(&project.settings, &project.packs),
+            // This does not fail, since the schema is how an editor helps to fix a broken project.
+            Err(_) => {
+                let note = Diagnostic::note("the project has errors, so the schema lacks the values of its packs");
+                console.report(note.hint("`opless kinds` shows them").into());
+                export::of_format(format)
+            }
+        }
     }
 }

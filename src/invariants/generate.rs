@@ -1,5 +1,7 @@
 //! Turns bytes into trees, so that a fuzzer's small changes give small changes in the tree.
 
+use smol_str::SmolStr;
+
 use crate::data::node::{Entry, Node, Value};
 use crate::data::source::Origin;
 use crate::kubernetes::schema::{ListKind, Schema, Shape};
@@ -122,56 +124,67 @@ impl<'a> Dice<'a> {
         self.typed(schema, is_overlay, &[], 0)
     }
 
-    fn typed(&mut self, schema: &Schema, is_overlay: bool, keys: &[smol_str::SmolStr], depth: usize) -> Node {
-        let directive = |name: &str| Entry::new("$patch", Node::from(name));
+    /// `keys` are the fields that name this value, if it is an item of a keyed list.
+    fn typed(&mut self, schema: &Schema, is_overlay: bool, keys: &[SmolStr], depth: usize) -> Node {
         match (schema.shape, &schema.items) {
-            (Shape::Array, Some(item)) => {
-                let keys = if let ListKind::Keyed(keys) = &schema.list { keys.as_slice() } else { &[] };
-                let mut items: Vec<Node> =
-                    (0..self.roll(4)).map(|_| self.typed(item, is_overlay, keys, depth + 1)).collect();
-                // Most entries get a key of their own, or most lists would be refused.
-                let mut seen = Vec::new();
-                items.retain(|item| {
-                    let key: Vec<Node> = schema.key_of(item).cloned().collect();
-                    let is_new = key.is_empty() || !seen.contains(&key);
-                    seen.push(key);
-                    is_new
-                });
-                items.extend(
-                    (is_overlay && self.roll(12) == 11).then(|| Node::map([directive("replace")], Origin::NONE)),
-                );
-                Node::list(items, Origin::NONE)
-            }
-            (Shape::Object, _) => {
-                let free = schema.additional.iter().flat_map(|ty| [("A", ty), ("B", ty)]);
-                let mut entries = Vec::new();
-                for (name, ty) in schema.properties.iter().map(|(name, ty)| (name.as_str(), ty)).chain(free) {
-                    let is_key = keys.iter().any(|key| key == name) && (name != "protocol" || self.roll(2) == 1);
-                    let odds = if !FAVOURED.contains(&name) && name.len() > 1 {
-                        250
-                    } else if depth < 2 {
-                        1
-                    } else {
-                        3
-                    };
-                    if is_key || (depth < 8 && self.roll(odds) == odds - 1) {
-                        let is_null = is_overlay && !is_key && depth > 0 && self.roll(10) == 9;
-                        entries.push(Entry::new(
-                            name,
-                            if is_null { Node::default() } else { self.typed(ty, is_overlay, &[], depth + 1) },
-                        ));
-                    }
-                }
-                entries.extend(match self.roll(16) {
-                    14 if is_overlay => Some(directive("replace")),
-                    15 if is_overlay => Some(directive("delete")),
-                    _ => None,
-                });
-                Node::map(entries, Origin::NONE)
-            }
+            (Shape::Array, Some(item)) => self.list(schema, item, is_overlay, depth),
+            (Shape::Object, _) => self.map(schema, is_overlay, keys, depth),
             (Shape::Integer, _) => Node::from(self.roll(3) as i64),
             (Shape::Boolean, _) => Node::from(self.roll(2) == 1),
             _ => Node::from(["A", "B", "C", "TCP", "Localhost", "$(A)", "$(B)$(C)", "$$(A)"][self.roll(8)]),
         }
+    }
+
+    fn list(&mut self, schema: &Schema, item: &Schema, is_overlay: bool, depth: usize) -> Node {
+        let keys = if let ListKind::Keyed(keys) = &schema.list { keys.as_slice() } else { &[] };
+        let mut items: Vec<Node> = (0..self.roll(4)).map(|_| self.typed(item, is_overlay, keys, depth + 1)).collect();
+        // Merging refuses a list with a repeated key, and such an input would prove nothing.
+        let mut seen = Vec::new();
+        items.retain(|item| {
+            let key: Vec<Node> = schema.key_of(item).cloned().collect();
+            let is_new = key.is_empty() || !seen.contains(&key);
+            seen.push(key);
+            is_new
+        });
+        if is_overlay && self.roll(12) == 11 {
+            items.push(Node::map([directive("replace")], Origin::NONE));
+        }
+        Node::list(items, Origin::NONE)
+    }
+
+    fn map(&mut self, schema: &Schema, is_overlay: bool, keys: &[SmolStr], depth: usize) -> Node {
+        let free = schema.additional.iter().flat_map(|ty| [("A", ty), ("B", ty)]);
+        let mut entries = Vec::new();
+        for (name, ty) in schema.properties.iter().map(|(name, ty)| (name.as_str(), ty)).chain(free) {
+            let is_key = keys.iter().any(|key| key == name) && (name != "protocol" || self.roll(2) == 1);
+            let odds = odds_against(name, depth);
+            if is_key || (depth < 8 && self.roll(odds) == odds - 1) {
+                let is_null = is_overlay && !is_key && depth > 0 && self.roll(10) == 9;
+                let value = if is_null { Node::default() } else { self.typed(ty, is_overlay, &[], depth + 1) };
+                entries.push(Entry::new(name, value));
+            }
+        }
+        match self.roll(16) {
+            14 if is_overlay => entries.push(directive("replace")),
+            15 if is_overlay => entries.push(directive("delete")),
+            _ => {}
+        }
+        Node::map(entries, Origin::NONE)
+    }
+}
+
+fn directive(name: &str) -> Entry {
+    Entry::new("$patch", Node::from(name))
+}
+
+/// One map in this many gets the field `name`.
+fn odds_against(name: &str, depth: usize) -> usize {
+    let is_free_key = name.len() == 1;
+    if !FAVOURED.contains(&name) && !is_free_key {
+        250
+    } else if depth < 2 {
+        1
+    } else {
+        3
     }
 }

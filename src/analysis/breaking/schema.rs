@@ -28,7 +28,7 @@ impl<'a> Side<'a> {
             let mut keys = reference.text().strip_prefix("#/")?.split('/');
             keys.try_fold(document, |node, key| node.get(&key.replace("~1", "/").replace("~0", "~")))
         };
-        // The schema compiled, so its references end.
+        // A schema with a cycle of references does not compile, so the bound is only a safeguard.
         Side { ty, written: std::iter::successors(written, target).take(128).collect(), document, given }
     }
 
@@ -80,12 +80,15 @@ fn walk<'a>(old: &Side<'a>, new: &Side<'a>, path: &str, any: &'a Schema, found: 
         return;
     }
     found.extend(stricter(old, new).into_iter().map(|change| (path.to_owned(), change)));
-    // Kubernetes' own types refer to each other in cycles.
+    // Kubernetes' own types refer to each other in cycles, so they are compared by name.
     if !new.ty.name.is_empty() && (new.ty.name == old.ty.name || old.ty.name.is_empty() && old.ty.properties.is_empty())
     {
         let is_same = new.ty.name == old.ty.name;
-        found.extend((!is_same).then(|| (path.to_owned(), format!("must now be a {}", new.ty.short_name()))));
-        if !is_same || !new.written.iter().any(|node| node.has("properties") || node.has("required")) {
+        if !is_same {
+            found.push((path.to_owned(), format!("must now be a {}", new.ty.short_name())));
+            return;
+        }
+        if !new.written.iter().any(|node| node.has("properties") || node.has("required")) {
             return;
         }
     }
@@ -101,11 +104,13 @@ fn walk<'a>(old: &Side<'a>, new: &Side<'a>, path: &str, any: &'a Schema, found: 
             (None, _) => {}
         }
     }
-    let is_map = matches!(old.ty.shape, Shape::Object | Shape::Any);
-    match (old.rest(any).filter(|_| is_map), new.rest(any)) {
-        (Some(old), Some(new)) => walk(&old, &new, &below("*"), any, found),
-        (Some(_), None) => found.push((path.to_owned(), "no longer takes any keys".to_owned())),
-        (None, _) => {}
+    if matches!(old.ty.shape, Shape::Object | Shape::Any)
+        && let Some(old) = old.rest(any)
+    {
+        match new.rest(any) {
+            Some(new) => walk(&old, &new, &below("*"), any, found),
+            None => found.push((path.to_owned(), "no longer takes any keys".to_owned())),
+        }
     }
     if let Some(items) = &new.ty.items {
         let before = old.inner(old.ty.items.as_deref().unwrap_or(any), &["items"], Node::default());
@@ -138,32 +143,8 @@ fn noun(shape: Shape) -> &'static str {
 fn stricter(old: &Side, new: &Side) -> Vec<String> {
     let none = Constraints::default();
     let [was, is] = [old, new].map(|side| side.ty.constraints.as_deref().unwrap_or(&none));
-    let mut changes = Vec::new();
-    let list = |nodes: Vec<&Node>| nodes.into_iter().map(Node::quoted).collect::<Vec<_>>().join(", ");
-    let is_lost = |choice: &&Node| is.choices.iter().all(|kept| kept.json_text() != choice.json_text());
-    match was.choices.iter().filter(is_lost).collect::<Vec<_>>() {
-        _ if is.choices.is_empty() => {}
-        _ if was.choices.is_empty() => {
-            changes.push(format!("must now be one of {}", list(is.choices.iter().collect())))
-        }
-        lost if !lost.is_empty() => changes.push(format!("can no longer be {}", list(lost))),
-        _ => {}
-    }
-    if let Some((bound, is_open)) = is.minimum.filter(|_| is.minimum > was.minimum) {
-        changes.push(format!("must now be {} {bound}", if is_open { "more than" } else { "at least" }));
-    }
-    let from_above = |bound: Option<(f64, bool)>| bound.map(|(bound, is_open)| (-bound, is_open));
-    if let Some((bound, is_open)) = is.maximum.filter(|_| from_above(is.maximum) > from_above(was.maximum)) {
-        changes.push(format!("must now be {} {bound}", if is_open { "less than" } else { "at most" }));
-    }
-    let factor = is.multiple_of.filter(|factor| was.multiple_of.is_none_or(|before| before % factor != 0.0));
-    changes.extend(factor.map(|factor| format!("must now be a multiple of {factor}")));
-    let least = is.min_size.filter(|size| *size > was.min_size.unwrap_or(0));
-    changes.extend(least.map(|size| format!("must now have a length of at least {size}")));
-    let most = is.max_size.filter(|size| was.max_size.is_none_or(|before| *size < before));
-    changes.extend(most.map(|size| format!("must now have a length of at most {size}")));
-    let pattern = is.pattern.as_ref().filter(|_| is.pattern != was.pattern);
-    changes.extend(pattern.map(|pattern| format!("must now match {}", quote(pattern))));
+    let mut changes = Vec::from_iter(fewer_choices(&was.choices, &is.choices));
+    changes.extend(tighter_limits(was, is));
     let is_unique = |side: &Side, own: &Constraints| own.unique || side.ty.list != ListKind::Atomic;
     let has_new_keys = matches!(new.ty.list, ListKind::Keyed(_)) && new.ty.list != old.ty.list;
     let has_new_format = new.ty.format != old.ty.format && FORMATS.contains(&new.ty.format.as_str());
@@ -182,5 +163,56 @@ fn stricter(old: &Side, new: &Side) -> Vec<String> {
     }
     let rules = new.rules().filter(|rule| old.rules().all(|known| known != *rule));
     changes.extend(rules.map(|rule| format!("has the new rule {}", quote(rule))));
+    changes
+}
+
+/// With no choices, any value passes.
+fn fewer_choices(was: &[Node], is: &[Node]) -> Option<String> {
+    if is.is_empty() {
+        return None;
+    }
+    if was.is_empty() {
+        let choices: Vec<String> = is.iter().map(Node::quoted).collect();
+        return Some(format!("must now be one of {}", choices.join(", ")));
+    }
+    let is_lost = |choice: &&Node| is.iter().all(|kept| kept.json_text() != choice.json_text());
+    let lost: Vec<String> = was.iter().filter(is_lost).map(Node::quoted).collect();
+    if lost.is_empty() { None } else { Some(format!("can no longer be {}", lost.join(", "))) }
+}
+
+fn tighter_limits(was: &Constraints, is: &Constraints) -> Vec<String> {
+    let mut changes = Vec::new();
+    if let Some((bound, is_open)) = is.minimum
+        && is.minimum > was.minimum
+    {
+        changes.push(format!("must now be {} {bound}", if is_open { "more than" } else { "at least" }));
+    }
+    // Negated, a tighter maximum compares as greater, like a tighter minimum.
+    let negated = |bound: Option<(f64, bool)>| bound.map(|(bound, is_open)| (-bound, is_open));
+    if let Some((bound, is_open)) = is.maximum
+        && negated(is.maximum) > negated(was.maximum)
+    {
+        changes.push(format!("must now be {} {bound}", if is_open { "less than" } else { "at most" }));
+    }
+    if let Some(factor) = is.multiple_of
+        && was.multiple_of.is_none_or(|before| before % factor != 0.0)
+    {
+        changes.push(format!("must now be a multiple of {factor}"));
+    }
+    if let Some(size) = is.min_size
+        && size > was.min_size.unwrap_or(0)
+    {
+        changes.push(format!("must now have a length of at least {size}"));
+    }
+    if let Some(size) = is.max_size
+        && was.max_size.is_none_or(|before| size < before)
+    {
+        changes.push(format!("must now have a length of at most {size}"));
+    }
+    if let Some(pattern) = &is.pattern
+        && is.pattern != was.pattern
+    {
+        changes.push(format!("must now match {}", quote(pattern)));
+    }
     changes
 }

@@ -87,14 +87,19 @@ pub fn of_kinds(kinds: &[Kind], open: bool) -> Json {
     let mut root = match &forms[..] {
         [(_, only)] if !open => only.clone(),
         _ => {
-            let conditional = |(identity, schema): &(Json, Json)| json!({"if": {"properties": identity, "required": ["apiVersion", "kind"]}, "then": schema});
+            let conditional = |(identity, schema): &(Json, Json)| {
+                let condition = json!({"properties": identity, "required": ["apiVersion", "kind"]});
+                json!({"if": condition, "then": schema})
+            };
             json!({"type": "object", "allOf": forms.iter().map(conditional).collect::<Vec<_>>()})
         }
     };
     let mut required = root["required"].as_array().cloned().unwrap_or_default();
     for key in ["apiVersion", "kind"] {
         root["properties"][key] = choices(key);
-        required.extend((!required.contains(&key.into())).then(|| key.into()));
+        if !required.contains(&key.into()) {
+            required.push(key.into());
+        }
     }
     root["required"] = required.into();
     editor.document(root)
@@ -104,21 +109,32 @@ pub fn of_kinds(kinds: &[Kind], open: bool) -> Json {
 /// `entries` are the pack's for that kind: several, if its versions have different templates.
 pub fn crd(entries: &[Kind], sources: &Sources) -> Node {
     let Some(kind) = entries.first() else { return Node::default() };
+    written_crd(kind, sources).unwrap_or_else(|| made_crd(kind, entries))
+}
+
+fn written_crd(kind: &Kind, sources: &Sources) -> Option<Node> {
     let (group, name) = (kind.stated.group.as_str(), kind.stated.kind.as_str());
-    let source = kind.schemas.first().and_then(|schema| sources.get(schema.written.origin));
-    let documents = source.and_then(|source| yaml::read(&source.text, source.start).ok()).unwrap_or_default();
+    let source = sources.get(kind.schemas.first()?.written.origin)?;
+    let documents = yaml::read(&source.text, source.start).ok()?;
     let is_its_own =
         |document: &Node| is_crd(document) && Crd(document).group() == group && Crd(document).kind() == name;
-    if let Some(mut own) = documents.into_iter().find(is_its_own) {
-        object::strip_server_fields(&mut own);
-        return own;
-    }
+    let mut own = documents.into_iter().find(is_its_own)?;
+    object::strip_server_fields(&mut own);
+    Some(own)
+}
 
+/// `kind` is the first of `entries`.
+fn made_crd(kind: &Kind, entries: &[Kind]) -> Node {
+    let (group, name) = (kind.stated.group.as_str(), kind.stated.kind.as_str());
     let all: Vec<_> = entries.iter().flat_map(Kind::versions).collect();
     let versions = all.iter().enumerate().map(|(index, (version, schema))| {
         let is_stored = index + 1 == kind.schemas.len();
-        let mut entry =
-            json!({"name": version, "served": true, "storage": is_stored, "schema": {"openAPIV3Schema": structural(schema)}});
+        let mut entry = json!({
+            "name": version,
+            "served": true,
+            "storage": is_stored,
+            "schema": {"openAPIV3Schema": structural(schema)},
+        });
         if schema.ty().property("status").is_some() {
             entry["subresources"] = json!({"status": {}});
         }
@@ -132,7 +148,12 @@ pub fn crd(entries: &[Kind], sources: &Sources) -> Node {
         "metadata": {"name": format!("{plural}.{group}")},
         "spec": {
             "group": group,
-            "names": {"kind": name, "listKind": format!("{name}List"), "plural": plural, "singular": singular},
+            "names": {
+                "kind": name,
+                "listKind": format!("{name}List"),
+                "plural": plural,
+                "singular": singular,
+            },
             "scope": if kind.is_namespaced() { "Namespaced" } else { "Cluster" },
             "versions": versions.collect::<Vec<_>>(),
         },

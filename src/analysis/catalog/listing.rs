@@ -102,7 +102,8 @@ fn values(pack: &Pack, sources: &Sources) -> Vec<Row> {
         fields(&pack.values_ty, &pack.name, &mut rows);
         for row in &mut rows {
             if let Some(given) = given.iter().find(|given| given.path == row.path && given.default.is_some()) {
-                (row.required, row.default) = (false, given.default.clone());
+                row.required = false;
+                row.default = given.default.clone();
                 row.description = row.description.take().or_else(|| given.description.clone());
             }
         }
@@ -114,9 +115,11 @@ fn values(pack: &Pack, sources: &Sources) -> Vec<Row> {
 fn comment_above(key: Origin, sources: &Sources) -> Option<String> {
     let source = sources.get(key)?;
     let (above, indent) = source.text.get(..key.offset())?.rsplit_once('\n')?;
-    let comments = above.rsplit('\n').map_while(|line| line.trim_start().strip_prefix('#')).map(str::trim);
-    let comments = comments.filter(|_| indent.trim().is_empty()).map(str::to_owned);
-    comments.reduce(|below, line| line + " " + &below)
+    if !indent.trim().is_empty() {
+        return None;
+    }
+    let upwards = above.rsplit('\n').map_while(|line| line.trim_start().strip_prefix('#'));
+    upwards.map(|line| line.trim().to_owned()).reduce(|below, line| line + " " + &below)
 }
 
 fn by_pack<'a, 'k>(kinds: &'a [Kind<'k>]) -> impl Iterator<Item = (&'k Pack, &'a [Kind<'k>])> {
@@ -124,31 +127,42 @@ fn by_pack<'a, 'k>(kinds: &'a [Kind<'k>]) -> impl Iterator<Item = (&'k Pack, &'a
 }
 
 pub fn json(kinds: &[Kind], sources: &Sources) -> Json {
-    let row = |row: &Row| {
+    let packs = by_pack(kinds).map(|(pack, kinds)| {
         json!({
-            "path": row.path, "type": row.ty, "required": row.required, "description": row.description,
-            "default": row.default.as_ref().map(Node::to_json),
-            "choices": row.choices.iter().map(Node::to_json).collect::<Vec<_>>(),
+            "name": pack.name.as_str(),
+            "builtin": pack.is_builtin,
+            "description": pack.description.as_deref(),
+            "kinds": kinds.iter().flat_map(kind_json).collect::<Json>(),
+            "values": values(pack, sources).iter().map(row_json).collect::<Json>(),
         })
-    };
-    let rows = |rows: &[Row]| rows.iter().map(row).collect::<Vec<_>>();
-    let forms = |kind: &Kind| -> Vec<Json> {
-        let form = |(versions, fields): (_, Vec<Row>)| {
-            json!({
-                "group": kind.stated.group.as_str(), "kind": kind.stated.kind.as_str(), "versions": versions,
-                "scope": if kind.is_namespaced() { "Namespaced" } else { "Cluster" },
-                "description": about(kind), "fields": rows(&fields),
-            })
-        };
-        forms(kind).into_iter().map(form).collect()
-    };
-    let pack = |(pack, kinds): (&Pack, &[Kind])| {
+    });
+    json!({"packs": packs.collect::<Json>()})
+}
+
+/// One entry for each schema that the kind's versions have.
+fn kind_json(kind: &Kind) -> Vec<Json> {
+    let entries = forms(kind).into_iter().map(|(versions, fields)| {
         json!({
-            "name": pack.name.as_str(), "builtin": pack.is_builtin, "description": pack.description.as_deref(),
-            "kinds": kinds.iter().flat_map(forms).collect::<Vec<_>>(), "values": rows(&values(pack, sources)),
+            "group": kind.stated.group.as_str(),
+            "kind": kind.stated.kind.as_str(),
+            "versions": versions,
+            "scope": if kind.is_namespaced() { "Namespaced" } else { "Cluster" },
+            "description": about(kind),
+            "fields": fields.iter().map(row_json).collect::<Json>(),
         })
-    };
-    json!({"packs": by_pack(kinds).map(pack).collect::<Vec<_>>()})
+    });
+    entries.collect()
+}
+
+fn row_json(row: &Row) -> Json {
+    json!({
+        "path": row.path,
+        "type": row.ty,
+        "required": row.required,
+        "description": row.description,
+        "default": row.default.as_ref().map(Node::to_json),
+        "choices": row.choices.iter().map(Node::to_json).collect::<Json>(),
+    })
 }
 
 /// `has_fields` says of each pack whether its kinds' fields are listed.
@@ -158,13 +172,16 @@ pub fn text(kinds: &[Kind], sources: &Sources, has_fields: impl Fn(&Pack) -> boo
         out += if out.is_empty() { "" } else { "\n" };
         let heading = format!("pack {}{}", pack.name, if pack.is_builtin { " (built in)" } else { "" });
         out += &entry(0, &heading, pack.description.as_deref());
-        for (kind, (versions, fields)) in
-            kinds.iter().flat_map(|kind| forms(kind).into_iter().map(move |form| (kind, form)))
-        {
+        for kind in kinds {
             let scope = if kind.is_namespaced() { "" } else { ", cluster-wide" };
-            let heading = format!("kind {} ({}/{}{scope})", kind.stated.kind, kind.stated.group, versions.join(", "));
-            out += &entry(2, &heading, about(kind).as_deref());
-            out.extend(fields.iter().filter(|_| has_fields(pack)).map(row_text));
+            for (versions, fields) in forms(kind) {
+                let heading =
+                    format!("kind {} ({}/{}{scope})", kind.stated.kind, kind.stated.group, versions.join(", "));
+                out += &entry(2, &heading, about(kind).as_deref());
+                if has_fields(pack) {
+                    out.extend(fields.iter().map(row_text));
+                }
+            }
         }
         let values = values(pack, sources);
         out += if values.is_empty() { "" } else { "  values\n" };

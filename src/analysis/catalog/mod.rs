@@ -44,16 +44,18 @@ pub fn select<'a>(project: &'a Project, name: Option<&str>) -> Result<Vec<Kind<'
             kinds.push(Kind { pack, stated, schemas: &compiled.kinds[index].schemas });
         }
     }
-    match name.filter(|_| kinds.is_empty()) {
-        None => Ok(kinds),
-        Some(name) => {
-            let known = all().map(|(_, (_, kind))| kind.kind.as_str());
-            let mut error = Diagnostic::error(format!("the project has no kind or pack {}", quote(name)))
-                .maybe_hint(suggest(name, known));
-            if Builtin::all().any(|builtin| project.packs.iter().all(|pack| pack.name != builtin.name())) {
-                error = error.hint("for a built-in pack that the project leaves out, pass `--packs builtin:NAME`");
-            }
-            Err(error.into())
-        }
+    match name {
+        Some(name) if kinds.is_empty() => Err(unknown_name(project, name).into()),
+        _ => Ok(kinds),
     }
+}
+
+fn unknown_name(project: &Project, name: &str) -> Diagnostic {
+    let known = project.packs.iter().flat_map(|pack| &pack.kinds).map(|kind| kind.kind.as_str());
+    let error =
+        Diagnostic::error(format!("the project has no kind or pack {}", quote(name))).maybe_hint(suggest(name, known));
+    if Builtin::all().any(|builtin| project.packs.iter().all(|pack| pack.name != builtin.name())) {
+        return error.hint("for a built-in pack that the project leaves out, pass `--packs builtin:NAME`");
+    }
+    error
 }

@@ -33,7 +33,7 @@ impl Push {
         let (files, location) = (&console.files, Location::oci(&self.repository, Origin::NONE)?);
         let (name, content) = (files.name(&self.folder), Content::read(&self.folder, files)?);
         content.check_names().map_err(|why| Diagnostic::error(format!("cannot publish {name}: {why}")))?;
-        // As its users will load it, so that a file that would be left out is missed here.
+        // Compiled from what will be published and not from the folder, so a file that is left out fails here.
         let pack = super::used::linked(content.pack(&name, &files.sources)?, &self.folder, &self.connection, files)?;
         pack.compiled(&files.sources).map_err(Clone::clone)?;
         let (Some(version), Location::Oci { host, repository }) = (&pack.release.version, &location) else {

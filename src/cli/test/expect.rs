@@ -82,15 +82,7 @@ impl Checker<'_> {
     /// Checks the manifests that the expectation's target picks; all of them if it has none.
     fn selection(&mut self, rendering: &Rendering, expectation: &Node, may_be_empty: bool) {
         let target = Target(&expectation["target"]);
-        let picked = |rendering: &Rendering| -> Vec<Manifest> {
-            rendering
-                .manifests
-                .iter()
-                .filter(|manifest| target.matches(&manifest.id, &manifest.cluster, &manifest.node))
-                .cloned()
-                .collect()
-        };
-        let found = picked(rendering);
+        let found = picked(rendering, &target);
         match expectation["count"].as_i64() {
             Some(wanted) if wanted != found.len() as i64 => self.unmet(
                 expectation["count"].origin,
@@ -103,58 +95,67 @@ impl Checker<'_> {
         }
         found.iter().for_each(|manifest| self.fields(manifest, expectation));
 
-        let Some(other) = expectation.get("sameAs") else { return };
-        match (self.run_other)(other.text()).and_then(|run| run.result) {
-            Err(_) => self.unmet(other.origin, format!("the case {} does not render", other.quoted())),
-            Ok(theirs) => {
-                let theirs = picked(&theirs);
-                let lacks = |all: &[Manifest], one: &Manifest| {
-                    !all.iter().any(|other| other.cluster == one.cluster && other.node == one.node)
-                };
-                if let Some(odd) = found
-                    .iter()
-                    .find(|one| lacks(&theirs, one))
-                    .or_else(|| theirs.iter().find(|one| lacks(&found, one)))
-                {
-                    self.unmet(other.origin, format!("{} is not the same in {}", odd.id, other.quoted()));
-                }
-            }
+        if let Some(other) = expectation.get("sameAs") {
+            self.same_as(other, &found, &target);
+        }
+    }
+
+    /// Checks that the case called `other` gives `own` for the same target.
+    fn same_as(&mut self, other: &Node, own: &[&Manifest], target: &Target) {
+        let Ok(rendering) = (self.run_other)(other.text()).and_then(|run| run.result) else {
+            return self.unmet(other.origin, format!("the case {} does not render", other.quoted()));
+        };
+        let theirs = picked(&rendering, target);
+        if let Some(odd) = first_missing(own, &theirs).or_else(|| first_missing(&theirs, own)) {
+            self.unmet(other.origin, format!("{} is not the same in {}", odd.id, other.quoted()));
         }
     }
 
     fn fields(&mut self, manifest: &Manifest, expectation: &Node) {
-        let fields = expectation["fields"]
-            .entries()
-            .iter()
-            .map(|entry| (entry.key.as_str(), entry.origin, Some((&entry.node, true))));
-        let parts = expectation["contains"]
-            .entries()
-            .iter()
-            .map(|entry| (entry.key.as_str(), entry.origin, Some((&entry.node, false))));
-        let absent = expectation["absent"].items().iter().map(|path| (path.text(), path.origin, None));
-        for (text, origin, wanted) in fields.chain(parts).chain(absent) {
-            let Some(path) = FieldPath::parse(text) else {
-                self.unmet(
-                    origin,
-                    format!("{} is not a field path, such as `spec.containers[name=web].image`", quote(text)),
-                );
-                continue;
-            };
-            let is_met = match (path.get(&manifest.node), wanted) {
-                (Some(actual), Some((wanted, true))) => actual == wanted,
-                (Some(actual), Some((wanted, false))) => contains(actual, wanted),
-                (actual, wanted) => actual.is_none() && wanted.is_none(),
-            };
-            if !is_met {
-                let actual = match path.get(&manifest.node) {
-                    Some(_) if manifest.id.is_secret() => "something else".to_owned(),
-                    Some(actual) => actual.json_text(),
-                    None => "absent".to_owned(),
-                };
-                self.unmet(origin, format!("`{text}` of {} is {actual}", manifest.id));
-            }
+        for entry in expectation["fields"].entries() {
+            self.field(manifest, &entry.key, entry.origin, |actual| actual == Some(&entry.node));
+        }
+        for entry in expectation["contains"].entries() {
+            self.field(manifest, &entry.key, entry.origin, |actual| {
+                actual.is_some_and(|actual| contains(actual, &entry.node))
+            });
+        }
+        for path in expectation["absent"].items() {
+            self.field(manifest, path.text(), path.origin, |actual| actual.is_none());
         }
     }
+
+    /// Checks the field at `path`, which `case.yaml` names at `origin`.
+    fn field(&mut self, manifest: &Manifest, path: &str, origin: Origin, is_met: impl Fn(Option<&Node>) -> bool) {
+        let Some(steps) = FieldPath::parse(path) else {
+            let example = "`spec.containers[name=web].image`";
+            return self.unmet(origin, format!("{} is not a field path, such as {example}", quote(path)));
+        };
+        let actual = steps.get(&manifest.node);
+        if is_met(actual) {
+            return;
+        }
+        let shown = match actual {
+            Some(_) if manifest.id.is_secret() => "something else".to_owned(),
+            Some(actual) => actual.json_text(),
+            None => "absent".to_owned(),
+        };
+        self.unmet(origin, format!("`{path}` of {} is {shown}", manifest.id));
+    }
+}
+
+fn picked<'a>(rendering: &'a Rendering, target: &Target) -> Vec<&'a Manifest> {
+    rendering
+        .manifests
+        .iter()
+        .filter(|manifest| target.matches(&manifest.id, &manifest.cluster, &manifest.node))
+        .collect()
+}
+
+/// The first of `wanted` that `all` does not have.
+fn first_missing<'a>(wanted: &[&'a Manifest], all: &[&Manifest]) -> Option<&'a Manifest> {
+    let is_there = |one: &Manifest| all.iter().any(|other| other.cluster == one.cluster && other.node == one.node);
+    wanted.iter().copied().find(|one| !is_there(one))
 }
 
 /// Whether `part` is a piece of the string, some items of the list, or some entries of the map.

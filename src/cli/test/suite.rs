@@ -70,7 +70,7 @@ impl Suite {
     }
 
     /// The names of the cases, sorted. A case is the topmost folder with data files; one whose name starts with `_` is shared input.
-    pub fn cases(&self) -> Result<Vec<String>, Diagnostic> {
+    fn cases(&self) -> Result<Vec<String>, Diagnostic> {
         if !self.fixtures.is_dir() {
             return Ok(Vec::new());
         }
@@ -101,23 +101,22 @@ impl Suite {
             return Err(error.maybe_hint((!self.fixtures.is_dir()).then(|| one.to_owned())));
         }
         let mut outcomes: Vec<Outcome> = cases.par_iter().map(|name| self.outcome(name, update)).collect();
-        for name in left_over.into_iter().filter(|name| name.contains(filter)) {
-            let failure = match update {
-                true => fs::remove_file(self.expected_file(&name))
-                    .err()
-                    .map(|error| format!("cannot remove its expected output: {}\n", describe(&error))),
-                false => Some(format!(
-                    "{} has no case; `--update` removes it\n",
-                    self.files.name(&self.expected_file(&name))
-                )),
-            };
-            outcomes.push(Outcome {
-                name,
-                status: if failure.is_some() { Status::Failed } else { Status::Updated },
-                report: failure.unwrap_or_default(),
-            });
+        for name in left_over.iter().filter(|name| name.contains(filter)) {
+            let (status, report) = self.without_case(&self.expected_file(name), update);
+            outcomes.push(Outcome { name: name.clone(), status, report });
         }
         Ok(outcomes)
+    }
+
+    /// Reports a `.snap` file that has no case, or with `update` removes it.
+    fn without_case(&self, path: &Path, update: bool) -> (Status, String) {
+        if !update {
+            return (Status::Failed, format!("{} has no case; `--update` removes it\n", self.files.name(path)));
+        }
+        match fs::remove_file(path) {
+            Ok(()) => (Status::Updated, String::new()),
+            Err(error) => (Status::Failed, format!("cannot remove its expected output: {}\n", describe(&error))),
+        }
     }
 
     fn expected_file(&self, name: &str) -> PathBuf {
@@ -125,7 +124,7 @@ impl Suite {
     }
 
     /// The names of the `.snap` files that none of `cases` has. Those of other tools that share the folder do not count.
-    pub(super) fn left_over(&self, cases: &[String]) -> Result<Vec<String>, Diagnostic> {
+    fn left_over(&self, cases: &[String]) -> Result<Vec<String>, Diagnostic> {
         if !self.expected.is_dir() {
             return Ok(Vec::new());
         }
@@ -140,7 +139,7 @@ impl Suite {
     }
 
     /// What the case's expected output should hold; or a report of the expectations that it does not meet.
-    pub fn text(&self, name: &str) -> Result<String, String> {
+    fn text(&self, name: &str) -> Result<String, String> {
         let folder = self.fixtures.join(name);
         let result = run(&folder, &self.inherited, &self.files, self.coverage.as_ref()).and_then(|this| {
             let unmet = expect::check(&this, &|other| {
@@ -152,41 +151,40 @@ impl Suite {
     }
 
     fn outcome(&self, name: &str, update: bool) -> Outcome {
-        let outcome = |status, report| Outcome { name: name.to_owned(), status, report };
-        let (path, new) = match self.text(name) {
-            Ok(text) => (self.expected_file(name), text),
-            Err(report) => return outcome(Status::Failed, report),
+        let (status, report) = match self.text(name) {
+            Ok(text) => self.compare(&self.expected_file(name), &text, update),
+            Err(report) => (Status::Failed, report),
         };
-        let stored = self.files.text(&path);
-        match stored.as_deref().map(body) {
-            Ok(old) if old.trim_end() == new.trim_end() => outcome(Status::Passed, String::new()),
-            _ if update => {
-                let written = path
-                    .parent()
-                    .map_or(Ok(()), fs::create_dir_all)
-                    .and_then(|()| write_atomically(&path, [HEADER, &new].concat().as_bytes()));
-                match written {
-                    Ok(()) => outcome(Status::Updated, String::new()),
-                    Err(error) => outcome(
-                        Status::Failed,
-                        format!("cannot write {}: {}\n", self.files.name(&path), describe(&error)),
-                    ),
-                }
-            }
-            Ok(old) => {
-                let diff = similar::TextDiff::from_lines(old, &new)
-                    .unified_diff()
-                    .header(&self.files.name(&path), "rendered now")
-                    .to_string();
-                outcome(Status::Failed, diff + "if this is right, accept it with `--update`\n")
-            }
-            Err(why) if path.exists() => outcome(Status::Failed, self.files.cannot_read(&path, why).message + "\n"),
-            Err(_) => outcome(
-                Status::Failed,
-                format!("{} is missing; write it with `--update`, and read it\n", self.files.name(&path)),
-            ),
-        }
+        Outcome { name: name.to_owned(), status, report }
     }
+
+    /// Compares `new` with the expected output at `path`.
+    fn compare(&self, path: &Path, new: &str, update: bool) -> (Status, String) {
+        let name = self.files.name(path);
+        let stored = self.files.text(path);
+        let report = match stored.as_deref().map(body) {
+            Ok(old) if old.trim_end() == new.trim_end() => return (Status::Passed, String::new()),
+            _ if update => match write_expected(path, new) {
+                Ok(()) => return (Status::Updated, String::new()),
+                Err(error) => format!("cannot write {name}: {}\n", describe(&error)),
+            },
+            Ok(old) => {
+                let diff =
+                    similar::TextDiff::from_lines(old, new).unified_diff().header(&name, "rendered now").to_string();
+                diff + "if this is right, accept it with `--update`\n"
+            }
+            Err(why) if path.exists() => self.files.cannot_read(path, why).message + "\n",
+            Err(_) => format!("{name} is missing; write it with `--update`, and read it\n"),
+        };
+        (Status::Failed, report)
+    }
+}
+
+fn write_expected(path: &Path, text: &str) -> std::io::Result<()> {
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    write_atomically(path, [HEADER, text].concat().as_bytes())
 }
 
 /// A `.snap` file without its head.
@@ -194,7 +192,8 @@ fn body(text: &str) -> &str {
     text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n")).map_or(text, |(_, body)| body)
 }
 
-/// Whether insta wrote this for a test of something else. It may have rewritten the head of one of ours, too.
+/// Whether insta wrote this for a test of something else. The head alone does not tell, since insta may
+/// have rewritten that of a case's file.
 fn is_foreign(text: &str) -> bool {
     let is_result =
         ["# cluster ", "# error: ", "# warning: ", "# note: "].iter().any(|start| body(text).starts_with(start));

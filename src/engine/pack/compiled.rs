@@ -47,18 +47,20 @@ impl Compiled {
         let renders = renders.collect();
         let Compiler { mut templates, mut errors, .. } = compiler;
         pack.add_used_templates(&mut templates, sources);
-        // A built-in pack is linted by the tests, and not again at every start.
-        let is_checked = pack.is_builtin || !errors.is_empty();
-        let type_of = |api_version: &str, kind: &str| pack.own_type(&kinds, api_version, kind);
-        let checked = |engine: Engine| {
-            if is_checked { Ok(engine) } else { engine.refusing_misspelt(&pack.types(&kinds, &type_of)) }
+        let mut engine = match Engine::new(templates) {
+            Ok(engine) if errors.is_empty() => engine,
+            Ok(_) => return Err(errors),
+            Err(more) => {
+                errors.extend(more);
+                return Err(errors);
+            }
         };
-        match Engine::new(templates).and_then(checked) {
-            Ok(engine) if errors.is_empty() => return Ok(Compiled { engine: Arc::new(engine), kinds, renders }),
-            Ok(_) => {}
-            Err(more) => errors.extend(more),
+        // A built-in pack is linted by the tests, and not again at every start.
+        if !pack.is_builtin {
+            let type_of = |api_version: &str, kind: &str| pack.own_type(&kinds, api_version, kind);
+            engine = engine.refusing_misspelt(&pack.types(&kinds, &type_of))?;
         }
-        Err(errors)
+        Ok(Compiled { engine: Arc::new(engine), kinds, renders })
     }
 }
 
@@ -82,39 +84,59 @@ impl Compiler<'_> {
     }
 
     fn kind(&mut self, kind: &PackKind) -> CompiledKind {
-        let (mut schemas, mut converters, mut plain) = (Vec::new(), Vec::new(), None::<Arc<KindSchema>>);
+        let mut converters = Vec::new();
+        for version in &kind.versions {
+            let file = kind.conversion(version).and_then(|conversion| self.entry_template(&conversion.template));
+            converters.push(file.map(|file| (file, None)));
+        }
+        let schemas = self.schemas(kind);
+        let mut templates = Vec::new();
+        for entry in &kind.templates {
+            let Some(file) = self.entry_template(&entry.file) else { continue };
+            templates.push((file, entry.each.as_ref().map(|each| self.expression(each))));
+        }
+        CompiledKind { schemas, converters, templates }
+    }
+
+    /// The schema of each version of `kind`.
+    fn schemas(&mut self, kind: &PackKind) -> Vec<Arc<KindSchema>> {
+        let mut schemas = Vec::new();
+        let mut current = None;
         for version in &kind.versions {
             let api_version = format!("{}/{version}", kind.group);
-            let conversion = kind.conversion(version);
-            let converter = conversion.and_then(|it| self.template(&it.template));
-            converter.inspect(|file| self.templates[*file].is_entry = true);
-            converters.push(converter.map(|file| (file, None)));
-            if let Some(conversion) = conversion {
+            if let Some(conversion) = kind.conversion(version) {
                 schemas.extend(self.schema(&conversion.schema, &api_version, &kind.kind, kind.namespaced));
                 continue;
             }
-            // A plain schema serves every version, and is compiled once.
-            let is_shared = |_: &&Arc<KindSchema>| {
-                !self.documents(&kind.schema).is_some_and(|documents| documents.iter().any(is_crd))
-            };
-            let shared = plain.as_ref().filter(is_shared).cloned();
-            plain = shared.or_else(|| self.schema(&kind.schema, &api_version, &kind.kind, kind.namespaced));
-            schemas.extend(plain.clone());
+            // A CRD has a schema for each version. A plain schema serves them all, and is compiled once.
+            if current.is_none() || self.holds_crd(&kind.schema) {
+                current = self.schema(&kind.schema, &api_version, &kind.kind, kind.namespaced);
+            }
+            schemas.extend(current.clone());
         }
         if !kind.conversions.is_empty() && schemas.iter().any(|schema| schema.namespaced != schemas[0].namespaced) {
             let error = Diagnostic::error(format!("the versions of {} differ in scope", kind.kind));
             self.errors.push(error.at(kind.origin).hint("state the kind's `scope`"));
         }
-        let templates = kind.templates.iter().filter_map(|entry| {
-            let file = self.template(&entry.file)?;
-            self.templates[file].is_entry = true;
-            let each = entry.each.as_ref().map(|each| {
-                self.templates.push(TemplateFile::expression(&each.text, each.origin, self.templates.len()));
-                self.templates.len() - 1
-            });
-            Some((file, each))
-        });
-        CompiledKind { schemas, converters, templates: templates.collect() }
+        schemas
+    }
+
+    fn holds_crd(&mut self, file: &Written) -> bool {
+        self.documents(file).is_some_and(|documents| documents.iter().any(is_crd))
+    }
+
+    /// The number of a template that `pack.yaml` names.
+    fn entry_template(&mut self, name: &Written) -> Option<usize> {
+        let file = self.template(name)?;
+        self.templates[file].is_entry = true;
+        Some(file)
+    }
+
+    /// The number of a new template that gives the value of `expression`.
+    fn expression(&mut self, expression: &Written) -> usize {
+        let number = self.templates.len();
+        self.templates.push(TemplateFile::expression(&expression.text, expression.origin, number));
+        number
     }
 
     /// The number of the template called `name`, which must be among the pack's files.
@@ -159,29 +181,25 @@ impl Compiler<'_> {
         let documents = self.documents(file)?;
         let schema = match documents.as_slice() {
             [written] if !is_crd(written) => KindSchema::strict(written, written, scope.unwrap_or(true)),
-            _ => {
-                let crds = documents
-                    .iter()
-                    .filter(|document| is_crd(document))
-                    .map(Crd)
-                    .filter(|crd| crd.group() == group && crd.kind() == kind);
-                let mut served = crds.flat_map(|crd| {
-                    crd.versions()
-                        .filter(|(name, _)| *name == version)
-                        .map(move |(_, written)| (crd.namespaced(), written))
-                });
-                match served.next() {
-                    Some((namespaced, written)) => KindSchema::strict(written, written, scope.unwrap_or(namespaced)),
-                    None => {
-                        let message = format!(
-                            "{} holds neither one schema nor a CRD that serves {group}/{version} {kind}",
-                            quote(&file.text)
-                        );
-                        Err(Diagnostic::error(message).at(file.origin).into())
-                    }
+            _ => match served(&documents, group, version, kind) {
+                Some((namespaced, written)) => KindSchema::strict(written, written, scope.unwrap_or(namespaced)),
+                None => {
+                    let name = quote(&file.text);
+                    let message =
+                        format!("{name} holds neither one schema nor a CRD that serves {group}/{version} {kind}");
+                    Err(Diagnostic::error(message).at(file.origin).into())
                 }
-            }
+            },
         };
         schema.map(Arc::new).map_err(|errors| self.errors.extend(errors)).ok()
     }
+}
+
+/// From the CRDs among `documents`: whether the kind is namespaced, and the schema of that version.
+fn served<'a>(documents: &'a [Node], group: &str, version: &str, kind: &str) -> Option<(bool, &'a Node)> {
+    let crds = documents.iter().filter(|document| is_crd(document)).map(Crd);
+    crds.filter(|crd| crd.group() == group && crd.kind() == kind).find_map(|crd| {
+        let (_, written) = crd.versions().find(|(name, _)| *name == version)?;
+        Some((crd.namespaced(), written))
+    })
 }

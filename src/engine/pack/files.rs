@@ -43,12 +43,8 @@ impl PackFiles {
     ) -> Result<PackFiles, String> {
         let (names, mut contents) = (folder.list()?, BTreeMap::new());
         let endings: &[&str] = if is_library { &[".j2", ".yaml", ".yml", ".json"] } else { &[".j2"] };
-        for file in names
-            .iter()
-            .filter(|name| endings.iter().any(|ending| name.ends_with(ending)))
-            .cloned()
-            .chain(named.map(str::to_owned))
-        {
+        let by_ending = names.iter().filter(|name| endings.iter().any(|ending| name.ends_with(ending)));
+        for file in by_ending.cloned().chain(named.map(str::to_owned)) {
             contents.entry(file).or_insert_with_key(|file| folder.read(file));
         }
         Ok(PackFiles { folder: folder.name(), names, contents })

@@ -24,7 +24,7 @@ impl Pack {
         Some(compiled.schemas.get(index?)?.ty().clone())
     }
 
-    /// All but the kinds that it renders.
+    /// The types that its templates see. `renders` is left empty, since only `lint` needs it.
     pub(super) fn types<'a>(
         &self,
         kinds: &'a [CompiledKind],
@@ -75,8 +75,10 @@ impl Pack {
             types.renders.push((api_version, kind, ty.unwrap_or_else(|| KindSchema::unknown(None).ty().clone())));
         }
         let (mut found, reads) = compiled.engine.lint(&types);
-        // A misspelt field is the reason why the right one is not read.
-        if let Some(reads) = reads.filter(|_| found.is_empty()) {
+        // After an error, a field may be unread only because a template misspells it.
+        if found.is_empty()
+            && let Some(reads) = reads
+        {
             let mut unread = Unread { reads: &reads, found: &mut found };
             // A kind with no template is there to be looked up, also by other packs.
             for (own, kind) in self.kinds.iter().zip(&compiled.kinds).filter(|(own, _)| !own.templates.is_empty()) {
@@ -130,9 +132,11 @@ impl Unread<'_> {
         if let Some(item) = &ty.items {
             self.fields(item, &written["items"], document, path);
         }
-        if let Some(value) = ty.additional.as_ref().filter(|_| self.reads.parts.contains(format!("{path}.*").as_str()))
+        let any_key = format!("{path}.*");
+        if let Some(value) = &ty.additional
+            && self.reads.parts.contains(any_key.as_str())
         {
-            self.fields(value, &written["additionalProperties"], document, &format!("{path}.*"));
+            self.fields(value, &written["additionalProperties"], document, &any_key);
         }
         let is_root = !path.contains('.');
         for (key, field) in &ty.properties {
@@ -152,7 +156,10 @@ impl Unread<'_> {
     }
 
     fn values(&mut self, defaults: &Node, path: &str) {
-        for entry in defaults.entries().iter().filter(|_| !self.reads.wholes.contains(path)) {
+        if self.reads.wholes.contains(path) {
+            return;
+        }
+        for entry in defaults.entries() {
             let below = format!("{path}.{}", entry.key);
             if self.reads.parts.contains(below.as_str()) {
                 self.values(&entry.node, &below);

@@ -46,7 +46,7 @@ impl Use {
         Ok(Use { name: entry["name"].text().into(), range, remote, origin: entry.origin })
     }
 
-    /// Whether it and `other` cannot both be had, whatever versions there are.
+    /// Whether it asks for another repository or another ref than `other`, so that no version can fit both.
     pub(super) fn contradicts(&self, other: &Remote) -> bool {
         self.remote.as_ref().is_some_and(|own| {
             own.location != other.location || (matches!(own.pick, Pick::Ref(_)) && own.pick != other.pick)

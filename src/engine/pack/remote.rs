@@ -159,7 +159,8 @@ pub fn range(written: &Node) -> Result<VersionReq, Diagnostic> {
                 }
                 comparators.push(comparator);
             }
-            (operator, is_empty) = ("", false);
+            operator = "";
+            is_empty = false;
         }
     }
     if is_empty || !operator.is_empty() { Err(bad()) } else { Ok(VersionReq { comparators }) }

@@ -14,7 +14,8 @@ use crate::kubernetes::schema::{KindSchema, local_target};
 impl Pack {
     /// Gives it the packs that its `uses` names, which have theirs already. It must not be compiled yet.
     pub fn link(&mut self, used: Vec<Arc<Pack>>) {
-        (self.used, self.compiled) = (used, Arc::default());
+        self.used = used;
+        self.compiled = Arc::default();
         let crosses = |entry: &Renders| self.expander_of(entry).is_some_and(|pack| pack.is_cross_cluster);
         self.is_cross_cluster |= self.renders.iter().any(crosses);
     }
@@ -48,20 +49,28 @@ impl Pack {
 
     /// Adds to `templates` those of used packs that they name, directly or through others.
     pub(super) fn add_used_templates(&self, templates: &mut Vec<TemplateFile>, sources: &Sources) {
-        let mut done = if self.used.is_empty() { templates.len() } else { 0 };
+        if self.used.is_empty() {
+            return;
+        }
+        let mut done = 0;
         while let Some(file) = templates.get(done) {
             let names: Vec<String> = file.named_templates().map(|(_, name)| name.to_owned()).collect();
             for name in names {
-                let is_new = templates.iter().all(|known| known.name != name);
-                let Some((pack, file)) = self.owner(&name).filter(|_| is_new) else { continue };
-                let Ok(text) = pack.files.text(file) else { continue };
-                let source = sources.add(pack.files.label(file), Role::Template, text);
-                let mut template = TemplateFile::new(&name, &source.text, source.start);
-                template.prefix_names(&name[..=name.rfind(':').unwrap_or(0)]);
-                templates.push(template);
+                if templates.iter().all(|known| known.name != name) {
+                    templates.extend(self.used_template(&name, sources));
+                }
             }
             done += 1;
         }
+    }
+
+    /// The template that `PACK:FILE` names.
+    fn used_template(&self, name: &str, sources: &Sources) -> Option<TemplateFile> {
+        let (pack, file) = self.owner(name)?;
+        let source = sources.add(pack.files.label(file), Role::Template, pack.files.text(file).ok()?);
+        let mut template = TemplateFile::new(name, &source.text, source.start);
+        template.prefix_names(&name[..=name.rfind(':')?]);
+        Some(template)
     }
 
     /// `document` with a copy under `$defs` of each used pack's file that a `$ref` names, and each `$ref` made local.

@@ -17,14 +17,15 @@ impl Pack {
         let templates: Vec<_> =
             self.files.templates().filter_map(|name| Some((name, self.files.text(name).ok()?))).collect();
         let named: Vec<&str> = templates.iter().flat_map(|(_, text)| named_templates(text)).collect();
-        // A name that is no file is part of a computed one, which could be any.
+        // A string such as `".yaml.j2"` names no file. It is part of a computed name, which could be any.
         let is_computed = named.iter().any(|name| !name.contains(':') && !names.iter().any(|file| file == name));
 
         let mut warnings = Vec::new();
-        for (name, text) in templates.iter().filter(|_| !is_computed) {
+        for (name, text) in &templates {
             let is_set_aside = name.split('/').any(|part| part.starts_with('_'));
             let is_manifest = text.lines().any(|line| line.starts_with("apiVersion:"));
-            if is_manifest && !is_set_aside && !listed.contains(name) && !named.contains(name) {
+            let may_run = is_computed || listed.contains(name) || named.contains(name);
+            if is_manifest && !is_set_aside && !may_run {
                 let warning = Diagnostic::warning(format!("{} is never rendered", self.files.label(name)));
                 warnings.push(warning.hint(format!(
                     "list it under a kind's `templates` in {MANIFEST}, or start its name with `_` to set it aside"

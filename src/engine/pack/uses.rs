@@ -22,8 +22,9 @@ pub struct Misfit {
     pub user: String,
     pub range: VersionReq,
     pub origin: Origin,
-    /// The pack that the list has: its title, where its name is written, and the entry that chose it.
+    /// The pack that the list has: its title, and where its name is written.
     found: (String, Origin),
+    /// The entry that chose that pack.
     pub fetched_by: Option<Remote>,
 }
 
@@ -60,12 +61,15 @@ impl Misfit {
 pub fn follow(packs: &mut Vec<Pack>, open: &mut Open) -> Result<Option<Misfit>, Diagnostics> {
     let mut done = 0;
     while done < packs.len() {
-        // By name, so that the order of the project's entries chooses nothing.
+        // Sorted, so that the result does not depend on the order of the project's entries.
         packs[done..].sort_by(|a, b| a.name.cmp(&b.name));
         let wanted: Vec<Use> = packs[done..].iter().flat_map(|pack| pack.release.uses.clone()).collect();
         done = packs.len();
         for used in &wanted {
-            let Some(remote) = used.remote.as_ref().filter(|_| find(packs, used).is_none()) else { continue };
+            let Some(remote) = &used.remote else { continue };
+            if find(packs, used).is_some() {
+                continue;
+            }
             let pack = open(remote)?.fetched_by(remote);
             if pack.name != used.name {
                 let message = format!("{} holds the pack `{}`, not {}", remote.location, pack.name, quote(&used.name));
@@ -136,7 +140,7 @@ fn cycle(packs: &[Pack]) -> Option<Diagnostic> {
     let next = |among: &[&Pack], pack: &Pack| {
         pack.release.uses.iter().find_map(|used| Some((among.iter().position(|it| it.name == used.name)?, used.origin)))
     };
-    // What is left when no more packs can be taken away, each using none of the rest, leads into a cycle.
+    // Take away each pack that uses none of the rest. Any pack that is left then leads into a cycle.
     let mut left: Vec<&Pack> = packs.iter().collect();
     while let Some(free) = left.iter().position(|pack| next(&left, pack).is_none()) {
         left.remove(free);

@@ -33,7 +33,8 @@ impl Pack {
             let (written, ty) = read(file, &manifest["valuesSchema"], &self.files, sources)?;
             self.defaults = schema::with_defaults(&self.defaults, &ty);
             self.values = self.defaults.clone();
-            (self.values_schema, self.values_ty) = (Some(written), ty);
+            self.values_schema = Some(written);
+            self.values_ty = ty;
         }
         Ok(self)
     }
@@ -58,6 +59,7 @@ impl Pack {
             }
             Diagnostic::from(fault)
         });
-        Some(errors.collect::<Diagnostics>()).filter(|errors| !errors.is_empty()).map_or(Ok(()), Err)
+        let errors: Diagnostics = errors.collect();
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
-use minijinja::machinery::{Token, tokenize};
+use minijinja::machinery::{Span, Token, tokenize};
 use rayon::prelude::*;
 use regex::Regex;
 
@@ -43,7 +43,7 @@ impl PackFolder for Folder {
         self.0.get(file).map(|text| text.clone().into()).ok_or_else(|| "there is no such file".to_owned())
     }
 
-    /// So that it is not first made ready to render.
+    /// A built-in pack skips the check at loading, which `lint` would only repeat.
     fn is_builtin(&self) -> bool {
         true
     }
@@ -68,8 +68,11 @@ impl Folder {
     }
 }
 
-/// Each place for a mistake: its sort, its range, and what to write there.
-fn mistakes(text: &str) -> Vec<(&'static str, Range<usize>, String)> {
+/// Its sort, its range, and what to write there.
+type Mistake = (&'static str, Range<usize>, String);
+
+/// Each mistake that can be made in `text`.
+fn mistakes(text: &str) -> Vec<Mistake> {
     let tokens: Vec<_> = tokenize(text, false, Default::default()).map(Result::unwrap).collect();
     let range = |index: usize| tokens[index].1.start_offset as usize..tokens[index].1.end_offset as usize;
     let misspelt = |sort, range: Range<usize>| {
@@ -91,14 +94,12 @@ fn mistakes(text: &str) -> Vec<(&'static str, Range<usize>, String)> {
             (Some(Token::Dot), Token::Ident(_), _) => found.push(misspelt("field", range(index))),
             (Some(Token::Pipe), Token::Ident(name), _) => {
                 found.push(misspelt("filter", range(index)));
-                let mut open = 0;
-                let last = (index..tokens.len()).find(|next| {
-                    open += i32::from(matches!(tokens[next + 1].0, Token::ParenOpen));
-                    open -= i32::from(matches!(tokens[*next].0, Token::ParenClose));
-                    open <= 0
-                });
                 if matches!(*name, "optional" | "default" | "or_wait") {
-                    found.push(("guard", range(index - 1).start..range(last.unwrap()).end, String::new()));
+                    found.push((
+                        "guard",
+                        range(index - 1).start..range(end_of_filter(&tokens, index)).end,
+                        String::new(),
+                    ));
                 }
             }
             (_, Token::Ident(_), Some(Token::Assign)) if depth > 0 => found.push(misspelt("argument", range(index))),
@@ -109,7 +110,24 @@ fn mistakes(text: &str) -> Vec<(&'static str, Range<usize>, String)> {
             _ => {}
         }
     }
-    // A condition that is one field, which the lines below it insert.
+    found.extend(guarding_conditions(text));
+    found
+}
+
+/// The index of the last token of the filter whose name is at `index`.
+fn end_of_filter(tokens: &[(Token, Span)], index: usize) -> usize {
+    let mut open = 0;
+    let last = (index..tokens.len()).find(|next| {
+        open += i32::from(matches!(tokens[next + 1].0, Token::ParenOpen));
+        open -= i32::from(matches!(tokens[*next].0, Token::ParenClose));
+        open <= 0
+    });
+    last.unwrap()
+}
+
+/// Takes away each condition that is one field, which the lines below it insert.
+fn guarding_conditions(text: &str) -> Vec<Mistake> {
+    let mut found = Vec::new();
     for guard in Regex::new(r"\{% if ([\w.]+)(?: is defined)? %\}").unwrap().captures_iter(text) {
         let (whole, field) = (guard.get_match(), &guard[1]);
         if text[whole.end()..].split("{% e").next().unwrap().contains(&format!("{{{{ {field} }}}}")) {
@@ -135,7 +153,7 @@ fn the_packs_are_clean_and_nine_in_ten_mistakes_in_them_are_found() {
     let (mut made, mut found) = (0, 0);
     for (sort, count) in SORTS {
         let chosen: Vec<_> = all.iter().filter(|(.., (known, ..))| *known == sort).take(count).collect();
-        let is_found = |(pack, name, (_, range, new)): &&&(&Folder, &String, (&str, Range<usize>, String))| {
+        let is_found = |(pack, name, (_, range, new)): &&&(&Folder, &String, Mistake)| {
             let (mut pack, sources) = (Folder::clone(pack), Sources::default());
             let text = pack.0.get_mut(*name).unwrap();
             let line = text[..range.start].matches('\n').count();
@@ -149,7 +167,8 @@ fn the_packs_are_clean_and_nine_in_ten_mistakes_in_them_are_found() {
         };
         let of_sort = chosen.par_iter().filter(is_found).count();
         println!("{sort}: {of_sort} of {}", chosen.len());
-        (made, found) = (made + chosen.len(), found + of_sort);
+        made += chosen.len();
+        found += of_sort;
     }
     assert!(made >= 500 && found * 10 >= made * 9, "{found} of {made}");
 }

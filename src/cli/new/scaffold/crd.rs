@@ -25,14 +25,7 @@ pub fn from_crd(documents: &[Node], names: &Names) -> Result<Scaffold, Diagnosti
     let (mut resource, fault) = match documents.iter().find(is_example) {
         Some(example) => (example.clone(), None),
         None => {
-            let name = names.name.clone().unwrap_or_else(|| sample::name(&schema));
-            let mut metadata = Node::object([("name", name.as_str().into())]);
-            if let Some(namespace) = names.namespace.as_deref().filter(|_| crd.namespaced()) {
-                metadata.set("namespace", namespace.into());
-            }
-            let api_version = format!("{group}/{version}");
-            let head = [("apiVersion", api_version.as_str().into()), ("kind", kind.into()), ("metadata", metadata)];
-            let (resource, fault) = sample::resource(Node::object(head), &schema);
+            let (resource, fault) = sample::resource(head(&crd, version, &schema, names), &schema);
             (resource, fault.map(|fault| fault.message()))
         }
     };
@@ -71,6 +64,19 @@ pub fn from_crd(documents: &[Node], names: &Names) -> Result<Scaffold, Diagnosti
         remarks: warning.into_iter().collect(),
         pack_name,
     })
+}
+
+/// The `apiVersion`, `kind` and `metadata` of a made-up resource.
+fn head(crd: &Crd, version: &str, schema: &KindSchema, names: &Names) -> Node {
+    let name = names.name.clone().unwrap_or_else(|| sample::name(schema));
+    let mut metadata = Node::object([("name", name.as_str().into())]);
+    if crd.namespaced()
+        && let Some(namespace) = names.namespace.as_deref()
+    {
+        metadata.set("namespace", namespace.into());
+    }
+    let api_version = format!("{}/{version}", crd.group());
+    Node::object([("apiVersion", api_version.as_str().into()), ("kind", crd.kind().into()), ("metadata", metadata)])
 }
 
 /// The only CRD among `documents` that the names allow.

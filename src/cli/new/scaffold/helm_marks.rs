@@ -7,7 +7,8 @@ use crate::data::node::Node;
 
 pub const VERSION_LABEL: &str = "app.kubernetes.io/version";
 
-/// Where an object keeps its own metadata, and that of its pods. A claim template's cannot change.
+/// Where an object keeps its own metadata, and that of its pods. A claim template is not listed, since
+/// it cannot change once the object exists.
 const METADATA: [&[&str]; 4] = [
     &["metadata"],
     &["spec", "template", "metadata"],
@@ -65,7 +66,9 @@ pub fn remove<'a>(objects: impl Iterator<Item = &'a mut Node>) -> Diagnostics {
             }
         }
         for key in ["meta.helm.sh/release-name", "meta.helm.sh/release-namespace"] {
-            removed.extend(object.remove_at(&["metadata", "annotations", key]).map(|_| key.to_owned()));
+            if object.remove_at(&["metadata", "annotations", key]).is_some() {
+                removed.insert(key.to_owned());
+            }
         }
         find_labels(
             object,
@@ -77,15 +80,22 @@ pub fn remove<'a>(objects: impl Iterator<Item = &'a mut Node>) -> Diagnostics {
         }
     }
 
-    let list =
-        |keys: BTreeSet<String>| Some(keys.into_iter().collect::<Vec<_>>().join(", ")).filter(|keys| !keys.is_empty());
-    let removed = list(removed).map(|keys| {
+    remarks(removed, kept, restarts)
+}
+
+fn remarks(removed: BTreeSet<String>, kept: BTreeSet<String>, restarts: bool) -> Diagnostics {
+    let list = |keys: BTreeSet<String>| Vec::from_iter(keys).join(", ");
+    let mut remarks = Vec::new();
+    if !removed.is_empty() {
+        let note = Diagnostic::note(format!("Helm's own labels and annotations are left out: {}", list(removed)));
         let hint = restarts.then(|| "pods have them too, so the first sync restarts those".to_owned());
-        Diagnostic::note(format!("Helm's own labels and annotations are left out: {keys}")).maybe_hint(hint)
-    });
-    let kept = list(kept).map(|keys| {
-        Diagnostic::warning(format!("these labels keep today's value in the templates: {keys}"))
-            .hint("a selector, a Job's pod or a claim template has them, and those cannot change in place")
-    });
-    removed.into_iter().chain(kept).collect()
+        remarks.push(note.maybe_hint(hint));
+    }
+    if !kept.is_empty() {
+        let warning = Diagnostic::warning(format!("these labels keep today's value in the templates: {}", list(kept)));
+        remarks.push(
+            warning.hint("a selector, a Job's pod or a claim template has them, and those cannot change in place"),
+        );
+    }
+    remarks
 }

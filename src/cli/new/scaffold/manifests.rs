@@ -22,29 +22,9 @@ const NOT_NAMES: [&str; 10] =
 
 /// `objects` are valid, and `registry` knows the CRDs among them.
 pub fn from_manifests(objects: &[Node], registry: &Registry, names: &Names) -> Result<Scaffold, Diagnostics> {
-    let (mut remarks, mut shared, mut own) = (Vec::new(), Vec::new(), Vec::new());
-    for mut object in objects.iter().cloned() {
-        object::strip_server_fields(&mut object);
-        let (id, hook) = (ObjectId::of(&object), object["metadata"]["annotations"]["helm.sh/hook"].text());
-        if object["metadata"]["annotations"]["config.kubernetes.io/local-config"].text() == "true" {
-            remarks.push(Diagnostic::note(format!("{id} is left out: it is marked as local configuration")));
-        } else if object::is_secret(&object) || object::is_encrypted(&object) {
-            remarks.push(
-                Diagnostic::warning(format!("{id} is left out, so that no template or snapshot holds its data"))
-                    .hint("provide it another way before you sync with pruning on, such as an ExternalSecret"),
-            );
-        } else if hook.starts_with("test") {
-            remarks.push(Diagnostic::warning(format!("{id} is left out: it is a test of Helm's")));
-        } else if is_crd(&object) || (id.group.is_empty() && id.kind == "Namespace") {
-            // A second resource would render these a second time.
-            shared.push(object);
-        } else {
-            if !hook.is_empty() {
-                remarks.push(Diagnostic::warning(format!("{id} is a Helm hook, and opless renders it like any other")));
-            }
-            own.push(object);
-        }
-    }
+    let mut remarks = Vec::new();
+    // A second resource would render the shared ones a second time, so they stay plain manifests.
+    let (mut shared, mut own): (Vec<_>, Vec<_>) = usable(objects, &mut remarks).into_iter().partition(is_shared);
     if own.is_empty() {
         remarks.push(
             Diagnostic::error("the input holds nothing to make a template of").hint("for a CRD, use `--from-crd`"),
@@ -58,44 +38,22 @@ pub fn from_manifests(objects: &[Node], registry: &Registry, names: &Names) -> R
     let name = names.name.clone().unwrap_or_else(|| likely_name(&own));
     let stated = most_common(own.iter().filter_map(|object| object["metadata"]["namespace"].as_str()));
     let namespace = names.namespace.as_deref().or(stated);
-    let selects_by_version = own.iter().any(|object| helm_marks::selects_by(object, VERSION_LABEL, false));
-    let mut templater = Templater {
-        name: &name,
-        namespace,
-        names: own.iter().map(|object| object["metadata"]["name"].text()).collect(),
-        has_several_counts: own.iter().filter(|object| object["spec"].has("replicas")).count() > 1,
-        selects_by_version,
-        fields: BTreeMap::new(),
-        numbers: FxHashMap::default(),
-    };
+    let mut templater = Templater::new(&name, namespace, &own);
     let (mut pack, mut renders) = (Texts::new(), Vec::new());
     for object in &own {
-        let (api_version, kind) = (object["apiVersion"].text(), object["kind"].text());
-        let text = pack.entry(format!("{}.yaml.j2", file_stem(kind))).or_default();
+        let text = pack.entry(format!("{}.yaml.j2", file_stem(object["kind"].text()))).or_default();
         *text += if text.is_empty() { "" } else { "---\n" };
         *text += &templater.template(object);
         if templater.named(object["metadata"]["name"].text()).is_none() {
             let id = ObjectId::of(object);
             remarks.push(Diagnostic::note(format!("{id} keeps its name, so a second resource may collide with it")));
         }
-
-        let known = registry.get(api_version, kind).and_then(|schema| schema.namespaced);
-        let is_namespaced = known.unwrap_or(object["metadata"].has("namespace") || !kind.starts_with("Cluster"));
-        let scope = if known.is_none() && !is_namespaced { ", scope: Cluster" } else { "" };
-        let entry = format!("{{apiVersion: {}, kind: {}{scope}}}", scalar(api_version), scalar(kind));
-        if !renders.contains(&entry) {
-            renders.push(entry);
-            if known.is_none() && !object["metadata"].has("namespace") {
-                let guess = if is_namespaced { "namespaced" } else { "cluster-wide" };
-                remarks.push(Diagnostic::note(format!("{kind} is taken to be {guess}; `scope` in pack.yaml says")));
-            }
-        }
+        add_to_renders(object, registry, &mut renders, &mut remarks);
     }
-
-    remarks.extend(templater.fields.get("version").map(|version| {
-        Diagnostic::note(format!("the label {VERSION_LABEL} is now `spec.version`, {}", version.quoted()))
-            .hint("change it when you change the image")
-    }));
+    if let Some(version) = templater.fields.get("version") {
+        let note = Diagnostic::note(format!("the label {VERSION_LABEL} is now `spec.version`, {}", version.quoted()));
+        remarks.push(note.hint("change it when you change the image"));
+    }
 
     let (group, kind) = (names.group(), names.kind.as_deref().unwrap_or("App"));
     let (pack_name, templates) = (file_stem(kind), pack.keys().cloned().collect());
@@ -116,6 +74,57 @@ pub fn from_manifests(objects: &[Node], registry: &Registry, names: &Names) -> R
         case_snapshot: None,
         remarks,
     })
+}
+
+/// The objects that belong in a project. Each that is left out gets a remark.
+fn usable(objects: &[Node], remarks: &mut Diagnostics) -> Vec<Node> {
+    let mut usable = Vec::new();
+    for mut object in objects.iter().cloned() {
+        object::strip_server_fields(&mut object);
+        let id = ObjectId::of(&object);
+        let annotations = &object["metadata"]["annotations"];
+        let hook = annotations["helm.sh/hook"].text();
+        if annotations["config.kubernetes.io/local-config"].text() == "true" {
+            remarks.push(Diagnostic::note(format!("{id} is left out: it is marked as local configuration")));
+        } else if object::is_secret(&object) || object::is_encrypted(&object) {
+            remarks.push(
+                Diagnostic::warning(format!("{id} is left out, so that no template or snapshot holds its data"))
+                    .hint("provide it another way before you sync with pruning on, such as an ExternalSecret"),
+            );
+        } else if hook.starts_with("test") {
+            remarks.push(Diagnostic::warning(format!("{id} is left out: it is a test of Helm's")));
+        } else {
+            if !hook.is_empty() && !is_shared(&object) {
+                remarks.push(Diagnostic::warning(format!("{id} is a Helm hook, and opless renders it like any other")));
+            }
+            usable.push(object);
+        }
+    }
+    usable
+}
+
+/// Whether all resources of the new kind would need the same one.
+fn is_shared(object: &Node) -> bool {
+    let id = ObjectId::of(object);
+    is_crd(object) || (id.group.is_empty() && id.kind == "Namespace")
+}
+
+/// Adds the object's kind to the entries of `renders`, unless it is there.
+fn add_to_renders(object: &Node, registry: &Registry, renders: &mut Vec<String>, remarks: &mut Diagnostics) {
+    let (api_version, kind) = (object["apiVersion"].text(), object["kind"].text());
+    let known = registry.get(api_version, kind).and_then(|schema| schema.namespaced);
+    let has_namespace = object["metadata"].has("namespace");
+    let is_namespaced = known.unwrap_or(has_namespace || !kind.starts_with("Cluster"));
+    let scope = if known.is_none() && !is_namespaced { ", scope: Cluster" } else { "" };
+    let entry = format!("{{apiVersion: {}, kind: {}{scope}}}", scalar(api_version), scalar(kind));
+    if renders.contains(&entry) {
+        return;
+    }
+    renders.push(entry);
+    if known.is_none() && !has_namespace {
+        let guess = if is_namespaced { "namespaced" } else { "cluster-wide" };
+        remarks.push(Diagnostic::note(format!("{kind} is taken to be {guess}; `scope` in pack.yaml says")));
+    }
 }
 
 /// Of equally common texts, the shortest.
@@ -142,18 +151,30 @@ fn likely_name(objects: &[Node]) -> String {
 struct Templater<'a> {
     name: &'a str,
     namespace: Option<&'a str>,
-    /// Of all the objects.
+    /// The names of all the objects.
     names: FxHashSet<&'a str>,
     /// Whether more than one object has `replicas`.
     has_several_counts: bool,
     selects_by_version: bool,
     /// The fields of the new kind's `spec`, with their values.
     fields: BTreeMap<String, Node>,
-    /// For each field's name without its number, the number of each value, from 1.
+    /// Different values get the fields `image`, `image2` and so on. For each such name, the number of each value.
     numbers: FxHashMap<String, FxHashMap<Node, usize>>,
 }
 
-impl Templater<'_> {
+impl<'a> Templater<'a> {
+    fn new(name: &'a str, namespace: Option<&'a str>, objects: &'a [Node]) -> Templater<'a> {
+        Templater {
+            name,
+            namespace,
+            names: objects.iter().map(|object| object["metadata"]["name"].text()).collect(),
+            has_several_counts: objects.iter().filter(|object| object["spec"].has("replicas")).count() > 1,
+            selects_by_version: objects.iter().any(|object| helm_marks::selects_by(object, VERSION_LABEL, false)),
+            fields: BTreeMap::new(),
+            numbers: FxHashMap::default(),
+        }
+    }
+
     fn template(&mut self, object: &Node) -> String {
         let mut object = object.clone();
         if object["metadata"]["namespace"].as_str() == self.namespace {

@@ -22,17 +22,16 @@ pub fn resource(head: Node, schema: &KindSchema) -> (Node, Option<Fault>) {
             best.set(name, sample(field));
         }
     }
-    let mut faults = errors(&best, schema);
+    let mut verdict = Verdict::of(&best, schema);
     for _ in 0..LARGEST {
-        // Rules run only on an object whose types are right, so getting that far counts for more than their number.
-        let better = faults.1.iter().flat_map(|fault| repairs(&best, ty, &fault.path)).find_map(|trial| {
-            let left = errors(&trial, schema);
-            ((left.0, left.1.len()) < (faults.0, faults.1.len())).then_some((trial, left))
+        let better = verdict.faults.iter().flat_map(|fault| repairs(&best, ty, &fault.path)).find_map(|trial| {
+            let new = Verdict::of(&trial, schema);
+            (new.distance() < verdict.distance()).then_some((trial, new))
         });
         let Some(better) = better else { break };
-        (best, faults) = better;
+        (best, verdict) = better;
     }
-    (best, faults.1.into_iter().next())
+    (best, verdict.faults.into_iter().next())
 }
 
 /// A name for an object, and if possible one that `schema` allows.
@@ -42,15 +41,29 @@ pub fn name(schema: &KindSchema) -> String {
     name.unwrap_or("example").to_owned()
 }
 
-/// Whether validation failed before the rules could run, and the faults. A warning is one: it means "not checked".
-fn errors(object: &Node, schema: &KindSchema) -> (bool, Vec<Fault>) {
-    let mut report = Report::new(object);
-    schema::validate(object, schema.ty(), Mode::default(), &mut report);
-    let is_malformed = report.has(FaultKind::Error);
-    if !is_malformed {
-        schema.check_rules(object, &mut report);
+/// What a schema says of an object.
+struct Verdict {
+    /// Whether validation failed before the CEL rules could run.
+    is_malformed: bool,
+    /// Warnings count too, since they mean that something was not checked.
+    faults: Vec<Fault>,
+}
+
+impl Verdict {
+    fn of(object: &Node, schema: &KindSchema) -> Verdict {
+        let mut report = Report::new(object);
+        schema::validate(object, schema.ty(), Mode::default(), &mut report);
+        let is_malformed = report.has(FaultKind::Error);
+        if !is_malformed {
+            schema.check_rules(object, &mut report);
+        }
+        Verdict { is_malformed, faults: report.into_faults() }
     }
-    (is_malformed, report.into_faults())
+
+    /// How far the object is from valid. One that reaches the rules is nearer, however many it breaks.
+    fn distance(&self) -> (bool, usize) {
+        (self.is_malformed, self.faults.len())
+    }
 }
 
 /// Each object that differs from `root` by one field, in a map on the way to `path`. The deepest come first.
@@ -107,26 +120,29 @@ fn value(ty: &Schema, depth: usize, budget: &mut usize) -> Node {
             let length = least.max(1).min(constraints.max_size.unwrap_or(LARGEST));
             Node::list(vec![item; length], Origin::NONE)
         }
-        Shape::Object | Shape::Any => {
-            let mut map = Node::object::<&str>([]);
-            let required = ty.required.iter().map(|name| name.to_string());
-            let filler = ty.property_names().map(str::to_owned).chain((1..=least).map(|index| format!("key{index}")));
-            for (index, name) in required.chain(filler).enumerate() {
-                if index < ty.required.len() || map.entries().len() < least {
-                    map.set(&name, ty.field(&name).map_or("example".into(), |field| value(field, depth + 1, budget)));
-                }
-            }
-            // An embedded object needs a type, whatever its schema requires.
-            if ["apiVersion", "kind", "metadata"].iter().all(|name| ty.property(name).is_some()) {
-                for (name, plain) in [("apiVersion", "v1"), ("kind", "ConfigMap")] {
-                    if map.get(name).is_none_or(|value| value.text() == "example") {
-                        map.set(name, plain.into());
-                    }
-                }
-            }
-            map
+        Shape::Object | Shape::Any => map(ty, least, depth, budget),
+    }
+}
+
+/// The required fields, and others until there are at `least` so many.
+fn map(ty: &Schema, least: usize, depth: usize, budget: &mut usize) -> Node {
+    let mut map = Node::object::<&str>([]);
+    let required = ty.required.iter().map(|name| name.to_string());
+    let filler = ty.property_names().map(str::to_owned).chain((1..=least).map(|index| format!("key{index}")));
+    for (index, name) in required.chain(filler).enumerate() {
+        if index < ty.required.len() || map.entries().len() < least {
+            map.set(&name, ty.field(&name).map_or("example".into(), |field| value(field, depth + 1, budget)));
         }
     }
+    // An embedded object needs a type, whatever its schema requires.
+    if ["apiVersion", "kind", "metadata"].iter().all(|name| ty.property(name).is_some()) {
+        for (name, plain) in [("apiVersion", "v1"), ("kind", "ConfigMap")] {
+            if map.get(name).is_none_or(|value| value.text() == "example") {
+                map.set(name, plain.into());
+            }
+        }
+    }
+    map
 }
 
 /// 1, or the nearest number that the bounds allow.
@@ -139,9 +155,9 @@ fn number(constraints: &Constraints) -> Node {
     Node::new(Value::number(number).unwrap_or_default(), Origin::NONE)
 }
 
-fn text(ty: &Schema, constraints: &Constraints) -> String {
+fn example_of(format: &str) -> &'static str {
     // A server ignores the dashes in a format's name.
-    let plain = match ty.format.replace('-', "").as_str() {
+    match format.replace('-', "").as_str() {
         "bsonobjectid" => "0123456789abcdef01234567",
         "byte" => "ZXhhbXBsZQ==",
         "cidr" => "192.0.2.0/24",
@@ -164,7 +180,11 @@ fn text(ty: &Schema, constraints: &Constraints) -> String {
         "uuid3" => "00000000-0000-3000-8000-000000000000",
         "uuid5" => "00000000-0000-5000-8000-000000000000",
         _ => "example",
-    };
+    }
+}
+
+fn text(ty: &Schema, constraints: &Constraints) -> String {
+    let plain = example_of(&ty.format);
     let least = constraints.min_size.unwrap_or(0).min(LARGEST);
     let plain: String = format!("{plain:x<least$}").chars().take(constraints.max_size.unwrap_or(usize::MAX)).collect();
     let fits = |text: &String| {
