@@ -17,9 +17,8 @@ use crate::io::load::{self, Overrides, project_file};
 ///
 /// The fields of a built-in pack are listed if it or one of its kinds is named, and always in JSON.
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  opless kinds\n  opless kinds WebApp --format json\n  opless kinds --packs builtin:kong kong"
-)]
+#[command(after_help = "Examples:\n  opless kinds\n  opless kinds WebApp --format json\n  \
+         opless kinds --packs builtin:kong kong")]
 pub struct Kinds {
     /// A kind, as KIND or KIND.GROUP, or a pack, or a project's folder [default: all]
     name: Option<String>,
@@ -36,7 +35,8 @@ pub struct Packs {
     /// The folder whose opless.yaml names the packs
     #[arg(long, value_name = "DIR", default_value = ".")]
     project: PathBuf,
-    /// A pack, a folder of packs, or builtin:NAME; repeatable [default: the project's `packs`, or every built-in pack]
+    /// A pack, a folder of packs, or builtin:NAME; repeatable [default: the project's `packs`, or
+    /// every built-in pack]
     #[arg(long, value_name = "PACK")]
     packs: Vec<String>,
 }

@@ -14,11 +14,11 @@ use crate::io::lint::lint;
 ///
 /// Exits with 2 if there is an error. Fields and values that no template reads are warnings.
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  opless lint\n  opless lint templates/webapp --strict\n  opless lint builtin:kong --format json"
-)]
+#[command(after_help = "Examples:\n  opless lint\n  opless lint templates/webapp --strict\n  \
+         opless lint builtin:kong --format json")]
 pub struct Lint {
-    /// A pack, a folder of packs, builtin:NAME, or a folder with an opless.yaml, for that project's own packs
+    /// A pack, a folder of packs, builtin:NAME, or a folder with an opless.yaml, for that project's
+    /// own packs
     #[arg(value_name = "PACK", default_value = ".")]
     packs: Vec<String>,
     /// Make every warning an error

@@ -11,11 +11,11 @@ use crate::engine::formats;
 
 /// Print a JSON Schema for editors, or a CRD
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  opless schema WebApp > .webapp.schema.json\n  opless schema Project\n  opless schema WebApp --crd"
-)]
+#[command(after_help = "Examples:\n  opless schema WebApp > .webapp.schema.json\n  \
+         opless schema Project\n  opless schema WebApp --crd")]
 pub struct Schema {
-    /// A kind, as KIND or KIND.GROUP, or a pack; or Project, Pack, Snapshot or Case [default: every pack's kinds]
+    /// A kind, as KIND or KIND.GROUP, or a pack; or Project, Pack, Snapshot or Case [default: every
+    /// pack's kinds]
     kind: Option<String>,
     /// Print a CustomResourceDefinition for each kind, as YAML
     #[arg(long)]

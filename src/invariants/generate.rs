@@ -50,7 +50,8 @@ const PIECES: [&str; 40] = [
     "\u{FDD0}",
 ];
 
-/// The fields of a pod that merging has rules for. Others are picked less often, or two trees would rarely overlap.
+/// The fields of a pod that merging has rules for. Others are picked less often, or two trees would
+/// rarely overlap.
 const FAVOURED: [&str; 22] = [
     "metadata",
     "labels",

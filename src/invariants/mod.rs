@@ -1,8 +1,9 @@
-//! What must hold for any input at all. Each function panics if it does not, and says whether the input got as far
-//! as the assertion that matters, so that a test can tell when its inputs prove nothing.
+//! What must hold for any input at all. Each function panics if it does not, and says whether the
+//! input got as far as the assertion that matters, so that a test can tell when its inputs prove
+//! nothing.
 //!
-//! The fuzz targets under `fuzz/` call these with libFuzzer's bytes, and the tests here with seeded ones and with every
-//! input that fuzzing ever found at fault. The module is in no ordinary build.
+//! The fuzz targets under `fuzz/` call these with libFuzzer's bytes, and the tests here with seeded
+//! ones and with every input that fuzzing ever found at fault. The module is in no ordinary build.
 
 mod generate;
 #[cfg(test)]
@@ -16,7 +17,8 @@ use crate::data::yaml;
 use crate::engine::template::testing;
 use crate::kubernetes::schema::table;
 
-/// The reader never panics, its errors can be shown, and its quick path agrees with the full parser.
+/// The reader never panics, its errors can be shown, and its quick path agrees with the full
+/// parser.
 pub fn reader(bytes: &[u8]) -> bool {
     let Ok(text) = crate::data::source::decode(bytes.to_vec()) else { return false };
     let (quick, full) = yaml::read_both_ways(&text);
@@ -44,7 +46,8 @@ pub fn emitter(bytes: &[u8]) -> bool {
     quick.is_some()
 }
 
-/// No template panics or gives an error that cannot be shown, and the text of a value never changes a structure.
+/// No template panics or gives an error that cannot be shown, and the text of a value never changes
+/// a structure.
 pub fn skeleton(bytes: &[u8]) -> bool {
     const HOSTILE: &str = "x: {y\n- \u{FDD0}0\u{FDD1} #'\"\n---\n";
     let Ok(template) = crate::data::source::decode(bytes.to_vec()) else { return false };
@@ -54,7 +57,8 @@ pub fn skeleton(bytes: &[u8]) -> bool {
         Node::object([("spec", Node::object([("text", Node::from(text)), ("map", map), ("list", list)]))])
     };
     let hostile = testing::run(&template, &resource(HOSTILE));
-    // A template that only places values cannot depend on their text, unless it makes them keys, which may collide.
+    // A template that only places values cannot depend on their text, unless it makes them keys,
+    // which may collide.
     let only_places = template
         .split("{{")
         .skip(1)
@@ -77,7 +81,8 @@ fn size(node: &Node) -> usize {
     1 + node.items().iter().chain(node.entries().iter().map(|entry| &entry.node)).map(size).sum::<usize>()
 }
 
-/// An empty overlay changes nothing, a second merge of one overlay changes nothing more, and no directive or null is left.
+/// An empty overlay changes nothing, a second merge of one overlay changes nothing more, and no
+/// directive or null is left.
 pub fn merge(bytes: &[u8]) -> bool {
     let ty = table::named("io.k8s.api.core.v1.PodTemplateSpec").expect("the table has pods");
     let merged = |base: &Node, overlay: &Node| {

@@ -24,7 +24,9 @@ fn mutated(text: &str, pieces: &[&str], rng: &mut Rng) -> String {
 }
 
 const DOCUMENTS: [&str; 2] = [
-    "# note\n---\na:\n  b: c d # e\n  f:\n  - g\n  - h: 'i''j'\n    k: \"l\\n\\u00e9\"\n  -\n    - 1\nm: |\n  n\n\n   o\np: q\n  r\ns: \"t\n  u\\\n  \\ v\"\nw: {x: [y, 0x1F], \"z\": {}}\n---\n- a:b\n",
+    "# note\n---\na:\n  b: c d # e\n  f:\n  - g\n  - h: 'i''j'\n    k: \"l\\n\\u00e9\"\n  \
+     -\n    - 1\nm: |\n  n\n\n   o\np: q\n  r\ns: \"t\n  u\\\n  \\ v\"\n\
+     w: {x: [y, 0x1F], \"z\": {}}\n---\n- a:b\n",
     "{\n  \"a\": [1, -2.5e3, true, null],\n  \"b\": {\"c\":\"d\\\\\"}\n}\n",
 ];
 
@@ -34,7 +36,8 @@ fn the_quick_reader_agrees_with_the_full_parser() {
         "", " ", "  ", "\n", "\n  ", "\t", ":", ": ", "#", "-", "- ", "---", "...", "'", "\"", "\\", "|", "|-", "{",
         "}", "[", "]", ",", "?", "é", "&a ", "x",
     ];
-    let (mut rng, mut answered) = (Rng::with_seed(1), 0);
+    let mut rng = Rng::with_seed(1);
+    let mut answered = 0;
     for document in DOCUMENTS {
         assert!(yaml::read_both_ways(document).0.is_some(), "the quick reader should take {document:?}");
         for _ in 0..2500 {
@@ -59,7 +62,9 @@ fn merging_is_idempotent_and_leaves_no_directive() {
 
 #[test]
 fn no_value_changes_a_templates_structure() {
-    let template = "a: {{ spec.text }}\nb: \"x {{ spec.text }}\"\nc: [{{ spec.map }}, y-{{ spec.text }}]\nd: |\n  {{ spec.text }}\ne:\n  <<: {{ spec.map }}\n  {{ spec.text }}: 1\n";
+    let template = "a: {{ spec.text }}\nb: \"x {{ spec.text }}\"\n\
+         c: [{{ spec.map }}, y-{{ spec.text }}]\nd: |\n  {{ spec.text }}\ne:\n  \
+         <<: {{ spec.map }}\n  {{ spec.text }}: 1\n";
     let pieces = [
         "",
         " ",

@@ -20,7 +20,8 @@ pub struct Break {
     pub change: String,
 }
 
-/// Each `GROUP/VERSION KIND` that a pack takes, with the schema of a resource that is written in that version.
+/// Each `GROUP/VERSION KIND` that a pack takes, with the schema of a resource that is written in
+/// that version.
 fn served<'a>(pack: &'a Pack, sources: &Sources) -> Result<Vec<(String, &'a Arc<KindSchema>)>, Diagnostics> {
     let compiled = pack.compiled(sources).map_err(Clone::clone)?;
     let kinds = pack.kinds.iter().zip(&compiled.kinds).flat_map(|(kind, compiled)| {
@@ -52,7 +53,8 @@ pub fn between(old: &Pack, new: &Pack, sources: &Sources) -> Result<Vec<Break>, 
         let [before, after] = [before, *after].map(|kind| Side::new(kind.ty(), &kind.written, Node::default()));
         add(&subject, schema::compare(&before, &after));
     }
-    let (none, unwritten) = (Schema { shape: Shape::Object, ..Schema::default() }, Node::default());
+    let none = Schema { shape: Shape::Object, ..Schema::default() };
+    let unwritten = Node::default();
     let [before, after] = [old, new].map(|pack| match &pack.values_schema {
         Some(written) => Side::new(&pack.values_ty, written, pack.defaults.clone()),
         None if pack.defaults.is_empty() => Side::new(&none, &unwritten, Node::default()),

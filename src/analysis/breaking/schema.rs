@@ -1,4 +1,5 @@
-//! Where one schema refuses what another takes. What cannot be decided, as for two patterns, counts as refused.
+//! Where one schema refuses what another takes. What cannot be decided, as for two patterns, counts
+//! as refused.
 
 use crate::data::diagnostic::quote;
 use crate::data::node::Node;

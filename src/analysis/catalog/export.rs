@@ -24,7 +24,8 @@ pub fn of_format(format: &Format) -> Json {
     editor.document(root)
 }
 
-/// The JSON Schema of a project's file and of its layers, with the values of `packs` and the labels of its clusters.
+/// The JSON Schema of a project's file and of its layers, with the values of `packs` and the labels
+/// of its clusters.
 pub fn of_project(settings: &Settings, packs: &[Arc<Pack>]) -> Json {
     let mut editor = Editor::default();
     let mut root = editor.schema(formats::PROJECT.ty());
@@ -64,12 +65,14 @@ fn for_one_layer(schema: &mut Json, default: &Node) {
 
 /// The JSON Schema of a resource of one of `kinds`. If it is `open`, objects of other kinds pass.
 pub fn of_kinds(kinds: &[Kind], open: bool) -> Json {
-    let (mut editor, mut forms) = (Editor::default(), Vec::new());
+    let mut editor = Editor::default();
+    let mut forms = Vec::new();
     for kind in kinds {
         let versions: Vec<_> = kind.versions().collect();
         for same in versions.chunk_by(|a, b| Arc::ptr_eq(a.1, b.1)) {
             let names: Vec<String> = same.iter().map(|(name, _)| format!("{}/{name}", kind.stated.group)).collect();
-            let identity = json!({"apiVersion": {"enum": names}, "kind": {"enum": [kind.stated.kind.as_str()]}});
+            let kind_name = kind.stated.kind.as_str();
+            let identity = json!({"apiVersion": {"enum": names}, "kind": {"enum": [kind_name]}});
             let mut schema = editor.schema(same[0].1.ty());
             schema["properties"]["status"] = json!({"description": "Has no effect: opless drops a resource's status."});
             forms.push((identity, schema));
@@ -113,7 +116,8 @@ pub fn crd(entries: &[Kind], sources: &Sources) -> Node {
 }
 
 fn written_crd(kind: &Kind, sources: &Sources) -> Option<Node> {
-    let (group, name) = (kind.stated.group.as_str(), kind.stated.kind.as_str());
+    let group = kind.stated.group.as_str();
+    let name = kind.stated.kind.as_str();
     let source = sources.get(kind.schemas.first()?.written.origin)?;
     let documents = yaml::read(&source.text, source.start).ok()?;
     let is_its_own =
@@ -125,7 +129,8 @@ fn written_crd(kind: &Kind, sources: &Sources) -> Option<Node> {
 
 /// `kind` is the first of `entries`.
 fn made_crd(kind: &Kind, entries: &[Kind]) -> Node {
-    let (group, name) = (kind.stated.group.as_str(), kind.stated.kind.as_str());
+    let group = kind.stated.group.as_str();
+    let name = kind.stated.kind.as_str();
     let all: Vec<_> = entries.iter().flat_map(Kind::versions).collect();
     let versions = all.iter().enumerate().map(|(index, (version, schema))| {
         let is_stored = index + 1 == kind.schemas.len();

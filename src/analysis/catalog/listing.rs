@@ -40,8 +40,12 @@ fn fields(ty: &Schema, prefix: &str, rows: &mut Vec<Row>) {
         });
         fields(field, &path, rows);
     }
-    ty.items.iter().for_each(|items| fields(items, &format!("{prefix}[]"), rows));
-    ty.additional.iter().for_each(|values| fields(values, &format!("{prefix}.*"), rows));
+    if let Some(items) = &ty.items {
+        fields(items, &format!("{prefix}[]"), rows);
+    }
+    if let Some(values) = &ty.additional {
+        fields(values, &format!("{prefix}.*"), rows);
+    }
 }
 
 fn type_name(ty: &Schema) -> String {
@@ -72,14 +76,16 @@ fn about(kind: &Kind) -> Option<String> {
     stated.or_else(|| description(kind.schemas.last()?.ty()))
 }
 
-/// Each value with the path that `--set` takes. A map of values has a row only if a comment describes it.
+/// Each value with the path that `--set` takes. A map of values has a row only if a comment
+/// describes it.
 fn values(pack: &Pack, sources: &Sources) -> Vec<Row> {
     fn walk(map: &Node, path: &FieldPath, sources: &Sources, rows: &mut Vec<Row>) {
         let mut entries: Vec<_> = map.entries().iter().collect();
         entries.sort_by_key(|entry| entry.origin.offset());
         for entry in entries {
             let path = FieldPath([&path.0[..], &[Step::Key(entry.key.clone())]].concat());
-            let (is_leaf, description) = (entry.node.entries().is_empty(), comment_above(entry.origin, sources));
+            let is_leaf = entry.node.entries().is_empty();
+            let description = comment_above(entry.origin, sources);
             if is_leaf || description.is_some() {
                 let ty = type_name(&type_of_value(&entry.node));
                 let default = is_leaf.then(|| entry.node.clone());
@@ -205,7 +211,8 @@ fn row_text(row: &Row) -> String {
 /// A heading, and below it the description, wrapped.
 fn entry(indent: usize, heading: &str, description: Option<&str>) -> String {
     const WIDTH: usize = 110;
-    let (mut out, mut column) = (format!("{:indent$}{heading}", ""), WIDTH);
+    let mut out = format!("{:indent$}{heading}", "");
+    let mut column = WIDTH;
     for word in description.unwrap_or("").split_whitespace() {
         if column + word.len() >= WIDTH {
             column = indent + 3;

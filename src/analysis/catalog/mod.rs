@@ -1,4 +1,5 @@
-//! What a project's packs offer: their kinds, fields and values, for people, for editors and for API servers.
+//! What a project's packs offer: their kinds, fields and values, for people, for editors and for
+//! API servers.
 
 pub mod export;
 pub mod listing;
@@ -29,8 +30,8 @@ impl Kind<'_> {
     }
 }
 
-/// The kinds that `name` selects: one as `KIND` or `KIND.GROUP` in any letter case, or else all of a pack's. Without
-/// a name, every kind.
+/// The kinds that `name` selects: one as `KIND` or `KIND.GROUP` in any letter case, or else all of
+/// a pack's. Without a name, every kind.
 pub fn select<'a>(project: &'a Project, name: Option<&str>) -> Result<Vec<Kind<'a>>, Diagnostics> {
     let is_called = |kind: &PackKind, name: &str| {
         name.eq_ignore_ascii_case(&kind.kind) || name.eq_ignore_ascii_case(&format!("{}.{}", kind.kind, kind.group))

@@ -21,7 +21,8 @@ use crate::io::load;
 ///
 /// Exits with 1 if there is one and the major version is the same.
 #[derive(Args)]
-#[command(after_help = "Examples:\n  opless pack diff oci://registry.example.com/packs/app:1.4.0 packs/app")]
+#[command(after_help = "Examples:\n  \
+    opless pack diff oci://registry.example.com/packs/app:1.4.0 packs/app")]
 pub struct Diff {
     /// A pack's folder, builtin:NAME, or oci://REPOSITORY:VERSION
     old: String,
@@ -40,20 +41,26 @@ impl Diff {
             let folder = Path::new(if Path::new(text).is_dir() { text } else { other });
             super::used::linked(self.open(text, &console.files)?, folder, &self.connection, &console.files)
         };
-        let (old, new) = (open(&self.old, &self.new)?, open(&self.new, &self.old)?);
+        let old = open(&self.old, &self.new)?;
+        let new = open(&self.new, &self.old)?;
         let breaks = breaking::between(&old, &new, &console.files.sources)?;
         let majors = old.release.version.as_ref().zip(new.release.version.as_ref());
         let is_fine = breaks.is_empty() || majors.is_some_and(|(old, new)| old.major != new.major);
         if self.format == Format::Json {
-            let side =
-                |it: &Pack| json!({"name": *it.name, "version": it.release.version.as_ref().map(|v| v.to_string())});
+            let side = |pack: &Pack| {
+                let version = pack.release.version.as_ref().map(ToString::to_string);
+                json!({"name": *pack.name, "version": version})
+            };
             let each = |it: &Break| json!({"subject": it.subject, "field": it.field, "change": it.change});
             let breaks: Vec<_> = breaks.iter().map(each).collect();
             console.print_json(&json!({"old": side(&old), "new": side(&new), "breaks": breaks}))?;
         } else {
-            let line = |Break { subject, field, change }: &Break| match field.is_empty() {
-                true => format!("{subject} {change}\n"),
-                false => format!("{subject}: `{field}` {change}\n"),
+            let line = |Break { subject, field, change }: &Break| {
+                if field.is_empty() {
+                    format!("{subject} {change}\n")
+                } else {
+                    format!("{subject}: `{field}` {change}\n")
+                }
             };
             console.print(&breaks.iter().map(line).collect::<String>())?;
         }

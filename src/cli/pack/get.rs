@@ -44,7 +44,9 @@ impl Get {
     fn sync(&self, update: fetch::Update, console: &Console) -> Result<Exit, Diagnostics> {
         let lists = self.lists(&console.files)?;
         let changes = self.connection.with(|network| fetch::sync(&lists, update, network, &console.files))?;
-        changes.iter().for_each(|change| console.say(change));
+        for change in &changes {
+            console.say(change);
+        }
         if changes.is_empty() {
             console.say("the copies of the packs are up to date");
         }

@@ -14,9 +14,8 @@ use crate::io::fetch::Network;
 
 /// Get, update, publish and compare versions of packs
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  opless pack get\n  opless pack push packs/app oci://registry.example.com/packs/app"
-)]
+#[command(after_help = "Examples:\n  opless pack get\n  \
+         opless pack push packs/app oci://registry.example.com/packs/app")]
 pub struct Pack {
     #[command(subcommand)]
     command: Command,

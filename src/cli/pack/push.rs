@@ -13,8 +13,8 @@ use crate::io::locked::Content;
 
 /// Publish a pack in an OCI registry, under its version
 ///
-/// Prints its address with the digest, which depends on the files alone. A published version is never replaced. The login
-/// is Docker's.
+/// Prints its address with the digest, which depends on the files alone. A published version is
+/// never replaced. The login is Docker's.
 #[derive(Args)]
 #[command(after_help = "Examples:\n  opless pack push packs/app oci://registry.example.com/packs/app")]
 pub struct Push {
@@ -30,10 +30,13 @@ pub struct Push {
 
 impl Push {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
-        let (files, location) = (&console.files, Location::oci(&self.repository, Origin::NONE)?);
-        let (name, content) = (files.name(&self.folder), Content::read(&self.folder, files)?);
+        let files = &console.files;
+        let location = Location::oci(&self.repository, Origin::NONE)?;
+        let name = files.name(&self.folder);
+        let content = Content::read(&self.folder, files)?;
         content.check_names().map_err(|why| Diagnostic::error(format!("cannot publish {name}: {why}")))?;
-        // Compiled from what will be published and not from the folder, so a file that is left out fails here.
+        // Compiled from what will be published and not from the folder, so a file that is left out
+        // fails here.
         let pack = super::used::linked(content.pack(&name, &files.sources)?, &self.folder, &self.connection, files)?;
         pack.compiled(&files.sources).map_err(Clone::clone)?;
         let (Some(version), Location::Oci { host, repository }) = (&pack.release.version, &location) else {
@@ -43,9 +46,10 @@ impl Push {
         console.report(pack.unused_files());
         let push = |network: &fetch::Network| fetch::push((host, repository), (&pack.name, version), &content, network);
         let (address, is_new) = self.connection.with(push)?;
-        console.say(&match is_new {
-            true => format!("published {}", pack.title()),
-            false => format!("{} is published already, with the same content", pack.title()),
+        console.say(&if is_new {
+            format!("published {}", pack.title())
+        } else {
+            format!("{} is published already, with the same content", pack.title())
         });
         console.print(&format!("{address}\n"))?;
         Ok(Exit::Fine)

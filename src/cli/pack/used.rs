@@ -9,8 +9,8 @@ use crate::io::fetch::Fetcher;
 use crate::io::files::Files;
 use crate::io::load;
 
-/// `pack`, with those that it uses if it needs their files: the newest published ones that fit, and those that it only
-/// names from beside `folder` or from the project above.
+/// `pack`, with those that it uses if it needs their files: the newest published ones that fit, and
+/// those that it only names from beside `folder` or from the project above.
 pub fn linked(pack: Pack, folder: &Path, connection: &Connection, files: &Files) -> Result<Pack, Diagnostics> {
     if pack.release.uses.is_empty() || pack.compiled(&files.sources).is_ok() {
         return Ok(pack);

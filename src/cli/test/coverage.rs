@@ -16,7 +16,8 @@ struct Branch {
     is_taken: bool,
 }
 
-/// Each pack's branches, by its name and their number: a case may have its own pack of the same name.
+/// Each pack's branches, by its name and their number: a case may have its own pack of the same
+/// name.
 #[derive(Default)]
 pub struct Coverage(Mutex<BTreeMap<(SmolStr, usize), Vec<Branch>>>);
 
@@ -42,7 +43,9 @@ impl Coverage {
             packs(project).filter(|pack| !pack.kinds.is_empty() && (is_used(pack) || is_inner(pack) || is_new(pack)));
         let engines: Vec<_> =
             measured.filter_map(|pack| Some((pack, &pack.compiled(&project.sources).ok()?.engine))).collect();
-        engines.iter().for_each(|(_, engine)| engine.measure());
+        for (_, engine) in &engines {
+            engine.measure();
+        }
         let result = render();
         for (pack, engine) in engines {
             let branches = engine.branches();
@@ -54,7 +57,9 @@ impl Coverage {
             });
             let mut all = self.packs();
             let known = all.entry((pack.name.clone(), branches.len())).or_insert_with(|| new.collect());
-            known.iter_mut().zip(branches).for_each(|(known, branch)| known.is_taken |= branch.is_taken());
+            for (known, branch) in known.iter_mut().zip(branches) {
+                known.is_taken |= branch.is_taken();
+            }
         }
         result
     }
@@ -79,7 +84,8 @@ impl Coverage {
         let branch = |it: &Branch| json!({"file": it.file, "line": it.line, "message": it.untaken});
         let pack = |((pack, count), branches): (&(SmolStr, usize), &Vec<Branch>)| {
             let untaken: Vec<_> = untaken(branches).into_iter().map(branch).collect();
-            json!({"pack": pack.as_str(), "branches": count, "taken": count - untaken.len(), "untaken": untaken})
+            let taken = count - untaken.len();
+            json!({"pack": pack.as_str(), "branches": count, "taken": taken, "untaken": untaken})
         };
         self.packs().iter().map(pack).collect()
     }

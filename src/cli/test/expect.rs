@@ -1,4 +1,5 @@
-//! Checks a case's result against the `expect` of its `case.yaml`: the facts that matter, which `--update` cannot overwrite.
+//! Checks a case's result against the `expect` of its `case.yaml`: the facts that matter, which
+//! `--update` cannot overwrite.
 
 use super::run::Run;
 use crate::data::diagnostic::{self, Diagnostic, Diagnostics, Severity, count, quote};
@@ -31,7 +32,8 @@ pub fn check(run: &Run, run_other: RunOther) -> Diagnostics {
         (Err(_), None) => {
             checker.errors.extend(messages.iter().filter(|message| message.is_error()).cloned());
             checker.errors.push(Diagnostic::note(
-                "if the case is meant to fail, list part of each error under `expect.errors` in its case.yaml",
+                "if the case is meant to fail, list part of each error under \
+                 `expect.errors` in its case.yaml",
             ));
         }
         (Ok(_), Some(expected)) => {
@@ -93,7 +95,9 @@ impl Checker<'_> {
             }
             _ => {}
         }
-        found.iter().for_each(|manifest| self.fields(manifest, expectation));
+        for manifest in &found {
+            self.fields(manifest, expectation);
+        }
 
         if let Some(other) = expectation.get("sameAs") {
             self.same_as(other, &found, &target);

@@ -1,5 +1,5 @@
-//! `opless test`: each `fixtures/CASE/` is rendered, checked against its `case.yaml`, and compared with its expected
-//! output in `snapshots/CASE.snap`.
+//! `opless test`: each `fixtures/CASE/` is rendered, checked against its `case.yaml`, and compared
+//! with its expected output in `snapshots/CASE.snap`.
 
 mod coverage;
 mod expect;
@@ -21,22 +21,27 @@ use crate::data::diagnostic::{self, Diagnostic, Diagnostics};
 use crate::io::files::describe;
 use crate::io::output::folder::write_atomically;
 
-/// Render each fixtures/CASE/, and compare its manifests and messages with the expected output in snapshots/CASE.snap
+/// Render each fixtures/CASE/, and compare its manifests and messages with the expected output in
+/// snapshots/CASE.snap
 ///
-/// Exits with 1 if a case fails or a .snap file is missing or has no case, and with 2 if there is no case.
+/// Exits with 1 if a case fails or a .snap file is missing or has no case, and with 2 if there is
+/// no case.
 #[derive(Args)]
-#[command(after_help = "Examples:\n  opless test\n  opless test --update\n  opless test --junit report.xml")]
+#[command(after_help = "Examples:\n  opless test\n  opless test --update\n  \
+    opless test --junit report.xml")]
 pub struct Test {
     /// The folder that holds fixtures/ and snapshots/
     #[arg(value_name = "DIR", default_value = ".")]
     folder: PathBuf,
-    /// Write the expected output that is missing or differs, and remove each .snap file that has no case
+    /// Write the expected output that is missing or differs, and remove each .snap file that has no
+    /// case
     #[arg(long)]
     update: bool,
     /// Run only the cases whose name holds TEXT [default: all]
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
-    /// The packs of cases that name none; repeatable [default: the project's, or DIR itself, or DIR/templates, or the built-in ones]
+    /// The packs of cases that name none; repeatable [default: the project's, or DIR itself, or
+    /// DIR/templates, or the built-in ones]
     #[arg(long, value_name = "PACK")]
     packs: Vec<String>,
     /// Also write the results to FILE, as JUnit XML
@@ -60,7 +65,8 @@ impl Test {
             Ok(outcomes)
         });
         if let Some(file) = &self.junit {
-            // A suite that cannot run is a failure too, or CI would go by the file of an earlier run.
+            // A suite that cannot run is a failure too, or CI would go by the file of an earlier
+            // run.
             let xml = result.as_deref().map(junit).unwrap_or_else(|errors| {
                 let report = diagnostic::text(errors, &console.files.sources, false);
                 junit(&[Outcome { name: "opless test".to_owned(), status: Status::Failed, report }])
@@ -71,7 +77,9 @@ impl Test {
             let cases: Vec<_> = result.iter().flatten().map(json).collect();
             let errors = result.as_ref().err().map_or(&[][..], Vec::as_slice);
             let mut report = json!({"cases": cases, "diagnostics": console.json(errors)});
-            coverage.iter().for_each(|coverage| report["coverage"] = coverage.json());
+            if let Some(coverage) = &coverage {
+                report["coverage"] = coverage.json();
+            }
             console.print_json(&report)?;
         }
         let outcomes = result?;

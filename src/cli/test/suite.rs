@@ -47,8 +47,8 @@ pub struct Outcome {
 }
 
 impl Suite {
-    /// The suite in `root`. Its packs are `packs`, or the project's, or `root` itself, or those in `root/templates`, or
-    /// else the built-in ones.
+    /// The suite in `root`. Its packs are `packs`, or the project's, or `root` itself, or those in
+    /// `root/templates`, or else the built-in ones.
     pub fn open(root: &Path, packs: &[String], files: &Files) -> Result<Suite, Diagnostics> {
         let bare = || Settings { lock_folder: Some(root.to_owned()), ..Settings::default() };
         let settings = match (project_file(root), root.join("templates")) {
@@ -69,7 +69,8 @@ impl Suite {
         })
     }
 
-    /// The names of the cases, sorted. A case is the topmost folder with data files; one whose name starts with `_` is shared input.
+    /// The names of the cases, sorted. A case is the topmost folder with data files; one whose name
+    /// starts with `_` is shared input.
     fn cases(&self) -> Result<Vec<String>, Diagnostic> {
         if !self.fixtures.is_dir() {
             return Ok(Vec::new());
@@ -87,8 +88,8 @@ impl Suite {
         Ok(folders.iter().map(|folder| folder.to_string_lossy().replace('\\', "/")).collect())
     }
 
-    /// Runs the cases whose names hold `filter`. With `update`, writes the expected output of those that meet their
-    /// expectations, and removes each `.snap` file that has no case.
+    /// Runs the cases whose names hold `filter`. With `update`, writes the expected output of those
+    /// that meet their expectations, and removes each `.snap` file that has no case.
     pub fn run(&self, filter: &str, update: bool) -> Result<Vec<Outcome>, Diagnostic> {
         let mut cases = self.cases()?;
         let left_over = self.left_over(&cases)?;
@@ -123,7 +124,8 @@ impl Suite {
         self.expected.join(format!("{name}.snap"))
     }
 
-    /// The names of the `.snap` files that none of `cases` has. Those of other tools that share the folder do not count.
+    /// The names of the `.snap` files that none of `cases` has. Those of other tools that share the
+    /// folder do not count.
     fn left_over(&self, cases: &[String]) -> Result<Vec<String>, Diagnostic> {
         if !self.expected.is_dir() {
             return Ok(Vec::new());
@@ -138,7 +140,8 @@ impl Suite {
         Ok(names.filter(|name| !cases.contains(name)).filter(is_ours).collect())
     }
 
-    /// What the case's expected output should hold; or a report of the expectations that it does not meet.
+    /// What the case's expected output should hold; or a report of the expectations that it does
+    /// not meet.
     fn text(&self, name: &str) -> Result<String, String> {
         let folder = self.fixtures.join(name);
         let result = run(&folder, &self.inherited, &self.files, self.coverage.as_ref()).and_then(|this| {
@@ -192,8 +195,8 @@ fn body(text: &str) -> &str {
     text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n")).map_or(text, |(_, body)| body)
 }
 
-/// Whether insta wrote this for a test of something else. The head alone does not tell, since insta may
-/// have rewritten that of a case's file.
+/// Whether insta wrote this for a test of something else. The head alone does not tell, since insta
+/// may have rewritten that of a case's file.
 fn is_foreign(text: &str) -> bool {
     let is_result =
         ["# cluster ", "# error: ", "# warning: ", "# note: "].iter().any(|start| body(text).starts_with(start));

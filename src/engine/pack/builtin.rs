@@ -1,4 +1,5 @@
-//! The packs under `templates/`, embedded at build time. They use nothing that a user's pack cannot.
+//! The packs under `templates/`, embedded at build time. They use nothing that a user's pack
+//! cannot.
 
 use std::borrow::Cow;
 

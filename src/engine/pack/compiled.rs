@@ -108,7 +108,8 @@ impl Compiler<'_> {
                 schemas.extend(self.schema(&conversion.schema, &api_version, &kind.kind, kind.namespaced));
                 continue;
             }
-            // A CRD has a schema for each version. A plain schema serves them all, and is compiled once.
+            // A CRD has a schema for each version. A plain schema serves them all, and is compiled
+            // once.
             if current.is_none() || self.holds_crd(&kind.schema) {
                 current = self.schema(&kind.schema, &api_version, &kind.kind, kind.namespaced);
             }
@@ -145,13 +146,11 @@ impl Compiler<'_> {
         if let Some(known) = self.templates.iter().position(|template| template.name == file) {
             return Some(known);
         }
-        let source = match self.pack.files.names.iter().any(|known| known == file) {
-            true => self.read(name, Role::Template),
-            false => {
-                let error =
-                    Diagnostic::error(format!("the pack has no template {}", quote(&name.text))).at(name.origin);
-                Err(error.maybe_hint(suggest(file, self.pack.files.templates())))
-            }
+        let source = if self.pack.files.names.iter().any(|known| known == file) {
+            self.read(name, Role::Template)
+        } else {
+            let error = Diagnostic::error(format!("the pack has no template {}", quote(&name.text))).at(name.origin);
+            Err(error.maybe_hint(suggest(file, self.pack.files.templates())))
         };
         let source = source.map_err(|error| self.errors.push(error)).ok()?;
         self.templates.push(TemplateFile::new(file, &source.text, source.start));
@@ -169,7 +168,8 @@ impl Compiler<'_> {
         self.schema_files.get(&name.text)?.clone()
     }
 
-    /// The schema in `file` for one version of a kind. `scope` is whether `pack.yaml` calls the kind namespaced.
+    /// The schema in `file` for one version of a kind. `scope` is whether `pack.yaml` calls the
+    /// kind namespaced.
     fn schema(
         &mut self,
         file: &Written,
@@ -185,8 +185,10 @@ impl Compiler<'_> {
                 Some((namespaced, written)) => KindSchema::strict(written, written, scope.unwrap_or(namespaced)),
                 None => {
                     let name = quote(&file.text);
-                    let message =
-                        format!("{name} holds neither one schema nor a CRD that serves {group}/{version} {kind}");
+                    let message = format!(
+                        "{name} holds neither one schema nor a CRD that serves \
+                             {group}/{version} {kind}"
+                    );
                     Err(Diagnostic::error(message).at(file.origin).into())
                 }
             },

@@ -41,7 +41,8 @@ impl PackFiles {
         named: impl Iterator<Item = &'a str>,
         is_library: bool,
     ) -> Result<PackFiles, String> {
-        let (names, mut contents) = (folder.list()?, BTreeMap::new());
+        let names = folder.list()?;
+        let mut contents = BTreeMap::new();
         let endings: &[&str] = if is_library { &[".j2", ".yaml", ".yml", ".json"] } else { &[".j2"] };
         let by_ending = names.iter().filter(|name| endings.iter().any(|ending| name.ends_with(ending)));
         for file in by_ending.cloned().chain(named.map(str::to_owned)) {

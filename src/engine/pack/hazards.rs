@@ -1,4 +1,5 @@
-//! A pack as `opless adopt` runs it. Its `hazards` take the place of its templates, so no render can ever meet them.
+//! A pack as `opless adopt` runs it. Its `hazards` take the place of its templates, so no render
+//! can ever meet them.
 
 use super::{Pack, PackKind};
 

@@ -1,4 +1,5 @@
-//! `opless lint` for one pack: its templates against its schemas, and its schemas against its templates.
+//! `opless lint` for one pack: its templates against its schemas, and its schemas against its
+//! templates.
 
 use std::sync::Arc;
 
@@ -70,7 +71,8 @@ impl Pack {
         };
         let mut types = self.types(&compiled.kinds, &type_of);
         for (entry, own) in self.renders.iter().zip(&compiled.renders) {
-            let (api_version, kind) = (entry.api_version.text.clone(), entry.kind.text.clone());
+            let api_version = entry.api_version.text.clone();
+            let kind = entry.kind.text.clone();
             let ty = known(&api_version, &kind).or_else(|| Some(own.as_ref()?.ty().clone()));
             types.renders.push((api_version, kind, ty.unwrap_or_else(|| KindSchema::unknown(None).ty().clone())));
         }
@@ -116,8 +118,8 @@ fn needs_no_reader(ty: &Schema) -> bool {
         || (is_closed && ty.properties.iter().all(|(_, field)| needs_no_reader(field)))
 }
 
-const UNREAD_HINT: &str = "use it or remove it; or mark it with `x-opless-unread: true` if setting it is \
-    harmless, or with `x-opless-ignored: WHY` to warn each user who sets it";
+const UNREAD_HINT: &str = "use it or remove it; or mark it with `x-opless-unread: true` if \
+    setting it is harmless, or with `x-opless-ignored: WHY` to warn each user who sets it";
 
 impl Unread<'_> {
     /// `written` is the text of `ty`, in `document`.

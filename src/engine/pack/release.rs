@@ -1,4 +1,5 @@
-//! What `pack.yaml` says of versions: the pack's own, the opless that it needs, and the packs that it uses.
+//! What `pack.yaml` says of versions: the pack's own, the opless that it needs, and the packs that
+//! it uses.
 
 use semver::{Version, VersionReq};
 use smol_str::SmolStr;
@@ -46,7 +47,8 @@ impl Use {
         Ok(Use { name: entry["name"].text().into(), range, remote, origin: entry.origin })
     }
 
-    /// Whether it asks for another repository or another ref than `other`, so that no version can fit both.
+    /// Whether it asks for another repository or another ref than `other`, so that no version can
+    /// fit both.
     pub(super) fn contradicts(&self, other: &Remote) -> bool {
         self.remote.as_ref().is_some_and(|own| {
             own.location != other.location || (matches!(own.pick, Pick::Ref(_)) && own.pick != other.pick)
@@ -67,7 +69,8 @@ pub fn title(name: &str, version: Option<&Version>) -> String {
     version.map_or_else(|| name.to_owned(), |version| format!("{name} {version}"))
 }
 
-/// Runs before the format is checked: a pack for a later opless may have keys that this one does not know.
+/// Runs before the format is checked: a pack for a later opless may have keys that this one does
+/// not know.
 pub(super) fn check_requires(manifest: &Node) -> Result<(), Diagnostic> {
     let written = &manifest["requires"]["opless"];
     let own = Version::parse(env!("CARGO_PKG_VERSION")).map(|own| Version::new(own.major, own.minor, own.patch));

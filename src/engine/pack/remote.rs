@@ -62,7 +62,10 @@ impl Location {
         if !is_host || !repository.split('/').all(is_part) {
             return Err(Diagnostic::error(format!("{} is not a repository in a registry", quote(text)))
                 .at(origin)
-                .hint("write the host and the path in lower case, with no tag: registry.example.com/packs/app"));
+                .hint(
+                    "write the host and the path in lower case, with no tag: \
+                     registry.example.com/packs/app",
+                ));
         }
         Ok(Location::Oci { host: host.to_ascii_lowercase(), repository: repository.to_owned() })
     }
@@ -137,9 +140,12 @@ impl Remote {
     }
 }
 
-/// A range as Helm and npm read it: a bare version means that version, and a space joins bounds as a comma does.
+/// A range as Helm and npm read it: a bare version means that version, and a space joins bounds as
+/// a comma does.
 pub fn range(written: &Node) -> Result<VersionReq, Diagnostic> {
-    let (mut comparators, mut operator, mut is_empty) = (Vec::new(), "", true);
+    let mut comparators = Vec::new();
+    let mut operator = "";
+    let mut is_empty = true;
     let bad = || {
         Diagnostic::error(format!("{} is not a range of versions", written.quoted()))
             .at(written.origin)

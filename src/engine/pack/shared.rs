@@ -12,7 +12,8 @@ use crate::kubernetes::object::split_api_version;
 use crate::kubernetes::schema::{KindSchema, local_target};
 
 impl Pack {
-    /// Gives it the packs that its `uses` names, which have theirs already. It must not be compiled yet.
+    /// Gives it the packs that its `uses` names, which have theirs already. It must not be compiled
+    /// yet.
     pub fn link(&mut self, used: Vec<Arc<Pack>>) {
         self.used = used;
         self.compiled = Arc::default();
@@ -40,7 +41,8 @@ impl Pack {
         })
     }
 
-    /// The pack and the file that `PACK:FILE` names. A longer route, as `app:base:x.j2`, goes through several packs.
+    /// The pack and the file that `PACK:FILE` names. A longer route, as `app:base:x.j2`, goes
+    /// through several packs.
     fn owner<'a, 'n>(&'a self, name: &'n str) -> Option<(&'a Pack, &'n str)> {
         let (pack, file) = name.split_once(':')?;
         let pack = self.used.iter().find(|used| used.name == pack)?;
@@ -73,7 +75,8 @@ impl Pack {
         Some(template)
     }
 
-    /// `document` with a copy under `$defs` of each used pack's file that a `$ref` names, and each `$ref` made local.
+    /// `document` with a copy under `$defs` of each used pack's file that a `$ref` names, and each
+    /// `$ref` made local.
     pub(super) fn with_used_schemas(&self, document: Node, sources: &Sources) -> Result<Node, Diagnostic> {
         let mut copier = Copier { pack: self, sources, copies: Vec::new() };
         let mut local = copier.localised(&document, "")?;
@@ -101,9 +104,10 @@ impl Copier<'_> {
             return Ok(Node::list(items?, node.origin));
         }
         let entries = node.entries().iter().map(|entry| {
-            Ok(entry.with(match entry.key == "$ref" && entry.node.as_str().is_some() {
-                true => self.reference(&entry.node, within)?,
-                false => self.localised(&entry.node, within)?,
+            Ok(entry.with(if entry.key == "$ref" && entry.node.as_str().is_some() {
+                self.reference(&entry.node, within)?
+            } else {
+                self.localised(&entry.node, within)?
             }))
         });
         let entries = entries.collect::<Result<Vec<_>, Diagnostic>>()?;
@@ -147,7 +151,8 @@ impl Copier<'_> {
             )
         })?;
         let source = self.sources.add(pack.files.label(file), Role::Pack, text);
-        let (written, index) = (yaml::read_one(&source.text, source.start)?, self.copies.len());
+        let written = yaml::read_one(&source.text, source.start)?;
+        let index = self.copies.len();
         self.copies.push((name.to_owned(), written.clone(), Node::default()));
         self.copies[index].2 = self.localised(&written, name)?;
         Ok(written)

@@ -1,4 +1,5 @@
-//! Finds the files of a pack that Helm would use and opless does not, so that none is left out in silence.
+//! Finds the files of a pack that Helm would use and opless does not, so that none is left out in
+//! silence.
 
 use super::{MANIFEST, Pack};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
@@ -17,7 +18,8 @@ impl Pack {
         let templates: Vec<_> =
             self.files.templates().filter_map(|name| Some((name, self.files.text(name).ok()?))).collect();
         let named: Vec<&str> = templates.iter().flat_map(|(_, text)| named_templates(text)).collect();
-        // A string such as `".yaml.j2"` names no file. It is part of a computed name, which could be any.
+        // A string such as `".yaml.j2"` names no file. It is part of a computed name, which could
+        // be any.
         let is_computed = named.iter().any(|name| !name.contains(':') && !names.iter().any(|file| file == name));
 
         let mut warnings = Vec::new();
@@ -28,14 +30,16 @@ impl Pack {
             if is_manifest && !is_set_aside && !may_run {
                 let warning = Diagnostic::warning(format!("{} is never rendered", self.files.label(name)));
                 warnings.push(warning.hint(format!(
-                    "list it under a kind's `templates` in {MANIFEST}, or start its name with `_` to set it aside"
+                    "list it under a kind's `templates` in {MANIFEST}, or start its name \
+                     with `_` to set it aside"
                 )));
             }
         }
         if names.iter().any(|name| name == "values.yaml") {
             let warning = Diagnostic::warning(format!("{} is never read", self.files.label("values.yaml")));
             warnings.push(warning.hint(format!(
-                "put a field's default in the schema, and a setting of the whole pack under `values` in {MANIFEST}"
+                "put a field's default in the schema, and a setting of the whole pack under \
+                 `values` in {MANIFEST}"
             )));
         }
         warnings

@@ -1,7 +1,7 @@
 //! Completes a list of packs with those that they use. A list holds one version of each name.
 //!
-//! The first entry that asks for a name chooses the version: the project's, or else that of the nearest pack. Every
-//! later entry only has to fit it.
+//! The first entry that asks for a name chooses the version: the project's, or else that of the
+//! nearest pack. Every later entry only has to fit it.
 
 use std::sync::Arc;
 
@@ -57,7 +57,8 @@ impl Misfit {
     }
 }
 
-/// Adds to `packs` what they use and lack, and gives the first range that is not met. The order of `packs` changes.
+/// Adds to `packs` what they use and lack, and gives the first range that is not met. The order of
+/// `packs` changes.
 pub fn follow(packs: &mut Vec<Pack>, open: &mut Open) -> Result<Option<Misfit>, Diagnostics> {
     let mut done = 0;
     while done < packs.len() {
@@ -110,7 +111,8 @@ fn find<'a>(packs: &'a [Pack], used: &Use) -> Option<&'a Pack> {
 
 /// A pack with no version, such as a built-in one, fits every range.
 fn misfit(user: &Pack, used: &Use, found: &Pack) -> Option<Misfit> {
-    let (range, version) = (used.range.as_ref()?, found.release.version.as_ref()?);
+    let range = used.range.as_ref()?;
+    let version = found.release.version.as_ref()?;
     (!range.matches(version)).then(|| Misfit {
         user: user.title(),
         range: range.clone(),
@@ -140,7 +142,8 @@ fn cycle(packs: &[Pack]) -> Option<Diagnostic> {
     let next = |among: &[&Pack], pack: &Pack| {
         pack.release.uses.iter().find_map(|used| Some((among.iter().position(|it| it.name == used.name)?, used.origin)))
     };
-    // Take away each pack that uses none of the rest. Any pack that is left then leads into a cycle.
+    // Take away each pack that uses none of the rest. Any pack that is left then leads into a
+    // cycle.
     let mut left: Vec<&Pack> = packs.iter().collect();
     while let Some(free) = left.iter().position(|pack| next(&left, pack).is_none()) {
         left.remove(free);

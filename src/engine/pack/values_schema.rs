@@ -39,13 +39,16 @@ impl Pack {
         Ok(self)
     }
 
-    /// Judges the values by the schema, if there is one. It runs once all are set, since a rule may relate two.
+    /// Judges the values by the schema, if there is one. It runs once all are set, since a rule may
+    /// relate two.
     pub fn finish_values(&mut self, sources: &Sources) -> Result<(), Diagnostics> {
         let Some(written) = &self.values_schema else { return Ok(()) };
         self.values = schema::with_defaults(&self.values, &self.values_ty);
         let mut report = Report::new(&self.values);
         let outcome = schema::validate(&self.values, &self.values_ty, Mode::default(), &mut report);
-        outcome.secrets.into_iter().for_each(|origin| sources.mark_secret(origin));
+        for origin in outcome.secrets {
+            sources.mark_secret(origin);
+        }
         if !report.has(FaultKind::Error) {
             KindSchema::strict(written, written, false)?.check_rules(&self.values, &mut report);
         }

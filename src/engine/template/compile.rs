@@ -9,7 +9,8 @@ use crate::data::limits;
 
 fn environment() -> Result<Environment<'static>, Error> {
     let mut env = Environment::new();
-    // A line that holds only a `{% %}` leaves nothing behind, so tags can be indented with the YAML.
+    // A line that holds only a `{% %}` leaves nothing behind, so tags can be indented with the
+    // YAML.
     env.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?);
     // `spec.a.b` is unset if `spec.a` is. Printing and filters refuse an unset value themselves.
     env.set_undefined_behavior(UndefinedBehavior::Chainable);

@@ -22,7 +22,8 @@ pub struct Shift {
     pub start: usize,
     /// Where it was before the change.
     pub before: usize,
-    /// Whether it was copied from the old text. All of a new stretch maps to the one position `before`.
+    /// Whether it was copied from the old text. All of a new stretch maps to the one position
+    /// `before`.
     pub is_copy: bool,
 }
 
@@ -33,7 +34,9 @@ impl TemplateFile {
             return;
         }
         edits.sort_by_key(|(range, _)| (range.start, range.end));
-        let (mut text, mut shifts, mut copied) = (String::new(), Vec::new(), 0);
+        let mut text = String::new();
+        let mut shifts = Vec::new();
+        let mut copied = 0;
         for (range, new) in edits.into_iter().chain([(self.text.len()..self.text.len(), String::new())]) {
             shifts.push(Shift { start: text.len(), before: copied, is_copy: true });
             text += self.text.get(copied..range.start).unwrap_or("");
@@ -66,7 +69,8 @@ impl TemplateFile {
         })
     }
 
-    /// Makes the names of templates in it mean those of its own pack, which another pack knows by `prefix`.
+    /// Makes the names of templates in it mean those of its own pack, which another pack knows by
+    /// `prefix`.
     pub fn prefix_names(&mut self, prefix: &str) {
         let edits = self.named_templates().map(|(start, _)| (start..start, prefix.to_owned()));
         self.edit(edits.collect());

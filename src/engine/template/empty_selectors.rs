@@ -1,5 +1,5 @@
-//! Keys that select everything when they are empty, such as a NetworkPolicy's `from`. A template must
-//! not leave one empty by accident, as when a loop has no item.
+//! Keys that select everything when they are empty, such as a NetworkPolicy's `from`. A template
+//! must not leave one empty by accident, as when a loop has no item.
 //!
 //! A key's name alone only makes it a *suspect*; the type of the map that holds it decides. A
 //! fragment has no type until it is placed, so its suspects are judged later, in the manifest.
@@ -34,7 +34,8 @@ pub fn may_be_suspect(node: &Node) -> bool {
     node.is_empty() || node.entries().first().is_some_and(|entry| entry.node.is_empty())
 }
 
-/// Whether `key` came out empty, though the template does not write it as empty. `kind` is that of its manifest.
+/// Whether `key` came out empty, though the template does not write it as empty. `kind` is that of
+/// its manifest.
 pub fn is_suspect(key: &str, part: &Part, filled: &Filled, map: &MapPart, kind: Option<&str>) -> bool {
     let (node, is_emptied) = match (part, filled) {
         (Part::Fixed(_), _) | (_, Filled::Dropped) => return false,
@@ -43,8 +44,9 @@ pub fn is_suspect(key: &str, part: &Part, filled: &Filled, map: &MapPart, kind: 
     };
     match key {
         "from" | "to" => node.is_empty() && (kind.is_some() || is_rule(map)),
-        // Containers and Services have `ports` too, so outside a manifest the map must look like a rule.
-        // If `ports` was its only key and was dropped, the map is dropped too, and nothing is selected.
+        // Containers and Services have `ports` too, so outside a manifest the map must look like a
+        // rule. If `ports` was its only key and was dropped, the map is dropped too, and nothing is
+        // selected.
         "ports" => node.is_empty() && (kind.is_some() || is_rule(map) || (!is_emptied && map.entries.len() == 1)),
         "resourceNames" | "loadBalancerSourceRanges" => {
             is_emptied || (matches!(part, Part::List(_)) && node.is_empty())
@@ -62,10 +64,11 @@ fn is_rule(map: &MapPart) -> bool {
         && map.entries.iter().all(|(key, ..)| is_peers(key) || key == "ports")
 }
 
-/// Whether empty means everything for `key` in a map of the type `holder`. Where a custom resource's schema does not
-/// say what a field is, its name decides.
+/// Whether empty means everything for `key` in a map of the type `holder`. Where a custom
+/// resource's schema does not say what a field is, its name decides.
 pub fn selects_everything(key: &str, holder: Option<&Schema>, kind: &str) -> bool {
-    let (name, field) = (holder.map_or("", Schema::short_name), holder.and_then(|holder| holder.field(key)));
+    let name = holder.map_or("", Schema::short_name);
+    let field = holder.and_then(|holder| holder.field(key));
     let may_be = |shape| field.is_none_or(|field| field.shape == shape || field.shape == Shape::Any);
     match key {
         "from" | "to" | "ports" if name.is_empty() => kind.ends_with("NetworkPolicy") && may_be(Shape::Array),
@@ -95,7 +98,8 @@ impl Suspect {
         let Some(value) = &self.value else {
             return self.was_dropped_from(map).then_some(&self.key);
         };
-        // A caller may have put the value under a key of its own, as in `podSelector: {{ x.selector }}`.
+        // A caller may have put the value under a key of its own, as in `podSelector: {{ x.selector
+        // }}`.
         let is_its_key =
             |entry: &Entry| entry.origin == self.origin || (entry.key.ends_with("elector") && value.is_map());
         let is_its_value = |entry: &Entry| entry.node.origin == value.origin && entry.node == *value;

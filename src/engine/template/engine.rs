@@ -22,13 +22,15 @@ const CACHED_PIECES: usize = 200_000;
 pub struct TemplateFile {
     /// The path within the pack.
     pub name: String,
-    /// Once the pack has loaded, this is the text that minijinja runs, and `at` leads back to what was written.
+    /// Once the pack has loaded, this is the text that minijinja runs, and `at` leads back to what
+    /// was written.
     pub text: String,
     /// Where its first byte is.
     pub origin: Origin,
     /// Whether `pack.yaml` names it, so that it runs without arguments.
     pub is_entry: bool,
-    /// Whether it stands for an expression in `pack.yaml`, so that every position in it is `origin`.
+    /// Whether it stands for an expression in `pack.yaml`, so that every position in it is
+    /// `origin`.
     pub(super) is_expression: bool,
     /// For each change of `text`, oldest first, where its stretches came from.
     pub(super) shifts: Vec<Vec<Shift>>,
@@ -122,7 +124,8 @@ impl Engine {
         file.at(offset_of(file, error))
     }
 
-    /// The piece of a template's source that `bytes` is, if it is one. It is nearly always in `likely`.
+    /// The piece of a template's source that `bytes` is, if it is one. It is nearly always in
+    /// `likely`.
     pub(super) fn locate(&self, bytes: &[u8], likely: usize) -> Option<Piece> {
         let address = bytes.as_ptr().addr();
         let file =
@@ -136,8 +139,8 @@ impl Engine {
 
     /// The parsed form of `pieces`, which a run of `file` gave.
     pub(super) fn skeleton(&self, file: usize, pieces: &mut Vec<Piece>) -> Result<Arc<Skeleton>, Stop> {
-        // The pieces are the cache's key. A run that prints only a value has no piece that names its file,
-        // so one is added.
+        // The pieces are the cache's key. A run that prints only a value has no piece that names
+        // its file, so one is added.
         pieces.push(Piece { file: file as u32, start: 0, length: 0 });
         let slot = rayon::current_thread_index().unwrap_or(0) % self.caches.len();
         let mut cache = self.caches[slot].lock().unwrap_or_else(PoisonError::into_inner);

@@ -29,17 +29,20 @@ impl std::fmt::Debug for Draft {
     }
 }
 
-/// A fragment with an `$overlay` outside any manifest stays a draft until it is placed, since only then is its type known.
+/// A fragment with an `$overlay` outside any manifest stays a draft until it is placed, since only
+/// then is its type known.
 impl Object for Draft {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
         ObjectRepr::Plain
     }
 
     fn get_value(self: &Arc<Self>, _: &Value) -> Option<Value> {
-        let hint = "insert it as it is, or merge with `| overlay(patch, \"io.k8s.api.core.v1.Container\")`";
+        let hint = "insert it as it is, or merge with `| overlay(patch, \
+             \"io.k8s.api.core.v1.Container\")`";
         Some(
             super::stop::refuse_with(
-                "a fragment with `$overlay` cannot be read, since it is merged only when it is placed",
+                "a fragment with `$overlay` cannot be read, since it is merged only when it \
+                 is placed",
                 hint,
             )
             .into(),
@@ -165,12 +168,14 @@ impl<'a> Filler<'a> {
 
     #[inline(never)]
     fn text(&mut self, draft: &Draft, spans: &[Span]) -> Result<SmolStr, Stop> {
-        let (mut text, mut length) = (SmolStrBuilder::new(), 0);
+        let mut text = SmolStrBuilder::new();
+        let mut length = 0;
         for span in spans {
             match span {
                 Span::Literal(literal) => text.push_str(literal),
                 Span::Hole(hole) => {
-                    let (value, site) = (&draft.holes[*hole], &draft.skeleton.holes[*hole]);
+                    let value = &draft.holes[*hole];
+                    let site = &draft.skeleton.holes[*hole];
                     let Some(piece) = value::scalar_text(value) else { return Err(not_text(value, site).into()) };
                     length += piece.len();
                     value::within_string_limit(length).map_err(|error| error.at(site.origin))?;
@@ -193,7 +198,8 @@ impl<'a> Filler<'a> {
             identity.as_ref().map(|(api_version, kind)| trail.then(TrailStep::Object(api_version.text(), kind.text())));
         let trail = as_object.as_ref().unwrap_or(trail);
 
-        let (start, earlier_suspects) = (self.entries.len(), self.suspects.len());
+        let start = self.entries.len();
+        let earlier_suspects = self.suspects.len();
         for (key, origin, part) in &map.entries {
             match part {
                 Part::Fixed(node) => self.entries.push(Entry { key: key.clone(), origin: *origin, node: node.clone() }),
@@ -220,7 +226,8 @@ impl<'a> Filler<'a> {
         Ok(if node.is_empty() && !map.flow { Filled::Emptied } else { Filled::Node(node) })
     }
 
-    /// Tells the suspects from the number `first` on, which have no map yet, that they are in `holder`.
+    /// Tells the suspects from the number `first` on, which have no map yet, that they are in
+    /// `holder`.
     #[cold]
     fn note_holder(&mut self, first: usize, holder: &Node) -> Result<(), Diagnostic> {
         for suspect in self.suspects[first..].iter_mut().filter(|suspect| suspect.holder.is_null()) {
@@ -288,7 +295,8 @@ impl<'a> Filler<'a> {
         Ok(())
     }
 
-    /// Refuses a key that came out empty where that means everything. Outside a manifest, it is judged later.
+    /// Refuses a key that came out empty where that means everything. Outside a manifest, it is
+    /// judged later.
     #[cold]
     fn suspect(&mut self, key: &SmolStr, origin: Origin, filled: &Filled, trail: &Trail) -> Result<(), Stop> {
         let value = if let Filled::Node(node) = filled { Some(node.clone()) } else { None };
@@ -353,8 +361,13 @@ fn not_text(value: &Value, site: &HoleSite) -> Diagnostic {
     ))
     .at(site.origin);
     match value.kind() {
-        _ if value::is_dropped(value) => error.hint("`optional` drops a key only if it is the key's whole value, without quotes"),
+        _ if value::is_dropped(value) => {
+            error.hint("`optional` drops a key only if it is the key's whole value, without quotes")
+        }
         ValueKind::Undefined | ValueKind::None => error.hint(UNSET_HINT),
-        _ => error.hint("write `key: {{ x }}`, without quotes, to insert it whole; `| join(\",\")`, `| json_text` and `| yaml_text` give text"),
+        _ => error.hint(
+            "write `key: {{ x }}`, without quotes, to insert it whole; `| join(\",\")`, `| \
+             json_text` and `| yaml_text` give text",
+        ),
     }
 }

@@ -70,9 +70,12 @@ impl Object for Bound {
 
 /// An argument that must be a string, a number or a boolean.
 pub(super) fn text_argument(argument: &Value, name: impl std::fmt::Display) -> Result<smol_str::SmolStr, Error> {
-    value::scalar_text(argument).ok_or_else(|| match value::is_unset(argument) {
-        true => refuse_with(format!("{name} is not set"), UNSET_HINT),
-        false => refuse(format!("{name} must be a string, and is {}", value::describe(argument))),
+    value::scalar_text(argument).ok_or_else(|| {
+        if value::is_unset(argument) {
+            refuse_with(format!("{name} is not set"), UNSET_HINT)
+        } else {
+            refuse(format!("{name} must be a string, and is {}", value::describe(argument)))
+        }
     })
 }
 
@@ -97,7 +100,8 @@ impl Bound {
         let arguments =
             kwargs.args().map(|key| Ok((key.into(), kwargs.peek::<Value>(key)?))).collect::<Result<_, Error>>()?;
         let (value, steps) = self.frame.fragment(file, arguments, state.fuel_levels().map_or(0, |(used, _)| used))?;
-        // A fragment has a budget of its own, so its caller pays too, or nesting would multiply the limit.
+        // A fragment has a budget of its own, so its caller pays too, or nesting would multiply the
+        // limit.
         state.consume_fuel(steps)?;
         Ok(value)
     }

@@ -1,4 +1,5 @@
-//! The names that every template sees, each with what it is. Running, checking and `opless lint` all go by this list.
+//! The names that every template sees, each with what it is. Running, checking and `opless lint`
+//! all go by this list.
 
 use super::functions::Function;
 

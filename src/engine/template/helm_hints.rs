@@ -1,4 +1,5 @@
-//! Helm's idioms, and other mistakes that a parser's own message would not explain, each with the opless way.
+//! Helm's idioms, and other mistakes that a parser's own message would not explain, each with the
+//! opless way.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -12,30 +13,39 @@ use crate::data::source::Origin;
 
 const VALUES: &str = "write `spec.x` for a field of the resource, or `values.x` for a value of the pack";
 const CHART: &str = "a pack has no such metadata: put it under `values` in pack.yaml, and write `values.x`";
-const FILES: &str = "put the text in a `.j2` file, as a block scalar (`|`), and write `{{ fragment(\"file.j2\") }}`";
+const FILES: &str = "put the text in a `.j2` file, as a block scalar (`|`), and write `{{ \
+     fragment(\"file.j2\") }}`";
 const CAPABILITIES: &str = "make it a value of the pack, or look up an object that shows it with `observed.get(…)`";
 const END: &str = "end a block with `{% endif %}` or `{% endfor %}`";
 
-/// Go template syntax, as a pattern that follows `{{`, and what to write instead. The first that matches is the answer.
+/// Go template syntax, as a pattern that follows `{{`, and what to write instead. The first that
+/// matches is the answer.
 const ACTIONS: [(&str, &str); 9] = [
     (r"(if|else if)\s", "write `{% if spec.enabled %}`, then `{% elif … %}`, `{% else %}` and `{% endif %}`"),
     (
         r"range\s",
-        "write `{% for item in spec.items %}` … `{% endfor %}`, or `{% for key, value in spec.map | items %}`",
+        "write `{% for item in spec.items %}` … `{% endfor %}`, or `{% for key, value in \
+         spec.map | items %}`",
     ),
     (r"with\s", "write `{% if spec.part %}` … `{% endif %}`, or `key: {{ spec.part | optional }}`"),
     (
         r"(include|template|define|tpl)\s",
-        "put the shared part in a file, and write `key: {{ fragment(\"labels.yaml.j2\", name=x) }}`",
+        "put the shared part in a file, and write `key: {{ fragment(\"labels.yaml.j2\", \
+         name=x) }}`",
     ),
     (r"/\*", "write a comment as `{# … #}`"),
     (r"\$\w+\s*:?=", "write `{% set name = value %}`"),
     (
         r"(toYaml|toJson|quote|nindent|indent)\s",
-        "write `key: {{ spec.part }}`: a value is inserted whole, and needs no quoting or indenting",
+        "write `key: {{ spec.part }}`: a value is inserted whole, and needs no quoting or \
+         indenting",
     ),
     (r"required\s", "list the field under `required` in the schema, or call `fail(\"why\")`"),
-    (r"lookup\s", "write `observed.get(apiVersion, kind, name)`, and list the kind under `observes` in pack.yaml"),
+    (
+        r"lookup\s",
+        "write `observed.get(apiVersion, kind, name)`, and list the kind under `observes` \
+         in pack.yaml",
+    ),
 ];
 
 /// The same, anywhere in a tag of either sort.
@@ -64,7 +74,8 @@ const OTHER_MISTAKES: [(&str, &str); 6] = [
     (r"^\{\{[^}]*$", "close it with `}}`; for literal braces, write `{{ \"{{\" }}`"),
 ];
 
-/// A pack with many mistakes is tried against every pattern for each of them, so each is compiled once.
+/// A pack with many mistakes is tried against every pattern for each of them, so each is compiled
+/// once.
 fn regex(pattern: &str) -> Result<Rc<Regex>, regex::Error> {
     thread_local! {
         static COMPILED: RefCell<FxHashMap<String, Rc<Regex>>> = RefCell::default();
@@ -123,8 +134,8 @@ pub fn explain(file: &TemplateFile, offset: usize, plain: Diagnostic) -> Diagnos
     plain.at(file.at(offset)).maybe_hint(advice)
 }
 
-/// Where the tag around `offset` starts, and its first line. Its strings are emptied, since what they
-/// hold is not syntax.
+/// Where the tag around `offset` starts, and its first line. Its strings are emptied, since what
+/// they hold is not syntax.
 fn tag_at(text: &str, offset: usize) -> (usize, String) {
     let before = &text[..text.ceil_char_boundary(offset.saturating_add(1))];
     let start = before.rfind("{{").max(before.rfind("{%")).unwrap_or(0);
@@ -165,7 +176,8 @@ pub fn instead_of(name: &str) -> Option<&'static str> {
     Some(match name {
         "quote" | "squote" => "leave it out: a string stays a string; write `\"{{ x }}\"` to make a number one",
         "toYaml" | "nindent" | "toyaml" | "to_yaml" => {
-            "leave it out: `key: {{ x }}` inserts a map or list whole; `| yaml_text` gives YAML inside a string"
+            "leave it out: `key: {{ x }}` inserts a map or list whole; `| yaml_text` gives \
+             YAML inside a string"
         }
         "toJson" | "tojson" | "to_json" => {
             "`key: {{ x }}` inserts a map or list whole; `| json_text` gives JSON inside a string"

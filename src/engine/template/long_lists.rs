@@ -1,4 +1,5 @@
-//! Remembers what was worked out about a long list, since every resource may read the same one from a snapshot.
+//! Remembers what was worked out about a long list, since every resource may read the same one from
+//! a snapshot.
 
 use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
 
@@ -31,7 +32,8 @@ fn with_known<T>(list: &Node, work: impl FnOnce(&mut Known) -> Option<T>) -> Opt
     if items.len() < LONG {
         return None;
     }
-    let (mut lists, address) = (LISTS.lock().unwrap_or_else(PoisonError::into_inner), items.as_ptr().addr());
+    let mut lists = LISTS.lock().unwrap_or_else(PoisonError::into_inner);
+    let address = items.as_ptr().addr();
     // Before the table grows, it forgets the lists that have been freed.
     if lists.len() == lists.capacity() && !lists.contains_key(&address) {
         lists.retain(|_, (list, _)| list.strong_count() > 0);
@@ -100,7 +102,8 @@ mod tests {
 
     #[test]
     fn a_known_weight_is_still_paid_and_still_refused() {
-        let (list, mut left) = (long_list(), 100_000);
+        let list = long_list();
+        let mut left = 100_000;
         assert!(list.weight(&mut left, 3));
         for _ in 0..2 {
             let mut budget = 100_000;

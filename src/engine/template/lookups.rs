@@ -1,4 +1,5 @@
-//! `observed` and `declared`: from a template's arguments to a query, and from its answer to values.
+//! `observed` and `declared`: from a template's arguments to a query, and from its answer to
+//! values.
 
 use std::sync::Arc;
 
@@ -13,7 +14,8 @@ use super::{Lookup, Scope, Stop};
 use crate::data::diagnostic::{Diagnostic, quote};
 use crate::engine::snapshot::{Found, Hit, Query};
 
-/// What a call asks. An argument that is given but unset is an error: leaving it out would ask a wider question.
+/// What a call asks. An argument that is given but unset is an error: leaving it out would ask a
+/// wider question.
 fn lookup(scope: &Scope, method: &str, args: &[Value]) -> Result<Lookup, Error> {
     let (positional, kwargs): (&[Value], Kwargs) = from_args(args)?;
     let keyword = |key: &'static str| kwargs.has(key).then(|| kwargs.get::<Value>(key)).transpose();
@@ -28,7 +30,8 @@ fn lookup(scope: &Scope, method: &str, args: &[Value]) -> Result<Lookup, Error> 
             return Err(refuse(format!("`{method}` takes (apiVersion, kind, namespace=, labels=, fields=, cluster=)")));
         }
     };
-    let (api_version, kind) = (text_argument(api_version, "the apiVersion")?, text_argument(kind, "the kind")?);
+    let api_version = text_argument(api_version, "the apiVersion")?;
+    let kind = text_argument(kind, "the kind")?;
     let mut query = Query { api_version, kind, namespace: text("namespace")?, name, ..Query::default() };
     match scope.host.is_namespaced(&query.api_version, &query.kind) {
         Some(false) => query.namespace = None,
@@ -102,8 +105,10 @@ fn one_or_all<T: Send + Sync + 'static>(
 }
 
 pub fn not_observed(api_version: &str, kind: &str) -> Diagnostic {
-    Diagnostic::error(format!("the pack does not observe {api_version} {kind}"))
-        .hint(format!("add `{{apiVersion: {api_version}, kind: {kind}, fields: […]}}` to `observes` in pack.yaml"))
+    Diagnostic::error(format!("the pack does not observe {api_version} {kind}")).hint(format!(
+        "add `{{apiVersion: {api_version}, kind: {kind}, fields: […]}}` to `observes` \
+             in pack.yaml"
+    ))
 }
 
 pub fn observed(scope: &Scope, state: &State, method: &str, args: &[Value]) -> Result<Value, Error> {

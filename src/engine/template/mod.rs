@@ -1,8 +1,9 @@
 //! Templates that insert values, not text.
 //!
-//! A run of a minijinja template yields the template's own text with a hole for each `{{ }}`, and the holes' values.
-//! That text, the *skeleton*, is parsed as YAML, once for each distinct path through the template. The values are placed
-//! in the parsed tree afterwards, so no input can alter a manifest's structure or change its own type.
+//! A run of a minijinja template yields the template's own text with a hole for each `{{ }}`, and
+//! the holes' values. That text, the *skeleton*, is parsed as YAML, once for each distinct path
+//! through the template. The values are placed in the parsed tree afterwards, so no input can alter
+//! a manifest's structure or change its own type.
 
 mod compile;
 mod edits;
@@ -51,7 +52,8 @@ pub trait Host: Send + Sync {
     /// Whether objects of the kind have a namespace; `None` if nothing says.
     fn is_namespaced(&self, api_version: &str, kind: &str) -> Option<bool>;
 
-    /// The fields that the pack may read of an observed kind; `None` if it does not observe the kind.
+    /// The fields that the pack may read of an observed kind; `None` if it does not observe the
+    /// kind.
     fn readable(&self, api_version: &str, kind: &str) -> Option<Arc<Mask>>;
 
     /// The observed objects that match; `None` if the snapshots cannot say.

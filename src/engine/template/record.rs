@@ -1,11 +1,12 @@
 //! Records one run of a template as pieces of its own source and the values between them.
 //!
-//! minijinja hands its writer slices of the template's source, so a piece is a position, and no text is copied. The
-//! formatter cannot reach the writer, so the two meet in a thread-local.
+//! minijinja hands its writer slices of the template's source, so a piece is a position, and no
+//! text is copied. The formatter cannot reach the writer, so the two meet in a thread-local.
 //!
-//! A value becomes a hole only when it is written to the final output. Inside a macro or a `{% set %}` block it is
-//! written as text, so that a capture is an ordinary string. The formatter tells the two apart by writing an empty
-//! string and seeing whether the writer was called. Neither behaviour of minijinja is documented; tests pin both.
+//! A value becomes a hole only when it is written to the final output. Inside a macro or a `{% set
+//! %}` block it is written as text, so that a capture is an ordinary string. The formatter tells
+//! the two apart by writing an empty string and seeing whether the writer was called. Neither
+//! behaviour of minijinja is documented; tests pin both.
 
 use std::cell::RefCell;
 use std::hash::{Hash, Hasher};
@@ -39,8 +40,8 @@ pub struct Recording {
     pub pieces: Vec<Piece>,
     pub holes: Vec<Value>,
     reached_writer: bool,
-    /// Set when the template reads a field that it must not. minijinja raises that error in most places,
-    /// but swallows it in `in` and in filters, so it is noted here too.
+    /// Set when the template reads a field that it must not. minijinja raises that error in most
+    /// places, but swallows it in `in` and in filters, so it is noted here too.
     stop: Option<Box<Stop>>,
 }
 
@@ -61,7 +62,8 @@ pub fn unless_stopped<T>(work: impl FnOnce() -> T) -> Option<T> {
     CURRENT.replace(caller).stop.is_none().then_some(result)
 }
 
-/// Says that the next value is that of the hole numbered `hole` in `file`, by a piece with no length.
+/// Says that the next value is that of the hole numbered `hole` in `file`, by a piece with no
+/// length.
 pub fn site(file: u32, hole: u32) {
     CURRENT.with_borrow_mut(|recording| recording.pieces.push(Piece { file, start: hole, length: 0 }));
 }
@@ -142,7 +144,8 @@ pub fn record(engine: &Engine, file: usize, context: Value) -> Result<(Recording
         (Ok(captured), None) => Ok((recording, captured.state().fuel_levels().map_or(0, |(used, _)| used))),
         (Ok(_), Some(stop)) => Err(stop.passing(engine.files[file].origin)),
         (Err(error), noted) => Err(match (Stop::of(&error, engine), noted) {
-            // The run went on from a swallowed error, so what it ended with may be only a consequence.
+            // The run went on from a swallowed error, so what it ended with may be only a
+            // consequence.
             (Stop::Broken(_), Some(stop @ Stop::Wait { .. })) | (Stop::Wait { .. } | Stop::Fail(_), Some(stop)) => {
                 stop.passing(engine.origin_of(&error))
             }

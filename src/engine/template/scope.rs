@@ -94,7 +94,8 @@ impl Scope {
             let guard = globals.ty.field(key).cloned().map_or(Guard::Free, Guard::Schema);
             globals.resource.get(key).map_or(Value::UNDEFINED, |node| value::wrap(node, guard))
         };
-        let (metadata, spec) = (field("metadata"), field("spec"));
+        let metadata = field("metadata");
+        let spec = field("spec");
         Arc::new(Scope { engine, host, globals, records_lookups, metadata, spec, shared: Mutex::default() })
     }
 
@@ -157,9 +158,10 @@ impl Scope {
     fn spend(&self, steps: u64) -> Result<(), Diagnostic> {
         let mut shared = self.shared();
         shared.steps += steps;
-        match shared.steps > limits::RESOURCE_STEPS {
-            true => Err(Diagnostic::runaway(format!("this resource takes more than {} steps", limits::RESOURCE_STEPS))),
-            false => Ok(()),
+        if shared.steps > limits::RESOURCE_STEPS {
+            Err(Diagnostic::runaway(format!("this resource takes more than {} steps", limits::RESOURCE_STEPS)))
+        } else {
+            Ok(())
         }
     }
 
@@ -181,8 +183,8 @@ pub(super) struct Frame {
     item: Option<Value>,
     arguments: Vec<(SmolStr, Value)>,
     depth: usize,
-    /// The steps that its callers have taken. They count against it, since what the callers built is
-    /// still in memory.
+    /// The steps that its callers have taken. They count against it, since what the callers built
+    /// is still in memory.
     steps_above: u64,
     /// Where the stack stood when the run began.
     stack: usize,
@@ -204,7 +206,8 @@ impl Frame {
         Ok((if scope.engine.is_traced { scope.shared().provenance.placed.place(draft) } else { draft }, steps))
     }
 
-    /// The result of the template numbered `file`, and the steps that it took. This frame has `taken` some already.
+    /// The result of the template numbered `file`, and the steps that it took. This frame has
+    /// `taken` some already.
     pub fn fragment(&self, file: usize, arguments: Vec<(SmolStr, Value)>, taken: u64) -> Result<(Value, u64), Stop> {
         let is_memoised = arguments.is_empty();
         let mut shared = self.scope.shared();

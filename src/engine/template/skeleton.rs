@@ -13,7 +13,8 @@ use crate::data::node::{Entry, Node, Value};
 use crate::data::source::Origin;
 use crate::data::yaml::events::{Event, Events, Style, SyntaxError};
 
-/// A hole's number stands between these two noncharacters. No data enters a skeleton, so data cannot forge a mark.
+/// A hole's number stands between these two noncharacters. No data enters a skeleton, so data
+/// cannot forge a mark.
 pub const MARKS: [char; 2] = ['\u{FDD0}', '\u{FDD1}'];
 
 pub struct Skeleton {
@@ -72,7 +73,9 @@ pub struct MapPart {
 impl Skeleton {
     /// `pieces` came from a run of the template numbered `run`.
     pub fn parse(pieces: &[Piece], files: &[TemplateFile], run: usize) -> Result<Skeleton, Diagnostic> {
-        let (mut text, mut holes, mut starts) = (String::new(), Vec::new(), Vec::new());
+        let mut text = String::new();
+        let mut holes = Vec::new();
+        let mut starts = Vec::new();
         for (index, piece) in pieces.iter().enumerate() {
             if *piece == HOLE {
                 let site = hole_site(pieces, index, files, run);
@@ -104,7 +107,8 @@ impl Skeleton {
     }
 }
 
-/// The offset of a hole that is alone on the line of `offset` or the one above, next to a key of the same indentation.
+/// The offset of a hole that is alone on the line of `offset` or the one above, next to a key of
+/// the same indentation.
 fn lone_hole_beside(text: &str, offset: usize) -> Option<usize> {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let is_hole = |line: &str| {
@@ -129,7 +133,8 @@ fn lone_hole_beside(text: &str, offset: usize) -> Option<usize> {
     })
 }
 
-/// The `{{ }}` of the hole at `index`. minijinja does not say, so the piece before it names it, or ends where it starts.
+/// The `{{ }}` of the hole at `index`. minijinja does not say, so the piece before it names it, or
+/// ends where it starts.
 fn hole_site(pieces: &[Piece], index: usize, files: &[TemplateFile], run: usize) -> HoleSite {
     let before = pieces[..index].iter().rev().take(64).find(|piece| **piece != HOLE);
     let file = &files[before.map_or(run, |piece| piece.file as usize)];
@@ -174,7 +179,8 @@ impl<'a> Parser<'a> {
     }
 
     fn part(&mut self, event: Event<'a>, offset: usize) -> Result<Part, SyntaxError> {
-        let (origin, size_before) = (self.origin(offset), self.size);
+        let origin = self.origin(offset);
+        let size_before = self.size;
         self.size += 32;
         let (part, anchor) = match event {
             Event::Scalar { text, style, anchor } => (self.scalar(&text, style, offset)?, anchor),
@@ -213,7 +219,8 @@ impl<'a> Parser<'a> {
         // Text and the numbers of holes alternate.
         for (index, span) in text.split(MARKS).enumerate() {
             if index % 2 == 1 {
-                // A YAML escape in the template can spell a mark too, so the number may be anything.
+                // A YAML escape in the template can spell a mark too, so the number may be
+                // anything.
                 let hole = span.parse().ok().filter(|hole| *hole < self.holes);
                 let reserved =
                     || SyntaxError::new(offset, "the characters U+FDD0 and U+FDD1 are reserved in templates");
@@ -243,7 +250,8 @@ impl<'a> Parser<'a> {
     }
 
     fn map(&mut self, flow: bool, origin: Origin) -> Result<Part, SyntaxError> {
-        let (mut map, mut keys) = (MapPart { flow, origin, ..MapPart::default() }, rustc_hash::FxHashSet::default());
+        let mut map = MapPart { flow, origin, ..MapPart::default() };
+        let mut keys = rustc_hash::FxHashSet::default();
         loop {
             let (key, style, key_offset) = match self.events.inside()? {
                 (Event::End, _) => break,
@@ -251,7 +259,8 @@ impl<'a> Parser<'a> {
                 (_, offset) => return Err(SyntaxError::new(offset, "a key must be a string or a number")),
             };
             let (event, offset) = self.events.inside()?;
-            let (part, key_origin) = (self.part(event, offset)?, self.origin(key_offset));
+            let part = self.part(event, offset)?;
+            let key_origin = self.origin(key_offset);
             match &*key {
                 "<<" if style == Style::Plain => map.spreads.push((key_origin, part)),
                 "$overlay" if style == Style::Plain => map.overlays.push((key_origin, part)),

@@ -93,7 +93,8 @@ impl Stop {
 }
 
 pub const NO_METHODS_HINT: &str = "values have no methods: use a filter, such as `| items` or `| split(\",\")`";
-pub const UNSET_HINT: &str = "give it a default in the schema or with `| default(…)`, test it with `{% if %}`, or wait for it with `| or_wait(\"why\")`";
+pub const UNSET_HINT: &str = "give it a default in the schema or with `| default(…)`, \
+    test it with `{% if %}`, or wait for it with `| or_wait(\"why\")`";
 
 pub(super) fn too_many_steps() -> Diagnostic {
     Diagnostic::runaway(format!("this template takes more than {} steps", limits::TEMPLATE_STEPS))
@@ -116,8 +117,10 @@ pub(super) fn describe(error: &Error) -> Diagnostic {
             Diagnostic::error(detail).hint("`+` joins a string only to a string: use `| string`")
         }
         ErrorKind::UnknownMethod => Diagnostic::error(detail).hint(NO_METHODS_HINT),
-        ErrorKind::CannotUnpack => Diagnostic::error("this cannot be split into several variables")
-            .hint("a loop over a map gives its keys; for pairs, write `{% for key, value in map | items %}`"),
+        ErrorKind::CannotUnpack => Diagnostic::error("this cannot be split into several variables").hint(
+            "a loop over a map gives its keys; for pairs, write `{% for key, value in \
+                 map | items %}`",
+        ),
         ErrorKind::MissingArgument => Diagnostic::error("this call lacks an argument"),
         ErrorKind::UnknownFilter => Diagnostic::error("this names a filter that does not exist"),
         ErrorKind::InvalidOperation if detail.ends_with(" literal") || detail.contains("invalid digit") => {

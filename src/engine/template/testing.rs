@@ -34,8 +34,8 @@ impl Host for Bare {
     }
 }
 
-/// The documents that `template` gives for `resource`, or the text of its errors. After each line `=== NAME`, the
-/// rest is another file of the pack.
+/// The documents that `template` gives for `resource`, or the text of its errors. After each line
+/// `=== NAME`, the rest is another file of the pack.
 pub fn run(template: &str, resource: &Node) -> Result<Vec<Node>, String> {
     let sources = Sources::default();
     let files = template.split("=== ").enumerate().map(|(index, part)| {

@@ -39,7 +39,10 @@ fn refuses(template: &str, reason: &str) {
 #[test]
 fn a_value_by_itself_keeps_its_type() {
     assert_eq!(
-        gives("a: {{ spec.word }}\nb: {{ spec.number }}\nc: [{{ spec.map }}]\nd:\n- {{ spec.text }}\ne: {{ 'true' }}"),
+        gives(
+            "a: {{ spec.word }}\nb: {{ spec.number }}\nc: [{{ spec.map }}]\nd:\n\
+             - {{ spec.text }}\ne: {{ 'true' }}"
+        ),
         json!({"a": "on", "b": 8080, "c": [{"a": 1, "b": 2}], "d": ["yes: # {{ x }}"], "e": "true"})
     );
 }
@@ -48,7 +51,8 @@ fn a_value_by_itself_keeps_its_type() {
 fn a_value_in_quotes_text_or_a_block_is_a_string() {
     assert_eq!(
         gives(
-            "a: \"{{ spec.number }}\"\nb: {{ spec.number }}{{ spec.zero }}\nc: |\n  {{ spec.flag }}\n{{ spec.number }}: x"
+            "a: \"{{ spec.number }}\"\nb: {{ spec.number }}{{ spec.zero }}\nc: |\n  \
+             {{ spec.flag }}\n{{ spec.number }}: x"
         ),
         json!({"a": "8080", "b": "80800", "c": "false\n", "8080": "x"})
     );
@@ -60,16 +64,17 @@ fn a_value_in_quotes_text_or_a_block_is_a_string() {
 /// This pins the two behaviours of minijinja that `record` relies on.
 #[test]
 fn macros_and_captured_blocks_give_ordinary_strings() {
-    let template = "{% macro pair(x) %}k: {{ x }}{% endmacro %}{% set block %}{{ spec.word }}!{% endset %}\n\
-        a: {{ pair(spec.number) }}\nb: {{ block | upper }}\nc: {{ block == 'on!' }}\nd: {% filter upper %}{{ spec.word }}: x{% endfilter %}\n";
+    let template = "{% macro pair(x) %}k: {{ x }}{% endmacro %}{% set block %}{{ spec.word }}!{% \
+         endset %}\na: {{ pair(spec.number) }}\nb: {{ block | upper }}\n\
+         c: {{ block == 'on!' }}\nd: {% filter upper %}{{ spec.word }}: x{% endfilter %}\n";
     assert_eq!(gives(template), json!({"a": "k: 8080", "b": "ON!", "c": true, "d": "ON: X"}));
     refuses("{% set block %}{{ spec.map }}{% endset %}", "fragment(");
 }
 
 #[test]
 fn an_unset_field_chains_is_false_and_loops_no_times() {
-    let template = "a: {{ spec.no.such[0].field is defined }}\nb: {{ spec.empty is defined }}\nc: {{ not spec.no }}\n\
-        d: [{% for x in spec.no %}1{% endfor %}]";
+    let template = "a: {{ spec.no.such[0].field is defined }}\nb: {{ spec.empty is defined }}\n\
+         c: {{ not spec.no }}\nd: [{% for x in spec.no %}1{% endfor %}]";
     assert_eq!(gives(template), json!({"a": false, "b": true, "c": true, "d": []}));
 }
 
@@ -94,7 +99,8 @@ fn an_unset_field_cannot_be_printed_joined_or_filtered() {
 
 #[test]
 fn optional_drops_a_key_or_an_item_only_if_it_is_unset() {
-    let template = "a: {{ spec.no | optional }}\nb: {{ spec.zero | optional }}\nc: [1, {{ spec.no | optional }}]\nd: {{ spec.empty | optional }}";
+    let template = "a: {{ spec.no | optional }}\nb: {{ spec.zero | optional }}\n\
+         c: [1, {{ spec.no | optional }}]\nd: {{ spec.empty | optional }}";
     assert_eq!(gives(template), json!({"b": 0, "c": [1], "d": {}}));
     refuses("a: \"{{ spec.no | optional }}\"", "whole value");
 }
@@ -128,7 +134,8 @@ fn coming_out_empty_is_an_error_where_it_would_mean_everything() {
 #[test]
 fn an_overlay_merges_by_the_type_of_its_place_even_in_a_fragment() {
     let deployment = "apiVersion: apps/v1\nkind: Deployment\nspec:\n  template: ";
-    let pod = "{$overlay: {{ spec.pod }}, spec: {containers: [{name: app, image: i, env: [{name: A, value: '1'}]}]}}";
+    let pod = "{$overlay: {{ spec.pod }}, spec: {containers: [{name: app, image: i, env: [{name: \
+         A, value: '1'}]}]}}";
     let expected =
         json!([{"name": "app", "image": "i", "env": [{"name": "A", "value": "1"}, {"name": "B", "value": "2"}]}]);
     for template in
@@ -146,7 +153,8 @@ fn an_overlay_merges_by_the_type_of_its_place_even_in_a_fragment() {
 
 #[test]
 fn a_fragment_gives_a_value_and_sees_its_arguments() {
-    let template = "a:\n  <<: {{ fragment('part.j2', name=spec.word) }}\n  own: 1\n=== part.j2\n{% do params(name) %}\nname: {{ name }}\nown: {{ spec.number }}";
+    let template = "a:\n  <<: {{ fragment('part.j2', name=spec.word) }}\n  own: 1\n=== part.j2\n\
+         {% do params(name) %}\nname: {{ name }}\nown: {{ spec.number }}";
     assert_eq!(gives(template), json!({"a": {"name": "on", "own": 1}}));
     refuses("{% do params(x=none) %}{{ fragment('main.j2', x=1) }}", "nested more than");
 }
@@ -165,7 +173,10 @@ fn selecting_by_a_field_is_the_same_on_a_fragments_list_and_on_a_built_one() {
 #[test]
 fn only_unset_and_null_wait() {
     assert_eq!(
-        gives("[{{ spec.zero | or_wait('x') }}, {{ spec.flag | or_wait('x') }}, {{ '' | or_wait('x') }}]"),
+        gives(
+            "[{{ spec.zero | or_wait('x') }}, {{ spec.flag | or_wait('x') }}, {{ '' | \
+             or_wait('x') }}]"
+        ),
         json!([0, false, ""])
     );
     refuses("{{ none | or_wait('no address') }}", "waits: no address");
@@ -175,7 +186,10 @@ fn only_unset_and_null_wait() {
 #[test]
 fn maps_iterate_in_key_order_and_documents_may_be_several_or_none() {
     assert_eq!(
-        gives("{% for key, value in spec.map | items %}\n---\n{{ key }}: {{ value }}\n{% endfor %}\n---\n"),
+        gives(
+            "{% for key, value in spec.map | items %}\n---\n{{ key }}: {{ value }}\n\
+             {% endfor %}\n---\n"
+        ),
         json!([{"a": 1}, {"b": 2}])
     );
     assert_eq!(gives("{% if spec.flag %}\na: 1\n{% endif %}\n{{ warn('careful') }}\n"), json!([]));

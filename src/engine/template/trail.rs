@@ -1,4 +1,5 @@
-//! The way from a document's root to the part being filled. Its type and path are worked out only when they are needed.
+//! The way from a document's root to the part being filled. Its type and path are worked out only
+//! when they are needed.
 
 use super::Host;
 use crate::data::node::{FieldPath, Step};
@@ -36,7 +37,8 @@ impl<'a> Trail<'a> {
     }
 
     pub fn type_and_path(&self, host: &dyn Host) -> (Option<Ty>, FieldPath) {
-        let (mut ty, mut path) = (None::<Ty>, FieldPath::default());
+        let mut ty = None::<Ty>;
+        let mut path = FieldPath::default();
         for step in self.steps().collect::<Vec<_>>().into_iter().rev() {
             match step {
                 TrailStep::Root => {}

@@ -1,7 +1,8 @@
 //! Nodes as template values, and back.
 //!
-//! A map or list is wrapped, not copied, so it keeps its origins on the way through. The wrapper also knows which fields
-//! may be read: any other is an error, where an unset one is merely undefined.
+//! A map or list is wrapped, not copied, so it keeps its origins on the way through. The wrapper
+//! also knows which fields may be read: any other is an error, where an unset one is merely
+//! undefined.
 
 use std::fmt;
 use std::sync::Arc;
@@ -62,7 +63,8 @@ pub fn wrap(node: &Node, guard: Guard) -> Value {
         node::Value::Bool(value) => Value::from(*value),
         node::Value::Int(value) => Value::from(*value),
         node::Value::Float(value) => Value::from(*value),
-        // Shared and not copied: reading a field is one step, so copies could use memory without limit.
+        // Shared and not copied: reading a field is one step, so copies could use memory without
+        // limit.
         node::Value::String(text) if text.is_heap_allocated() => Value::from(Arc::<str>::from(text.clone())),
         node::Value::String(text) => Value::from(text.as_str()),
         node::Value::List(_) | node::Value::Map(_) => Value::from_object(Tree { node: node.clone(), guard }),
@@ -113,7 +115,8 @@ impl Tree {
         let guard = self.guard_of(key)?;
         match (found, &guard) {
             (Some(node), _) => Ok(Some(wrap(node, guard))),
-            // The field may be unset only because the snapshot did not keep the part that the template goes on to read.
+            // The field may be unset only because the snapshot did not keep the part that the
+            // template goes on to read.
             (None, Guard::Observed(readable, Some(kept))) if !kept.includes(readable) => Err(not_kept()),
             (None, _) => Ok(None),
         }
@@ -136,9 +139,10 @@ impl Object for Tree {
     }
 
     fn get_value_by_str(self: &Arc<Self>, key: &str) -> Option<Value> {
-        match self.node.is_list() {
-            true => None,
-            false => self.field(key).unwrap_or_else(|stop| Some(Value::from(Error::from(record::note_stop(stop))))),
+        if self.node.is_list() {
+            None
+        } else {
+            self.field(key).unwrap_or_else(|stop| Some(Value::from(Error::from(record::note_stop(stop)))))
         }
     }
 
@@ -232,11 +236,10 @@ pub fn to_paid_node(state: &State, value: &Value) -> Result<Node, Error> {
 }
 
 pub fn within_string_limit(length: usize) -> Result<(), Diagnostic> {
-    match length > limits::STRING_BYTES {
-        true => {
-            Err(Diagnostic::runaway(format!("this makes a string of more than {} MiB", limits::STRING_BYTES >> 20)))
-        }
-        false => Ok(()),
+    if length > limits::STRING_BYTES {
+        Err(Diagnostic::runaway(format!("this makes a string of more than {} MiB", limits::STRING_BYTES >> 20)))
+    } else {
+        Ok(())
     }
 }
 
@@ -270,17 +273,21 @@ pub fn convert(value: &Value, origin: Origin, budget: &mut usize, depth: usize) 
         ValueKind::Undefined => {
             return Err(Diagnostic::error("part of this value is not set").at(origin).hint(UNSET_HINT).into());
         }
-        _ if let Some(tree) = value.downcast_object_ref::<Tree>() => match tree.is_partly_kept() {
-            true => return Err(not_kept().passing(origin)),
-            false => tree.node.clone(),
-        },
+        _ if let Some(tree) = value.downcast_object_ref::<Tree>() => {
+            if tree.is_partly_kept() {
+                return Err(not_kept().passing(origin));
+            } else {
+                tree.node.clone()
+            }
+        }
         ValueKind::Map | ValueKind::Seq | ValueKind::Iterable => return convert_built(value, origin, budget, depth),
         _ => return Err(broken("this value is not data; a fragment with `$overlay` can only be inserted as it is")),
     };
     if super::long_lists::weigh(&node, budget, depth) { Ok(node) } else { Err(too_large().at(origin).into()) }
 }
 
-/// As [`convert`], for a map or a list that the template built. What `optional` dropped is left out.
+/// As [`convert`], for a map or a list that the template built. What `optional` dropped is left
+/// out.
 fn convert_built(value: &Value, origin: Origin, budget: &mut usize, depth: usize) -> Result<Node, Stop> {
     let broken = |message: &str| Stop::from(Diagnostic::error(message).at(origin));
     if depth == 0 || *budget < 32 {

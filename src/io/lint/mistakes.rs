@@ -28,8 +28,8 @@ const PACKS: [&str; 7] = [
 const SORTS: [(&str, usize); 6] =
     [("field", 140), ("variable", 100), ("filter", 50), ("argument", 70), ("manifest key", 100), ("guard", 40)];
 
-const KEYWORDS: &str =
-    "if elif else endif for in endfor set endset do macro endmacro break continue and or not is none true false";
+const KEYWORDS: &str = "if elif else endif for in endfor set endset do macro endmacro \
+    break continue and or not is none true false";
 
 #[derive(Clone)]
 struct Folder(BTreeMap<String, String>);
@@ -80,15 +80,17 @@ fn mistakes(text: &str) -> Vec<Mistake> {
     };
     static KEY: std::sync::LazyLock<Regex> =
         std::sync::LazyLock::new(|| Regex::new(r"(?m)(?:^ *(?:- )?|[{,] ?)([a-zA-Z]+):\s").unwrap());
-    let (mut found, mut depth) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut depth = 0;
     for (index, (token, _)) in tokens.iter().enumerate() {
-        let (before, after) =
-            (index.checked_sub(1).map(|index| &tokens[index].0), tokens.get(index + 1).map(|it| &it.0));
+        let before = index.checked_sub(1).map(|index| &tokens[index].0);
+        let after = tokens.get(index + 1).map(|it| &it.0);
         match (before, token, after) {
             (_, Token::ParenOpen, _) => depth += 1,
             (_, Token::ParenClose, _) => depth -= 1,
             (_, Token::TemplateData(data), _) => found.extend(KEY.captures_iter(data).map(|key| {
-                let (key, start) = (key.get(1).unwrap(), data.as_ptr().addr() - text.as_ptr().addr());
+                let key = key.get(1).unwrap();
+                let start = data.as_ptr().addr() - text.as_ptr().addr();
                 misspelt("manifest key", start + key.start()..start + key.end())
             })),
             (Some(Token::Dot), Token::Ident(_), _) => found.push(misspelt("field", range(index))),
@@ -129,7 +131,8 @@ fn end_of_filter(tokens: &[(Token, Span)], index: usize) -> usize {
 fn guarding_conditions(text: &str) -> Vec<Mistake> {
     let mut found = Vec::new();
     for guard in Regex::new(r"\{% if ([\w.]+)(?: is defined)? %\}").unwrap().captures_iter(text) {
-        let (whole, field) = (guard.get_match(), &guard[1]);
+        let whole = guard.get_match();
+        let field = &guard[1];
         if text[whole.end()..].split("{% e").next().unwrap().contains(&format!("{{{{ {field} }}}}")) {
             found.push(("guard", whole.range(), "{% if true %}".to_owned()));
         }
@@ -140,7 +143,8 @@ fn guarding_conditions(text: &str) -> Vec<Mistake> {
 /// With `--nocapture`, it prints the figures of the manual, and each mistake that was missed.
 #[test]
 fn the_packs_are_clean_and_nine_in_ten_mistakes_in_them_are_found() {
-    let (packs, mut random) = (PACKS.map(Folder::open), fastrand::Rng::with_seed(13));
+    let packs = PACKS.map(Folder::open);
+    let mut random = fastrand::Rng::with_seed(13);
     let sources = Sources::default();
     let found: Diagnostics = packs.iter().flat_map(|pack| pack.lint(&sources)).collect();
     assert!(found.is_empty(), "{}", diagnostic::text(&found, &sources, false));
@@ -150,11 +154,13 @@ fn the_packs_are_clean_and_nine_in_ten_mistakes_in_them_are_found() {
     let mut all: Vec<_> =
         templates.flat_map(|(pack, (name, text))| mistakes(text).into_iter().map(move |it| (pack, name, it))).collect();
     random.shuffle(&mut all);
-    let (mut made, mut found) = (0, 0);
+    let mut made = 0;
+    let mut found = 0;
     for (sort, count) in SORTS {
         let chosen: Vec<_> = all.iter().filter(|(.., (known, ..))| *known == sort).take(count).collect();
         let is_found = |(pack, name, (_, range, new)): &&&(&Folder, &String, Mistake)| {
-            let (mut pack, sources) = (Folder::clone(pack), Sources::default());
+            let mut pack = Folder::clone(pack);
+            let sources = Sources::default();
             let text = pack.0.get_mut(*name).unwrap();
             let line = text[..range.start].matches('\n').count();
             text.replace_range(range.clone(), new);

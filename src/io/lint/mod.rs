@@ -16,7 +16,8 @@ use crate::engine::project::{Project, Settings};
 
 /// The names of the packs at `paths`, and all that is wrong with them.
 pub fn lint(paths: &[String], files: &Files) -> (Vec<String>, Diagnostics) {
-    let (mut names, mut found) = (Vec::new(), Vec::new());
+    let mut names = Vec::new();
+    let mut found = Vec::new();
     for path in paths {
         let loaded = settings(path, files).and_then(|settings| {
             load::project(Settings { resources: Vec::new(), observed: Vec::new(), ..settings }, files)
@@ -31,7 +32,8 @@ pub fn lint(paths: &[String], files: &Files) -> (Vec<String>, Diagnostics) {
 
 /// As for `opless test`: a project's packs, or the folder itself, or else those in its `templates`.
 fn settings(path: &str, files: &Files) -> Result<Settings, Diagnostics> {
-    let (folder, templates) = (Path::new(path), Path::new(path).join("templates"));
+    let folder = Path::new(path);
+    let templates = Path::new(path).join("templates");
     match load::project_file(folder) {
         Some(file) => load::read_settings(&file, files),
         None if templates.is_dir() && !folder.join(MANIFEST).exists() => {

@@ -11,10 +11,12 @@ use crate::support::{self, Scratch};
 #[test]
 fn kinds_lists_fields_and_values_with_their_descriptions() {
     let project = starter();
-    let values = "values:\n  # Where images come from,\n  # by default.\n  registry:\n    # Its host.\n    host: a.io\n    port: 443\n";
+    let values = "values:\n  # Where images come from,\n  # by default.\n  registry:\n    \
+         # Its host.\n    host: a.io\n    port: 443\n";
     edit(&project, "templates/webapp/pack.yaml", "values:\n", values);
     let old = "      env:\n";
-    let new = "      mounts: {type: array, items: {properties: {mode: {enum: [ro, rw], x-opless-ignored: all are ro}}}}\n      env:\n";
+    let new = "      mounts: {type: array, items: {properties: {mode: {enum: [ro, rw], \
+         x-opless-ignored: all are ro}}}}\n      env:\n";
     edit(&project, "templates/webapp/schema.yaml", old, new);
     // It needs no resource and no snapshot, so it works while those are broken.
     project.write("resources/shop.yaml", "kind: [").write("observed.yaml", "");
@@ -26,7 +28,8 @@ fn kinds_lists_fields_and_values_with_their_descriptions() {
         "    spec.podTemplate: overlay of PodTemplateSpec\n",
         "    spec.mounts[].mode: any, one of \"ro\" \"rw\"\n        Has no effect: all are ro\n",
         "    webapp.registry: object\n        Where images come from, by default.\n",
-        "    webapp.registry.host: string, default \"a.io\"\n        Its host.\n    webapp.registry.port: number, default 443\n    w",
+        "    webapp.registry.host: string, default \"a.io\"\n        Its host.\n    \
+         webapp.registry.port: number, default 443\n    w",
     ] {
         assert!(text.contains(expected), "{expected} is not in:\n{text}");
     }
@@ -56,8 +59,9 @@ fn kinds_lists_the_fields_of_a_builtin_kind_when_it_is_named() {
 #[test]
 fn an_editor_and_opless_agree_on_a_resource() {
     let project = starter();
-    let fields = "      weight: {type: number, minimum: 0, exclusiveMinimum: true}\n      mode: {type: string, enum: [a, b]}\n      \
-        old: {x-opless-unsupported: use mode}\n      env:\n";
+    let fields = "      weight: {type: number, minimum: 0, exclusiveMinimum: true}\n      \
+         mode: {type: string, enum: [a, b]}\n      \
+         old: {x-opless-unsupported: use mode}\n      env:\n";
     edit(&project, "templates/webapp/schema.yaml", "      env:\n", fields);
     let schemas = [&["schema", "WebApp"][..], &["schema"]].map(|args| project.opless(args).success().json());
     let container = |container: Value| json!({"image": "a", "podTemplate": {"spec": {"containers": [container]}}});
@@ -101,7 +105,9 @@ fn an_editor_and_opless_agree_on_a_resource() {
 fn the_schemas_accept_the_builtin_packs_and_their_examples() {
     let scratch = Scratch::new();
     let schema = |args: &[&str]| scratch.opless(&[&["schema"], args].concat()).success().json();
-    let (resources, pack, mut seen) = (schema(&[]), schema(&["Pack"]), 0);
+    let resources = schema(&[]);
+    let pack = schema(&["Pack"]);
+    let mut seen = 0;
     for folder in fs::read_dir(support::repo().join("templates")).unwrap().map(|entry| entry.unwrap().path()) {
         let read = |file: &str| support::objects(&fs::read_to_string(folder.join(file)).unwrap());
         assert!(accepts(&pack, &read("pack.yaml")[0]), "{}", folder.display());

@@ -23,8 +23,9 @@ fn each_field_names_the_line_that_it_came_from() {
     let project = starter();
     let overlay = "  podTemplate:\n    spec:\n      hostname: till\n      securityContext: {runAsGroup: 7}\n";
     project.write("resources/shop.yaml", project.read("resources/shop.yaml") + overlay);
-    let settings = "values:\n  webapp: {runAsUser: 1000}\npatches:\n  - target: {kind: Deployment}\n    patch: {spec: {minReadySeconds: 5}}\n  \
-        - target: {kind: WebApp}\n    patch: {spec: {replicas: 9}}\n";
+    let settings = "values:\n  webapp: {runAsUser: 1000}\npatches:\n  \
+         - target: {kind: Deployment}\n    patch: {spec: {minReadySeconds: 5}}\n  \
+         - target: {kind: WebApp}\n    patch: {spec: {replicas: 9}}\n";
     project.write("opless.yaml", project.read("opless.yaml") + settings);
     let deployment = explained(&project, "Deployment/shop");
     for (field, expected) in [
@@ -115,8 +116,8 @@ fn no_secret_is_shown() {
     );
     edit(&project, "templates/webapp/deployment.yaml.j2", "http://", "http://me:{{ spec.token }}@");
     edit(&project, "resources/shop.yaml", "spec:\n", "spec:\n  token: hunter2\n");
-    let secret =
-        "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {a: hunter2}, data: {b: aHVudGVyMg==}}";
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {a: hunter2}, \
+         data: {b: aHVudGVyMg==}}";
     project.write("resources/secret.yaml", secret);
     for object in ["Secret/db", "WebApp/shop", "Deployment/shop"] {
         for format in ["text", "json"] {

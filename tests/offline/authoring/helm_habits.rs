@@ -1,4 +1,5 @@
-//! Helm's commands, flags and files are each shown the opless way. Its template syntax is in `template_errors`.
+//! Helm's commands, flags and files are each shown the opless way. Its template syntax is in
+//! `template_errors`.
 
 use super::{edit, starter};
 

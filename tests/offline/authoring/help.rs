@@ -1,4 +1,5 @@
-//! `--help` of every command states its defaults, and shows examples that work in the project that `opless new` makes.
+//! `--help` of every command states its defaults, and shows examples that work in the project that
+//! `opless new` makes.
 
 use super::markdown::{Reader, page};
 use crate::support::Scratch;

@@ -1,4 +1,5 @@
-//! Parameters, data blocks and joins; where messages point; and mistakes on the branch that a render takes.
+//! Parameters, data blocks and joins; where messages point; and mistakes on the branch that a
+//! render takes.
 
 use serde_json::{Value, json};
 
@@ -47,7 +48,8 @@ spec:
 
 pub const MAP: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata:\n";
 
-/// A project whose pack has `template`. After each line `=== NAME`, the rest is another file of the pack.
+/// A project whose pack has `template`. After each line `=== NAME`, the rest is another file of the
+/// pack.
 pub fn project(template: &str) -> Scratch {
     let project = Scratch::new();
     project.write("opless.yaml", "apiVersion: opless.dev/v1\nkind: Project\npacks: [p]\nresources: [a.yaml]\n");
@@ -80,8 +82,9 @@ fn first_error(project: &Scratch) -> (String, Value, String) {
 
 #[test]
 fn text_that_only_looks_like_a_tag_is_left_alone() {
-    let text = "  page: |\n    {% raw %}\n    {% include \"a\" %}\n    {% endraw %}\n  {# {% include \"b\" %} #}\n  \
-        go: {{ \"{{ range .Alerts }}x{{ end }}\" }}\n  trim: {{ 'a: {{- b' }}\n";
+    let text = "  page: |\n    {% raw %}\n    {% include \"a\" %}\n    {% endraw %}\n  \
+         {# {% include \"b\" %} #}\n  go: {{ \"{{ range .Alerts }}x{{ end }}\" }}\n  \
+         trim: {{ 'a: {{- b' }}\n";
     let data = data(text);
     assert_eq!(data["page"].as_str().unwrap().trim(), "{% include \"a\" %}");
     assert_eq!((&data["go"], &data["trim"]), (&json!("{{ range .Alerts }}x{{ end }}"), &json!("a: {{- b")));
@@ -91,7 +94,8 @@ fn text_that_only_looks_like_a_tag_is_left_alone() {
 fn the_error_names_the_value_that_is_not_set() {
     for line in [
         "  k: {% if spec.tls %}{{ spec.word }}{% else %}{{ spec.other }}{% endif %} # c",
-        "  k: {{ warn('w') }}{{ spec.word }}{# c #}{{ spec.other }}{% if spec.tls %}{{ spec.base }}{% endif %}",
+        "  k: {{ warn('w') }}{{ spec.word }}{# c #}{{ spec.other }}{% if spec.tls %}{{ \
+         spec.base }}{% endif %}",
     ] {
         render(line).exits(2).says("error: `spec.other` is not set");
     }
@@ -153,7 +157,8 @@ fn a_caller_that_takes_a_list_for_something_else_is_refused() {
 
 #[test]
 fn a_variable_called_clusters_must_be_set_on_every_branch() {
-    let sometimes = "{% if spec.tls %}{% set clusters = ['a'] %}{% endif %}\n  a: \"{{ clusters | length }}\"\n";
+    let sometimes = "{% if spec.tls %}{% set clusters = ['a'] %}{% endif %}\n  \
+         a: \"{{ clusters | length }}\"\n";
     render(sometimes).exits(2).says("give the variable another name");
     assert_eq!(data(&format!("{{% set clusters = [] %}}\n{sometimes}")), json!({"a": "0"}));
 }
@@ -184,21 +189,23 @@ fn a_misspelt_name_is_an_error_on_the_branch_that_is_taken_and_only_there() {
 
 #[test]
 fn a_name_that_some_branch_or_caller_supplies_is_not_misspelt() {
-    let template = "  a: \"{{ fragment('f.j2').tls is defined }}\"\n  b: \"{{ fragment('f.j2', secure=true).tls }}\"\n  \
-        c: \"{{ fragment('g.j2', of={'name': 1}) }}{{ fragment('g.j2', of={'port': 1}) }}\"\n  \
-        d: \"{{ fragment('h' + spec.word[:0] + '.j2', of={'x': 1}) }}{{ fragment('h.j2', of={'y': 1}) }}\"\n\
-        === f.j2\n{% do params(secure=none) %}\nname: n\n{% if secure %}\ntls: 1\n{% endif %}\n\
-        === g.j2\n{% do params(of) %}\n{{ of.port is defined }}\n\
-        === h.j2\n{% do params(of) %}\n{{ of.x is defined }}";
+    let template = "  a: \"{{ fragment('f.j2').tls is defined }}\"\n  \
+         b: \"{{ fragment('f.j2', secure=true).tls }}\"\n  \
+         c: \"{{ fragment('g.j2', of={'name': 1}) }}{{ fragment('g.j2', of={'port': 1}) \
+         }}\"\n  d: \"{{ fragment('h' + spec.word[:0] + '.j2', of={'x': 1}) }}{{ \
+         fragment('h.j2', of={'y': 1}) }}\"\n=== f.j2\n{% do params(secure=none) %}\n\
+         name: n\n{% if secure %}\ntls: 1\n{% endif %}\n=== g.j2\n{% do params(of) %}\n\
+         {{ of.port is defined }}\n=== h.j2\n{% do params(of) %}\n{{ of.x is defined }}";
     assert_eq!(data(template), json!({"a": "false", "b": "1", "c": "falsetrue", "d": "truefalse"}));
 }
 
 #[test]
 fn parameters_have_defaults_and_refuse_other_arguments() {
-    let fragment = "\n=== f.j2\n{# c #}\n{% do params(name, port=spec.offset + 1,\n  url=name ~ ':' ~ port, cluster=none) %}\n\
-        {{ url }}/{{ cluster | default('-') }}";
-    let calls = "  a: {{ fragment('f.j2', name='n') }}\n  b: {{ fragment('f.j2', name='n', port=0, cluster='c') }}\n  \
-        c: {{ fragment('f.j2', name='n', port=spec.other) }}";
+    let fragment = "\n=== f.j2\n{# c #}\n{% do params(name, port=spec.offset + 1,\n  \
+         url=name ~ ':' ~ port, cluster=none) %}\n{{ url }}/{{ cluster | default('-') }}";
+    let calls = "  a: {{ fragment('f.j2', name='n') }}\n  \
+         b: {{ fragment('f.j2', name='n', port=0, cluster='c') }}\n  \
+         c: {{ fragment('f.j2', name='n', port=spec.other) }}";
     assert_eq!(data(&format!("{calls}{fragment}")), json!({"a": "n:2/-", "b": "n:0/c", "c": "n:2/-"}));
     render(&format!("  a: {{{{ fragment('f.j2') }}}}{fragment}")).exits(2).says("`f.j2` needs the argument `name`");
     render(&format!("  a: {{{{ fragment('f.j2', name='n', prot=1) }}}}{fragment}"))
@@ -213,7 +220,8 @@ fn one_item_is_still_a_list() {
     for item in ["---\nname: {{ host }}", "- name: {{ host }}"] {
         let call = |hosts| format!("{{{{ fragment('l.j2', hosts={hosts}) | json_text }}}}");
         let template = format!(
-            "  none: {}\n  one: {}\n=== l.j2\n{{% do params(hosts) %}}\n{{% for host in hosts %}}\n{item}\n{{% endfor %}}\n",
+            "  none: {}\n  one: {}\n=== l.j2\n{{% do params(hosts) %}}\n\
+             {{% for host in hosts %}}\n{item}\n{{% endfor %}}\n",
             call("[]"),
             call("['a']")
         );
@@ -223,9 +231,11 @@ fn one_item_is_still_a_list() {
 
 #[test]
 fn a_data_block_sees_the_variables_around_it_and_keeps_its_lines() {
-    let block = "{% for least in [100] %}\n  {% set high | data %}\n  {% for port in spec.ports if port > least %}\n    \
-        {% set inner | data %}{at: {{ loop.index }}}{% endset %}\n  - {{ port ~ '@' ~ inner.at ~ true ~ 2 * 1.0 }}\n  \
-        {% endfor %}\n  {% endset %}\n  a: {{ high | json_text }}\n{% endfor %}\n";
+    let block = "{% for least in [100] %}\n  {% set high | data %}\n  \
+         {% for port in spec.ports if port > least %}\n    \
+         {% set inner | data %}{at: {{ loop.index }}}{% endset %}\n  \
+         - {{ port ~ '@' ~ inner.at ~ true ~ 2 * 1.0 }}\n  {% endfor %}\n  {% endset %}\n  \
+         a: {{ high | json_text }}\n{% endfor %}\n";
     assert_eq!(data(block), json!({"a": r#"["70000@1true2"]"#}));
     let (place, _, message) = first_error(&project(&format!("{MAP}{}", block.replace("port ~", "spec.other ~"))));
     assert_eq!((place.as_str(), message.as_str()), ("p/t.j2:9", "a value that `~` joins is not set"));
@@ -235,13 +245,15 @@ fn a_data_block_sees_the_variables_around_it_and_keeps_its_lines() {
 fn a_message_points_at_the_field_that_its_value_came_from() {
     for (tags, line, field) in [
         (
-            "{% for port in spec.ports %}{% if loop.last %}{% do warn('m', at=port) %}{% endif %}{% endfor %}",
+            "{% for port in spec.ports %}{% if loop.last %}{% do warn('m', at=port) %}{% \
+             endif %}{% endfor %}",
             12,
             "spec.ports[2]",
         ),
         ("{% macro m(x) %}{% do fail('m', at=x) %}{% endmacro %}{{ m(spec.timeout) }}", 7, "spec.timeout"),
         (
-            "{% do fail('m', at=fragment('f.j2', x=spec.ports | max).inner.x) %}\n=== f.j2\n{% do params(x) %}\ninner: {x: {{ x }}}",
+            "{% do fail('m', at=fragment('f.j2', x=spec.ports | max).inner.x) %}\n=== f.j2\n\
+             {% do params(x) %}\ninner: {x: {{ x }}}",
             10,
             "spec.ports[0]",
         ),
@@ -258,7 +270,8 @@ fn a_message_points_at_the_field_that_its_value_came_from() {
 fn a_line_of_the_users_is_blamed_only_if_the_value_came_from_it() {
     let service = |port| {
         format!(
-            "{{% set port = {port} %}}\napiVersion: v1\nkind: Service\nmetadata: {{name: c}}\nspec:\n  ports:\n    - port: {{{{ port }}}}\n"
+            "{{% set port = {port} %}}\napiVersion: v1\nkind: Service\n\
+             metadata: {{name: c}}\nspec:\n  ports:\n    - port: {{{{ port }}}}\n"
         )
     };
     for (port, place) in [
@@ -268,7 +281,8 @@ fn a_line_of_the_users_is_blamed_only_if_the_value_came_from_it() {
         ("spec.ports | sort | last", "a.yaml:10"),
         ("fragment('f.j2', all=spec.ports).ports[0]", "a.yaml:10"),
     ] {
-        let fragment = "=== f.j2\n{% do params(all) %}\nports:\n{% for port in all %}\n- {{ port }}\n{% endfor %}\n";
+        let fragment = "=== f.j2\n{% do params(all) %}\nports:\n{% for port in all %}\n- {{ port }}\n\
+             {% endfor %}\n";
         let template = service(port) + if port.contains("f.j2") { fragment } else { "" };
         assert_eq!(first_error(&project(&template)).0, place, "{port}");
     }
@@ -292,10 +306,12 @@ fn a_missing_field_is_blamed_on_the_resource_and_not_on_a_patch_beside_it() {
 
 #[test]
 fn empty_means_everything_by_the_type_of_its_place() {
-    let rule = "\n=== f.j2\nfrom: [{podSelector: {}}]\nports: {{ spec.peers }}\n=== mail.j2\nfrom: a@example.com\nto: {{ spec.peers }}\n\
-        === part.j2\nname: a\nselector:\n  matchLabels: {{ spec.tls | default({}) }}\n";
+    let rule = "\n=== f.j2\nfrom: [{podSelector: {}}]\nports: {{ spec.peers }}\n=== mail.j2\n\
+         from: a@example.com\nto: {{ spec.peers }}\n=== part.j2\nname: a\nselector:\n  \
+         matchLabels: {{ spec.tls | default({}) }}\n";
     let harmless = format!(
-        "  mail: {{{{ fragment('mail.j2') | yaml_text }}}}\n  selector:\n    {{% if spec.tls %}}a{{% endif %}}\n{rule}"
+        "  mail: {{{{ fragment('mail.j2') | yaml_text }}}}\n  selector:\n    \
+         {{% if spec.tls %}}a{{% endif %}}\n{rule}"
     );
     assert_eq!(data(&harmless), json!({"mail": "from: a@example.com\nto: []\n"}));
     let policy = "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {name: a}\nspec:\n";
@@ -310,18 +326,24 @@ fn empty_means_everything_by_the_type_of_its_place() {
 
 #[test]
 fn a_waiting_template_holds_exactly_the_object_that_it_names() {
-    let wait = "{% set ip = observed.get('v1', 'Service', 's').spec.clusterIP | or_wait('no address') %}\n";
+    let wait = "{% set ip = observed.get('v1', 'Service', 's').spec.clusterIP | or_wait('no \
+         address') %}\n";
     let head = "apiVersion: v1\nkind: ConfigMap\ndata: {ip: \"{{ ip }}\"}\n";
     for name in [
-        "metadata: {{ fragment('m.j2', ip=ip) }}\n=== m.j2\n{% do params(ip, name=spec.word ~ '-' ~ spec.offset) %}\nname: {{ name }}\nlabels: {ip: {{ ip }}}",
-        "{% set meta | data %}\nname: {{ spec.word ~ '-1' }}\nlabels: {ip: {{ ip }}}\n{% endset %}\nmetadata: {{ meta }}",
-        "{% set names | data %}\n---\n{{ spec.word }}\n{% endset %}\nmetadata: {name: {{ names[0] ~ '-1' }}}",
+        "metadata: {{ fragment('m.j2', ip=ip) }}\n=== m.j2\n\
+         {% do params(ip, name=spec.word ~ '-' ~ spec.offset) %}\nname: {{ name }}\n\
+         labels: {ip: {{ ip }}}",
+        "{% set meta | data %}\nname: {{ spec.word ~ '-1' }}\nlabels: {ip: {{ ip }}}\n\
+         {% endset %}\nmetadata: {{ meta }}",
+        "{% set names | data %}\n---\n{{ spec.word }}\n{% endset %}\n\
+         metadata: {name: {{ names[0] ~ '-1' }}}",
     ] {
         let project = project(&format!("{wait}{head}{name}"));
         project.write("p/pack.yaml", PACK.replace("[t.j2]", "[t.j2, u.j2]"));
         project.write(
             "p/u.j2",
-            "{% if spec.timeout %}\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: other}\n{% endif %}\n",
+            "{% if spec.timeout %}\napiVersion: v1\nkind: ConfigMap\n\
+             metadata: {name: other}\n{% endif %}\n",
         );
         let render = |spec: Value| {
             let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "s", "namespace": "default"}, "spec": spec});

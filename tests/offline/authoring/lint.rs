@@ -43,7 +43,8 @@ fn each_sort_of_mistake_is_found_on_a_branch_that_the_resource_does_not_take() {
         ("  {% do observed.list('v1', 'Node') %}", "the pack does not observe v1 Node"),
     ] {
         let project = project(&format!(
-            "{MAP}  z: z\n{{% if spec.tls %}}\n{line}\n{{% endif %}}\n=== f.j2\n{{% do params(name) %}}\nname: {{{{ name }}}}\n"
+            "{MAP}  z: z\n{{% if spec.tls %}}\n{line}\n{{% endif %}}\n=== f.j2\n\
+             {{% do params(name) %}}\nname: {{{{ name }}}}\n"
         ));
         let found = findings(&project, "error");
         assert_eq!(found, [format!("p/t.j2:7: {message}")], "{line}");
@@ -56,13 +57,19 @@ fn each_sort_of_mistake_is_found_on_a_branch_that_the_resource_does_not_take() {
 fn a_guard_counts_in_any_of_its_forms() {
     for guarded in [
         "  {% if spec.word is defined %}\n  a: {{ spec.word }}\n  {% endif %}",
-        "  {% set w = spec.word %}{% set has = w and spec.tls %}\n  {% if has %}\n  a: {{ spec.word }}\n  {% endif %}",
+        "  {% set w = spec.word %}{% set has = w and spec.tls %}\n  {% if has %}\n  \
+         a: {{ spec.word }}\n  {% endif %}",
         "  {% if not spec.word %}{% do fail('no') %}{% endif %}\n  a: {{ spec.word }}",
-        "  a: {{ spec.word or spec.other or 'x' }}\n  b: {{ spec.word if spec.word == 'a' else 'x' }}",
-        "  {% if spec.word %}\n  a: {{ fragment('f.j2') }}\n  {% endif %}\n=== f.j2\n{{ spec.word }}",
-        "  a: {{ fragment('f.j2', long=false) }}\n=== f.j2\n{% do params(long, x=none) %}\n{{ x if long else 'a' }}",
-        "  {% macro m(x) %}{{ x.y }}{% endmacro %}\n  {% set n = namespace(a=1) %}\n  a: {{ m(n.b) }}{{ ('a' | parse_yaml).b }}",
-        "  a: {{ fragment('f.j2', n=2) }}\n=== f.j2\n{% do params(n) %}\n{{ fragment('f.j2', n=n - 1) if n else 'a' }}",
+        "  a: {{ spec.word or spec.other or 'x' }}\n  \
+         b: {{ spec.word if spec.word == 'a' else 'x' }}",
+        "  {% if spec.word %}\n  a: {{ fragment('f.j2') }}\n  {% endif %}\n=== f.j2\n\
+         {{ spec.word }}",
+        "  a: {{ fragment('f.j2', long=false) }}\n=== f.j2\n{% do params(long, x=none) %}\n\
+         {{ x if long else 'a' }}",
+        "  {% macro m(x) %}{{ x.y }}{% endmacro %}\n  {% set n = namespace(a=1) %}\n  \
+         a: {{ m(n.b) }}{{ ('a' | parse_yaml).b }}",
+        "  a: {{ fragment('f.j2', n=2) }}\n=== f.j2\n{% do params(n) %}\n\
+         {{ fragment('f.j2', n=n - 1) if n else 'a' }}",
     ] {
         assert_eq!(findings(&project(&format!("{MAP}{guarded}")), "error"), [""; 0], "{guarded}");
     }
@@ -71,7 +78,8 @@ fn a_guard_counts_in_any_of_its_forms() {
 #[test]
 fn what_no_template_reads_is_a_warning_at_its_highest_parent() {
     let project = project(&format!(
-        "{MAP}  a: {{{{ spec | pick('word', 'other', 'base', 'offset', 'peers', 'ports') | json_text }}}}\n  b: {{{{ values.a.b }}}}"
+        "{MAP}  a: {{{{ spec | pick('word', 'other', 'base', 'offset', 'peers', 'ports') | \
+         json_text }}}}\n  b: {{{{ values.a.b }}}}"
     ));
     project.write("p/pack.yaml", project.read("p/pack.yaml") + "values: {a: {b: x, c: {d: 1, e: 2}}}\n");
     project
@@ -95,13 +103,15 @@ fn the_starter_and_a_built_in_pack_are_clean_and_a_wrong_path_is_an_error() {
 #[test]
 fn coverage_names_the_branches_that_no_case_takes() {
     let project = project(&format!(
-        "{MAP}  {{% if spec.word %}}\n  a: {{{{ 'x' if spec.tls else 'y' }}}}\n  {{% endif %}}\n  {{% for peer in spec.peers %}}\n  \
-        b: {{{{ fragment('f.j2') }}}}\n  {{% endfor %}}\n=== f.j2\nb"
+        "{MAP}  {{% if spec.word %}}\n  a: {{{{ 'x' if spec.tls else 'y' }}}}\n  \
+         {{% endif %}}\n  {{% for peer in spec.peers %}}\n  b: {{{{ fragment('f.j2') }}}}\n  \
+         {{% endfor %}}\n=== f.j2\nb"
     ));
     project.write("fixtures/one/a.yaml", project.read("a.yaml"));
     let shown = project.opless(&["test", "--update", "--coverage"]).success().stdout;
-    let untaken = "pack p: 3 of 7 branches taken (42%)\n  f.j2:1: this file never runs\n  t.j2:5: this is never false\n  \
-        t.j2:6: this is never true\n  t.j2:8: this loop never has an item\n";
+    let untaken = "pack p: 3 of 7 branches taken (42%)\n  f.j2:1: this file never runs\n  \
+         t.j2:5: this is never false\n  t.j2:6: this is never true\n  \
+         t.j2:8: this loop never has an item\n";
     assert!(shown.ends_with(untaken), "{shown}");
     project.write("fixtures/two/a.yaml", project.read("a.yaml").replace("peers: []", "peers: [a]"));
     let report = project.opless(&["test", "--update", "--coverage", "--format", "json"]).success().json();
@@ -130,7 +140,8 @@ fn only_a_keyword_excuses_a_field_that_no_template_reads() {
 #[test]
 fn a_missing_argument_is_the_only_error() {
     let project = project(&format!(
-        "{MAP}  a: {{{{ fragment('f.j2') }}}}\n=== f.j2\n{{% do params(name) %}}\n{{{{ name | upper }}}}"
+        "{MAP}  a: {{{{ fragment('f.j2') }}}}\n=== f.j2\n{{% do params(name) %}}\n\
+         {{{{ name | upper }}}}"
     ));
     assert_eq!(findings(&project, "error"), ["p/t.j2:5: `f.j2` needs the argument `name`"]);
     assert!(project.opless(&["render"]).exits(2).stderr.starts_with("error: `f.j2` needs the argument `name`"));

@@ -1,4 +1,5 @@
-//! What a pack's author meets: `new`, `kinds`, `schema`, `explain`, template errors, and the manual.
+//! What a pack's author meets: `new`, `kinds`, `schema`, `explain`, template errors, and the
+//! manual.
 
 mod catalog;
 mod explain;

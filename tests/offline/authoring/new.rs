@@ -107,7 +107,8 @@ fn a_link_that_leads_nowhere_is_not_written_through() {
 fn a_project_gets_a_pack_and_a_case_but_no_new_manifest() {
     let project = starter();
     edit(&project, "opless.yaml", "packs: [templates]", "packs: [templates/webapp]");
-    let (files, manifests) = (contents(&project), project.opless(&["render"]).success());
+    let files = contents(&project);
+    let manifests = project.opless(&["render"]).success();
     project.opless(&["new", "--kind", "Tenant"]).success().says("templates/tenant");
     assert!(files.iter().all(|file| contents(&project).contains(file)));
     assert_eq!(project.opless(&["render"]), manifests);
@@ -267,7 +268,8 @@ fn a_pack_from_manifests_renders_those_manifests() {
 fn a_second_resource_of_a_pack_from_manifests_gets_objects_of_its_own() {
     let scratch = Scratch::new();
     scratch.opless_with(&["new", "--from-manifests", "-"], CHART).success();
-    let second = "{apiVersion: example.com/v1, kind: App, metadata: {name: queue, namespace: jobs}, spec: {logShipperImage: other}}";
+    let second = "{apiVersion: example.com/v1, kind: App, metadata: {name: queue, namespace: jobs}, \
+         spec: {logShipperImage: other}}";
     let manifests = scratch.write("resources/queue.yaml", second).opless(&["render"]).success().objects();
     let pod = &find(&manifests, "Deployment", "queue")["spec"]["template"];
     assert_eq!(pod["metadata"]["labels"]["app"], "queue");
@@ -279,8 +281,8 @@ fn a_second_resource_of_a_pack_from_manifests_gets_objects_of_its_own() {
 
 #[test]
 fn helms_labels_and_the_version_are_not_frozen_in_silence() {
-    let labels =
-        "{app: web, app.kubernetes.io/managed-by: Helm, helm.sh/chart: web-1.0.0, app.kubernetes.io/version: '1.10'}";
+    let labels = "{app: web, app.kubernetes.io/managed-by: Helm, helm.sh/chart: web-1.0.0, \
+         app.kubernetes.io/version: '1.10'}";
     let chart = |selector: &str| {
         format!(
             "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: web, labels: {labels}}}, spec: {{selector: {{matchLabels: {selector}}},
@@ -299,7 +301,8 @@ fn helms_labels_and_the_version_are_not_frozen_in_silence() {
     // A selector cannot change, so what it names must stay.
     let run = scratch.opless_with(&["new", "held", "--from-manifests", "-"], chart(labels)).success();
     run.says(
-        "keep today's value in the templates: app.kubernetes.io/managed-by, app.kubernetes.io/version, helm.sh/chart",
+        "keep today's value in the templates: app.kubernetes.io/managed-by, \
+         app.kubernetes.io/version, helm.sh/chart",
     );
     assert_eq!(pod_labels(&scratch, "held")["app.kubernetes.io/managed-by"], "Helm");
     assert!(!scratch.read("held/resources/web.yaml").contains("version:"));
@@ -308,8 +311,8 @@ fn helms_labels_and_the_version_are_not_frozen_in_silence() {
 #[test]
 fn a_secret_among_the_manifests_is_named_and_written_nowhere() {
     let scratch = Scratch::new();
-    let input = "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: hunter2}}\n---\n\
-        {apiVersion: v1, kind: ServiceAccount, metadata: {name: db}}";
+    let input = "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: \
+         hunter2}}\n---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: db}}";
     let run = scratch.opless_with(&["new", "--from-manifests", "-"], input).success().says("Secret db is left out");
     assert!(!run.stderr.contains("hunter2"));
     assert!(contents(&scratch).iter().all(|(_, bytes)| !String::from_utf8_lossy(bytes).contains("hunter2")));

@@ -1,4 +1,5 @@
-//! A mistake in a template is shown at its own line, for the resource that met it, with what to write instead.
+//! A mistake in a template is shown at its own line, for the resource that met it, with what to
+//! write instead.
 
 use super::{edit, starter};
 use crate::support::{Run, Scratch};
@@ -74,8 +75,9 @@ fn trimming_that_would_join_lines_of_yaml_is_refused() {
         ("  {% if true -%}\n  type: ClusterIP\n  {% endif %}", 5, "removes a line break"),
         ("  type: {{- spec.image }}", 5, "removes a line break"),
     ]);
-    let harmless = "  {% macro name() -%}\n    ht\n    {%- if true %}\ntp{% endif %}\n  {%- endmacro %}\n  {# a: {{- b }} #}\n  \
-        {% set port = 80 %}\n  {%- set other = 81 %}\n  ports: [{name: {{ name() }}, port: {{ port }}}]";
+    let harmless = "  {% macro name() -%}\n    ht\n    {%- if true %}\ntp{% endif %}\n  \
+         {%- endmacro %}\n  {# a: {{- b }} #}\n  {% set port = 80 %}\n  \
+         {%- set other = 81 %}\n  ports: [{name: {{ name() }}, port: {{ port }}}]";
     assert_eq!(render(&starter(), harmless).success().objects()[0]["spec"]["ports"][0]["name"], "http");
 }
 
@@ -120,10 +122,12 @@ fn an_error_in_a_loop_in_a_fragment_names_both_lines_and_the_resource() {
     let project = starter();
     project.write(
         "templates/webapp/ports.yaml.j2",
-        "{% for variable in spec.env %}\n- port: 80\n  name: {{ variable.value | lower }}\n{% endfor %}\n",
+        "{% for variable in spec.env %}\n- port: 80\n  name: {{ variable.value | lower }}\n\
+         {% endfor %}\n",
     );
     edit(&project, "resources/shop.yaml", "hello: world", "http");
-    let other = "apiVersion: example.com/v1\nkind: WebApp\nmetadata: {name: blog, namespace: news}\nspec: {image: a, env: [{name: A}]}\n";
+    let other = "apiVersion: example.com/v1\nkind: WebApp\nmetadata: {name: blog, namespace: news}\n\
+         spec: {image: a, env: [{name: A}]}\n";
     project.write("resources/blog.yaml", other);
     let run = render(&project, "  type: ClusterIP\n  ports: {{ fragment(\"ports.yaml.j2\") }}").exits(2);
     let places = ["templates/webapp/ports.yaml.j2:3:", "templates/webapp/service.yaml.j2:6:", "resources/blog.yaml:3:"];

@@ -13,7 +13,8 @@ pub fn from_crd(documents: &[Node], names: &Names) -> Result<Scaffold, Diagnosti
     let mut document = choose(documents, names)?.clone();
     object::strip_server_fields(&mut document);
     let crd = Crd(&document);
-    let (group, kind) = (crd.group(), crd.kind());
+    let group = crd.group();
+    let kind = crd.kind();
     let stored = document["spec"]["versions"].items().iter().find(|version| version["storage"].as_bool() == Some(true));
     let served = crd.versions().find(|(name, _)| stored.is_some_and(|stored| stored["name"].text() == *name));
     let Some((version, written)) = served.or(crd.versions().last()) else {
@@ -52,8 +53,10 @@ pub fn from_crd(documents: &[Node], names: &Names) -> Result<Scaffold, Diagnosti
         Some(_) => (Texts::new(), Texts::from([(format!("{file}.draft"), text)])),
     };
     let warning = fault.map(|why| {
-        Diagnostic::warning(format!("opless cannot make up a {kind} that a server is sure to accept: {why}"))
-            .hint("so the pack has no resource and no case yet; to have both, pass a resource with `--example FILE`")
+        Diagnostic::warning(format!("opless cannot make up a {kind} that a server is sure to accept: {why}")).hint(
+            "so the pack has no resource and no case yet; to have both, pass a resource \
+                 with `--example FILE`",
+        )
     });
     Ok(Scaffold {
         pack: pack.into_iter().map(|(file, text)| (file.to_owned(), text)).collect(),

@@ -1,4 +1,5 @@
-//! The labels and annotations that say Helm manages an object. In a template they would stay for ever, and be untrue.
+//! The labels and annotations that say Helm manages an object. In a template they would stay for
+//! ever, and be untrue.
 
 use std::collections::BTreeSet;
 
@@ -7,8 +8,8 @@ use crate::data::node::Node;
 
 pub const VERSION_LABEL: &str = "app.kubernetes.io/version";
 
-/// Where an object keeps its own metadata, and that of its pods. A claim template is not listed, since
-/// it cannot change once the object exists.
+/// Where an object keeps its own metadata, and that of its pods. A claim template is not listed,
+/// since it cannot change once the object exists.
 const METADATA: [&[&str]; 4] = [
     &["metadata"],
     &["spec", "template", "metadata"],
@@ -26,7 +27,8 @@ fn is_helms(key: &str, labels: &Node) -> bool {
     }
 }
 
-/// Whether some selector within `node` names the label `key`. `is_selector` says that `node` is part of one.
+/// Whether some selector within `node` names the label `key`. `is_selector` says that `node` is
+/// part of one.
 pub fn selects_by(node: &Node, key: &str, is_selector: bool) -> bool {
     let names = is_selector && (node.has(key) || node["key"].text() == key);
     let is_within = |name: &str| is_selector || name.to_ascii_lowercase().ends_with("selector");
@@ -52,7 +54,9 @@ pub fn remove<'a>(objects: impl Iterator<Item = &'a mut Node>) -> Diagnostics {
     let candidates = ["app.kubernetes.io/managed-by", "chart", "helm.sh/chart", "heritage", VERSION_LABEL];
     let is_selected = |key: &&str| objects.iter().any(|object| selects_by(object, key, false));
     let selected: Vec<&str> = candidates.into_iter().filter(is_selected).collect();
-    let (mut removed, mut kept, mut restarts) = (BTreeSet::new(), BTreeSet::new(), false);
+    let mut removed = BTreeSet::new();
+    let mut kept = BTreeSet::new();
+    let mut restarts = false;
     for object in &mut objects {
         // A Job's pods cannot change either.
         let places = if object["kind"].text() == "Job" { &METADATA[..1] } else { &METADATA[..] };
@@ -93,9 +97,10 @@ fn remarks(removed: BTreeSet<String>, kept: BTreeSet<String>, restarts: bool) ->
     }
     if !kept.is_empty() {
         let warning = Diagnostic::warning(format!("these labels keep today's value in the templates: {}", list(kept)));
-        remarks.push(
-            warning.hint("a selector, a Job's pod or a claim template has them, and those cannot change in place"),
-        );
+        remarks.push(warning.hint(
+            "a selector, a Job's pod or a claim template has them, and those cannot \
+                 change in place",
+        ));
     }
     remarks
 }

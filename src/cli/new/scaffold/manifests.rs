@@ -1,7 +1,8 @@
-//! Starts a pack from manifests, such as `helm template` prints. Its first resource renders those same objects.
+//! Starts a pack from manifests, such as `helm template` prints. Its first resource renders those
+//! same objects.
 //!
-//! The name, the namespace, images, replica counts and the version label become the resource's. Helm's own labels go,
-//! and everything else stays as it was written.
+//! The name, the namespace, images, replica counts and the version label become the resource's.
+//! Helm's own labels go, and everything else stays as it was written.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +17,8 @@ use crate::engine::pack::{MANIFEST, is_pack_name};
 use crate::kubernetes::object::{self, ObjectId};
 use crate::kubernetes::schema::{Registry, is_crd};
 
-/// Keys below which a string that equals the name is a coincidence: the image `redis`, the port `web`.
+/// Keys below which a string that equals the name is a coincidence: the image `redis`, the port
+/// `web`.
 const NOT_NAMES: [&str; 10] =
     ["apiVersion", "args", "command", "data", "image", "kind", "mountPath", "port", "ports", "subPath"];
 
@@ -39,7 +41,8 @@ pub fn from_manifests(objects: &[Node], registry: &Registry, names: &Names) -> R
     let stated = most_common(own.iter().filter_map(|object| object["metadata"]["namespace"].as_str()));
     let namespace = names.namespace.as_deref().or(stated);
     let mut templater = Templater::new(&name, namespace, &own);
-    let (mut pack, mut renders) = (Texts::new(), Vec::new());
+    let mut pack = Texts::new();
+    let mut renders = Vec::new();
     for object in &own {
         let text = pack.entry(format!("{}.yaml.j2", file_stem(object["kind"].text()))).or_default();
         *text += if text.is_empty() { "" } else { "---\n" };
@@ -55,8 +58,10 @@ pub fn from_manifests(objects: &[Node], registry: &Registry, names: &Names) -> R
         remarks.push(note.hint("change it when you change the image"));
     }
 
-    let (group, kind) = (names.group(), names.kind.as_deref().unwrap_or("App"));
-    let (pack_name, templates) = (file_stem(kind), pack.keys().cloned().collect());
+    let group = names.group();
+    let kind = names.kind.as_deref().unwrap_or("App");
+    let pack_name = file_stem(kind);
+    let templates = pack.keys().cloned().collect();
     let pack_file = PackFile { group, kind, versions: vec!["v1"], schema: "schema.yaml", templates, renders };
     pack.insert(MANIFEST.to_owned(), pack_file.text(&pack_name));
     pack.insert("schema.yaml".to_owned(), templater.schema());
@@ -88,8 +93,10 @@ fn usable(objects: &[Node], remarks: &mut Diagnostics) -> Vec<Node> {
             remarks.push(Diagnostic::note(format!("{id} is left out: it is marked as local configuration")));
         } else if object::is_secret(&object) || object::is_encrypted(&object) {
             remarks.push(
-                Diagnostic::warning(format!("{id} is left out, so that no template or snapshot holds its data"))
-                    .hint("provide it another way before you sync with pruning on, such as an ExternalSecret"),
+                Diagnostic::warning(format!("{id} is left out, so that no template or snapshot holds its data")).hint(
+                    "provide it another way before you sync with pruning on, such as an \
+                         ExternalSecret",
+                ),
             );
         } else if hook.starts_with("test") {
             remarks.push(Diagnostic::warning(format!("{id} is left out: it is a test of Helm's")));
@@ -111,7 +118,8 @@ fn is_shared(object: &Node) -> bool {
 
 /// Adds the object's kind to the entries of `renders`, unless it is there.
 fn add_to_renders(object: &Node, registry: &Registry, renders: &mut Vec<String>, remarks: &mut Diagnostics) {
-    let (api_version, kind) = (object["apiVersion"].text(), object["kind"].text());
+    let api_version = object["apiVersion"].text();
+    let kind = object["kind"].text();
     let known = registry.get(api_version, kind).and_then(|schema| schema.namespaced);
     let has_namespace = object["metadata"].has("namespace");
     let is_namespaced = known.unwrap_or(has_namespace || !kind.starts_with("Cluster"));
@@ -130,7 +138,9 @@ fn add_to_renders(object: &Node, registry: &Registry, renders: &mut Vec<String>,
 /// Of equally common texts, the shortest.
 fn most_common<'a>(texts: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let mut counts = BTreeMap::<&str, usize>::new();
-    texts.for_each(|text| *counts.entry(text).or_default() += 1);
+    for text in texts {
+        *counts.entry(text).or_default() += 1;
+    }
     counts.into_iter().min_by_key(|(text, count)| (std::cmp::Reverse(*count), text.len())).map(|(text, _)| text)
 }
 
@@ -158,7 +168,8 @@ struct Templater<'a> {
     selects_by_version: bool,
     /// The fields of the new kind's `spec`, with their values.
     fields: BTreeMap<String, Node>,
-    /// Different values get the fields `image`, `image2` and so on. For each such name, the number of each value.
+    /// Different values get the fields `image`, `image2` and so on. For each such name, the number
+    /// of each value.
     numbers: FxHashMap<String, FxHashMap<Node, usize>>,
 }
 
@@ -254,7 +265,10 @@ impl<'a> Templater<'a> {
         };
         let fields: String =
             if self.fields.is_empty() { " {}".into() } else { self.fields.iter().map(field).collect() };
-        format!("type: object\nproperties:\n  spec:\n    type: object\n    default: {{}}\n    properties:{fields}\n")
+        format!(
+            "type: object\nproperties:\n  spec:\n    type: object\n    default: {{}}\n    \
+             properties:{fields}\n"
+        )
     }
 
     fn resource(&self, group: &str, kind: &str) -> String {
@@ -270,7 +284,8 @@ impl<'a> Templater<'a> {
 
 /// `text` as template text that gives `text`: an alerting rule's `{{ $value }}` is no expression.
 fn literal(text: &str) -> String {
-    let (mut out, mut rest) = (String::new(), text);
+    let mut out = String::new();
+    let mut rest = text;
     while let Some(at) = rest.as_bytes().windows(2).position(|pair| matches!(pair, [b'{', b'{' | b'%' | b'#'])) {
         out += &format!("{}{{{{ \"{}\" }}}}", &rest[..at], &rest[at..at + 2]);
         rest = &rest[at + 2..];

@@ -1,6 +1,7 @@
 //! The files that `opless new` makes: a pack, and a project and a case around it.
 //!
-//! Each way to start gives a [`Scaffold`] in memory. Only `write` touches the disk, and it overwrites nothing.
+//! Each way to start gives a [`Scaffold`] in memory. Only `write` touches the disk, and it
+//! overwrites nothing.
 
 mod crd;
 mod helm_marks;
@@ -54,7 +55,8 @@ pub struct Scaffold {
 }
 
 impl Names {
-    /// An error for each name that cannot be used. Those that pass are safe in YAML text and in file names.
+    /// An error for each name that cannot be used. Those that pass are safe in YAML text and in
+    /// file names.
     pub fn check(&self) -> Result<(), Diagnostics> {
         let is_kind = |kind: &str| {
             kind.starts_with(|c: char| c.is_ascii_uppercase())
@@ -84,7 +86,8 @@ impl Names {
 
 /// A small web server, which shows one of each thing that a pack can do.
 pub fn starter(names: &Names) -> Scaffold {
-    let (kind, name) = (names.kind.as_deref().unwrap_or("WebApp"), names.name.as_deref().unwrap_or("shop"));
+    let kind = names.kind.as_deref().unwrap_or("WebApp");
+    let name = names.name.as_deref().unwrap_or("shop");
     let pack_name = kind.to_ascii_lowercase();
     let blanks = [
         ("__PACK__", scalar(&pack_name)),
@@ -112,7 +115,8 @@ pub fn starter(names: &Names) -> Scaffold {
     }
 }
 
-/// A copy of a built-in pack. It keeps its name, so that its manifests and values stay as they were.
+/// A copy of a built-in pack. It keeps its name, so that its manifests and values stay as they
+/// were.
 pub fn from_builtin(name: &str) -> Result<Scaffold, Diagnostic> {
     let builtin = Builtin::named(name.trim_start_matches("builtin:")).ok_or_else(|| {
         Diagnostic::error(format!("there is no built-in pack {}", quote(name)))
@@ -138,9 +142,11 @@ impl Scaffold {
 
     /// The name of its case, and every file but that case's expected output.
     ///
-    /// A project that exists gets only the pack and a case that stands alone: a made-up resource would be deployed.
+    /// A project that exists gets only the pack and a case that stands alone: a made-up resource
+    /// would be deployed.
     fn layout(&self, project_exists: bool) -> (String, Texts) {
-        let (name, mut all) = (&self.pack_name, Texts::new());
+        let name = &self.pack_name;
+        let mut all = Texts::new();
         let case = if project_exists { name.clone() } else { "basic".to_owned() };
         let mut add = |folder: &str, texts: &Texts| {
             all.extend(texts.iter().map(|(file, text)| (format!("{folder}{file}"), text.replace("\r\n", "\n"))));
@@ -191,8 +197,8 @@ impl PackFile<'_> {
             items.iter().map(|item| format!("{indent}- {item}\n")).collect()
         };
         format!(
-            "apiVersion: opless.dev/v1\nkind: Pack\nname: {}\nkinds:\n  - group: {}\n    kind: {}\n    versions: [{}]\n    \
-             schema: {}\n    templates:\n{}renders:\n{}",
+            "apiVersion: opless.dev/v1\nkind: Pack\nname: {}\nkinds:\n  - group: {}\n    \
+             kind: {}\n    versions: [{}]\n    schema: {}\n    templates:\n{}renders:\n{}",
             scalar(name),
             scalar(self.group),
             scalar(self.kind),

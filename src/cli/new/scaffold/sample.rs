@@ -1,4 +1,5 @@
-//! Makes up a small resource that a schema accepts. Where it finds none, it gives its best try and says why.
+//! Makes up a small resource that a schema accepts. Where it finds none, it gives its best try and
+//! says why.
 
 use regex_syntax::hir::{Class, Hir, HirKind};
 
@@ -13,10 +14,11 @@ const LARGEST: usize = 64;
 /// Values in one sample.
 const BUDGET: usize = 10_000;
 
-/// `head` with the required fields, and those others that the schema's rules turn out to ask for. With it comes its
-/// first fault, if it is not valid or could not be checked in full.
+/// `head` with the required fields, and those others that the schema's rules turn out to ask for.
+/// With it comes its first fault, if it is not valid or could not be checked in full.
 pub fn resource(head: Node, schema: &KindSchema) -> (Node, Option<Fault>) {
-    let (ty, mut best) = (schema.ty(), head);
+    let ty = schema.ty();
+    let mut best = head;
     for (name, field) in &ty.properties {
         if !best.has(name) && name != "status" && (name == "spec" || ty.required.contains(name)) {
             best.set(name, sample(field));
@@ -60,13 +62,15 @@ impl Verdict {
         Verdict { is_malformed, faults: report.into_faults() }
     }
 
-    /// How far the object is from valid. One that reaches the rules is nearer, however many it breaks.
+    /// How far the object is from valid. One that reaches the rules is nearer, however many it
+    /// breaks.
     fn distance(&self) -> (bool, usize) {
         (self.is_malformed, self.faults.len())
     }
 }
 
-/// Each object that differs from `root` by one field, in a map on the way to `path`. The deepest come first.
+/// Each object that differs from `root` by one field, in a map on the way to `path`. The deepest
+/// come first.
 fn repairs(root: &Node, ty: &Schema, path: &FieldPath) -> Vec<Node> {
     fn below(node: &Node, ty: &Schema, steps: &[Step]) -> Vec<Node> {
         let with = |key: &str, value: Node| {

@@ -1,4 +1,5 @@
-//! Puts a scaffold on disk: all of it or none, only once its case renders, and never over a file that is there.
+//! Puts a scaffold on disk: all of it or none, only once its case renders, and never over a file
+//! that is there.
 
 use std::fs;
 use std::io::{self, Write};
@@ -21,7 +22,8 @@ pub fn write(scaffold: &Scaffold, folder: &Path, files: &Files) -> Result<Vec<Pa
     let (case, mut texts) = scaffold.layout(project_exists);
     let expected = format!("snapshots/{case}.snap");
 
-    // Files that are there already would become part of the pack or the case, so those folders must be new as well.
+    // Files that are there already would become part of the pack or the case, so those folders must
+    // be new as well.
     let folders = [format!("templates/{}", scaffold.pack_name), format!("fixtures/{case}")];
     let loose = texts.keys().filter(|path| !folders.iter().any(|folder| path.starts_with(&format!("{folder}/"))));
     let taken: Vec<String> = (folders.iter().chain(loose).chain([&expected]).map(|path| folder.join(path)))
@@ -39,7 +41,8 @@ pub fn write(scaffold: &Scaffold, folder: &Path, files: &Files) -> Result<Vec<Pa
     })
 }
 
-/// Renders the scaffold in a temporary folder, and gives the expected output of its case, if it has one.
+/// Renders the scaffold in a temporary folder, and gives the expected output of its case, if it has
+/// one.
 fn rehearse(scaffold: &Scaffold, files: &Files) -> Result<Option<String>, Diagnostics> {
     let failed = |error: &io::Error| Diagnostic::error(format!("cannot use a temporary folder: {}", describe(error)));
     let stage = tempfile::tempdir().map_err(|error| failed(&error))?;
@@ -60,7 +63,8 @@ fn rehearse(scaffold: &Scaffold, files: &Files) -> Result<Option<String>, Diagno
 
 /// Creates each file. On failure it removes the files and folders that it made.
 fn create_all(root: &Path, texts: &Texts) -> Result<Vec<PathBuf>, (PathBuf, io::Error)> {
-    let (mut made, mut made_folders) = (Vec::new(), Vec::new());
+    let mut made = Vec::new();
+    let mut made_folders = Vec::new();
     for (path, text) in texts.iter().map(|(path, text)| (root.join(path), text)) {
         let mut create = || {
             let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
@@ -74,8 +78,12 @@ fn create_all(root: &Path, texts: &Texts) -> Result<Vec<PathBuf>, (PathBuf, io::
             file.write_all(text.as_bytes())
         };
         if let Err(error) = create() {
-            made.iter().for_each(|file| _ = fs::remove_file(file));
-            made_folders.iter().rev().for_each(|folder| _ = fs::remove_dir(folder));
+            for file in &made {
+                _ = fs::remove_file(file);
+            }
+            for folder in made_folders.iter().rev() {
+                _ = fs::remove_dir(folder);
+            }
             return Err((path, error));
         }
     }

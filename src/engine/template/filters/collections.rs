@@ -41,7 +41,8 @@ pub fn values(state: &State, map: &Value) -> Result<Vec<Value>, Error> {
     Ok(pairs(state, map, "values")?.into_iter().map(|(_, item)| item).collect())
 }
 
-/// The entries of `map` whose key is, or is not, among `keys`, which may come one by one or in lists.
+/// The entries of `map` whose key is, or is not, among `keys`, which may come one by one or in
+/// lists.
 fn sift(state: &State, map: &Value, keys: Rest<Value>, filter: &str, listed: bool) -> Result<Value, Error> {
     let keys: Vec<SmolStr> = flatten(state, &Value::from(keys.0))?.iter().filter_map(value::scalar_text).collect();
     let is_kept = |(key, _): &(Value, Value)| value::scalar_text(key).is_some_and(|key| keys.contains(&key)) == listed;
@@ -63,7 +64,8 @@ pub fn merge(state: &State, maps: Rest<Value>) -> Result<Value, Error> {
 }
 
 pub fn flatten(state: &State, list: &Value) -> Result<Vec<Value>, Error> {
-    let (mut flat, mut pending) = (Vec::new(), items(state, list, "flatten")?);
+    let mut flat = Vec::new();
+    let mut pending = items(state, list, "flatten")?;
     while let Some(item) = pending.pop() {
         if is_list(&item) { pending.extend(items(state, &item, "flatten")?) } else { flat.push(item) }
     }
@@ -75,9 +77,12 @@ pub fn join(state: &State, list: &Value, separator: Option<&str>) -> Result<Stri
     let mut joined = String::new();
     for (index, item) in items(state, list, "join")?.iter().enumerate() {
         joined += if index == 0 { "" } else { separator.unwrap_or("") };
-        joined += &value::scalar_text(item).ok_or_else(|| match is_missing(item) {
-            true => refuse_with("an item given to `join` is not set", UNSET_HINT),
-            false => refuse(format!("`join` takes strings and numbers, and an item is {}", value::describe(item))),
+        joined += &value::scalar_text(item).ok_or_else(|| {
+            if is_missing(item) {
+                refuse_with("an item given to `join` is not set", UNSET_HINT)
+            } else {
+                refuse(format!("`join` takes strings and numbers, and an item is {}", value::describe(item)))
+            }
         })?;
         within_string_limit(joined.len())?;
     }
@@ -93,8 +98,9 @@ fn by_attribute(
     args: &[Value],
     wanted: bool,
 ) -> Result<Vec<Value>, Error> {
-    // Finding an entry by its id in a long list of facts is common, so that case reads the nodes directly.
-    // A digit in the path may be the index of a list, which only the general case below follows.
+    // Finding an entry by its id in a long list of facts is common, so that case reads the nodes
+    // directly. A digit in the path may be the index of a list, which only the general case below
+    // follows.
     if let (Some(nodes), Some("eq" | "equalto" | "=="), [id]) = (value::unguarded_items(list), test, args)
         && let Some(id) = id.as_str()
         && !path.contains(|c: char| c.is_ascii_digit())
@@ -156,12 +162,15 @@ pub fn overlay(state: &State, base: &Value, patch: &Value, type_name: Option<&st
     if is_missing(patch) {
         return Ok(base.clone());
     }
-    let (base, patch, mut faults) = (value::to_paid_node(state, base)?, value::to_paid_node(state, patch)?, Vec::new());
+    let base = value::to_paid_node(state, base)?;
+    let patch = value::to_paid_node(state, patch)?;
+    let mut faults = Vec::new();
     let merged = crate::kubernetes::merge::merge(&base, &patch, ty.as_deref(), FieldPath::default(), &mut faults);
     faults.retain(|fault| fault.kind != FaultKind::Warning);
-    match faults.is_empty() {
-        true => Ok(value::wrap(&merged, Guard::Free)),
-        false => Err(Stop::Broken(faults.into_iter().map(Diagnostic::from).collect()).into()),
+    if faults.is_empty() {
+        Ok(value::wrap(&merged, Guard::Free))
+    } else {
+        Err(Stop::Broken(faults.into_iter().map(Diagnostic::from).collect()).into())
     }
 }
 
@@ -200,7 +209,8 @@ pub fn json_patch(state: &State, document: &Value, operations: &Value, kwargs: K
     Ok(value::wrap(&Node::from_json(&json, Origin::NONE), Guard::Free))
 }
 
-/// Makes each missing container on the way to `pointer`: a list if the next step is `-` or `0`, and otherwise a map.
+/// Makes each missing container on the way to `pointer`: a list if the next step is `-` or `0`, and
+/// otherwise a map.
 fn add_parents(mut json: &mut serde_json::Value, pointer: &str) {
     let steps: Vec<String> = pointer
         .split('/')

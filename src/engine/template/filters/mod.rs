@@ -60,7 +60,8 @@ fn add_checked(env: &mut Environment, filter: &'static Filter) {
 }
 
 impl Filter {
-    /// Checks the input, which is the first of `args`, and the arguments. It may turn the input into a string.
+    /// Checks the input, which is the first of `args`, and the arguments. It may turn the input
+    /// into a string.
     fn accept(&self, args: &mut [Value]) -> Result<(), Error> {
         let name = self.name;
         let must_be_set = if self.takes == Takes::UnsetArguments { 1 } else { args.len() };

@@ -82,14 +82,17 @@ pub fn shorten(name: &str, length: usize) -> Result<String, Error> {
 pub fn replace(text: &str, from: &Value, to: &Value, count: Option<usize>) -> Result<String, Error> {
     let argument =
         |value: &Value| value::scalar_text(value).ok_or_else(|| refuse("the arguments of `replace` must be strings"));
-    let (from, to, count) = (argument(from)?, argument(to)?, count.unwrap_or(usize::MAX));
+    let from = argument(from)?;
+    let to = argument(to)?;
+    let count = count.unwrap_or(usize::MAX);
     within_string_limit(text.matches(from.as_str()).take(count).count().saturating_mul(to.len()))?;
     Ok(text.replacen(from.as_str(), &to, count))
 }
 
 /// Indents each line but the first and blank ones, as Jinja's does.
 pub fn indent(text: &str, width: Option<usize>, first: Option<bool>, kwargs: Kwargs) -> Result<String, Error> {
-    let (width, first) = (width.or(kwargs.get("width")?).unwrap_or(4), first.or(kwargs.get("first")?).unwrap_or(false));
+    let width = width.or(kwargs.get("width")?).unwrap_or(4);
+    let first = first.or(kwargs.get("first")?).unwrap_or(false);
     kwargs.assert_all_used()?;
     within_string_limit(width.saturating_mul(text.lines().count().max(1)))?;
     let margin = " ".repeat(width);
@@ -149,7 +152,8 @@ fn with_regex<T>(state: &State, pattern: &str, text: &str, work: impl FnOnce(&Re
 
 pub fn regex_replace(state: &State, text: &str, pattern: &str, replacement: &str) -> Result<String, Error> {
     with_regex(state, pattern, text, |regex| {
-        let (mut out, mut copied) = (String::new(), 0);
+        let mut out = String::new();
+        let mut copied = 0;
         within_string_limit(text.len().saturating_mul(replacement.matches('$').count()) / 4)?;
         for captures in regex.captures_iter(text) {
             out.push_str(&text[copied..captures.get_match().start()]);
@@ -161,7 +165,8 @@ pub fn regex_replace(state: &State, text: &str, pattern: &str, replacement: &str
     })?
 }
 
-/// The first group of the first match, or all of the match if the pattern has no group; unset if nothing matches.
+/// The first group of the first match, or all of the match if the pattern has no group; unset if
+/// nothing matches.
 pub fn regex_find(state: &State, text: &str, pattern: &str) -> Result<Value, Error> {
     let found = with_regex(state, pattern, text, |regex| {
         regex.captures(text).and_then(|captures| captures.get(captures.len().min(2) - 1))
@@ -177,7 +182,8 @@ pub fn quantity(text: &str) -> Result<Value, Error> {
     Ok(if amount.is_whole() { Value::from(units) } else { Value::from(amount.as_f64()) })
 }
 
-/// `v1.2.3-rc.1` as 1, 2 and 3. The patch may be left out, and whatever follows `-` or `+` is ignored.
+/// `v1.2.3-rc.1` as 1, 2 and 3. The patch may be left out, and whatever follows `-` or `+` is
+/// ignored.
 fn parse_version(text: &str) -> Option<[u32; 3]> {
     let core = text.strip_prefix('v').unwrap_or(text).split(['-', '+']).next()?;
     match core.split('.').map(|number| number.parse().ok()).collect::<Option<Vec<u32>>>()?[..] {

@@ -18,7 +18,8 @@ pub fn default(value: &Value, fallback: &Value, if_false: Option<bool>, kwargs: 
     Ok(if is_missing(value) || (if_false && !value.is_true()) { fallback } else { value }.clone())
 }
 
-/// An operand of `~`, which by itself would turn an unset value into `""`, and spell others as Python does.
+/// An operand of `~`, which by itself would turn an unset value into `""`, and spell others as
+/// Python does.
 pub fn joinable(value: &Value) -> Result<Value, Error> {
     match value.kind() {
         ValueKind::String => Ok(value.clone()),

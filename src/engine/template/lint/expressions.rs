@@ -52,7 +52,8 @@ impl Checker<'_> {
             Expr::Var(variable) => self.variable(frame, variable.id, self.at(frame, expression)),
             Expr::Const(it) => value::to_node(&it.value, Origin::NONE).map_or(Type::any(), |node| Type::of(&node)),
             Expr::GetAttr(it) => {
-                let (whole, end) = (self.expression(frame, &it.expr), it.span().end_offset as usize);
+                let whole = self.expression(frame, &it.expr);
+                let end = it.span().end_offset as usize;
                 self.written_field(frame, &whole, it.name, expression, end - it.name.len()..end)
             }
             Expr::GetItem(it) => self.subscript(frame, it, expression),
@@ -132,7 +133,8 @@ impl Checker<'_> {
     }
 
     fn subscript(&mut self, frame: &mut Frame, it: &GetItem, expression: &Expr) -> Type {
-        let (whole, key) = (self.expression(frame, &it.expr), self.expression(frame, &it.subscript_expr));
+        let whole = self.expression(frame, &it.expr);
+        let key = self.expression(frame, &it.subscript_expr);
         if let Some(key) = walk::constant(&it.subscript_expr) {
             let end = it.subscript_expr.span().start_offset as usize..expression.span().end_offset as usize;
             return self.written_field(frame, &whole, key, expression, end);
@@ -145,7 +147,8 @@ impl Checker<'_> {
         let values = self.values(&Type { kinds: maps, ..whole.clone() });
         let item = self.item(&Type { kinds: others, ..whole.clone() }, index);
         let mut part = if values.kinds.is_empty() { item } else { Type::union([values, item]) };
-        // The list's length is not known. But with a literal index, the item is unset if the list is.
+        // The list's length is not known. But with a literal index, the item is unset if the list
+        // is.
         if index.is_some() {
             part.needs.extend(&whole.needs);
         }
@@ -165,9 +168,11 @@ impl Checker<'_> {
         Type::any()
     }
 
-    /// An expression that is reached only if `condition` is `truth`. Also whether no run gets past it.
+    /// An expression that is reached only if `condition` is `truth`. Also whether no run gets past
+    /// it.
     fn given(&mut self, frame: &mut Frame, condition: &Type, truth: bool, expression: &Expr) -> (Type, bool) {
-        let (set, was_dead) = (frame.state.set.len(), frame.state.is_dead);
+        let set = frame.state.set.len();
+        let was_dead = frame.state.is_dead;
         frame.state.assume(condition, truth);
         let value = self.part(frame, expression);
         frame.state.set.truncate(set);
@@ -207,7 +212,8 @@ impl Checker<'_> {
         match left.truth() {
             Some(true) => right,
             Some(false) if right.kinds.iter().all(|kind| matches!(kind, Kind::Bool(_))) => left,
-            // The result is the left side only when that is false or empty, so `false` can stand for it.
+            // The result is the left side only when that is false or empty, so `false` can stand
+            // for it.
             _ => Type::union([right.clone(), Type { id: right.id, ..Kind::Bool(Some(false)).into() }]),
         }
     }
@@ -275,7 +281,8 @@ impl Checker<'_> {
         if matches!(test.name, "defined" | "undefined") {
             self.check_list_use(&value, ListUse::AsksIfSet, self.at(frame, &test.expr));
         }
-        let (is_unset, set) = (matches!(value.kinds[..], [Kind::Unset]), implied(&value));
+        let is_unset = matches!(value.kinds[..], [Kind::Unset]);
+        let set = implied(&value);
         match test.name {
             "undefined" => boolean(is_unset.then_some(true), Vec::new(), set),
             "none" | "ne" => boolean(None, Vec::new(), set),

@@ -27,7 +27,9 @@ impl Checker<'_> {
     pub(super) fn field(&mut self, whole: &Type, key: &str, at: Option<Origin>) -> Type {
         let mut search = Search::default();
         self.keys.read.insert(key.into());
-        whole.kinds.iter().for_each(|kind| self.search(kind, key, &mut search));
+        for kind in &whole.kinds {
+            self.search(kind, key, &mut search);
+        }
         match (at, search.miss) {
             (Some(at), Some(mut miss)) if search.found.is_empty() => {
                 if miss.error.hints.is_empty() {
@@ -72,7 +74,9 @@ impl Checker<'_> {
                 if !record.fields.is_empty() {
                     search.miss = Some(unknown(true));
                 }
-                record.merged.iter().for_each(|kind| self.search(kind, key, search));
+                for kind in &record.merged {
+                    self.search(kind, key, search);
+                }
             }
             Kind::Input(input) => match self.input_field(input, key) {
                 Ok((field, is_optional)) => {
@@ -98,11 +102,13 @@ impl Checker<'_> {
         if readable.as_ref().is_some_and(Option::is_none) {
             return Err(Miss { error: value::unobserved_field(key), stops_run: true });
         }
-        let (ty, is_observed) = (input.ty.as_deref(), input.source == Source::Observed);
+        let ty = input.ty.as_deref();
+        let is_observed = input.source == Source::Observed;
         if ty.is_some_and(|ty| !ty.allows(key) && key != "$patch") {
             return Err(Miss { error: value::unknown_field(key), stops_run: !is_observed });
         }
-        let (field, is_named) = (ty.and_then(|ty| ty.field(key)), ty.is_some_and(|ty| ty.property(key).is_some()));
+        let field = ty.and_then(|ty| ty.field(key));
+        let is_named = ty.is_some_and(|ty| ty.property(key).is_some());
         let path = format_smolstr!("{}.{}", input.path, if is_named || is_observed { key } else { "*" });
         self.reads.parts.insert(path.clone());
         let source =
@@ -152,7 +158,8 @@ impl Checker<'_> {
 
     /// What a map holds under any key.
     pub(super) fn values(&mut self, map: &Type) -> Type {
-        let (mut values, mut pending) = (Vec::new(), map.kinds.clone());
+        let mut values = Vec::new();
+        let mut pending = map.kinds.clone();
         while let Some(kind) = pending.pop() {
             match &kind {
                 Kind::Record(record) => {
@@ -211,7 +218,8 @@ impl Input {
             return !is_named && ty.shape == Shape::Object;
         }
         let Some(field) = ty.field(key) else { return false };
-        // opless fills in the defaults of a pack's schema, but not those of Kubernetes' named types.
+        // opless fills in the defaults of a pack's schema, but not those of Kubernetes' named
+        // types.
         let has_default = is_named && ty.name.is_empty() && field.default.is_some();
         match self.source {
             Source::Defaulted if has_default => false,

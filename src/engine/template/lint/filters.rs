@@ -121,7 +121,8 @@ impl Checker<'_> {
         }
     }
 
-    /// For a filter whose result is not followed: any part of what it is given may end up in a manifest.
+    /// For a filter whose result is not followed: any part of what it is given may end up in a
+    /// manifest.
     fn use_all(&mut self, input: &Type, arguments: &Arguments) {
         self.use_whole(input);
         for argument in arguments.all() {

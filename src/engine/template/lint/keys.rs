@@ -1,5 +1,5 @@
-//! Finds a key that only one branch of a fragment misspells. The check of fields cannot, since the other
-//! branches supply the name that callers read.
+//! Finds a key that only one branch of a fragment misspells. The check of fields cannot, since the
+//! other branches supply the name that callers read.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;

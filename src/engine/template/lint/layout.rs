@@ -12,7 +12,8 @@ use crate::engine::template::signature::Gives;
 use crate::engine::template::skeleton::{Part, Skeleton, Span};
 use crate::engine::template::syntax::walk::callee;
 
-/// With more combinations of branches than this, each branch is still on some path, but not each combination.
+/// With more combinations of branches than this, each branch is still on some path, but not each
+/// combination.
 const PATHS: usize = 32;
 
 /// The type of each hole, by its place.
@@ -41,19 +42,22 @@ pub fn hole_at(file: &TemplateFile, offset: u32) -> usize {
 impl Layout {
     pub fn new(files: &[TemplateFile], file: usize, body: &[Stmt]) -> Layout {
         let mut layout = Layout { is_exact: true, ..Layout::default() };
-        let (mut valid, mut broken) = (FxHashSet::default(), Vec::new());
+        let mut valid = FxHashSet::default();
+        let mut broken = Vec::new();
         for path in layout.paths(&files[file], file as u32, body) {
             match Skeleton::parse(&path, files, file) {
                 Ok(skeleton) => {
-                    skeleton.documents.iter().for_each(|part| note_overlays(part, &skeleton, &mut layout.overlays));
+                    for part in &skeleton.documents {
+                        note_overlays(part, &skeleton, &mut layout.overlays);
+                    }
                     layout.skeletons.push(skeleton);
                     valid.extend(path);
                 }
                 Err(error) => broken.push((path, error)),
             }
         }
-        // Two conditions may always go the same way, so no run takes a path that mixes them. A path is
-        // therefore at fault only if it has a piece that is in no valid path.
+        // Two conditions may always go the same way, so no run takes a path that mixes them. A path
+        // is therefore at fault only if it has a piece that is in no valid path.
         broken.retain(|(path, _)| path.iter().any(|piece| !valid.contains(piece)));
         if layout.is_exact && !layout.is_open {
             layout.errors.extend(broken.iter().take(1).map(|(_, error)| error.clone()));
@@ -168,7 +172,9 @@ fn note_overlays(part: &Part, skeleton: &Skeleton, found: &mut FxHashSet<Origin>
             }
         }
     }
-    parts(part).into_iter().for_each(|part| note_overlays(part, skeleton, found));
+    for part in parts(part) {
+        note_overlays(part, skeleton, found);
+    }
 }
 
 fn typed(part: &Part, skeleton: &Skeleton, holes: &Holes) -> Type {
@@ -185,7 +191,9 @@ fn typed(part: &Part, skeleton: &Skeleton, holes: &Holes) -> Type {
         Part::List(list) => Type::list(Type::union(list.items.iter().map(|item| inner(item).set()))),
         Part::Map(map) => {
             let mut record = Record { origin: map.origin, ..Record::default() };
-            map.spreads.iter().for_each(|(_, part)| record.merge(&inner(part)));
+            for (_, part) in &map.spreads {
+                record.merge(&inner(part));
+            }
             for (key, origin, part) in &map.entries {
                 let value = inner(part);
                 if value.needs.is_empty() && !value.kinds.is_empty() {
@@ -193,8 +201,12 @@ fn typed(part: &Part, skeleton: &Skeleton, holes: &Holes) -> Type {
                 }
                 record.add(key, *origin, value);
             }
-            map.computed.iter().for_each(|(key, origin, part)| record.add_computed(&inner(key), *origin, inner(part)));
-            map.overlays.iter().for_each(|(_, part)| record.merge(&inner(part)));
+            for (key, origin, part) in &map.computed {
+                record.add_computed(&inner(key), *origin, inner(part));
+            }
+            for (_, part) in &map.overlays {
+                record.merge(&inner(part));
+            }
             Type::record(record)
         }
     }

@@ -44,7 +44,8 @@ impl Checker<'_> {
     }
 
     fn manifest(&mut self, manifest: &Record) {
-        let (version, kind) = (manifest.field("apiVersion"), manifest.field("kind"));
+        let version = manifest.field("apiVersion");
+        let kind = manifest.field("kind");
         if (version.is_some() && manifest.lacks("kind")) || (kind.is_some() && manifest.lacks("apiVersion")) {
             let lacking = if kind.is_none() { "kind" } else { "apiVersion" };
             return self.judge(
@@ -55,7 +56,8 @@ impl Checker<'_> {
         }
         self.hit(manifest.origin, "kind");
         let at = manifest.fields.iter().find(|(key, ..)| key == "kind").map_or(manifest.origin, |(_, at, _)| *at);
-        let (pack, versions) = (self.pack, version.and_then(Type::texts));
+        let pack = self.pack;
+        let versions = version.and_then(Type::texts);
         for kind in kind.and_then(Type::texts).into_iter().flatten() {
             let is_meant = |version| versions.as_ref().is_none_or(|versions| versions.contains(version));
             let listed: Vec<_> =
@@ -64,7 +66,9 @@ impl Checker<'_> {
             let error = Diagnostic::error(format!("the pack does not list {version} {kind} under `renders`"));
             let error = error.hint(format!("add `{{apiVersion: {version}, kind: {kind}}}` to `renders` in pack.yaml"));
             self.judge(at, &kind, listed.is_empty().then_some(error));
-            listed.into_iter().for_each(|(.., ty)| self.record(manifest, ty, 0));
+            for (.., ty) in listed {
+                self.record(manifest, ty, 0);
+            }
         }
     }
 

@@ -1,7 +1,7 @@
 //! Checks every branch of a pack's templates against its schemas, with no resource.
 //!
-//! Each template is followed once for each kind and each caller, with types in place of values. A name is wrong only if
-//! it is wrong every time, and where a type is not known, nothing is said.
+//! Each template is followed once for each kind and each caller, with types in place of values. A
+//! name is wrong only if it is wrong every time, and where a type is not known, nothing is said.
 
 mod arguments;
 mod calls;
@@ -64,7 +64,8 @@ pub struct KindTypes<'a> {
     pub converts: bool,
 }
 
-/// The fields that templates read, each as a kind or `values`, and then its keys with dots. `*` is any key of a map.
+/// The fields that templates read, each as a kind or `values`, and then its keys with dots. `*` is
+/// any key of a map.
 #[derive(Default)]
 pub struct Reads {
     pub parts: FxHashSet<SmolStr>,
@@ -137,7 +138,8 @@ struct Checker<'a> {
 }
 
 impl Engine {
-    /// What is wrong in the templates, and what they read. There are no reads if they are too large to follow.
+    /// What is wrong in the templates, and what they read. There are no reads if they are too large
+    /// to follow.
     pub fn lint(&self, pack: &PackTypes) -> (Diagnostics, Option<Reads>) {
         let checker = Checker::run(self, pack, true);
         if checker.steps > limits::LINT_STEPS {
@@ -150,8 +152,9 @@ impl Engine {
         (if errors.is_empty() { checker.keys.likely_typos() } else { errors }, Some(checker.reads))
     }
 
-    /// Rewrites the templates so that a run which reads a misspelt field fails. A run cannot tell by itself
-    /// if the field is below an unset one, or in a map that a template made: there it is merely unset.
+    /// Rewrites the templates so that a run which reads a misspelt field fails. A run cannot tell
+    /// by itself if the field is below an unset one, or in a map that a template made: there it is
+    /// merely unset.
     pub fn refusing_misspelt(self, pack: &PackTypes) -> Result<Engine, Diagnostics> {
         let checker = Checker::run(&self, pack, false);
         if !checker.misused_lists.is_empty() {
@@ -220,7 +223,8 @@ impl<'a> Checker<'a> {
         checker
     }
 
-    /// Follows the files that no template names. They may be called by a computed name, or by another pack.
+    /// Follows the files that no template names. They may be called by a computed name, or by
+    /// another pack.
     fn follow_the_rest(&mut self) {
         let is_left = |file: &usize| {
             (self.calls_any || !self.trees.contains_key(file)) && self.engine.files[*file].is_whole_file()
@@ -276,9 +280,10 @@ impl<'a> Checker<'a> {
             self.memo.clear();
         }
         let followed = self.template(file, Vec::new(), false);
-        match converts {
-            true => self.use_whole(&followed.document),
-            false => self.documents(&followed.document),
+        if converts {
+            self.use_whole(&followed.document)
+        } else {
+            self.documents(&followed.document)
         }
         // The template runs only if its `each` has an item, so whatever that needs is set.
         let is_set = |id: &Id| list.iter().any(|list| list.result.if_true.contains(id) || list.set.contains(id));
@@ -298,8 +303,11 @@ impl<'a> Checker<'a> {
         let unknown = || Rc::new(Followed { document: Type::any(), result: Type::any(), ..Followed::default() });
         if self.callers.contains(&file) {
             // It calls itself, so it is followed once more, for any arguments.
-            variables.iter().for_each(|(_, value)| self.use_whole(value));
-            (variables, is_open) = (Vec::new(), true);
+            for (_, value) in &variables {
+                self.use_whole(value);
+            }
+            variables.clear();
+            is_open = true;
         }
         let key = variables.is_empty().then_some((file, is_open));
         if let Some(known) = key.and_then(|key| self.memo.get(&key)) {
@@ -373,13 +381,15 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Takes a step. False once there have been too many, so that a huge pack cannot hang the check.
+    /// Takes a step. False once there have been too many, so that a huge pack cannot hang the
+    /// check.
     fn spend(&mut self) -> bool {
         self.steps += 1;
         self.steps <= limits::LINT_STEPS
     }
 
-    /// Goes one level down, which the caller undoes. False if the check is too deep or too long to go on.
+    /// Goes one level down, which the caller undoes. False if the check is too deep or too long to
+    /// go on.
     fn descend(&mut self) -> bool {
         self.depth += 1;
         if self.depth > limits::LINT_DEPTH {

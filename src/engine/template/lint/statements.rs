@@ -58,8 +58,8 @@ impl State {
         self.variables.iter().rfind(|(known, _)| known == name).map(|(_, ty)| ty)
     }
 
-    /// Turns this, the state after the `else` of a condition, into the state after either side. The first
-    /// `outer` variables are from before the condition.
+    /// Turns this, the state after the `else` of a condition, into the state after either side. The
+    /// first `outer` variables are from before the condition.
     fn join(&mut self, yes: State, outer: usize, is_open: bool) {
         let assigned = yes.variables[outer..].iter().chain(&self.variables[outer..]);
         let names: BTreeSet<&SmolStr> = assigned.map(|(name, _)| name).collect();
@@ -70,7 +70,8 @@ impl State {
                 None if is_open || globals::is_known(name) => Type::any(),
                 None => Kind::Unset.into(),
             }));
-            // If only the first side sets the variable, then its being true shows that that side ran.
+            // If only the first side sets the variable, then its being true shows that that side
+            // ran.
             if self.variable(name).is_none() {
                 value.if_true.extend(&yes.set);
             }
@@ -115,7 +116,9 @@ impl Frame {
 impl Checker<'_> {
     pub(super) fn body(&mut self, frame: &mut Frame, body: &[Stmt]) {
         if self.descend() {
-            body.iter().for_each(|statement| self.statement(frame, statement));
+            for statement in body {
+                self.statement(frame, statement);
+            }
         }
         self.depth -= 1;
     }
@@ -162,7 +165,9 @@ impl Checker<'_> {
             }
             Stmt::FromImport(import) => {
                 self.include(frame, &import.expr);
-                import.names.iter().for_each(|(name, to)| self.assign(frame, to.as_ref().unwrap_or(name), Type::any()));
+                for (name, to) in &import.names {
+                    self.assign(frame, to.as_ref().unwrap_or(name), Type::any());
+                }
             }
             Stmt::Break(_) | Stmt::Continue(_) => frame.state.is_dead = true,
             Stmt::Template(_) | Stmt::EmitRaw(_) => {}
@@ -191,16 +196,22 @@ impl Checker<'_> {
         frame.prints_text = outer;
     }
 
-    /// A macro is followed once, where it is declared. Its callers, and so its guards, are not known.
+    /// A macro is followed once, where it is declared. Its callers, and so its guards, are not
+    /// known.
     fn declaration(&mut self, frame: &mut Frame, declared: &Macro) {
-        let (outer, was_open) = (frame.state.clone(), std::mem::replace(&mut frame.is_open, true));
+        let outer = frame.state.clone();
+        let was_open = std::mem::replace(&mut frame.is_open, true);
         for default in &declared.defaults {
             let value = self.expression(frame, default);
             self.use_whole(&value);
         }
         // It sees its variables as they are when it is called, which may be anything.
-        frame.state.variables.iter_mut().for_each(|(_, value)| value.kinds.push(Kind::Any));
-        declared.args.iter().for_each(|parameter| self.assign(frame, parameter, Type::any()));
+        for (_, value) in &mut frame.state.variables {
+            value.kinds.push(Kind::Any);
+        }
+        for parameter in &declared.args {
+            self.assign(frame, parameter, Type::any());
+        }
         frame.state.is_dead = true;
         self.text(frame, &declared.body);
         frame.state = outer;
@@ -223,7 +234,8 @@ impl Checker<'_> {
 
     fn condition(&mut self, frame: &mut Frame, branch: &IfCond) {
         let condition = self.expression(frame, &branch.expr);
-        let (before, outer) = (frame.state.clone(), frame.state.variables.len());
+        let before = frame.state.clone();
+        let outer = frame.state.variables.len();
         frame.state.assume(&condition, true);
         self.body(frame, &branch.true_body);
         let yes = std::mem::replace(&mut frame.state, before);
@@ -235,7 +247,8 @@ impl Checker<'_> {
 
     fn each(&mut self, frame: &mut Frame, each: &ForLoop) {
         let list = self.expression(frame, &each.iter);
-        let (before, item) = (frame.state.clone(), self.item(&list, None));
+        let before = frame.state.clone();
+        let item = self.item(&list, None);
         frame.state.assume(&list, true);
         self.assign(frame, &each.target, if each.recursive { Type::any() } else { item });
         if let Some(filter) = &each.filter_expr {
@@ -263,7 +276,9 @@ impl Checker<'_> {
             let followed = self.template(file, frame.state.variables.clone(), true);
             self.documents(&followed.document);
         }
-        frame.state.variables.iter_mut().for_each(|(_, value)| value.kinds.push(Kind::Any));
+        for (_, value) in &mut frame.state.variables {
+            value.kinds.push(Kind::Any);
+        }
         frame.is_open = true;
     }
 }

@@ -17,8 +17,8 @@ const ALTERNATIVES: usize = 64;
 /// Levels to which two maps or lists are merged into one alternative.
 const MERGE_DEPTH: usize = 16;
 
-/// Stands for a value, so that a guard on `spec.x` also counts for a variable that holds `spec.x`. 0 is
-/// for a value that has none yet.
+/// Stands for a value, so that a guard on `spec.x` also counts for a variable that holds `spec.x`.
+/// 0 is for a value that has none yet.
 pub type Id = u64;
 
 pub fn id(of: impl Hash) -> Id {
@@ -73,7 +73,8 @@ pub struct Input {
     /// Of an observed object: the fields that the pack may read, unless it may read all.
     pub readable: Option<Arc<Mask>>,
     pub source: Source,
-    /// The kind or `values`, and then the keys, with dots. A list adds nothing, and any key of a map is `*`.
+    /// The kind or `values`, and then the keys, with dots. A list adds nothing, and any key of a
+    /// map is `*`.
     pub path: SmolStr,
 }
 
@@ -143,7 +144,9 @@ impl Type {
     }
 
     fn or(mut self, other: Type, depth: usize) -> Type {
-        other.kinds.into_iter().for_each(|kind| self.add(kind, depth));
+        for kind in other.kinds {
+            self.add(kind, depth);
+        }
         if self.id != other.id {
             self.id = id((self.id, other.id));
         }
@@ -258,9 +261,13 @@ impl Record {
     }
 
     fn include(&mut self, other: &Record, depth: usize) {
-        other.fields.iter().for_each(|(key, origin, ty)| self.add_at(key, *origin, ty.clone(), depth));
+        for (key, origin, ty) in &other.fields {
+            self.add_at(key, *origin, ty.clone(), depth);
+        }
         self.rest = self.rest.take().into_iter().chain(other.rest.clone()).reduce(|a, b| a.or(b, depth));
-        other.merged.iter().for_each(|kind| self.merge_whole(kind));
+        for kind in &other.merged {
+            self.merge_whole(kind);
+        }
     }
 
     fn merge_whole(&mut self, kind: &Kind) {

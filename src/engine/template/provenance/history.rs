@@ -62,7 +62,8 @@ fn written_part(parts: &[(Value, Arc<Traced>)], key: &Value) -> Option<Arc<Trace
     Some(part.clone())
 }
 
-/// Where a filter such as `merge` took the `value` that its result has at `key`. The last input wins.
+/// Where a filter such as `merge` took the `value` that its result has at `key`. The last input
+/// wins.
 fn part_of_an_input(inputs: &[Arc<Traced>], key: &Value, value: &Value) -> Option<Arc<Traced>> {
     let holders = inputs.iter().filter(|input| has_parts(&input.value) || input.value.is_undefined());
     let mut parts = holders.map(|input| input.part(key));
@@ -79,7 +80,8 @@ impl<'a> History<'a> {
         self.steps == 0
     }
 
-    /// The same value where it was first met: before it went into a fragment's result, a literal or a filter's list.
+    /// The same value where it was first met: before it went into a fragment's result, a literal or
+    /// a filter's list.
     fn earliest(&mut self, traced: &Arc<Traced>) -> Arc<Traced> {
         let How::Part(whole, key) = &traced.how else { return traced.clone() };
         if let Some(holder) = node_of(&whole.value) {
@@ -127,7 +129,9 @@ impl<'a> History<'a> {
     /// What a scalar was computed from. One that was picked from a list comes from that item alone.
     fn inputs(&mut self, value: &Value, inputs: &[Arc<Traced>]) -> Vec<Arc<Traced>> {
         let mut scalars = Vec::new();
-        inputs.iter().for_each(|input| self.scalars(input, &mut scalars));
+        for input in inputs {
+            self.scalars(input, &mut scalars);
+        }
         if inputs.iter().any(|input| has_parts(&input.value)) && scalars.iter().any(|it| it.value == *value) {
             scalars.retain(|scalar| scalar.value == *value);
         }
@@ -149,8 +153,8 @@ impl<'a> History<'a> {
         }
     }
 
-    /// The field of the resource that `traced` is, set or not, or else the first that it was computed from. `roots` are
-    /// the forms of the resource.
+    /// The field of the resource that `traced` is, set or not, or else the first that it was
+    /// computed from. `roots` are the forms of the resource.
     pub fn field(&mut self, traced: &Arc<Traced>, roots: &[&Node]) -> Option<FieldPath> {
         if let Some(node) = node_of(&traced.value)
             && !node.is_empty()

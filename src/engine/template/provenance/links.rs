@@ -23,7 +23,8 @@ impl Links {
         sources.map_or(&[], Vec::as_slice)
     }
 
-    /// `inherited` is the history of `node` if it is part of a map or list that an expression built.
+    /// `inherited` is the history of `node` if it is part of a map or list that an expression
+    /// built.
     fn add(&mut self, node: &Node, inherited: Option<Arc<Traced>>, placed: &PlacedValues) {
         let entry = placed.get(node.origin);
         let traced = inherited.or_else(|| entry.map(|(_, traced)| traced.clone()));

@@ -134,7 +134,8 @@ impl Scope {
         }
     }
 
-    /// Notes that a `fail` or `warn` has `at=value`. Its field stays empty until the run is repeated.
+    /// Notes that a `fail` or `warn` has `at=value`. Its field stays empty until the run is
+    /// repeated.
     pub(super) fn point_at(&self, message: &str, value: &Value) {
         let provenance = &mut self.shared().provenance;
         if self.engine.is_traced {

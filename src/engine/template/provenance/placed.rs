@@ -72,7 +72,8 @@ impl PlacedValues {
         }
     }
 
-    /// `value`, which wraps a fragment's whole `result`, with the history of that result if it has one.
+    /// `value`, which wraps a fragment's whole `result`, with the history of that result if it has
+    /// one.
     pub fn with_history(&self, result: &Node, value: Value) -> Value {
         match self.get(result.origin) {
             Some((_, traced)) => Traced::new(value, traced.how.clone()).wrapped(),

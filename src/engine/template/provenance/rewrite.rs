@@ -1,7 +1,9 @@
-//! Writes a template again so that its values carry their history, and its branches say when they are taken.
+//! Writes a template again so that its values carry their history, and its branches say when they
+//! are taken.
 //!
-//! Variables hold traced values, and minijinja's operators and filters never see one: `_plain` unwraps an operand,
-//! `_input` also puts it aside, and `_made` wraps the result with the operands that were put aside.
+//! Variables hold traced values, and minijinja's operators and filters never see one: `_plain`
+//! unwraps an operand, `_input` also puts it aside, and `_made` wraps the result with the operands
+//! that were put aside.
 
 use minijinja::machinery::ast::{
     BinOp, BinOpKind, Call, CallArg, CompareOpKind, Expr, Filter, ForLoop, IfCond, IfExpr, Macro, Spanned, Stmt,
@@ -72,7 +74,9 @@ impl Printer<'_> {
     }
 
     fn body(&mut self, body: &[Stmt]) {
-        body.iter().for_each(|statement| self.statement(statement));
+        for statement in body {
+            self.statement(statement);
+        }
     }
 
     fn block(&mut self, keyword: &str, head: &str, body: &[Stmt]) {
@@ -160,7 +164,8 @@ impl Printer<'_> {
     }
 
     fn condition(&mut self, keyword: &str, branch: &IfCond) {
-        let (test, at) = (self.traced(&branch.expr), walk::start(&branch.expr));
+        let test = self.traced(&branch.expr);
+        let at = walk::start(&branch.expr);
         self.tag(&format!("{keyword} {test}"));
         self.branch(at, "this is never true", &branch.true_body);
         if let [Stmt::IfCond(next)] = &branch.false_body[..] {

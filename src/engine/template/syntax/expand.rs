@@ -17,8 +17,8 @@ use crate::engine::template::edits::{Edit, Hole};
 use crate::engine::template::filters::TEXT;
 use crate::engine::template::{TemplateFile, globals};
 
-/// The function that says which `{{ }}` prints next. The text before a `{{ }}` usually shows that, so
-/// the call is added only where there is none.
+/// The function that says which `{{ }}` prints next. The text before a `{{ }}` usually shows that,
+/// so the call is added only where there is none.
 pub const SITE: &str = "_site";
 
 #[derive(Default)]
@@ -46,7 +46,8 @@ fn tokens_from<'t, 's>(tokens: &'t Tokens<'s>, offset: usize) -> &'t Tokens<'s> 
 
 /// `file` is the template numbered `number`.
 pub fn expand(env: &Environment, file: &TemplateFile, number: usize, body: &[Stmt]) -> Expanded {
-    let (mut out, tokens) = (Expanded::default(), LazyCell::new(|| tokens(env, &file.text)));
+    let mut out = Expanded::default();
+    let tokens = LazyCell::new(|| tokens(env, &file.text));
     if let Some(call) = signature::declaration(body) {
         out.parameters(file, call, &tokens);
     }
@@ -80,7 +81,8 @@ pub fn expand(env: &Environment, file: &TemplateFile, number: usize, body: &[Stm
     out
 }
 
-/// The range of each default value in the call of `params` at `call`. The syntax tree lacks exact ones.
+/// The range of each default value in the call of `params` at `call`. The syntax tree lacks exact
+/// ones.
 fn default_values(tokens: &Tokens, call: &Range<usize>) -> Vec<Range<usize>> {
     let mut values = Vec::new();
     let mut value_start = None;
@@ -143,7 +145,8 @@ impl Expanded {
     /// `{% do params(a, b=1) %}` becomes `{% set b = b|default(1) %}`.
     fn parameters(&mut self, file: &TemplateFile, call: &Spanned<Call>, tokens: &Tokens) {
         let whole = range(call.expr.span()).start..range(call.span()).end;
-        let (mut start, mut closing) = (file.text[..whole.start].trim_end().len().saturating_sub("do".len()), "");
+        let mut start = file.text[..whole.start].trim_end().len().saturating_sub("do".len());
+        let mut closing = "";
         let mut values = default_values(tokens, &whole).into_iter();
         for argument in &call.args {
             match argument {
@@ -165,9 +168,11 @@ impl Expanded {
         self.edits.push((start..whole.end, end.to_owned()));
     }
 
-    /// `{% set x | data %}…{% endset %}` becomes a call of a fragment, with the variables that it reads.
+    /// `{% set x | data %}…{% endset %}` becomes a call of a fragment, with the variables that it
+    /// reads.
     fn block(&mut self, file: &TemplateFile, set: &Spanned<SetBlock>, tokens: &Tokens) {
-        let (end, filter) = (range(set.span()).end, set.filter.as_ref().map_or(0, |it| range(it.span()).start));
+        let end = range(set.span()).end;
+        let filter = set.filter.as_ref().map_or(0, |it| range(it.span()).start);
         let start = file.text[..filter].rfind('|').unwrap_or(filter);
         let opening = tokens_from(tokens, filter).iter().find(|(token, _)| matches!(token, Token::BlockEnd));
         let closing = tokens.iter().rfind(|(token, range)| matches!(token, Token::BlockStart) && range.start < end);

@@ -1,7 +1,8 @@
 //! The one pass over a template's syntax tree when its pack loads.
 //!
-//! It notes what the template names, finds the mistakes that need no types, and writes `params`, `data` blocks and `~`
-//! in minijinja's own terms. So whatever runs or follows a template afterwards meets only `set`, filters and fragments.
+//! It notes what the template names, finds the mistakes that need no types, and writes `params`,
+//! `data` blocks and `~` in minijinja's own terms. So whatever runs or follows a template
+//! afterwards meets only `set`, filters and fragments.
 
 mod expand;
 mod names;
@@ -23,7 +24,8 @@ use super::{TemplateFile, helm_hints};
 use crate::data::diagnostic::Diagnostics;
 
 fn is_data_block(set: &SetBlock) -> bool {
-    matches!(&set.filter, Some(Expr::Filter(it)) if it.name == "data" && it.expr.is_none() && it.args.is_empty())
+    let Some(Expr::Filter(filter)) = &set.filter else { return false };
+    filter.name == "data" && filter.expr.is_none() && filter.args.is_empty()
 }
 
 /// Makes `files` ready to compile, and adds one for each `data` block.

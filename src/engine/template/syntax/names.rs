@@ -31,7 +31,8 @@ pub struct Names {
 
 impl Names {
     pub fn of(body: &[Stmt]) -> Names {
-        let (mut names, declaration) = (Names::default(), signature::declaration(body));
+        let mut names = Names::default();
+        let declaration = signature::declaration(body);
         walk(Syntax::Body(body), &mut |syntax| {
             let offset = |expression: &Expr| expression.span().start_offset as usize;
             match syntax {

@@ -1,5 +1,5 @@
-//! Valid Jinja that is refused when a pack loads: it would change a manifest in silence, or take time and
-//! memory that minijinja does not count.
+//! Valid Jinja that is refused when a pack loads: it would change a manifest in silence, or take
+//! time and memory that minijinja does not count.
 
 use std::ops::Range;
 
@@ -16,7 +16,9 @@ use crate::data::limits;
 use crate::engine::template::{TemplateFile, helm_hints};
 
 pub fn find(env: &Environment, file: &TemplateFile, body: &[Stmt]) -> Diagnostics {
-    let (mut errors, mut strings, mut helm) = (Vec::new(), Vec::new(), None);
+    let mut errors = Vec::new();
+    let mut strings = Vec::new();
+    let mut helm = None;
     walk(Syntax::Body(body), &mut |syntax| {
         match syntax {
             Syntax::Statement(Stmt::Include(include)) => errors.extend(indented(file, range(include.span()).start)),
@@ -38,8 +40,8 @@ pub fn find(env: &Environment, file: &TemplateFile, body: &[Stmt]) -> Diagnostic
     errors
 }
 
-/// A `{% set clusters = … %}` on one side of a condition, with a use after it. Coming from the other
-/// side, the name is not unset as its author would expect: it is the project's clusters.
+/// A `{% set clusters = … %}` on one side of a condition, with a use after it. Coming from the
+/// other side, the name is not unset as its author would expect: it is the project's clusters.
 fn half_hidden_clusters(file: &TemplateFile, whole: &[Stmt], branch: &Spanned<IfCond>) -> Option<Diagnostic> {
     let offset = sets_clusters(&branch.true_body).xor(sets_clusters(&branch.false_body))?;
     let end = range(branch.span()).end;
@@ -77,8 +79,9 @@ fn indented(file: &TemplateFile, keyword: usize) -> Option<Diagnostic> {
     Some(error.hint("for part of a manifest, write `key: {{ fragment(\"file.yaml.j2\") }}`"))
 }
 
-/// The first `-` that would join two lines of YAML, or take a line's indentation. Helm needs it, and here it does harm.
-/// Macros and captured blocks, which are at `strings`, may trim as they like.
+/// The first `-` that would join two lines of YAML, or take a line's indentation. Helm needs it,
+/// and here it does harm. Macros and captured blocks, which are at `strings`, may trim as they
+/// like.
 fn harmful_trim(env: &Environment, file: &TemplateFile, strings: &[Range<usize>]) -> Option<Diagnostic> {
     let text = file.text.as_str();
     if !["{%-", "-%}", "{{-"].iter().any(|mark| text.contains(mark)) {
@@ -127,15 +130,16 @@ fn takes_indentation(after: &str) -> bool {
     is_yaml && removed.contains('\n') && removed.ends_with(' ')
 }
 
-/// For a `{{-` that follows `before`: `key: {{- x }}` and `- {{- x }}` lose the space that YAML needs.
+/// For a `{{-` that follows `before`: `key: {{- x }}` and `- {{- x }}` lose the space that YAML
+/// needs.
 fn takes_space_before_value(before: &str) -> bool {
     let kept = before.trim_end();
     let line = kept.rsplit('\n').next().unwrap_or("");
     (line.ends_with(':') || line.trim_start() == "-") && kept.len() < before.len()
 }
 
-/// A `{% set ns.x = ns.x + ns.x %}`. minijinja adds lists lazily, in one step whatever their size. So in a loop this
-/// would reach any size without passing the limit on steps.
+/// A `{% set ns.x = ns.x + ns.x %}`. minijinja adds lists lazily, in one step whatever their size.
+/// So in a loop this would reach any size without passing the limit on steps.
 fn doubling(file: &TemplateFile, set: &Set) -> Option<Diagnostic> {
     fn field<'s>(expression: &Expr<'s>) -> Option<(&'s str, &'s str)> {
         let Expr::GetAttr(field) = expression else { return None };

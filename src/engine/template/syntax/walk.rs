@@ -45,7 +45,9 @@ pub fn constant<'t>(expression: &'t Expr) -> Option<&'t str> {
 }
 
 fn all<'t, 's: 't>(expressions: impl IntoIterator<Item = &'t Expr<'s>>, see: Visitor<'_, 't, 's>) {
-    expressions.into_iter().for_each(|expression| walk(Syntax::Expression(expression), see));
+    for expression in expressions {
+        walk(Syntax::Expression(expression), see);
+    }
 }
 
 fn target<'t, 's>(assigned: &'t Expr<'s>, see: Visitor<'_, 't, 's>) {
@@ -60,7 +62,9 @@ fn target<'t, 's>(assigned: &'t Expr<'s>, see: Visitor<'_, 't, 's>) {
 
 fn declaration<'t, 's>(declared: &'t Macro<'s>, see: Visitor<'_, 't, 's>) {
     walk(Syntax::Binding(declared.name), see);
-    declared.args.iter().for_each(|parameter| target(parameter, see));
+    for parameter in &declared.args {
+        target(parameter, see);
+    }
     all(&declared.defaults, see);
     walk(Syntax::Body(&declared.body), see);
 }
@@ -114,7 +118,9 @@ fn statement<'t, 's>(statement: &'t Stmt<'s>, see: Visitor<'_, 't, 's>) {
         }
         Stmt::FromImport(import) => {
             all([&import.expr], see);
-            import.names.iter().for_each(|(name, alias)| target(alias.as_ref().unwrap_or(name), see));
+            for (name, alias) in &import.names {
+                target(alias.as_ref().unwrap_or(name), see);
+            }
         }
         Stmt::Extends(extends) => all([&extends.name], see),
         Stmt::Include(include) => all([&include.name], see),

@@ -67,7 +67,8 @@ fn each_tightening_is_listed_and_its_reverse_is_not() {
 fn a_new_major_version_may_break() {
     let scratch = two(("1.4.0", "values: {a: 1, b: x}"), ("2.0.0", "values: {a: one, c: x}"));
     edit(&scratch, "app/pack.yaml", "[v1]", "[v2]");
-    let expected = "example.com/v1 App is gone\nvalues: `a` must now be a string, not a number\nvalues: `b` is gone\n";
+    let expected = "example.com/v1 App is gone\nvalues: `a` must now be a string, not a number\n\
+         values: `b` is gone\n";
     assert_eq!(diff(&scratch).success().says("3 breaking changes from app 1.4.0 to app 2.0.0").stdout, expected);
     edit(&scratch, "app/pack.yaml", "2.0.0", "1.5.0");
     let report = scratch.opless(&["pack", "diff", "old/app", "app", "--format", "json"]).exits(1).json();

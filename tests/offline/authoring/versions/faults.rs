@@ -1,4 +1,5 @@
-//! What a real registry cannot be made to do: a mock on loopback serves bad archives, cuts downloads and limits the rate.
+//! What a real registry cannot be made to do: a mock on loopback serves bad archives, cuts
+//! downloads and limits the rate.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -31,7 +32,8 @@ fn digest(bytes: &[u8]) -> String {
 
 /// The archive of `app` 1.0.0, and then `more`, whose names are not checked.
 fn archive(more: &[(&str, EntryType)]) -> Vec<u8> {
-    let (source, mut archive) = (Scratch::new(), tar::Builder::new(Vec::new()));
+    let source = Scratch::new();
+    let mut archive = tar::Builder::new(Vec::new());
     pack(&source, "app", "1.0.0", "");
     archive.append_dir_all(".", source.path().join("app")).unwrap();
     for (name, kind) in more {
@@ -45,11 +47,13 @@ fn archive(more: &[(&str, EntryType)]) -> Vec<u8> {
     archive.into_inner().unwrap()
 }
 
-/// A project that names a registry with this archive as 1.0.0, on the second page of its tags; and the registry's host.
+/// A project that names a registry with this archive as 1.0.0, on the second page of its tags; and
+/// the registry's host.
 fn serve(archive: Vec<u8>, fault: Fault) -> (Scratch, String) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let host = listener.local_addr().unwrap().to_string();
-    let (realm, faults) = (format!("http://{host}/token"), AtomicUsize::new(0));
+    let realm = format!("http://{host}/token");
+    let faults = AtomicUsize::new(0);
     let size = if let Fault::Size(size) = fault { size } else { archive.len() as u64 };
     let layer = json!({"mediaType": "application/vnd.opless.pack.v1.tar", "digest": digest(&archive), "size": size});
     let config = json!({"mediaType": "application/json", "digest": digest(b"{}"), "size": 2});
@@ -81,7 +85,8 @@ fn serve(archive: Vec<u8>, fault: Fault) -> (Scratch, String) {
                 if status == 401 { format!("WWW-Authenticate: Bearer realm=\"{realm}\"\r\n") } else { String::new() };
             _ = write!(
                 stream,
-                "HTTP/1.1 {status} X\r\n{challenge}Connection: close\r\nContent-Length: {length}\r\n\r\n"
+                "HTTP/1.1 {status} X\r\n{challenge}Connection: close\r\n\
+                 Content-Length: {length}\r\n\r\n"
             );
             _ = stream.write_all(&body);
         }
@@ -133,7 +138,8 @@ fn a_passing_fault_is_retried_and_a_lasting_one_changes_nothing() {
 
 #[test]
 fn a_login_buys_a_token_and_shows_nowhere() {
-    let ((project, host), docker) = (serve(archive(&[]), Fault::Token), Scratch::new());
+    let (project, host) = serve(archive(&[]), Fault::Token);
+    let docker = Scratch::new();
     let get = |auth: &str| {
         docker.write("config.json", json!({"auths": {&host: {"auth": auth}}}).to_string());
         Run::of(command(project.path()).args(GET).env("DOCKER_CONFIG", docker.path()))

@@ -78,7 +78,8 @@ fn a_tag_with_other_content_than_the_lock_is_refused() {
 #[test]
 fn a_release_that_cannot_be_used_changes_nothing() {
     let repository = Repository::with(&["1.0.0"]);
-    let (project, update) = (repository.project("version: ^1"), &["pack", "update"]);
+    let project = repository.project("version: ^1");
+    let update = &["pack", "update"];
     repository.tag("app/v1.1.0");
     fails(&project, update, "holds a pack whose `version` is 1.0.0");
     repository.release("app", "1.2.0", "requires: {opless: '>=99'}\nlaterKey: true");

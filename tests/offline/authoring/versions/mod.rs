@@ -1,4 +1,5 @@
-//! Published packs: from git repositories, and from a registry that misbehaves. `tests/real/registry.rs` has a real one.
+//! Published packs: from git repositories, and from a registry that misbehaves.
+//! `tests/real/registry.rs` has a real one.
 
 mod breaking;
 mod copies;
@@ -21,7 +22,9 @@ impl Repository {
     fn with(versions: &[&str]) -> Repository {
         let repository = Repository(Scratch::new());
         repository.sh("git init -q -b main");
-        versions.iter().for_each(|version| repository.release("app", version, ""));
+        for version in versions {
+            repository.release("app", version, "");
+        }
         repository
     }
 

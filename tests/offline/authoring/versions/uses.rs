@@ -69,7 +69,8 @@ fn the_project_may_supply_a_used_pack_and_must_if_it_has_no_source() {
 
 #[test]
 fn packs_that_disagree_on_what_a_name_means_are_an_error() {
-    let (one, other) = (Repository::with(&["1.0.0"]), Repository::with(&["1.0.0"]));
+    let one = Repository::with(&["1.0.0"]);
+    let other = Repository::with(&["1.0.0"]);
     let project = project("java, site");
     pack(&project, "java", "1.0.0", &uses(&one, "app", "^1"));
     pack(&project, "site", "1.0.0", &uses(&other, "app", "^1"));
@@ -80,7 +81,8 @@ fn packs_that_disagree_on_what_a_name_means_are_an_error() {
 
 #[test]
 fn a_pack_gets_what_it_uses_for_its_own_tests() {
-    let (repository, author) = (Repository::with(&["1.0.0"]), crate::support::Scratch::new());
+    let repository = Repository::with(&["1.0.0"]);
+    let author = crate::support::Scratch::new();
     pack(&author, "java", "1.0.0", &uses(&repository, "app", "^1"));
     author.write("java/fixtures/one/web.yaml", WEB);
     author.opless(&["pack", "get", "--project", "java"]).success();

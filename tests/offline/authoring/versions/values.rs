@@ -8,8 +8,10 @@ fn with_schema() -> Scratch {
     let project = project("app");
     pack(&project, "app", "1.0.0", "valuesSchema: values.schema.yaml\nvalues: {min: 1}");
     edit(&project, "app/parts/map.yaml.j2", "\"1.0.0\"", "\"{{ values.tag }} {{ values.min }}-{{ values.max }}\"");
-    let schema = "type: object\nrequired: [tag]\nx-kubernetes-validations: [{rule: self.min <= self.max, message: too low}]\n\
-        properties: {tag: {type: string}, min: {type: integer, minimum: 1}, max: {type: integer, default: 3}}\n";
+    let schema = "type: object\nrequired: [tag]\n\
+         x-kubernetes-validations: [{rule: self.min <= self.max, message: too low}]\n\
+         properties: {tag: {type: string}, min: {type: integer, minimum: 1}, max: {type: \
+         integer, default: 3}}\n";
     project.write("app/values.schema.yaml", schema);
     project
 }
