@@ -60,7 +60,7 @@ enum Command {
     Test(test::Test),
     Explain(explain::Explain),
     New(new::New),
-    Pack(pack::Pack),
+    Pack(pack::PackCommand),
     Clusters(fleet::Clusters),
     Pin(pin::Pin),
     Kinds(kinds::Kinds),

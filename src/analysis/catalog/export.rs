@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
-use super::Kind;
+use super::OfferedKind;
 use crate::data::node::Node;
 use crate::data::source::{Origin, Sources};
 use crate::data::yaml;
@@ -64,7 +64,7 @@ fn for_one_layer(schema: &mut Json, default: &Node) {
 }
 
 /// The JSON Schema of a resource of one of `kinds`. If it is `open`, objects of other kinds pass.
-pub fn of_kinds(kinds: &[Kind], open: bool) -> Json {
+pub fn of_kinds(kinds: &[OfferedKind], open: bool) -> Json {
     let mut editor = Editor::default();
     let mut forms = Vec::new();
     for kind in kinds {
@@ -110,12 +110,12 @@ pub fn of_kinds(kinds: &[Kind], open: bool) -> Json {
 
 /// The CRD that the pack takes the kind's schema from, or else one made of its schema.
 /// `entries` are the pack's for that kind: several, if its versions have different templates.
-pub fn crd(entries: &[Kind], sources: &Sources) -> Node {
+pub fn crd(entries: &[OfferedKind], sources: &Sources) -> Node {
     let Some(kind) = entries.first() else { return Node::default() };
     written_crd(kind, sources).unwrap_or_else(|| made_crd(kind, entries))
 }
 
-fn written_crd(kind: &Kind, sources: &Sources) -> Option<Node> {
+fn written_crd(kind: &OfferedKind, sources: &Sources) -> Option<Node> {
     let group = kind.stated.group.as_str();
     let name = kind.stated.kind.as_str();
     let source = sources.get(kind.schemas.first()?.written.origin)?;
@@ -128,10 +128,10 @@ fn written_crd(kind: &Kind, sources: &Sources) -> Option<Node> {
 }
 
 /// `kind` is the first of `entries`.
-fn made_crd(kind: &Kind, entries: &[Kind]) -> Node {
+fn made_crd(kind: &OfferedKind, entries: &[OfferedKind]) -> Node {
     let group = kind.stated.group.as_str();
     let name = kind.stated.kind.as_str();
-    let all: Vec<_> = entries.iter().flat_map(Kind::versions).collect();
+    let all: Vec<_> = entries.iter().flat_map(OfferedKind::versions).collect();
     let versions = all.iter().enumerate().map(|(index, (version, schema))| {
         let is_stored = index + 1 == kind.schemas.len();
         let mut entry = json!({

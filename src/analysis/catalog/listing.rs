@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
-use super::Kind;
+use super::OfferedKind;
 use crate::data::node::{FieldPath, Node, Step};
 use crate::data::source::{Origin, Sources};
 use crate::engine::pack::{Pack, type_of_value};
@@ -61,7 +61,7 @@ fn type_name(ty: &Schema) -> String {
 }
 
 /// The versions that share a schema, with its fields.
-fn forms<'a>(kind: &'a Kind) -> Vec<(Vec<&'a str>, Vec<Row>)> {
+fn forms<'a>(kind: &'a OfferedKind) -> Vec<(Vec<&'a str>, Vec<Row>)> {
     let versions: Vec<_> = kind.versions().collect();
     let form = |same: &[(&'a str, &Arc<KindSchema>)]| {
         let mut rows = Vec::new();
@@ -71,7 +71,7 @@ fn forms<'a>(kind: &'a Kind) -> Vec<(Vec<&'a str>, Vec<Row>)> {
     versions.chunk_by(|a, b| Arc::ptr_eq(a.1, b.1)).map(form).collect()
 }
 
-fn about(kind: &Kind) -> Option<String> {
+fn about(kind: &OfferedKind) -> Option<String> {
     let stated = kind.stated.description.as_deref().map(str::to_owned);
     stated.or_else(|| description(kind.schemas.last()?.ty()))
 }
@@ -128,11 +128,11 @@ fn comment_above(key: Origin, sources: &Sources) -> Option<String> {
     upwards.map(|line| line.trim().to_owned()).reduce(|below, line| line + " " + &below)
 }
 
-fn by_pack<'a, 'k>(kinds: &'a [Kind<'k>]) -> impl Iterator<Item = (&'k Pack, &'a [Kind<'k>])> {
+fn by_pack<'a, 'k>(kinds: &'a [OfferedKind<'k>]) -> impl Iterator<Item = (&'k Pack, &'a [OfferedKind<'k>])> {
     kinds.chunk_by(|a, b| a.pack.name == b.pack.name).map(|same| (same[0].pack, same))
 }
 
-pub fn json(kinds: &[Kind], sources: &Sources) -> Json {
+pub fn json(kinds: &[OfferedKind], sources: &Sources) -> Json {
     let packs = by_pack(kinds).map(|(pack, kinds)| {
         json!({
             "name": pack.name.as_str(),
@@ -146,7 +146,7 @@ pub fn json(kinds: &[Kind], sources: &Sources) -> Json {
 }
 
 /// One entry for each schema that the kind's versions have.
-fn kind_json(kind: &Kind) -> Vec<Json> {
+fn kind_json(kind: &OfferedKind) -> Vec<Json> {
     let entries = forms(kind).into_iter().map(|(versions, fields)| {
         json!({
             "group": kind.stated.group.as_str(),
@@ -172,7 +172,7 @@ fn row_json(row: &Row) -> Json {
 }
 
 /// `has_fields` says of each pack whether its kinds' fields are listed.
-pub fn text(kinds: &[Kind], sources: &Sources, has_fields: impl Fn(&Pack) -> bool) -> String {
+pub fn text(kinds: &[OfferedKind], sources: &Sources, has_fields: impl Fn(&Pack) -> bool) -> String {
     let mut out = String::new();
     for (pack, kinds) in by_pack(kinds) {
         out += if out.is_empty() { "" } else { "\n" };

@@ -12,14 +12,14 @@ use crate::engine::project::Project;
 use crate::kubernetes::schema::KindSchema;
 
 /// A kind that a pack expands.
-pub struct Kind<'a> {
+pub struct OfferedKind<'a> {
     pub pack: &'a Pack,
     pub stated: &'a PackKind,
     /// In the order of its versions.
     pub schemas: &'a [Arc<KindSchema>],
 }
 
-impl Kind<'_> {
+impl OfferedKind<'_> {
     /// Each version with its schema.
     pub fn versions(&self) -> impl Iterator<Item = (&str, &Arc<KindSchema>)> {
         self.stated.versions.iter().map(|version| version.as_str()).zip(self.schemas)
@@ -32,7 +32,7 @@ impl Kind<'_> {
 
 /// The kinds that `name` selects: one as `KIND` or `KIND.GROUP` in any letter case, or else all of
 /// a pack's. Without a name, every kind.
-pub fn select<'a>(project: &'a Project, name: Option<&str>) -> Result<Vec<Kind<'a>>, Diagnostics> {
+pub fn select<'a>(project: &'a Project, name: Option<&str>) -> Result<Vec<OfferedKind<'a>>, Diagnostics> {
     let is_called = |kind: &PackKind, name: &str| {
         name.eq_ignore_ascii_case(&kind.kind) || name.eq_ignore_ascii_case(&format!("{}.{}", kind.kind, kind.group))
     };
@@ -42,7 +42,7 @@ pub fn select<'a>(project: &'a Project, name: Option<&str>) -> Result<Vec<Kind<'
     for (pack, (index, stated)) in all() {
         if name.is_none_or(|name| if names_a_kind { is_called(stated, name) } else { pack.name == name }) {
             let compiled = pack.compiled(&project.sources).map_err(Clone::clone)?;
-            kinds.push(Kind { pack, stated, schemas: &compiled.kinds[index].schemas });
+            kinds.push(OfferedKind { pack, stated, schemas: &compiled.kinds[index].schemas });
         }
     }
     match name {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
 
-use self::scaffold::{Names, Scaffold};
+use self::scaffold::{ChosenNames, Scaffold};
 use super::{Console, Exit};
 use crate::data::diagnostic::Diagnostics;
 use crate::engine::project::{Project, Settings};
@@ -73,7 +73,7 @@ impl New {
     }
 
     fn scaffold(&self, files: &Files) -> Result<Scaffold, Diagnostics> {
-        let names = Names {
+        let names = ChosenNames {
             kind: self.kind.clone(),
             group: self.group.clone(),
             name: self.name.clone(),

@@ -23,7 +23,7 @@ use crate::io::load;
 #[derive(Args)]
 #[command(after_help = "Examples:\n  \
     opless pack diff oci://registry.example.com/packs/app:1.4.0 packs/app")]
-pub struct Diff {
+pub struct PackDiff {
     /// A pack's folder, builtin:NAME, or oci://REPOSITORY:VERSION
     old: String,
     /// The same, for the new version
@@ -35,7 +35,7 @@ pub struct Diff {
     connection: Connection,
 }
 
-impl Diff {
+impl PackDiff {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
         let open = |text: &String, other: &String| {
             let folder = Path::new(if Path::new(text).is_dir() { text } else { other });

@@ -29,7 +29,7 @@ pub struct Get {
 /// Move to the newest versions that the ranges allow
 #[derive(Args)]
 #[command(after_help = "Examples:\n  opless pack update")]
-pub struct Update {
+pub struct PackUpdate {
     /// The pack to update [default: all]
     name: Option<String>,
     #[command(flatten)]
@@ -81,7 +81,7 @@ impl Get {
     }
 }
 
-impl Update {
+impl PackUpdate {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
         self.get.sync(self.name.as_deref().map_or(fetch::Update::All, fetch::Update::Named), console)
     }

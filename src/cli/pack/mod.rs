@@ -16,7 +16,7 @@ use crate::io::fetch::Network;
 #[derive(Args)]
 #[command(after_help = "Examples:\n  opless pack get\n  \
          opless pack push packs/app oci://registry.example.com/packs/app")]
-pub struct Pack {
+pub struct PackCommand {
     #[command(subcommand)]
     command: Command,
 }
@@ -24,12 +24,12 @@ pub struct Pack {
 #[derive(Subcommand)]
 enum Command {
     Get(get::Get),
-    Update(get::Update),
+    Update(get::PackUpdate),
     Push(push::Push),
-    Diff(diff::Diff),
+    Diff(diff::PackDiff),
 }
 
-impl Pack {
+impl PackCommand {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
         match self.command {
             Command::Get(command) => command.run(console),

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::json;
 
-pub(super) use suite::{Outcome, Status, Suite};
+pub(super) use suite::{CaseResult, CaseStatus, Suite};
 
 use self::junit::junit;
 use super::{Console, Exit, Format};
@@ -69,7 +69,7 @@ impl Test {
             // run.
             let xml = result.as_deref().map(junit).unwrap_or_else(|errors| {
                 let report = diagnostic::text(errors, &console.files.sources, false);
-                junit(&[Outcome { name: "opless test".to_owned(), status: Status::Failed, report }])
+                junit(&[CaseResult { name: "opless test".to_owned(), status: CaseStatus::Failed, report }])
             });
             write(file, &xml)?;
         }
@@ -86,7 +86,11 @@ impl Test {
         if self.format == Format::Text {
             console.print(&(text(&outcomes) + &coverage.map(|coverage| coverage.text()).unwrap_or_default()))?;
         }
-        Ok(if outcomes.iter().any(|outcome| outcome.status == Status::Failed) { Exit::Differences } else { Exit::Fine })
+        Ok(if outcomes.iter().any(|outcome| outcome.status == CaseStatus::Failed) {
+            Exit::Differences
+        } else {
+            Exit::Fine
+        })
     }
 }
 
@@ -99,29 +103,29 @@ fn write(file: &Path, xml: &str) -> Result<(), Diagnostic> {
     written.map_err(|error| Diagnostic::error(format!("cannot write {}: {}", file.display(), describe(&error))))
 }
 
-fn json(outcome: &Outcome) -> serde_json::Value {
+fn json(outcome: &CaseResult) -> serde_json::Value {
     let status = match outcome.status {
-        Status::Passed => "passed",
-        Status::Failed => "failed",
-        Status::Updated => "updated",
+        CaseStatus::Passed => "passed",
+        CaseStatus::Failed => "failed",
+        CaseStatus::Updated => "updated",
     };
     json!({"name": outcome.name, "status": status, "report": outcome.report})
 }
 
-fn text(outcomes: &[Outcome]) -> String {
+fn text(outcomes: &[CaseResult]) -> String {
     let mut text = String::new();
     for outcome in outcomes {
         match outcome.status {
-            Status::Passed => text += &format!("ok       {}\n", outcome.name),
-            Status::Updated => text += &format!("updated  {}\n", outcome.name),
-            Status::Failed => text += &format!("FAILED   {}\n{}\n\n", outcome.name, outcome.report.trim_end()),
+            CaseStatus::Passed => text += &format!("ok       {}\n", outcome.name),
+            CaseStatus::Updated => text += &format!("updated  {}\n", outcome.name),
+            CaseStatus::Failed => text += &format!("FAILED   {}\n{}\n\n", outcome.name, outcome.report.trim_end()),
         }
     }
     let number = |status| outcomes.iter().filter(|outcome| outcome.status == status).count();
     text + &format!(
         "{} passed, {} failed, {} updated\n",
-        number(Status::Passed),
-        number(Status::Failed),
-        number(Status::Updated)
+        number(CaseStatus::Passed),
+        number(CaseStatus::Failed),
+        number(CaseStatus::Updated)
     )
 }

@@ -31,17 +31,17 @@ pub struct Suite {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Status {
+pub enum CaseStatus {
     Passed,
     Failed,
     /// Its expected output was written or removed.
     Updated,
 }
 
-pub struct Outcome {
+pub struct CaseResult {
     /// The case's path below `fixtures`.
     pub name: String,
-    pub status: Status,
+    pub status: CaseStatus,
     /// Why it failed: messages, and a diff.
     pub report: String,
 }
@@ -90,7 +90,7 @@ impl Suite {
 
     /// Runs the cases whose names hold `filter`. With `update`, writes the expected output of those
     /// that meet their expectations, and removes each `.snap` file that has no case.
-    pub fn run(&self, filter: &str, update: bool) -> Result<Vec<Outcome>, Diagnostic> {
+    pub fn run(&self, filter: &str, update: bool) -> Result<Vec<CaseResult>, Diagnostic> {
         let mut cases = self.cases()?;
         let left_over = self.left_over(&cases)?;
         cases.retain(|name| name.contains(filter));
@@ -101,22 +101,22 @@ impl Suite {
             let one = "to run one case, name its project and pass `--filter CASE`";
             return Err(error.maybe_hint((!self.fixtures.is_dir()).then(|| one.to_owned())));
         }
-        let mut outcomes: Vec<Outcome> = cases.par_iter().map(|name| self.outcome(name, update)).collect();
+        let mut outcomes: Vec<CaseResult> = cases.par_iter().map(|name| self.outcome(name, update)).collect();
         for name in left_over.iter().filter(|name| name.contains(filter)) {
             let (status, report) = self.without_case(&self.expected_file(name), update);
-            outcomes.push(Outcome { name: name.clone(), status, report });
+            outcomes.push(CaseResult { name: name.clone(), status, report });
         }
         Ok(outcomes)
     }
 
     /// Reports a `.snap` file that has no case, or with `update` removes it.
-    fn without_case(&self, path: &Path, update: bool) -> (Status, String) {
+    fn without_case(&self, path: &Path, update: bool) -> (CaseStatus, String) {
         if !update {
-            return (Status::Failed, format!("{} has no case; `--update` removes it\n", self.files.name(path)));
+            return (CaseStatus::Failed, format!("{} has no case; `--update` removes it\n", self.files.name(path)));
         }
         match fs::remove_file(path) {
-            Ok(()) => (Status::Updated, String::new()),
-            Err(error) => (Status::Failed, format!("cannot remove its expected output: {}\n", describe(&error))),
+            Ok(()) => (CaseStatus::Updated, String::new()),
+            Err(error) => (CaseStatus::Failed, format!("cannot remove its expected output: {}\n", describe(&error))),
         }
     }
 
@@ -153,22 +153,22 @@ impl Suite {
         result.map_err(|errors| diagnostic::text(&errors, &self.files.sources, false))
     }
 
-    fn outcome(&self, name: &str, update: bool) -> Outcome {
+    fn outcome(&self, name: &str, update: bool) -> CaseResult {
         let (status, report) = match self.text(name) {
             Ok(text) => self.compare(&self.expected_file(name), &text, update),
-            Err(report) => (Status::Failed, report),
+            Err(report) => (CaseStatus::Failed, report),
         };
-        Outcome { name: name.to_owned(), status, report }
+        CaseResult { name: name.to_owned(), status, report }
     }
 
     /// Compares `new` with the expected output at `path`.
-    fn compare(&self, path: &Path, new: &str, update: bool) -> (Status, String) {
+    fn compare(&self, path: &Path, new: &str, update: bool) -> (CaseStatus, String) {
         let name = self.files.name(path);
         let stored = self.files.text(path);
         let report = match stored.as_deref().map(body) {
-            Ok(old) if old.trim_end() == new.trim_end() => return (Status::Passed, String::new()),
+            Ok(old) if old.trim_end() == new.trim_end() => return (CaseStatus::Passed, String::new()),
             _ if update => match write_expected(path, new) {
-                Ok(()) => return (Status::Updated, String::new()),
+                Ok(()) => return (CaseStatus::Updated, String::new()),
                 Err(error) => format!("cannot write {name}: {}\n", describe(&error)),
             },
             Ok(old) => {
@@ -179,7 +179,7 @@ impl Suite {
             Err(why) if path.exists() => self.files.cannot_read(path, why).message + "\n",
             Err(_) => format!("{name} is missing; write it with `--update`, and read it\n"),
         };
-        (Status::Failed, report)
+        (CaseStatus::Failed, report)
     }
 }
 

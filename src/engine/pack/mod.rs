@@ -52,7 +52,7 @@ pub struct Pack {
     /// Where its name is written.
     pub origin: Origin,
     pub description: Option<SmolStr>,
-    pub release: release::Release,
+    pub release: release::PackRelease,
     /// The packs that `release.uses` names, without the project's values.
     pub used: Vec<Arc<Pack>>,
     pub kinds: Vec<PackKind>,
@@ -114,7 +114,7 @@ impl Pack {
             name: name.text().into(),
             origin: name.origin,
             description: manifest["description"].scalar_text(),
-            release: release::Release::new(&manifest, &mut errors),
+            release: release::PackRelease::new(&manifest, &mut errors),
             used: Vec::new(),
             is_builtin,
             is_cross_cluster: manifest["crossCluster"].as_bool() == Some(true),

@@ -10,7 +10,7 @@ use crate::data::node::Node;
 use crate::data::source::Origin;
 
 #[derive(Clone, Default)]
-pub struct Release {
+pub struct PackRelease {
     pub version: Option<Version>,
     pub uses: Vec<Use>,
     /// The entry that chose this version, if the pack is the copy of a published one.
@@ -28,14 +28,14 @@ pub struct Use {
     pub origin: Origin,
 }
 
-impl Release {
+impl PackRelease {
     /// From a `pack.yaml` that fits the format.
-    pub(super) fn new(manifest: &Node, errors: &mut Diagnostics) -> Release {
+    pub(super) fn new(manifest: &Node, errors: &mut Diagnostics) -> PackRelease {
         let version = manifest.get("version").and_then(|text| version(text).map_err(|error| errors.push(error)).ok());
         let user = title(manifest["name"].text(), version.as_ref());
         let uses = manifest["uses"].items().iter().map(|entry| Use::new(entry, &user));
         let uses = uses.filter_map(|used| used.map_err(|error| errors.push(error)).ok()).collect();
-        Release { version, uses, fetched_by: None }
+        PackRelease { version, uses, fetched_by: None }
     }
 }
 

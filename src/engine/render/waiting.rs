@@ -18,7 +18,7 @@ use crate::engine::pack::Compiled;
 use crate::engine::project::Project;
 use crate::engine::snapshot::last_known::Extent;
 use crate::engine::snapshot::{LastKnown, RunId};
-use crate::engine::template::{Engine, Outline, Outlook, Run, Scope, Stop, Traces};
+use crate::engine::template::{Engine, Outline, Outlook, Run, RunReport, Scope, Stop};
 use crate::kubernetes::object::{CLUSTER_ANNOTATION, ObjectId, group_of};
 
 /// The item of the run that is a template's `each` expression.
@@ -144,7 +144,7 @@ impl Waiting<'_> {
         stored: Facts,
         extent: Extent,
         work: &dyn Fn(&Arc<Scope>) -> Result<T, Stop>,
-    ) -> (Result<T, Stop>, Answered, Traces) {
+    ) -> (Result<T, Stop>, Answered, RunReport) {
         let (host, engine) = (Recall::new(self.host, stored, extent), self.compiled.engine.clone());
         let scope = Scope::new(engine, host.clone(), self.scope.globals.clone(), self.records_lookups);
         let result = work(&scope);
@@ -158,7 +158,7 @@ impl Waiting<'_> {
         run: &RunId,
         prospects: &[Prospect],
         work: &dyn Fn(&Arc<Scope>) -> Result<T, Stop>,
-        traces: &mut Vec<Traces>,
+        traces: &mut Vec<RunReport>,
     ) -> Option<(T, Answered)> {
         let mut stored = Facts::new();
         for (cluster, state) in &self.host.observed.clusters {
@@ -175,7 +175,7 @@ impl Waiting<'_> {
             !answered.has_more || self.recalling(stored, Extent::LastKnown, work).0.is_ok_and(|other| other == *result)
         };
         let result = result.ok().filter(|_| !answered.filled.is_empty()).filter(is_sure);
-        traces.push(if result.is_some() { left } else { Traces { lookups: left.lookups, ..Traces::default() } });
+        traces.push(if result.is_some() { left } else { RunReport { lookups: left.lookups, ..RunReport::default() } });
         Some((result?, answered))
     }
 }

@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 
 use super::Host;
 use super::fill::Filled;
-use super::skeleton::{MapPart, Part};
+use super::skeleton::{MapPart, YamlPart};
 use crate::data::diagnostic::Diagnostic;
 use crate::data::node::{Entry, Node};
 use crate::data::source::Origin;
@@ -36,9 +36,9 @@ pub fn may_be_suspect(node: &Node) -> bool {
 
 /// Whether `key` came out empty, though the template does not write it as empty. `kind` is that of
 /// its manifest.
-pub fn is_suspect(key: &str, part: &Part, filled: &Filled, map: &MapPart, kind: Option<&str>) -> bool {
+pub fn is_suspect(key: &str, part: &YamlPart, filled: &Filled, map: &MapPart, kind: Option<&str>) -> bool {
     let (node, is_emptied) = match (part, filled) {
-        (Part::Fixed(_), _) | (_, Filled::Dropped) => return false,
+        (YamlPart::Fixed(_), _) | (_, Filled::Dropped) => return false,
         (_, Filled::Emptied) => (&Node::default(), true),
         (_, Filled::Node(node)) => (node, false),
     };
@@ -49,10 +49,11 @@ pub fn is_suspect(key: &str, part: &Part, filled: &Filled, map: &MapPart, kind: 
         // selected.
         "ports" => node.is_empty() && (kind.is_some() || is_rule(map) || (!is_emptied && map.entries.len() == 1)),
         "resourceNames" | "loadBalancerSourceRanges" => {
-            is_emptied || (matches!(part, Part::List(_)) && node.is_empty())
+            is_emptied || (matches!(part, YamlPart::List(_)) && node.is_empty())
         }
         _ if key == "selector" || (key.ends_with("Selector") && key != "nodeSelector") => {
-            node.is_null() || (matches!(part, Part::Map(_)) && node.entries().iter().all(|entry| entry.node.is_empty()))
+            node.is_null()
+                || (matches!(part, YamlPart::Map(_)) && node.entries().iter().all(|entry| entry.node.is_empty()))
         }
         _ => false,
     }

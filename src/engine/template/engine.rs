@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::Stop;
 use super::edits::{Hole, Shift};
 use super::provenance::Tracer;
-use super::record::Piece;
+use super::record::SourcePiece;
 use super::signature::Signature;
 use super::skeleton::Skeleton;
 use crate::data::source::Origin;
@@ -67,7 +67,7 @@ impl TemplateFile {
 
 #[derive(Default)]
 struct Cache {
-    skeletons: FxHashMap<Box<[Piece]>, Arc<Skeleton>>,
+    skeletons: FxHashMap<Box<[SourcePiece]>, Arc<Skeleton>>,
     pieces: usize,
 }
 
@@ -126,11 +126,11 @@ impl Engine {
 
     /// The piece of a template's source that `bytes` is, if it is one. It is nearly always in
     /// `likely`.
-    pub(super) fn locate(&self, bytes: &[u8], likely: usize) -> Option<Piece> {
+    pub(super) fn locate(&self, bytes: &[u8], likely: usize) -> Option<SourcePiece> {
         let address = bytes.as_ptr().addr();
         let file =
             std::iter::once(likely).chain(0..self.files.len()).find(|file| self.addresses[*file].contains(&address))?;
-        Some(Piece {
+        Some(SourcePiece {
             file: file as u32,
             start: (address - self.addresses[file].start) as u32,
             length: bytes.len() as u32,
@@ -138,10 +138,10 @@ impl Engine {
     }
 
     /// The parsed form of `pieces`, which a run of `file` gave.
-    pub(super) fn skeleton(&self, file: usize, pieces: &mut Vec<Piece>) -> Result<Arc<Skeleton>, Stop> {
+    pub(super) fn skeleton(&self, file: usize, pieces: &mut Vec<SourcePiece>) -> Result<Arc<Skeleton>, Stop> {
         // The pieces are the cache's key. A run that prints only a value has no piece that names
         // its file, so one is added.
-        pieces.push(Piece { file: file as u32, start: 0, length: 0 });
+        pieces.push(SourcePiece { file: file as u32, start: 0, length: 0 });
         let slot = rayon::current_thread_index().unwrap_or(0) % self.caches.len();
         let mut cache = self.caches[slot].lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = cache.skeletons.get(pieces.as_slice()) {

@@ -7,7 +7,7 @@ use minijinja::value::{Object, ObjectRepr, ValueKind};
 use smol_str::{SmolStr, SmolStrBuilder};
 
 use super::empty_selectors::{self, Suspect};
-use super::skeleton::{HoleSite, ListPart, MapPart, Part, Skeleton, Span};
+use super::skeleton::{HoleSite, ListPart, MapPart, Skeleton, Span, YamlPart};
 use super::stop::{Stop, UNSET_HINT};
 use super::trail::{Trail, TrailStep};
 use super::{Host, value};
@@ -107,14 +107,14 @@ impl<'a> Filler<'a> {
     }
 
     #[inline(always)]
-    fn part(&mut self, draft: &Draft, part: &Part, trail: &Trail) -> Result<Filled, Stop> {
+    fn part(&mut self, draft: &Draft, part: &YamlPart, trail: &Trail) -> Result<Filled, Stop> {
         match part {
-            Part::Fixed(node) => Ok(Filled::Node(node.clone())),
-            Part::Nothing => Ok(Filled::Emptied),
-            Part::Hole(hole) => self.value(&draft.holes[*hole], &draft.skeleton.holes[*hole], trail),
-            Part::Text(spans, origin) => Ok(Filled::Node(Node::string(self.text(draft, spans)?, *origin))),
-            Part::Map(map) => self.map(draft, map, trail),
-            Part::List(list) => self.list(draft, list, trail),
+            YamlPart::Fixed(node) => Ok(Filled::Node(node.clone())),
+            YamlPart::Nothing => Ok(Filled::Emptied),
+            YamlPart::Hole(hole) => self.value(&draft.holes[*hole], &draft.skeleton.holes[*hole], trail),
+            YamlPart::Text(spans, origin) => Ok(Filled::Node(Node::string(self.text(draft, spans)?, *origin))),
+            YamlPart::Map(map) => self.map(draft, map, trail),
+            YamlPart::List(list) => self.list(draft, list, trail),
         }
     }
 
@@ -144,7 +144,7 @@ impl<'a> Filler<'a> {
                 self.spend(1024, site.origin)?;
                 self.part(
                     draft,
-                    draft.skeleton.documents.first().unwrap_or(&Part::Nothing),
+                    draft.skeleton.documents.first().unwrap_or(&YamlPart::Nothing),
                     &trail.then(TrailStep::Root),
                 )
             }
@@ -202,12 +202,14 @@ impl<'a> Filler<'a> {
         let earlier_suspects = self.suspects.len();
         for (key, origin, part) in &map.entries {
             match part {
-                Part::Fixed(node) => self.entries.push(Entry { key: key.clone(), origin: *origin, node: node.clone() }),
+                YamlPart::Fixed(node) => {
+                    self.entries.push(Entry { key: key.clone(), origin: *origin, node: node.clone() })
+                }
                 _ => self.entry(draft, map, key, *origin, part, trail)?,
             }
         }
         for (key, origin, part) in &map.computed {
-            let Part::Text(spans, _) = key else { continue };
+            let YamlPart::Text(spans, _) = key else { continue };
             let key = self.text(draft, spans)?;
             self.entry(draft, map, &key, *origin, part, trail)?;
         }
@@ -281,7 +283,7 @@ impl<'a> Filler<'a> {
         map: &MapPart,
         key: &SmolStr,
         origin: Origin,
-        part: &Part,
+        part: &YamlPart,
         trail: &Trail,
     ) -> Result<(), Stop> {
         let filled = self.part(draft, part, &trail.then(TrailStep::Key(key)))?;
@@ -318,14 +320,15 @@ impl<'a> Filler<'a> {
     fn maps(
         &mut self,
         draft: &Draft,
-        part: &Part,
+        part: &YamlPart,
         origin: Origin,
         trail: &Trail,
         key: &str,
     ) -> Result<Vec<Node>, Stop> {
-        let is_unset =
-            |part: &Part| key == "$overlay" && matches!(part, Part::Hole(hole) if draft.holes[*hole].is_undefined());
-        let parts = if let Part::List(list) = part { &list.items[..] } else { std::slice::from_ref(part) };
+        let is_unset = |part: &YamlPart| {
+            key == "$overlay" && matches!(part, YamlPart::Hole(hole) if draft.holes[*hole].is_undefined())
+        };
+        let parts = if let YamlPart::List(list) = part { &list.items[..] } else { std::slice::from_ref(part) };
         let mut maps = Vec::new();
         for part in parts.iter().filter(|part| !is_unset(part)) {
             match self.part(draft, part, trail)? {

@@ -12,7 +12,7 @@ use crate::data::diagnostic::{Diagnostic, Severity, quote, suggest};
 use crate::data::node::FieldPath;
 
 #[derive(Clone, Copy, Debug)]
-pub enum Function {
+pub enum GlobalFunction {
     Fragment,
     Wait,
     Fail,
@@ -24,7 +24,7 @@ pub enum Function {
 /// A function with the frame that it was looked up in.
 #[derive(Debug)]
 pub(super) struct Bound {
-    pub function: Function,
+    pub function: GlobalFunction,
     pub frame: Arc<Frame>,
 }
 
@@ -37,32 +37,32 @@ impl Object for Bound {
         let (first, kwargs): (&Value, Kwargs) = from_args(args)?;
         let text = text_argument(first, "the first argument")?;
         match self.function {
-            Function::Fragment => self.fragment(state, &text, &kwargs),
-            Function::Wait => {
+            GlobalFunction::Fragment => self.fragment(state, &text, &kwargs),
+            GlobalFunction::Wait => {
                 kwargs.assert_all_used()?;
                 Err(Stop::wait(text).into())
             }
-            Function::Fail => Err(Stop::Fail(self.remark(Severity::Error, &text, &kwargs)?).into()),
-            Function::Warn => {
+            GlobalFunction::Fail => Err(Stop::Fail(self.remark(Severity::Error, &text, &kwargs)?).into()),
+            GlobalFunction::Warn => {
                 let warning = self.remark(Severity::Warning, &text, &kwargs)?;
                 state.consume_fuel(1000 + text.len() as u64)?;
-                self.frame.scope.shared().traces.warnings.push(warning);
+                self.frame.scope.shared().report.warnings.push(warning);
                 Ok(Value::from_object(record::Silence))
             }
-            Function::Observed | Function::Declared => Err(refuse("call its `get` or `list`")),
+            GlobalFunction::Observed | GlobalFunction::Declared => Err(refuse("call its `get` or `list`")),
         }
     }
 
     fn call_method(self: &Arc<Self>, state: &mut State, method: &str, args: &[Value]) -> Result<Value, Error> {
         match (self.function, method) {
-            (Function::Observed, "get" | "list" | "covers") => {
+            (GlobalFunction::Observed, "get" | "list" | "covers") => {
                 lookups::observed(&self.frame.scope, state, method, args)
             }
-            (Function::Declared, "get" | "list") => lookups::declared(&self.frame.scope, state, method, args),
-            (Function::Observed, _) => {
+            (GlobalFunction::Declared, "get" | "list") => lookups::declared(&self.frame.scope, state, method, args),
+            (GlobalFunction::Observed, _) => {
                 Err(refuse(format!("`observed` has `get`, `list` and `covers`, not `{method}`")))
             }
-            (Function::Declared, _) => Err(refuse(format!("`declared` has `get` and `list`, not `{method}`"))),
+            (GlobalFunction::Declared, _) => Err(refuse(format!("`declared` has `get` and `list`, not `{method}`"))),
             _ => Err(ErrorKind::UnknownMethod.into()),
         }
     }

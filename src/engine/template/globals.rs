@@ -1,7 +1,7 @@
 //! The names that every template sees, each with what it is. Running, checking and `opless lint`
 //! all go by this list.
 
-use super::functions::Function;
+use super::functions::GlobalFunction;
 
 #[derive(Clone, Copy)]
 pub enum Meaning {
@@ -16,7 +16,7 @@ pub enum Meaning {
     Clusters,
     /// Set only under `each`.
     Item,
-    Function(Function),
+    Function(GlobalFunction),
 }
 
 pub struct Global {
@@ -36,12 +36,12 @@ pub const GLOBALS: &[Global] = &[
     global("cluster", Meaning::Cluster),
     global("clusters", Meaning::Clusters),
     global("item", Meaning::Item),
-    global("observed", Meaning::Function(Function::Observed)),
-    global("declared", Meaning::Function(Function::Declared)),
-    global("fragment", Meaning::Function(Function::Fragment)),
-    global("wait", Meaning::Function(Function::Wait)),
-    global("fail", Meaning::Function(Function::Fail)),
-    global("warn", Meaning::Function(Function::Warn)),
+    global("observed", Meaning::Function(GlobalFunction::Observed)),
+    global("declared", Meaning::Function(GlobalFunction::Declared)),
+    global("fragment", Meaning::Function(GlobalFunction::Fragment)),
+    global("wait", Meaning::Function(GlobalFunction::Wait)),
+    global("fail", Meaning::Function(GlobalFunction::Fail)),
+    global("warn", Meaning::Function(GlobalFunction::Warn)),
 ];
 
 /// Names that minijinja itself provides. The first three are functions.

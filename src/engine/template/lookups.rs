@@ -122,7 +122,7 @@ pub fn observed(scope: &Scope, state: &State, method: &str, args: &[Value]) -> R
         return Err(refuse_with(format!("the pack does not observe the field {}", quote(field)), hint));
     }
     if scope.records_lookups {
-        scope.shared().traces.lookups.push(asked.clone());
+        scope.shared().report.lookups.push(asked.clone());
     }
     match scope.host.observed(cluster, query) {
         answer if method == "covers" => Ok(Value::from(answer.is_some())),

@@ -38,7 +38,7 @@ pub use engine::{Engine, TemplateFile};
 pub use lint::{KindTypes, PackTypes, Reads};
 pub use outlook::{Outline, Outlook};
 pub use provenance::Links;
-pub use scope::{Globals, Run, Scope, Traces};
+pub use scope::{Globals, Run, RunReport, Scope};
 pub use stop::Stop;
 
 use crate::engine::snapshot::{Found, Kept, Mask, Query};

@@ -19,13 +19,13 @@ use super::{Engine, value};
 use crate::data::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Piece {
+pub struct SourcePiece {
     pub file: u32,
     pub start: u32,
     pub length: u32,
 }
 
-impl Hash for Piece {
+impl Hash for SourcePiece {
     /// One number in place of three, since every run hashes all its pieces.
     fn hash<H: Hasher>(&self, state: &mut H) {
         state.write_u32(self.start ^ self.file.rotate_right(8));
@@ -33,11 +33,11 @@ impl Hash for Piece {
 }
 
 /// The piece that stands for the next value.
-pub const HOLE: Piece = Piece { file: u32::MAX, start: 0, length: 0 };
+pub const HOLE: SourcePiece = SourcePiece { file: u32::MAX, start: 0, length: 0 };
 
 #[derive(Default)]
 pub struct Recording {
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<SourcePiece>,
     pub holes: Vec<Value>,
     reached_writer: bool,
     /// Set when the template reads a field that it must not. minijinja raises that error in most
@@ -65,7 +65,7 @@ pub fn unless_stopped<T>(work: impl FnOnce() -> T) -> Option<T> {
 /// Says that the next value is that of the hole numbered `hole` in `file`, by a piece with no
 /// length.
 pub fn site(file: u32, hole: u32) {
-    CURRENT.with_borrow_mut(|recording| recording.pieces.push(Piece { file, start: hole, length: 0 }));
+    CURRENT.with_borrow_mut(|recording| recording.pieces.push(SourcePiece { file, start: hole, length: 0 }));
 }
 
 /// Prints as nothing at all, so that `{{ warn("…") }}` can stand on a line of its own.

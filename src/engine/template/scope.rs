@@ -56,7 +56,7 @@ impl Run {
 
 /// What runs leave behind, besides manifests.
 #[derive(Default)]
-pub struct Traces {
+pub struct RunReport {
     pub warnings: Diagnostics,
     /// What merging overlays found.
     pub faults: Vec<Fault>,
@@ -66,7 +66,7 @@ pub struct Traces {
 
 #[derive(Default)]
 pub(super) struct Shared {
-    pub traces: Traces,
+    pub report: RunReport,
     pub provenance: Provenance,
     /// The results of fragments without arguments, and whether each depends on `item`.
     memo: FxHashMap<usize, (Value, bool)>,
@@ -149,7 +149,7 @@ impl Scope {
         let mut filler = Filler::new(&*self.host);
         let documents = filler.documents(&draft)?;
         let mut shared = self.shared();
-        shared.traces.faults.append(&mut filler.faults);
+        shared.report.faults.append(&mut filler.faults);
         shared.suspects.append(&mut filler.suspects);
         empty_selectors::check(&documents, &shared.suspects, &*self.host)?;
         Ok(documents)
@@ -171,8 +171,8 @@ impl Scope {
     }
 
     /// Ends the scope. Memoised values may refer to it, so without this it would never be freed.
-    pub fn finish(&self) -> Traces {
-        std::mem::take(&mut *self.shared()).traces
+    pub fn finish(&self) -> RunReport {
+        std::mem::take(&mut *self.shared()).report
     }
 }
 
@@ -265,7 +265,7 @@ impl Frame {
             return Ok((value, filler.spent()));
         }
         let mut shared = self.scope.shared();
-        shared.traces.faults.append(&mut filler.faults);
+        shared.report.faults.append(&mut filler.faults);
         shared.suspects.append(&mut filler.suspects);
         let value = match signature.gives.result(documents, *origin) {
             Some(node) => shared.provenance.placed.with_history(&node, value::wrap(&node, Guard::Free)),

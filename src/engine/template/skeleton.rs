@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::TemplateFile;
-use super::record::{HOLE, Piece};
+use super::record::{HOLE, SourcePiece};
 use crate::data::diagnostic::Diagnostic;
 use crate::data::limits;
 use crate::data::node::{Entry, Node, Value};
@@ -18,7 +18,7 @@ use crate::data::yaml::events::{Event, Events, Style, SyntaxError};
 pub const MARKS: [char; 2] = ['\u{FDD0}', '\u{FDD1}'];
 
 pub struct Skeleton {
-    pub documents: Vec<Part>,
+    pub documents: Vec<YamlPart>,
     pub holes: Vec<HoleSite>,
 }
 
@@ -29,7 +29,7 @@ pub struct HoleSite {
 }
 
 #[derive(Clone)]
-pub enum Part {
+pub enum YamlPart {
     /// Holds no hole, so every run shares it.
     Fixed(Node),
     /// Nothing was written, as below a key whose loop had no turns.
@@ -48,7 +48,7 @@ pub enum Span {
 
 #[derive(Clone)]
 pub struct ListPart {
-    pub items: Vec<Part>,
+    pub items: Vec<YamlPart>,
     /// Written with brackets, so it stays when it comes out empty.
     pub flow: bool,
     pub origin: Origin,
@@ -57,13 +57,13 @@ pub struct ListPart {
 #[derive(Clone, Default)]
 pub struct MapPart {
     /// The entries whose keys are fixed, sorted.
-    pub entries: Vec<(SmolStr, Origin, Part)>,
+    pub entries: Vec<(SmolStr, Origin, YamlPart)>,
     /// The entries whose keys hold holes.
-    pub computed: Vec<(Part, Origin, Part)>,
+    pub computed: Vec<(YamlPart, Origin, YamlPart)>,
     /// The values of `<<`, in order.
-    pub spreads: Vec<(Origin, Part)>,
+    pub spreads: Vec<(Origin, YamlPart)>,
     /// The values of `$overlay`, in order.
-    pub overlays: Vec<(Origin, Part)>,
+    pub overlays: Vec<(Origin, YamlPart)>,
     /// Whether `entries` has `kind`, so that this may be a whole object.
     pub has_kind: bool,
     pub flow: bool,
@@ -72,7 +72,7 @@ pub struct MapPart {
 
 impl Skeleton {
     /// `pieces` came from a run of the template numbered `run`.
-    pub fn parse(pieces: &[Piece], files: &[TemplateFile], run: usize) -> Result<Skeleton, Diagnostic> {
+    pub fn parse(pieces: &[SourcePiece], files: &[TemplateFile], run: usize) -> Result<Skeleton, Diagnostic> {
         let mut text = String::new();
         let mut holes = Vec::new();
         let mut starts = Vec::new();
@@ -135,7 +135,7 @@ fn lone_hole_beside(text: &str, offset: usize) -> Option<usize> {
 
 /// The `{{ }}` of the hole at `index`. minijinja does not say, so the piece before it names it, or
 /// ends where it starts.
-fn hole_site(pieces: &[Piece], index: usize, files: &[TemplateFile], run: usize) -> HoleSite {
+fn hole_site(pieces: &[SourcePiece], index: usize, files: &[TemplateFile], run: usize) -> HoleSite {
     let before = pieces[..index].iter().rev().take(64).find(|piece| **piece != HOLE);
     let file = &files[before.map_or(run, |piece| piece.file as usize)];
     let number = before.map_or(0, |piece| match piece.length {
@@ -157,7 +157,7 @@ struct Parser<'a> {
     starts: Vec<(usize, Origin, bool)>,
     holes: usize,
     /// Each anchor's part, and the size that an alias of it adds.
-    anchors: FxHashMap<usize, (Part, usize)>,
+    anchors: FxHashMap<usize, (YamlPart, usize)>,
     size: usize,
 }
 
@@ -170,7 +170,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn documents(&mut self) -> Result<Vec<Part>, SyntaxError> {
+    fn documents(&mut self) -> Result<Vec<YamlPart>, SyntaxError> {
         let mut documents = Vec::new();
         while let Some((event, offset)) = self.events.next()? {
             documents.push(self.part(event, offset)?);
@@ -178,7 +178,7 @@ impl<'a> Parser<'a> {
         Ok(documents)
     }
 
-    fn part(&mut self, event: Event<'a>, offset: usize) -> Result<Part, SyntaxError> {
+    fn part(&mut self, event: Event<'a>, offset: usize) -> Result<YamlPart, SyntaxError> {
         let origin = self.origin(offset);
         let size_before = self.size;
         self.size += 32;
@@ -186,7 +186,7 @@ impl<'a> Parser<'a> {
             Event::Scalar { text, style, anchor } => (self.scalar(&text, style, offset)?, anchor),
             Event::ListStart { flow, anchor } => (self.list(flow, origin)?, anchor),
             Event::MapStart { flow, anchor } => (self.map(flow, origin)?, anchor),
-            Event::End | Event::File { .. } => (Part::Nothing, 0),
+            Event::End | Event::File { .. } => (YamlPart::Nothing, 0),
             Event::Alias { anchor } => {
                 let (part, size) = self
                     .anchors
@@ -205,14 +205,14 @@ impl<'a> Parser<'a> {
         Ok(part)
     }
 
-    fn scalar(&mut self, text: &str, style: Style, offset: usize) -> Result<Part, SyntaxError> {
+    fn scalar(&mut self, text: &str, style: Style, offset: usize) -> Result<YamlPart, SyntaxError> {
         let origin = self.origin(offset);
         self.size += text.len();
         if !text.contains(MARKS) {
             return Ok(match style {
-                Style::Empty => Part::Nothing,
-                Style::Plain => Part::Fixed(Node::new(crate::data::yaml::plain(text, offset)?, origin)),
-                Style::String => Part::Fixed(Node::string(text, origin)),
+                Style::Empty => YamlPart::Nothing,
+                Style::Plain => YamlPart::Fixed(Node::new(crate::data::yaml::plain(text, offset)?, origin)),
+                Style::String => YamlPart::Fixed(Node::string(text, origin)),
             });
         }
         let mut spans = Vec::new();
@@ -230,12 +230,12 @@ impl<'a> Parser<'a> {
             }
         }
         Ok(match spans.as_slice() {
-            [Span::Hole(hole)] if style == Style::Plain => Part::Hole(*hole),
-            _ => Part::Text(spans.into(), origin),
+            [Span::Hole(hole)] if style == Style::Plain => YamlPart::Hole(*hole),
+            _ => YamlPart::Text(spans.into(), origin),
         })
     }
 
-    fn list(&mut self, flow: bool, origin: Origin) -> Result<Part, SyntaxError> {
+    fn list(&mut self, flow: bool, origin: Origin) -> Result<YamlPart, SyntaxError> {
         let mut items = Vec::new();
         loop {
             match self.events.inside()? {
@@ -244,12 +244,12 @@ impl<'a> Parser<'a> {
             }
         }
         Ok(match items.iter().map(fixed).collect::<Option<Vec<_>>>() {
-            Some(nodes) => Part::Fixed(Node::list(nodes, origin)),
-            None => Part::List(Arc::new(ListPart { items, flow, origin })),
+            Some(nodes) => YamlPart::Fixed(Node::list(nodes, origin)),
+            None => YamlPart::List(Arc::new(ListPart { items, flow, origin })),
         })
     }
 
-    fn map(&mut self, flow: bool, origin: Origin) -> Result<Part, SyntaxError> {
+    fn map(&mut self, flow: bool, origin: Origin) -> Result<YamlPart, SyntaxError> {
         let mut map = MapPart { flow, origin, ..MapPart::default() };
         let mut keys = rustc_hash::FxHashSet::default();
         loop {
@@ -273,7 +273,7 @@ impl<'a> Parser<'a> {
         }
         map.entries.sort_by(|a, b| a.0.cmp(&b.0));
         map.has_kind = keys.contains("kind");
-        Ok(fixed_map(&map).map_or_else(|| Part::Map(Arc::new(map)), Part::Fixed))
+        Ok(fixed_map(&map).map_or_else(|| YamlPart::Map(Arc::new(map)), YamlPart::Fixed))
     }
 }
 
@@ -289,6 +289,6 @@ fn fixed_map(map: &MapPart) -> Option<Node> {
     Some(Node::new(Value::Map(entries.into_iter().collect()), map.origin))
 }
 
-fn fixed(part: &Part) -> Option<Node> {
-    if let Part::Fixed(node) = part { Some(node.clone()) } else { None }
+fn fixed(part: &YamlPart) -> Option<Node> {
+    if let YamlPart::Fixed(node) = part { Some(node.clone()) } else { None }
 }

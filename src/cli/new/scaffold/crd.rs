@@ -1,6 +1,6 @@
 //! Starts a pack from a CustomResourceDefinition, which becomes its schema.
 
-use super::{NO_FACTS, Names, PackFile, Scaffold, Texts, file_stem, resource_file, sample};
+use super::{ChosenNames, NO_FACTS, PackFile, Scaffold, Texts, file_stem, resource_file, sample};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
 use crate::data::node::Node;
 use crate::data::yaml::{self, outline};
@@ -9,7 +9,7 @@ use crate::kubernetes::object::{self, group_of};
 use crate::kubernetes::schema::{Crd, KindSchema, is_crd};
 
 /// `documents` hold the CRD, and perhaps a resource of its kind to start with.
-pub fn from_crd(documents: &[Node], names: &Names) -> Result<Scaffold, Diagnostics> {
+pub fn from_crd(documents: &[Node], names: &ChosenNames) -> Result<Scaffold, Diagnostics> {
     let mut document = choose(documents, names)?.clone();
     object::strip_server_fields(&mut document);
     let crd = Crd(&document);
@@ -70,7 +70,7 @@ pub fn from_crd(documents: &[Node], names: &Names) -> Result<Scaffold, Diagnosti
 }
 
 /// The `apiVersion`, `kind` and `metadata` of a made-up resource.
-fn head(crd: &Crd, version: &str, schema: &KindSchema, names: &Names) -> Node {
+fn head(crd: &Crd, version: &str, schema: &KindSchema, names: &ChosenNames) -> Node {
     let name = names.name.clone().unwrap_or_else(|| sample::name(schema));
     let mut metadata = Node::object([("name", name.as_str().into())]);
     if crd.namespaced()
@@ -83,7 +83,7 @@ fn head(crd: &Crd, version: &str, schema: &KindSchema, names: &Names) -> Node {
 }
 
 /// The only CRD among `documents` that the names allow.
-fn choose<'a>(documents: &'a [Node], names: &Names) -> Result<&'a Node, Diagnostic> {
+fn choose<'a>(documents: &'a [Node], names: &ChosenNames) -> Result<&'a Node, Diagnostic> {
     let crds: Vec<Crd> = documents.iter().filter(|document| is_crd(document)).map(Crd).collect();
     let allows = |name: &Option<String>, own: &str| name.as_ref().is_none_or(|name| name == own);
     let chosen: Vec<&Crd> =

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::helm_marks::VERSION_LABEL;
-use super::{NO_FACTS, Names, PackFile, Scaffold, Texts, file_stem, helm_marks, resource_file, scalar};
+use super::{ChosenNames, NO_FACTS, PackFile, Scaffold, Texts, file_stem, helm_marks, resource_file, scalar};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::node::{Node, Step};
 use crate::data::yaml::outline::{self, Line};
@@ -23,7 +23,7 @@ const NOT_NAMES: [&str; 10] =
     ["apiVersion", "args", "command", "data", "image", "kind", "mountPath", "port", "ports", "subPath"];
 
 /// `objects` are valid, and `registry` knows the CRDs among them.
-pub fn from_manifests(objects: &[Node], registry: &Registry, names: &Names) -> Result<Scaffold, Diagnostics> {
+pub fn from_manifests(objects: &[Node], registry: &Registry, names: &ChosenNames) -> Result<Scaffold, Diagnostics> {
     let mut remarks = Vec::new();
     // A second resource would render the shared ones a second time, so they stay plain manifests.
     let (mut shared, mut own): (Vec<_>, Vec<_>) = usable(objects, &mut remarks).into_iter().partition(is_shared);

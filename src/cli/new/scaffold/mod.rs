@@ -32,7 +32,7 @@ type Texts = BTreeMap<String, String>;
 
 /// What the user chose to call things. Each way to start has its own defaults.
 #[derive(Default)]
-pub struct Names {
+pub struct ChosenNames {
     pub kind: Option<String>,
     pub group: Option<String>,
     /// Of the first resource.
@@ -54,7 +54,7 @@ pub struct Scaffold {
     pub remarks: Diagnostics,
 }
 
-impl Names {
+impl ChosenNames {
     /// An error for each name that cannot be used. Those that pass are safe in YAML text and in
     /// file names.
     pub fn check(&self) -> Result<(), Diagnostics> {
@@ -85,7 +85,7 @@ impl Names {
 }
 
 /// A small web server, which shows one of each thing that a pack can do.
-pub fn starter(names: &Names) -> Scaffold {
+pub fn starter(names: &ChosenNames) -> Scaffold {
     let kind = names.kind.as_deref().unwrap_or("WebApp");
     let name = names.name.as_deref().unwrap_or("shop");
     let pack_name = kind.to_ascii_lowercase();

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Scaffold, Texts};
-use crate::cli::test::{Status, Suite};
+use crate::cli::test::{CaseStatus, Suite};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
 use crate::engine::render::{self, NoOutput, Options};
 use crate::io::files::{Files, describe};
@@ -55,7 +55,7 @@ fn rehearse(scaffold: &Scaffold, files: &Files) -> Result<Option<String>, Diagno
         return Ok(None);
     }
     let outcomes = Suite::open(stage.path(), &[], &files)?.run("", true)?;
-    if let Some(outcome) = outcomes.iter().find(|outcome| outcome.status == Status::Failed) {
+    if let Some(outcome) = outcomes.iter().find(|outcome| outcome.status == CaseStatus::Failed) {
         return Err(Diagnostic::error(format!("the new case fails: {}", outcome.report)).into());
     }
     Ok(Some(fs::read_to_string(stage.path().join(format!("snapshots/{case}.snap"))).map_err(|error| failed(&error))?))

@@ -18,7 +18,7 @@ use crate::data::diagnostic::Diagnostics;
 use crate::data::limits;
 use crate::engine::project::Project;
 use crate::engine::snapshot::{Observed, RunId};
-use crate::engine::template::{Lookup, Traces};
+use crate::engine::template::{Lookup, RunReport};
 use crate::kubernetes::object::ObjectId;
 
 /// What the templates gave, before anything is held. It has the manifests of the runs that succeeded even if others failed.
@@ -168,7 +168,7 @@ struct Expander<'a> {
     room: &'a mut Room,
     is_traced: bool,
     /// What its runs on last known facts left behind.
-    traces: Vec<Traces>,
+    traces: Vec<RunReport>,
     out: &'a mut Expansion,
 }
 

@@ -3,8 +3,8 @@
 use minijinja::machinery::ast::CallArg;
 
 use super::Checker;
-use super::statements::Frame;
-use super::types::{Id, Type};
+use super::statements::Visit;
+use super::types::{Id, ValueType};
 use crate::data::diagnostic::{Diagnostic, quote, suggest};
 use crate::data::source::Origin;
 use crate::engine::template::syntax::walk;
@@ -12,22 +12,22 @@ use crate::engine::template::syntax::walk;
 /// Each has its place.
 #[derive(Default)]
 pub struct Arguments<'s> {
-    pub positional: Vec<(Type, Origin)>,
-    pub keywords: Vec<(&'s str, Type, Origin)>,
+    pub positional: Vec<(ValueType, Origin)>,
+    pub keywords: Vec<(&'s str, ValueType, Origin)>,
     /// Whether there are more, by `*` or `**`.
     pub is_open: bool,
 }
 
 impl Arguments<'_> {
-    pub fn at(&self, index: usize) -> Option<(&Type, Origin)> {
+    pub fn at(&self, index: usize) -> Option<(&ValueType, Origin)> {
         self.positional.get(index).map(|(ty, at)| (ty, *at))
     }
 
-    pub fn keyword(&self, name: &str) -> Option<(&Type, Origin)> {
+    pub fn keyword(&self, name: &str) -> Option<(&ValueType, Origin)> {
         self.keywords.iter().find(|(known, ..)| *known == name).map(|(_, ty, at)| (ty, *at))
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Type> {
+    pub fn all(&self) -> impl Iterator<Item = &ValueType> {
         self.positional.iter().map(|(ty, _)| ty).chain(self.keywords.iter().map(|(_, ty, _)| ty))
     }
 
@@ -47,7 +47,7 @@ pub enum MayBeUnset {
 impl Checker<'_> {
     pub(super) fn arguments<'s>(
         &mut self,
-        frame: &mut Frame,
+        visit: &mut Visit,
         written: &[CallArg<'s>],
         may_be_unset: MayBeUnset,
     ) -> Arguments<'s> {
@@ -55,11 +55,11 @@ impl Checker<'_> {
         for argument in written {
             let expression = walk::argument(argument);
             let value = match (may_be_unset, argument) {
-                (MayBeUnset::All, _) | (MayBeUnset::Keywords, CallArg::Kwarg(..)) => self.expression(frame, expression),
-                _ => self.operand(frame, expression),
+                (MayBeUnset::All, _) | (MayBeUnset::Keywords, CallArg::Kwarg(..)) => self.expression(visit, expression),
+                _ => self.operand(visit, expression),
             };
-            let value = frame.state.known(value);
-            let at = self.at(frame, expression);
+            let value = visit.state.known(value);
+            let at = self.at(visit, expression);
             match argument {
                 CallArg::Pos(_) => arguments.positional.push((value, at)),
                 CallArg::Kwarg(key, _) => arguments.keywords.push((key, value, at)),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use smol_str::{SmolStr, format_smolstr};
 
-use super::types::{Input, Kind, Source, Type, id};
+use super::types::{Input, InputSource, TypeKind, ValueType, id};
 use super::{Checker, Miss};
 use crate::data::diagnostic::{Diagnostic, quote, suggest};
 use crate::data::source::Origin;
@@ -14,7 +14,7 @@ use crate::kubernetes::schema::Shape;
 /// What the alternatives of a type say of one key.
 #[derive(Default)]
 struct Search {
-    found: Vec<Type>,
+    found: Vec<ValueType>,
     /// Whether some alternative always has the key, or is not known well enough to say.
     is_sure: bool,
     is_optional: bool,
@@ -24,7 +24,7 @@ struct Search {
 
 impl Checker<'_> {
     /// The field `key` of `whole`. `at` is where the key is written, if it is.
-    pub(super) fn field(&mut self, whole: &Type, key: &str, at: Option<Origin>) -> Type {
+    pub(super) fn field(&mut self, whole: &ValueType, key: &str, at: Option<Origin>) -> ValueType {
         let mut search = Search::default();
         self.keys.read.insert(key.into());
         for kind in &whole.kinds {
@@ -38,13 +38,13 @@ impl Checker<'_> {
                     miss.error.hints.extend(suggest(key, search.names.iter().map(SmolStr::as_str)));
                 }
                 self.miss(at, key, miss);
-                return Type::any();
+                return ValueType::any();
             }
             (Some(at), _) if !search.found.is_empty() => self.hit(at, key),
             _ => {}
         }
-        let mut field = if search.found.is_empty() { Kind::Unset.into() } else { Type::union(search.found) };
-        if field.id == 0 || whole.kinds.iter().any(|kind| !matches!(kind, Kind::Record(_))) {
+        let mut field = if search.found.is_empty() { TypeKind::Unset.into() } else { ValueType::union(search.found) };
+        if field.id == 0 || whole.kinds.iter().any(|kind| !matches!(kind, TypeKind::Record(_))) {
             field.id = id((whole.id, key));
         }
         if search.is_optional && !search.is_sure {
@@ -57,15 +57,15 @@ impl Checker<'_> {
         field
     }
 
-    fn search(&mut self, kind: &Kind, key: &str, search: &mut Search) {
+    fn search(&mut self, kind: &TypeKind, key: &str, search: &mut Search) {
         let unknown = |stops_run| Miss { error: value::unknown_field(key), stops_run };
         match kind {
-            Kind::Unset | Kind::Null | Kind::Bool(_) => {}
-            Kind::Any => {
-                search.found.push(Type::any());
+            TypeKind::Unset | TypeKind::Null | TypeKind::Bool(_) => {}
+            TypeKind::Any => {
+                search.found.push(ValueType::any());
                 search.is_sure = true;
             }
-            Kind::Record(record) => {
+            TypeKind::Record(record) => {
                 let own = record.field(key).or(record.rest.as_ref());
                 search.is_sure |= own.is_some();
                 search.found.extend(own.cloned());
@@ -78,18 +78,18 @@ impl Checker<'_> {
                     self.search(kind, key, search);
                 }
             }
-            Kind::Input(input) => match self.input_field(input, key) {
+            TypeKind::Input(input) => match self.input_field(input, key) {
                 Ok((field, is_optional)) => {
                     search.is_optional |= is_optional;
                     search.is_sure |= !is_optional;
-                    search.found.push(Kind::Input(field).into());
+                    search.found.push(TypeKind::Input(field).into());
                 }
                 Err(miss) => {
                     search.names.extend(input.ty.iter().flat_map(|ty| ty.property_names()).map(SmolStr::from));
                     search.miss = Some(miss);
                 }
             },
-            Kind::Number | Kind::Text(_) | Kind::List(_) | Kind::Tuple(_) => {
+            TypeKind::Number | TypeKind::Text(_) | TypeKind::List(_) | TypeKind::Tuple(_) => {
                 let error = Diagnostic::error(format!("{} has no field {}", kind.name(), quote(key)));
                 search.miss.get_or_insert(Miss { error, stops_run: false });
             }
@@ -103,7 +103,7 @@ impl Checker<'_> {
             return Err(Miss { error: value::unobserved_field(key), stops_run: true });
         }
         let ty = input.ty.as_deref();
-        let is_observed = input.source == Source::Observed;
+        let is_observed = input.source == InputSource::Observed;
         if ty.is_some_and(|ty| !ty.allows(key) && key != "$patch") {
             return Err(Miss { error: value::unknown_field(key), stops_run: !is_observed });
         }
@@ -112,13 +112,13 @@ impl Checker<'_> {
         let path = format_smolstr!("{}.{}", input.path, if is_named || is_observed { key } else { "*" });
         self.reads.parts.insert(path.clone());
         let source =
-            if field.is_some_and(|field| field.partial) && !is_observed { Source::Overlay } else { input.source };
+            if field.is_some_and(|field| field.partial) && !is_observed { InputSource::Overlay } else { input.source };
         let readable = readable.flatten().filter(|readable| !readable.is_whole());
         Ok((Rc::new(Input { ty: field.cloned(), readable, source, path }), input.may_lack(key)))
     }
 
     /// The value at a dotted path, as a filter such as `selectattr` reads it.
-    pub(super) fn path(&mut self, whole: &Type, path: &str, at: Origin) -> Type {
+    pub(super) fn path(&mut self, whole: &ValueType, path: &str, at: Origin) -> ValueType {
         path.split('.').fold(whole.clone(), |whole, key| match key.parse() {
             Ok(index) => self.item(&whole, Some(index)),
             Err(_) => self.field(&whole, key, Some(at)),
@@ -126,8 +126,8 @@ impl Checker<'_> {
     }
 
     /// The field `key` of `whole`; or of its items, if it is a list.
-    pub(super) fn field_through_list(&mut self, whole: &Type, key: &str, at: Origin) -> Type {
-        let is_list = |kind: &Kind| matches!(kind, Kind::Input(input) if input.shape() == Shape::Array);
+    pub(super) fn field_through_list(&mut self, whole: &ValueType, key: &str, at: Origin) -> ValueType {
+        let is_list = |kind: &TypeKind| matches!(kind, TypeKind::Input(input) if input.shape() == Shape::Array);
         if whole.kinds.iter().any(is_list) {
             let item = self.item(whole, None);
             return self.field(&item, key, Some(at));
@@ -136,63 +136,64 @@ impl Checker<'_> {
     }
 
     /// An item of a list: the one at `index`, or any. Of a map it is a key, as in a loop.
-    pub(super) fn item(&mut self, list: &Type, index: Option<usize>) -> Type {
-        let own = |kind| Type { id: id((list.id, "[]")), ..Type::from(kind) };
+    pub(super) fn item(&mut self, list: &ValueType, index: Option<usize>) -> ValueType {
+        let own = |kind| ValueType { id: id((list.id, "[]")), ..ValueType::from(kind) };
         let items = list.kinds.iter().flat_map(|kind| match kind {
-            Kind::List(item) => vec![Type::clone(item)],
-            Kind::Tuple(items) if let Some(index) = index => Vec::from_iter(items.get(index).cloned()),
-            Kind::Tuple(items) => items.to_vec(),
-            Kind::Record(record) => {
-                let others = (record.rest.is_some() || !record.merged.is_empty()).then(Type::text);
-                record.fields.iter().map(|(key, ..)| Kind::Text(Some(key.clone())).into()).chain(others).collect()
+            TypeKind::List(item) => vec![ValueType::clone(item)],
+            TypeKind::Tuple(items) if let Some(index) = index => Vec::from_iter(items.get(index).cloned()),
+            TypeKind::Tuple(items) => items.to_vec(),
+            TypeKind::Record(record) => {
+                let others = (record.rest.is_some() || !record.merged.is_empty()).then(ValueType::text);
+                record.fields.iter().map(|(key, ..)| TypeKind::Text(Some(key.clone())).into()).chain(others).collect()
             }
-            Kind::Input(input) if matches!(input.shape(), Shape::Array | Shape::Any) => {
-                vec![own(Kind::Input(input.item()))]
+            TypeKind::Input(input) if matches!(input.shape(), Shape::Array | Shape::Any) => {
+                vec![own(TypeKind::Input(input.item()))]
             }
-            Kind::Input(_) | Kind::Text(_) => vec![Type::text()],
-            Kind::Any => vec![own(Kind::Any)],
-            Kind::Unset | Kind::Null | Kind::Bool(_) | Kind::Number => Vec::new(),
+            TypeKind::Input(_) | TypeKind::Text(_) => vec![ValueType::text()],
+            TypeKind::Any => vec![own(TypeKind::Any)],
+            TypeKind::Unset | TypeKind::Null | TypeKind::Bool(_) | TypeKind::Number => Vec::new(),
         });
-        Type::union(items)
+        ValueType::union(items)
     }
 
     /// What a map holds under any key.
-    pub(super) fn values(&mut self, map: &Type) -> Type {
+    pub(super) fn values(&mut self, map: &ValueType) -> ValueType {
         let mut values = Vec::new();
         let mut pending = map.kinds.clone();
         while let Some(kind) = pending.pop() {
             match &kind {
-                Kind::Record(record) => {
+                TypeKind::Record(record) => {
                     values.extend(record.fields.iter().map(|(.., ty)| ty).chain(&record.rest).cloned());
                     self.keys.used.extend(record.fields.iter().map(|(key, ..)| key.clone()));
                     pending.extend(record.merged.iter().cloned());
                 }
-                Kind::Input(input)
+                TypeKind::Input(input)
                     if input.readable.is_none()
                         && let Some(ty) = &input.ty =>
                 {
                     for key in ty.property_names().chain(["*"]) {
-                        values.extend(self.input_field(input, key).ok().map(|(field, _)| Kind::Input(field).into()));
+                        values
+                            .extend(self.input_field(input, key).ok().map(|(field, _)| TypeKind::Input(field).into()));
                     }
                 }
-                Kind::Any | Kind::Input(_) => values.push(Type::any()),
+                TypeKind::Any | TypeKind::Input(_) => values.push(ValueType::any()),
                 _ => {}
             }
         }
-        Type { id: id((map.id, "*")), needs: Vec::new(), ..Type::union(values) }
+        ValueType { id: id((map.id, "*")), needs: Vec::new(), ..ValueType::union(values) }
     }
 
     /// Notes that all of `value` is used, or that it goes where it cannot be followed.
-    pub(super) fn use_whole(&mut self, value: &Type) {
-        let mut pending: Vec<&Kind> = value.kinds.iter().collect();
+    pub(super) fn use_whole(&mut self, value: &ValueType) {
+        let mut pending: Vec<&TypeKind> = value.kinds.iter().collect();
         while let Some(kind) = pending.pop()
             && self.spend()
         {
             match kind {
-                Kind::Input(input) => _ = self.reads.wholes.insert(input.path.clone()),
-                Kind::List(item) => pending.extend(&item.kinds),
-                Kind::Tuple(items) => pending.extend(items.iter().flat_map(|item| &item.kinds)),
-                Kind::Record(record) => {
+                TypeKind::Input(input) => _ = self.reads.wholes.insert(input.path.clone()),
+                TypeKind::List(item) => pending.extend(&item.kinds),
+                TypeKind::Tuple(items) => pending.extend(items.iter().flat_map(|item| &item.kinds)),
+                TypeKind::Record(record) => {
                     self.keys.used.extend(record.fields.iter().map(|(key, ..)| key.clone()));
                     let values = record.fields.iter().map(|(.., ty)| ty).chain(&record.rest);
                     pending.extend(values.flat_map(|ty| &ty.kinds).chain(&record.merged));
@@ -214,7 +215,7 @@ impl Input {
         }
         let Some(ty) = &self.ty else { return false };
         let is_named = ty.property(key).is_some();
-        if self.source == Source::Values {
+        if self.source == InputSource::Values {
             return !is_named && ty.shape == Shape::Object;
         }
         let Some(field) = ty.field(key) else { return false };
@@ -222,24 +223,24 @@ impl Input {
         // types.
         let has_default = is_named && ty.name.is_empty() && field.default.is_some();
         match self.source {
-            Source::Defaulted if has_default => false,
-            Source::Overlay => true,
+            InputSource::Defaulted if has_default => false,
+            InputSource::Overlay => true,
             _ => ty.required.iter().all(|name| name != key),
         }
     }
 }
 
-impl Kind {
+impl TypeKind {
     /// `Any` if it may be anything.
     pub fn shape(&self) -> Shape {
         match self {
-            Kind::Any | Kind::Unset | Kind::Null => Shape::Any,
-            Kind::Bool(_) => Shape::Boolean,
-            Kind::Number => Shape::Number,
-            Kind::Text(_) => Shape::String,
-            Kind::List(_) | Kind::Tuple(_) => Shape::Array,
-            Kind::Record(_) => Shape::Object,
-            Kind::Input(input) => input.shape(),
+            TypeKind::Any | TypeKind::Unset | TypeKind::Null => Shape::Any,
+            TypeKind::Bool(_) => Shape::Boolean,
+            TypeKind::Number => Shape::Number,
+            TypeKind::Text(_) => Shape::String,
+            TypeKind::List(_) | TypeKind::Tuple(_) => Shape::Array,
+            TypeKind::Record(_) => Shape::Object,
+            TypeKind::Input(input) => input.shape(),
         }
     }
 

@@ -5,8 +5,8 @@ use smol_str::SmolStr;
 
 use super::arguments::{Arguments, MayBeUnset};
 use super::lists::ListUse;
-use super::statements::Frame;
-use super::types::{Kind, Record, Type, id};
+use super::statements::Visit;
+use super::types::{Record, TypeKind, ValueType, id};
 use super::{Checker, MISSPELT};
 use crate::data::source::Origin;
 use crate::engine::template::filters::{self, Returns, TEXT, Takes};
@@ -34,22 +34,22 @@ fn returns(name: &str) -> Returns {
 }
 
 /// A map that a filter gives at `origin`.
-fn fixed_map(origin: Origin, fields: &[(&str, Kind)]) -> Type {
+fn fixed_map(origin: Origin, fields: &[(&str, TypeKind)]) -> ValueType {
     let fields = fields.iter().map(|(name, kind)| ((*name).into(), Origin::NONE, kind.clone().into()));
-    Type::record(Record { origin, fields: fields.collect(), ..Record::default() })
+    ValueType::record(Record { origin, fields: fields.collect(), ..Record::default() })
 }
 
 /// A list that is made from the items of `input`, and so is empty if that is.
-fn list_from(input: &Type, item: Type) -> Type {
-    Type { if_true: input.if_true.clone(), ..Type::list(item) }
+fn list_from(input: &ValueType, item: ValueType) -> ValueType {
+    ValueType { if_true: input.if_true.clone(), ..ValueType::list(item) }
 }
 
 /// The result of `default`.
-fn or_fallback(input: Type, arguments: &Arguments) -> Type {
-    let fallback = arguments.at(0).map_or_else(Type::any, |(fallback, _)| fallback.clone());
+fn or_fallback(input: ValueType, arguments: &Arguments) -> ValueType {
+    let fallback = arguments.at(0).map_or_else(ValueType::any, |(fallback, _)| fallback.clone());
     // The fields of `x | default({})` are those of `x`, so a guard on one counts for the other.
     let id = if fallback.is_empty_literal() { input.id } else { id((input.id, fallback.id)) };
-    Type { id, ..Type::union([input.set(), fallback]) }
+    ValueType { id, ..ValueType::union([input.set(), fallback]) }
 }
 
 fn constant_keys(arguments: &Arguments) -> Option<Vec<SmolStr>> {
@@ -57,19 +57,19 @@ fn constant_keys(arguments: &Arguments) -> Option<Vec<SmolStr>> {
 }
 
 impl Checker<'_> {
-    pub(super) fn filter(&mut self, frame: &mut Frame, filter: &Filter, expression: &Expr) -> Type {
-        let Some(input) = &filter.expr else { return Type::any() };
+    pub(super) fn filter(&mut self, visit: &mut Visit, filter: &Filter, expression: &Expr) -> ValueType {
+        let Some(input) = &filter.expr else { return ValueType::any() };
         let name = filter.name;
         let known = filters::find(name);
         let takes = known.map_or(Takes::Any, |known| known.takes);
         let returns = returns(name);
-        let at = self.at(frame, expression);
+        let at = self.at(visit, expression);
 
         let takes_unset = name == MISSPELT || (takes == Takes::MaybeUnset && name != TEXT);
-        let input = if takes_unset { self.expression(frame, input) } else { self.operand(frame, input) };
+        let input = if takes_unset { self.expression(visit, input) } else { self.operand(visit, input) };
         let skips_unset = takes == Takes::UnsetArguments || returns == Returns::Fallback;
         let may_be_unset = if skips_unset { MayBeUnset::All } else { MayBeUnset::None };
-        let arguments = self.arguments(frame, &filter.args, may_be_unset);
+        let arguments = self.arguments(visit, &filter.args, may_be_unset);
         if let Some(known) = known.filter(|known| !known.keywords.is_empty()) {
             self.check_keywords(name, &arguments, known.keywords);
         }
@@ -77,7 +77,7 @@ impl Checker<'_> {
             self.check_list_use(&input, list_use, at);
         }
         if returns == Returns::SetInput {
-            frame.state.set.extend(&input.needs);
+            visit.state.set.extend(&input.needs);
         }
 
         let own_id = id((name, input.id, arguments.ids()));
@@ -88,15 +88,15 @@ impl Checker<'_> {
         result
     }
 
-    fn result_of(&mut self, returns: Returns, input: Type, arguments: &Arguments, at: Origin) -> Type {
+    fn result_of(&mut self, returns: Returns, input: ValueType, arguments: &Arguments, at: Origin) -> ValueType {
         match returns {
-            Returns::Texts => Type::list(Type::text()),
-            Returns::Number => Kind::Number.into(),
-            Returns::Bool => Kind::Bool(None).into(),
+            Returns::Texts => ValueType::list(ValueType::text()),
+            Returns::Number => TypeKind::Number.into(),
+            Returns::Bool => TypeKind::Bool(None).into(),
             Returns::Version => {
-                fixed_map(at, &[("major", Kind::Number), ("minor", Kind::Number), ("patch", Kind::Number)])
+                fixed_map(at, &[("major", TypeKind::Number), ("minor", TypeKind::Number), ("patch", TypeKind::Number)])
             }
-            Returns::HostPort => fixed_map(at, &[("port", Kind::Number), ("host", Kind::Text(None))]),
+            Returns::HostPort => fixed_map(at, &[("port", TypeKind::Number), ("host", TypeKind::Text(None))]),
             Returns::Input => input,
             Returns::SetInput => input.set(),
             Returns::Fallback => or_fallback(input, arguments),
@@ -108,14 +108,14 @@ impl Checker<'_> {
             }
             Returns::Text => {
                 self.use_all(&input, arguments);
-                Type::text()
+                ValueType::text()
             }
             _ => {
                 let list = self.result_item(returns, &input, arguments, at).map(|item| list_from(&input, item));
                 let result = list.or_else(|| self.result_map(returns, &input, arguments, at));
                 result.unwrap_or_else(|| {
                     self.use_all(&input, arguments);
-                    Type::any()
+                    ValueType::any()
                 })
             }
         }
@@ -123,7 +123,7 @@ impl Checker<'_> {
 
     /// For a filter whose result is not followed: any part of what it is given may end up in a
     /// manifest.
-    fn use_all(&mut self, input: &Type, arguments: &Arguments) {
+    fn use_all(&mut self, input: &ValueType, arguments: &Arguments) {
         self.use_whole(input);
         for argument in arguments.all() {
             self.use_whole(argument);
@@ -131,12 +131,18 @@ impl Checker<'_> {
     }
 
     /// An item of the result, if that is a list whose items are known.
-    fn result_item(&mut self, returns: Returns, input: &Type, arguments: &Arguments, at: Origin) -> Option<Type> {
+    fn result_item(
+        &mut self,
+        returns: Returns,
+        input: &ValueType,
+        arguments: &Arguments,
+        at: Origin,
+    ) -> Option<ValueType> {
         let item = self.item(input, None);
         Some(match returns {
             Returns::Items => {
                 // `sort(attribute="a,b")` names several fields, which are not checked.
-                let names_one = |path: &Type| path.constant().is_none_or(|path| !path.contains(','));
+                let names_one = |path: &ValueType| path.constant().is_none_or(|path| !path.contains(','));
                 if let Some(path) = arguments.keyword("attribute").filter(|(path, _)| names_one(path)) {
                     self.attribute(&item, Some(path));
                 }
@@ -155,17 +161,23 @@ impl Checker<'_> {
                 }
                 let mut items = vec![item];
                 items.extend(arguments.all().map(|list| self.item(list, None)));
-                if returns == Returns::Zipped { Kind::Tuple(items.into()).into() } else { Type::union(items) }
+                if returns == Returns::Zipped { TypeKind::Tuple(items.into()).into() } else { ValueType::union(items) }
             }
             Returns::Keys => item,
             Returns::Values => self.values(input),
-            Returns::Pairs => Kind::Tuple([item, self.values(input)].into()).into(),
+            Returns::Pairs => TypeKind::Tuple([item, self.values(input)].into()).into(),
             _ => return None,
         })
     }
 
     /// The result, if it is a map whose keys are known.
-    fn result_map(&mut self, returns: Returns, input: &Type, arguments: &Arguments, at: Origin) -> Option<Type> {
+    fn result_map(
+        &mut self,
+        returns: Returns,
+        input: &ValueType,
+        arguments: &Arguments,
+        at: Origin,
+    ) -> Option<ValueType> {
         let mut record = Record { origin: at, ..Record::default() };
         match returns {
             Returns::Merged if !arguments.is_open => {
@@ -186,10 +198,10 @@ impl Checker<'_> {
             }
             _ => return None,
         }
-        Some(Type::record(record))
+        Some(ValueType::record(record))
     }
 
-    fn chosen_by_field(&mut self, returns: Returns, mut item: Type, arguments: &Arguments) -> Type {
+    fn chosen_by_field(&mut self, returns: Returns, mut item: ValueType, arguments: &Arguments) -> ValueType {
         self.check_test_name(arguments.at(1));
         let field = self.attribute(&item, arguments.at(0));
         item.selected.extend(field.needs);
@@ -198,17 +210,17 @@ impl Checker<'_> {
             && let [(path, _)] = &arguments.positional[..]
             && let Some(key) = path.constant().and_then(|path| path.split('.').next())
         {
-            item.kinds.retain(|kind| !matches!(kind, Kind::Record(record) if record.lacks(key)));
+            item.kinds.retain(|kind| !matches!(kind, TypeKind::Record(record) if record.lacks(key)));
         }
         item
     }
 
     /// What `map` makes of one item.
-    fn mapped(&mut self, item: Type, arguments: &Arguments, at: Origin) -> Type {
+    fn mapped(&mut self, item: ValueType, arguments: &Arguments, at: Origin) -> ValueType {
         let Some((name, name_at)) = arguments.at(0) else {
             let field = self.attribute(&item, arguments.keyword("attribute")).set();
             let default = arguments.keyword("default").map(|(default, _)| default.clone());
-            return Type::union([field].into_iter().chain(default));
+            return ValueType::union([field].into_iter().chain(default));
         };
         let mut item_returns = Returns::Unknown;
         if let Some(name) = name.constant() {
@@ -220,24 +232,24 @@ impl Checker<'_> {
         self.result_of(item_returns, item.set(), &rest, at)
     }
 
-    fn flattened(&mut self, mut item: Type) -> Type {
-        let is_list = |kind: &Kind| kind.shape() == Shape::Array;
+    fn flattened(&mut self, mut item: ValueType) -> ValueType {
+        let is_list = |kind: &TypeKind| kind.shape() == Shape::Array;
         for _ in 0..FLATTENED_LEVELS {
             let (lists, others): (Vec<_>, Vec<_>) = item.kinds.iter().cloned().partition(is_list);
             if lists.is_empty() {
                 break;
             }
-            let inner = self.item(&Type { kinds: lists, ..item.clone() }, None);
-            item = Type::union([inner, Type { kinds: others, ..item }]);
+            let inner = self.item(&ValueType { kinds: lists, ..item.clone() }, None);
+            item = ValueType::union([inner, ValueType { kinds: others, ..item }]);
         }
         if item.kinds.iter().any(is_list) {
-            item.kinds.push(Kind::Any);
+            item.kinds.push(TypeKind::Any);
         }
         item
     }
 
     /// Checks an argument that names a test.
-    fn check_test_name(&mut self, argument: Option<(&Type, Origin)>) {
+    fn check_test_name(&mut self, argument: Option<(&ValueType, Origin)>) {
         let Some((name, at)) = argument else { return };
         let Some(name) = name.constant() else { return };
         let is_unknown = !minijinja::tests::is_test(&self.engine.env.empty_state(), name);
@@ -245,11 +257,11 @@ impl Checker<'_> {
     }
 
     /// The field of `item` that an argument names.
-    fn attribute(&mut self, item: &Type, argument: Option<(&Type, Origin)>) -> Type {
+    fn attribute(&mut self, item: &ValueType, argument: Option<(&ValueType, Origin)>) -> ValueType {
         let Some((paths, at)) = argument.and_then(|(path, at)| Some((path.texts()?, at))) else {
             self.use_whole(item);
-            return Type::any();
+            return ValueType::any();
         };
-        Type::union(paths.iter().map(|path| self.path(item, path, at)))
+        ValueType::union(paths.iter().map(|path| self.path(item, path, at)))
     }
 }

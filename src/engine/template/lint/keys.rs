@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::Checker;
-use super::types::{Kind, Type};
+use super::types::{TypeKind, ValueType};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, nearest, quote};
 use crate::data::source::Origin;
 
@@ -34,14 +34,14 @@ impl Keys {
 }
 
 impl Checker<'_> {
-    pub(super) fn note_keys(&mut self, document: &Type) {
-        let mut pending: Vec<&Kind> = document.kinds.iter().collect();
+    pub(super) fn note_keys(&mut self, document: &ValueType) {
+        let mut pending: Vec<&TypeKind> = document.kinds.iter().collect();
         while let Some(kind) = pending.pop()
             && self.spend()
         {
             match kind {
-                Kind::List(item) => pending.extend(&item.kinds),
-                Kind::Record(record) => {
+                TypeKind::List(item) => pending.extend(&item.kinds),
+                TypeKind::Record(record) => {
                     for (key, at, value) in record.fields.iter().filter(|(_, at, _)| at.is_known()) {
                         self.keys.written.insert(*at, key.clone());
                         pending.extend(&value.kinds);

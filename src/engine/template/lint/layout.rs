@@ -3,13 +3,13 @@
 use minijinja::machinery::ast::{Expr, Stmt};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::types::{Kind, Record, Type};
+use super::types::{Record, TypeKind, ValueType};
 use crate::data::diagnostic::Diagnostics;
 use crate::data::source::Origin;
 use crate::engine::template::TemplateFile;
-use crate::engine::template::record::{HOLE, Piece};
+use crate::engine::template::record::{HOLE, SourcePiece};
 use crate::engine::template::signature::Gives;
-use crate::engine::template::skeleton::{Part, Skeleton, Span};
+use crate::engine::template::skeleton::{Skeleton, Span, YamlPart};
 use crate::engine::template::syntax::walk::callee;
 
 /// With more combinations of branches than this, each branch is still on some path, but not each
@@ -17,7 +17,7 @@ use crate::engine::template::syntax::walk::callee;
 const PATHS: usize = 32;
 
 /// The type of each hole, by its place.
-pub type Holes = FxHashMap<Origin, Type>;
+pub type Holes = FxHashMap<Origin, ValueType>;
 
 #[derive(Default)]
 pub struct Layout {
@@ -66,15 +66,15 @@ impl Layout {
         layout
     }
 
-    fn paths(&mut self, file: &TemplateFile, number: u32, body: &[Stmt]) -> Vec<Vec<Piece>> {
+    fn paths(&mut self, file: &TemplateFile, number: u32, body: &[Stmt]) -> Vec<Vec<SourcePiece>> {
         let mut paths = vec![Vec::new()];
         for statement in body {
-            let hole = |at| vec![vec![Piece { file: number, start: hole_at(file, at) as u32, length: 0 }, HOLE]];
+            let hole = |at| vec![vec![SourcePiece { file: number, start: hole_at(file, at) as u32, length: 0 }, HOLE]];
             let ways = match statement {
                 Stmt::EmitRaw(text) if !text.raw.is_empty() => {
                     self.has_separator |= text.raw.contains("---");
                     let start = text.raw.as_ptr().addr().saturating_sub(file.text.as_ptr().addr()) as u32;
-                    vec![vec![Piece { file: number, start, length: text.raw.len() as u32 }]]
+                    vec![vec![SourcePiece { file: number, start, length: text.raw.len() as u32 }]]
                 }
                 Stmt::EmitExpr(emit) => match &emit.expr {
                     Expr::Call(call) if matches!(callee(call), Some("fail" | "warn" | "wait")) => continue,
@@ -102,7 +102,7 @@ impl Layout {
     }
 
     /// Continues `paths` with each of the `ways` that one statement can go.
-    fn extend_paths(&mut self, paths: &mut Vec<Vec<Piece>>, mut ways: Vec<Vec<Piece>>) {
+    fn extend_paths(&mut self, paths: &mut Vec<Vec<SourcePiece>>, mut ways: Vec<Vec<SourcePiece>>) {
         let mut seen = FxHashSet::default();
         ways.retain(|way| seen.insert(way.clone()));
         if let [only] = &ways[..] {
@@ -119,17 +119,17 @@ impl Layout {
     }
 
     /// The type of any one of its documents.
-    pub fn document(&self, holes: &Holes) -> Type {
+    pub fn document(&self, holes: &Holes) -> ValueType {
         let documents =
             self.skeletons.iter().flat_map(|it| it.documents.iter().map(move |part| typed(part, it, holes)));
-        Type::union(documents.chain(self.is_open.then(Type::any)))
+        ValueType::union(documents.chain(self.is_open.then(ValueType::any)))
     }
 
     /// The type of its result as a fragment.
-    pub fn result(&self, document: Type, gives: Gives) -> Type {
+    pub fn result(&self, document: ValueType, gives: Gives) -> ValueType {
         match gives {
-            Gives::Documents => Type::list(document.set()),
-            _ if self.has_separator => Type::union([Type::list(document.clone().set()), document]),
+            Gives::Documents => ValueType::list(document.set()),
+            _ if self.has_separator => ValueType::union([ValueType::list(document.clone().set()), document]),
             _ => document,
         }
     }
@@ -138,10 +138,10 @@ impl Layout {
     pub fn texts(&self) -> Vec<Origin> {
         let mut found = Vec::new();
         for skeleton in &self.skeletons {
-            let mut pending: Vec<&Part> = skeleton.documents.iter().collect();
+            let mut pending: Vec<&YamlPart> = skeleton.documents.iter().collect();
             while let Some(part) = pending.pop() {
                 pending.extend(parts(part));
-                let Part::Text(spans, _) = part else { continue };
+                let YamlPart::Text(spans, _) = part else { continue };
                 found.extend(spans.iter().filter_map(|span| match span {
                     Span::Hole(hole) => Some(skeleton.holes[*hole].origin),
                     Span::Literal(_) => None,
@@ -152,10 +152,10 @@ impl Layout {
     }
 }
 
-fn parts(part: &Part) -> Vec<&Part> {
+fn parts(part: &YamlPart) -> Vec<&YamlPart> {
     match part {
-        Part::List(list) => list.items.iter().collect(),
-        Part::Map(map) => {
+        YamlPart::List(list) => list.items.iter().collect(),
+        YamlPart::Map(map) => {
             let computed = map.computed.iter().flat_map(|(key, _, value)| [key, value]);
             let merged = map.spreads.iter().chain(&map.overlays).map(|(_, part)| part);
             map.entries.iter().map(|(.., part)| part).chain(computed).chain(merged).collect()
@@ -164,10 +164,10 @@ fn parts(part: &Part) -> Vec<&Part> {
     }
 }
 
-fn note_overlays(part: &Part, skeleton: &Skeleton, found: &mut FxHashSet<Origin>) {
-    if let Part::Map(map) = part {
+fn note_overlays(part: &YamlPart, skeleton: &Skeleton, found: &mut FxHashSet<Origin>) {
+    if let YamlPart::Map(map) = part {
         for overlay in map.overlays.iter().flat_map(|(_, part)| [part].into_iter().chain(parts(part))) {
-            if let Part::Hole(hole) = overlay {
+            if let YamlPart::Hole(hole) = overlay {
                 found.insert(skeleton.holes[*hole].origin);
             }
         }
@@ -177,19 +177,21 @@ fn note_overlays(part: &Part, skeleton: &Skeleton, found: &mut FxHashSet<Origin>
     }
 }
 
-fn typed(part: &Part, skeleton: &Skeleton, holes: &Holes) -> Type {
-    let hole = |hole: &usize| holes.get(&skeleton.holes[*hole].origin).cloned().unwrap_or_else(Type::any);
+fn typed(part: &YamlPart, skeleton: &Skeleton, holes: &Holes) -> ValueType {
+    let hole = |hole: &usize| holes.get(&skeleton.holes[*hole].origin).cloned().unwrap_or_else(ValueType::any);
     let inner = |part| typed(part, skeleton, holes);
     match part {
-        Part::Fixed(node) => Type::of(node),
-        Part::Nothing => Type::default(),
-        Part::Hole(number) => hole(number),
-        Part::Text(spans, _) => spans.iter().fold(Kind::Text(Some("".into())).into(), |text, span| match span {
-            Span::Literal(literal) => joined(&text, &Kind::Text(Some(literal.clone())).into()),
-            Span::Hole(number) => joined(&text, &hole(number)),
-        }),
-        Part::List(list) => Type::list(Type::union(list.items.iter().map(|item| inner(item).set()))),
-        Part::Map(map) => {
+        YamlPart::Fixed(node) => ValueType::of(node),
+        YamlPart::Nothing => ValueType::default(),
+        YamlPart::Hole(number) => hole(number),
+        YamlPart::Text(spans, _) => {
+            spans.iter().fold(TypeKind::Text(Some("".into())).into(), |text, span| match span {
+                Span::Literal(literal) => joined(&text, &TypeKind::Text(Some(literal.clone())).into()),
+                Span::Hole(number) => joined(&text, &hole(number)),
+            })
+        }
+        YamlPart::List(list) => ValueType::list(ValueType::union(list.items.iter().map(|item| inner(item).set()))),
+        YamlPart::Map(map) => {
             let mut record = Record { origin: map.origin, ..Record::default() };
             for (_, part) in &map.spreads {
                 record.merge(&inner(part));
@@ -207,18 +209,18 @@ fn typed(part: &Part, skeleton: &Skeleton, holes: &Holes) -> Type {
             for (_, part) in &map.overlays {
                 record.merge(&inner(part));
             }
-            Type::record(record)
+            ValueType::record(record)
         }
     }
 }
 
 /// Two strings as one.
-pub fn joined(start: &Type, end: &Type) -> Type {
+pub fn joined(start: &ValueType, end: &ValueType) -> ValueType {
     match (start.texts(), end.texts()) {
         (Some(starts), Some(ends)) if starts.len() * ends.len() <= 8 && starts[0].len() + ends[0].len() <= 100 => {
             let pairs = starts.iter().flat_map(|start| ends.iter().map(move |end| format!("{start}{end}")));
-            Type::union(pairs.map(|text| Kind::Text(Some(text.into())).into()))
+            ValueType::union(pairs.map(|text| TypeKind::Text(Some(text.into())).into()))
         }
-        _ => Type { id: super::types::id((start.id, end.id)), ..Type::text() },
+        _ => ValueType { id: super::types::id((start.id, end.id)), ..ValueType::text() },
     }
 }

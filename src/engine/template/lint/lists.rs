@@ -6,7 +6,7 @@
 
 use super::Checker;
 use super::arguments::Arguments;
-use super::types::{Id, Type};
+use super::types::{Id, ValueType};
 use crate::data::diagnostic::{Diagnostic, quote};
 use crate::data::source::Origin;
 use crate::engine::template::signature::Gives;
@@ -44,7 +44,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn check_list_use(&mut self, value: &Type, list_use: ListUse, at: Origin) {
+    pub(super) fn check_list_use(&mut self, value: &ValueType, list_use: ListUse, at: Origin) {
         let Some(file) = self.list_results.get(&value.id) else { return };
         let file = &self.engine.files[*file];
         let (fact, advice) = match (list_use, file.signature.gives) {

@@ -2,7 +2,7 @@
 
 use super::Checker;
 use super::fields::name;
-use super::types::{Kind, Record, Type};
+use super::types::{Record, TypeKind, ValueType};
 use crate::data::diagnostic::{Diagnostic, quote, suggest};
 use crate::data::limits;
 use crate::data::source::Origin;
@@ -20,24 +20,24 @@ fn fits(given: Shape, wanted: Shape) -> bool {
 
 impl Checker<'_> {
     /// `documents` is the type of a manifest, or of a list of them.
-    pub(super) fn documents(&mut self, documents: &Type) {
+    pub(super) fn documents(&mut self, documents: &ValueType) {
         if !self.is_thorough {
             return;
         }
         self.use_whole(documents);
-        let mut pending: Vec<&Kind> = documents.kinds.iter().collect();
+        let mut pending: Vec<&TypeKind> = documents.kinds.iter().collect();
         while let Some(kind) = pending.pop()
             && self.spend()
         {
             match kind {
-                Kind::List(item) => pending.extend(&item.kinds),
-                Kind::Tuple(items) => pending.extend(items.iter().flat_map(|item| &item.kinds)),
-                Kind::Record(list)
-                    if list.field("kind").and_then(Type::constant).is_some_and(|kind| kind == "List") =>
+                TypeKind::List(item) => pending.extend(&item.kinds),
+                TypeKind::Tuple(items) => pending.extend(items.iter().flat_map(|item| &item.kinds)),
+                TypeKind::Record(list)
+                    if list.field("kind").and_then(ValueType::constant).is_some_and(|kind| kind == "List") =>
                 {
                     pending.extend(list.field("items").iter().flat_map(|items| &items.kinds));
                 }
-                Kind::Record(manifest) => self.manifest(manifest),
+                TypeKind::Record(manifest) => self.manifest(manifest),
                 _ => {}
             }
         }
@@ -57,8 +57,8 @@ impl Checker<'_> {
         self.hit(manifest.origin, "kind");
         let at = manifest.fields.iter().find(|(key, ..)| key == "kind").map_or(manifest.origin, |(_, at, _)| *at);
         let pack = self.pack;
-        let versions = version.and_then(Type::texts);
-        for kind in kind.and_then(Type::texts).into_iter().flatten() {
+        let versions = version.and_then(ValueType::texts);
+        for kind in kind.and_then(ValueType::texts).into_iter().flatten() {
             let is_meant = |version| versions.as_ref().is_none_or(|versions| versions.contains(version));
             let listed: Vec<_> =
                 pack.renders.iter().filter(|(version, known, _)| *known == kind && is_meant(version)).collect();
@@ -90,8 +90,9 @@ impl Checker<'_> {
     }
 
     /// A value is wrong only if nothing that it may be fits.
-    fn value(&mut self, value: &Type, ty: &Schema, what: &str, at: Origin, depth: usize) {
-        let kinds: Vec<&Kind> = value.kinds.iter().filter(|kind| !matches!(kind, Kind::Unset | Kind::Null)).collect();
+    fn value(&mut self, value: &ValueType, ty: &Schema, what: &str, at: Origin, depth: usize) {
+        let kinds: Vec<&TypeKind> =
+            value.kinds.iter().filter(|kind| !matches!(kind, TypeKind::Unset | TypeKind::Null)).collect();
         let Some(first) = kinds.first() else { return };
         if depth >= limits::NESTING || !self.spend() {
             return;
@@ -115,9 +116,9 @@ impl Checker<'_> {
         self.judge(at, what, error);
         for kind in kinds.iter().filter(|kind| fits(kind.shape(), ty.shape)) {
             match (kind, &ty.items) {
-                (Kind::Record(record), _) => self.record(record, ty, depth),
-                (Kind::List(_) | Kind::Tuple(_) | Kind::Input(_), Some(items)) => {
-                    let item = self.item(&Type::from(Kind::clone(kind)), None);
+                (TypeKind::Record(record), _) => self.record(record, ty, depth),
+                (TypeKind::List(_) | TypeKind::Tuple(_) | TypeKind::Input(_), Some(items)) => {
+                    let item = self.item(&ValueType::from(TypeKind::clone(kind)), None);
                     self.value(&item, items, &format!("an item of {what}"), at, depth + 1);
                 }
                 _ => {}

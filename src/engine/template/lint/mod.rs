@@ -28,8 +28,8 @@ use smol_str::SmolStr;
 
 use self::keys::Keys;
 use self::layout::Layout;
-use self::statements::{Frame, State};
-use self::types::{Id, Input, Kind, Source, Type, id};
+use self::statements::{Knowledge, Visit};
+use self::types::{Id, Input, InputSource, TypeKind, ValueType, id};
 use super::stop::UNSET_HINT;
 use super::{Engine, Stop, compile};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
@@ -100,8 +100,8 @@ struct Reading {
 /// What following a template gave.
 #[derive(Default)]
 struct Followed {
-    document: Type,
-    result: Type,
+    document: ValueType,
+    result: ValueType,
     unguarded: Vec<Unguarded>,
     /// What is set once it has run, since it would have ended the run otherwise.
     set: Vec<Id>,
@@ -114,10 +114,10 @@ struct Checker<'a> {
     is_thorough: bool,
     trees: FxHashMap<usize, (Rc<Stmt<'a>>, Rc<Layout>)>,
     /// The globals, for the template in hand.
-    resource: Type,
-    written: Type,
-    values: Type,
-    item: Type,
+    resource: ValueType,
+    written: ValueType,
+    values: ValueType,
+    item: ValueType,
     /// The templates that were followed without arguments, by their number and by `is_open`.
     memo: FxHashMap<(usize, bool), Rc<Followed>>,
     callers: Vec<usize>,
@@ -184,9 +184,9 @@ impl Engine {
     }
 }
 
-fn input(ty: &Ty, source: Source, path: &str) -> Type {
+fn input(ty: &Ty, source: InputSource, path: &str) -> ValueType {
     let input = Input { ty: Some(ty.clone()), readable: None, source, path: path.into() };
-    Type { id: id(path), ..Kind::Input(Rc::new(input)).into() }
+    ValueType { id: id(path), ..TypeKind::Input(Rc::new(input)).into() }
 }
 
 impl<'a> Checker<'a> {
@@ -196,10 +196,10 @@ impl<'a> Checker<'a> {
             pack,
             is_thorough,
             trees: FxHashMap::default(),
-            resource: Type::any(),
-            written: Type::any(),
-            values: input(&pack.values, Source::Values, "values"),
-            item: Type::any(),
+            resource: ValueType::any(),
+            written: ValueType::any(),
+            values: input(&pack.values, InputSource::Values, "values"),
+            item: ValueType::any(),
             memo: FxHashMap::default(),
             callers: Vec::new(),
             calls_any: false,
@@ -243,7 +243,7 @@ impl<'a> Checker<'a> {
     }
 
     fn follow_for_any_caller(&mut self, files: &[usize]) {
-        self.item = Type::any();
+        self.item = ValueType::any();
         for file in files {
             let followed = self.template(*file, Vec::new(), true);
             self.use_whole(&followed.document);
@@ -267,9 +267,9 @@ impl<'a> Checker<'a> {
     }
 
     fn enter(&mut self, kind: &KindTypes) {
-        self.resource = input(&kind.ty, Source::Defaulted, &kind.kind);
-        self.written = input(&kind.ty, Source::Written, &kind.kind);
-        self.item = Kind::Unset.into();
+        self.resource = input(&kind.ty, InputSource::Defaulted, &kind.kind);
+        self.written = input(&kind.ty, InputSource::Written, &kind.kind);
+        self.item = TypeKind::Unset.into();
         self.memo.clear();
     }
 
@@ -293,14 +293,15 @@ impl<'a> Checker<'a> {
             self.judge(*origin, "unset", Some(error.hint(format!("drop the key with `| optional`, {UNSET_HINT}"))));
         }
         if list.is_some() {
-            self.item = Kind::Unset.into();
+            self.item = TypeKind::Unset.into();
             self.memo.clear();
         }
     }
 
     /// Follows the template numbered `file`. With `is_open`, it may have other variables too.
-    fn template(&mut self, file: usize, mut variables: Vec<(SmolStr, Type)>, mut is_open: bool) -> Rc<Followed> {
-        let unknown = || Rc::new(Followed { document: Type::any(), result: Type::any(), ..Followed::default() });
+    fn template(&mut self, file: usize, mut variables: Vec<(SmolStr, ValueType)>, mut is_open: bool) -> Rc<Followed> {
+        let unknown =
+            || Rc::new(Followed { document: ValueType::any(), result: ValueType::any(), ..Followed::default() });
         if self.callers.contains(&file) {
             // It calls itself, so it is followed once more, for any arguments.
             for (_, value) in &variables {
@@ -337,16 +338,16 @@ impl<'a> Checker<'a> {
         self.trees.get(&file).cloned()
     }
 
-    fn follow(&mut self, file: usize, variables: Vec<(SmolStr, Type)>, is_open: bool) -> Option<Followed> {
+    fn follow(&mut self, file: usize, variables: Vec<(SmolStr, ValueType)>, is_open: bool) -> Option<Followed> {
         let (tree, layout) = self.parsed(file)?;
         let Stmt::Template(root) = &*tree else { return None };
         let signature = &self.engine.files[file].signature;
         let absent = signature.parameters.iter().map(|parameter| {
-            let value = if is_open { Type::any() } else { Type::unset(&parameter.name) };
+            let value = if is_open { ValueType::any() } else { ValueType::unset(&parameter.name) };
             (parameter.name.clone(), value)
         });
-        let state = State { variables: absent.chain(variables).collect(), ..State::default() };
-        let mut frame = Frame {
+        let state = Knowledge { variables: absent.chain(variables).collect(), ..Knowledge::default() };
+        let mut visit = Visit {
             file,
             layout,
             state,
@@ -356,24 +357,24 @@ impl<'a> Checker<'a> {
             unguarded: Vec::new(),
         };
         self.callers.push(file);
-        self.body(&mut frame, &root.children);
+        self.body(&mut visit, &root.children);
         self.callers.pop();
 
-        let mut document = frame.layout.document(&frame.holes);
+        let mut document = visit.layout.document(&visit.holes);
         if self.is_thorough {
-            self.check_texts(&frame);
+            self.check_texts(&visit);
             self.note_keys(&document);
-        } else if !frame.layout.is_exact {
-            document.kinds.push(Kind::Any);
+        } else if !visit.layout.is_exact {
+            document.kinds.push(TypeKind::Any);
         }
-        let result = frame.layout.result(document.clone(), signature.gives);
-        Some(Followed { document, result, unguarded: frame.unguarded, set: frame.state.set })
+        let result = visit.layout.result(document.clone(), signature.gives);
+        Some(Followed { document, result, unguarded: visit.unguarded, set: visit.state.set })
     }
 
     /// A map or a list cannot be part of a string.
-    fn check_texts(&mut self, frame: &Frame) {
-        for at in frame.layout.texts() {
-            let Some(value) = frame.holes.get(&at) else { continue };
+    fn check_texts(&mut self, visit: &Visit) {
+        for at in visit.layout.texts() {
+            let Some(value) = visit.holes.get(&at) else { continue };
             let Some(first) = value.kinds.first() else { continue };
             let is_data = value.kinds.iter().all(|kind| matches!(kind.shape(), Shape::Object | Shape::Array));
             let error = Diagnostic::error(format!("this is {}, and cannot be part of a string", first.name()));

@@ -26,9 +26,9 @@ pub fn id(of: impl Hash) -> Id {
 }
 
 #[derive(Clone, Default)]
-pub struct Type {
+pub struct ValueType {
     /// What it may be. With none, as for the result of `fail`, no check applies to it.
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<TypeKind>,
     pub id: Id,
     /// The optional values that must all be set for this one to be.
     pub needs: Vec<Id>,
@@ -40,16 +40,16 @@ pub struct Type {
 }
 
 #[derive(Clone)]
-pub enum Kind {
+pub enum TypeKind {
     Any,
     Unset,
     Null,
     Bool(Option<bool>),
     Number,
     Text(Option<SmolStr>),
-    List(Rc<Type>),
+    List(Rc<ValueType>),
     /// A list whose items are known one by one.
-    Tuple(Rc<[Type]>),
+    Tuple(Rc<[ValueType]>),
     Record(Rc<Record>),
     Input(Rc<Input>),
 }
@@ -59,11 +59,11 @@ pub enum Kind {
 pub struct Record {
     pub origin: Origin,
     /// Each with the place of its key.
-    pub fields: Vec<(SmolStr, Origin, Type)>,
+    pub fields: Vec<(SmolStr, Origin, ValueType)>,
     /// The values under keys that are computed.
-    pub rest: Option<Type>,
+    pub rest: Option<ValueType>,
     /// The inputs, and the maps that are not known, whose entries it has too.
-    pub merged: Vec<Kind>,
+    pub merged: Vec<TypeKind>,
 }
 
 /// Part of a resource, of the pack's values or of an object that was looked up.
@@ -72,14 +72,14 @@ pub struct Input {
     pub ty: Option<Ty>,
     /// Of an observed object: the fields that the pack may read, unless it may read all.
     pub readable: Option<Arc<Mask>>,
-    pub source: Source,
+    pub source: InputSource,
     /// The kind or `values`, and then the keys, with dots. A list adds nothing, and any key of a
     /// map is `*`.
     pub path: SmolStr,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Source {
+pub enum InputSource {
     /// A resource, with the schema's defaults.
     Defaulted,
     /// Without the schema's defaults.
@@ -89,61 +89,62 @@ pub enum Source {
     Values,
 }
 
-impl From<Kind> for Type {
-    fn from(kind: Kind) -> Type {
-        let id = if let Kind::Text(Some(text)) = &kind { id(text) } else { 0 };
-        Type { kinds: vec![kind], id, ..Type::default() }
+impl From<TypeKind> for ValueType {
+    fn from(kind: TypeKind) -> ValueType {
+        let id = if let TypeKind::Text(Some(text)) = &kind { id(text) } else { 0 };
+        ValueType { kinds: vec![kind], id, ..ValueType::default() }
     }
 }
 
-impl Type {
-    pub fn any() -> Type {
-        Kind::Any.into()
+impl ValueType {
+    pub fn any() -> ValueType {
+        TypeKind::Any.into()
     }
 
-    pub fn text() -> Type {
-        Kind::Text(None).into()
+    pub fn text() -> ValueType {
+        TypeKind::Text(None).into()
     }
 
-    pub fn list(item: Type) -> Type {
-        Kind::List(Rc::new(item)).into()
+    pub fn list(item: ValueType) -> ValueType {
+        TypeKind::List(Rc::new(item)).into()
     }
 
-    pub fn record(record: Record) -> Type {
-        Kind::Record(Rc::new(record)).into()
+    pub fn record(record: Record) -> ValueType {
+        TypeKind::Record(Rc::new(record)).into()
     }
 
     /// A value that is called `name`, and that nothing sets.
-    pub fn unset(name: &str) -> Type {
-        Type { id: id(name), needs: vec![id(name)], ..Kind::Unset.into() }
+    pub fn unset(name: &str) -> ValueType {
+        ValueType { id: id(name), needs: vec![id(name)], ..TypeKind::Unset.into() }
     }
 
-    pub fn of(node: &Node) -> Type {
+    pub fn of(node: &Node) -> ValueType {
         match &node.value {
-            Value::Null => Kind::Null.into(),
-            Value::Bool(value) => Kind::Bool(Some(*value)).into(),
-            Value::Int(_) | Value::Float(_) => Kind::Number.into(),
-            Value::String(text) => Kind::Text(Some(text.clone())).into(),
-            Value::List(items) => Type::list(Type::union(items.iter().map(Type::of))),
+            Value::Null => TypeKind::Null.into(),
+            Value::Bool(value) => TypeKind::Bool(Some(*value)).into(),
+            Value::Int(_) | Value::Float(_) => TypeKind::Number.into(),
+            Value::String(text) => TypeKind::Text(Some(text.clone())).into(),
+            Value::List(items) => ValueType::list(ValueType::union(items.iter().map(ValueType::of))),
             Value::Map(map) => {
-                let fields = map.iter().map(|entry| (entry.key.clone(), entry.origin, Type::of(&entry.node))).collect();
-                Type::record(Record { origin: node.origin, fields, ..Record::default() })
+                let fields =
+                    map.iter().map(|entry| (entry.key.clone(), entry.origin, ValueType::of(&entry.node))).collect();
+                ValueType::record(Record { origin: node.origin, fields, ..Record::default() })
             }
         }
     }
 
     /// The same value, known to be set.
-    pub fn set(mut self) -> Type {
-        self.kinds.retain(|kind| !matches!(kind, Kind::Unset));
+    pub fn set(mut self) -> ValueType {
+        self.kinds.retain(|kind| !matches!(kind, TypeKind::Unset));
         self.if_true.append(&mut self.needs);
         self
     }
 
-    pub fn union(types: impl IntoIterator<Item = Type>) -> Type {
+    pub fn union(types: impl IntoIterator<Item = ValueType>) -> ValueType {
         types.into_iter().reduce(|a, b| a.or(b, 0)).unwrap_or_default()
     }
 
-    fn or(mut self, other: Type, depth: usize) -> Type {
+    fn or(mut self, other: ValueType, depth: usize) -> ValueType {
         for kind in other.kinds {
             self.add(kind, depth);
         }
@@ -163,21 +164,23 @@ impl Type {
         self
     }
 
-    fn add(&mut self, kind: Kind, depth: usize) {
+    fn add(&mut self, kind: TypeKind, depth: usize) {
         for known in &mut self.kinds {
             match (known, &kind) {
-                (Kind::Any, Kind::Any) | (Kind::Unset, Kind::Unset) | (Kind::Null, Kind::Null) => {}
-                (Kind::Number, Kind::Number) => {}
-                (Kind::Bool(a), Kind::Bool(b)) if a == b => {}
-                (Kind::Text(a), Kind::Text(b)) if a == b => {}
-                (Kind::Input(a), Kind::Input(b)) if a.path == b.path && a.source == b.source => {}
-                (Kind::Tuple(a), Kind::Tuple(b)) if Rc::ptr_eq(a, b) => {}
-                (Kind::List(a), Kind::List(b)) if Rc::ptr_eq(a, b) => {}
-                (Kind::Record(a), Kind::Record(b)) if Rc::ptr_eq(a, b) => {}
-                (Kind::List(a), Kind::List(b)) if depth < MERGE_DEPTH => {
-                    *a = Rc::new(Type::clone(a).or(Type::clone(b), depth + 1))
+                (TypeKind::Any, TypeKind::Any)
+                | (TypeKind::Unset, TypeKind::Unset)
+                | (TypeKind::Null, TypeKind::Null) => {}
+                (TypeKind::Number, TypeKind::Number) => {}
+                (TypeKind::Bool(a), TypeKind::Bool(b)) if a == b => {}
+                (TypeKind::Text(a), TypeKind::Text(b)) if a == b => {}
+                (TypeKind::Input(a), TypeKind::Input(b)) if a.path == b.path && a.source == b.source => {}
+                (TypeKind::Tuple(a), TypeKind::Tuple(b)) if Rc::ptr_eq(a, b) => {}
+                (TypeKind::List(a), TypeKind::List(b)) if Rc::ptr_eq(a, b) => {}
+                (TypeKind::Record(a), TypeKind::Record(b)) if Rc::ptr_eq(a, b) => {}
+                (TypeKind::List(a), TypeKind::List(b)) if depth < MERGE_DEPTH => {
+                    *a = Rc::new(ValueType::clone(a).or(ValueType::clone(b), depth + 1))
                 }
-                (Kind::Record(a), Kind::Record(b)) if a.origin == b.origin && depth < MERGE_DEPTH => {
+                (TypeKind::Record(a), TypeKind::Record(b)) if a.origin == b.origin && depth < MERGE_DEPTH => {
                     Rc::make_mut(a).include(b, depth + 1)
                 }
                 _ => continue,
@@ -185,7 +188,7 @@ impl Type {
             return;
         }
         match self.kinds.len() {
-            ALTERNATIVES => self.kinds.push(Kind::Any),
+            ALTERNATIVES => self.kinds.push(TypeKind::Any),
             ..ALTERNATIVES => self.kinds.push(kind),
             _ => {}
         }
@@ -196,12 +199,12 @@ impl Type {
         let mut texts = Vec::new();
         for kind in &self.kinds {
             match kind {
-                Kind::Text(Some(text)) => texts.push(text.clone()),
-                Kind::Input(input) => {
+                TypeKind::Text(Some(text)) => texts.push(text.clone()),
+                TypeKind::Input(input) => {
                     let choices = &input.ty.as_ref()?.constraints.as_ref().filter(|it| !it.choices.is_empty())?.choices;
                     texts.extend(choices.iter().map(Node::scalar_text).collect::<Option<Vec<_>>>()?)
                 }
-                Kind::Unset => {}
+                TypeKind::Unset => {}
                 _ => return None,
             }
         }
@@ -211,29 +214,29 @@ impl Type {
     /// Whether it is `[]` or `{}`.
     pub fn is_empty_literal(&self) -> bool {
         self.kinds.iter().all(|kind| match kind {
-            Kind::Record(record) => record.fields.is_empty(),
-            Kind::Tuple(items) => items.is_empty(),
+            TypeKind::Record(record) => record.fields.is_empty(),
+            TypeKind::Tuple(items) => items.is_empty(),
             _ => false,
         })
     }
 
     /// The one string that it is.
     pub fn constant(&self) -> Option<&SmolStr> {
-        if let [Kind::Text(Some(text))] = &self.kinds[..] { Some(text) } else { None }
+        if let [TypeKind::Text(Some(text))] = &self.kinds[..] { Some(text) } else { None }
     }
 
     /// What a condition makes of it, if that is always the same.
     pub fn truth(&self) -> Option<bool> {
         match &self.kinds[..] {
-            [Kind::Bool(value)] => *value,
-            [Kind::Unset | Kind::Null] => Some(false),
+            [TypeKind::Bool(value)] => *value,
+            [TypeKind::Unset | TypeKind::Null] => Some(false),
             _ => None,
         }
     }
 }
 
 impl Record {
-    pub fn field(&self, key: &str) -> Option<&Type> {
+    pub fn field(&self, key: &str) -> Option<&ValueType> {
         self.fields.iter().find(|(known, ..)| known == key).map(|(.., ty)| ty)
     }
 
@@ -241,11 +244,11 @@ impl Record {
         self.field(key).is_none() && self.rest.is_none() && self.merged.is_empty()
     }
 
-    pub fn add(&mut self, key: &SmolStr, origin: Origin, ty: Type) {
+    pub fn add(&mut self, key: &SmolStr, origin: Origin, ty: ValueType) {
         self.add_at(key, origin, ty, 0)
     }
 
-    fn add_at(&mut self, key: &SmolStr, origin: Origin, ty: Type, depth: usize) {
+    fn add_at(&mut self, key: &SmolStr, origin: Origin, ty: ValueType, depth: usize) {
         match self.fields.iter_mut().find(|(known, ..)| known == key) {
             Some((.., known)) => *known = std::mem::take(known).or(ty, depth),
             None => self.fields.push((key.clone(), origin, ty)),
@@ -253,10 +256,10 @@ impl Record {
     }
 
     /// An entry whose key is computed.
-    pub fn add_computed(&mut self, key: &Type, origin: Origin, ty: Type) {
+    pub fn add_computed(&mut self, key: &ValueType, origin: Origin, ty: ValueType) {
         match key.texts() {
             Some(keys) => keys.iter().for_each(|key| self.add(key, origin, ty.clone())),
-            None => self.rest = Some(Type::union(self.rest.take().into_iter().chain([ty]))),
+            None => self.rest = Some(ValueType::union(self.rest.take().into_iter().chain([ty]))),
         }
     }
 
@@ -270,21 +273,23 @@ impl Record {
         }
     }
 
-    fn merge_whole(&mut self, kind: &Kind) {
-        let mut merged = Type { kinds: std::mem::take(&mut self.merged), ..Type::default() };
+    fn merge_whole(&mut self, kind: &TypeKind) {
+        let mut merged = ValueType { kinds: std::mem::take(&mut self.merged), ..ValueType::default() };
         merged.add(kind.clone(), 0);
         self.merged = merged.kinds;
     }
 
     /// Takes in the entries of a map, or of a list of maps, as `<<` does.
-    pub fn merge(&mut self, maps: &Type) {
+    pub fn merge(&mut self, maps: &ValueType) {
         for kind in &maps.kinds {
             match kind {
-                Kind::Record(other) => self.include(other, 0),
-                Kind::List(item) => self.merge(item),
-                Kind::Tuple(items) => items.iter().for_each(|item| self.merge(item)),
-                Kind::Input(input) if input.shape() == Shape::Array => self.merge_whole(&Kind::Input(input.item())),
-                Kind::Any | Kind::Input(_) => self.merge_whole(kind),
+                TypeKind::Record(other) => self.include(other, 0),
+                TypeKind::List(item) => self.merge(item),
+                TypeKind::Tuple(items) => items.iter().for_each(|item| self.merge(item)),
+                TypeKind::Input(input) if input.shape() == Shape::Array => {
+                    self.merge_whole(&TypeKind::Input(input.item()))
+                }
+                TypeKind::Any | TypeKind::Input(_) => self.merge_whole(kind),
                 _ => {}
             }
         }

@@ -8,7 +8,7 @@ use minijinja::value::{Enumerator, Object, ObjectRepr};
 use minijinja::{Error, Value};
 
 use crate::data::node::{Entry, Node};
-use crate::engine::template::skeleton::{MapPart, Part, Span};
+use crate::engine::template::skeleton::{MapPart, Span, YamlPart};
 use crate::engine::template::value::{self, Guard};
 use crate::engine::template::{Stop, record};
 
@@ -95,27 +95,27 @@ pub fn to_node(value: &Value) -> Node {
 }
 
 /// `part` of a skeleton with `holes` placed in it. Null if it comes out empty.
-pub fn fill(part: &Part, holes: &[Node]) -> Node {
+pub fn fill(part: &YamlPart, holes: &[Node]) -> Node {
     match part {
-        Part::Fixed(node) => node.clone(),
-        Part::Nothing => Node::default(),
-        Part::Hole(hole) => holes[*hole].clone(),
-        Part::Text(spans, origin) => {
+        YamlPart::Fixed(node) => node.clone(),
+        YamlPart::Nothing => Node::default(),
+        YamlPart::Hole(hole) => holes[*hole].clone(),
+        YamlPart::Text(spans, origin) => {
             let text = |span: &Span| match span {
                 Span::Literal(text) => Some(text.to_string()),
                 Span::Hole(hole) => Some(holes[*hole].scalar_text().filter(|text| text != UNKNOWN)?.to_string()),
             };
             Node::string(spans.iter().map(text).collect::<Option<String>>().as_deref().unwrap_or(UNKNOWN), *origin)
         }
-        Part::List(list) => {
+        YamlPart::List(list) => {
             Node::list(list.items.iter().map(|item| fill(item, holes)).filter(|item| !item.is_null()), list.origin)
         }
-        Part::Map(map) => fill_map(map, holes),
+        YamlPart::Map(map) => fill_map(map, holes),
     }
 }
 
 fn fill_map(map: &MapPart, holes: &[Node]) -> Node {
-    let maps = |parts: &[(_, Part)]| -> Vec<Node> {
+    let maps = |parts: &[(_, YamlPart)]| -> Vec<Node> {
         let filled = parts.iter().map(|(_, part)| fill(part, holes)).filter(|node| !node.is_null());
         filled.flat_map(|node| if node.is_list() { node.items().to_vec() } else { vec![node] }).collect()
     };

@@ -14,7 +14,7 @@ use super::partial::{self, Partial, unknown};
 use crate::data::limits;
 use crate::data::node::Node;
 use crate::engine::template::fill::Draft;
-use crate::engine::template::record::{self, HOLE, Piece, Silence};
+use crate::engine::template::record::{self, HOLE, Silence, SourcePiece};
 use crate::engine::template::{Run, Scope, Stop, value};
 
 /// What a template gives on each path that was followed to its end.
@@ -51,7 +51,7 @@ struct Path {
     /// The answer to each unknown condition, in the order in which they are met. One that is not here yet is true.
     choices: Vec<bool>,
     chosen: usize,
-    pieces: Vec<Piece>,
+    pieces: Vec<SourcePiece>,
     holes: Vec<Node>,
 }
 
@@ -151,7 +151,7 @@ impl<'a> Walker<'a> {
             Stmt::EmitRaw(text) => {
                 let start = text.raw.as_ptr().addr().checked_sub(self.scope.engine.files[file].text.as_ptr().addr());
                 let start = start.ok_or(Exit::Lost)? as u32;
-                path.pieces.push(Piece { file: file as u32, start, length: text.raw.len() as u32 });
+                path.pieces.push(SourcePiece { file: file as u32, start, length: text.raw.len() as u32 });
             }
             Stmt::EmitExpr(emit) => {
                 let value = self.value(&emit.expr, path);

@@ -112,7 +112,7 @@ impl Scope {
             }
         }
         let mut fields = std::mem::take(&mut twin.shared().provenance.fields);
-        for warning in &mut self.shared().traces.warnings {
+        for warning in &mut self.shared().report.warnings {
             self.point_at_field(warning, &mut fields);
         }
         if let Err(Stop::Fail(error)) = result {

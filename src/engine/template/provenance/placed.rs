@@ -11,7 +11,7 @@ use super::traced::{How, Traced};
 use crate::data::node::Node;
 use crate::data::source::Origin;
 use crate::engine::template::fill::Draft;
-use crate::engine::template::skeleton::{HoleSite, Part, Skeleton, Span};
+use crate::engine::template::skeleton::{HoleSite, Skeleton, Span, YamlPart};
 use crate::engine::template::value::scalar_text;
 
 /// The values that a twin has placed, each with its real origin. Their numbers start at 1.
@@ -51,15 +51,15 @@ impl PlacedValues {
     }
 
     /// Gives a history to each string in `part` that is made of text and values.
-    fn place_texts(&mut self, part: &mut Part, values: &[Arc<Traced>]) {
+    fn place_texts(&mut self, part: &mut YamlPart, values: &[Arc<Traced>]) {
         match part {
-            Part::Text(spans, origin) => *origin = self.add(*origin, joined(spans, values)),
-            Part::List(list) => {
+            YamlPart::Text(spans, origin) => *origin = self.add(*origin, joined(spans, values)),
+            YamlPart::List(list) => {
                 for item in &mut Arc::make_mut(list).items {
                     self.place_texts(item, values);
                 }
             }
-            Part::Map(map) => {
+            YamlPart::Map(map) => {
                 let map = Arc::make_mut(map);
                 let fixed = map.entries.iter_mut().map(|(.., value)| value);
                 let computed = map.computed.iter_mut().map(|(.., value)| value);
@@ -68,7 +68,7 @@ impl PlacedValues {
                     self.place_texts(value, values);
                 }
             }
-            Part::Fixed(_) | Part::Nothing | Part::Hole(_) => {}
+            YamlPart::Fixed(_) | YamlPart::Nothing | YamlPart::Hole(_) => {}
         }
     }
 

@@ -9,8 +9,8 @@ use minijinja::machinery::{Span, Token, tokenize};
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
-use super::names::Names;
-use super::walk::{Syntax, walk};
+use super::names::TemplateNames;
+use super::walk::{SyntaxNode, walk};
 use super::{is_data_block, signature};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::template::edits::{Edit, Hole};
@@ -55,25 +55,27 @@ pub fn expand(env: &Environment, file: &TemplateFile, number: usize, body: &[Stm
     let mut after_text = FxHashSet::default();
     // Up to this offset the walk is inside a macro or a captured block, where a `{{ }}` is no hole.
     let mut text_until = 0;
-    walk(Syntax::Body(body), &mut |syntax| {
+    walk(SyntaxNode::Body(body), &mut |syntax| {
         match syntax {
-            Syntax::Body(body) => after_text.extend(body.array_windows().filter_map(|pair| match pair {
+            SyntaxNode::Body(body) => after_text.extend(body.array_windows().filter_map(|pair| match pair {
                 [Stmt::EmitRaw(text), Stmt::EmitExpr(emit)] if !text.raw.is_empty() => Some(emit.span().start_offset),
                 _ => None,
             })),
-            Syntax::Statement(Stmt::SetBlock(set)) if is_data_block(set) => {
+            SyntaxNode::Statement(Stmt::SetBlock(set)) if is_data_block(set) => {
                 out.block(file, set, &tokens);
                 return false;
             }
-            Syntax::Statement(Stmt::SetBlock(set)) => text_until = text_until.max(set.span().end_offset),
-            Syntax::Statement(Stmt::Macro(declared)) => text_until = text_until.max(declared.span().end_offset),
-            Syntax::Statement(Stmt::FilterBlock(it)) => text_until = out.text_block(file, it.span(), text_until),
-            Syntax::Statement(Stmt::CallBlock(it)) => text_until = out.text_block(file, it.span(), text_until),
-            Syntax::Statement(Stmt::EmitExpr(emit)) if emit.span().start_offset >= text_until => {
+            SyntaxNode::Statement(Stmt::SetBlock(set)) => text_until = text_until.max(set.span().end_offset),
+            SyntaxNode::Statement(Stmt::Macro(declared)) => text_until = text_until.max(declared.span().end_offset),
+            SyntaxNode::Statement(Stmt::FilterBlock(it)) => text_until = out.text_block(file, it.span(), text_until),
+            SyntaxNode::Statement(Stmt::CallBlock(it)) => text_until = out.text_block(file, it.span(), text_until),
+            SyntaxNode::Statement(Stmt::EmitExpr(emit)) if emit.span().start_offset >= text_until => {
                 let follows_text = after_text.contains(&emit.span().start_offset);
                 out.hole(file, number, range(emit.span()), follows_text);
             }
-            Syntax::Expression(Expr::BinOp(join)) if matches!(join.op, BinOpKind::Concat) => out.join(join, &tokens),
+            SyntaxNode::Expression(Expr::BinOp(join)) if matches!(join.op, BinOpKind::Concat) => {
+                out.join(join, &tokens)
+            }
             _ => {}
         }
         true
@@ -184,7 +186,7 @@ impl Expanded {
         block.name = format!("{}#{}", file.name, file.written_offset(start));
         block.is_entry = false;
         block.edit(vec![(0..first, String::new()), (last..file.text.len(), String::new())]);
-        let mut read: Vec<SmolStr> = Names::of(&set.body).read.into_iter().map(|(name, _)| name).collect();
+        let mut read: Vec<SmolStr> = TemplateNames::of(&set.body).read.into_iter().map(|(name, _)| name).collect();
         read.sort();
         read.dedup();
         let passed = read.iter().filter(|name| !globals::is_function(name)).map(|name| format!(", {name}={name}"));

@@ -18,7 +18,7 @@ pub use expand::SITE;
 pub use names::unknown;
 pub use pitfalls::long_expression;
 
-use self::names::Names;
+use self::names::TemplateNames;
 use super::signature::Signature;
 use super::{TemplateFile, helm_hints};
 use crate::data::diagnostic::Diagnostics;
@@ -49,17 +49,17 @@ fn prepare_file(
     number: usize,
     is_block: bool,
     errors: &mut Diagnostics,
-) -> Names {
+) -> TemplateNames {
     let file = &files[number];
     let tree = match parse(&file.text, &file.name, env.syntax().clone()) {
         Ok(Stmt::Template(tree)) => tree,
-        Ok(_) => return Names::default(),
+        Ok(_) => return TemplateNames::default(),
         Err(error) => {
             errors.push(helm_hints::explain_error(file, &error));
-            return Names::default();
+            return TemplateNames::default();
         }
     };
-    let mut names = Names::of(&tree.children);
+    let mut names = TemplateNames::of(&tree.children);
     names.locate(file);
     let expanded = expand::expand(env, file, number, &tree.children);
     let signature = Signature::new(&tree.children, is_block);

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
 use super::signature;
-use super::walk::{Syntax, walk};
+use super::walk::{SyntaxNode, walk};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, nearest, quote};
 use crate::engine::template::globals::{self, GLOBALS, PROVIDED};
 use crate::engine::template::signature::declare_hint;
@@ -14,7 +14,7 @@ use crate::engine::template::{TemplateFile, filters, helm_hints};
 
 /// The names in one template. Those that an error may point at have the offset of their use.
 #[derive(Default)]
-pub struct Names {
+pub struct TemplateNames {
     pub read: Vec<(SmolStr, usize)>,
     pub bound: Vec<SmolStr>,
     /// Its strings. The names of the files that it calls or includes are among them.
@@ -29,31 +29,33 @@ pub struct Names {
     shares_variables: bool,
 }
 
-impl Names {
-    pub fn of(body: &[Stmt]) -> Names {
-        let mut names = Names::default();
+impl TemplateNames {
+    pub fn of(body: &[Stmt]) -> TemplateNames {
+        let mut names = TemplateNames::default();
         let declaration = signature::declaration(body);
-        walk(Syntax::Body(body), &mut |syntax| {
+        walk(SyntaxNode::Body(body), &mut |syntax| {
             let offset = |expression: &Expr| expression.span().start_offset as usize;
             match syntax {
-                Syntax::Binding(name) => names.bound.push(name.into()),
-                Syntax::Expression(it @ Expr::Var(variable)) => names.read.push((variable.id.into(), offset(it))),
-                Syntax::Expression(it @ Expr::Filter(filter)) => {
+                SyntaxNode::Binding(name) => names.bound.push(name.into()),
+                SyntaxNode::Expression(it @ Expr::Var(variable)) => names.read.push((variable.id.into(), offset(it))),
+                SyntaxNode::Expression(it @ Expr::Filter(filter)) => {
                     names.filters.push((filter.name.into(), offset(it)));
                     if filter.expr.is_none() {
                         names.block_filters.push(filter.name.into());
                     }
                 }
-                Syntax::Expression(it @ Expr::Test(test)) => names.tests.push((test.name.into(), offset(it))),
-                Syntax::Expression(Expr::Const(it)) => names.constants.extend(it.value.as_str().map(SmolStr::from)),
-                Syntax::Call(call) if declaration.is_some_and(|it| std::ptr::eq(it, call)) => {
+                SyntaxNode::Expression(it @ Expr::Test(test)) => names.tests.push((test.name.into(), offset(it))),
+                SyntaxNode::Expression(Expr::Const(it)) => names.constants.extend(it.value.as_str().map(SmolStr::from)),
+                SyntaxNode::Call(call) if declaration.is_some_and(|it| std::ptr::eq(it, call)) => {
                     names.bound.extend(signature::parameters(call).map(|parameter| parameter.name));
                 }
-                Syntax::Call(call) => names.keywords.extend(call.args.iter().filter_map(|argument| match argument {
-                    CallArg::Kwarg(name, _) => Some(SmolStr::from(*name)),
-                    _ => None,
-                })),
-                Syntax::Statement(Stmt::Include(_) | Stmt::Extends(_) | Stmt::Import(_) | Stmt::FromImport(_)) => {
+                SyntaxNode::Call(call) => {
+                    names.keywords.extend(call.args.iter().filter_map(|argument| match argument {
+                        CallArg::Kwarg(name, _) => Some(SmolStr::from(*name)),
+                        _ => None,
+                    }))
+                }
+                SyntaxNode::Statement(Stmt::Include(_) | Stmt::Extends(_) | Stmt::Import(_) | Stmt::FromImport(_)) => {
                     names.shares_variables = true
                 }
                 _ => {}
@@ -83,7 +85,7 @@ struct PackNames<'a> {
 }
 
 impl<'a> PackNames<'a> {
-    fn new(all: &'a [Names]) -> PackNames<'a> {
+    fn new(all: &'a [TemplateNames]) -> PackNames<'a> {
         let shares_variables = all.iter().any(|names| names.shares_variables);
         let mut pack = PackNames::default();
         for names in all {
@@ -110,7 +112,7 @@ impl<'a> PackNames<'a> {
 }
 
 /// An error for each name that means nothing. `all` has the names of each of `files`.
-pub fn check(env: &Environment, files: &[TemplateFile], all: &[Names]) -> Diagnostics {
+pub fn check(env: &Environment, files: &[TemplateFile], all: &[TemplateNames]) -> Diagnostics {
     let pack = PackNames::new(all);
     let mut errors = Vec::new();
     for (file, names) in files.iter().zip(all) {
@@ -124,7 +126,7 @@ pub fn check(env: &Environment, files: &[TemplateFile], all: &[Names]) -> Diagno
     errors
 }
 
-fn unknown_variables(file: &TemplateFile, names: &Names, pack: &PackNames) -> Diagnostics {
+fn unknown_variables(file: &TemplateFile, names: &TemplateNames, pack: &PackNames) -> Diagnostics {
     let mut errors = Vec::new();
     for (name, offset) in &names.read {
         if globals::is_known(name) || names.bound.contains(name) || pack.may_inherit(file, name) {
@@ -141,7 +143,7 @@ fn unknown_variables(file: &TemplateFile, names: &Names, pack: &PackNames) -> Di
     errors
 }
 
-fn unknown_filters_and_tests(env: &Environment, file: &TemplateFile, names: &Names) -> Diagnostics {
+fn unknown_filters_and_tests(env: &Environment, file: &TemplateFile, names: &TemplateNames) -> Diagnostics {
     let mut errors = Vec::new();
     for (name, offset) in names.filters.iter().filter(|(name, _)| filters::names().all(|known| known != name)) {
         let mut known: Vec<&str> = filters::names().collect();

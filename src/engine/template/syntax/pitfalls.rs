@@ -8,8 +8,8 @@ use minijinja::machinery::ast::{BinOpKind, Expr, IfCond, Set, Spanned, Stmt};
 use minijinja::machinery::{Token, tokenize};
 
 use super::expand::{range, tokens};
-use super::names::Names;
-use super::walk::{Syntax, start, walk};
+use super::names::TemplateNames;
+use super::walk::{SyntaxNode, start, walk};
 use super::{is_data_block, signature};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::limits;
@@ -19,19 +19,19 @@ pub fn find(env: &Environment, file: &TemplateFile, body: &[Stmt]) -> Diagnostic
     let mut errors = Vec::new();
     let mut strings = Vec::new();
     let mut helm = None;
-    walk(Syntax::Body(body), &mut |syntax| {
+    walk(SyntaxNode::Body(body), &mut |syntax| {
         match syntax {
-            Syntax::Statement(Stmt::Include(include)) => errors.extend(indented(file, range(include.span()).start)),
-            Syntax::Statement(Stmt::Set(set)) => errors.extend(doubling(file, set)),
-            Syntax::Statement(Stmt::IfCond(branch)) => errors.extend(half_hidden_clusters(file, body, branch)),
-            Syntax::Statement(Stmt::Macro(declared)) => strings.push(range(declared.span())),
-            Syntax::Statement(Stmt::SetBlock(set)) if !is_data_block(set) => strings.push(range(set.span())),
-            Syntax::Statement(Stmt::EmitExpr(emit)) if helm_hints::is_disguised(&file.text[range(emit.span())]) => {
+            SyntaxNode::Statement(Stmt::Include(include)) => errors.extend(indented(file, range(include.span()).start)),
+            SyntaxNode::Statement(Stmt::Set(set)) => errors.extend(doubling(file, set)),
+            SyntaxNode::Statement(Stmt::IfCond(branch)) => errors.extend(half_hidden_clusters(file, body, branch)),
+            SyntaxNode::Statement(Stmt::Macro(declared)) => strings.push(range(declared.span())),
+            SyntaxNode::Statement(Stmt::SetBlock(set)) if !is_data_block(set) => strings.push(range(set.span())),
+            SyntaxNode::Statement(Stmt::EmitExpr(emit)) if helm_hints::is_disguised(&file.text[range(emit.span())]) => {
                 helm.get_or_insert(range(emit.span()).start);
             }
             _ => {}
         }
-        !matches!(syntax, Syntax::Expression(_))
+        !matches!(syntax, SyntaxNode::Expression(_))
     });
     if let Some(offset) = helm {
         return vec![helm_hints::explain(file, offset, Diagnostic::error("this is not valid"))];
@@ -45,7 +45,7 @@ pub fn find(env: &Environment, file: &TemplateFile, body: &[Stmt]) -> Diagnostic
 fn half_hidden_clusters(file: &TemplateFile, whole: &[Stmt], branch: &Spanned<IfCond>) -> Option<Diagnostic> {
     let offset = sets_clusters(&branch.true_body).xor(sets_clusters(&branch.false_body))?;
     let end = range(branch.span()).end;
-    let is_read_later = Names::of(whole).read.iter().any(|(name, at)| name == "clusters" && *at > end);
+    let is_read_later = TemplateNames::of(whole).read.iter().any(|(name, at)| name == "clusters" && *at > end);
     let is_parameter = signature::declaration(whole)
         .is_some_and(|call| signature::parameters(call).any(|parameter| parameter.name == "clusters"));
     let is_set_before = sets_clusters(whole).is_some_and(|earlier| earlier < offset);

@@ -2,7 +2,7 @@
 
 use minijinja::machinery::ast::{Call, CallArg, Expr, Spanned, Stmt};
 
-use super::walk::{Syntax, callee, walk};
+use super::walk::{SyntaxNode, callee, walk};
 use crate::engine::template::globals;
 use crate::engine::template::signature::{Gives, Parameter, Signature};
 
@@ -46,14 +46,14 @@ fn gives(body: &[Stmt]) -> Gives {
 /// The YAML of all branches, one after the other, with a letter in place of each value.
 fn yaml_with_placeholders(body: &[Stmt]) -> String {
     let mut text = String::new();
-    walk(Syntax::Body(body), &mut |syntax| {
+    walk(SyntaxNode::Body(body), &mut |syntax| {
         match syntax {
-            Syntax::Statement(Stmt::EmitRaw(raw)) => text += raw.raw,
-            Syntax::Statement(Stmt::EmitExpr(emit)) => match &emit.expr {
+            SyntaxNode::Statement(Stmt::EmitRaw(raw)) => text += raw.raw,
+            SyntaxNode::Statement(Stmt::EmitExpr(emit)) => match &emit.expr {
                 Expr::Call(call) if matches!(callee(call), Some("fail" | "warn" | "wait")) => {}
                 _ => text.push('x'),
             },
-            Syntax::Statement(Stmt::Macro(_) | Stmt::SetBlock(_)) | Syntax::Expression(_) => return false,
+            SyntaxNode::Statement(Stmt::Macro(_) | Stmt::SetBlock(_)) | SyntaxNode::Expression(_) => return false,
             _ => {}
         }
         true

@@ -3,7 +3,7 @@
 use minijinja::machinery::ast::{Call, CallArg, Expr, Macro, Spanned, Stmt};
 
 #[derive(Clone, Copy)]
-pub enum Syntax<'t, 's> {
+pub enum SyntaxNode<'t, 's> {
     /// Statements that follow each other.
     Body(&'t [Stmt<'s>]),
     Statement(&'t Stmt<'s>),
@@ -14,18 +14,18 @@ pub enum Syntax<'t, 's> {
 }
 
 /// Says whether to visit what is inside.
-type Visitor<'v, 't, 's> = &'v mut dyn FnMut(Syntax<'t, 's>) -> bool;
+type Visitor<'v, 't, 's> = &'v mut dyn FnMut(SyntaxNode<'t, 's>) -> bool;
 
-pub fn walk<'t, 's>(syntax: Syntax<'t, 's>, see: Visitor<'_, 't, 's>) {
+pub fn walk<'t, 's>(syntax: SyntaxNode<'t, 's>, see: Visitor<'_, 't, 's>) {
     if !see(syntax) {
         return;
     }
     match syntax {
-        Syntax::Body(body) => body.iter().for_each(|statement| walk(Syntax::Statement(statement), see)),
-        Syntax::Statement(inner) => statement(inner, see),
-        Syntax::Expression(inner) => expression(inner, see),
-        Syntax::Call(call) => all([&call.expr].into_iter().chain(call.args.iter().map(argument)), see),
-        Syntax::Binding(_) => {}
+        SyntaxNode::Body(body) => body.iter().for_each(|statement| walk(SyntaxNode::Statement(statement), see)),
+        SyntaxNode::Statement(inner) => statement(inner, see),
+        SyntaxNode::Expression(inner) => expression(inner, see),
+        SyntaxNode::Call(call) => all([&call.expr].into_iter().chain(call.args.iter().map(argument)), see),
+        SyntaxNode::Binding(_) => {}
     }
 }
 
@@ -46,13 +46,13 @@ pub fn constant<'t>(expression: &'t Expr) -> Option<&'t str> {
 
 fn all<'t, 's: 't>(expressions: impl IntoIterator<Item = &'t Expr<'s>>, see: Visitor<'_, 't, 's>) {
     for expression in expressions {
-        walk(Syntax::Expression(expression), see);
+        walk(SyntaxNode::Expression(expression), see);
     }
 }
 
 fn target<'t, 's>(assigned: &'t Expr<'s>, see: Visitor<'_, 't, 's>) {
     match assigned {
-        Expr::Var(variable) => walk(Syntax::Binding(variable.id), see),
+        Expr::Var(variable) => walk(SyntaxNode::Binding(variable.id), see),
         Expr::List(list) => list.items.iter().for_each(|item| target(item, see)),
         Expr::Tuple(tuple) => tuple.items.iter().for_each(|item| target(item, see)),
         Expr::GetAttr(field) => all([&field.expr], see),
@@ -61,35 +61,35 @@ fn target<'t, 's>(assigned: &'t Expr<'s>, see: Visitor<'_, 't, 's>) {
 }
 
 fn declaration<'t, 's>(declared: &'t Macro<'s>, see: Visitor<'_, 't, 's>) {
-    walk(Syntax::Binding(declared.name), see);
+    walk(SyntaxNode::Binding(declared.name), see);
     for parameter in &declared.args {
         target(parameter, see);
     }
     all(&declared.defaults, see);
-    walk(Syntax::Body(&declared.body), see);
+    walk(SyntaxNode::Body(&declared.body), see);
 }
 
 fn statement<'t, 's>(statement: &'t Stmt<'s>, see: Visitor<'_, 't, 's>) {
     match statement {
-        Stmt::Template(template) => walk(Syntax::Body(&template.children), see),
+        Stmt::Template(template) => walk(SyntaxNode::Body(&template.children), see),
         Stmt::EmitExpr(emit) => all([&emit.expr], see),
         Stmt::ForLoop(each) => {
             target(&each.target, see);
             all([&each.iter].into_iter().chain(&each.filter_expr), see);
-            walk(Syntax::Body(&each.body), see);
-            walk(Syntax::Body(&each.else_body), see);
+            walk(SyntaxNode::Body(&each.body), see);
+            walk(SyntaxNode::Body(&each.else_body), see);
         }
         Stmt::IfCond(branch) => {
             all([&branch.expr], see);
-            walk(Syntax::Body(&branch.true_body), see);
-            walk(Syntax::Body(&branch.false_body), see);
+            walk(SyntaxNode::Body(&branch.true_body), see);
+            walk(SyntaxNode::Body(&branch.false_body), see);
         }
         Stmt::WithBlock(with) => {
             for (name, value) in &with.assignments {
                 target(name, see);
                 all([value], see);
             }
-            walk(Syntax::Body(&with.body), see);
+            walk(SyntaxNode::Body(&with.body), see);
         }
         Stmt::Set(set) => {
             target(&set.target, see);
@@ -101,17 +101,17 @@ fn statement<'t, 's>(statement: &'t Stmt<'s>, see: Visitor<'_, 't, 's>) {
             if !super::is_data_block(set) {
                 all(&set.filter, see);
             }
-            walk(Syntax::Body(&set.body), see);
+            walk(SyntaxNode::Body(&set.body), see);
         }
         Stmt::AutoEscape(block) => {
             all([&block.enabled], see);
-            walk(Syntax::Body(&block.body), see);
+            walk(SyntaxNode::Body(&block.body), see);
         }
         Stmt::FilterBlock(block) => {
             all([&block.filter], see);
-            walk(Syntax::Body(&block.body), see);
+            walk(SyntaxNode::Body(&block.body), see);
         }
-        Stmt::Block(block) => walk(Syntax::Body(&block.body), see),
+        Stmt::Block(block) => walk(SyntaxNode::Body(&block.body), see),
         Stmt::Import(import) => {
             all([&import.expr], see);
             target(&import.name, see);
@@ -126,10 +126,10 @@ fn statement<'t, 's>(statement: &'t Stmt<'s>, see: Visitor<'_, 't, 's>) {
         Stmt::Include(include) => all([&include.name], see),
         Stmt::Macro(declared) => declaration(declared, see),
         Stmt::CallBlock(block) => {
-            walk(Syntax::Call(&block.call), see);
+            walk(SyntaxNode::Call(&block.call), see);
             declaration(&block.macro_decl, see);
         }
-        Stmt::Do(statement) => walk(Syntax::Call(&statement.call), see),
+        Stmt::Do(statement) => walk(SyntaxNode::Call(&statement.call), see),
         Stmt::EmitRaw(_) | Stmt::Continue(_) | Stmt::Break(_) => {}
     }
 }
@@ -146,7 +146,7 @@ fn expression<'t, 's>(expression: &'t Expr<'s>, see: Visitor<'_, 't, 's>) {
         Expr::Test(it) => all([&it.expr].into_iter().chain(it.args.iter().map(argument)), see),
         Expr::GetAttr(it) => all([&it.expr], see),
         Expr::GetItem(it) => all([&it.expr, &it.subscript_expr], see),
-        Expr::Call(call) => walk(Syntax::Call(call), see),
+        Expr::Call(call) => walk(SyntaxNode::Call(call), see),
         Expr::List(it) => all(&it.items, see),
         Expr::Tuple(it) => all(&it.items, see),
         Expr::Map(it) => it.keys.iter().zip(&it.values).for_each(|(key, value)| all([key, value], see)),
