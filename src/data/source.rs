@@ -7,6 +7,8 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
+use encoding_rs::Encoding;
+
 /// Where a value was written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Origin {
@@ -150,36 +152,21 @@ impl Sources {
     }
 }
 
-/// Turns a file's bytes into UTF-8 with LF line ends and no byte-order mark. The error says what is wrong with them.
+/// Turns a file's bytes into text with LF line ends. They are UTF-8, unless a byte-order mark says
+/// otherwise. The error says what is wrong with them.
 pub fn decode(bytes: Vec<u8>) -> Result<String, String> {
-    let mut text = match bytes.as_slice() {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-        [1..=127, 0, 1..=127, 0, ..] => utf16(&bytes, u16::from_le_bytes)?,
-        [0, 1..=127, 0, 1..=127, ..] => utf16(&bytes, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes).map_err(|error| {
+    let text = match Encoding::for_bom(&bytes) {
+        Some((encoding, mark_length)) => encoding
+            .decode_without_bom_handling_and_without_replacement(&bytes[mark_length..])
+            .ok_or_else(|| format!("it starts as {0} but is not valid {0}", encoding.name()))?
+            .into_owned(),
+        None => String::from_utf8(bytes).map_err(|error| {
             let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
             format!("line {} is not valid UTF-8", memchr::memchr_iter(b'\n', valid).count() + 1)
         })?,
     };
-    if text.starts_with('\u{FEFF}') {
-        text.remove(0);
+    if memchr::memchr(b'\r', text.as_bytes()).is_none() {
+        return Ok(text);
     }
-    if memchr::memchr(b'\r', text.as_bytes()).is_some() {
-        // In place, since the text may be most of the memory that there is.
-        let (mut bytes, mut previous) = (text.into_bytes(), 0);
-        bytes.retain_mut(|byte| {
-            let ends_pair = std::mem::replace(&mut previous, *byte) == b'\r' && *byte == b'\n';
-            *byte = if *byte == b'\r' { b'\n' } else { *byte };
-            !ends_pair
-        });
-        text = String::from_utf8(bytes).map_err(|error| error.to_string())?;
-    }
-    Ok(text)
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
-    let (pairs, rest) = bytes.as_chunks::<2>();
-    let text: Option<String> = char::decode_utf16(pairs.iter().map(|pair| unit(*pair))).map(Result::ok).collect();
-    text.filter(|_| rest.is_empty()).ok_or_else(|| "it starts as UTF-16 but is not valid UTF-16".to_owned())
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -90,7 +90,10 @@ pub fn only_text(text: String) -> Result<String, String> {
     match memchr::memchr(0, text.as_bytes()) {
         Some(at) => {
             let line = text[..at].matches('\n').count() + 1;
-            Err(format!("line {line} holds a zero byte: the file is damaged, or is not in UTF-8 or UTF-16"))
+            Err(format!(
+                "line {line} holds a zero byte: the file is damaged, or is not in UTF-8 or UTF-16 \
+                 with a byte-order mark"
+            ))
         }
         None => Ok(text),
     }

@@ -1,39 +1,29 @@
-//! Outcomes as JUnit XML, for CI systems. No text can end its element or attribute, or make the file ill-formed.
+//! The results of `opless test` as JUnit XML, for CI systems.
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::{CaseResult, CaseStatus};
+use crate::data::diagnostic::Diagnostic;
 
-pub fn junit(outcomes: &[CaseResult]) -> String {
-    let failures = outcomes.iter().filter(|outcome| outcome.status == CaseStatus::Failed).count();
-    let counts = format!(r#"tests="{}" failures="{failures}" errors="0""#, outcomes.len());
-    let mut xml = format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n  <testsuite name=\"opless\" {counts}>\n"
-    );
-    for CaseResult { name, status, report } in outcomes {
-        let group = name.rsplit_once('/').map_or("fixtures", |(group, _)| group);
-        xml += &format!(r#"    <testcase classname="{}" name="{}""#, escape(group), escape(name));
-        if *status == CaseStatus::Failed {
-            let (message, report) = (escape(report.lines().next().unwrap_or("")), escape(report));
-            xml += &format!(">\n      <failure message=\"{message}\">{report}</failure>\n    </testcase>\n");
-        } else {
-            xml += "/>\n";
-        }
-    }
-    xml + "  </testsuite>\n</testsuites>\n"
+pub fn junit(outcomes: &[CaseResult]) -> Result<String, Diagnostic> {
+    let mut suite = TestSuite::new("opless");
+    suite.add_test_cases(outcomes.iter().map(test_case));
+    let mut report = Report::new("opless");
+    report.add_test_suite(suite);
+    let xml = report.to_string().map_err(|why| Diagnostic::error(format!("cannot write JUnit XML: {why}")))?;
+    // XML forbids these two characters, and quick-junit removes only the control characters.
+    Ok(xml.replace(['\u{FFFE}', '\u{FFFF}'], ""))
 }
 
-fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '&' => escaped += "&amp;",
-            '<' => escaped += "&lt;",
-            '>' => escaped += "&gt;",
-            '"' => escaped += "&quot;",
-            '\n' | '\t' => escaped.push(c),
-            // XML 1.0 cannot hold most of these, even as references.
-            _ if c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}') => escaped.extend(c.escape_unicode()),
-            _ => escaped.push(c),
-        }
+fn test_case(outcome: &CaseResult) -> TestCase {
+    let mut status = TestCaseStatus::success();
+    if outcome.status == CaseStatus::Failed {
+        status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        status.set_message(outcome.report.lines().next().unwrap_or(""));
+        status.set_description(&outcome.report);
     }
-    escaped
+    let folder = outcome.name.rsplit_once('/').map_or("fixtures", |(folder, _)| folder);
+    let mut case = TestCase::new(&outcome.name, status);
+    case.set_classname(folder);
+    case
 }

@@ -70,7 +70,7 @@ impl Test {
             let xml = result.as_deref().map(junit).unwrap_or_else(|errors| {
                 let report = diagnostic::text(errors, &console.files.sources, false);
                 junit(&[CaseResult { name: "opless test".to_owned(), status: CaseStatus::Failed, report }])
-            });
+            })?;
             write(file, &xml)?;
         }
         if self.format == Format::Json {

@@ -192,10 +192,7 @@ fn no_text_breaks_out_of_the_junit_report() {
     let xml = scratch.read("report.xml");
     let report = roxmltree::Document::parse(&xml).unwrap();
     let all = |tag| report.descendants().filter(move |node| node.has_tag_name::<&str>(tag));
-    assert_eq!(
-        all("testcase").filter_map(|case| case.attribute("name")).collect::<Vec<_>>(),
-        ["a\"<b>&'\\u{1}", "basic"]
-    );
+    assert_eq!(all("testcase").filter_map(|case| case.attribute("name")).collect::<Vec<_>>(), ["a\"<b>&'", "basic"]);
     assert_eq!(
         all("failure").map(|failure| failure.text().unwrap().contains(text)).collect::<Vec<_>>(),
         [true],

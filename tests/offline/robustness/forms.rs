@@ -40,7 +40,6 @@ fn encodings(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("CR", text.replace('\n', "\r").into()),
         ("UTF-16 from PowerShell", utf16(&format!("\u{FEFF}{}", crlf(text)), u16::to_le_bytes)),
         ("big-endian UTF-16", utf16(&format!("\u{FEFF}{text}"), u16::to_be_bytes)),
-        ("UTF-16 without a mark", utf16(text, u16::to_le_bytes)),
         ("no final newline", text.trim_end().into()),
     ]
 }
@@ -258,11 +257,12 @@ fn json_objects_in_a_row_are_named() {
 fn a_damaged_file_is_an_error_and_never_a_shorter_one() {
     for (file, text) in INPUTS {
         let utf32 = format!("\u{FEFF}{text}").chars().flat_map(|c| u32::from(c).to_le_bytes()).collect();
-        let damages: [(Vec<u8>, &str); 5] = [
+        let damages: [(Vec<u8>, &str); 6] = [
             ([b"# caf\xE9\n", text.as_bytes()].concat(), "line 1 is not valid UTF-8"),
             (text.replacen("\nkind", "\n\0kind", 1).into(), "line 2 holds a zero byte"),
             (vec![0; 300], "holds a zero byte"),
             (utf32, "UTF-16"),
+            (utf16("kind: List\n", u16::to_le_bytes), "UTF-16 with a byte-order mark"),
             ("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n".into(), "git lfs pull"),
         ];
         for (bytes, cause) in damages {

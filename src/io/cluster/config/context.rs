@@ -2,10 +2,10 @@
 
 use std::{fs, path};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use http::{HeaderValue, Uri};
 use kube::config::{AuthInfo, Cluster, Config, ExecAuthCluster, Kubeconfig};
+use rustls_pki_types::CertificateDer;
+use rustls_pki_types::pem::PemObject;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
@@ -92,10 +92,8 @@ fn credentials(user: &AuthInfo) -> Result<AuthInfo, String> {
     Ok(user)
 }
 
-/// The certificates in a PEM file. It may hold other things too.
+/// The certificates in a PEM file. Like kubectl, this skips every other block, and a damaged one.
 fn certificates(pem: &[u8]) -> Result<Vec<Vec<u8>>, &'static str> {
-    let text = String::from_utf8_lossy(pem);
-    let blocks = text.split("-----BEGIN CERTIFICATE-----").skip(1).filter_map(|rest| rest.split("-----").next());
-    let all: Vec<_> = blocks.flat_map(|block| STANDARD.decode(block.split_whitespace().collect::<String>())).collect();
+    let all: Vec<_> = CertificateDer::pem_slice_iter(pem).flatten().map(|der| der.to_vec()).collect();
     if all.is_empty() { Err("its certificate authority holds no certificate in PEM") } else { Ok(all) }
 }
