@@ -86,7 +86,11 @@ fn value(rng: &mut Rng, indent: usize, depth: usize) -> String {
                 + &(0..rng.usize(1..4)).map(|_| format!("{pad}-{}", value(rng, inner, depth - 1))).collect::<String>()
         }
         _ => {
-            let merge = if rng.u8(..4) == 0 { format!("{pad}<<: *shared\n") } else { String::new() };
+            let merge = match rng.u8(..8) {
+                0 => format!("{pad}<<: *shared\n"),
+                1 => format!("{pad}!!merge <<: *shared\n"),
+                _ => String::new(),
+            };
             format!("\n{merge}")
                 + &(0..rng.usize(1..4))
                     .map(|key| format!("{pad}k{key}:{}", value(rng, inner, depth - 1)))

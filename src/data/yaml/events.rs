@@ -125,7 +125,8 @@ impl<'a> Events<'a> {
                         _ => Style::String,
                     };
                     let text = if style == Style::Empty { Cow::Borrowed("") } else { value };
-                    Event::Scalar { text, style: tagged(style, tag.as_deref(), offset)?, anchor: anchor_id }
+                    let style = tagged(&text, style, tag.as_deref(), offset)?;
+                    Event::Scalar { text, style, anchor: anchor_id }
                 }
                 Parsed::Alias { anchor_id, .. } => Event::Alias { anchor: anchor_id },
                 Parsed::SequenceStart { style, anchor_id, .. } => {
@@ -156,13 +157,16 @@ impl<'a> Events<'a> {
     }
 }
 
-fn tagged(style: Style, tag: Option<&Tag>, offset: usize) -> Result<Style, SyntaxError> {
-    match tag.map(Tag::core_suffix) {
-        None => Ok(style),
-        Some(Some("str")) => Ok(Style::String),
-        Some(Some("int" | "float" | "bool" | "null")) => Ok(Style::Plain),
+/// How to read the scalar `text`, which was written in `style` and may have a tag.
+fn tagged(text: &str, style: Style, tag: Option<&Tag>, offset: usize) -> Result<Style, SyntaxError> {
+    let Some(tag) = tag else { return Ok(style) };
+    match tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref() {
+        Some("str") => Ok(Style::String),
+        Some("int" | "float" | "bool" | "null") => Ok(Style::Plain),
+        // yq writes each merge key as `!!merge <<`.
+        Some("merge") if text == "<<" => Ok(Style::Plain),
         // kubectl would drop the tag, and with it the start of a value such as `!important x`.
-        Some(_) => Err(SyntaxError::new(offset, "this value has a YAML tag (`!…`) that Kubernetes does not know")
+        _ => Err(SyntaxError::new(offset, "this value has a YAML tag (`!…`) that Kubernetes does not know")
             .hint("remove the tag, or quote the whole value if the `!` is part of it")),
     }
 }

@@ -58,6 +58,15 @@ fn own_keys_beat_merged_ones_and_the_first_merged_map_wins() {
 }
 
 #[test]
+fn a_merge_key_may_have_its_tag() {
+    for key in ["!!merge <<", "!!merge '<<'", "!<tag:yaml.org,2002:merge> <<"] {
+        let read = node(&format!("a: &a {{x: 1}}\nb:\n  {key}: *a\n  z: 2"));
+        assert_eq!(read["b"].to_json(), json!({"x": 1, "z": 2}), "{key}");
+    }
+    assert!(error("!!merge a: {x: 1}").contains("YAML tag"));
+}
+
+#[test]
 fn a_block_on_an_unended_last_line_gets_its_newline() {
     assert_eq!(node("a: |\n  x")["a"].text(), "x\n");
 }
