@@ -132,7 +132,7 @@ fn sarif(command: &str, findings: &[Finding], fallback: &Place) -> Json {
         json!({
             "ruleId": command,
             "level": finding.severity.name(),
-            "message": {"text": finding.message},
+            "message": {"text": double_braces(&finding.message)},
             "locations": [location(finding.places.first().unwrap_or(fallback))],
         })
     };
@@ -142,5 +142,10 @@ fn sarif(command: &str, findings: &[Finding], fallback: &Place) -> Json {
         "columnKind": "unicodeCodePoints",
         "results": findings.iter().map(result).collect::<Vec<_>>(),
     });
-    json!({"version": "2.1.0", "runs": [run]})
+    json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+}
+
+/// In a SARIF message, a single brace starts or ends a placeholder.
+fn double_braces(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
 }

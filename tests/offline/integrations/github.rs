@@ -93,6 +93,16 @@ fn a_finding_is_put_on_its_line_from_the_top_of_the_repository() {
 }
 
 #[test]
+fn sarif_names_its_schema_and_doubles_each_brace() {
+    let scratch = Scratch::new();
+    scratch.write("a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: 'a{0}'}}");
+    let log = scratch.opless(&["check", "--format", "sarif"]).exits(2).json();
+    assert!(log["$schema"].as_str().unwrap().ends_with("sarif-2.1.0.json"), "{log}");
+    let message = log["runs"][0]["results"][0]["message"]["text"].as_str().unwrap();
+    assert!(message.contains("not `a{{0}}`"), "{message}");
+}
+
+#[test]
 fn lint_puts_a_finding_on_the_templates_line() {
     let (scratch, file) = (project(""), "templates/webapp/deployment.yaml.j2");
     edit(&scratch, file, "spec.image", "spec.imagee");
