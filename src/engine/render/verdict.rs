@@ -64,13 +64,14 @@ pub(super) fn on_manifest(
     if let Some(written) = written.filter(|_| !rendered) {
         *node = nulls::with_deletions(&written, node, schema.ty());
     }
+    settings.placeholders.explain(node, &mut faults);
     obey_annotation(&mut faults, node);
     faults
 }
 
 /// The faults of a resource, and whether it has null fields.
 pub(super) fn on_resource(project: &Project, node: &Node, schema: &KindSchema) -> (Vec<Fault>, bool) {
-    let filled = project.settings.placeholders.fill(node);
+    let filled = project.settings.placeholders.fill_resource(node);
     let judged = filled.as_ref().unwrap_or(node);
     let mut report = Report::new(judged);
     let outcome = schema::validate(judged, schema.ty(), Mode::default(), &mut report);

@@ -66,6 +66,28 @@ fn what_only_server_side_apply_refuses_is_a_warning_under_validate_warn() {
 }
 
 #[test]
+fn a_placeholder_has_the_type_that_flux_gives_it() {
+    let render = |value: &str| {
+        let object = format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{key: '{value}'}}}}");
+        project(r#"placeholders: {PORT: "8080", QUOTED: '"8080"'}"#, &object).opless(&["render"])
+    };
+    for value in ["${PORT}", "${RATIO:=0.5}", "${DEBUG:=off}", "1.${PORT}", "${WHEN:=*/5 * * * *}"] {
+        render(value).exits(2).says("`data.key`").says("put quotes inside the value");
+    }
+    for value in ["${QUOTED}", r#"${RATIO:="0.5"}"#, "host:${PORT}", "port: ${PORT}"] {
+        assert_eq!(render(value).success().objects()[0]["data"]["key"], value);
+    }
+}
+
+#[test]
+fn a_placeholder_in_a_resource_is_judged_where_the_template_puts_it() {
+    let scratch = app("placeholders: {TAG: 'no'}", "", "{image: '${TAG}'}");
+    scratch.opless(&["render"]).exits(2).says("put quotes inside the value");
+    let template = scratch.read("pack/pod.yaml.j2").replace("{{ spec.image }}", "shop:{{ spec.image }}");
+    scratch.write("pack/pod.yaml.j2", template).opless(&["render"]).success();
+}
+
+#[test]
 fn a_placeholder_is_checked_as_its_value_and_printed_as_written() {
     let object = pod(
         "labels: {env: '${ENV}'}",

@@ -81,6 +81,43 @@ fn flux_fills_a_placeholder_as_it_was_checked() {
     assert_eq!(spec["ports"][0], serde_json::json!({"port": 8080, "targetPort": 81}));
 }
 
+#[test]
+#[ignore = "needs real programs"]
+fn a_placeholder_passes_as_a_string_only_if_flux_leaves_it_one() {
+    let values = r#"{PORT: "8080", QUOTED: '"8080"', LIST: "[a]", DATE: 2024-01-02, WORD: "on", EMPTY: ""}"#;
+    let texts = [
+        "${PORT}",
+        "1.${PORT}",
+        "v${PORT}",
+        "${QUOTED}",
+        "${LIST}",
+        "${DATE}",
+        "${WORD}",
+        "${EMPTY:=5}",
+        "${X:=0.5}",
+        "${X:=off}",
+        r#"${X:="off"}"#,
+        "a: ${PORT}",
+        "${PORT} #a",
+        "${PORT}\n",
+        "$${PORT}",
+    ];
+    let data: serde_json::Map<_, _> =
+        texts.iter().zip('a'..).map(|(text, key)| (format!("k{key}"), (*text).into())).collect();
+    let object =
+        serde_json::json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "texts"}, "data": data});
+    let (scratch, page) = flux_project();
+    scratch.write("resources/texts.json", object.to_string());
+    append(&scratch, "sync.yaml", &format!("  postBuild: {{substitute: {values}}}\n"));
+    let built = flux(&scratch, &page.script());
+    append(&scratch, "opless.yaml", &format!("placeholders: {values}\n"));
+    let said = scratch.opless(&["check"]).exits(2).stderr;
+    for (key, text) in &data {
+        let value = &find(&built, "ConfigMap", "texts")["data"][key];
+        assert_eq!(said.contains(&format!("`data.{key}`")), !value.is_string(), "{text} gives {value}\n{said}");
+    }
+}
+
 fn kustomization() -> (Scratch, Page) {
     let (scratch, page) = (project(""), Page::named("kustomize"));
     page.write(&scratch, &["kustomization.yaml", "function.yaml"]);
