@@ -59,9 +59,13 @@ pub const CEL_OPERATORS: usize = 100;
 pub const CEL_NESTING: usize = 32;
 /// Bytes in all the CEL rules of one schema, once each `$ref` is expanded.
 pub const CEL_BYTES: usize = 256 << 10;
+/// Steps to find the types in one expression of a policy. Past that, its types are not checked.
+pub const CEL_TYPE_STEPS: usize = 2_000_000;
 /// The estimated steps of all CEL rules on one object.
 pub const CEL_COST: u64 = 20_000_000;
 /// Schemas in one schema file, once each `$ref` is expanded.
 pub const SCHEMA_NODES: usize = 500_000;
+/// One resource's pod templates times its selectors. Past that, they are not compared.
+pub const POD_COMPARISONS: usize = 1_000_000;
 /// Faults reported for one object.
 pub const FAULTS_PER_OBJECT: usize = 20;

@@ -8,6 +8,7 @@ pub mod nulls;
 pub mod object;
 pub mod placeholders;
 pub mod plural;
+pub mod pod_references;
 pub mod pod_security;
 pub mod policy;
 pub mod quantity;

@@ -1,12 +1,13 @@
 //! Rules for probes and lifecycle hooks.
 
-use crate::data::diagnostic::Report;
+use super::field::named;
+use crate::data::diagnostic::{Report, suggest};
 use crate::data::node::Node;
 use crate::kubernetes::syntax::Syntax;
 
 /// `kind` is the probe's key in its container.
-pub fn check(kind: &str, probe: &Node, report: &mut Report) {
-    handler(probe, &["exec", "httpGet", "tcpSocket", "grpc"], report);
+pub fn check(kind: &str, probe: &Node, container: &Node, report: &mut Report) {
+    handler(probe, &["exec", "httpGet", "tcpSocket", "grpc"], container, report);
     let is_readiness = kind == "readinessProbe";
     for entry in probe.entries() {
         let node = &entry.node;
@@ -23,9 +24,9 @@ pub fn check(kind: &str, probe: &Node, report: &mut Report) {
     }
 }
 
-pub fn lifecycle(lifecycle: &Node, pod: &Node, report: &mut Report) {
+pub fn lifecycle(lifecycle: &Node, container: &Node, pod: &Node, report: &mut Report) {
     for hook in [&lifecycle["postStart"], &lifecycle["preStop"]] {
-        handler(hook, &["exec", "httpGet", "tcpSocket", "sleep"], report);
+        handler(hook, &["exec", "httpGet", "tcpSocket", "sleep"], container, report);
         let (sleep, grace) = (&hook["sleep"]["seconds"], &pod["terminationGracePeriodSeconds"]);
         report.at_least(sleep, 0);
         // A server reads a negative grace period as one second.
@@ -38,13 +39,26 @@ pub fn lifecycle(lifecycle: &Node, pod: &Node, report: &mut Report) {
     }
 }
 
-fn handler(node: &Node, kinds: &[&str], report: &mut Report) {
+fn handler(node: &Node, kinds: &[&str], container: &Node, report: &mut Report) {
     let Some(action) = report.exactly_one(node, kinds) else { return };
     if action.key == "exec" {
         report.require(&action.node, "command");
     }
     report.port(&action.node["port"]);
+    port_name(&action.node["port"], container, report);
     for header in action.node["httpHeaders"].items() {
         report.syntax(&header["name"], Syntax::HeaderName);
+    }
+}
+
+/// A server accepts any name, but the kubelet looks for it only among the container's own ports.
+fn port_name(port: &Node, container: &Node, report: &mut Report) {
+    let Some(name) = port.as_str() else { return };
+    let ports = &container["ports"];
+    if named(ports, name).is_none() && Syntax::PortName.accepts(name) {
+        let hint = suggest(name, ports.items().iter().filter_map(|port| port["name"].as_str()));
+        report
+            .warning(port, format!("is {}, but the container has no port of that name", port.quoted()))
+            .hint(hint.unwrap_or_else(|| "use a name from the container's `ports`, or a number".to_owned()));
     }
 }

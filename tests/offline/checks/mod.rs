@@ -3,6 +3,7 @@
 
 mod cel;
 mod change;
+mod pod_references;
 mod pod_security;
 mod policies;
 mod releases;

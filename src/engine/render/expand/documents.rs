@@ -82,6 +82,7 @@ impl Expander<'_> {
             &manifest.node,
             Some(self.resource),
         ));
+        self.out.pod_references.note(&manifest, self.inner.as_ref());
         if self.options.text_only {
             manifest.keep_only_text(copied.map(|(text, _)| text), &mut self.out.buffer);
         }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use smol_str::SmolStr;
 
+use super::cross_checks::PodReferences;
 use super::host::PackHost;
 use super::output_budget::OutputBudget;
 use super::recall::Seen;
@@ -41,8 +42,16 @@ pub struct Expansion {
     pub(super) hosts: Vec<Option<Arc<PackHost>>>,
     pub(super) raw: Vec<Raw>,
     finished: Vec<FinishedRun>,
+    pod_references: PodReferences,
     stencils: Stencils,
     buffer: String,
+}
+
+impl Expansion {
+    /// Grows with each run that waits, fails or gives a manifest with an error.
+    fn unfinished_runs(&self) -> usize {
+        self.waits.len() + self.failed.len() + self.failures.len() + self.faulty.len()
+    }
 }
 
 /// A manifest that another pack would expand, if the pack that gave it used that one.
@@ -111,6 +120,7 @@ fn expand_some(
             if let Some(host) = all.hosts[resource.pack].as_ref().filter(|_| !budget.stops(index)) {
                 let room = &mut Room { weight: limits::RESOURCE_WEIGHT, steps: limits::RESOURCE_STEPS };
                 let (is_traced, traces) = (traced.is_some(), Vec::new());
+                let unfinished = part.unfinished_runs();
                 Expander {
                     project,
                     prepared,
@@ -127,6 +137,8 @@ fn expand_some(
                     out: &mut part,
                 }
                 .resource();
+                let is_complete = part.unfinished_runs() == unfinished;
+                part.diagnostics.extend(part.pod_references.finish(resource, is_complete, project));
             }
             part
         })
