@@ -27,5 +27,5 @@ pub fn load(settings: &Settings, files: &Files, registry: &mut Registry, remarks
         let error = Diagnostic::error(format!("`policies` holds no {POLICY}, so nothing would be judged"));
         remarks.push(error.at(first.origin));
     }
-    Policies::read(objects, remarks)
+    Policies::read(objects, &settings.rules, remarks)
 }

@@ -7,9 +7,9 @@ use cel::common::ast::{self, CallExpr, ComprehensionExpr, EntryExpr, IdedExpr, L
 use super::compare::Comparison;
 use super::field::Field;
 use super::library::Function;
+use super::syntax::{dotted_name, missing, name_of};
 use super::tree::{Access, Expr, Loop, LoopKind};
 use super::{Names, Program, Sort, Type};
-use crate::data::diagnostic::{nearest, quote};
 use crate::data::node::{Node, Value};
 use crate::data::source::Origin;
 use crate::kubernetes::re2;
@@ -46,25 +46,6 @@ struct Lowerer<'a> {
     reads: u32,
 }
 
-fn name_of(parsed: &IdedExpr) -> Option<&str> {
-    if let ast::Expr::Ident(name) = &parsed.expr { Some(name) } else { None }
-}
-
-/// `a.b.c`, if that is all that it is and it is no longer.
-fn dotted(parsed: &IdedExpr, parts: usize) -> Option<String> {
-    match &parsed.expr {
-        ast::Expr::Select(select) if parts > 1 && !select.test => {
-            Some(format!("{}.{}", dotted(&select.operand, parts - 1)?, select.field))
-        }
-        _ => name_of(parsed).map(str::to_owned),
-    }
-}
-
-fn missing<'k>(what: &str, name: &str, known: impl IntoIterator<Item = &'k str>) -> String {
-    let guess = nearest(name, known).map(|near| format!("; did you mean `{near}`?"));
-    format!("there is no {what} {}{}", quote(name), guess.unwrap_or_default())
-}
-
 fn arguments(parsed: &IdedExpr) -> (&str, &[IdedExpr]) {
     if let ast::Expr::Call(call) = &parsed.expr { (&call.func_name, &call.args) } else { ("", &[]) }
 }
@@ -83,7 +64,7 @@ impl<'a> Lowerer<'a> {
             }),
             ast::Expr::Ident(name) => self.name(name.trim_start_matches('.')),
             ast::Expr::Select(select) => {
-                match dotted(parsed, 3).and_then(|name| TYPES.into_iter().find(|known| *known == name)) {
+                match dotted_name(parsed).and_then(|name| TYPES.into_iter().find(|known| *known == name)) {
                     Some(name) if !self.locals.iter().any(|(local, _)| name.starts_with(local)) => Ok(Expr::Type(name)),
                     _ => self.select(
                         &select.operand,

@@ -10,13 +10,16 @@ mod loops;
 mod lower;
 mod measure;
 mod run;
+mod syntax;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod typecheck;
 mod types;
 mod value;
 
 pub use run::Run;
+pub use typecheck::{Environment, StaticType, type_of};
 pub use types::{Sort, Type};
 pub use value::{Typing, Val};
 
@@ -52,15 +55,7 @@ pub enum Invalid {
 
 impl Program {
     pub fn compile(text: &str, names: Names) -> Result<Program, Invalid> {
-        if !measure::is_modest(text) {
-            return Err(Invalid::TooDeep);
-        }
-        let parser = cel::parser::PrattParser::new().enable_optional_syntax(true).enable_ident_escape_syntax(true);
-        let parsed = parser.parse(text).map_err(|all| {
-            let first = all.errors.first().map_or("", |error| &error.msg);
-            Invalid::Wrong(first.trim_start_matches("Syntax error: ").chars().take(200).collect())
-        })?;
-        lower::lower(&parsed, names).map_err(Invalid::Wrong)
+        lower::lower(&syntax::parse(text)?, names).map_err(Invalid::Wrong)
     }
 
     pub fn reads(&self, global: usize) -> bool {

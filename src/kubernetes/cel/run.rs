@@ -49,6 +49,10 @@ impl<'a> Run<'a> {
         self.known.resize(variables.len(), None);
     }
 
+    pub fn evaluate(&mut self, program: &'a Program) -> Outcome<'a> {
+        self.value(&program.root)
+    }
+
     pub fn holds(&mut self, program: &'a Program) -> Result<bool, Stop> {
         self.test(&program.root)
     }
@@ -128,8 +132,8 @@ impl<'a> Run<'a> {
             Expr::Otherwise(unwraps, parts) => match self.value(&parts[0])? {
                 Val::Optional(None) => self.value(&parts[1]),
                 Val::Optional(Some(value)) if *unwraps => Ok(Rc::unwrap_or_clone(value)),
-                value @ Val::Optional(_) => Ok(value),
-                other => Err(library::mismatch(if *unwraps { "orValue" } else { "or" }, &[other])),
+                // A server passes on a value that is not optional, too.
+                value => Ok(value),
             },
             Expr::Call(function, args) => self.call(args, |args, budget| function.call(args, budget)),
             Expr::Search(name, args, kept) => {
@@ -198,7 +202,7 @@ impl<'a> Run<'a> {
             _ if access == Access::Required => {
                 return Err(error(format!("{} has no field `{}`", of.type_name(), field.property)));
             }
-            Val::Null => return Err(error(format!("null has no field `{}`", field.property))),
+            // Asking a value that has no fields is no error, not even if it is null.
             _ => None,
         };
         self.note(|| part_address(of, &field.written));
@@ -224,7 +228,8 @@ impl<'a> Run<'a> {
                 let item = index.filter(|index| *index < list.len()).map(|index| list.at(index, &mut self.budget));
                 item.transpose()?.inspect(|item| self.note(|| address(item)))
             }
-            _ => return Err(error(format!("{} has no items", of.type_name()))),
+            _ if access == Access::Required => return Err(error(format!("{} has no items", of.type_name()))),
+            _ => self.value(key).map(|_| None)?,
         };
         accessed(found, access, || match key {
             Expr::Constant(key) => format!("there is no item {}", key.quoted()),

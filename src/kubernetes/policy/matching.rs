@@ -2,7 +2,7 @@
 
 use smol_str::SmolStr;
 
-use super::judge::NAMESPACE;
+use super::UNDECLARED_NAMESPACE;
 use crate::data::node::Node;
 use crate::kubernetes::object::split_api_version;
 use crate::kubernetes::plural::guess_plural;
@@ -48,7 +48,17 @@ impl<'a> Subject<'a> {
         }
     }
 
-    pub(super) fn is_namespace(&self) -> bool {
+    /// A server generates the name before it asks any policy.
+    pub(super) fn is_name_generated(&self) -> bool {
+        self.name.is_empty() && !self.node["metadata"]["generateName"].text().is_empty()
+    }
+
+    /// The namespace of the request. For a Namespace, that is its own name.
+    pub(super) fn request_namespace(&self) -> &'a str {
+        if self.is_namespace() { self.name } else { self.namespace }
+    }
+
+    fn is_namespace(&self) -> bool {
         self.kind == "Namespace" && self.group.is_empty()
     }
 
@@ -98,7 +108,9 @@ impl<'a> Subject<'a> {
             _ if self.is_namespace() => Ok(selects(outer, labels)),
             _ if self.namespace.is_empty() => Ok(true),
             Some(namespace) => Ok(selects(outer, &namespace["metadata"]["labels"])),
-            None => holds(outer, |key| if key == NAME_LABEL { Ok(Some(self.namespace)) } else { Err(NAMESPACE) }),
+            None => {
+                holds(outer, |key| if key == NAME_LABEL { Ok(Some(self.namespace)) } else { Err(UNDECLARED_NAMESPACE) })
+            }
         })
     }
 }

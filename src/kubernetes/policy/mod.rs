@@ -1,15 +1,19 @@
 //! ValidatingAdmissionPolicies, judged as an API server judges the creation of an object.
 
+mod evaluation;
 mod judge;
 mod matching;
 mod misnamed;
+mod parameters;
 mod read;
 mod stored;
 
-pub use judge::{Doubt, Finding, Judge};
+pub use evaluation::{Doubt, Finding};
+pub use judge::Judge;
 pub use matching::Subject;
 
 use crate::data::node::Node;
+use crate::data::source::Origin;
 use crate::kubernetes::cel::Program;
 
 const GROUP: &str = "admissionregistration.k8s.io";
@@ -19,6 +23,10 @@ pub const POLICY: &str = "ValidatingAdmissionPolicy";
 const GLOBALS: [&str; 6] = ["object", "oldObject", "request", "params", "namespaceObject", "authorizer"];
 const REQUEST: usize = 2;
 const PARAMS: usize = 3;
+const NAMESPACE_OBJECT: usize = 4;
+
+/// Completes "it depends on".
+const UNDECLARED_NAMESPACE: &str = "a Namespace that the project does not declare";
 
 /// A project's policies, compiled.
 #[derive(Default)]
@@ -31,13 +39,27 @@ pub struct Policies {
 
 struct Policy {
     written: Node,
-    /// Each in the order of its list in `written`.
     variables: Vec<Program>,
-    conditions: Vec<Program>,
-    validations: Vec<Program>,
-    messages: Vec<Option<Program>>,
+    conditions: Vec<Check>,
+    validations: Vec<Validation>,
+    audit_annotations: Vec<Check>,
     reads_request: bool,
     bindings: Vec<Node>,
+}
+
+/// An expression that can refuse an object.
+struct Check {
+    program: Program,
+    origin: Origin,
+    /// Empty if it has none.
+    message: String,
+}
+
+struct Validation {
+    check: Check,
+    message_program: Option<Program>,
+    /// The expression, as a message quotes it.
+    shown: String,
 }
 
 impl Policies {
@@ -51,7 +73,15 @@ impl Policy {
         self.written["metadata"]["name"].text()
     }
 
-    fn takes(&self, object: &Node) -> bool {
+    fn constraints(&self) -> &Node {
+        &self.written["spec"]["matchConstraints"]
+    }
+
+    fn ignores_failures(&self) -> bool {
+        self.written["spec"]["failurePolicy"].text() == "Ignore"
+    }
+
+    fn takes_as_parameters(&self, object: &Node) -> bool {
         let kind = &self.written["spec"]["paramKind"];
         ["kind", "apiVersion"].into_iter().all(|key| kind[key] == object[key])
     }

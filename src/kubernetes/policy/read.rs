@@ -1,37 +1,25 @@
-//! Checks and compiles policies. What would make one judge nothing is never passed over in silence.
+//! Checks and compiles policies. One that would judge nothing gets an error or a warning.
 
 use rustc_hash::FxHashMap;
 
-use super::{GLOBALS, GROUP, POLICY, Policies, Policy, REQUEST};
-use crate::data::diagnostic::{Diagnostic, Diagnostics, Report, has_errors, quote, suggest};
+use super::{Check, GLOBALS, GROUP, NAMESPACE_OBJECT, POLICY, Policies, Policy, REQUEST, Validation};
+use crate::data::diagnostic::{Diagnostic, Diagnostics, FaultKind, Report, has_errors, quote, suggest};
 use crate::data::limits;
 use crate::data::node::Node;
 use crate::kubernetes::cel::{Names, Program, shown};
 use crate::kubernetes::object::{self, ObjectId, group_of};
+use crate::kubernetes::rules::{self, Rules};
 use crate::kubernetes::schema::{self, Mode, is_crd, table};
 
 const BINDING: &str = "ValidatingAdmissionPolicyBinding";
 
-fn is(object: &Node, kind: &str) -> bool {
-    object["kind"].text() == kind && group_of(object["apiVersion"].text()) == GROUP
-}
-
 impl Policies {
     /// `objects` are all that the files under `policies` hold.
-    pub fn read(objects: Vec<Node>, diagnostics: &mut Diagnostics) -> Policies {
-        let (mut own, others): (Vec<_>, Vec<_>) = objects.into_iter().partition(|it| is(it, POLICY) || is(it, BINDING));
-        let (mut faults, mut seen) = (Vec::new(), FxHashMap::default());
-        own.iter_mut().for_each(object::strip_server_fields);
-        own.retain(|object| match seen.insert(ObjectId::of(object), object.clone()) {
-            Some(first) if first != *object => {
-                let error = Diagnostic::error(format!("{} is declared twice", ObjectId::of(object)));
-                faults.push(error.at(name(object).origin).labelled(name(&first).origin, "also here"));
-                false
-            }
-            first => first.is_none(),
-        });
-        own.sort_by_cached_key(ObjectId::of);
-        faults.extend(own.iter().flat_map(check));
+    pub fn read(objects: Vec<Node>, rules: &Rules, diagnostics: &mut Diagnostics) -> Policies {
+        let (own, others): (Vec<_>, Vec<_>) = objects.into_iter().partition(|it| is(it, POLICY) || is(it, BINDING));
+        let mut faults = Vec::new();
+        let own = without_repeats(own, &mut faults);
+        faults.extend(own.iter().flat_map(|object| check(object, rules)));
         let is_sound = !has_errors(&faults);
         diagnostics.extend(faults);
         if !is_sound {
@@ -41,41 +29,18 @@ impl Policies {
         let (written, bindings): (Vec<_>, Vec<_>) = own.into_iter().partition(|object| is(object, POLICY));
         let mut policies: Vec<Policy> = written.into_iter().map(|policy| compile(policy, diagnostics)).collect();
         for binding in bindings {
-            let wanted = &binding["spec"]["policyName"];
-            match policies.iter_mut().find(|policy| policy.name() == wanted.text()) {
-                Some(policy) => policy.bindings.push(binding),
-                None => diagnostics.push(
-                    Diagnostic::warning(format!(
-                        "this binding has no effect, since there is no policy {}",
-                        wanted.quoted()
-                    ))
-                    .at(wanted.origin)
-                    .maybe_hint(suggest(wanted.text(), policies.iter().map(Policy::name))),
-                ),
-            }
+            bind(binding, &mut policies, diagnostics);
         }
-        for policy in policies.iter().filter(|policy| policy.bindings.is_empty()) {
-            let warning = Diagnostic::warning(format!(
-                "the policy {} judges nothing, since it has no binding",
-                quote(policy.name())
-            ));
-            let hint = format!("add a {BINDING} with `policyName` and `validationActions: [Deny]`");
-            diagnostics.push(warning.at(name(&policy.written).origin).hint(hint));
-        }
-        let is_used = |object: &Node| {
-            is_namespace(object) || is_crd(object) || policies.iter().any(|policy| policy.takes(object))
-        };
-        for object in others.iter().filter(|object| !is_used(object)) {
-            let warning = Diagnostic::warning(format!(
-                "{} has no effect under `policies`, and is not rendered",
-                ObjectId::of(object)
-            ));
-            let hint = format!("only a {POLICY}, its bindings, its parameters and Namespaces belong here");
-            diagnostics.push(warning.at(object["kind"].origin).hint(hint));
-        }
+        diagnostics.extend(policies.iter().filter(|policy| policy.bindings.is_empty()).map(unbound_warning));
+        diagnostics.extend(policies.iter().flat_map(namespace_warnings));
+        diagnostics.extend(others.iter().filter(|object| !is_used(object, &policies)).map(unused_warning));
         policies.retain(|policy| !policy.bindings.is_empty());
         Policies { policies, objects: others }
     }
+}
+
+fn is(object: &Node, kind: &str) -> bool {
+    object["kind"].text() == kind && group_of(object["apiVersion"].text()) == GROUP
 }
 
 pub(super) fn is_namespace(object: &Node) -> bool {
@@ -86,81 +51,139 @@ fn name(object: &Node) -> &Node {
     object["metadata"].get("name").unwrap_or(object)
 }
 
-/// The faults for which a server refuses a policy or a binding. Earlier versions of both have the same fields.
-fn check(object: &Node) -> Diagnostics {
+/// `objects` in order, each once. Two that have one name and differ are an error.
+fn without_repeats(objects: Vec<Node>, errors: &mut Diagnostics) -> Vec<Node> {
+    let mut by_id: FxHashMap<ObjectId, Node> = FxHashMap::default();
+    for mut object in objects {
+        object::strip_server_fields(&mut object);
+        let id = ObjectId::of(&object);
+        match by_id.get(&id) {
+            None => _ = by_id.insert(id, object),
+            Some(first) if *first == object => {}
+            Some(first) => errors.push(
+                Diagnostic::error(format!("{id} is declared twice"))
+                    .at(name(&object).origin)
+                    .labelled(name(first).origin, "also here"),
+            ),
+        }
+    }
+    let mut distinct: Vec<Node> = by_id.into_values().collect();
+    distinct.sort_by_cached_key(ObjectId::of);
+    distinct
+}
+
+/// The faults for which a server refuses a policy or a binding. Earlier versions of both have the
+/// same fields.
+fn check(object: &Node, rules: &Rules) -> Diagnostics {
     let mut report = Report::new(object);
     if let Some(ty) = table::kind_in_group(GROUP, object["kind"].text()).and_then(|kind| kind.ty()) {
         schema::validate(object, &ty, Mode::default(), &mut report);
     }
-    let mut need = |parent: &Node, key: &str| {
-        if parent.is_map() && parent[key].is_empty() {
-            report.error(parent, format!("needs the field `{key}`"));
-        }
-    };
-    let spec = &object["spec"];
-    need(object, "metadata");
-    need(&object["metadata"], "name");
-    need(object, "spec");
-    let selection = if is(object, POLICY) { &spec["matchConstraints"] } else { &spec["matchResources"] };
-    if is(object, POLICY) {
-        need(spec, "matchConstraints");
-        need(selection, "resourceRules");
-        need(spec, if spec["auditAnnotations"].is_empty() { "validations" } else { "auditAnnotations" });
-        ["apiVersion", "kind"].into_iter().for_each(|key| need(&spec["paramKind"], key));
-    } else {
-        need(spec, "policyName");
-        need(spec, "validationActions");
-        if !spec["paramRef"].has("selector") {
-            need(&spec["paramRef"], "name");
-        }
-    }
-    for rule in selection["resourceRules"].items().iter().chain(selection["excludeResourceRules"].items()) {
-        ["apiGroups", "apiVersions", "operations", "resources"].into_iter().for_each(|key| need(rule, key));
-    }
-    let mut choose = |value: &Node, choices: &[&str]| {
-        if !value.is_null() && !choices.contains(&value.text()) {
-            report.error(value, format!("cannot be {}", value.quoted())).hint =
-                suggest(value.text(), choices.iter().copied());
-        }
-    };
-    choose(&spec["paramRef"]["parameterNotFoundAction"], &["Allow", "Deny"]);
-    for rule in selection["resourceRules"].items().iter().chain(selection["excludeResourceRules"].items()) {
-        choose(&rule["scope"], &["*", "Cluster", "Namespaced"]);
-    }
-    for selector in [&selection["namespaceSelector"], &selection["objectSelector"], &spec["paramRef"]["selector"]] {
-        for term in selector["matchExpressions"].items() {
-            choose(&term["operator"], &["In", "NotIn", "Exists", "DoesNotExist"]);
-        }
+    if !report.has(FaultKind::Error) {
+        rules::manifest(object, rules, &mut report);
     }
     report.into_faults().into_iter().map(|fault| Diagnostic::from(fault).about(ObjectId::of(object))).collect()
 }
 
-fn compile(written: Node, diagnostics: &mut Diagnostics) -> Policy {
-    let (spec, globals) = (&written["spec"], GLOBALS.map(|name| (name, None)));
-    let variables: Vec<&str> = spec["variables"].items().iter().map(|variable| variable["name"].text()).collect();
-    let (mut bytes, mut reads_request) = (0, false);
-    let mut program = |text: &Node, known: usize| {
-        bytes += text.text().len();
-        let compiled = match bytes > limits::CEL_BYTES {
-            true => Err(format!("takes its policy past {} KiB of expressions", limits::CEL_BYTES >> 10)),
-            false => Program::compile(text.text(), Names { globals: &globals, variables: &variables[..known] })
-                .map_err(|invalid| invalid.predicate()),
+fn bind(binding: Node, policies: &mut [Policy], warnings: &mut Diagnostics) {
+    let wanted = &binding["spec"]["policyName"];
+    match policies.iter_mut().find(|policy| policy.name() == wanted.text()) {
+        Some(policy) => policy.bindings.push(binding),
+        None => warnings.push(
+            Diagnostic::warning(format!("this binding has no effect, since there is no policy {}", wanted.quoted()))
+                .at(wanted.origin)
+                .maybe_hint(suggest(wanted.text(), policies.iter().map(Policy::name))),
+        ),
+    }
+}
+
+fn unbound_warning(policy: &Policy) -> Diagnostic {
+    Diagnostic::warning(format!("the policy {} judges nothing, since it has no binding", quote(policy.name())))
+        .at(name(&policy.written).origin)
+        .hint(format!("add a {BINDING} with `policyName` and `validationActions: [Deny]`"))
+}
+
+/// A server compiles a condition that reads `namespaceObject`, but never gives it a Namespace.
+fn namespace_warnings(policy: &Policy) -> impl Iterator<Item = Diagnostic> {
+    policy.conditions.iter().filter(|condition| condition.program.reads(NAMESPACE_OBJECT)).map(|condition| {
+        Diagnostic::warning("`namespaceObject` is always null in `matchConditions`")
+            .at(condition.origin)
+            .about(ObjectId::of(&policy.written))
+            .hint("use a `namespaceSelector`, or read the Namespace in `validations`")
+    })
+}
+
+fn is_used(object: &Node, policies: &[Policy]) -> bool {
+    is_namespace(object) || is_crd(object) || policies.iter().any(|policy| policy.takes_as_parameters(object))
+}
+
+fn unused_warning(object: &Node) -> Diagnostic {
+    Diagnostic::warning(format!("{} has no effect under `policies`, and is not rendered", ObjectId::of(object)))
+        .at(object["kind"].origin)
+        .hint(format!("only a {POLICY}, its bindings, its parameters and Namespaces belong here"))
+}
+
+fn compile(written: Node, errors: &mut Diagnostics) -> Policy {
+    let spec = &written["spec"];
+    let mut compiler = Compiler { policy: &written, variables: Vec::new(), bytes: 0, reads_request: false, errors };
+    let conditions = compiler.checks(&spec["matchConditions"], "expression");
+    let mut variables = Vec::new();
+    for variable in spec["variables"].items() {
+        variables.extend(compiler.program(&variable["expression"]));
+        compiler.variables.push(variable["name"].text());
+    }
+    let validations = spec["validations"].items().iter().filter_map(|item| compiler.validation(item)).collect();
+    let audit_annotations = compiler.checks(&spec["auditAnnotations"], "valueExpression");
+    let reads_request = compiler.reads_request;
+    Policy { written, variables, conditions, validations, audit_annotations, reads_request, bindings: Vec::new() }
+}
+
+/// Compiles the expressions of one policy.
+struct Compiler<'a> {
+    policy: &'a Node,
+    /// The names that are declared so far. A variable may read only those before it.
+    variables: Vec<&'a str>,
+    /// Of all its expressions so far.
+    bytes: usize,
+    reads_request: bool,
+    errors: &'a mut Diagnostics,
+}
+
+impl Compiler<'_> {
+    fn checks(&mut self, list: &Node, key: &str) -> Vec<Check> {
+        list.items().iter().filter_map(|item| self.check(item, key)).collect()
+    }
+
+    fn check(&mut self, item: &Node, key: &str) -> Option<Check> {
+        let message = item["message"].text().trim().to_owned();
+        Some(Check { program: self.program(&item[key])?, origin: item[key].origin, message })
+    }
+
+    fn validation(&mut self, item: &Node) -> Option<Validation> {
+        let check = self.check(item, "expression")?;
+        let text = &item["messageExpression"];
+        let message_program = if text.text().is_empty() { None } else { self.program(text) };
+        Some(Validation { check, message_program, shown: shown(item["expression"].text()) })
+    }
+
+    fn program(&mut self, text: &Node) -> Option<Program> {
+        self.bytes += text.text().len();
+        let compiled = if self.bytes > limits::CEL_BYTES {
+            Err(format!("takes its policy past {} KiB of expressions", limits::CEL_BYTES >> 10))
+        } else {
+            let names = Names { globals: &GLOBALS.map(|name| (name, None)), variables: &self.variables };
+            Program::compile(text.text(), names).map_err(|invalid| invalid.predicate())
         };
-        let error = |why| Diagnostic::error(format!("the expression {} {why}", shown(text.text()))).at(text.origin);
-        let program = compiled.map_err(|why| diagnostics.push(error(why).about(ObjectId::of(&written)))).ok();
-        program.inspect(|program| reads_request |= program.reads(REQUEST))
-    };
-    let mut list = |key: &str, known: &dyn Fn(usize) -> usize| {
-        let items = spec[key].items().iter().enumerate();
-        items.filter_map(|(index, item)| program(&item["expression"], known(index))).collect::<Vec<_>>()
-    };
-    let all = variables.len();
-    // A variable may read only those before it.
-    let (variables, conditions) = (list("variables", &|index| index), list("matchConditions", &|_| all));
-    let validations = list("validations", &|_| all);
-    let messages = spec["validations"].items().iter().map(|item| {
-        Some(&item["messageExpression"]).filter(|text| !text.text().is_empty()).and_then(|text| program(text, all))
-    });
-    let messages = messages.collect();
-    Policy { written, variables, conditions, validations, messages, reads_request, bindings: Vec::new() }
+        match compiled {
+            Ok(program) => {
+                self.reads_request |= program.reads(REQUEST);
+                Some(program)
+            }
+            Err(why) => {
+                let error = Diagnostic::error(format!("the expression {} {why}", shown(text.text())));
+                self.errors.push(error.at(text.origin).about(ObjectId::of(self.policy)));
+                None
+            }
+        }
+    }
 }

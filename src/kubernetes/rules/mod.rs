@@ -4,6 +4,8 @@
 //! see every manifest, so a valid one costs a walk over the fields that it has, and no allocation.
 
 mod address;
+mod admission;
+mod admission_expressions;
 mod by_release;
 mod config;
 mod container;
@@ -68,6 +70,12 @@ pub fn manifest(object: &Node, rules: &Rules, report: &mut Report) {
         (("rbac.authorization.k8s.io", "v1"), "Role" | "ClusterRole") => return rbac::role(object, report),
         (("rbac.authorization.k8s.io", "v1"), "RoleBinding" | "ClusterRoleBinding") => {
             return rbac::binding(object, report);
+        }
+        (("admissionregistration.k8s.io", _), "ValidatingAdmissionPolicy") => {
+            return admission::policy(object, rules.release, report);
+        }
+        (("admissionregistration.k8s.io", _), "ValidatingAdmissionPolicyBinding") => {
+            return admission::binding(object, report);
         }
         (("", "v1"), "PodTemplate") => {
             return pod::template(report.require(object, "template"), &Node::default(), report);

@@ -5,8 +5,6 @@ use crate::data::node::Node;
 
 pub fn check(object: &Node, group: &str, kind: &str, report: &mut Report) {
     let fields: &[&str] = match (group, kind) {
-        ("admissionregistration.k8s.io", "ValidatingAdmissionPolicy") => &["matchConstraints"],
-        ("admissionregistration.k8s.io", "ValidatingAdmissionPolicyBinding") => &["policyName", "validationActions"],
         ("apiregistration.k8s.io", "APIService") => &["version"],
         ("flowcontrol.apiserver.k8s.io", "FlowSchema" | "PriorityLevelConfiguration") => &[],
         ("networking.k8s.io", "IPAddress") => &["parentRef"],
@@ -16,7 +14,4 @@ pub fn check(object: &Node, group: &str, kind: &str, report: &mut Report) {
     };
     let spec = report.require(object, "spec");
     fields.iter().for_each(|field| _ = report.require(spec, field));
-    if kind == "ValidatingAdmissionPolicy" && spec["auditAnnotations"].is_empty() {
-        report.require(spec, "validations");
-    }
 }

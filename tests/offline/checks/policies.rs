@@ -52,8 +52,10 @@ fn the_binding_chooses_between_an_error_a_warning_and_nothing() {
     assert_eq!(render(&warned).success().says("warning: ").objects().len(), 2);
     warned.opless(&["render", "--strict"]).exits(2);
     passes_in_silence(&project(NO_LATEST, "", "validationActions: [Audit]"));
-    render(&project("object.spec.paused", "", "")).exits(2).says("makes the policy `rule` fail: `paused` is not set");
-    passes_in_silence(&project("object.spec.paused", "failurePolicy: Ignore", ""));
+    render(&project("object.spec.paused == true", "", ""))
+        .exits(2)
+        .says("makes the policy `rule` fail: `paused` is not set");
+    passes_in_silence(&project("object.spec.paused == true", "failurePolicy: Ignore", ""));
 }
 
 #[test]
@@ -142,6 +144,85 @@ fn parameters_may_be_custom_resources_with_defaults() {
 }
 
 #[test]
+fn a_binding_that_cannot_find_its_parameters_denies_whatever_its_actions_are() {
+    let config_maps = "paramKind: {apiVersion: v1, kind: ConfigMap}";
+    let audit = "validationActions: [Audit]\n  paramRef: {name: a, parameterNotFoundAction: Deny}";
+    render(&project("true", config_maps, audit)).exits(2).says("have its parameters");
+    passes_in_silence(&project("true", config_maps, &audit.replace("Deny", "Allow")));
+
+    let classes = "paramKind: {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass}";
+    let in_namespace = "paramRef: {name: a, namespace: a, parameterNotFoundAction: Allow}";
+    render(&project("true", classes, in_namespace)).exits(2).says("the `paramKind` is cluster-wide");
+    passes_in_silence(&project("true", &format!("{classes}\n  failurePolicy: Ignore"), in_namespace));
+
+    let project = project("true", "", "");
+    let roles = "apiGroups: ['*'], apiVersions: [v1], operations: [CREATE], resources: [clusterroles]";
+    let role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}}";
+    let nearby = "paramRef: {name: a, parameterNotFoundAction: Allow}";
+    project.write("resources/role.yaml", role).write("policies/rule.yaml", policy(roles, "true", config_maps, nearby));
+    render(&project).exits(2).says("`paramRef` has no `namespace`");
+}
+
+#[test]
+fn conditions_get_no_namespace() {
+    let condition = "matchConditions: [{name: a, expression: \"namespaceObject.metadata.name == 'other'\"}]";
+    render(&project("true", condition, ""))
+        .exits(2)
+        .says("warning: `namespaceObject` is always null in `matchConditions`")
+        .says("makes the policy `rule` fail");
+}
+
+#[test]
+fn a_generated_name_is_unknown() {
+    let all = "apiGroups: ['*'], apiVersions: [v1], operations: [CREATE], resources: [configmaps, boxes]";
+    for kind in ["apiVersion: v1, kind: ConfigMap", "apiVersion: a.example/v1, kind: Box"] {
+        for expression in ["!object.metadata.name.startsWith('kube-')", "request.name != ''"] {
+            let project = project("true", "", "");
+            project.write("resources/hook.yaml", format!("{{{kind}, metadata: {{generateName: hook-}}}}"));
+            project.write("policies/rule.yaml", policy(all, expression, "", ""));
+            project.opless(&["render", "--strict"]).success().says("was not checked in full");
+        }
+    }
+}
+
+#[test]
+fn a_policy_that_a_server_would_not_compile_is_an_error_that_says_why() {
+    for (expression, why) in [
+        ("object.spec.paused", "add `== true`"),
+        ("cel.bind(n, 1, n == 1)", "there is no function `cel.bind`"),
+        ("params.most > 1", "in a policy with no `paramKind`"),
+        ("request.userinfo.username == ''", "did you mean `userInfo`?"),
+        ("object.kind in [object.spec.kind, 'a']", "mixes dyn and string"),
+        ("startsWith(object.kind, 'a')", "is a method"),
+        ("request.name > 1", "`>` does not take string and int"),
+        ("[2, 1].sort() == [1, 2]", "from Kubernetes 1.35"),
+    ] {
+        render(&project(expression, "", "")).exits(2).says(why).says("rule.yaml:7:");
+    }
+    let newer = project("[2, 1].sort() == [1, 2]", "", "");
+    passes_in_silence(newer.write("opless.yaml", newer.read("opless.yaml") + "kubernetes: '1.35'\n"));
+}
+
+#[test]
+fn a_policy_that_is_only_deployed_must_compile_too() {
+    let deployed = Scratch::new();
+    render(deployed.write("rule.yaml", policy(DEPLOYMENTS, "object.spec.paused", "", "")))
+        .exits(2)
+        .says("must give a bool");
+    render(deployed.write("rule.yaml", policy(DEPLOYMENTS, "object.spec.paused == true", "", ""))).success();
+}
+
+#[test]
+fn a_type_that_doubles_at_each_step_does_not_stop_the_render() {
+    let expression = format!("[1]{}.size() == 1", ".map(a, {a: a})".repeat(45));
+    let deployed = Scratch::new();
+    assert_eq!(
+        render(deployed.write("rule.yaml", policy(DEPLOYMENTS, &expression, "", ""))).success().objects().len(),
+        2
+    );
+}
+
+#[test]
 fn a_policy_that_could_judge_nothing_is_not_passed_over() {
     render(&project("objet.kind == ''", "", "")).exits(2).says("did you mean `object`?").says("rule.yaml:7:");
     render(&project("variables.a", "variables: [{name: a, expression: variables.a}]", ""))
@@ -196,7 +277,8 @@ fn no_message_shows_a_secret() {
         .write("resources/db.yaml", "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData:\n  a: hunter22\n");
     let secrets = "apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [secrets]";
     for expression in ["size(object.data.a) > 20", "int(object.data.a) > 0", "object.data[object.data.a] == ''"] {
-        project.write("policies/rule.yaml", policy(secrets, expression, "  messageExpression: object.data.a", ""));
+        project
+            .write("policies/rule.yaml", policy(secrets, expression, "  messageExpression: string(object.data.a)", ""));
         let said = render(&project).exits(2).says("the policy `rule`").stderr;
         assert!(!said.contains("hunter22") && !said.contains("aHVudGVy"), "{said}");
     }

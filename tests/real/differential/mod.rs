@@ -7,6 +7,7 @@ mod judge;
 mod mutate;
 mod pod_security;
 mod policies;
+mod policy_files;
 mod releases;
 mod updates;
 

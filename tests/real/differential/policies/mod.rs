@@ -52,15 +52,21 @@ fn policy(short: &Value) -> [Value; 2] {
         .map(|(kind, spec): (_, Value)| json!({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}, "spec": spec}))
 }
 
-/// A policy that holds only if opless gives `stored` the very `spec` that the server gave it.
-fn same_spec(stored: &Value) -> [Value; 2] {
+/// A policy that holds only if opless gives `stored` the very `spec` that the server gave it. That
+/// `spec` is its parameter, since a map that is written in CEL cannot mix types.
+fn same_spec(stored: &Value) -> [Value; 3] {
     let name = &stored["metadata"]["name"];
     let rule = json!({"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["*"], "resources": ["*"], "resourceNames": [name]});
-    policy(&json!({
+    let [policy, binding] = policy(&json!({
         "name": format!("defaults-of-{}", name.as_str().unwrap()),
         "matchConstraints": {"resourceRules": [rule]},
-        "expression": format!("object.spec == {}", stored["spec"]),
-    }))
+        "paramKind": {"apiVersion": "test.example/v1", "kind": "Stored"},
+        "binding": {"paramRef": {"name": name, "parameterNotFoundAction": "Deny"}},
+        "expression": "object.spec == params.spec",
+    }));
+    let parameter =
+        json!({"apiVersion": "test.example/v1", "kind": "Stored", "metadata": {"name": name}, "spec": stored["spec"]});
+    [policy, binding, parameter]
 }
 
 /// The word between the first two `mark`s of each text.
@@ -132,7 +138,7 @@ fn policies_give_the_verdict_of_the_server() {
         broken.extend(warned.into_iter().chain(denied));
     }
     println!("{} policies on {} objects: {warnings} warnings, {denials} denials", policies.len() / 2, objects.len());
-    println!("{} objects with the same defaults; {} verdicts differ", defaults.len() / 2, differences.len());
+    println!("{} objects with the same defaults; {} verdicts differ", defaults.len() / 3, differences.len());
     assert!(differences.is_empty(), "{}", differences[..differences.len().min(3)].join("\n"));
-    assert!(broken.len() >= 30 && broken.len() == policies.len() / 2 && defaults.len() > 200, "{broken:?}");
+    assert!(broken.len() >= 30 && broken.len() == policies.len() / 2 && defaults.len() > 300, "{broken:?}");
 }
