@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use crate::data::diagnostic;
 use crate::data::source::Sources;
-use crate::engine::render::{Destination, Options, Rendering};
+use crate::engine::render::Rendering;
 use crate::io::files::Files;
 use crate::io::output::stream;
-use crate::io::request::Request;
+use crate::io::request::{Purpose, Request};
 use crate::io::threads;
 
-/// Renders a project as `opless render` does, without writing anything.
+/// Renders a project as `opless render --locked` does, without writing anything.
 ///
 /// ```
 /// let rendered = opless::Renderer::new("examples/kubeslice").render()?;
@@ -29,8 +29,7 @@ pub struct Renderer {
 impl Renderer {
     /// `path` is a folder with an `opless.yaml`, or a file or folder of resources.
     pub fn new(path: impl AsRef<Path>) -> Renderer {
-        let options = Options { destination: Destination::Library, ..Options::default() };
-        Renderer { path: path.as_ref().to_owned(), request: Request { options, ..Request::default() } }
+        Renderer { path: path.as_ref().to_owned(), request: Request { purpose: Purpose::Locked, ..Request::default() } }
     }
 
     /// Adds a snapshot as `PATH` or `CLUSTER=PATH`, like `--observed`.
@@ -54,6 +53,12 @@ impl Renderer {
     /// Makes every wait and warning an error, like `--strict`.
     pub fn strict(mut self) -> Renderer {
         self.request.options.strict = true;
+        self
+    }
+
+    /// Passes what the ledger refuses, like `--allow-prune`. It is for output that nothing is pruned by.
+    pub fn allow_prune(mut self) -> Renderer {
+        self.request.allow_prune = true;
         self
     }
 
@@ -81,7 +86,7 @@ pub struct Rendered {
 impl Rendered {
     /// The clusters that have manifests or a snapshot, sorted.
     pub fn clusters(&self) -> impl Iterator<Item = &str> {
-        self.rendering.clusters.iter().map(|cluster| cluster.as_str())
+        self.rendering.selection.clusters.iter().map(|cluster| cluster.as_str())
     }
 
     /// One cluster's manifests as a YAML stream, in apply order.
@@ -112,7 +117,7 @@ impl Rendered {
 
 impl fmt::Debug for Rendered {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Rendered").field("clusters", &self.rendering.clusters).finish_non_exhaustive()
+        f.debug_struct("Rendered").field("clusters", &self.rendering.selection.clusters).finish_non_exhaustive()
     }
 }
 

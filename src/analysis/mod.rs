@@ -6,5 +6,8 @@ pub mod catalog;
 pub mod diff;
 pub mod drift;
 pub mod explain;
+pub mod object_name;
 pub mod observe;
+pub mod prune;
+pub mod refusals;
 pub mod status;

@@ -9,14 +9,24 @@ use serde_json::{Value as Json, json};
 use crate::data::diagnostic::count;
 use crate::data::words::table;
 use crate::engine::project::Project;
-use crate::engine::render::{HeldFrom, Manifest, Removal, Rendering, Resource, Wait};
+use crate::engine::removal::{LostLayer, Removal, RemovalStage};
+use crate::engine::render::{HeldFrom, Manifest, Rendering, Resource, Wait};
 use crate::kubernetes::object::ObjectId;
+
+/// Each stage of a removal, with its title in text and its name in JSON.
+const STAGES: [(RemovalStage, &str, &str); 4] = [
+    (RemovalStage::Freed, "Removed", "free"),
+    (RemovalStage::Listed, "Refused until `opless prune` takes it out", "refused"),
+    (RemovalStage::HeldUntilPrune, "Held until `opless prune` takes it out", "held"),
+    (RemovalStage::Lost, "Must be held, and its content is not known", "lost"),
+];
 
 pub struct Status<'a> {
     project: &'a Project,
     branches: Vec<Branch<'a>>,
     passed: Vec<&'a Manifest>,
     removals: &'a [Removal],
+    lost_layers: &'a [LostLayer],
     /// By cluster: resources, those that wait, manifests, and those that are held. They count what is not shown too.
     numbers: BTreeMap<&'a str, [usize; 4]>,
     shown: Shown,
@@ -59,7 +69,7 @@ impl<'a> Status<'a> {
                 || !branch.waits.is_empty()
         });
         let mut numbers: BTreeMap<&str, [usize; 4]> =
-            rendering.clusters.iter().map(|it| (it.as_str(), [0; 4])).collect();
+            rendering.selection.clusters.iter().map(|it| (it.as_str(), [0; 4])).collect();
         for branch in &branches {
             let own = numbers.entry(&branch.resource.cluster).or_default();
             own[0] += 1;
@@ -78,8 +88,9 @@ impl<'a> Status<'a> {
             Shown::Waiting => !branch.waits.is_empty() || !branch.manifests.is_empty(),
             _ => shown == Shown::All,
         });
-        let removals = if shown == Shown::All { &rendering.removals[..] } else { &[] };
-        Status { project, branches, passed, removals, numbers, shown }
+        let settlement = &rendering.settlement;
+        let removals = if shown == Shown::Summary { &[] } else { &settlement.removals[..] };
+        Status { project, branches, passed, removals, lost_layers: &settlement.lost_layers, numbers, shown }
     }
 
     pub fn text(&self) -> String {
@@ -88,7 +99,7 @@ impl<'a> Status<'a> {
             false => format!("{id} in cluster {cluster}"),
         };
         let manifest = |manifest: &&Manifest| {
-            let held = manifest.held.map(|from| format!(": held from {}", from.describe()));
+            let held = manifest.held.as_ref().map(|held| format!(": held from {}", held.from.describe()));
             place(&manifest.id, &manifest.cluster) + &held.unwrap_or_default()
         };
         let wait =
@@ -107,10 +118,19 @@ impl<'a> Status<'a> {
         if !self.passed.is_empty() {
             tree("Passed through".to_owned(), self.passed.iter().map(manifest).collect());
         }
-        if !self.removals.is_empty() {
-            let removal =
-                |it: &Removal| format!("{}: {}", place(&it.id, &it.cluster), it.reason.replace(char::is_control, " "));
-            tree("Removed".to_owned(), self.removals.iter().map(removal).collect());
+        for (stage, title, _) in STAGES {
+            let removal = |Removal { key, reason, .. }: &Removal| {
+                format!("{}: {}", place(&key.id, &key.cluster), reason.replace(char::is_control, " "))
+            };
+            let mut leaves: Vec<String> = self.removals.iter().filter(|it| it.stage == stage).map(removal).collect();
+            if stage == RemovalStage::Listed {
+                leaves.extend(
+                    self.lost_layers.iter().map(|it| format!("the layer {} of cluster {}", it.path, it.cluster)),
+                );
+            }
+            if !leaves.is_empty() {
+                tree(title.to_owned(), leaves);
+            }
         }
         if self.has_summary() && self.shown != Shown::Waiting {
             let heading = ["CLUSTER", "RESOURCES", "WAITING", "MANIFESTS", "HELD"].map(str::to_owned);
@@ -134,10 +154,10 @@ impl<'a> Status<'a> {
         let identity = |id: &ObjectId, cluster: &str| json!({"cluster": cluster, "group": *id.group, "kind": *id.kind, "namespace": *id.namespace, "name": *id.name});
         let manifest = |manifest: &&Manifest| {
             let mut json = identity(&manifest.id, &manifest.cluster);
-            json["heldFrom"] = json!(manifest.held.map(|from| match from {
+            json["heldFrom"] = json!(manifest.held.as_ref().map(|held| match held.from {
+                HeldFrom::Ledger => "ledger",
+                HeldFrom::History => "history",
                 HeldFrom::Output => "output",
-                HeldFrom::Snapshot => "snapshot",
-                HeldFrom::Dump => "dump",
             }));
             json
         };
@@ -157,7 +177,9 @@ impl<'a> Status<'a> {
             json
         };
         let removal = |removal: &Removal| {
-            let mut json = identity(&removal.id, &removal.cluster);
+            let mut json = identity(&removal.key.id, &removal.key.cluster);
+            json["stage"] = json!(STAGES.iter().find(|(stage, ..)| *stage == removal.stage).map(|(.., name)| name));
+            json["protected"] = json!(removal.is_protected());
             json["reason"] = json!(removal.reason);
             json
         };
@@ -168,6 +190,10 @@ impl<'a> Status<'a> {
             "removed": self.removals.iter().map(removal).collect::<Json>(),
             "totals": numbers(self.totals()),
         });
+        if !self.lost_layers.is_empty() {
+            json["lostLayers"] =
+                self.lost_layers.iter().map(|it| json!({"cluster": *it.cluster, "path": *it.path})).collect();
+        }
         if self.has_summary() {
             json["clusters"] = self.numbers.iter().map(|(cluster, own)| (*cluster, numbers(*own))).collect();
         }

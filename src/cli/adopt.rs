@@ -7,13 +7,14 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 use smol_str::SmolStr;
 
-use super::clusters::{Choice, ClusterFlags, Place, Session, unnamed_cluster};
+use super::clusters::{Choice, ClusterFlags, Place, Session, servers, unnamed_cluster};
 use super::flags::Flags;
 use super::progress::Progress;
 use super::{Console, Exit};
 use crate::analysis::adopt::{self, Adoption};
 use crate::data::diagnostic::{self, Diagnostics, has_errors};
 use crate::io::files::Files;
+use crate::io::request::Purpose;
 use crate::io::threads;
 
 const EXAMPLES: &str = "Examples:
@@ -85,13 +86,13 @@ impl Adopt {
     }
 
     fn find(&self, files: &Files) -> Result<Found, Diagnostics> {
-        let request = self.flags.request();
+        let request = self.flags.request(Purpose::Report);
         let project = request.load(&self.paths, files)?;
         let rendering = request.render(&project, files)?;
         let settings = &project.settings;
         // A cluster that has no place is a hazard, so it needs no warning.
         let (places, _) = self.clusters.places(&Choice {
-            known: rendering.clusters.iter().map(SmolStr::as_str).collect(),
+            known: rendering.selection.clusters.iter().map(SmolStr::as_str).collect(),
             settings,
             selected: self.flags.cluster.as_deref(),
             lack: "manifests",
@@ -104,7 +105,7 @@ impl Adopt {
             return Err(readers.errors);
         }
         let open = readers.by_cluster();
-        let mut adoption = threads::for_clusters(open.len(), || Adoption::new(&project, &rendering, &open))?;
+        let mut adoption = threads::for_clusters(servers(&places), || Adoption::new(&project, &rendering, &open))?;
         drop(readers);
         if self.flags.strict {
             diagnostic::make_strict(&mut adoption.remarks);

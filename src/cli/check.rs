@@ -1,6 +1,7 @@
 //! `opless check`.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
 use serde_json::json;
@@ -8,17 +9,20 @@ use serde_json::json;
 use super::base::Base;
 use super::console::annotations::{Annotations, Form};
 use super::flags::Flags;
-use super::{Console, Exit, projects};
-use crate::analysis::diff;
+use super::{Console, Exit, change, projects};
 use crate::data::diagnostic::{self, Diagnostic, Diagnostics, Severity, count};
 use crate::engine::project::Project;
 use crate::engine::render::Rendering;
+use crate::io::files::Files;
 use crate::io::locked::Store;
-use crate::io::output::folder::{Action, Change};
+use crate::io::output::folder::Action;
+use crate::io::request::{Purpose, Request};
+use crate::io::writer::FileChange;
+use crate::io::{git, upgrade};
 
-/// Render without output, and say whether the output folder is up to date
+/// Render without output, and say whether the ledger and the output folder are up to date
 ///
-/// Exits with 1 if the folder is stale, also after --fix has rewritten it, so that a commit hook fails.
+/// Exits with 1 if a file is stale, also after --fix has rewritten it, so that a commit hook fails.
 #[derive(Args)]
 #[command(after_help = "Examples:\n  opless check\n  opless check --strict --format json\n  opless check --recursive")]
 pub struct Check {
@@ -28,16 +32,16 @@ pub struct Check {
     /// The folder to compare with; - for none [default: the project's `output`]
     #[arg(long, short, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// Also judge the change from this git revision or folder: immutable fields, and rules that read `oldSelf`
+    /// Also judge the change from this git revision or folder: immutable fields, rules that read `oldSelf`, and what left the ledger
     #[arg(long, value_name = "REV|DIR")]
     base: Option<String>,
     /// Check every project at or below PATH
     #[arg(long, short, conflicts_with_all = ["output", "observed", "cluster", "clusters"])]
     recursive: bool,
-    /// Rewrite a stale folder
+    /// Rewrite what is stale, and start a ledger if there is none
     #[arg(long)]
     fix: bool,
-    /// Also exit with 1 if git does not track a file of the folder, opless.lock or opless-packs/, so that a commit would lack it
+    /// Also exit with 1 if git does not track a file of the ledger, the folder, opless.lock or opless-packs/, so that a commit would lack it
     #[arg(long)]
     tracked: bool,
     /// The form of the report
@@ -47,8 +51,8 @@ pub struct Check {
     flags: Flags,
 }
 
-/// Diagnostics, each stale file with its name in messages, and the files that git does not track.
-type Findings = (Diagnostics, Vec<(String, Change)>, Vec<String>);
+/// Diagnostics, each stale file, and the files that git does not track.
+type Findings = (Diagnostics, Vec<FileChange>, Vec<String>);
 
 impl Check {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
@@ -61,7 +65,7 @@ impl Check {
                 findings.as_ref().map_or_else(|errors| (errors, &[][..]), |(remarks, changes, _)| (remarks, changes));
             let changes = changes
                 .iter()
-                .map(|(name, change)| json!({"file": name, "action": format!("{:?}", change.action).to_lowercase()}));
+                .map(|change| json!({"file": change.path, "action": format!("{:?}", change.action).to_lowercase()}));
             console.print_json(
                 &json!({"diagnostics": console.json(diagnostics), "changes": changes.collect::<Vec<_>>()}),
             )?;
@@ -72,7 +76,7 @@ impl Check {
         if matches!(self.format, Form::Text | Form::Github) {
             console.report(remarks);
             if !self.fix && self.format == Form::Text {
-                console.print(&changes.iter().map(|(name, change)| unified(name, change)).collect::<String>())?;
+                console.print(&changes.iter().map(unified).collect::<String>())?;
             }
         }
         if has_errors {
@@ -82,9 +86,10 @@ impl Check {
             untracked.iter().for_each(|file| console.say(&format!("git does not track {file}; run `git add` on it")));
             return Ok(if untracked.is_empty() { Exit::Fine } else { Exit::Differences });
         }
-        let next =
-            if self.fix { "it is rewritten now, so add the changes and commit again" } else { "run `opless render`" };
-        console.say(&format!("the output folder was stale in {}; {next}", count(changes.len(), "file")));
+        console.say(&match (count(changes.len(), "file"), self.fix) {
+            (files, true) => format!("rewrote {files}; add the changes and commit again"),
+            (files, false) => format!("stale: {files}; run `opless check --fix`"),
+        });
         Ok(Exit::Differences)
     }
 
@@ -92,7 +97,7 @@ impl Check {
         let (mut files, diagnostics) = (Vec::new(), findings.as_ref().map_or_else(|errors| errors, |found| &found.0));
         if let Ok((_, changes, untracked)) = findings {
             files.extend(
-                changes.iter().map(|(name, _)| (name.clone(), format!("{name} is stale; run `opless render`"))),
+                changes.iter().map(|it| (it.path.clone(), format!("{} is stale; run `opless check --fix`", it.path))),
             );
             files.extend(untracked.iter().map(|name| (name.clone(), format!("git does not track {name}"))));
         }
@@ -132,74 +137,90 @@ impl Check {
     }
 
     fn findings(&self, paths: &[PathBuf], base: Option<&str>, console: &Console) -> Result<Findings, Diagnostics> {
-        let (files, mut request) = (&console.files, self.flags.request());
+        let files = &console.files;
+        let mut request = self.flags.request(if self.fix { Purpose::Write } else { Purpose::Check });
         request.options.text_only = base.is_none();
         request.overrides.output = self.output.clone();
         let project = request.load(paths, files)?;
+        if self.fix {
+            self.require_something_to_fix(&request, &project, files)?;
+        }
         let mut rendering = request.render(&project, files)?;
         if project.settings.root.is_none() && !self.flags.allow_empty {
             projects::passed_over(paths, &rendering, files).map_or(Ok(()), Err)?;
         }
         if let Some(name) = base {
-            let new = (&project.settings, &rendering);
-            let base = Base { name, paths, flags: &self.flags, cluster: None, new };
-            rendering.remarks = self.judge_change(&base, &project, &rendering, console)?;
+            rendering = self.judge_change(name, paths, &request, &project, rendering, console)?;
         }
-        let mut findings = (std::mem::take(&mut rendering.remarks), Vec::new(), Vec::new());
-        match request.folder(&project, files) {
-            Some(folder) => {
-                let changes = if self.fix { folder.sync(&rendering)? } else { folder.plan(&rendering)? };
-                if self.fix {
-                    super::render::list_changes(console, &folder, &changes);
-                }
-                findings.1 = changes.into_iter().map(|change| (folder.name(&change.path), change)).collect();
-                if self.tracked {
-                    findings.2 = crate::io::git::untracked(folder.root)?;
-                }
-            }
-            None if self.fix && !self.recursive => {
-                let error = Diagnostic::error("there is no output folder for `--fix` to rewrite");
-                return Err(error.hint("set `output` in opless.yaml, or pass `-o DIR`").into());
-            }
-            None => {}
+        let writer = request.writer(&project, files);
+        let changes = if self.fix { writer.write(&rendering)? } else { writer.plan(&rendering)? };
+        if self.fix {
+            super::render::list_changes(console, &changes);
         }
-        if self.tracked {
-            findings.2.extend(Store::of(&project.settings, files).untracked()?);
-        }
+        let untracked = if self.tracked { untracked(&project, files)? } else { Vec::new() };
+        let mut remarks = std::mem::take(&mut rendering.remarks);
+        remarks.extend(
+            upgrade::require_current(&project, &request.next_step(&project, files))
+                .err()
+                .map(|error| Diagnostic { severity: Severity::Note, ..error }),
+        );
         // As in `render`: the process is about to end.
         if !self.recursive {
             std::mem::forget((project, rendering));
         }
-        Ok(findings)
+        Ok((remarks, changes, untracked))
     }
 
-    /// The remarks on `new`, with those on its change from `base`.
+    fn require_something_to_fix(&self, request: &Request, project: &Project, files: &Files) -> Result<(), Diagnostic> {
+        upgrade::require_current(project, &request.next_step(project, files))?;
+        if request.keeps_ledger(project) || self.recursive {
+            return Ok(());
+        }
+        let error = Diagnostic::error("there is no output folder for `--fix` to rewrite, and no ledger that it may");
+        Err(error.hint("pass `-o DIR`; or name a folder with an opless.yaml, and override nothing of it"))
+    }
+
+    /// `new`, with the remarks on its change from the base `name`.
     fn judge_change(
         &self,
-        base: &Base,
+        name: &str,
+        paths: &[PathBuf],
+        request: &Request,
         project: &Project,
-        new: &Rendering,
+        mut new: Rendering,
         console: &Console,
-    ) -> Result<Diagnostics, Diagnostics> {
-        let mut all = new.remarks.clone();
-        match base.find(console)? {
-            Some(Ok(old)) => all.extend(diff::refusals(project, &old, new)),
-            // An error here would block the very change that repairs the base.
-            Some(Err(errors)) => all.extend(errors.into_iter().take(1).map(|error| {
-                Diagnostic { severity: Severity::Warning, ..error }
-                    .hint("the base does not render, so the change is not judged")
-            })),
-            None => {}
+    ) -> Result<Rendering, Diagnostics> {
+        let judge =
+            |new: (&Project, &Rendering)| change::judge(&Base { name, paths, request, cluster: None, new }, console);
+        let mut judgement = judge((project, &new))?;
+        if self.fix && !judgement.newer_outputs.is_empty() {
+            let repaired = Project { ledger: Arc::new(judgement.repaired(&project.ledger)), ..project.clone() };
+            new = request.render(&repaired, &console.files)?;
+            judgement = judge((&repaired, &new))?;
         }
+        new.remarks.append(&mut judgement.diagnostics);
         if self.flags.strict {
-            diagnostic::make_strict(&mut all);
+            diagnostic::make_strict(&mut new.remarks);
         }
-        diagnostic::tidy(&mut all, &project.sources);
-        if diagnostic::has_errors(&all) { Err(all) } else { Ok(all) }
+        diagnostic::tidy(&mut new.remarks, &project.sources);
+        if diagnostic::has_errors(&new.remarks) { Err(new.remarks) } else { Ok(new) }
     }
 }
 
-fn unified(name: &str, change: &Change) -> String {
+/// The files that opless wrote, and that a commit would lack.
+fn untracked(project: &Project, files: &Files) -> Result<Vec<String>, Diagnostics> {
+    let settings = &project.settings;
+    let mut all = Store::of(settings, files).untracked()?;
+    for folder in [&settings.ledger, &settings.output].into_iter().flatten().filter(|folder| folder.exists()) {
+        all.extend(git::untracked(folder)?);
+    }
+    all.sort();
+    all.dedup();
+    Ok(all)
+}
+
+fn unified(change: &FileChange) -> String {
+    let name = change.path.as_str();
     let (old_name, new_name) = match change.action {
         Action::Create => ("/dev/null", name),
         Action::Update => (name, name),

@@ -1,6 +1,6 @@
 //! The flags that say where each cluster is read from, and the way from them to readers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use clap::Args;
@@ -9,7 +9,7 @@ use smol_str::SmolStr;
 use super::progress::Progress;
 use crate::analysis::observe::{Dump, Reader};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
-use crate::engine::project::settings::{Settings, SnapshotPath, is_cluster_name};
+use crate::engine::project::settings::{Settings, SnapshotPath, checked_namespace, is_cluster_name};
 #[cfg(feature = "cluster")]
 pub use crate::io::cluster::Session;
 use crate::io::files::Files;
@@ -25,7 +25,7 @@ pub struct ClusterFlags {
     /// Read a `kubectl get -o yaml` dump in place of a cluster; - is standard input; repeatable
     #[arg(long, value_name = "[CLUSTER=]FILE")]
     pub from: Vec<String>,
-    /// List objects only in namespaces, and look for manifests only in these: for an account with no wider rights
+    /// List objects only in namespaces, and look for stray manifests only in these: for an account with no wider rights
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = namespace, conflicts_with = "from")]
     pub only_namespaces: Vec<SmolStr>,
     /// How long one request may take
@@ -34,8 +34,7 @@ pub struct ClusterFlags {
 }
 
 fn namespace(name: &str) -> Result<SmolStr, String> {
-    let mut settings = Settings::default();
-    settings.set_namespace(name).map(|()| settings.namespace).map_err(|error| error.message)
+    checked_namespace(name).map_err(|error| error.message)
 }
 
 /// Where one cluster is read from.
@@ -43,6 +42,11 @@ pub enum Place {
     /// `None` for the current one.
     Context(Option<String>),
     Dumps(Vec<PathBuf>),
+}
+
+/// How many of `places` are API servers, which are waited for.
+pub fn servers(places: &BTreeMap<SmolStr, Place>) -> usize {
+    places.values().filter(|place| matches!(place, Place::Context(_))).count()
 }
 
 /// The clusters that could be opened, and the errors of the others.
@@ -64,7 +68,7 @@ pub fn unnamed_cluster(settings: &Settings) -> SmolStr {
 
 /// The clusters that a command could read.
 pub struct Choice<'a> {
-    pub known: Vec<&'a str>,
+    pub known: BTreeSet<&'a str>,
     pub settings: &'a Settings,
     /// What `--cluster` names.
     pub selected: Option<&'a str>,

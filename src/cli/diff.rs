@@ -13,6 +13,7 @@ use super::{Console, Exit};
 use crate::analysis::diff::{self, Report};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity, count};
 use crate::engine::render::Rendering;
+use crate::io::request::Purpose;
 
 /// Show what changes in each manifest, against a git revision or another folder
 ///
@@ -46,38 +47,38 @@ enum Form {
 
 impl Diff {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
-        let (files, request) = (&console.files, self.flags.request());
+        let (files, request) = (&console.files, self.flags.request(Purpose::Report));
         let project = request.load(&self.paths, files)?;
         let new = request.render(&project, files)?;
         let cluster = self.base_cluster.as_deref();
-        if cluster.is_some() && new.clusters.len() > 1 {
-            let clusters = count(new.clusters.len(), "cluster");
+        if cluster.is_some() && new.selection.clusters.len() > 1 {
+            let clusters = count(new.selection.clusters.len(), "cluster");
             let error =
                 Diagnostic::error(format!("`--base-cluster` compares two clusters, and this side has {clusters}"));
             return Err(error.hint("choose one with `--cluster NAME`").into());
         }
         let name = self.base.as_deref().or(cluster).unwrap_or("HEAD");
-        let base = Base { name, paths: &self.paths, flags: &self.flags, cluster, new: (&project.settings, &new) };
+        let base = Base { name, paths: &self.paths, request: &request, cluster, new: (&project, &new) };
         let old = match (&self.base, cluster) {
             (None, Some(_)) => Some(base.at(&self.paths, files)),
             _ => base.find(console)?,
         };
-        let mut base = match old.transpose() {
-            Ok(old) => old,
+        let mut base = match old.map(|side| side.rendered).transpose() {
+            Ok(old) => old.map(|(_, rendering)| rendering),
             Err(errors) if self.flags.strict || cluster.is_some() => return Err(errors),
             Err(errors) => return self.without_base(errors, &new, console),
         };
         // The base's own name for the cluster, if that has taken another.
         let paired = base.as_ref().and_then(|old| {
-            let name = old.clusters.first().filter(|_| old.clusters.len() == 1)?;
+            let name = old.selection.clusters.first().filter(|_| old.selection.clusters.len() == 1)?;
             old.manifests.first().is_some_and(|manifest| manifest.cluster != *name).then(|| name.clone())
         });
         let mut old = base.as_mut().map(|base| std::mem::take(&mut base.manifests)).unwrap_or_default();
-        old.retain(|manifest| self.flags.cluster.is_none() || new.clusters.contains(&manifest.cluster));
+        old.retain(|manifest| self.flags.cluster.is_none() || new.selection.clusters.contains(&manifest.cluster));
 
         let report = Report::new(&old, &new, paired.as_deref(), &|origin| files.sources.is_secret(origin))?;
         let report = base.iter().fold(report, |report, base| report.with_versions(base, &new));
-        let pairing = paired.zip(new.clusters.first()).filter(|_| cluster.is_none());
+        let pairing = paired.zip(new.selection.clusters.first()).filter(|_| cluster.is_none());
         let note =
             pairing.map(|(old, new)| Diagnostic::note(format!("{new} is compared with the base's cluster {old}")));
         console.report(new.remarks.iter().cloned().chain(note).collect());

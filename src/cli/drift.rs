@@ -6,13 +6,14 @@ use clap::Args;
 use serde_json::json;
 use smol_str::SmolStr;
 
-use super::clusters::{Choice, ClusterFlags, Session, unnamed_cluster};
+use super::clusters::{Choice, ClusterFlags, Session, servers, unnamed_cluster};
 use super::flags::Flags;
 use super::progress::Progress;
 use super::{Console, Exit, Format};
 use crate::analysis::drift;
 use crate::data::diagnostic::{Diagnostics, Severity, count, has_errors};
 use crate::io::files::Files;
+use crate::io::request::Purpose;
 use crate::io::threads;
 
 const EXAMPLES: &str = "Examples:
@@ -77,12 +78,12 @@ impl Drift {
 
     /// The drift, and the cluster that goes unnamed. The errors of a fleet's clusters that cannot be read are remarks.
     fn find(&self, files: &Files) -> Result<(drift::Drift, SmolStr), Diagnostics> {
-        let request = self.flags.request();
+        let request = self.flags.request(Purpose::Report);
         let project = request.load(&self.paths, files)?;
         let rendering = request.render(&project, files)?;
         let settings = &project.settings;
         let (places, mut remarks) = self.clusters.places(&Choice {
-            known: rendering.clusters.iter().map(SmolStr::as_str).collect(),
+            known: rendering.selection.clusters.iter().map(SmolStr::as_str).collect(),
             settings,
             selected: self.flags.cluster.as_deref(),
             lack: "manifests",
@@ -91,7 +92,8 @@ impl Drift {
         let (session, progress) = (Session::new()?, Progress::default());
         let readers = self.clusters.open_all(&places, settings, &session, files, &progress)?;
         let open = readers.by_cluster();
-        let (mut drift, errors) = threads::for_clusters(open.len(), || drift::Drift::find(&project, &rendering, &open));
+        let (mut drift, errors) =
+            threads::for_clusters(servers(&places), || drift::Drift::find(&project, &rendering, &open));
         let is_fatal = !errors.is_empty() && (settings.fleet.is_none() || errors.len() >= open.len());
         let errors: Diagnostics = readers.errors.iter().cloned().chain(errors).collect();
         if is_fatal {

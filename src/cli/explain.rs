@@ -8,6 +8,7 @@ use super::flags::Flags;
 use super::{Console, Exit, Format};
 use crate::analysis::explain::Explanation;
 use crate::data::diagnostic::Diagnostics;
+use crate::io::request::Purpose;
 
 /// Show one manifest or resource, with where each field came from and the facts that were looked up
 #[derive(Args)]
@@ -31,7 +32,7 @@ pub struct Explain {
 
 impl Explain {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
-        let mut request = self.flags.request();
+        let mut request = self.flags.request(Purpose::Report);
         request.options.record_lookups = true;
         let project = request.load(&[self.path], &console.files)?;
         let rendering = request.render(&project, &console.files)?;

@@ -4,7 +4,7 @@ use clap::Args;
 
 use crate::engine::render::Options;
 use crate::io::load::Overrides;
-use crate::io::request::Request;
+use crate::io::request::{Purpose, Request};
 
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Rendering")]
@@ -30,35 +30,30 @@ pub struct Flags {
     /// Make every wait and warning an error
     #[arg(long)]
     pub strict: bool,
-    /// Go on even if a manifest would be removed without a reason, or against a guard under `removal`
+    /// Go on, for this run, even if the ledger refuses the output; it takes nothing out of the ledger
     #[arg(long)]
     pub allow_prune: bool,
     /// Go on even if there are no objects at all
     #[arg(long)]
     pub allow_empty: bool,
-    /// Let no resource wait that the inventory lacks, as `removal.requireObserved` does
-    #[arg(long)]
-    pub require_observed: bool,
 }
 
 impl Flags {
-    pub fn request(&self) -> Request {
+    pub fn request(&self, purpose: Purpose) -> Request {
         let overrides = Overrides {
             observed: self.observed.clone(),
             packs: self.packs.clone(),
             set: self.set.clone(),
             namespace: self.namespace.clone(),
-            output: None,
+            ..Overrides::default()
         };
         let options = Options {
             cluster: self.cluster.as_deref().map(Into::into),
             clusters: self.clusters.clone(),
             strict: self.strict,
-            allow_prune: self.allow_prune,
             allow_empty: self.allow_empty,
-            require_observed: self.require_observed,
             ..Options::default()
         };
-        Request { overrides, options }
+        Request { overrides, options, purpose, allow_prune: self.allow_prune }
     }
 }

@@ -61,7 +61,7 @@ impl Clusters {
 
     fn rows(&self, files: &Files) -> Result<Vec<Row>, Diagnostics> {
         let (cluster, clusters) = (self.cluster.as_deref().map(Into::into), self.clusters.clone());
-        let options = Options { cluster, clusters, allow_prune: true, allow_empty: true, ..Options::default() };
+        let options = Options { cluster, clusters, allow_empty: true, ..Options::default() };
         let request = Request { options, ..Request::default() };
         let settings = request.settings(std::slice::from_ref(&self.path), files)?;
         let versions = |settings: &Settings| -> Result<Versions, Diagnostics> {
@@ -75,7 +75,7 @@ impl Clusters {
             // Without `clusters`, only the manifests say which there are.
             let (packs, project) = (versions(&settings)?, load::project(settings.clone(), files)?);
             let row = |name| Row { name, settings: settings.clone(), packs: packs.clone() };
-            return Ok(request.render(&project, files)?.clusters.into_iter().map(row).collect());
+            return Ok(request.rendering(&project, files)?.selection.clusters.into_iter().map(row).collect());
         };
         if let Some(name) = self.cluster.as_deref().filter(|name| fleet.find(name).is_none()) {
             return Err(fleet.unknown(name).into());

@@ -3,6 +3,7 @@
 mod adopt;
 mod argocd;
 mod base;
+mod change;
 mod check;
 mod clusters;
 mod completions;
@@ -22,11 +23,14 @@ mod pack;
 mod pin;
 mod progress;
 mod projects;
+mod prune;
 mod pruned;
 mod render;
+mod resolve;
 mod schema;
 mod status;
 mod test;
+mod upgrade;
 
 use std::process::ExitCode;
 
@@ -51,6 +55,7 @@ struct Cli {
 enum Command {
     Render(render::Render),
     Check(check::Check),
+    Prune(prune::Prune),
     Status(status::Status),
     Observe(observe::Observe),
     Drift(drift::Drift),
@@ -65,6 +70,8 @@ enum Command {
     Pin(pin::Pin),
     Kinds(kinds::Kinds),
     Schema(schema::Schema),
+    Resolve(resolve::Resolve),
+    Upgrade(upgrade::Upgrade),
     Argocd(argocd::Argocd),
     #[command(name = "fn")]
     Function(function::Function),
@@ -93,6 +100,9 @@ impl Command {
         match self {
             Command::Render(command) => command.run(console),
             Command::Check(command) => command.run(console),
+            Command::Prune(command) => command.run(console),
+            Command::Resolve(command) => command.run(console),
+            Command::Upgrade(command) => command.run(console),
             Command::Status(command) => command.run(console),
             Command::Observe(command) => command.run(console),
             Command::Drift(command) => command.run(console),

@@ -2,7 +2,7 @@
 
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::project::Project;
-use crate::engine::render::{Destination, Options, Rendering};
+use crate::engine::render::{Options, Rendering};
 use crate::io::files::Files;
 use crate::io::request::Request;
 
@@ -18,16 +18,18 @@ pub fn render(project: &Project, request: &Request, files: &Files) -> Result<Ren
         return Err(error.hint("name it with `--cluster`").into());
     }
     let cluster = settings.own_name(named.unwrap_or(&settings.cluster));
-    let options = Options { cluster: Some(cluster.into()), destination: Destination::Plugin, ..asked.clone() };
+    let options = Options { cluster: Some(cluster.into()), ..asked.clone() };
     let rendering = Request { options, ..request.clone() }.render(project, files)?;
     if !rendering.manifests.is_empty() || asked.allow_empty {
         return Ok(rendering);
     }
     // On a first sync all may wait. But a wait excuses no cluster that loses something.
-    if rendering.removals.is_empty() && rendering.waits.iter().any(|wait| wait.holds() && wait.reaches(cluster)) {
+    if rendering.settlement.removals.is_empty()
+        && rendering.waits.iter().any(|wait| wait.holds() && wait.reaches(cluster))
+    {
         return Ok(rendering);
     }
-    let others = Some(rendering.unselected.join(", ")).filter(|others| !others.is_empty());
+    let others = Some(rendering.selection.unselected.join(", ")).filter(|others| !others.is_empty());
     let message =
         format!("the cluster {cluster} has no manifests, and syncing an empty result would delete everything");
     Err(Diagnostic::error(message)

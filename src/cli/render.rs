@@ -6,10 +6,14 @@ use clap::{Args, ValueEnum};
 
 use super::flags::Flags;
 use super::{Console, Exit};
+use crate::analysis::refusals;
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
-use crate::engine::render::{Destination, Rendering};
-use crate::io::output::folder::{Action, Change, Folder};
+use crate::engine::project::LedgerState;
+use crate::engine::render::Rendering;
 use crate::io::output::stream;
+use crate::io::request::Purpose;
+use crate::io::upgrade;
+use crate::io::writer::FileChange;
 
 /// Print one cluster's manifests, or write every cluster's to a folder
 #[derive(Args)]
@@ -24,6 +28,14 @@ pub struct Render {
     /// Print a YAML stream, or a JSON List
     #[arg(long, value_enum, default_value = "yaml")]
     format: Form,
+    /// Do not write the ledger, and refuse whatever it lacks
+    #[arg(long)]
+    locked: bool,
+
+    /// Print a copy into this namespace, which the project does not use, with nothing cluster-wide
+    #[arg(long, value_name = "NAMESPACE", conflicts_with = "locked")]
+    preview: Option<String>,
+
     #[command(flatten)]
     flags: Flags,
 }
@@ -37,41 +49,61 @@ enum Form {
 
 impl Render {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
-        // Even when it prints, the project's output folder is where held manifests come from.
-        let folder_flag = self.output.as_deref().filter(|output| *output != Path::new("-"));
-        let prints =
-            self.output.is_some() != folder_flag.is_some() || (self.format == Form::Json && folder_flag.is_none());
-        if self.format == Form::Json && folder_flag.is_some() {
-            return Err(Diagnostic::error("`--format json` prints, and an output folder is always YAML")
-                .hint("leave out one of the two flags")
-                .into());
-        }
-        let (files, mut request) = (&console.files, self.flags.request());
+        let files = &console.files;
+        let mut request = self.flags.request(Purpose::Print);
         request.options.text_only = self.format == Form::Yaml;
-        request.overrides.output = folder_flag.map(Path::to_owned);
-        let project = request.load(&self.paths, files)?;
-        if prints || project.settings.output.is_none() {
-            request.options.destination = Destination::Stream;
+        request.overrides.preview = self.preview.clone();
+        // Even when it prints, a manifest may be held from the project's output folder.
+        request.overrides.output = self.folder_flag()?.map(Path::to_owned);
+        let settings = request.settings(&self.paths, files)?;
+        let prints = self.must_print() || settings.output.is_none();
+        request.purpose = match (self.locked, prints) {
+            (true, _) => Purpose::Locked,
+            (false, true) => Purpose::Print,
+            (false, false) => Purpose::Write,
+        };
+        let project = request.open(settings, files)?;
+        let next = request.next_step(&project, files);
+        if !prints {
+            upgrade::require_current(&project, &next)?;
+        }
+        if !prints && self.locked && project.ledger_state == LedgerState::Absent {
+            return Err(refusals::no_ledger(&next).into());
         }
         let mut rendering = request.render(&project, files)?;
         let mut remarks = std::mem::take(&mut rendering.remarks);
-        match request.folder(&project, files).filter(|_| !prints) {
-            Some(folder) => {
-                let changes = folder.sync(&rendering)?;
-                console.report(remarks);
-                list_changes(console, &folder, &changes);
-            }
-            None => {
-                let cluster = rendering.streamed_cluster()?;
-                remarks.extend(other_clusters(&rendering, cluster));
-                console.report(remarks);
-                let write = if self.format == Form::Json { stream::write_json } else { stream::write_yaml };
-                console.write(|out| write(rendering.of_cluster(cluster), out))?;
-            }
+        let writer = request.writer(&project, files);
+        if prints {
+            let cluster = rendering.streamed_cluster()?;
+            let changes = writer.write_ledger(&rendering.settlement.ledger)?;
+            remarks.extend(other_clusters(&rendering, cluster));
+            console.report(remarks);
+            list_changes(console, &changes);
+            let write = if self.format == Form::Json { stream::write_json } else { stream::write_yaml };
+            console.write(|out| write(rendering.of_cluster(cluster), out))?;
+        } else {
+            let changes = writer.write(&rendering)?;
+            console.report(remarks);
+            list_changes(console, &changes);
         }
         // The process ends now, and freeing millions of nodes one by one would take a tenth of its time.
         std::mem::forget((project, rendering));
         Ok(Exit::Fine)
+    }
+
+    /// The folder that `-o` names.
+    fn folder_flag(&self) -> Result<Option<&Path>, Diagnostic> {
+        let folder = self.output.as_deref().filter(|output| *output != Path::new("-"));
+        if folder.is_some() && (self.format == Form::Json || self.preview.is_some()) {
+            let flag = if self.preview.is_some() { "`--preview`" } else { "`--format json`" };
+            let error = Diagnostic::error(format!("{flag} prints, and cannot write an output folder"));
+            return Err(error.hint("leave out one of the two flags"));
+        }
+        Ok(folder)
+    }
+
+    fn must_print(&self) -> bool {
+        self.output.as_deref() == Some(Path::new("-")) || self.format == Form::Json || self.preview.is_some()
     }
 }
 
@@ -84,16 +116,10 @@ pub(super) fn other_clusters(rendering: &Rendering, printed: &str) -> Option<Dia
 }
 
 /// One line for each file that was changed.
-pub(super) fn list_changes(console: &Console, folder: &Folder, changes: &[Change]) {
-    let line = |change: &Change| {
-        let verb = match change.action {
-            Action::Create => "created",
-            Action::Update => "updated",
-            Action::Remove => "removed",
-        };
-        format!("{verb} {}", folder.name(&change.path))
-    };
-    if !changes.is_empty() {
-        console.say(&changes.iter().map(line).collect::<Vec<_>>().join("\n"));
+pub(super) fn list_changes(console: &Console, changes: &[FileChange]) {
+    let lines: Vec<String> =
+        changes.iter().map(|change| format!("{} {}", change.action.past_tense(), change.path)).collect();
+    if !lines.is_empty() {
+        console.say(&lines.join("\n"));
     }
 }

@@ -9,6 +9,7 @@ use super::flags::Flags;
 use super::{Console, Exit, Format};
 use crate::analysis::status::{self, Shown};
 use crate::data::diagnostic::{Diagnostics, Severity};
+use crate::io::request::Purpose;
 
 /// Show each resource with its manifests, what waits or is held, and why
 ///
@@ -36,7 +37,7 @@ pub struct Status {
 
 impl Status {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
-        let (files, request) = (&console.files, self.flags.request());
+        let (files, request) = (&console.files, self.flags.request(Purpose::Report));
         let rendered = request
             .load(&self.paths, files)
             .and_then(|project| request.render(&project, files).map(|rendering| (project, rendering)));

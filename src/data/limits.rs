@@ -28,9 +28,6 @@ pub const RESOURCE_STEPS: u64 = 100_000_000;
 pub const RUNS: usize = 100_000;
 /// Fragments inside each other.
 pub const FRAGMENT_DEPTH: usize = 32;
-/// Paths through one template, and templates inside each other, that are followed to learn what a waiting run could give.
-pub const OUTLOOK_PATHS: usize = 64;
-pub const OUTLOOK_DEPTH: usize = 8;
 /// Bytes of stack that fragments, and the macros between them, may fill. A thread has at least twice as much.
 pub const TEMPLATE_STACK: usize = 4 << 20;
 /// Operators in one `{{ }}` or `{% %}`. The compiler recurses on each.

@@ -44,3 +44,17 @@ pub fn table<const N: usize>(rows: Vec<[String; N]>) -> String {
     };
     rows.iter().map(line).collect()
 }
+
+/// Two lower-case digits for each byte.
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// `text` as one word of a shell command.
+pub fn shell_word(text: &str) -> std::borrow::Cow<'_, str> {
+    if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:@=,".contains(c)) {
+        text.into()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''")).into()
+    }
+}

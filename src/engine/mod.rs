@@ -1,9 +1,12 @@
-//! From a project to its manifests: packs, templates, snapshots, expansion and removal. All of it is pure.
+//! From a project to its manifests: packs, templates, snapshots, expansion and removal. All of it
+//! is pure.
 
 pub mod formats;
-pub mod gap;
+pub mod key;
+pub mod ledger;
 pub mod pack;
 pub mod project;
+pub mod removal;
 pub mod render;
 pub mod snapshot;
 pub mod template;

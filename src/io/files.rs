@@ -53,6 +53,13 @@ impl Files {
         }
     }
 
+    /// Whether nothing is at `path`, where a file may be read.
+    pub fn is_missing(&self, path: &Path) -> bool {
+        let is_there = |path: &Path| path.symlink_metadata().is_ok();
+        let folder = path.ancestors().find(|above| is_there(above)).unwrap_or(Path::new("."));
+        path != Path::new(STDIN) && !is_there(path) && self.real(folder).is_ok()
+    }
+
     /// The text of a file, or of standard input, whatever its encoding and line ends.
     pub fn text(&self, path: &Path) -> Result<String, String> {
         let too_large = || format!("it is larger than {} MiB", limits::FILE_BYTES >> 20);

@@ -20,6 +20,32 @@ impl Repository {
         Ok(Repository { root: root.canonicalize().unwrap_or_else(|_| root.to_owned()) })
     }
 
+    /// The repository that the file or folder at `path` is in.
+    pub fn holding(path: &Path) -> Result<Repository, Diagnostic> {
+        Repository::around(path.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new(".")))
+    }
+
+    /// `path`, which must exist, from the top of the work tree; `None` if it lies outside.
+    pub fn relative(&self, path: &Path) -> Option<PathBuf> {
+        let real = Path::new(".").join(path).canonicalize().ok()?;
+        Some(real.strip_prefix(&self.root).ok()?.to_owned())
+    }
+
+    /// The first `most` commits that `git rev-list` gives for `revisions`.
+    pub fn commits(&self, revisions: &[&str], most: usize) -> Vec<String> {
+        let list = output(git(&self.root).args(["rev-list", &format!("--max-count={most}")]).args(revisions).arg("--"));
+        list.unwrap_or_default().lines().map(str::to_owned).collect()
+    }
+
+    pub fn merge_base(&self, a: &str, b: &str) -> Option<String> {
+        output(git(&self.root).args(["merge-base", a, b])).ok().map(|commit| commit.trim().to_owned())
+    }
+
+    /// The text that `commit` has in the file at `path`.
+    pub fn text_in(&self, commit: &str, path: &Path) -> Option<String> {
+        blob(&format!("{commit}:"), path)
+    }
+
     /// The id of the commit that `revision` names, if it names one.
     pub fn commit(&self, revision: &str) -> Option<String> {
         let verify = |name: &str| {
@@ -54,6 +80,32 @@ impl Repository {
         }
         Ok(())
     }
+}
+
+/// The text of the file at `path` in the commit or the stage of a merge that `prefix` names.
+fn blob(prefix: &str, path: &Path) -> Option<String> {
+    let name = format!("{prefix}./{}", path.file_name()?.to_str()?);
+    output(git(path.parent()?).args(["cat-file", "blob", &name])).ok()
+}
+
+/// The text of a file whose merge is not finished: in the common ancestor, in ours, and in theirs.
+pub fn merge_stages(path: &Path) -> [Option<String>; 3] {
+    [":1:", ":2:", ":3:"].map(|stage| blob(stage, path))
+}
+
+/// The names of the files that `HEAD` has in `folder`, which need not exist. None outside a repository.
+pub fn files_in_head(folder: &Path) -> Vec<String> {
+    let Ok(folder) = std::path::absolute(folder) else { return Vec::new() };
+    let Some(start) = folder.ancestors().find(|above| above.is_dir()) else { return Vec::new() };
+    // Starting git takes as long as rendering a small project.
+    if !start.ancestors().any(|above| above.join(".git").exists()) {
+        return Vec::new();
+    }
+    let within = Path::new(".").join(folder.strip_prefix(start).unwrap_or(&folder)).join("");
+    let list =
+        output(git(start).args(["--literal-pathspecs", "ls-tree", "--name-only", "-z", "HEAD", "--"]).arg(within));
+    let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
+    list.unwrap_or_default().split_terminator('\0').map(name).collect()
 }
 
 /// The commit and path of an index entry that is a submodule.

@@ -1,14 +1,19 @@
 //! All contact with the outside: files, the output folder, git, registries, clusters and threads.
 
+pub mod checkout;
 #[cfg(feature = "cluster")]
 pub mod cluster;
 pub mod fetch;
 pub mod files;
 pub mod git;
+pub mod history;
+pub mod ledger;
 pub mod lint;
 pub mod load;
 pub mod locked;
 pub mod output;
 pub mod request;
 pub mod threads;
+pub mod upgrade;
 pub mod walk;
+pub mod writer;

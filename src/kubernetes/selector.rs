@@ -44,11 +44,6 @@ impl Selector {
         Selector::parse(written.text(), written.origin)
     }
 
-    /// Each `(key, value)` that it compares with.
-    pub fn values(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.requirements.iter().flat_map(|it| it.values.iter().map(|value| (it.key.as_str(), value.as_str())))
-    }
-
     pub fn picks(&self, labels: &Node) -> bool {
         self.requirements.iter().all(|Requirement { key, values, is_negated }| {
             let value = labels.get(key).map(Node::text);

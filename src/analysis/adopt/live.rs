@@ -19,8 +19,6 @@ pub struct LiveCluster<'a> {
     pub manifests: BTreeMap<ObjectId, &'a Manifest>,
     /// The project's resources, each with its `apiVersion`.
     pub resources: BTreeMap<ObjectId, SmolStr>,
-    /// The objects that a waiting template will give, each with what it waits for.
-    pub awaited: BTreeMap<ObjectId, &'a str>,
     /// What the manifests refer to.
     pub needs: Vec<Need>,
     /// The Namespaces and CRDs whose deletion would delete a rendered object.
@@ -75,8 +73,7 @@ impl LiveCluster<'_> {
     /// The project's resources, and whatever else owns a rendered object.
     pub fn old_owners(&self) -> BTreeSet<ObjectId> {
         let resources = self.resources.keys().filter(|id| !self.manifests.contains_key(id)).cloned();
-        let awaited = self.awaited.keys().filter_map(|id| self.objects.get_key_value(id));
-        let owners = self.changing_hands().chain(awaited).flat_map(|(_, object)| self.foreign_owners(object));
+        let owners = self.changing_hands().flat_map(|(_, object)| self.foreign_owners(object));
         resources.chain(owners.map(|(id, _)| id)).collect()
     }
 }

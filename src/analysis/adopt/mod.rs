@@ -35,7 +35,7 @@ pub use stated::with_hazards;
 
 use self::report::{Findings, HazardClass, SyncResult};
 use crate::analysis::observe::{self, Reader};
-use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
+use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::project::Project;
 use crate::engine::render::Rendering;
 
@@ -46,7 +46,7 @@ impl Adoption {
         rendering: &Rendering,
         readers: &BTreeMap<&SmolStr, &dyn Reader>,
     ) -> Result<Adoption, Diagnostics> {
-        let judged = observe::ask_all(rendering.clusters.iter().map(|it| (it, readers.get(it))), |cluster, reader| {
+        let judged = observe::ask_all(rendering.selection.clusters.iter().map(|it| (it, readers.get(it))), |cluster, reader| {
             let mut own = Adoption::default();
             let mut findings = Findings { cluster, all: &mut own };
             match reader {
@@ -73,11 +73,6 @@ impl Adoption {
             all.remarks.extend(own.remarks);
         }
         stated::find(project, rendering, readers, &mut all)?;
-        let waits = rendering.waits.iter().filter(|wait| wait.holds() && readers.keys().any(|own| wait.reaches(own)));
-        if let waits @ 1.. = waits.count() {
-            let message = format!("what waits is not judged: {}", count(waits, "template"));
-            all.remarks.push(Diagnostic::warning(message).hint("run `opless observe`, and then this command again"));
-        }
         all.hazards.sort_by(|a, b| (a.class, &a.cluster, &a.subject).cmp(&(b.class, &b.cluster, &b.subject)));
         all.hazards.dedup_by(|a, b| (&a.cluster, &a.subject, &a.message) == (&b.cluster, &b.subject, &b.message));
         Ok(all)
@@ -115,6 +110,11 @@ fn judge(
             None if live.is_known(&manifest.id) => findings.object(&manifest.id, SyncResult::Created, Vec::new()),
             None => findings.object(&manifest.id, SyncResult::Unknown, Vec::new()),
         }
+    }
+    for wait in rendering.waits.iter().filter(|wait| wait.holds() && wait.reaches(cluster)) {
+        let message = format!("it waits, so some of its manifests cannot be judged: {}", wait.reason);
+        let hint = "run `opless observe`, and then this command again";
+        findings.hazard(HazardClass::Unread, Some(&wait.maker.resource.id), message, Some(hint));
     }
     needs::find(&live, findings);
     serving::find(&live, findings);

@@ -43,16 +43,6 @@ pub fn find(live: &LiveCluster, findings: &mut Findings) {
             continue;
         } else if live.manifests.contains_key(id) || used.contains(id) {
             owners.kept(id, object, findings);
-        } else if let Some(reason) = live.awaited.get(id) {
-            let message = format!("its manifest waits, so it cannot be judged: {reason}");
-            findings.hazard(
-                HazardClass::Unread,
-                Some(id),
-                message,
-                Some("run `opless observe`, and then this command again"),
-            );
-            findings.object(id, SyncResult::Unknown, Vec::new());
-            owners.kept(id, object, findings);
         } else if live.old.contains(id) {
             owners.finalizers(id, object, true, findings);
         } else if let Some(release) = HelmRelease::stored_in(object).filter(|release| owners.releases.contains(release))

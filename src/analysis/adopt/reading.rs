@@ -77,15 +77,10 @@ pub fn read<'a>(
     let cluster = findings.cluster;
     let manifests = rendering.of_cluster(cluster);
     let resources = rendering.resources.iter().filter(|resource| resource.cluster == *cluster);
-    let awaited =
-        rendering.waits.iter().filter(|wait| wait.holds()).flat_map(|wait| {
-            wait.prospects.iter().filter_map(|prospect| Some((prospect.exact()?, wait.reason.as_str())))
-        });
     let live = LiveCluster {
         objects: BTreeMap::new(),
         manifests: BTreeMap::new(),
         resources: resources.map(|own| (own.id.clone(), own.node["apiVersion"].text().into())).collect(),
-        awaited: awaited.filter(|((own, _), _)| own == cluster).map(|((_, id), reason)| (id, reason)).collect(),
         needs: manifests.iter().flat_map(references::of).collect(),
         holders: BTreeSet::new(),
         old: BTreeSet::new(),
@@ -127,7 +122,7 @@ impl<'a> Reading<'a, '_, '_> {
         let releases: BTreeSet<HelmRelease> =
             live.taken_over().filter_map(|(_, object)| HelmRelease::of(object)).collect();
         let namespaces =
-            live.manifests.keys().chain(live.resources.keys()).chain(live.awaited.keys()).map(|id| &id.namespace);
+            live.manifests.keys().chain(live.resources.keys()).map(|id| &id.namespace);
         let namespaces: BTreeSet<&SmolStr> = namespaces.chain(releases.iter().map(|own| &own.namespace)).collect();
         let rendered = rendering.of_cluster(self.findings.cluster).iter().filter(|own| !own.id.namespace.is_empty());
         let rendered = rendered.map(|manifest| (manifest.node["apiVersion"].text(), manifest.id.kind.as_str()));
@@ -162,7 +157,7 @@ impl<'a> Reading<'a, '_, '_> {
 
     /// The Namespaces, and the CRDs if a custom kind is rendered. Gives the kinds that it asked for.
     fn holders(&mut self) -> Result<Vec<Kind>, Diagnostic> {
-        let held = || self.live.manifests.keys().chain(self.live.awaited.keys());
+        let held = || self.live.manifests.keys();
         let namespaces: BTreeSet<SmolStr> = held().map(|id| id.namespace.clone()).filter(|it| !it.is_empty()).collect();
         let mut kinds: BTreeSet<Kind> = held().map(Kind::of_id).collect();
         kinds.retain(|kind| table::kind_in_group(&kind.group, &kind.name).is_none());

@@ -22,8 +22,8 @@ use crate::data::diagnostic::Diagnostic;
 use crate::data::memory::{Forecast, Shortage};
 use crate::data::node::Node;
 use crate::data::source::Origin;
-use crate::engine::render::removal::Reasons;
-use crate::engine::render::{Manifest, Rendering};
+use crate::engine::removal::RemovalStage;
+use crate::engine::render::{Manifest, Rendering, why_missing};
 use crate::kubernetes::object::{self, ObjectId};
 
 /// Whether the value written at an origin is a password or a key.
@@ -68,10 +68,26 @@ impl Report {
                 pairs.entry((&manifest.cluster, &manifest.id)).or_default()[side] = Some(&manifest.node);
             }
         }
-        let (reasons, forecast) = (Reasons::new(new), Forecast::default());
+        // What `prune` would take out is shown even if the base has lost it too.
+        let removals: BTreeMap<_, _> =
+            new.settlement.removals.iter().map(|it| ((&it.key.cluster, &it.key.id), it)).collect();
+        for (key, _) in removals.iter().filter(|(_, removal)| removal.stage == RemovalStage::Listed) {
+            pairs.entry(*key).or_default();
+        }
+        let reason = |cluster: &SmolStr, id: &ObjectId, old: Option<&Node>| match removals.get(&(cluster, id)) {
+            Some(removal) if removal.stage == RemovalStage::Listed => {
+                format!("{}; this needs `opless prune`", removal.reason)
+            }
+            Some(removal) if removal.stage == RemovalStage::Lost => format!("it cannot be held {}", removal.reason),
+            Some(removal) => removal.reason.clone(),
+            None => {
+                why_missing(&new.resources, cluster, old.and_then(object::source_of).and_then(ObjectId::parse).as_ref())
+            }
+        };
+        let forecast = Forecast::default();
         let compare = |((cluster, id), sides): (&(&SmolStr, &ObjectId), &[Option<&Node>; 2])| {
             let change = match *sides {
-                [old, new] if old == new => return None,
+                [Some(old), Some(new)] if old == new => return None,
                 [Some(old), Some(new)] => match fields::compare(id, old, new, is_secret) {
                     fields if fields.is_empty() => return None,
                     fields => Ok(Change::Changed(fields)),
@@ -80,7 +96,7 @@ impl Report {
                     .map(|()| Change::Added(fields::without_secrets(id, new, is_secret))),
                 [old, None] => Ok(Change::Removed(match paired {
                     Some(other) => format!("only {other} has it"),
-                    None => reasons.of(cluster, id, old.and_then(object::source_of)),
+                    None => reason(cluster, id, old),
                 })),
             };
             Some(change.map(|change| Object { cluster: (*cluster).clone(), id: (*id).clone(), change }))
@@ -99,8 +115,8 @@ impl Report {
             .collect();
         let cluster = |(cluster, _): &(&SmolStr, &ObjectId)| (*cluster).clone();
         let has_several_clusters = pairs.keys().next().map(cluster) != pairs.keys().next_back().map(cluster);
-        let clusters: BTreeSet<&SmolStr> = pairs.keys().map(|(cluster, _)| *cluster).chain(&new.clusters).collect();
-        let fleet = Some(clusters.len()).filter(|number| *number > 1 && !new.picked_by.is_empty());
+        let clusters: BTreeSet<&SmolStr> = pairs.keys().map(|(cluster, _)| *cluster).chain(&new.selection.clusters).collect();
+        let fleet = Some(clusters.len()).filter(|number| *number > 1 && new.selection.is_fleet);
         Ok(Report {
             objects,
             moves: Default::default(),

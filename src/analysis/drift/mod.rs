@@ -5,12 +5,13 @@
 mod compare;
 mod expected;
 mod show;
+mod strays;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 pub use compare::{differences, next_sync};
@@ -19,10 +20,9 @@ pub use show::{json, text};
 
 use self::compare::Difference;
 use self::expected::{Stamps, SyncScope};
-use crate::analysis::observe::{self, Kind, Reader, Sought};
+use crate::analysis::observe::{self, Kind, Reader};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
 use crate::data::node::Node;
-use crate::engine::pack::Pack;
 use crate::engine::project::Project;
 use crate::engine::render::{Manifest, Rendering};
 use crate::kubernetes::object::{self, ObjectId};
@@ -112,7 +112,7 @@ impl Drift {
             let message = format!("{manifests} of kind {kind} cannot be compared with cluster {cluster}: {why}");
             drift.remarks.push(Diagnostic::warning(message));
         }
-        let (strays, moved) = strays(project, rendering, cluster, reader)?;
+        let (strays, moved) = strays::find(project, rendering, cluster, reader)?;
         drift.findings.extend(strays);
         drift.remarks.extend(moved);
         Ok(drift)
@@ -211,37 +211,4 @@ pub fn schema(project: &Project, rendering: &Rendering, manifest: &Manifest) -> 
     };
     let known = project.of(&manifest.cluster).registry.get(api_version.text(), kind.text()).or_else(own);
     known.cloned().unwrap_or_else(|| Arc::new(KindSchema::unknown(None)))
-}
-
-/// The live manifests that are not rendered, of this project's resources and of those that its snapshot still lists.
-/// With them, a warning if Flux has moved manifests.
-fn strays(
-    project: &Project,
-    rendering: &Rendering,
-    cluster: &SmolStr,
-    reader: &dyn Reader,
-) -> Result<(Vec<DriftFinding>, Option<Diagnostic>), Diagnostic> {
-    let inventory = project.observed.clusters.get(cluster).and_then(|state| state.inventory.as_ref());
-    let listed = || inventory.into_iter().flat_map(|inventory| &inventory.rendered);
-    let resources = || rendering.resources.iter().filter(|resource| observe::reaches(project, resource, cluster));
-    let declared = resources().map(|resource| resource.id.key().into());
-    let sought =
-        Sought { sources: declared.chain(listed().map(|(source, _)| source.clone())).collect(), ..Sought::default() };
-    let used: BTreeSet<usize> = resources().map(|resource| resource.pack).collect();
-    let used: BTreeSet<usize> = used.into_iter().flat_map(|pack| project.with_used(pack)).collect();
-    let packs: Vec<&Pack> = used.into_iter().map(|index| &*project.packs[index]).collect();
-    let kinds = observe::rendered_kinds(&packs, listed().flat_map(|(_, ids)| ids));
-    let mut census = observe::census(reader, kinds, BTreeSet::new(), sought)?;
-    let earlier: FxHashSet<&ObjectId> = listed().flat_map(|(_, ids)| ids).collect();
-    census.drop_copies(&Vec::from_iter(rendering.of_cluster(cluster)), &|id| earlier.contains(id));
-    let rendered: FxHashSet<ObjectId> =
-        rendering.of_cluster(cluster).iter().flat_map(|manifest| places(manifest, project)).collect();
-    let strays = census.manifests.into_iter().filter(|(id, _)| !rendered.contains(id));
-    let strays = strays.map(|(id, seen)| DriftFinding {
-        cluster: cluster.clone(),
-        id,
-        source: seen.source,
-        state: DriftState::Stray,
-    });
-    Ok((strays.collect(), census.moved))
 }

@@ -10,13 +10,13 @@ use serde_json::{Value as Json, json};
 
 use self::facts::Fact;
 use self::origins::{Cause, Origins};
+use crate::analysis::object_name::ObjectName;
 use crate::data::diagnostic::{Diagnostic, nearest, quote};
 use crate::data::node::{Node, Step};
 use crate::data::yaml::outline::{self, Line, Order};
 use crate::engine::project::Project;
 use crate::engine::render::{Manifest, Rendering, Resource};
 use crate::kubernetes::object::ObjectId;
-use crate::kubernetes::schema::table;
 
 /// Comments start no further right than this, unless their line is longer.
 const COMMENT_COLUMN: usize = 56;
@@ -37,22 +37,9 @@ pub struct Explanation<'a> {
 impl<'a> Explanation<'a> {
     /// The manifest that `wanted` names, or else the resource.
     pub fn find(project: &'a Project, rendering: &'a Rendering, wanted: &str) -> Result<Explanation<'a>, Diagnostic> {
-        let (kind, namespace, name) = match wanted.split('/').collect::<Vec<_>>()[..] {
-            [kind, name] => (kind, None, name),
-            [kind, namespace, name] => (kind, Some(namespace), name),
-            _ => {
-                let error = Diagnostic::error(format!("{} is not KIND/NAME or KIND/NAMESPACE/NAME", quote(wanted)));
-                return Err(error.hint("for example, `opless explain . Deployment/shop`"));
-            }
-        };
-        let (kind, group) = kind.split_once('.').map_or((kind, None), |(kind, group)| (kind, Some(group)));
-        let is_wanted = |id: &ObjectId| {
-            let is_plural = || table::kind_in_group(&id.group, &id.kind).is_some_and(|known| known.plural == kind);
-            id.name == name
-                && namespace.is_none_or(|namespace| id.namespace == namespace)
-                && group.is_none_or(|group| id.group == group)
-                && (id.kind.eq_ignore_ascii_case(kind) || is_plural())
-        };
+        let name =
+            ObjectName::parse(wanted).map_err(|error| error.hint("for example, `opless explain . Deployment/shop`"))?;
+        let is_wanted = |id: &ObjectId| name.matches(id);
         let of_manifest = |manifest: &'a Manifest| {
             let Manifest { id, cluster, node, resource, .. } = manifest;
             Explanation { project, rendering, id, cluster, node, manifest: Some(manifest), resource: *resource }
@@ -70,8 +57,8 @@ impl<'a> Explanation<'a> {
         if found.is_empty() {
             found.extend(rendering.resources.iter().enumerate().filter(|(_, one)| is_wanted(&one.id)).map(of_resource));
         }
-        if found.len() > 1 && found.iter().any(|one| rendering.clusters.contains(one.cluster)) {
-            found.retain(|one| rendering.clusters.contains(one.cluster));
+        if found.len() > 1 && found.iter().any(|one| rendering.selection.clusters.contains(one.cluster)) {
+            found.retain(|one| rendering.selection.clusters.contains(one.cluster));
         }
         if found.len() > 1 {
             let some: Vec<_> =
@@ -154,7 +141,9 @@ impl<'a> Explanation<'a> {
             }
         }
         out.extend(
-            self.manifest.and_then(|manifest| manifest.held).map(|from| format!("# held from {}\n", from.describe())),
+            self.manifest
+                .and_then(|manifest| manifest.held.as_ref())
+                .map(|held| format!("# held from {}\n", held.from.describe())),
         );
         out
     }
@@ -189,7 +178,7 @@ impl<'a> Explanation<'a> {
             "chain": self.maker().into_iter().flat_map(Resource::chain).map(level).collect::<Vec<_>>(),
             "cluster": self.cluster,
             "resource": self.resource().map(|resource| resource.id.key()),
-            "held": self.manifest.and_then(|manifest| manifest.held).map(|from| from.describe()),
+            "held": self.manifest.and_then(|manifest| manifest.held.as_ref()).map(|held| held.from.describe()),
             "fields": null,
             "renders": self.manifests().map(|one| json!({"object": one.id.key(), "cluster": one.cluster.as_str()})).collect::<Vec<_>>(),
             "waits": self.waits().map(|(template, why)| json!({"template": template, "reason": why})).collect::<Vec<_>>(),

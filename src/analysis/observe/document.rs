@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use smol_str::{SmolStr, format_smolstr};
 
-use super::inventory::Stock;
 use super::reader::Kind;
 use crate::data::node::Node;
 use crate::data::source::Origin;
@@ -54,7 +53,7 @@ impl Facts {
         }
     }
 
-    fn document(&self, cluster: &str, last_known: &[LastKnown]) -> Node {
+    pub fn document(&self, cluster: &str, last_known: &[LastKnown]) -> Node {
         let mut document = Node::object([
             ("apiVersion", OWN_API_VERSION.into()),
             ("kind", "Snapshot".into()),
@@ -63,7 +62,6 @@ impl Facts {
             ("fields", Node::object(self.fields.clone())),
             ("items", Node::list(self.items.values().cloned(), Origin::NONE)),
         ]);
-        // Earlier releases do not know the key.
         if !last_known.is_empty() {
             document.set("lastKnown", Node::list(last_known.iter().map(LastKnown::to_node), Origin::NONE));
         }
@@ -73,15 +71,5 @@ impl Facts {
     /// As a file to render from.
     pub fn file(&self, cluster: &SmolStr, last_known: &[LastKnown]) -> SnapshotFile {
         SnapshotFile::new(Some(cluster.clone()), vec![self.document(cluster, last_known)])
-    }
-
-    pub fn snapshot(&self, cluster: &str, id: Option<&str>, last_known: &[LastKnown], stock: &Stock) -> Node {
-        let mut snapshot = self.document(cluster, last_known);
-        if let Some(id) = id {
-            snapshot.set("clusterId", id.into());
-        }
-        snapshot.set("inventory", stock.inventory.to_node());
-        snapshot.set("held", Node::list(stock.held.values().cloned(), Origin::NONE));
-        snapshot
     }
 }

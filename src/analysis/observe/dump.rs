@@ -1,5 +1,4 @@
-//! The output of `kubectl get`, standing in for a cluster. It knows only the kinds and the namespaces of which it holds
-//! an object.
+//! The output of `kubectl get`, standing in for a cluster. It knows only the kinds of which it holds an object.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

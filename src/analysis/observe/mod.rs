@@ -1,48 +1,47 @@
-//! Makes snapshots: runs the templates, reads what they look up, and repeats until they ask for nothing new.
+//! Makes snapshots: runs the templates, reads what they look up, and repeats until they ask for
+//! nothing new. Nothing else in a cluster is read.
 //!
-//! A snapshot follows from the project, the facts that it asks for, and what has to be held. Nothing else in a cluster
-//! can change it. Clusters are read through [`Reader`]; this module touches nothing outside its arguments.
+//! Clusters are read through [`Reader`]; this module touches nothing outside its arguments.
 
-mod census;
 mod document;
 mod dump;
 mod facts;
-mod inventory;
-mod memory;
-mod moved;
+mod last_known;
+mod ledger;
 mod observer;
-mod picked_by;
 mod rbac;
 mod reach;
 mod reader;
-mod synced;
 mod together;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-pub use census::{census, rendered_kinds, whole_objects};
 pub use dump::Dump;
 pub use rbac::roles;
 pub use reach::reaches;
 #[cfg_attr(not(feature = "cluster"), allow(unused_imports))]
-pub use reader::{Keep, Kind, Listing, Reader, Request, Scope, Sought};
+pub use reader::{Keep, Kind, Listing, Reader, Request, Scope, whole_objects};
 pub use together::{Failure, ask_all, ask_each};
 
 use self::facts::Read;
-use self::memory::Memory;
+use self::last_known::{InUse, LastKnownFacts};
+use self::ledger::{Bookkeeper, Side};
 use self::observer::{Observer, identify};
-use self::reach::Reach;
+use self::reach::PacksInUse;
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity, has_errors};
 use crate::data::node::Node;
+use crate::engine::ledger::Ledger;
 use crate::engine::project::Project;
-use crate::engine::render::{self, Expansion, Manifest, Prepared};
+use crate::engine::render::{self, Expansion, Past, Prepared};
 use crate::engine::snapshot::{Observed, SnapshotFile};
+use crate::engine::template::Lookup;
 
 /// A cluster to observe.
-pub struct Target<'a> {
+pub struct ObservedCluster<'a> {
     pub cluster: SmolStr,
     pub reader: &'a dyn Reader,
     /// The documents of its old snapshot; none if there is no file yet.
@@ -50,7 +49,7 @@ pub struct Target<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Options {
+pub struct ObserveOptions {
     /// Keep whole kinds.
     pub all: bool,
     /// Go on if a snapshot was taken from another cluster.
@@ -59,90 +58,100 @@ pub struct Options {
     pub forget: bool,
 }
 
+/// A project that is ready to be observed for. Its `observed` is the old state.
+pub struct Observing<'a> {
+    pub project: &'a Project,
+    pub prepared: &'a Prepared,
+    pub rendering: &'a render::Options,
+    pub history: &'a dyn Past,
+    pub options: ObserveOptions,
+}
+
 pub struct Observation {
     /// One for each target.
     pub snapshots: Vec<Node>,
+    /// The pages that go with them.
+    pub ledger: Ledger,
     /// How many resources wait.
     pub waiting: usize,
-    /// Notes and warnings. What templates refused with `fail` is among them, since it must not keep the facts from
-    /// being written.
+    /// Notes and warnings. What templates refused with `fail` is among them, since it must not keep
+    /// the facts from being written.
     pub remarks: Diagnostics,
 }
 
-/// `project.observed` is the old state. `others` are the snapshot files that stay as they are.
-pub fn observe(
-    project: &Project,
-    prepared: &Prepared,
-    targets: &[Target],
-    others: &[SnapshotFile],
-    options: Options,
-) -> Result<Observation, Failure> {
-    let mut observers = ask_all(targets.iter().map(|target| (&target.cluster, target)), |cluster, target| {
-        let (identity, reach) = (identify(project, target, options)?, Reach::new(project, prepared, cluster));
-        Ok(Observer { project, prepared, target, identity, reach, read: Read::default(), options })
-    })?;
-
-    // The old facts give the manifests to hold, and mostly every lookup too, so that one more run settles it.
-    let recording = render::Options { record_lookups: true, ..render::Options::default() };
-    let earlier = render::expand(project, prepared, &project.observed, &recording);
-    read(&mut observers, &earlier)?;
-    let remembering = observers.iter().filter(|it| it.is_continued() && !options.forget);
-    let mut memory = Memory::new(project, prepared, remembering.map(|it| it.cluster()));
-
-    let (expansion, censuses) = loop {
-        let own = observers.iter().map(|observer| {
-            let mut facts = observer.read.facts(&observer.reach.masks);
-            facts.carry_over(observer.target.old, &observer.reach.external);
-            facts.file(observer.cluster(), memory.of(observer.cluster()))
-        });
-        let observed =
-            Observed::new(&own.chain(others.iter().cloned()).collect::<Vec<_>>(), &project.settings.cluster)?;
-        let expansion = render::expand(project, prepared, &Arc::new(observed), &recording);
-        if read(&mut observers, &expansion)? || memory.recall(&expansion, &observers)? {
-            continue;
-        } else if has_errors(&expansion.diagnostics) {
-            return Err(expansion.diagnostics.into());
-        }
-        let manifests = by_cluster(expansion.manifests.iter());
-        let censuses = ask_all(observers.iter().map(|it| (it.cluster(), it)), |cluster, observer| {
-            Ok((cluster, observer.parts(&expansion, &manifests).census(&observer.reach.used)?))
+impl Observing<'_> {
+    /// `others` are the snapshot files that stay as they are.
+    pub fn observe(&self, targets: &[ObservedCluster], others: &[SnapshotFile]) -> Result<Observation, Failure> {
+        let Observing { project, prepared, options, .. } = *self;
+        let packs = PacksInUse::new(project, prepared);
+        let mut observers = ask_all(targets.iter().map(|target| (&target.cluster, target)), |cluster, target| {
+            let identity = identify(project, target, options)?;
+            Ok(Observer { project, target, identity, reach: packs.reach(cluster), read: Read::default(), options })
         })?;
-        let censuses = BTreeMap::from_iter(censuses);
-        if !memory.drop_gone(&censuses) {
-            break (expansion, censuses);
-        }
-    };
+        // The old facts mostly give every lookup, so that one more run settles it.
+        let mut books = Bookkeeper::new(project, prepared, self.rendering, self.history);
+        read(&mut observers, &books.before.expansion)?;
+        let remembering = observers.iter().filter(|observer| observer.is_continued() && !options.forget);
+        let mut last_known = LastKnownFacts::new(project, prepared, remembering.map(Observer::cluster));
 
-    let warning = |failure: &Diagnostic| {
-        Diagnostic { severity: Severity::Warning, ..failure.clone() }.hint("`opless render` will refuse this")
-    };
-    let mut remarks: Diagnostics = expansion.failures.iter().map(warning).collect();
-    remarks.extend(unprotected(project, targets, &expansion));
-    let (manifests, valid) = (by_cluster(expansion.manifests.iter()), by_cluster(valid_manifests(&earlier)));
-    let written = ask_all(observers.iter().map(|it| (it.cluster(), it)), |cluster, observer| {
-        let earlier = valid.get(cluster).filter(|_| observer.is_continued()).map_or(&[][..], Vec::as_slice);
-        observer.snapshot(&observer.parts(&expansion, &manifests), &censuses[cluster], earlier, &memory)
-    })?;
-    let (snapshots, more): (Vec<Node>, Vec<Diagnostics>) = written.into_iter().unzip();
-    remarks.extend(more.into_iter().flatten());
-    let waiting: BTreeSet<usize> = expansion.waits.iter().map(|wait| wait.resource).collect();
-    Ok(Observation { snapshots, waiting: waiting.len(), remarks })
+        let Side { expansion, settlement } = loop {
+            let side = books.render(&facts_so_far(project, &observers, &last_known, others)?);
+            if read(&mut observers, &side.expansion)? || last_known.recall(&side.expansion, &observers)? {
+                continue;
+            } else if has_errors(&side.expansion.diagnostics) {
+                return Err(side.expansion.diagnostics.into());
+            } else if !books.follow_facts(&side) {
+                break side;
+            }
+        };
+
+        let ledger = books.finish(settlement, targets.iter().map(|target| &target.cluster));
+        let in_use = InUse::new(&expansion, &ledger);
+        let lookups = lookups_by_cluster(&expansion);
+        let written = ask_all(observers.iter().map(|observer| (observer.cluster(), observer)), |cluster, observer| {
+            observer.snapshot(lookups.get(cluster).map_or(&[], Vec::as_slice), &last_known, &in_use)
+        })?;
+        let (snapshots, unseen): (Vec<Node>, Vec<Diagnostics>) = written.into_iter().unzip();
+        let warning = |failure: &Diagnostic| {
+            Diagnostic { severity: Severity::Warning, ..failure.clone() }.hint("`opless render` will refuse this")
+        };
+        let remarks = expansion.failures.iter().map(warning).chain(unseen.into_iter().flatten()).collect();
+        let waiting: BTreeSet<usize> = expansion.waits.iter().map(|wait| wait.resource).collect();
+        Ok(Observation { snapshots, ledger, waiting: waiting.len(), remarks })
+    }
 }
 
-type ByCluster<'a> = BTreeMap<&'a SmolStr, Vec<&'a Manifest>>;
+fn facts_so_far(
+    project: &Project,
+    observers: &[Observer],
+    last_known: &LastKnownFacts,
+    others: &[SnapshotFile],
+) -> Result<Arc<Observed>, Diagnostics> {
+    let own = observers.iter().map(|observer| {
+        let mut facts = observer.read.facts(&observer.reach.masks);
+        facts.carry_over(observer.target.old, &observer.reach.external);
+        facts.file(observer.cluster(), last_known.of(observer.cluster()))
+    });
+    let files: Vec<SnapshotFile> = own.chain(others.iter().cloned()).collect();
+    Observed::new(&files, &project.settings.cluster).map(Arc::new)
+}
 
-fn by_cluster<'a>(manifests: impl Iterator<Item = &'a Manifest>) -> ByCluster<'a> {
-    let mut all = ByCluster::new();
-    manifests.for_each(|manifest| all.entry(&manifest.cluster).or_default().push(manifest));
+fn lookups_by_cluster(expansion: &Expansion) -> FxHashMap<&SmolStr, Vec<&Lookup>> {
+    let mut all = FxHashMap::<_, Vec<_>>::default();
+    for (_, lookup) in &expansion.lookups {
+        all.entry(&lookup.cluster).or_default().push(lookup);
+    }
     all
 }
 
 /// Reads what `expansion` asked for. False if all of it was read already.
 fn read(observers: &mut [Observer], expansion: &Expansion) -> Result<bool, Failure> {
-    let has_read = ask_all(observers.iter_mut().map(|it| (it.cluster(), it)), |_, observer| {
-        let questions = observer.questions(expansion);
-        Ok(observer.read.extend(observer.target.reader, &questions, &observer.reach.masks)?)
-    })?;
+    let lookups = lookups_by_cluster(expansion);
+    let has_read =
+        ask_all(observers.iter_mut().map(|observer| (observer.cluster(), observer)), |cluster, observer| {
+            let questions = observer.questions(lookups.get(cluster).map_or(&[], Vec::as_slice));
+            Ok(observer.read.extend(observer.target.reader, &questions, &observer.reach.masks)?)
+        })?;
     Ok(has_read.contains(&true))
 }
 
@@ -163,26 +172,4 @@ pub fn wrong_cluster(cluster: &str, known: &str, found: &str) -> Diagnostic {
         "the snapshot of cluster {cluster} was taken from another cluster: its `clusterId` is {known}, and this one's is {found}"
     ))
     .hint(format!("choose the right one with `--context {cluster}=NAME`"))
-}
-
-/// A note on the clusters whose manifests nothing would hold.
-fn unprotected(project: &Project, targets: &[Target], expansion: &Expansion) -> Option<Diagnostic> {
-    let has_snapshot = |cluster: &&str| {
-        project.observed.clusters.contains_key(*cluster) || targets.iter().any(|target| target.cluster == *cluster)
-    };
-    let rendered = expansion.manifests.iter().filter(|manifest| manifest.resource.is_some());
-    let clusters: BTreeSet<&str> =
-        rendered.map(|manifest| manifest.cluster.as_str()).filter(|own| !has_snapshot(own)).collect();
-    let first = clusters.first().filter(|_| project.settings.output.is_none())?;
-    let others = if clusters.len() > 1 { format!(" and {} more", clusters.len() - 1) } else { String::new() };
-    let note = Diagnostic::note(format!(
-        "nothing would hold the manifests of cluster {first}{others} if their resources came to wait"
-    ));
-    Some(note.hint("give each cluster a path under `observed`, or set `output` in opless.yaml"))
-}
-
-/// The manifests of the resources that rendered without an error.
-fn valid_manifests(expansion: &Expansion) -> impl Iterator<Item = &Manifest> {
-    let is_valid = move |index: usize| expansion.faulty.binary_search(&index).is_err();
-    expansion.manifests.iter().filter(move |manifest| manifest.resource.is_some_and(is_valid))
 }

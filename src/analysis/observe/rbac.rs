@@ -5,15 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::json;
 use smol_str::SmolStr;
 
-use super::reach::Reach;
+use super::facts;
+use super::reach::PacksInUse;
 use super::reader::Kind;
-use super::{census, facts};
 use crate::data::diagnostic::Diagnostic;
 use crate::data::node::Node;
 use crate::data::source::Origin;
 use crate::engine::project::Project;
 use crate::engine::render::Prepared;
-use crate::engine::snapshot::Inventory;
 use crate::kubernetes::plural::guess_plural;
 use crate::kubernetes::schema::{is_crd, table};
 
@@ -29,15 +28,9 @@ pub fn roles(
     let settings = &project.settings;
     let clusters = project.each().map(|own| &own.settings.cluster).chain(settings.only_selected());
     let clusters = clusters.filter(|cluster| settings.is_selected(cluster));
-    let packs: Vec<_> = clusters.flat_map(|cluster| Reach::new(project, prepared, cluster).packs).collect();
-    let states = project.observed.clusters.iter().filter(|(cluster, _)| settings.is_selected(cluster));
-    let listed = states.flat_map(|(_, state)| &state.inventory).flat_map(Inventory::entries);
-    let passed = prepared.passed.iter().filter(|it| settings.is_selected(&it.cluster)).map(|it| (&it.id, None));
-    // Seeing that a plain Secret is gone is not worth the right to read them all.
-    let known = listed.chain(passed).filter(|(id, source)| source.is_some() || !id.is_secret());
-    let rendered = census::rendered_kinds(&packs, known.map(|(id, _)| id));
-    let kinds: BTreeSet<Kind> = facts::masks(&packs).into_keys().chain(rendered.into_keys()).collect();
-
+    let in_use = PacksInUse::new(project, prepared);
+    let packs: Vec<_> = clusters.flat_map(|cluster| in_use.reach(cluster).packs).collect();
+    let kinds: BTreeSet<Kind> = facts::masks(&packs).into_keys().collect();
     let role = |namespace: Option<&str>, identity: Option<&str>, wants: &dyn Fn(&Kind) -> bool| {
         let mut groups = BTreeMap::<&str, BTreeSet<String>>::new();
         for kind in kinds.iter().filter(|kind| wants(kind)) {
@@ -70,7 +63,7 @@ pub fn roles(
         _ => roles.extend(Some(role(None, None, &is_wide_fact)).filter(|role| !role["rules"].is_empty())),
     }
     let warning = kinds.iter().any(Kind::is_secret).then(|| {
-        Diagnostic::warning("this role can list Secrets, since a pack observes or renders them")
+        Diagnostic::warning("this role can list Secrets, since a pack observes them")
             .hint("opless asks only for their metadata, but RBAC cannot grant that alone: guard the account well")
     });
     (roles, warning)

@@ -3,32 +3,49 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashSet;
-use smol_str::SmolStr;
+use rustc_hash::FxHashMap;
 
 use super::facts::{self, Masks};
 use super::reader::Kind;
 use crate::engine::pack::Pack;
 use crate::engine::project::Project;
 use crate::engine::project::settings::PackPath;
-use crate::engine::render::{Prepared, Resource, removal};
+use crate::engine::render::{Prepared, Resource};
 
 pub struct Reach<'a> {
     /// The packs that the cluster's settings name, used or not, and those in use.
     pub packs: Vec<&'a Pack>,
-    pub used: Vec<&'a Pack>,
     pub masks: Masks,
     /// The kinds that no API server serves.
     pub external: BTreeSet<Kind>,
-    /// The sources that its manifests can have: resources, and those that have lost their pack.
-    pub sources: FxHashSet<SmolStr>,
 }
 
-impl<'a> Reach<'a> {
-    pub fn new(project: &'a Project, prepared: &Prepared, cluster: &str) -> Reach<'a> {
-        let resources = || prepared.resources.iter().filter(|resource| reaches(project, resource, cluster));
-        let used: BTreeSet<usize> = resources().map(|resource| resource.pack).collect();
-        let used: BTreeSet<usize> = used.into_iter().flat_map(|pack| project.with_used(pack)).collect();
+/// The packs that have a resource, or that one of those uses.
+pub struct PacksInUse<'a> {
+    project: &'a Project,
+    /// Those that keep to a cluster, by that cluster.
+    confined: FxHashMap<&'a str, BTreeSet<usize>>,
+    everywhere: BTreeSet<usize>,
+}
+
+impl<'a> PacksInUse<'a> {
+    pub fn new(project: &'a Project, prepared: &'a Prepared) -> PacksInUse<'a> {
+        let mut all = PacksInUse { project, confined: FxHashMap::default(), everywhere: BTreeSet::new() };
+        for resource in &prepared.resources {
+            let is_confined = project.confines(resource.pack);
+            let packs =
+                if is_confined { all.confined.entry(&resource.cluster).or_default() } else { &mut all.everywhere };
+            if !packs.contains(&resource.pack) {
+                packs.extend(project.with_used(resource.pack));
+            }
+        }
+        all
+    }
+
+    pub fn reach(&self, cluster: &str) -> Reach<'a> {
+        let project = self.project;
+        let used: BTreeSet<usize> =
+            self.confined.get(cluster).into_iter().flatten().chain(&self.everywhere).copied().collect();
         let own = project.of(cluster);
         // A cluster that only a pack names has no packs of its own.
         let loaded = || own.own_packs().filter(|_| own.members.is_empty());
@@ -38,9 +55,7 @@ impl<'a> Reach<'a> {
         let observes = loaded().map(|(_, pack)| &**pack).chain(used.iter().copied()).flat_map(|pack| &pack.observes);
         let external = observes.filter(|it| it.external).map(|it| Kind::new(&it.api_version, &it.kind));
         let external = external.filter(|kind| !masks.contains_key(kind)).collect();
-        let lost = removal::unexpanded_in(project, prepared, &|own| project.members.is_empty() || own == cluster);
-        let sources = resources().map(|resource| &resource.id).chain(lost.keys()).map(|id| id.key().into()).collect();
-        Reach { packs, used, masks, external, sources }
+        Reach { packs, masks, external }
     }
 }
 

@@ -1,6 +1,6 @@
 //! What is asked of a cluster, and the answers. A live cluster and a dump answer alike, so all else is pure.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -8,8 +8,8 @@ use smol_str::SmolStr;
 
 use crate::data::diagnostic::Diagnostic;
 use crate::data::node::Node;
-use crate::engine::snapshot::{Mask, Query, applied};
-use crate::kubernetes::object::{self, ObjectId, SOURCE_ANNOTATION, group_of};
+use crate::engine::snapshot::{Mask, Query};
+use crate::kubernetes::object::{self, LAST_APPLIED, ObjectId, SOURCE_ANNOTATION, group_of};
 use crate::kubernetes::secrets;
 
 /// One cluster. A failure is an error, and never an empty answer.
@@ -88,18 +88,10 @@ pub struct Scope {
 pub enum Keep {
     /// These fields. They mean something only in the request's versions.
     Fields(Arc<Mask>),
-    /// What an inventory needs to know of these manifests, with the `apiVersion` that they were applied in.
-    Identity(Arc<Sought>),
+    /// The metadata of the manifests that have one of these sources.
+    ManifestsOf(Arc<FxHashSet<SmolStr>>),
     /// All of the objects with these names.
     Whole(FxHashSet<SmolStr>),
-}
-
-/// The manifests that a census looks for.
-#[derive(Default)]
-pub struct Sought {
-    pub sources: FxHashSet<SmolStr>,
-    /// Those that count whoever made them. They may lack opless's label.
-    pub ids: FxHashSet<ObjectId>,
 }
 
 #[derive(Default)]
@@ -165,12 +157,6 @@ impl Scope {
 }
 
 impl Request {
-    /// Whether it needs only objects that have opless's label.
-    #[cfg(feature = "cluster")]
-    pub fn needs_only_labelled(&self) -> bool {
-        matches!(&self.keep, Keep::Identity(sought) if !sought.ids.iter().any(|id| Kind::of_id(id) == self.kind))
-    }
-
     /// Whether only the request's own versions will do.
     pub fn needs_own_version(&self) -> bool {
         matches!(self.keep, Keep::Fields(_))
@@ -186,29 +172,50 @@ impl Request {
                 secrets::remove_data(&mut object);
                 Some(mask.trim(&object))
             }
-            Keep::Identity(sought) => {
-                let source = object::source_of(object);
-                let is_sought =
-                    source.is_some_and(|it| sought.sources.contains(it)) || sought.ids.contains(&ObjectId::of(object));
-                if !is_sought || !applied::is_manifest(object) {
-                    return None;
-                }
-                let mut kept = Node::object([
-                    ("apiVersion", applied::version_of(object).into()),
-                    ("kind", object["kind"].clone()),
-                    ("flux", metadata["labels"].has(object::FLUX_LABEL).into()),
-                    ("exempt", applied::is_exempt(object).into()),
-                    ("applied", (source.is_some() || applied::was_applied(object)).into()),
-                ]);
-                for key in ["name", "namespace", "uid"].into_iter().filter(|key| metadata.has(key)) {
-                    kept.set_at(&["metadata", key], metadata[key].clone());
-                }
-                source
-                    .into_iter()
-                    .for_each(|it| kept.set_at(&["metadata", "annotations", SOURCE_ANNOTATION], it.into()));
-                Some(kept)
+            Keep::ManifestsOf(sources) => {
+                let source = object::source_of(object).filter(|source| sources.contains(*source))?;
+                let mut kept = Mask::identity().trim(object);
+                kept.set_at(&["metadata", "annotations", SOURCE_ANNOTATION], source.into());
+                is_manifest(object).then_some(kept)
             }
             Keep::Whole(names) => names.contains(metadata["name"].text()).then(|| object.clone()),
         }
     }
+}
+
+/// False for an object that is being deleted, and for one to which a controller copied the source
+/// annotation, as from a Deployment to its ReplicaSets.
+fn is_manifest(live: &Node) -> bool {
+    let metadata = &live["metadata"];
+    let is_controlled =
+        metadata["ownerReferences"].items().iter().any(|owner| owner["controller"].as_bool() == Some(true));
+    let applied_source = |manager: &Node| {
+        manager["operation"].text() == "Apply"
+            && manager["fieldsV1"]["f:metadata"]["f:annotations"].has(&format!("f:{SOURCE_ANNOTATION}"))
+    };
+    let last_applied = serde_json::from_str::<serde_json::Value>(metadata["annotations"][LAST_APPLIED].text());
+    let was_applied = metadata["managedFields"].items().iter().any(applied_source)
+        || last_applied.is_ok_and(|applied| applied["kind"] == live["kind"].text());
+    !metadata.has("deletionTimestamp") && (!is_controlled || was_applied)
+}
+
+/// Requests for all of each object, one for each kind and version. A Secret is asked for by name, so that no other is
+/// read.
+pub fn whole_objects<'a>(objects: impl Iterator<Item = (&'a ObjectId, &'a str)>) -> Vec<Request> {
+    let mut requests = BTreeMap::new();
+    for (id, api_version) in objects {
+        let mut scope = Scope::of(&Query { namespace: Some(id.namespace.clone()), ..Query::default() });
+        scope.name = id.is_secret().then(|| id.name.clone());
+        let key = (Kind::of_id(id), api_version, id.is_secret().then_some(id));
+        let (wide, names) = requests.entry(key).or_insert_with(|| (scope.clone(), FxHashSet::default()));
+        wide.widen(&scope);
+        names.insert(id.name.clone());
+    }
+    let request = |((kind, version, _), (scope, names)): ((Kind, &str, _), _)| Request {
+        kind,
+        versions: vec![version.into()],
+        scope,
+        keep: Keep::Whole(names),
+    };
+    requests.into_iter().map(request).collect()
 }

@@ -24,11 +24,8 @@ pub fn notice(
     // Alone, it would keep Argo CD from noticing that all else is about to be pruned.
     let manifests = Some(rendering.of_cluster(cluster)).filter(|manifests| !manifests.is_empty())?;
     let present: BTreeSet<usize> = manifests.iter().filter_map(|manifest| manifest.resource).collect();
-    let concerns = |wait: &&Wait| {
-        present.contains(&wait.resource)
-            || wait.reaches(cluster)
-            || rendering.resources[wait.resource].cluster == cluster
-    };
+    let concerns =
+        |wait: &&Wait| present.contains(&wait.resource) || rendering.resources[wait.resource].cluster == cluster;
     let waits: Vec<&Wait> = rendering.waits.iter().filter(concerns).collect();
     let first = &rendering.resources[waits.first()?.resource];
 
@@ -42,7 +39,7 @@ pub fn notice(
     let namespace = namespaces.find(|namespace| !namespace.is_empty()).unwrap_or(default_namespace);
 
     let waiting = waits.iter().map(|wait| format!("{}: {}", rendering.resources[wait.resource].id, wait.describe()));
-    let held = |manifest: &Manifest| Some(format!("{}, from {}", manifest.id, manifest.held?.describe()));
+    let held = |manifest: &Manifest| manifest.held.as_ref().map(|_| manifest.id.to_string());
     let data = [("waiting", text(waiting)), ("held", text(manifests.iter().filter_map(held)))];
     let data = data.iter().filter(|(_, text)| !text.is_empty()).map(|(key, text)| (*key, text.as_str().into()));
     let metadata = Node::object([

@@ -77,11 +77,11 @@ fn generate(console: &Console) -> Result<(), Diagnostics> {
     let (stated, own) = (variable(parameters::VARIABLE)?, plugin_variables()?);
     let Parameters { request, show_waits } = Parameters::parse(&stated, &own)?;
     let (settings, document) = settings(files)?;
-    let project = load::project(request.apply(settings, files)?, files)?;
+    let project = request.open(request.apply(settings, files)?, files)?;
     let mut rendering = pruned::render(&project, &request, files)?;
 
     let (application, destination) = (variable("ARGOCD_APP_NAME")?, variable("ARGOCD_APP_NAMESPACE")?);
-    let cluster = rendering.clusters.first().unwrap_or(&project.settings.cluster).clone();
+    let cluster = rendering.selection.clusters.first().unwrap_or(&project.settings.cluster).clone();
     let own = project.of(&cluster);
     check_destination(own, &document, &request, &rendering, &destination)?;
     limits::refuse_ciphertext(&rendering.manifests)?;
@@ -89,10 +89,17 @@ fn generate(console: &Console) -> Result<(), Diagnostics> {
     rendering.remarks.extend(limits::too_large(&rendering.manifests));
 
     let mut source = vec![variable("ARGOCD_APP_SOURCE_REPO_URL")?, variable("ARGOCD_APP_SOURCE_PATH")?];
-    let (cluster, namespace) = (&cluster, &own.settings.namespace);
+    let (cluster, namespace) = (&cluster, own.settings.default_namespace());
     source.extend([cluster, namespace].map(ToString::to_string));
     source.extend(
-        request.overrides.set.iter().chain(&request.overrides.packs).chain(&request.overrides.observed).cloned(),
+        request
+            .overrides
+            .set
+            .iter()
+            .chain(&request.overrides.packs)
+            .chain(&request.overrides.observed)
+            .chain(&request.overrides.preview)
+            .cloned(),
     );
     let notice = notice(&rendering, cluster, &notice::name(&application, &source), &destination, namespace);
     let notice = notice.filter(|_| show_waits).map(|notice| notice::schedule(notice, &rendering.manifests));
@@ -173,6 +180,7 @@ fn check_destination(
     if destination.is_empty()
         || destination == default
         || request.overrides.namespace.is_some()
+        || request.overrides.preview.is_some()
         || document.has("namespace")
         || settings.parts_of(&settings.cluster).into_iter().any(|part| settings.parts[part].document.has("namespace"))
     {
@@ -200,8 +208,7 @@ fn check_destination(
 
 /// The reader of these errors has an Application to edit, and no command line.
 fn in_terms_of_parameters(mut errors: Diagnostics) -> Diagnostics {
-    const FLAGS: [&str; 6] =
-        ["`--allow-prune`", "`--allow-empty`", "`--cluster`", "`--namespace`", "`--packs`", "`--strict`"];
+    const FLAGS: [&str; 5] = ["`--allow-empty`", "`--cluster`", "`--namespace`", "`--packs`", "`--strict`"];
     for hint in errors.iter_mut().flat_map(|error| &mut error.hints) {
         for flag in FLAGS {
             *hint = hint.replace(flag, &format!("the plugin parameter `{}", &flag[3..]));

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use crate::data::diagnostic::{Diagnostic, nearest, quote, suggest};
-use crate::io::request::Request;
+use crate::io::request::{Purpose, Request};
 
 pub const VARIABLE: &str = "ARGOCD_APP_PARAMETERS";
 
@@ -21,20 +21,15 @@ enum Shape {
 }
 
 /// Each parameter's name, shape and description. All but the last are flags of `render`.
-const KNOWN: [(&str, Shape, &str); 10] = [
+const KNOWN: [(&str, Shape, &str); 9] = [
     ("cluster", Shape::Text, "The cluster whose manifests this Application syncs, by name or alias."),
     ("observed", Shape::List, "Snapshots, each as PATH or CLUSTER=PATH, in place of the project's."),
     ("packs", Shape::List, "Packs, each a folder or builtin:NAME, in place of the project's."),
     ("set", Shape::Map, "Values of packs, by PACK.KEY."),
     ("namespace", Shape::Text, "The namespace of resources that state none."),
+    ("preview", Shape::Text, "Print a copy into this namespace, which the project does not use."),
     ("strict", Shape::Switch(false), "Make every wait and warning an error."),
-    (
-        "allow-prune",
-        Shape::Switch(false),
-        "Go on even if a manifest would be removed without a reason, or against a guard.",
-    ),
     ("allow-empty", Shape::Switch(false), "Go on even if there are no manifests at all."),
-    ("require-observed", Shape::Switch(false), "Let no resource wait that the inventory lacks."),
     ("show-waits", Shape::Switch(true), "While a resource waits, add a ConfigMap that says why."),
 ];
 
@@ -68,7 +63,8 @@ impl Parameters {
                 None => all.push(variable),
             }
         }
-        let mut parameters = Parameters { request: Request::default(), show_waits: true };
+        let mut parameters =
+            Parameters { request: Request { purpose: Purpose::Plugin, ..Request::default() }, show_waits: true };
         all.into_iter().try_for_each(|given| parameters.take(given))?;
         Ok(parameters)
     }
@@ -92,12 +88,13 @@ impl Parameters {
             Some(text) => text.parse().map_err(|_| given.error(&format!("is {}, not true or false", quote(text)))),
         };
         let list = || string.iter().chain(&array).cloned().collect();
-        let Request { overrides, options } = &mut self.request;
+        let Request { overrides, options, .. } = &mut self.request;
         match name {
             // An ApplicationSet gives "" for a key that its generator lacks, and the default cluster is then wrong.
             "cluster" if string.is_none() => return Err(given.error("is empty").hint("name a cluster, or remove it")),
             "cluster" => options.cluster = string.map(Into::into),
             "namespace" => overrides.namespace = string,
+            "preview" => overrides.preview = string,
             "observed" => overrides.observed = list(),
             "packs" => overrides.packs = list(),
             "set" => match map.keys().find(|key| key.contains('=')) {
@@ -105,9 +102,7 @@ impl Parameters {
                 None => overrides.set = map.iter().map(|(key, value)| format!("{key}={value}")).collect(),
             },
             "strict" => options.strict = switch()?,
-            "allow-prune" => options.allow_prune = switch()?,
             "allow-empty" => options.allow_empty = switch()?,
-            "require-observed" => options.require_observed = switch()?,
             _ => self.show_waits = switch()?,
         }
         Ok(())
@@ -166,7 +161,8 @@ pub fn announcement(cluster: Option<&str>, namespace: Option<&str>) -> Json {
         let mut entry = json!({"name": name, "title": name, "tooltip": tooltip});
         match shape {
             Shape::Text => {
-                if let Some(default) = if name == "cluster" { cluster } else { namespace } {
+                let defaults = [("cluster", cluster), ("namespace", namespace)];
+                if let Some((_, Some(default))) = defaults.into_iter().find(|(known, _)| *known == name) {
                     entry["string"] = default.into();
                 }
             }

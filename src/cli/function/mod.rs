@@ -16,6 +16,7 @@ use crate::data::source::{Origin, Role};
 use crate::data::yaml;
 use crate::io::files::STDIN;
 use crate::io::load;
+use crate::io::request::Purpose;
 
 /// The KRM function, for kustomize: replace the resources in a ResourceList with their manifests
 ///
@@ -44,13 +45,14 @@ impl Function {
             list.config.set("resources", Node::list([], Origin::NONE));
         }
         let settings = load::settings_in(&list.config, Path::new("."), files)?;
-        let request = self.flags.request();
+        let request = self.flags.request(Purpose::Locked);
         let settings = request.apply(settings, files)?;
-        let project = load::project_with(settings, files, std::mem::take(&mut list.objects))?;
+        let project =
+            request.with_ledger(load::project_with(settings, files, std::mem::take(&mut list.objects))?, files)?;
         let rendering = pruned::render(&project, &request, files)?;
         // kustomize shows stderr, and never the results.
-        let others =
-            Some(rendering.unselected.join(", ")).filter(|others| !others.is_empty() && self.flags.cluster.is_none());
+        let others = Some(rendering.selection.unselected.join(", "))
+            .filter(|others| !others.is_empty() && self.flags.cluster.is_none());
         let left_out =
             others.map(|others| Diagnostic::note(format!("the manifests of other clusters are left out: {others}")));
         console.report(rendering.remarks.iter().cloned().chain(left_out).collect());

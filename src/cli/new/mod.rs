@@ -10,7 +10,7 @@ use self::scaffold::{ChosenNames, Scaffold};
 use super::{Console, Exit};
 use crate::data::diagnostic::Diagnostics;
 use crate::engine::project::{Project, Settings};
-use crate::engine::render::{self, NoOutput, Options};
+use crate::engine::render::{self, NoPast, Options};
 use crate::io::files::Files;
 use crate::io::load;
 
@@ -86,7 +86,7 @@ impl New {
         } else if let Some(path) = &self.from_manifests {
             let input = read([path.as_path()], files)?;
             // Rendering them as they are reports a mistake in the user's own file, and not in a template made of it.
-            render::render(&input, &Options::default(), &NoOutput)?;
+            render::render(&input, &Options::default(), &NoPast)?;
             let mut scaffold = scaffold::from_manifests(&input.objects, &input.registry, &names)?;
             scaffold.remarks.extend(input.remarks);
             Ok(scaffold)

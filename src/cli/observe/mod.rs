@@ -5,6 +5,7 @@ mod snapshots;
 #[cfg(feature = "cluster")]
 mod watch;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -13,11 +14,11 @@ use serde_json::json;
 use smol_str::SmolStr;
 
 use self::snapshots::Snapshots;
-use super::clusters::{Choice, ClusterFlags, Session};
+use super::clusters::{Choice, ClusterFlags, Session, servers};
 use super::flags::Flags;
 use super::progress::Progress;
 use super::{Console, Exit, Format};
-use crate::analysis::observe::{self, Options, Target};
+use crate::analysis::observe::{self, ObserveOptions, ObservedCluster, Observing};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, count, has_errors, make_strict, quote};
 use crate::data::node::Node;
 use crate::data::source::Origin;
@@ -26,8 +27,11 @@ use crate::engine::project::{Project, Settings};
 use crate::engine::render::{self, Prepared};
 use crate::engine::snapshot::Observed;
 use crate::io::files::Files;
+use crate::io::history::History;
 use crate::io::output::folder::Action;
-use crate::io::{load, threads};
+use crate::io::request::Purpose;
+use crate::io::writer::FileChange;
+use crate::io::{load, threads, upgrade};
 
 const ROLE: &str = "opless-observe";
 
@@ -36,13 +40,13 @@ const EXAMPLES: &str = "Examples:
   opless observe
   opless observe --clusters env=prod
   opless observe --context west=prod-west --context east=prod-east
-  kubectl get services,deployments -A -o yaml --show-managed-fields | opless observe --from -
-  opless observe --watch --exec 'git commit -am \"Update the snapshot\" && git push'";
+  kubectl get services -A -o yaml | opless observe --from -
+  opless observe --watch --exec 'git add -A && git commit -m \"Update the snapshot\" && git push'";
 
-/// Write each cluster's snapshot: the facts that the templates look up, and what must be held
+/// Write each cluster's snapshot: the facts that the templates look up
 ///
 /// The first path under `observed` for each cluster is written, and only if it changes. If a request fails, no file is;
-/// but in a project with `clusters`, those of the other clusters are.
+/// but in a project with `clusters`, those of the other clusters are. The ledger follows the facts.
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Observe {
@@ -97,6 +101,7 @@ struct Written {
 
 struct Round {
     files: Vec<Written>,
+    ledger: Vec<FileChange>,
     waiting: usize,
     /// Whether some of a fleet's clusters could not be read. Their errors are among the remarks.
     #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
@@ -134,7 +139,7 @@ impl Observe {
     }
 
     fn print_role(&self, console: &Console) -> Result<Exit, Diagnostics> {
-        let settings = self.flags.request().settings(&self.paths, &console.files)?;
+        let settings = self.flags.request(Purpose::Report).settings(&self.paths, &console.files)?;
         let name = self.role_name(&settings)?;
         let mut snapshots = Snapshots::read(&settings, &console.files)?;
         let (project, prepared) = self.load(settings, &mut snapshots, &console.files)?;
@@ -181,16 +186,11 @@ impl Observe {
         if has_errors(&prepared.diagnostics) { Err(prepared.diagnostics) } else { Ok((project, prepared)) }
     }
 
-    /// Reads the project and the clusters, and only then writes the snapshots that have changed.
+    /// Reads the project and the clusters, and only then writes the files that have changed.
     fn round(&self, session: &Session, files: &Files, replace: bool) -> Result<Round, Diagnostics> {
-        let settings = self.flags.request().settings(&self.paths, files)?;
-        if settings.observed.is_empty() {
-            let hint = match settings.fleet {
-                Some(_) => "give each of the `clusters` a file, as in `observed: [observed/NAME.yaml]`",
-                None => "add `observed: [observed.yaml]` to opless.yaml, or pass `--observed PATH`",
-            };
-            return Err(Diagnostic::error("the project names no snapshot to write").hint(hint).into());
-        }
+        let request = self.flags.request(Purpose::Write);
+        let settings = request.settings(&self.paths, files)?;
+        require_snapshot_paths(&settings)?;
         let mut snapshots = Snapshots::read(&settings, files)?;
         let (places, mut remarks) = self.clusters.places(&Choice {
             known: snapshots.own.keys().map(SmolStr::as_str).collect(),
@@ -203,24 +203,32 @@ impl Observe {
             file.old = Ok(file.documents().to_vec());
         }
         let (project, prepared) = self.load(settings, &mut snapshots, files)?;
+        let project = request.with_ledger(project, files)?;
+        upgrade::require_current(&project, &request.next_step(&project, files))?;
 
         let progress = Progress::default();
         let readers = self.clusters.open_all(&places, &project.settings, session, files, &progress)?;
         progress.show(&format!("expanding {}", count(prepared.resources.len(), "resource")));
-        let mut targets: Vec<Target> = (readers.by_cluster().into_iter())
-            .map(|(cluster, reader)| Target {
-                cluster: cluster.clone(),
-                reader,
-                old: snapshots.own[cluster].documents(),
-            })
-            .collect();
-        let (options, mut errors) = (Options { all: self.all, replace, forget: self.forget }, readers.errors.clone());
-        // When a cluster fails, the others start again, since what they look up in it must come from its old snapshot.
+        let target = |(cluster, reader): (&SmolStr, _)| ObservedCluster {
+            cluster: cluster.clone(),
+            reader,
+            old: snapshots.own[cluster].documents(),
+        };
+        let mut targets: Vec<ObservedCluster> = readers.by_cluster().into_iter().map(target).collect();
+        let observing = Observing {
+            project: &project,
+            prepared: &prepared,
+            rendering: &request.options(&project),
+            history: &History::new(&request, &project, files),
+            options: ObserveOptions { all: self.all, replace, forget: self.forget },
+        };
+        let mut errors = readers.errors.clone();
+        // When a cluster fails, the others start again: what they look up in it must come from its old snapshot.
         let observation = loop {
             session.forget();
-            let others = snapshots.files(&|cluster| !targets.iter().any(|target| target.cluster == cluster))?;
-            let work = || observe::observe(&project, &prepared, &targets, &others, options);
-            let failure = match threads::for_clusters(targets.len(), work) {
+            let read: BTreeSet<&str> = targets.iter().map(|target| target.cluster.as_str()).collect();
+            let others = snapshots.files(&|cluster| !read.contains(cluster))?;
+            let failure = match threads::for_clusters(servers(&places), || observing.observe(&targets, &others)) {
                 Ok(observation) => break observation,
                 Err(failure) => failure,
             };
@@ -230,35 +238,58 @@ impl Observe {
                 return Err(errors);
             }
         };
-
         let is_partial = !errors.is_empty();
-        remarks.extend(errors);
-        remarks.extend(observation.remarks);
-        if self.flags.strict {
-            make_strict(&mut remarks);
-        }
-        if self.flags.strict && observation.waiting > 0 {
-            let error = Diagnostic::error(format!("{} waiting", count(observation.waiting, "resource")));
-            remarks.push(error.hint("with `--strict`, nothing may wait; `opless status` says why they do"));
-        }
-        let write = |(target, snapshot): (&Target, Node)| {
+        remarks.extend(errors.into_iter().chain(observation.remarks));
+        self.make_strict(&mut remarks, observation.waiting);
+
+        // The ledger goes first: once a snapshot is replaced, nothing has the facts that a hold is made from.
+        let ledger = if request.overrides.change_the_project() {
+            Vec::new()
+        } else {
+            request.require_pages(&project, &observation.ledger, files)?;
+            request.writer(&project, files).write_ledger(&observation.ledger)?
+        };
+        let write = |(target, snapshot): (&ObservedCluster, Node)| {
             let file = &snapshots.own[&target.cluster];
             let action = file.write(&snapshot, files)?;
             Ok(Written { cluster: target.cluster.clone(), name: files.name(&file.path), action, snapshot })
         };
         let written = targets.iter().zip(observation.snapshots).map(write).collect::<Result<_, Diagnostic>>()?;
-        Ok(Round { files: written, waiting: observation.waiting, is_partial, remarks })
+        Ok(Round { files: written, ledger, waiting: observation.waiting, is_partial, remarks })
+    }
+
+    fn make_strict(&self, remarks: &mut Diagnostics, waiting: usize) {
+        if !self.flags.strict {
+            return;
+        }
+        make_strict(remarks);
+        if waiting > 0 {
+            let error = Diagnostic::error(format!("{} waiting", count(waiting, "resource")));
+            remarks.push(error.hint("with `--strict`, nothing may wait; `opless status` says why they do"));
+        }
     }
 }
 
+fn require_snapshot_paths(settings: &Settings) -> Result<(), Diagnostic> {
+    if !settings.observed.is_empty() {
+        return Ok(());
+    }
+    Err(Diagnostic::error("the project names no snapshot to write").hint(match settings.fleet {
+        Some(_) => "give each of the `clusters` a file, as in `observed: [observed/NAME.yaml]`",
+        None => "add `observed: [observed.yaml]` to opless.yaml, or pass `--observed PATH`",
+    }))
+}
+
 impl Round {
-    fn changed(&self) -> impl Iterator<Item = &Written> {
-        self.files.iter().filter(|file| file.action.is_some())
+    /// The name of each file that has changed, after what was done to it.
+    fn changed(&self) -> impl Iterator<Item = (Action, &String)> {
+        let snapshots = self.files.iter().filter_map(|file| Some((file.action?, &file.name)));
+        snapshots.chain(self.ledger.iter().map(|change| (change.action, &change.path)))
     }
 
     fn list_changes(&self, console: &Console) {
-        for file in self.changed() {
-            console.say(&format!("{} {}", file.verb(), file.name));
+        for (action, name) in self.changed() {
+            console.say(&format!("{} {name}", action.past_tense()));
         }
         if self.waiting > 0 && self.changed().next().is_some() {
             console.say(&format!("{} waiting; `opless status` says why", count(self.waiting, "resource")));
@@ -266,18 +297,13 @@ impl Round {
     }
 
     fn json(&self, console: &Console) -> serde_json::Value {
-        let files =
-            self.files.iter().map(|file| json!({"cluster": *file.cluster, "file": file.name, "result": file.verb()}));
-        json!({"snapshots": files.collect::<Vec<_>>(), "waiting": self.waiting, "diagnostics": console.json(&self.remarks)})
-    }
-}
-
-impl Written {
-    fn verb(&self) -> &'static str {
-        match self.action {
-            None => "unchanged",
-            Some(Action::Create) => "created",
-            Some(_) => "updated",
-        }
+        let snapshot = |file: &Written| json!({"cluster": *file.cluster, "file": file.name, "result": file.action.map_or("unchanged", Action::past_tense)});
+        let page = |change: &FileChange| json!({"file": change.path, "result": change.action.past_tense()});
+        json!({
+            "snapshots": self.files.iter().map(snapshot).collect::<Vec<_>>(),
+            "ledger": self.ledger.iter().map(page).collect::<Vec<_>>(),
+            "waiting": self.waiting,
+            "diagnostics": console.json(&self.remarks),
+        })
     }
 }

@@ -20,6 +20,7 @@ use crate::data::yaml;
 use crate::engine::project::Project;
 use crate::io::files::describe;
 use crate::io::output::folder::write_atomically;
+use crate::io::request::Purpose;
 use crate::io::{load, threads};
 use crate::kubernetes::object::group_of;
 use crate::kubernetes::schema::openapi;
@@ -30,7 +31,7 @@ impl Observe {
     /// The project need not be valid, since these schemas may be what it lacks.
     pub(super) fn save_schemas(&self, folder: &Path, console: &Console) -> Result<Exit, Diagnostics> {
         let files = &console.files;
-        let mut settings = self.flags.request().settings(&self.paths, files)?;
+        let mut settings = self.flags.request(Purpose::Report).settings(&self.paths, files)?;
         let snapshots = Snapshots::read(&settings, files)?;
         let named = self.clusters.context.iter().filter_map(|flag| Some(flag.split_once('=')?.0));
         let mut known: BTreeSet<&str> = snapshots.own.keys().map(SmolStr::as_str).collect();
@@ -40,7 +41,7 @@ impl Observe {
             None => _ = known.insert(&settings.cluster),
         }
         let (places, mut remarks) = self.clusters.places(&Choice {
-            known: known.into_iter().collect(),
+            known,
             settings: &settings,
             selected: self.flags.cluster.as_deref(),
             lack: "path under `observed`",

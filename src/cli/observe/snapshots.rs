@@ -21,6 +21,7 @@ pub struct OwnFile {
     pub path: PathBuf,
     /// Its documents: none before the first observe, and errors if it is damaged.
     pub old: Result<Vec<Node>, Diagnostics>,
+    is_outdated: bool,
 }
 
 pub struct Snapshots {
@@ -66,8 +67,9 @@ impl Snapshots {
                     format!("list a file for the cluster {} before it; to read from it, use `--from`", slot.key());
                 return Err(error.at(listed.file.origin).hint(hint).into());
             }
+            let is_outdated = read.iter().flatten().any(|file| file.is_outdated);
             let old = read.map(|read| read.into_iter().flat_map(|file| file.documents).collect());
-            slot.insert(OwnFile { path: path.clone(), old });
+            slot.insert(OwnFile { path: path.clone(), old, is_outdated });
         }
         Ok(Snapshots { own, others: read_snapshots(&others, files)?, unselected })
     }
@@ -85,7 +87,12 @@ impl Snapshots {
         let mut files = Vec::new();
         for (cluster, file) in self.own.iter().filter(|(cluster, _)| wants(cluster)) {
             let documents = file.old.clone()?;
-            files.extend((!documents.is_empty()).then(|| SnapshotFile::new(Some(cluster.clone()), documents)));
+            if !documents.is_empty() {
+                files.push(SnapshotFile {
+                    is_outdated: file.is_outdated,
+                    ..SnapshotFile::new(Some(cluster.clone()), documents)
+                });
+            }
         }
         files.extend(self.others.iter().cloned());
         Ok(files)
@@ -120,10 +127,7 @@ impl OwnFile {
         if self.documents() == std::slice::from_ref(snapshot) {
             return Ok(None);
         }
-        let text = match self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
-            true => format!("{:#}\n", snapshot.to_json()),
-            false => text::yaml_text(snapshot),
-        };
+        let text = text::of_file(snapshot, &self.path);
         // A link stays a link.
         let (action, path) = match fs::canonicalize(&self.path) {
             Ok(real) => (Action::Update, real),

@@ -70,7 +70,7 @@ impl Watcher<'_> {
         if self.observe.format == Format::Json && round.changed().next().is_some() {
             _ = console.print(&format!("{}\n", round.json(console)));
         }
-        self.unannounced.extend(round.changed().map(|file| file.name.clone()));
+        self.unannounced.extend(round.changed().map(|(_, name)| name.clone()));
         self.announce().map_err(|error| console.report(error.into())).is_ok()
     }
 

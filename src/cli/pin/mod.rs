@@ -1,6 +1,7 @@
 //! `opless pin`.
 
 mod edit;
+mod withheld;
 
 use std::path::{Path, PathBuf};
 
@@ -18,8 +19,8 @@ use crate::engine::pack::Location;
 use crate::engine::project::Settings;
 use crate::engine::project::settings::PackPath;
 use crate::io::files::{Files, describe, project_file};
-use crate::io::load;
 use crate::io::output::folder::write_atomically;
+use crate::io::{load, upgrade};
 use crate::kubernetes::image;
 
 /// Set the tags of images in a layer, or promote another layer's images and pack versions to it
@@ -84,6 +85,7 @@ impl Pin {
             layer.write(files)?;
             changes.iter().for_each(|change| console.say(&format!("{name}: {change}")));
         }
+        console.report(withheld::warnings(&layer.path, &images, files));
         Ok(Exit::Fine)
     }
 }
@@ -139,7 +141,9 @@ impl Layer {
         files.real(&path).map_err(|why| files.cannot_read(&path, &why))?;
         let source = files.source(&path, Role::Project, Origin::NONE)?;
         let document = yaml::read_one(&source.text, source.start)?;
-        formats::PROJECT.check(&document)?;
+        let mut current = document.clone();
+        upgrade::convert_project(&mut current);
+        formats::PROJECT.check(&current)?;
         Ok(Layer { path, text: Text { text: source.text.to_string(), document } })
     }
 
@@ -156,7 +160,9 @@ impl Layer {
     /// Its images, and its packs as the file of `target` has to name them.
     fn pins(&self, target: &Layer, files: &Files) -> Result<(Node, Vec<(Identity, Node)>), Diagnostics> {
         let (document, mut packs) = (&self.text.document, Vec::new());
-        Settings::from_document(document, self.folder())?;
+        let mut current = document.clone();
+        upgrade::convert_project(&mut current);
+        Settings::from_document(&current, self.folder())?;
         if document["images"].is_empty() && document["packs"].is_empty() {
             let error = Diagnostic::error(format!("{} has no `images` and no `packs`", files.name(&self.path)));
             return Err(error.hint("`--from` takes what that file itself states").into());

@@ -12,13 +12,14 @@ use crate::data::diagnostic::{self, Diagnostic, Diagnostics};
 use crate::data::node::Node;
 use crate::data::source::{Origin, Role};
 use crate::data::yaml;
-use crate::engine::formats;
 use crate::engine::pack::Pack;
 use crate::engine::project::Settings;
 use crate::engine::project::settings::{Named, SnapshotPath};
 use crate::engine::render::{Manifest, Rendering};
+use crate::engine::{formats, ledger};
 use crate::io::files::Files;
 use crate::io::load::{self, Overrides};
+use crate::io::request::Purpose;
 
 pub const CASE_FILE: &str = "case.yaml";
 /// The default cluster's snapshot, in a case that has no project file.
@@ -69,7 +70,7 @@ pub fn run(
         case = formats::CASE.check(&yaml::read_one(&source.text, source.start)?)?;
     }
     let request = Arguments::try_parse_from(case["args"].items().iter().map(Node::text))
-        .map(|arguments| arguments.flags.request())
+        .map(|arguments| arguments.flags.request(Purpose::Case))
         .map_err(|error| {
             let reason = error.to_string();
             Diagnostic::error(format!(
@@ -80,6 +81,7 @@ pub fn run(
         })?;
     let result = settings(&request.overrides, &suite.settings, &files).and_then(|(settings, has_own_packs)| {
         let project = load::project_of_packs(settings, &files, suite.packs.as_deref().filter(|_| !has_own_packs))?;
+        let project = request.with_ledger(project, &files)?;
         let project = if case["hazards"].as_bool() == Some(true) { with_hazards(&project) } else { project };
         let render = || request.render(&project, &files);
         coverage.map_or_else(render, |coverage| coverage.measure(&project, render))
@@ -95,6 +97,7 @@ fn settings(overrides: &Overrides, suite: &Settings, files: &Files) -> Result<(S
         let snapshots = SNAPSHOT_FILES.iter().map(|name| files.base.join(name)).filter(|path| path.exists());
         settings.observed =
             snapshots.map(|path: PathBuf| SnapshotPath { cluster: None, file: Named::from(path) }).collect();
+        settings.ledger = Some(files.base.join(ledger::FOLDER));
         settings.values = suite.values.clone();
         settings.schemas = suite.schemas.clone();
         settings.policies = suite.policies.clone();
@@ -126,8 +129,10 @@ impl Run {
         let messages: String =
             self.messages().iter().map(|message| diagnostic::brief(message, &self.files.sources)).collect();
         let mut text: String = messages.lines().map(|line| format!("# {line}\n")).collect();
-        for (rendering, cluster) in
-            self.result.iter().flat_map(|rendering| rendering.clusters.iter().map(move |cluster| (rendering, cluster)))
+        for (rendering, cluster) in self
+            .result
+            .iter()
+            .flat_map(|rendering| rendering.selection.clusters.iter().map(move |cluster| (rendering, cluster)))
         {
             let manifests = rendering.of_cluster(cluster);
             text += &format!("# cluster {cluster}: {}\n", diagnostic::count(manifests.len(), "manifest"));

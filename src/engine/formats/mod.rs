@@ -22,8 +22,8 @@ pub static CASE: Format = Format::new("Case", include_str!("case.yaml"));
 pub static LOCK: Format = Format::new("Lock", include_str!("lock.yaml"));
 
 /// The keys of a project that cannot be stated for one cluster.
-const ONLY_AT_TOP: [&str; 9] =
-    ["apiVersion", "kind", "metadata", "extends", "clusters", "layers", "cluster", "output", "waitNotice"];
+const ONLY_AT_TOP: [&str; 10] =
+    ["apiVersion", "kind", "metadata", "requires", "extends", "clusters", "layers", "cluster", "output", "waitNotice"];
 
 /// The formats that people write.
 pub static ALL: [&Format; 4] = [&PROJECT, &PACK, &SNAPSHOT, &CASE];

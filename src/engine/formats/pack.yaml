@@ -128,6 +128,9 @@ properties:
         schema:
           description: A schema or CRD to validate and merge this kind by, if it is not Kubernetes' own.
           type: string
+        disposable:
+          description: Whether a manifest of this kind that is no longer given leaves without opless prune.
+          type: boolean
   values:
     description: Defaults that a project may replace. A comment above a value describes it.
     type: object

@@ -124,23 +124,27 @@ properties:
     description: By pack name, the values that replace the pack's defaults.
     type: object
     additionalProperties: {type: object}
+  requires:
+    type: object
+    properties:
+      opless: {type: string, description: "The releases of opless that may read the project, such as >=0.3."}
   removal:
-    description: Guards against removing manifests by mistake.
+    description: Which manifests are harder or easier to remove than others.
     type: object
     properties:
       protect:
-        description: Removing a manifest that one of these targets picks is an error.
+        description: What one of these targets picks gets the markers, and opless prune takes it out only by name.
+        type: array
+        items: {$ref: "#/definitions/target"}
+      free:
+        description: What one of these targets picks leaves without opless prune, unless it is protected.
         type: array
         items: {$ref: "#/definitions/target"}
       limit:
-        description: More removals than this from one cluster in one render are an error. A number, or a share such as 10%.
+        description: The most manifests that one observe takes out of a cluster. A number, or a share such as 10%.
         x-kubernetes-int-or-string: true
-      allow:
-        description: A manifest that one of these targets picks may be removed, whatever would forbid it.
-        type: array
-        items: {$ref: "#/definitions/target"}
-      requireObserved:
-        description: A resource that the inventory lacks may not wait.
+      markers:
+        description: Whether protected manifests tell Argo CD and Flux not to delete them. By default true.
         type: boolean
   drift:
     description: What opless drift compares.

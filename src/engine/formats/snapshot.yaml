@@ -51,21 +51,6 @@ properties:
             properties:
               cluster: {type: string}
               object: {type: string}
-              uid: {type: string}
         items:
           type: array
           items: {type: object}
-  inventory:
-    description: By source, or under passedThrough, this project's manifests that exist, each as GROUP/KIND/NAMESPACE/NAME.
-    type: object
-    additionalProperties:
-      type: array
-      items: {type: string}
-  pickedBy:
-    description: In a fleet, the labels and layers that the cluster had while the inventory was made.
-    type: array
-    items: {type: string}
-  held:
-    description: The earlier manifests of resources that wait.
-    type: array
-    items: {type: object}

@@ -60,6 +60,8 @@ pub struct Renders {
     /// What its `scope` says, if it has one.
     pub namespaced: Option<bool>,
     pub schema: Option<Written>,
+    /// Whether its manifests may be removed without `prune`.
+    pub is_disposable: bool,
 }
 
 /// A kind that templates may look up in snapshots.
@@ -142,6 +144,7 @@ impl Renders {
             kind: Written::new(&entry["kind"]),
             namespaced: stated_scope(entry),
             schema: entry.get("schema").map(Written::new),
+            is_disposable: entry["disposable"].as_bool() == Some(true),
         }
     }
 

@@ -2,7 +2,6 @@
 //!
 //! Loading parses only `pack.yaml`. The rest is compiled when first needed, so unused built-in packs cost next to nothing.
 
-mod blank;
 mod builtin;
 mod compiled;
 mod definition;
@@ -19,6 +18,7 @@ mod values_schema;
 
 use std::sync::{Arc, OnceLock};
 
+use sha2::{Digest, Sha256};
 use smol_str::SmolStr;
 
 pub use builtin::Builtin;
@@ -35,7 +35,6 @@ use crate::data::node::Node;
 use crate::data::source::{Origin, Role, Sources};
 use crate::data::yaml;
 use crate::engine::formats;
-use crate::engine::gap::Gap;
 use crate::engine::snapshot::Query;
 use crate::kubernetes::object::group_of;
 use crate::kubernetes::schema::Ty;
@@ -68,10 +67,9 @@ pub struct Pack {
     pub values_ty: Ty,
     /// The `valuesSchema`, as written.
     pub values_schema: Option<Node>,
-    /// A value that the project sets for another version, and that this one seems to have under another name.
-    pub renamed_value: Option<Gap>,
     files: Arc<PackFiles>,
     compiled: Arc<OnceLock<Result<Compiled, Diagnostics>>>,
+    digest: Arc<OnceLock<[u8; 32]>>,
 }
 
 impl Pack {
@@ -125,16 +123,35 @@ impl Pack {
             values: defaults.clone(),
             values_ty: values::type_of(&defaults),
             values_schema: None,
-            renamed_value: None,
             defaults,
             files: Arc::new(files),
             compiled: Arc::default(),
+            digest: Arc::default(),
         };
         if errors.is_empty() { pack.with_values_schema(&manifest, sources) } else { Err(errors) }
     }
 
     pub fn compiled(&self, sources: &Sources) -> Result<&Compiled, &Diagnostics> {
         self.compiled.get_or_init(|| Compiled::new(self, sources)).as_ref()
+    }
+
+    /// A digest of its templates, and of which run for what.
+    pub fn digest(&self) -> &[u8; 32] {
+        self.digest.get_or_init(|| {
+            let mut digest = Sha256::new();
+            for entry in self.kinds.iter().flat_map(|kind| &kind.templates) {
+                digest.update(entry.file.file());
+                digest.update(entry.each.as_ref().map_or("", |each| &each.text));
+            }
+            let schemas = self.kinds.iter().map(|kind| kind.schema.file());
+            for file in self.files.templates().chain(schemas) {
+                digest.update(self.files.text(file).unwrap_or_default().as_bytes());
+            }
+            for used in &self.used {
+                digest.update(used.digest());
+            }
+            digest.finalize().into()
+        })
     }
 
     /// Whether it expands the kind, in any version.

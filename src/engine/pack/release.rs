@@ -71,14 +71,17 @@ pub fn title(name: &str, version: Option<&Version>) -> String {
 
 /// Runs before the format is checked: a pack for a later opless may have keys that this one does
 /// not know.
-pub(super) fn check_requires(manifest: &Node) -> Result<(), Diagnostic> {
+pub fn check_requires(manifest: &Node) -> Result<(), Diagnostic> {
     let written = &manifest["requires"]["opless"];
     let own = Version::parse(env!("CARGO_PKG_VERSION")).map(|own| Version::new(own.major, own.minor, own.patch));
     match (written.as_str().map(|_| remote::range(written)).transpose()?, own) {
         (Some(range), Ok(own)) if !range.matches(&own) => {
-            let message = format!("the pack {} needs opless {range}, and this is {own}", manifest["name"].quoted());
-            let hint = "install a release of opless that fits, or use another version of the pack";
-            Err(Diagnostic::error(message).at(written.origin).hint(hint))
+            let (what, otherwise) = match manifest.get("name") {
+                Some(name) => (format!("the pack {}", name.quoted()), ", or use another version of the pack"),
+                None => ("the project".to_owned(), ""),
+            };
+            let error = Diagnostic::error(format!("{what} needs opless {range}, and this is {own}"));
+            Err(error.at(written.origin).hint(format!("install a release of opless that fits{otherwise}")))
         }
         _ => Ok(()),
     }

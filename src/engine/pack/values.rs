@@ -3,8 +3,6 @@
 use super::Pack;
 use crate::data::diagnostic::{Diagnostic, Diagnostics, FaultKind, Report};
 use crate::data::node::{Node, Step, Value};
-use crate::data::source::Origin;
-use crate::engine::gap::Gap;
 use crate::kubernetes::schema::{self, Mode, Schema, Shape, Ty};
 
 /// A default of `{}` takes any keys, and one of null any value.
@@ -38,19 +36,6 @@ impl Pack {
         let versions =
             packs.iter().filter(|other| other.name == self.name && other.release.version != self.release.version);
         versions.map(|other| &other.values_ty).collect()
-    }
-
-    /// Notes the signs of a rename, once all values are set: one of `values` is only another version's, and a value that
-    /// this version has and the other lacks is not set. A value that was only added or only dropped shows one of the two.
-    pub fn find_renamed_value(&mut self, values: &Node, packs: &[&Pack]) {
-        self.renamed_value = self.values_of_other_versions(packs).into_iter().find_map(|other| {
-            let (ignored, origin) = first_lacking(values, &without_foreign(values, &self.values_ty, &[other]))?;
-            let unset = first_unset(&self.values_ty, other, &self.values, &self.defaults)?;
-            let (title, name) = (self.title(), &self.name);
-            let what = format!("{title} ignores the value `{name}.{ignored}`, its `{name}.{unset}` is not set");
-            let hint = "if the value was renamed, set both names while both versions are in use; if not, set the second to its default";
-            Some(Gap { origin, ..Gap::new(what, hint) })
-        });
     }
 
     /// Lays `values` over the present ones: maps merge, and null leaves a value as it is.
@@ -91,25 +76,6 @@ fn without_foreign(values: &Node, own: &Ty, others: &[&Ty]) -> Node {
         }
     });
     Node::map(kept, values.origin)
-}
-
-/// The path and place of the first value that `all` sets and `kept` lacks.
-fn first_lacking(all: &Node, kept: &Node) -> Option<(String, Origin)> {
-    all.entries().iter().filter(|entry| !entry.node.is_null()).find_map(|entry| match kept.get(&entry.key) {
-        Some(kept) => first_lacking(&entry.node, kept).map(|(path, origin)| (format!("{}.{path}", entry.key), origin)),
-        None => Some((entry.key.to_string(), entry.origin)),
-    })
-}
-
-/// The path of the first value that `own` has and `other` lacks, and for which `values` still holds the default.
-fn first_unset(own: &Ty, other: &Ty, values: &Node, defaults: &Node) -> Option<String> {
-    own.properties.iter().find_map(|(key, ty)| {
-        let (value, default) = (&values[key.as_str()], &defaults[key.as_str()]);
-        match other.field(key) {
-            Some(other) => first_unset(ty, other, value, default).map(|path| format!("{key}.{path}")),
-            None => (value.origin == default.origin).then(|| key.to_string()),
-        }
-    })
 }
 
 fn laid_over(base: &Node, values: &Node) -> Node {

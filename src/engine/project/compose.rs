@@ -121,6 +121,7 @@ impl Settings {
             cluster: cluster.clone(),
             namespace: if self.namespace_replaced { self.namespace.clone() } else { own.namespace.clone() },
             set: self.set.clone(),
+            preview: self.preview.clone(),
             packs_replaced: self.packs_replaced,
             describes_only: self.describes_only,
             parts: self.parts.clone(),

@@ -27,7 +27,6 @@ pub struct Cluster {
     pub aliases: Vec<SmolStr>,
     /// Its kubeconfig context.
     pub context: Option<SmolStr>,
-    pub origin: Origin,
 }
 
 /// The labels of a cluster that the project does not describe.
@@ -75,7 +74,7 @@ impl Fleet {
             labels.set(CLUSTER_ANNOTATION, entry.key.as_str().into());
             let (aliases, context) =
                 (aliases.iter().map(|it| it.text().into()).collect(), entry.node["context"].scalar_text());
-            clusters.insert(entry.key.clone(), Cluster { labels, aliases, context, origin: entry.origin });
+            clusters.insert(entry.key.clone(), Cluster { labels, aliases, context });
         }
         if clusters.is_empty() {
             errors.push(
@@ -107,17 +106,6 @@ impl Fleet {
 
     pub fn picked_by<'a>(&'a self, selector: &'a Selector) -> impl Iterator<Item = &'a SmolStr> {
         self.clusters.iter().filter(|(_, cluster)| selector.picks(&cluster.labels)).map(|(name, _)| name)
-    }
-
-    /// What looks like a slip in `selector`: it picks nothing, or names a value that no cluster has.
-    pub fn doubt(&self, selector: &Selector) -> Option<String> {
-        let is_stray =
-            |(key, value): &(&str, &str)| self.clusters.values().all(|it| it.labels[*key].as_str() != Some(value));
-        let what = match selector.values().find(is_stray) {
-            _ if self.picked_by(selector).next().is_none() => "picks no cluster".to_owned(),
-            stray => format!("names {}, which no cluster has", quote(stray?.1)),
-        };
-        Some(format!("the selector {} {what}", quote(&selector.to_string())))
     }
 
     pub fn unknown(&self, name: &str) -> Diagnostic {

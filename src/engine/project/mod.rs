@@ -9,22 +9,24 @@ pub mod settings;
 mod target;
 mod target_index;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use sha2::{Digest, Sha256};
 use smol_str::SmolStr;
 
 pub use part::Part;
 pub use removal::Guards;
 pub use settings::Settings;
-pub use target::{PartlyKnown, Target};
+pub use target::Target;
 pub use target_index::TargetIndex;
 
 use crate::data::diagnostic::Diagnostics;
 use crate::data::node::Node;
 use crate::data::source::Sources;
-use crate::engine::gap::Gap;
+use crate::engine::key::ObjectKey;
+use crate::engine::ledger::Ledger;
 use crate::engine::pack::Pack;
 use crate::engine::snapshot::Observed;
 use crate::kubernetes::policy::Policies;
@@ -45,15 +47,26 @@ pub struct Project {
     pub observed: Arc<Observed>,
     /// Notes and warnings about its files.
     pub remarks: Diagnostics,
-    /// The files and folders of resources that may be hiding some.
-    pub gaps: Vec<Gap>,
+    /// The errors in the files of clusters that are not selected. They stop nothing by themselves.
+    pub errors_elsewhere: Diagnostics,
+    /// The pages of the selected clusters, and of those that a pack may reach from there.
+    pub ledger: Arc<Ledger>,
+    pub ledger_state: LedgerState,
     /// In a fleet, a project for each cluster that is needed. They have the objects, and this one has the snapshots.
     pub members: Arc<BTreeMap<SmolStr, Project>>,
-    /// The names of the packs that cross clusters, in all of a fleet.
-    pub crossing: Vec<SmolStr>,
-    pub standing: placement::Standing,
     /// What templates see as `clusters`.
     pub clusters: Node,
+    /// A digest of `clusters`, which a fleet's members share.
+    pub clusters_digest: Arc<OnceLock<[u8; 32]>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum LedgerState {
+    #[default]
+    Absent,
+    Stored,
+    /// It was made in memory, of what an earlier release wrote.
+    Converted,
 }
 
 impl Project {
@@ -69,6 +82,39 @@ impl Project {
 
     pub fn own_packs(&self) -> impl Iterator<Item = (usize, &Arc<Pack>)> {
         self.own_packs.clone().map(|index| (index, &self.packs[index]))
+    }
+
+    /// Whether `cluster` is one of the fleet's, or the default one of a project that is no fleet.
+    pub fn describes(&self, cluster: &str) -> bool {
+        match &self.settings.fleet {
+            Some(fleet) => fleet.clusters.contains_key(cluster),
+            None => self.settings.cluster == cluster,
+        }
+    }
+
+    /// The paths of the layers and the extended projects that apply to `cluster`.
+    pub fn layers_of(&self, cluster: &str) -> BTreeSet<SmolStr> {
+        let settings = &self.settings;
+        let parts = match &settings.fleet {
+            Some(_) if !self.describes(cluster) => Vec::new(),
+            Some(_) => settings.parts_of(cluster),
+            None => settings.parts_of(&settings.cluster),
+        };
+        parts.into_iter().flat_map(|index| settings.parts[index].paths()).collect()
+    }
+
+    /// Whether `opless upgrade` is due.
+    pub fn is_outdated(&self) -> bool {
+        self.settings.is_outdated
+    }
+
+    /// An object in a message.
+    pub fn name_of(&self, ObjectKey { cluster, id }: &ObjectKey) -> String {
+        if *cluster == self.settings.cluster { id.to_string() } else { format!("{id} in cluster {cluster}") }
+    }
+
+    pub fn clusters_digest(&self) -> &[u8; 32] {
+        self.clusters_digest.get_or_init(|| Sha256::digest(self.clusters.json_text()).into())
     }
 
     /// The project that has `pack` among its own.

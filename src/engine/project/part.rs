@@ -40,6 +40,18 @@ impl Part {
             && self.selectors.iter().all(|selector| selector.picks(labels))
     }
 
+    /// What the ledger knows it by. A folder's project file counts by itself, since the folder is
+    /// still a layer without it. The project's own settings have no path.
+    pub fn paths(&self) -> Vec<SmolStr> {
+        if self.name.is_empty() || self.cluster.is_some() {
+            Vec::new()
+        } else if self.is_layer && self.root.as_ref() == Some(&self.path) {
+            vec![self.name.as_str().into(), format!("{}/opless.yaml", self.name).into()]
+        } else {
+            vec![self.name.as_str().into()]
+        }
+    }
+
     pub fn is_for_all(&self) -> bool {
         self.cluster.is_none() && self.selectors.is_empty()
     }

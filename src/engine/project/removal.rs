@@ -1,48 +1,58 @@
-//! The project's guards against removal.
+//! The project's `removal` settings.
 
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::node::Node;
 
-/// The project file's `removal`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Guards {
     /// Targets.
     pub protect: Vec<Node>,
-    pub allow: Vec<Node>,
+    pub free: Vec<Node>,
+    /// The most manifests that one `observe` takes out of one cluster.
     pub limit: Option<Limit>,
-    pub require_observed: bool,
+    pub has_markers: bool,
 }
 
-#[derive(Clone, Debug)]
-pub struct Limit {
-    number: f64,
-    is_percent: bool,
-    pub written: Node,
+#[derive(Clone, Copy, Debug)]
+pub enum Limit {
+    Count(f64),
+    Percent(f64),
 }
 
 impl Guards {
     pub fn new(removal: &Node, errors: &mut Diagnostics) -> Guards {
-        let limit = removal.get("limit").and_then(|written| {
-            let percent = written.text().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
-            let number =
-                percent.filter(|percent| *percent <= 100.0).or(written.as_f64()).filter(|number| *number >= 0.0);
-            if number.is_none() {
-                let error = Diagnostic::error(format!("`removal.limit` cannot be {}", written.quoted()));
-                errors.push(error.at(written.origin).hint("write a number, such as 20, or a share, such as \"10%\""));
-            }
-            Some(Limit { number: number?, is_percent: percent.is_some(), written: written.clone() })
-        });
+        let limit = removal.get("limit").map(Limit::parse).transpose();
         Guards {
             protect: removal["protect"].items().to_vec(),
-            allow: removal["allow"].items().to_vec(),
-            limit,
-            require_observed: removal["requireObserved"].as_bool() == Some(true),
+            free: removal["free"].items().to_vec(),
+            limit: limit.map_err(|error| errors.push(error)).unwrap_or_default(),
+            has_markers: removal["markers"].as_bool() != Some(false),
         }
     }
 }
 
+impl Default for Guards {
+    fn default() -> Guards {
+        Guards::new(&Node::default(), &mut Vec::new())
+    }
+}
+
 impl Limit {
-    pub fn is_exceeded(&self, removed: usize, existing: usize) -> bool {
-        removed as f64 * 100.0 > self.number * if self.is_percent { existing as f64 } else { 100.0 }
+    fn parse(written: &Node) -> Result<Limit, Diagnostic> {
+        let percent = written.text().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
+        match (percent, written.as_f64()) {
+            (Some(percent @ 0.0..=100.0), _) => Ok(Limit::Percent(percent)),
+            (_, Some(count @ 0.0..)) => Ok(Limit::Count(count)),
+            _ => Err(Diagnostic::error(format!("`removal.limit` cannot be {}", written.quoted()))
+                .at(written.origin)
+                .hint("write a number, such as 20, or a share, such as \"10%\"")),
+        }
+    }
+
+    pub fn is_exceeded(self, removed: usize, existing: usize) -> bool {
+        match self {
+            Limit::Count(most) => removed as f64 > most,
+            Limit::Percent(most) => removed as f64 * 100.0 > most * existing as f64,
+        }
     }
 }

@@ -11,7 +11,8 @@ use super::{Guards, Part};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, quote};
 use crate::data::node::{Entry, FieldPath, Node};
 use crate::data::source::Origin;
-use crate::engine::formats;
+use crate::engine::pack::release::check_requires;
+use crate::engine::{formats, ledger};
 use crate::kubernetes::image;
 use crate::kubernetes::placeholders::Placeholders;
 use crate::kubernetes::pod_security::Standard;
@@ -23,7 +24,7 @@ use crate::kubernetes::selector::Selector;
 pub const STDIN: &str = "-";
 
 /// The lists in a project file whose entries are targets, or have one.
-pub const TARGETS: [&[&str]; 4] = [&["patches"], &["removal", "protect"], &["removal", "allow"], &["drift", "ignore"]];
+pub const TARGETS: [&[&str]; 4] = [&["patches"], &["removal", "protect"], &["removal", "free"], &["drift", "ignore"]];
 
 /// A path, and where the project file names it.
 #[derive(Clone, Debug)]
@@ -119,6 +120,12 @@ pub struct Settings {
     /// Each field of `drift.ignore`, after its target.
     pub drift_ignore: Vec<(Node, FieldPath)>,
     pub removal: Guards,
+    /// The ledger's folder, whether or not it exists; `None` if there is no place for one.
+    pub ledger: Option<PathBuf>,
+    /// The namespace that all goes to, if this is a preview.
+    pub preview: Option<SmolStr>,
+    /// Whether a file of the project is as an earlier release had it, so that `opless upgrade` is due.
+    pub is_outdated: bool,
     /// Whether a snapshot may lack its end, as one that was shortened for a test case does.
     pub takes_short_snapshots: bool,
     /// Snapshots and output that a flag replaced. They are still no resources.
@@ -173,6 +180,7 @@ impl Settings {
                 .collect(),
             packs: project.get("packs").map(packs).transpose()?,
             lock_folder: Some(root.to_owned()),
+            ledger: Some(root.join(ledger::FOLDER)),
             schemas: paths(&project["schemas"]),
             policies: paths(&project["policies"]),
             output: project["output"].as_str().map(|output| root.join(output)),
@@ -191,7 +199,10 @@ impl Settings {
             None => {}
         }
         if let Some(namespace) = project.get("namespace") {
-            errors.extend(settings.set_namespace(namespace.text()).err().map(|error| error.at(namespace.origin)));
+            match checked_namespace(namespace.text()) {
+                Ok(name) => settings.namespace = name,
+                Err(error) => errors.push(error.at(namespace.origin)),
+            }
         }
         if let Some(range) = project.get("nodePortRange") {
             let ends = range
@@ -225,19 +236,32 @@ impl Settings {
         if errors.is_empty() { Ok(settings) } else { Err(errors) }
     }
 
-    pub fn set_namespace(&mut self, namespace: &str) -> Result<(), Diagnostic> {
-        // A pack's name follows the same rule: both are DNS labels.
-        if !crate::engine::pack::is_pack_name(namespace) {
-            return Err(Diagnostic::error(format!("{} cannot be a namespace", quote(namespace)))
-                .hint("use up to 63 lower-case letters, digits and dashes"));
+    /// What a command is given to render this: the project's folder, or else its resources.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        match &self.root {
+            Some(root) => vec![Path::new(".").join(root)],
+            None => self.resources.iter().map(|named| named.path.clone()).collect(),
         }
-        self.namespace = namespace.into();
-        Ok(())
     }
+
+    /// The namespace of what a cluster-wide resource gives, if its template states none.
+    pub fn default_namespace(&self) -> &SmolStr {
+        self.preview.as_ref().unwrap_or(&self.namespace)
+    }
+}
+
+pub fn checked_namespace(namespace: &str) -> Result<SmolStr, Diagnostic> {
+    // A pack's name follows the same rule: both are DNS labels.
+    if !crate::engine::pack::is_pack_name(namespace) {
+        return Err(Diagnostic::error(format!("{} cannot be a namespace", quote(namespace)))
+            .hint("use up to 63 lower-case letters, digits and dashes"));
+    }
+    Ok(namespace.into())
 }
 
 /// A valid Project document. Elsewhere a key with no value is unset; where that would pick everything, it is an error.
 pub fn checked(document: &Node) -> Result<Node, Diagnostics> {
+    check_requires(document)?;
     let own = document["clusters"].entries().iter().map(|cluster| &cluster.node).chain([document]);
     let listed =
         own.flat_map(|own| TARGETS.iter().flat_map(move |path| path.iter().fold(own, |node, key| &node[*key]).items()));
@@ -316,6 +340,9 @@ impl Default for Settings {
             patches: Node::default(),
             drift_ignore: Vec::new(),
             removal: Guards::default(),
+            ledger: None,
+            preview: None,
+            is_outdated: false,
             takes_short_snapshots: false,
             replaced: Vec::new(),
             images: Node::default(),

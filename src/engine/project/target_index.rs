@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::target::{PartlyKnown, Target};
+use super::target::Target;
 use crate::data::node::Node;
+use crate::kubernetes::object::ObjectId;
 
 const FIELDS: [&str; 4] = ["name", "namespace", "cluster", "kind"];
 
@@ -51,34 +52,15 @@ impl TargetIndex {
         index
     }
 
-    /// In order, numbers among which are all the targets that surely pick `object`. Each label that it is known to have
-    /// must be in one of the maps `labels`.
-    pub fn for_sure(&self, object: &PartlyKnown, labels: &[&Node]) -> Vec<usize> {
-        let fields = self.fields.iter().zip(values(object)).filter_map(|(by_value, own)| by_value.get(own?));
-        let labels = labels.iter().flat_map(|labels| labels.entries());
-        self.with(fields.chain(labels.filter_map(|it| self.labels.get(&it.key)?.get(it.node.as_str()?))))
-    }
-
-    /// The same for the targets that may pick it.
-    pub fn for_possible(&self, object: &PartlyKnown) -> Vec<usize> {
-        let fields = self.fields.iter().zip(values(object).map(|own| own.map(SmolStr::from)));
-        let labels =
-            self.labels.iter().map(|(key, by_value)| (by_value, (object.label)(key).map(|it| it.text().into())));
-        self.with(fields.chain(labels).flat_map(|(by_value, own)| match own {
-            Some(own) => Vec::from_iter(by_value.get(&own)),
-            None => by_value.values().collect(),
-        }))
-    }
-
-    fn with<'a>(&'a self, files: impl Iterator<Item = &'a Vec<usize>>) -> Vec<usize> {
-        let mut numbers: Vec<usize> = files.flatten().chain(&self.others).copied().collect();
+    /// In order, numbers among which are all the targets that pick the object.
+    pub fn candidates(&self, id: &ObjectId, cluster: &str, labels: &Node) -> Vec<usize> {
+        let values: [&str; FIELDS.len()] = [&id.name, &id.namespace, cluster, &id.kind];
+        let by_field = self.fields.iter().zip(values).filter_map(|(by_value, own)| by_value.get(own));
+        let by_label =
+            labels.entries().iter().filter_map(|label| self.labels.get(&label.key)?.get(label.node.as_str()?));
+        let mut numbers: Vec<usize> = by_field.chain(by_label).flatten().chain(&self.others).copied().collect();
         numbers.sort_unstable();
         numbers.dedup();
         numbers
     }
-}
-
-/// In the order of [`FIELDS`].
-fn values<'a>(object: &PartlyKnown<'a>) -> [Option<&'a str>; FIELDS.len()] {
-    [object.name, object.namespace, object.cluster, Some(object.kind)]
 }

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use smol_str::SmolStr;
+
 use super::Resource;
 
 use crate::data::diagnostic::{Diagnostic, Fault, FaultKind, Place, Severity};
@@ -107,7 +109,19 @@ pub struct Provenance {
     pub(super) outer: Option<Arc<Resource>>,
     /// The only template of a resource that was converted to another.
     pub(super) converter: Option<usize>,
+    /// For an inner resource, what the outer one's template gave.
+    pub(super) given: Option<Box<Given>>,
+    /// In a preview, the namespace that it has outside one.
+    pub(super) real_namespace: Option<SmolStr>,
     links: OnceLock<Arc<Links>>,
+}
+
+#[derive(Clone)]
+pub struct Given {
+    /// The number of the template.
+    pub template: usize,
+    /// Before patches.
+    pub document: Node,
 }
 
 impl Provenance {

@@ -1,13 +1,17 @@
 //! Makes one object a manifest: gives it its cluster, namespace and bookkeeping, patches it, and checks it.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
 use smol_str::SmolStr;
 
-use super::patches::{AllPatches, Outcome, Stage};
+use super::patches::{AllPatches, Patched, Stage};
 use super::stencil::Stencils;
-use super::{Manifest, order, verdict};
+use super::{Manifest, THROUGH_ANNOTATION, verdict};
 use crate::data::diagnostic::{Diagnostic, Fault, nearest};
 use crate::data::node::{Entry, Map, Node, Value};
 use crate::data::source::Origin;
+use crate::engine::key::ObjectKey;
 use crate::engine::project::Project;
 use crate::engine::project::settings::{Settings, bad_cluster_name, is_cluster_name};
 use crate::kubernetes::object::{self, CLUSTER_ANNOTATION, ObjectId, PACK_LABEL, SOURCE_ANNOTATION};
@@ -20,31 +24,46 @@ pub struct Placement<'a> {
     pub namespace: &'a SmolStr,
     pub namespaced: Option<bool>,
     pub stamp: Option<&'a Stamp>,
+    /// By cluster, the pins that a gate keeps in place of today's.
+    pub pins: Option<&'a BTreeMap<SmolStr, Node>>,
+    /// In a preview, the namespace that its resource has outside one. Patches go by that.
+    pub real_namespace: Option<&'a SmolStr>,
 }
 
 impl<'a> Placement<'a> {
+    pub fn new(cluster: &'a SmolStr, namespace: &'a SmolStr) -> Placement<'a> {
+        Placement { cluster, namespace, namespaced: None, stamp: None, pins: None, real_namespace: None }
+    }
+
     /// For an object in the project's files: the project's cluster and namespace, and no stamp.
     pub fn of_written(settings: &'a Settings, schema: &KindSchema) -> Placement<'a> {
-        Placement {
-            cluster: &settings.cluster,
-            namespace: &settings.namespace,
-            namespaced: schema.namespaced,
-            stamp: None,
+        Placement { namespaced: schema.namespaced, ..Placement::new(&settings.cluster, &settings.namespace) }
+    }
+
+    /// `id` as the targets of patches see it.
+    pub fn as_targeted<'i>(&self, id: &'i ObjectId) -> Cow<'i, ObjectId> {
+        match self.real_namespace {
+            Some(real) if id.namespace == *self.namespace => {
+                Cow::Owned(ObjectId { namespace: real.clone(), ..id.clone() })
+            }
+            _ => Cow::Borrowed(id),
         }
     }
 }
 
-/// The label and the annotation of one resource's manifests, as maps that those without others share.
+/// The label and the annotations of one resource's manifests, as maps that those without others share.
 pub struct Stamp {
     labels: Node,
     annotations: Node,
 }
 
 impl Stamp {
-    pub fn new(pack: &str, source: &str) -> Stamp {
+    /// `through` names the inner resources, if there are any.
+    pub fn new(pack: &str, source: &str, through: Option<String>) -> Stamp {
+        let through = through.map(|through| (THROUGH_ANNOTATION, through.as_str().into()));
         Stamp {
             labels: Node::object([(PACK_LABEL, pack.into())]),
-            annotations: Node::object([(SOURCE_ANNOTATION, source.into())]),
+            annotations: Node::object([(SOURCE_ANNOTATION, source.into())].into_iter().chain(through)),
         }
     }
 }
@@ -122,6 +141,34 @@ pub fn place(object: &mut Node, placement: &Placement) {
     }
 }
 
+/// `object` with its namespace and stamp, and its key.
+pub fn placed(object: &Node, placement: &Placement) -> Result<(ObjectKey, Node), Diagnostic> {
+    let mut node = object.clone();
+    place(&mut node, placement);
+    let cluster = stated_cluster(&node)?.unwrap_or_else(|| placement.cluster.clone());
+    Ok((ObjectKey { cluster, id: ObjectId::of(&node) }, node))
+}
+
+/// As [`placed`], for a manifest, which keeps no annotation that names its cluster.
+fn place_manifest(node: &mut Node, placement: &Placement) -> Result<ObjectKey, Diagnostic> {
+    let stated = stated_cluster(node)?;
+    if stated.is_some() {
+        node.remove_at(&["metadata", "annotations", CLUSTER_ANNOTATION]);
+    }
+    place(node, placement);
+    Ok(ObjectKey { cluster: stated.unwrap_or_else(|| placement.cluster.clone()), id: ObjectId::of(node) })
+}
+
+/// In a preview, moves an object that has a namespace into the preview's.
+pub fn move_to_preview(settings: &Settings, object: &mut Node, id: &mut ObjectId) {
+    if let Some(preview) = &settings.preview
+        && !id.namespace.is_empty()
+    {
+        id.namespace = preview.clone();
+        object.set_at(&["metadata", "namespace"], preview.as_str().into());
+    }
+}
+
 /// The manifest and its faults, unless a patch deletes it. The settings of the cluster that it goes to count.
 pub fn finish(
     project: &Project,
@@ -132,43 +179,36 @@ pub fn finish(
     stage: Stage,
     stencils: Option<&mut Stencils>,
 ) -> Result<Option<(Manifest, Vec<Fault>)>, Diagnostic> {
-    let (mut cluster, mut faults, is_encrypted) = (placement.cluster.clone(), Vec::new(), object::is_encrypted(&node));
-    let mut settle = |node: &mut Node| {
-        if let Some(stated) = stated_cluster(node)? {
-            cluster = stated;
-            node.remove_at(&["metadata", "annotations", CLUSTER_ANNOTATION]);
+    let mut faults = Vec::new();
+    let mut key = place_manifest(&mut node, placement)?;
+    let mut unpatched = stencils.is_none().then(|| Box::new(node.clone()));
+    let targeted = placement.as_targeted(&key.id);
+    match patches.of(&key.cluster).apply(&mut node, &targeted, &key.cluster, schema.ty(), stage, &mut faults) {
+        Patched::No => {}
+        Patched::Yes => {
+            let cluster = key.cluster;
+            key = place_manifest(&mut node, &Placement { cluster: &cluster, ..*placement })?;
+            if let Some(unpatched) = &mut unpatched
+                && key.cluster != cluster
+            {
+                unpatched.set_at(&["metadata", "annotations", CLUSTER_ANNOTATION], cluster.as_str().into());
+            }
         }
-        place(node, placement);
-        Ok::<_, Diagnostic>((ObjectId::of(node), cluster.clone()))
-    };
-    let (mut id, mut cluster) = settle(&mut node)?;
-    match patches.of(&cluster).apply(&mut node, &id, &cluster, schema.ty(), stage, &mut faults) {
-        Outcome::Untouched => {}
-        Outcome::Patched => (id, cluster) = settle(&mut node)?,
-        Outcome::Deleted => return Ok(None),
+        Patched::Deleted => return Ok(None),
     }
-    let project = project.of(&cluster);
-    if !is_encrypted && !matches!(stage, Stage::Held(_)) {
-        patches.of(&cluster).images.apply(&mut node);
+    move_to_preview(&project.settings, &mut node, &mut key.id);
+    if !object::is_encrypted(&node) {
+        let kept = placement.pins.and_then(|pins| pins.get(&key.cluster));
+        patches.of(&key.cluster).images.apply(&mut node, kept)?;
+        let is_rendered = matches!(stage, Stage::Rendered);
+        faults.extend(verdict::on_manifest(project.of(&key.cluster), &mut node, schema, is_rendered, stencils));
     }
-    if !is_encrypted {
-        faults.extend(verdict::on_manifest(project, &mut node, schema, matches!(stage, Stage::Rendered), stencils));
+    if key.id.is_secret() {
+        faults.iter_mut().for_each(|fault| fault.hide_stray_key(&node));
     }
-    faults.iter_mut().filter(|_| id.is_secret()).for_each(|fault| fault.hide_stray_key(&node));
-    Ok(Some((
-        Manifest {
-            rank: order::rank(&id),
-            id,
-            cluster,
-            node,
-            text: None,
-            resource: None,
-            inner: None,
-            held: None,
-            unpatched: None,
-        },
-        faults,
-    )))
+    let mut manifest = Manifest::new(key, node);
+    manifest.unpatched = unpatched;
+    Ok(Some((manifest, faults)))
 }
 
 /// The error for an object that a confined pack puts into `cluster`.

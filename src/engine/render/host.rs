@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::declared::Declared;
-use super::inner::Fate;
+use super::inner::OutputHandling;
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::engine::pack::{Compiled, Pack, Renders};
 use crate::engine::project::Project;
@@ -18,7 +18,7 @@ pub struct Renderable {
     pub entry: Renders,
     pub schema: Arc<KindSchema>,
     pub namespaced: bool,
-    pub fate: Fate,
+    pub handling: OutputHandling,
 }
 
 pub struct PackHost {
@@ -56,7 +56,7 @@ impl PackHost {
             });
             Renderable {
                 entry: entry.clone(),
-                fate: Fate::of(project, pack, entry),
+                handling: OutputHandling::of(project, pack, entry),
                 namespaced: schema.namespaced.or(entry.namespaced).unwrap_or(true),
                 schema,
             }

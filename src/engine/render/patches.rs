@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::images::Images;
-use super::prospect::{Address, Prospect};
 use crate::data::diagnostic::{Fault, Report};
 use crate::data::node::{FieldPath, Node};
 use crate::data::source::Origin;
-use crate::engine::project::{PartlyKnown, Project, Target, TargetIndex};
+use crate::engine::project::{Project, Target, TargetIndex};
 use crate::kubernetes::merge::merge;
-use crate::kubernetes::object::{CLUSTER_ANNOTATION, ObjectId, PACK_LABEL, is_encrypted};
+use crate::kubernetes::object::{ObjectId, is_encrypted};
 use crate::kubernetes::schema::{ListKind, Schema};
 use crate::kubernetes::server::lists::identity;
 
@@ -29,19 +28,7 @@ struct Patch {
 pub struct Patches {
     list: Vec<Patch>,
     index: TargetIndex,
-    /// Of those that set a name, a namespace or a cluster.
-    moving: TargetIndex,
-    /// What the patches of manifests set in `metadata`.
-    set: Set,
-    pub images: Images,
-}
-
-#[derive(Default)]
-struct Set {
-    name: bool,
-    namespace: bool,
-    cluster: bool,
-    labels: FxHashSet<SmolStr>,
+    pub(super) images: Images,
 }
 
 /// The patches of each cluster.
@@ -51,9 +38,9 @@ pub struct AllPatches {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Outcome {
-    Untouched,
-    Patched,
+pub enum Patched {
+    No,
+    Yes,
     Deleted,
 }
 
@@ -73,14 +60,12 @@ impl AllPatches {
 }
 
 #[derive(Clone, Copy)]
-pub enum Stage<'a> {
+pub enum Stage {
     Resource,
     /// A resource that a pack gives to one that it uses.
     Inner,
     Rendered,
     Passed,
-    /// With the object that it stands for.
-    Held(&'a Prospect),
 }
 
 impl Patches {
@@ -99,32 +84,17 @@ impl Patches {
                 matched_manifest: false.into(),
             }
         };
-        let (list, mut set): (Vec<Patch>, _) =
-            (project.settings.patches.items().iter().map(patch).collect(), Set::default());
-        for metadata in list.iter().filter(|it| !it.is_for_resources).map(|it| &it.patch["metadata"]) {
-            set.name |= metadata.get("name").is_some();
-            set.namespace |= metadata.get("namespace").is_some();
-            set.cluster |= metadata["annotations"].get(CLUSTER_ANNOTATION).is_some();
-            set.labels.extend(metadata["labels"].entries().iter().map(|label| label.key.clone()));
-        }
-        let moves = |(number, _): &(usize, Target)| {
-            let metadata = &list[*number].patch["metadata"];
-            metadata.has("name") || metadata.has("namespace") || metadata["annotations"].has(CLUSTER_ANNOTATION)
-        };
-        let targets = list.iter().map(|patch| Target(&patch.target)).enumerate();
-        let (index, moving) = (TargetIndex::new(targets.clone()), TargetIndex::new(targets.filter(moves)));
-        Patches { list, index, moving, set, images: Images::new(&project.settings.images) }
+        let settings = &project.settings;
+        let list: Vec<Patch> = settings.patches.items().iter().map(patch).collect();
+        let index = TargetIndex::new(list.iter().map(|patch| Target(&patch.target)).enumerate());
+        Patches { list, index, images: Images::new(&settings.images, &settings.patches) }
     }
 
-    /// In order, those whose targets surely pick `object`, which has its labels in the maps `labels`.
-    fn picking(&self, object: &PartlyKnown, labels: &[&Node]) -> Vec<&Patch> {
-        let near = self.index.for_sure(object, labels).into_iter().map(|number| &self.list[number]);
-        near.filter(|patch| Target(&patch.target).judge(object) == Some(true)).collect()
-    }
-
-    fn picking_whole(&self, id: &ObjectId, cluster: &str, object: Option<&Node>) -> Vec<&Patch> {
-        let labels = object.map(|object| &object["metadata"]["labels"]);
-        self.picking(&PartlyKnown::of(id, cluster, &|key| Some(labels?[key].clone())), labels.as_slice())
+    /// In order, those whose targets pick the object.
+    fn picking(&self, id: &ObjectId, cluster: &str, object: &Node) -> Vec<&Patch> {
+        let candidates = self.index.candidates(id, cluster, &object["metadata"]["labels"]);
+        let patches = candidates.into_iter().map(|number| &self.list[number]);
+        patches.filter(|patch| Target(&patch.target).matches(id, cluster, object)).collect()
     }
 
     /// Merges the patches that target the object into it, in order. Targets see it as it was before any.
@@ -136,21 +106,16 @@ impl Patches {
         schema: &Schema,
         stage: Stage,
         faults: &mut Vec<Fault>,
-    ) -> Outcome {
+    ) -> Patched {
         if self.list.is_empty() {
-            return Outcome::Untouched;
+            return Patched::No;
         }
-        let mut matching = match stage {
-            Stage::Held(prospect) => self.picking_held(prospect, id, cluster, object),
-            _ => self.picking_whole(id, cluster, Some(object)),
-        };
+        let mut matching = self.picking(id, cluster, object);
         matching.retain(|patch| match stage {
             Stage::Resource | Stage::Inner => patch.is_for_resources,
             Stage::Passed => true,
             // A pack may render its own kind, which has then been patched already.
-            _ if patch.matched_resource.load(Ordering::Relaxed) => false,
-            Stage::Rendered => true,
-            Stage::Held(_) => !patch.patch.is_null(),
+            Stage::Rendered => !patch.matched_resource.load(Ordering::Relaxed),
         });
         for patch in &matching {
             let matched =
@@ -158,7 +123,7 @@ impl Patches {
             matched.store(true, Ordering::Relaxed);
         }
         if matching.iter().any(|patch| patch.patch.is_null()) {
-            return Outcome::Deleted;
+            return Patched::Deleted;
         }
         for patch in &matching {
             let mut report = Report::new(&patch.patch);
@@ -184,64 +149,7 @@ impl Patches {
             }
             faults.extend(report.into_faults());
         }
-        if matching.is_empty() { Outcome::Untouched } else { Outcome::Patched }
-    }
-
-    /// The targets of the patches that delete a manifest, or the resource that made it.
-    pub fn deleting(&self, id: &ObjectId, cluster: &str, node: Option<&Node>, source: Option<&ObjectId>) -> Vec<&Node> {
-        let of_source = source.map(|source| self.picking_whole(source, cluster, None)).unwrap_or_default();
-        let patches = self.picking_whole(id, cluster, node).into_iter().chain(of_source);
-        patches.filter(|patch| patch.patch.is_null()).map(|patch| &patch.target).collect()
-    }
-
-    /// Whether a patch would surely delete the rendered object for which `held` stands.
-    pub fn deletes_held(&self, prospect: &Prospect, id: &ObjectId, cluster: &str, held: Option<&Node>) -> bool {
-        let patches = self.picking_held(prospect, id, cluster, held.unwrap_or(&Node::default()));
-        patches.iter().any(|patch| patch.patch.is_null() && !patch.matched_resource.load(Ordering::Relaxed))
-    }
-
-    /// Those that would pick the rendered object for which `held` stands. Where that is not known, `held` is asked,
-    /// except about what a patch sets: it was patched before.
-    fn picking_held(&self, prospect: &Prospect, id: &ObjectId, cluster: &str, held: &Node) -> Vec<&Patch> {
-        let (set, labels) = (&self.set, &held["metadata"]["labels"]);
-        let label = |key: &str| match prospect.outline.label(key).filter(|_| key != PACK_LABEL) {
-            Some(label) => Some(label.clone()),
-            None => (!set.labels.contains(key)).then(|| labels[key].clone()),
-        };
-        let Address { cluster: its_cluster, namespace, name } = &prospect.unpatched;
-        let object = PartlyKnown {
-            group: &id.group,
-            kind: &id.kind,
-            namespace: namespace.as_deref().or((!set.namespace).then_some(&id.namespace)),
-            name: name.as_deref().or((!set.name).then_some(&id.name)),
-            cluster: its_cluster.as_deref().or((!set.cluster).then_some(cluster)),
-            label: &label,
-        };
-        self.picking(&object, &[&prospect.outline.labels, labels])
-    }
-
-    /// `prospect` where the patches that may pick it would put it, if that is somewhere else.
-    pub fn moved(&self, prospect: &Prospect, is_resource: bool) -> Option<Prospect> {
-        let (from, mut to) = (&prospect.address, prospect.address.clone());
-        let object = PartlyKnown {
-            group: &prospect.group,
-            kind: &prospect.kind,
-            namespace: from.namespace.as_deref(),
-            name: from.name.as_deref(),
-            cluster: from.cluster.as_deref(),
-            label: &|key| prospect.outline.label(key).filter(|_| key != PACK_LABEL).cloned(),
-        };
-        let patches = self.moving.for_possible(&object).into_iter().map(|number| &self.list[number]);
-        let patches = patches.filter(|patch| is_resource || !patch.matched_resource.load(Ordering::Relaxed));
-        for patch in patches.filter(|patch| Target(&patch.target).judge(&object) != Some(false)) {
-            let metadata = &patch.patch["metadata"];
-            to.name = metadata["name"].scalar_text().or(to.name);
-            to.cluster = metadata["annotations"][CLUSTER_ANNOTATION].scalar_text().or(to.cluster);
-            if to.namespace.as_deref() != Some("") {
-                to.namespace = metadata["namespace"].scalar_text().or(to.namespace);
-            }
-        }
-        (to != *from).then(|| Prospect { address: to, ..prospect.clone() })
+        if matching.is_empty() { Patched::No } else { Patched::Yes }
     }
 
     /// Where the targets that picked something are written.

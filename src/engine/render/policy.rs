@@ -38,10 +38,12 @@ pub fn check(manifests: &[Manifest], resources: &[Resource], project: &Project) 
                     if manifest.id.is_secret() {
                         fault.hide_stray_key(&manifest.node);
                     }
-                    let held = "this manifest is held as it was last synced; fix it with a patch, or end the wait";
+                    let held = "this manifest is held as it was last given; fix it with a patch, or end the wait";
                     let diagnostic = verdict::place(project, &fault, &manifest.node, manifest.maker(resources));
                     diagnostics.push(
-                        diagnostic.labelled(origin, "the policy").maybe_hint(manifest.held.map(|_| held.to_owned())),
+                        diagnostic
+                            .labelled(origin, "the policy")
+                            .maybe_hint(manifest.held.as_ref().map(|_| held.to_owned())),
                     );
                 }
                 Finding::Doubt(doubt) => doubts.entry(doubt).or_default().push(manifest),

@@ -9,13 +9,15 @@ use smol_str::SmolStr;
 use super::classify::{Class, classify};
 use super::declared::Declared;
 use super::finish::{self, Placement};
-use super::patches::{AllPatches, Outcome, Stage};
+use super::patches::{AllPatches, Patched, Stage};
 use super::{Manifest, blame, convert, verdict};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, FaultKind, Severity, has_errors};
 use crate::data::node::Node;
 use crate::data::source::Origin;
+use crate::engine::key::ObjectKey;
 use crate::engine::pack::Pack;
 use crate::engine::project::Project;
+use crate::engine::removal::protection;
 use crate::engine::template::Globals;
 use crate::kubernetes::object::{self, ObjectId};
 use crate::kubernetes::schema::{self, KindSchema};
@@ -38,6 +40,10 @@ pub struct Resource {
 }
 
 impl Resource {
+    pub fn key(&self) -> ObjectKey {
+        ObjectKey::new(&self.cluster, &self.id)
+    }
+
     /// As its templates see it.
     pub(super) fn globals(&self, project: &Project) -> Globals {
         let (project, pack, namespace) = (project.of(&self.cluster), &project.packs[self.pack], &self.id.namespace);
@@ -50,7 +56,7 @@ impl Resource {
             cluster: self.cluster.clone(),
             clusters: project.clusters.clone(),
             is_confined: project.confines(self.pack),
-            namespace: if namespace.is_empty() { &project.settings.namespace } else { namespace }.clone(),
+            namespace: if namespace.is_empty() { project.settings.default_namespace() } else { namespace }.clone(),
         }
     }
 
@@ -66,17 +72,34 @@ pub struct Prepared {
     pub resources: Vec<Resource>,
     /// The objects that pass through, finished.
     pub passed: Vec<Manifest>,
-    /// The objects that are marked as never applied.
-    pub local: Vec<Node>,
     pub diagnostics: Diagnostics,
     pub(super) patches: AllPatches,
     pub(super) declared: Arc<Declared>,
 }
 
+impl Prepared {
+    /// The index of a resource.
+    pub fn find(&self, key: &ObjectKey) -> Option<usize> {
+        self.resources.binary_search_by(|it| (&it.id, &it.cluster).cmp(&(&key.id, &key.cluster))).ok()
+    }
+}
+
+/// Why a manifest that `source` gave is not rendered in `cluster`. `resources` are sorted.
+pub fn why_missing(resources: &[Resource], cluster: &str, source: Option<&ObjectId>) -> String {
+    let Some(source) = source else { return "it is no longer declared".to_owned() };
+    let from = &resources[resources.partition_point(|resource| resource.id < *source)..];
+    match &from[..from.partition_point(|resource| resource.id == *source)] {
+        [] => format!("{source} is no longer declared, or no pack expands it"),
+        namesakes if namesakes.binary_search_by(|it| it.cluster.as_str().cmp(cluster)).is_ok() => {
+            format!("{source} no longer renders it")
+        }
+        _ => format!("{source} no longer renders it for this cluster"),
+    }
+}
+
 enum Sorted {
     Resource(Resource),
     Passed(Manifest),
-    Local(Node),
     Neither,
 }
 
@@ -84,14 +107,13 @@ pub fn prepare(project: &Project, allow_empty: bool) -> Prepared {
     let (patches, members) = (AllPatches::new(project), Vec::from_iter(project.each()));
     let all: Vec<_> = members.par_iter().map(|member| sort_all(member, &patches)).collect();
     let mut diagnostics = Diagnostics::new();
-    let (mut resources, mut passed, mut local) =
-        (Vec::with_capacity(all.iter().map(Vec::len).sum()), Vec::new(), Vec::new());
+    let mut resources = Vec::with_capacity(all.iter().map(Vec::len).sum());
+    let mut passed = Vec::new();
     for (sorted, more) in all.into_iter().flatten() {
         diagnostics.extend(more);
         match sorted {
             Sorted::Resource(resource) => resources.push(resource),
             Sorted::Passed(manifest) => passed.push(manifest),
-            Sorted::Local(object) => local.push(object),
             Sorted::Neither => {}
         }
     }
@@ -114,7 +136,7 @@ pub fn prepare(project: &Project, allow_empty: bool) -> Prepared {
         is_same
     });
     let declared = Arc::new(Declared::new(&resources, &passed, project));
-    Prepared { resources, passed, local, diagnostics, patches, declared }
+    Prepared { resources, passed, diagnostics, patches, declared }
 }
 
 /// What each object of one cluster is, with its diagnostics; and last, those of the packs.
@@ -193,7 +215,7 @@ fn sort_one(
         }
         // kustomize's mark for configuration that is never applied.
         Class::Other(..) if object["metadata"]["annotations"]["config.kubernetes.io/local-config"].text() == "true" => {
-            return Ok(Sorted::Local(object));
+            return Ok(Sorted::Neither);
         }
         Class::Other(_, Some(miss)) if !project.settings.lenient && !verdict::is_waived(&object) => {
             return Err(about(miss.diagnostic.clone().at(object[miss.field].origin)));
@@ -209,8 +231,10 @@ fn sort_one(
     let settings = &project.settings;
     let placement = Placement::of_written(settings, &schema);
     let finished = finish::finish(project, patches, object, &schema, &placement, Stage::Passed, None).map_err(about)?;
-    let Some((manifest, faults)) = finished else { return Ok(Sorted::Neither) };
+    let Some((mut manifest, faults)) = finished else { return Ok(Sorted::Neither) };
     stays(project, &manifest.cluster, written).map_err(about)?;
+    manifest.protection =
+        protection::of_manifest(&settings.removal, &manifest.cluster, (&manifest.id, &manifest.node), &[], false);
     diagnostics.extend(faults.iter().map(|fault| blame::in_object(project, fault, &manifest.node)));
     let may_need_one = schema.namespaced.is_none() && !manifest.id.kind.starts_with("Cluster");
     if may_need_one && manifest.id.namespace.is_empty() && settings.namespace != "default" {
@@ -234,20 +258,19 @@ fn resource(
 ) -> Result<Option<Resource>, Diagnostic> {
     let (settings, ty) = (&project.settings, schema.ty());
     let placement = Placement::of_written(settings, schema);
-    let settle = |written: &Node| {
-        let mut node = written.clone();
-        finish::place(&mut node, &placement);
-        Ok::<_, Diagnostic>((
-            ObjectId::of(&node),
-            finish::stated_cluster(&node)?.unwrap_or_else(|| settings.cluster.clone()),
-            node,
-        ))
-    };
-    let (mut faults, (mut id, mut cluster, mut node)) = (Vec::new(), settle(&written)?);
-    match patches.of(&cluster).apply(&mut written, &id, &cluster, ty, Stage::Resource, &mut faults) {
-        Outcome::Untouched => {}
-        Outcome::Patched => (id, cluster, node) = settle(&written)?,
-        Outcome::Deleted => return Ok(None),
+    let mut faults = Vec::new();
+    let (mut key, mut node) = finish::placed(&written, &placement)?;
+    match patches.of(&key.cluster).apply(&mut written, &key.id, &key.cluster, ty, Stage::Resource, &mut faults) {
+        Patched::No => {}
+        Patched::Yes => (key, node) = finish::placed(&written, &placement)?,
+        Patched::Deleted => return Ok(None),
+    }
+    let ObjectKey { cluster, mut id } = key;
+    let mut provenance = blame::Provenance::default();
+    if settings.preview.is_some() {
+        provenance.real_namespace =
+            Some(if id.namespace.is_empty() { &settings.namespace } else { &id.namespace }.clone());
+        finish::move_to_preview(settings, &mut node, &mut id);
     }
     stays(project, &cluster, &written)?;
 
@@ -271,6 +294,6 @@ fn resource(
         pack,
         kind,
         is_valid: !has_errors(diagnostics),
-        provenance: Default::default(),
+        provenance,
     }))
 }

@@ -32,16 +32,35 @@ pub struct Answered {
     pub has_more: bool,
 }
 
-pub struct Recall {
+pub struct LastKnownHost {
     host: Arc<PackHost>,
     stored: Facts,
     extent: Extent,
+    /// Whether what is not observed counts as absent.
+    assumes_absence: bool,
     answered: Mutex<Answered>,
 }
 
-impl Recall {
-    pub fn new(host: &Arc<PackHost>, stored: Facts, extent: Extent) -> Arc<Recall> {
-        Arc::new(Recall { host: host.clone(), stored, extent, answered: Mutex::default() })
+impl LastKnownHost {
+    pub fn new(host: &Arc<PackHost>, stored: Facts, extent: Extent) -> Arc<LastKnownHost> {
+        Arc::new(LastKnownHost {
+            host: host.clone(),
+            stored,
+            extent,
+            assumes_absence: false,
+            answered: Mutex::default(),
+        })
+    }
+
+    /// One that has no last known facts, and takes what is not observed to be absent.
+    pub fn assuming_absence(host: &Arc<PackHost>) -> Arc<LastKnownHost> {
+        Arc::new(LastKnownHost {
+            host: host.clone(),
+            stored: Facts::new(),
+            extent: Extent::Whole,
+            assumes_absence: true,
+            answered: Mutex::default(),
+        })
     }
 
     pub fn take_answered(&self) -> Answered {
@@ -49,9 +68,10 @@ impl Recall {
     }
 }
 
-impl Host for Recall {
+impl Host for LastKnownHost {
     fn observed(&self, cluster: &str, query: &Query) -> Option<Found<Kept>> {
-        let mut found = self.host.observed(cluster, query)?;
+        let absent = || self.assumes_absence.then(|| Found::from_iter([]));
+        let mut found = self.host.observed(cluster, query).or_else(absent)?;
         let observes = self.host.pack.observed_kind(&query.api_version, &query.kind);
         let Some(fields) = observes.map(|kind| &kind.last_known).filter(|fields| !fields.is_empty()) else {
             return Some(found);

@@ -4,16 +4,24 @@ use std::cell::LazyCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Expansion, Prepared, Wait};
+use super::{Expansion, Prepared, Settlement, Wait};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, SHOWN, nearest, quote};
 use crate::data::node::Node;
 use crate::engine::project::{Project, Target};
+use crate::kubernetes::plural::guess_plural;
+use crate::kubernetes::schema::table;
 
 /// An error for each. While something waits, what it would match may be yet to come.
-pub fn unmatched(project: &Project, prepared: &Prepared, expansion: &Expansion) -> Diagnostics {
+pub fn unmatched(
+    project: &Project,
+    prepared: &Prepared,
+    expansion: &Expansion,
+    settlement: &Settlement,
+) -> Diagnostics {
     let settings = &project.settings;
-    if settings.selected.is_some() {
-        return Vec::new();
+    // If a manifest is missing by mistake, that is the one thing to say.
+    if settings.selected.is_some() || !settlement.refused_clusters().is_empty() {
+        return misspelt_guards(project).collect();
     }
     let own = settings
         .parts
@@ -42,7 +50,7 @@ pub fn unmatched(project: &Project, prepared: &Prepared, expansion: &Expansion) 
     // The search for a slip reads every name, so it is made only for the errors that are shown.
     idle.sort_by_cached_key(|it| (project.sources.get(it.origin).map(|file| file.name.clone()), it.origin.offset()));
     idle.dedup_by(|a, b| a.origin == b.origin && a == b);
-    let mut remarks = Vec::new();
+    let mut remarks: Diagnostics = misspelt_guards(project).collect();
     for (index, target) in idle.into_iter().enumerate() {
         let message = format!("the patch for {} matches nothing", Target(target));
         if waits {
@@ -65,4 +73,25 @@ pub fn unmatched(project: &Project, prepared: &Prepared, expansion: &Expansion) 
         });
     }
     remarks
+}
+
+/// An error for each target of `removal.protect` whose kind is a mistyped one, and so protects nothing.
+fn misspelt_guards(project: &Project) -> impl Iterator<Item = Diagnostic> {
+    let error = move |own: &Project, written: &Node| {
+        let packs = || own.own_packs().map(|(_, pack)| pack);
+        let expanded = packs().flat_map(|pack| &pack.kinds).map(|known| known.kind.as_str());
+        let rendered = packs().flat_map(|pack| &pack.renders).map(|entry| entry.kind.text.as_str());
+        let declared = own.objects.iter().map(|object| object["kind"].text());
+        let built_in = table::kinds().iter().map(|known| known.kind);
+        let kinds: Vec<&str> = built_in.chain(expanded).chain(rendered).chain(declared).collect();
+        if kinds.contains(&written.text()) {
+            return None;
+        }
+        let is_near = |form: &str| strsim::osa_distance(form, &written.text().to_lowercase()) <= 1;
+        let meant = kinds.into_iter().find(|kind| is_near(&kind.to_lowercase()) || is_near(&guess_plural(kind)))?;
+        let error = Diagnostic::error(format!("there is no kind {}, so this protects nothing", written.quoted()));
+        Some(error.at(written.origin).hint(format!("did you mean `{meant}`?")))
+    };
+    let selected = project.each().filter(|own| project.settings.is_selected(&own.settings.cluster));
+    selected.flat_map(move |own| own.settings.removal.protect.iter().filter_map(move |it| error(own, it.get("kind")?)))
 }

@@ -15,8 +15,8 @@ use crate::data::source::Source;
 use crate::data::yaml::pieces::{self, Document, Piece};
 use crate::kubernetes::object;
 
-/// By `apiVersion` and `kind`, each with whether opless rendered it.
-pub type Unread = BTreeMap<(SmolStr, SmolStr), Vec<Item<bool>>>;
+/// By `apiVersion` and `kind`.
+pub type Unread = BTreeMap<(SmolStr, SmolStr), Vec<Item<()>>>;
 
 /// Objects that are parsed side by side.
 const BATCH: usize = 4096;
@@ -52,7 +52,7 @@ pub fn read(source: &Arc<Source>, cluster: Option<SmolStr>) -> Result<Option<Sna
         let item = |(holder, piece): &(Arc<Holder>, Piece)| match &holder.objects(*piece)?[..] {
             [object] if is_object(object) && !is_snapshot(object) => {
                 let body = Body::Text { holder: holder.clone(), piece: *piece, hides_secrets: false };
-                let item = Item { body, ..Item::new(object.clone(), object::source_of(object).is_some()) };
+                let item = Item { body, ..Item::new(object.clone(), ()) };
                 Some(Some((kind_key(object), item)))
             }
             _ => Some(None),
@@ -73,5 +73,5 @@ pub fn read(source: &Arc<Source>, cluster: Option<SmolStr>) -> Result<Option<Sna
         }
     }
     unread.values_mut().for_each(Vec::shrink_to_fit);
-    Ok(Some(SnapshotFile { cluster, documents, unread: Arc::new(unread) }))
+    Ok(Some(SnapshotFile { unread: Arc::new(unread), ..SnapshotFile::new(cluster, documents) }))
 }

@@ -1,19 +1,21 @@
 //! Last known facts: what one run last rendered from, kept while the cluster does not have it.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use smol_str::SmolStr;
 
 use super::Mask;
 use crate::data::node::Node;
 use crate::data::source::Origin;
+use crate::engine::key::ObjectKey;
+use crate::engine::ledger::Ledger;
 use crate::kubernetes::object::ObjectId;
 
 /// The fields by which two lists can be told to have the same item, best first.
 const ITEM_KEYS: [&str; 6] = ["name", "type", "key", "port", "containerPort", "id"];
 
 /// One run of a template.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RunId {
     /// The cluster of the resource.
     pub cluster: SmolStr,
@@ -24,12 +26,18 @@ pub struct RunId {
     pub item: SmolStr,
 }
 
+impl RunId {
+    pub fn is_of_same_template(&self, other: &RunId) -> bool {
+        self.cluster == other.cluster && self.resource == other.resource && self.template == other.template
+    }
+}
+
 /// An entry of a snapshot's `lastKnown`.
 #[derive(Clone)]
 pub struct LastKnown {
     pub run: RunId,
-    /// What the run gave, by cluster and identity, each with its UID once that was seen.
-    pub manifests: BTreeMap<(SmolStr, ObjectId), Option<SmolStr>>,
+    /// What the run gave.
+    pub manifests: BTreeSet<ObjectKey>,
     pub items: Vec<Node>,
 }
 
@@ -37,7 +45,7 @@ impl LastKnown {
     pub fn from_node(entry: &Node) -> LastKnown {
         let text = |node: &Node| node.scalar_text().unwrap_or_default();
         let manifest = |node: &Node| {
-            Some(((text(&node["cluster"]), ObjectId::parse(node["object"].text())?), node["uid"].scalar_text()))
+            Some(ObjectKey { cluster: text(&node["cluster"]), id: ObjectId::parse(node["object"].text())? })
         };
         LastKnown {
             run: RunId {
@@ -51,13 +59,16 @@ impl LastKnown {
         }
     }
 
+    /// False once all that its run gave has left the ledger. A resource that comes back starts anew.
+    pub fn is_in(&self, ledger: &Ledger) -> bool {
+        self.manifests.is_empty() || self.manifests.iter().any(|key| ledger.may_have(key))
+    }
+
     pub fn to_node(&self) -> Node {
         let texts = |pairs: &[(&'static str, &str)]| {
             Node::object(pairs.iter().filter(|(_, text)| !text.is_empty()).map(|(key, text)| (*key, (*text).into())))
         };
-        let manifests = self.manifests.iter().map(|((cluster, id), uid)| {
-            texts(&[("cluster", cluster), ("object", &id.key()), ("uid", uid.as_deref().unwrap_or(""))])
-        });
+        let manifests = self.manifests.iter().map(|key| texts(&[("cluster", &key.cluster), ("object", &key.id.key())]));
         let RunId { cluster, resource, template, item } = &self.run;
         let mut entry = texts(&[("cluster", cluster), ("resource", resource), ("template", template), ("item", item)]);
         entry.set("manifests", Node::list(manifests, Origin::NONE));

@@ -22,6 +22,8 @@ pub struct SnapshotFile {
     pub documents: Vec<Node>,
     /// The objects of a large dump. They are not in its `documents`.
     pub unread: Arc<Unread>,
+    /// Whether its documents were converted from the form that an earlier release wrote.
+    pub is_outdated: bool,
 }
 
 pub fn is_snapshot(document: &Node) -> bool {
@@ -30,7 +32,7 @@ pub fn is_snapshot(document: &Node) -> bool {
 
 impl SnapshotFile {
     pub fn new(cluster: Option<SmolStr>, documents: Vec<Node>) -> SnapshotFile {
-        SnapshotFile { cluster, documents, unread: Arc::default() }
+        SnapshotFile { cluster, documents, unread: Arc::default(), is_outdated: false }
     }
 
     /// The cluster that the file describes: the one it is given to, or else the one it names, or else the default.
@@ -56,7 +58,8 @@ impl Observed {
             loader.large_dump(&file.unread);
         }
         let clusters = loaders.into_iter().map(|(cluster, loader)| (cluster, loader.finish(&mut errors))).collect();
-        if errors.is_empty() { Ok(Observed { clusters }) } else { Err(errors) }
+        let is_outdated = files.iter().any(|file| file.is_outdated);
+        if errors.is_empty() { Ok(Observed { clusters, is_outdated }) } else { Err(errors) }
     }
 }
 
@@ -117,9 +120,6 @@ impl Loader {
             if last_kind.replace(key.clone()).as_ref() != Some(&key) {
                 self.state.kinds.entry(key).or_default().covers.add(&Query::default());
             }
-            if object::source_of(&object).is_some() {
-                self.state.dumped.push(Body::Tree(object.clone()));
-            }
             self.add(object, None);
         }
     }
@@ -127,7 +127,6 @@ impl Loader {
     fn large_dump(&mut self, unread: &Unread) {
         for (key, items) in unread {
             self.state.kinds.entry(key.clone()).or_default().covers.add(&Query::default());
-            self.state.dumped.extend(items.iter().filter(|item| item.extra).map(|item| item.body.clone()));
             let own = items.iter().map(|item| Item { body: item.body.clone().without_secrets(), ..item.with(None) });
             self.items.entry(key.clone()).or_default().extend(own);
         }
@@ -157,17 +156,6 @@ impl Loader {
             if self.is_object(item) {
                 self.add(item.clone(), trims.get(&kind_key(item)).cloned());
             }
-        }
-        for manifest in snapshot["held"].items() {
-            if self.is_object(manifest) {
-                self.state.held.push(manifest.clone());
-            }
-        }
-        if let Some(entries) = snapshot.get("pickedBy") {
-            self.state.picked_by.get_or_insert_default().extend(entries.items().iter().map(|it| it.text().to_owned()));
-        }
-        if let Some(inventory) = snapshot.get("inventory") {
-            self.state.inventory.get_or_insert_default().extend(inventory, &mut self.errors);
         }
         for entry in snapshot["lastKnown"].items().iter().map(LastKnown::from_node) {
             self.state.last_known.entry(entry.run.resource.clone()).or_default().push(entry);

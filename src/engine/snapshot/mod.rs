@@ -5,7 +5,6 @@
 pub mod applied;
 mod body;
 mod found;
-mod inventory;
 pub mod large_dump;
 pub mod last_known;
 mod load;
@@ -22,14 +21,12 @@ use smol_str::SmolStr;
 
 pub use body::Body;
 pub use found::{Answers, Found, Hit};
-pub use inventory::Inventory;
 pub use last_known::{LastKnown, RunId};
 pub use load::{SnapshotFile, is_snapshot};
 pub use mask::Mask;
 pub use object_index::{Item, ObjectIndex};
 pub use query::{Covers, Query};
 
-use crate::data::node::Node;
 use crate::kubernetes::object::{ObjectId, group_of};
 
 /// The fields that a snapshot kept of an object; `None` if it is whole.
@@ -39,6 +36,8 @@ pub type Kept = Option<Arc<Mask>>;
 #[derive(Default)]
 pub struct Observed {
     pub clusters: BTreeMap<SmolStr, ClusterState>,
+    /// Whether a file is as an earlier release wrote it, so that `opless upgrade` is due.
+    pub is_outdated: bool,
 }
 
 #[derive(Default)]
@@ -47,16 +46,8 @@ pub struct ClusterState {
     kinds: FxHashMap<(SmolStr, SmolStr), KindState>,
     /// The UID of `kube-system`.
     pub cluster_id: Option<SmolStr>,
-    /// `None` if no snapshot has one.
-    pub inventory: Option<Inventory>,
-    /// The labels and layers that the cluster had while the inventory was made.
-    pub picked_by: Option<Vec<String>>,
     /// By resource.
     pub last_known: FxHashMap<SmolStr, Vec<LastKnown>>,
-    /// The earlier manifests of resources that wait.
-    pub held: Vec<Node>,
-    /// The objects in raw dumps that opless rendered.
-    pub dumped: Vec<Body>,
 }
 
 #[derive(Default)]

@@ -40,7 +40,7 @@ impl Object for Bound {
             GlobalFunction::Fragment => self.fragment(state, &text, &kwargs),
             GlobalFunction::Wait => {
                 kwargs.assert_all_used()?;
-                Err(Stop::wait(text).into())
+                Err(Stop::wait(super::WaitCause::Gate, text).into())
             }
             GlobalFunction::Fail => Err(Stop::Fail(self.remark(Severity::Error, &text, &kwargs)?).into()),
             GlobalFunction::Warn => {

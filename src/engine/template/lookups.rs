@@ -131,7 +131,11 @@ pub fn observed(scope: &Scope, state: &State, method: &str, args: &[Value]) -> R
         }),
         None => {
             let list = if query.name.is_some() { "" } else { "the list of " };
-            Err(Stop::wait(format!("{list}{query} is not observed in cluster {cluster}")).into())
+            Err(Stop::wait(
+                super::WaitCause::NotObserved,
+                format!("{list}{query} is not observed in cluster {cluster}"),
+            )
+            .into())
         }
     }
 }

@@ -17,7 +17,6 @@ mod helm_hints;
 mod lint;
 mod long_lists;
 mod lookups;
-mod outlook;
 mod provenance;
 mod record;
 mod scope;
@@ -36,10 +35,9 @@ use std::sync::Arc;
 
 pub use engine::{Engine, TemplateFile};
 pub use lint::{KindTypes, PackTypes, Reads};
-pub use outlook::{Outline, Outlook};
 pub use provenance::Links;
 pub use scope::{Globals, Run, RunReport, Scope};
-pub use stop::Stop;
+pub use stop::{Stop, WaitCause};
 
 use crate::engine::snapshot::{Found, Kept, Mask, Query};
 use crate::kubernetes::schema::Ty;

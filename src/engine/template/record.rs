@@ -55,13 +55,6 @@ pub fn note_stop(stop: Stop) -> Stop {
     stop
 }
 
-/// What `work` gives, unless it reads something that must not be read.
-pub fn unless_stopped<T>(work: impl FnOnce() -> T) -> Option<T> {
-    let caller = CURRENT.take();
-    let result = work();
-    CURRENT.replace(caller).stop.is_none().then_some(result)
-}
-
 /// Says that the next value is that of the hole numbered `hole` in `file`, by a piece with no
 /// length.
 pub fn site(file: u32, hole: u32) {

@@ -17,8 +17,7 @@ pub enum Stop {
     Wait {
         reason: String,
         origin: Origin,
-        /// False for `or_wait`, which a last known value may satisfy.
-        is_gate: bool,
+        cause: WaitCause,
     },
     /// The template called `fail`.
     Fail(Diagnostic),
@@ -26,6 +25,16 @@ pub enum Stop {
     Broken(Diagnostics),
     /// It read an invalid resource, whose own errors say all there is to say.
     Quiet,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WaitCause {
+    /// The template called `wait`.
+    Gate,
+    /// `or_wait` found no value. A last known one may do.
+    Missing,
+    /// The snapshot cannot say.
+    NotObserved,
 }
 
 impl fmt::Display for Stop {
@@ -58,8 +67,8 @@ pub fn refuse_with(message: impl Into<String>, hint: impl Into<String>) -> Error
 }
 
 impl Stop {
-    pub(super) fn wait(reason: impl Into<String>) -> Stop {
-        Stop::Wait { reason: reason.into(), origin: Origin::NONE, is_gate: true }
+    pub(super) fn wait(cause: WaitCause, reason: impl Into<String>) -> Stop {
+        Stop::Wait { reason: reason.into(), origin: Origin::NONE, cause }
     }
 
     /// Adds the place in a template where this arose, or through which it passed.
@@ -70,7 +79,7 @@ impl Stop {
             _ => error,
         };
         match self {
-            Stop::Wait { reason, origin, is_gate } if !origin.is_known() => Stop::Wait { reason, origin: at, is_gate },
+            Stop::Wait { reason, origin, cause } if !origin.is_known() => Stop::Wait { reason, origin: at, cause },
             Stop::Fail(error) if error.places.len() < 2 => Stop::Fail(error.labelled(at, "the pack refuses it here")),
             Stop::Broken(errors) => Stop::Broken(errors.into_iter().map(trace).collect()),
             other => other,

@@ -72,7 +72,10 @@ pub fn wrap(node: &Node, guard: Guard) -> Value {
 }
 
 fn not_kept() -> Stop {
-    Stop::wait("the snapshot did not keep a field that the template reads; run `opless observe`")
+    Stop::wait(
+        super::WaitCause::NotObserved,
+        "the snapshot did not keep a field that the template reads; run `opless observe`",
+    )
 }
 
 pub fn unknown_field(key: &str) -> Diagnostic {

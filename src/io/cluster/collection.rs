@@ -110,7 +110,7 @@ impl Collection {
     fn is_metadata(&self) -> bool {
         match self.request.keep {
             Keep::Fields(_) => self.request.kind.is_secret(),
-            Keep::Identity(_) => true,
+            Keep::ManifestsOf(_) => true,
             Keep::Whole(_) => false,
         }
     }
@@ -122,7 +122,7 @@ impl Collection {
         }
         url += &format!("/{}?{parameters}", escape(&self.served.plural));
         let mut labels: Vec<String> = scope.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
-        labels.extend(self.request.needs_only_labelled().then(|| PACK_LABEL.to_owned()));
+        labels.extend(matches!(self.request.keep, Keep::ManifestsOf(_)).then(|| PACK_LABEL.to_owned()));
         if !labels.is_empty() {
             url += &format!("&labelSelector={}", escape(&labels.join(",")));
         }

@@ -71,7 +71,7 @@ impl<'a> Live<'a> {
 
     /// A list across namespaces is one request, or one for each of them if the account may not make that.
     async fn listing(&self, request: &Request, served: &Served) -> Result<Listing, Failure> {
-        let apart = if matches!(request.keep, Keep::Identity(_)) { &self.namespaces } else { &request.scope.needed };
+        let apart = if matches!(request.keep, Keep::ManifestsOf(_)) { &self.namespaces } else { &request.scope.needed };
         let is_split =
             served.namespaced && request.scope.namespace.is_none() && !self.namespaces.is_empty() && !apart.is_empty();
         let mut listing = Listing {
@@ -149,6 +149,6 @@ impl Reader for Live<'_> {
     }
 
     fn list_permitted(&self, requests: &[Request]) -> Result<Vec<Result<Listing, Diagnostic>>, Diagnostic> {
-        self.listings(requests, |keep| matches!(keep, Keep::Identity(_)))
+        self.listings(requests, |keep| matches!(keep, Keep::ManifestsOf(_)))
     }
 }

@@ -127,12 +127,12 @@ impl Session {
     }
 
     /// Watches what has been read, for at most `longest`, until a burst of changes is over. A change counts if it is to
-    /// the inventory, or to an object for which `is_fact` holds, given its cluster.
+    /// an object for which `is_fact` holds, given its cluster.
     pub fn watch(&self, longest: Duration, is_fact: &dyn Fn(&str, &Node) -> bool) -> Woken {
         let (read, changes, has_changed) = (self.take_read(), Notify::new(), Cell::new(false));
         let watch = async |collection: &Collection| {
             let changed = |object: &Node| {
-                if matches!(collection.request.keep, Keep::Identity(_)) || is_fact(&collection.api.cluster, object) {
+                if is_fact(&collection.api.cluster, object) {
                     has_changed.set(true);
                     changes.notify_one();
                 }

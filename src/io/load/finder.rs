@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
-use super::{gaps, non_resources, project_file};
+use super::{non_resources, project_file};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::data::node::Node;
-use crate::engine::gap::Gap;
+use crate::engine::ledger;
 use crate::engine::project::Part;
 use crate::engine::project::part::laid_over;
 use crate::engine::project::settings::{Named, PackPath, Settings};
@@ -30,10 +30,7 @@ pub struct Finder<'a> {
     /// The real paths of the files and projects met so far.
     seen: FxHashSet<PathBuf>,
     pub misnamed: Vec<Found>,
-    /// Each folder that is named, with the real paths of the files below it.
-    pub folders: Vec<(Named, Vec<PathBuf>)>,
     pub diagnostics: Diagnostics,
-    pub gaps: Vec<Gap>,
     /// Whether the project is one that is extended, so that other projects below it are to be expected.
     is_inherited: bool,
 }
@@ -90,20 +87,10 @@ impl<'a> Finder<'a> {
             found: Vec::new(),
             seen: FxHashSet::default(),
             misnamed: Vec::new(),
-            folders: Vec::new(),
             diagnostics: Vec::new(),
-            gaps: Vec::new(),
             is_inherited: part.is_some_and(|part| part.is_inherited),
         };
         finder.part(top, part, excluded);
-        // A layer's project file may list other resources than those beside it.
-        if let Some(layer) = part.filter(|part| part.is_layer && part.root.is_some() && part.path.is_dir()) {
-            let below = walk(files, &layer.path, &excluded.always, &mut |_| true, &is_data_file).unwrap_or_default();
-            let unread = below.iter().filter(|file| {
-                !finder.seen.contains(&file.real) && project_file(&layer.path).as_ref() != Some(&file.path)
-            });
-            finder.gaps.extend(unread.map(|file| gaps::skipped(&file.path, files)).collect::<Vec<_>>());
-        }
         finder
     }
 
@@ -118,8 +105,6 @@ impl<'a> Finder<'a> {
             let real = self.files.real(&named.path).ok();
             let policies =
                 excluded.policies.iter().filter(|policy| !real.as_ref().is_some_and(|own| own.starts_with(policy)));
-            let below = policies.clone().filter(|policy| real.as_ref().is_some_and(|own| policy.starts_with(own)));
-            self.gaps.extend(below.map(|policy| gaps::skipped(policy, self.files)));
             let listed = excluded.listed.iter().filter(|_| real == root);
             let excluded: Vec<PathBuf> = excluded.always.iter().chain(policies).chain(listed).cloned().collect();
             let errors = self.path(named, root.as_deref(), &excluded).err().into_iter().flatten();
@@ -161,7 +146,7 @@ impl<'a> Finder<'a> {
                 && folder.parent().and_then(|parent| files.real(parent).ok()) == top
         };
         let mut enters = |folder: &Path| match project_file(folder) {
-            _ if holds_copies(folder) => false,
+            _ if holds_copies(folder) || folder.ends_with(ledger::FOLDER) => false,
             _ if holds_own_file(files, folder, "pack.yaml") || holds_own_file(files, folder, "case.yaml") => false,
             _ if is_fixtures(folder) => false,
             Some(_) if files.real(folder).ok().as_deref() == root => false,
@@ -170,22 +155,12 @@ impl<'a> Finder<'a> {
                 let severity = if named.origin.is_known() { Severity::Warning } else { Severity::Note };
                 let message = format!("{} is a project of its own, and is not rendered", files.name(folder));
                 self.diagnostics.extend((!self.is_inherited).then(|| Diagnostic::new(severity, message)));
-                self.gaps.push(gaps::skipped(folder, files));
                 false
             }
-            None => {
-                self.gaps.extend(gaps::is_missing_submodule(folder, files).then(|| gaps::empty_folder(folder, files)));
-                true
-            }
+            None => true,
         };
-        let wants = |path: &Path| {
-            is_data_file(path) || non_resources::is_misnamed(path) || non_resources::is_named_encrypted(path)
-        };
+        let wants = |path: &Path| is_data_file(path) || non_resources::is_misnamed(path);
         let below = walk(files, path, excluded, &mut enters, &wants)?;
-        // The project's own folder is not named, and may hold nothing but its settings.
-        if named.origin.is_known() || root.is_none() {
-            self.folders.push((named.clone(), below.iter().map(|file| file.real.clone()).collect()));
-        }
         for file in below {
             if !is_data_file(&file.path) {
                 self.misnamed.push(file);

@@ -2,7 +2,6 @@
 
 mod finder;
 mod fleet;
-mod gaps;
 mod included;
 mod lone_pack;
 mod non_resources;
@@ -29,14 +28,15 @@ use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
 use crate::data::node::Node;
 use crate::data::source::{Role, Source};
 use crate::data::yaml;
+use crate::engine::ledger::Ledger;
 use crate::engine::pack::Pack;
 use crate::engine::project::fleet::{for_templates, only_name};
 use crate::engine::project::settings::{Named, SnapshotPath};
-use crate::engine::project::{Project, Settings};
+use crate::engine::project::{LedgerState, Project, Settings};
 use crate::engine::snapshot::Observed;
 use crate::io::files::Files;
 pub use crate::io::files::project_file;
-use crate::io::walk;
+use crate::io::{ledger, walk};
 use crate::kubernetes::policy::Policies;
 use crate::kubernetes::schema::{Registry, is_crd};
 
@@ -65,30 +65,28 @@ fn read_project(
         return fleet::load(settings, &fleet, files, given);
     }
     let parts = settings.parts_of(&settings.cluster).into_iter().collect();
-    let (observed, (packs, reads)) = rayon::join(
-        || observed_in(&settings, false, files),
+    let (memory, (packs, reads)) = rayon::join(
+        || Memory::read(&settings, false, files),
         || (packs::load(&settings, loaded, files), resources::load(&settings, &parts, files)),
     );
     let mut project = without_objects(settings, files);
     for read in reads {
         project.objects.extend(read.objects);
         project.remarks.extend(read.remarks);
-        project.gaps.extend(read.gaps);
     }
     project.objects.extend(given);
     let mut remarks = std::mem::take(&mut project.remarks);
     remarks.extend(packs.iter().flatten().flat_map(Pack::unused_files));
     let (registry, policies) = judges(&project, files, &mut remarks);
-    let observed = observed.map_err(|errors| remarks.extend(errors));
-    match (packs.map_err(|errors| remarks.extend(errors)), observed) {
-        (Ok(packs), Ok(observed)) if !has_errors(&remarks) => Ok(Project {
+    let memory = memory.map_err(|errors| remarks.extend(errors));
+    match (packs.map_err(|errors| remarks.extend(errors)), memory) {
+        (Ok(packs), Ok(memory)) if !has_errors(&remarks) => Ok(Project {
             own_packs: 0..packs.len(),
             packs: packs.into_iter().map(Arc::new).collect(),
             registry,
             policies,
-            observed: Arc::new(observed),
             remarks,
-            ..project
+            ..memory.given_to(project)
         }),
         _ => Err(remarks),
     }
@@ -110,10 +108,11 @@ fn without_objects(settings: Settings, files: &Files) -> Project {
         objects: Vec::new(),
         observed: Arc::default(),
         remarks: Vec::new(),
-        gaps: Vec::new(),
+        errors_elsewhere: Vec::new(),
+        ledger: Arc::default(),
+        ledger_state: LedgerState::Absent,
         members: Arc::default(),
-        crossing: Vec::new(),
-        standing: Default::default(),
+        clusters_digest: Arc::default(),
         settings,
     }
 }
@@ -133,11 +132,45 @@ fn judges(project: &Project, files: &Files, remarks: &mut Diagnostics) -> (Arc<R
     (Arc::new(registry), Arc::new(policies))
 }
 
-/// The state of the selected clusters. `with_others` adds that of the rest, where it can be read: a lookup into one that
-/// cannot, waits.
-fn observed_in(settings: &Settings, with_others: bool, files: &Files) -> Result<Observed, Diagnostics> {
+/// What a project knows of its clusters: what each was given, and what was observed there.
+struct Memory {
+    ledger: Ledger,
+    ledger_state: LedgerState,
+    observed: Observed,
+}
+
+impl Memory {
+    /// Of the selected clusters. `with_others` adds the rest, where it can be read.
+    fn read(settings: &Settings, with_others: bool, files: &Files) -> Result<Memory, Diagnostics> {
+        let (ledger, ledger_state) = match settings.describes_only {
+            true => (Ledger::default(), LedgerState::Absent),
+            false => ledger::load(settings, with_others, files)?,
+        };
+        let observed = observed_in(settings, &ledger, with_others, files)?;
+        Ok(Memory { ledger, ledger_state, observed })
+    }
+
+    fn given_to(self, project: Project) -> Project {
+        let Memory { ledger, ledger_state, observed } = self;
+        Project { ledger: Arc::new(ledger), ledger_state, observed: Arc::new(observed), ..project }
+    }
+}
+
+/// A lookup into another cluster whose snapshot cannot be read waits.
+fn observed_in(
+    settings: &Settings,
+    ledger: &Ledger,
+    with_others: bool,
+    files: &Files,
+) -> Result<Observed, Diagnostics> {
     let is_selected = |path: &SnapshotPath| path.cluster.as_ref().is_none_or(|cluster| settings.is_selected(cluster));
-    let (own, others): (Vec<_>, Vec<_>) = settings.observed.iter().cloned().partition(is_selected);
+    let (mut own, others): (Vec<_>, Vec<_>) = settings.observed.iter().cloned().partition(is_selected);
+    // A new cluster has no snapshot yet. One that a flag names is expected to be there.
+    own.retain(|SnapshotPath { cluster, file }| {
+        let page = ledger.pages.get(cluster.as_ref().unwrap_or(&settings.cluster));
+        let is_expected = !file.origin.is_known() || page.is_some_and(|page| page.is_observed);
+        is_expected || !files.is_missing(&file.path)
+    });
     let mut snapshots = snapshots::read(&own, settings.takes_short_snapshots, files)?;
     let read = |path| {
         read_snapshots(std::slice::from_ref(path), files).ok().filter(|it| Observed::new(it, &settings.cluster).is_ok())
@@ -154,7 +187,7 @@ fn read_all(named: &Named, role: Role, files: &Files) -> Result<Vec<Parsed>, Dia
     read_each(&data_files(named, files)?, named, role, files)
 }
 
-fn data_files(named: &Named, files: &Files) -> Result<Vec<PathBuf>, Diagnostic> {
+pub(super) fn data_files(named: &Named, files: &Files) -> Result<Vec<PathBuf>, Diagnostic> {
     let mut paths = vec![named.path.clone()];
     if named.path.is_dir() {
         paths = walk::walk(files, &named.path, &[], &mut |_| true, &walk::is_data_file)?

@@ -45,18 +45,6 @@ pub fn is_misnamed(path: &Path) -> bool {
     })
 }
 
-/// Whether a name ends as that of an encrypted file does.
-pub fn is_named_encrypted(path: &Path) -> bool {
-    const ENDINGS: [&str; 8] = ["age", "asc", "enc", "encrypted", "gpg", "pgp", "sops", "vault"];
-    path.extension().is_some_and(|extension| ENDINGS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
-}
-
-/// Whether a file that is not read may be a data file that was encrypted: by its name, or by the mark of SOPS.
-pub fn is_encrypted(path: &Path, files: &Files) -> bool {
-    (is_named_encrypted(path) && is_data_file(&path.with_extension("")))
-        || memchr::memmem::find(&head(path, files), b"ENC[AES256_GCM,").is_some()
-}
-
 fn head(path: &Path, files: &Files) -> Vec<u8> {
     let mut bytes = Vec::new();
     if let Some(real) = files.real(path).ok().filter(|real| real.is_file()) {

@@ -195,9 +195,6 @@ pub fn set_values(packs: &mut [Pack], settings: &Settings, elsewhere: &[&Pack], 
             errors.extend(set_flag(packs, flag, files).err().into_iter().flatten());
         }
     }
-    for pack in packs.iter_mut() {
-        pack.find_renamed_value(&settings.values[pack.name.as_str()], elsewhere);
-    }
     if !settings.describes_only {
         errors.extend(packs.iter_mut().filter_map(|pack| pack.finish_values(&files.sources).err()).flatten());
     }

@@ -10,6 +10,7 @@ use crate::engine::project::part::laid_over;
 use crate::engine::project::settings::{Named, SnapshotPath, checked, faults_in};
 use crate::engine::project::{Part, Settings};
 use crate::io::files::{Files, project_file};
+use crate::io::upgrade;
 use crate::kubernetes::selector::Selector;
 
 /// The keys that list paths.
@@ -19,6 +20,12 @@ const DESCRIPTION: [&str; 4] = ["labels", "aliases", "context", "observed"];
 
 /// The settings in a Project document whose paths are relative to `root`, with all that it refers to.
 pub fn settings_in(document: &Node, root: &Path, files: &Files) -> Result<Settings, Diagnostics> {
+    let mut document = document.clone();
+    let is_outdated = upgrade::convert_project(&mut document);
+    Ok(Settings { is_outdated, ..current_settings_in(&document, root, files)? })
+}
+
+fn current_settings_in(document: &Node, root: &Path, files: &Files) -> Result<Settings, Diagnostics> {
     if !["extends", "layers", "clusters"].iter().any(|key| document.has(key)) {
         return Settings::from_document(document, root);
     }
@@ -98,11 +105,10 @@ impl Reader<'_> {
     fn add(&mut self, mut document: Node, part: Part, folder: &Path, implied: Option<Named>) {
         let named = |path: &Node| Named { path: self.top.join(folder).join(path.text()), origin: path.origin };
         let resources = document.remove("resources").map(|list| list.items().iter().map(named).collect());
-        ["apiVersion", "kind", "metadata"].iter().for_each(|key| _ = document.remove(key));
+        ["apiVersion", "kind", "metadata", "requires"].iter().for_each(|key| _ = document.remove(key));
         if !part.name.is_empty() {
-            for path in [&["output"][..], &["observed"], &["removal", "allow"]] {
-                document.remove_at(path);
-            }
+            document.remove("output");
+            document.remove("observed");
             let from_top = |path: &Node| match path.as_str().filter(|text| !text.starts_with("builtin:")) {
                 Some(text) => Node::string(&*folder.join(text).to_string_lossy(), path.origin),
                 None => path.clone(),
@@ -152,7 +158,8 @@ impl Reader<'_> {
         if !part.is_layer && self.parts.iter().any(is_it) {
             return Ok(());
         }
-        let document = super::settings::read_document(&file, written.origin, files)?;
+        let mut document = super::settings::read_document(&file, written.origin, files)?;
+        upgrade::convert_project(&mut document);
         let hint =
             "a file here is a project file; name a file of resources under its `resources`, or put it in a folder";
         let explain = |error: Diagnostic| match formats::PROJECT.describes(&document) {

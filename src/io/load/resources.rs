@@ -1,6 +1,6 @@
 //! Reads a project's objects, and tells them from the other files that live beside them.
 //!
-//! Nothing that looks like a resource is skipped in silence: a missing object would be pruned.
+//! Nothing that looks like a resource is skipped in silence, since its author expects it to count.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -11,14 +11,13 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::finder::{Excluded, File, Finder};
-use super::{gaps, included, non_resources};
+use super::{included, non_resources};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::memory::Forecast;
 use crate::data::node::Node;
 use crate::data::source::Role;
 use crate::data::yaml;
 use crate::engine::formats;
-use crate::engine::gap::Gap;
 use crate::engine::project::Settings;
 use crate::io::files::Files;
 use crate::io::output::layout::is_ours;
@@ -30,9 +29,6 @@ pub struct Read {
     pub objects: Vec<Node>,
     /// Errors and notes about them.
     pub remarks: Diagnostics,
-    pub gaps: Vec<Gap>,
-    /// Whether some file holds an object, or says that it holds none.
-    pub is_meant: bool,
     /// The indexes of the parts that it belongs to.
     pub parts: Vec<usize>,
     /// The real paths of the files that it names with `!file`, or as a kustomization's patches. They are no objects.
@@ -76,35 +72,13 @@ pub fn load(settings: &Settings, indexes: &BTreeSet<usize>, files: &Files) -> Ve
     let is_used = |real: &PathBuf, part: usize| !uses.is_empty() && uses.contains(&(real.clone(), part));
     let mut more = Vec::new();
     for ((file, _), read) in found.iter().zip(&mut reads) {
-        let parts: Vec<usize> = read.parts.extract_if(.., |part| is_used(&file.real, *part)).collect();
-        if !parts.is_empty() && !read.objects.is_empty() {
-            more.push(Read { parts, gaps: vec![gaps::used(&file.named.path, files)], ..Read::default() });
-        }
+        read.parts.retain(|part| !is_used(&file.real, *part));
     }
     for (index, finder) in indexes.iter().zip(&finders) {
-        let mut own = Read {
-            parts: vec![*index],
-            remarks: finder.diagnostics.clone(),
-            gaps: finder.gaps.clone(),
-            ..Read::default()
-        };
-        for file in finder.misnamed.iter().filter(|file| !real.contains(&file.real) && !is_used(&file.real, *index)) {
-            // No warning for `s.yaml.enc`, which a step before opless may decrypt.
-            let warning = non_resources::is_misnamed(&file.path)
-                .then(|| non_resources::misnamed_warning(&file.path, files))
-                .flatten();
-            if non_resources::is_encrypted(&file.path, files) {
-                own.gaps.push(gaps::encrypted(&file.path, files));
-            } else if warning.is_some() {
-                own.gaps.push(gaps::skipped(&file.path, files));
-            }
-            own.remarks.extend(warning);
-        }
-        let speaks =
-            |file: &PathBuf| seen.get(file).is_some_and(|at| reads[*at].is_meant || !reads[*at].gaps.is_empty());
-        let empty = finder.folders.iter().filter(|(_, below)| !below.iter().any(speaks));
-        own.gaps.extend(empty.map(|(named, _)| Gap { origin: named.origin, ..gaps::empty_folder(&named.path, files) }));
-        more.push(own);
+        let unread = finder.misnamed.iter().filter(|file| !real.contains(&file.real) && !is_used(&file.real, *index));
+        let warnings = unread.filter_map(|file| non_resources::misnamed_warning(&file.path, files));
+        let remarks = finder.diagnostics.iter().cloned().chain(warnings).collect();
+        more.push(Read { parts: vec![*index], remarks, ..Read::default() });
     }
     more.extend(reads.into_iter().filter(|read| !read.parts.is_empty()));
     more
@@ -122,11 +96,7 @@ fn read<'a>(
     let source = match files.source(path, Role::Resource, file.named.origin) {
         Ok(source) if is_ours(source.text.as_bytes()) => {
             let remarks = Vec::from_iter(non_resources::stray_output_warning(path, files));
-            return Read {
-                gaps: remarks.iter().map(|_| gaps::skipped(path, files)).collect(),
-                remarks,
-                ..Read::default()
-            };
+            return Read { remarks, ..Read::default() };
         }
         Ok(source) => source,
         Err(error) => return failed(error),
@@ -150,12 +120,11 @@ fn read<'a>(
     if may_have_aliases && let Err(shortage) = documents.iter().try_for_each(|it| forecast.add_written(it)) {
         return failed(shortage.error("write out the aliases in the resources", "use fewer aliases"));
     }
-    let is_blank = documents.iter().all(|document| document.is_empty() || document.get("items").is_some());
     let is_called = |stem: &str| path.file_stem().is_some_and(|own| own.eq_ignore_ascii_case(stem));
     let (mut objects, mut diagnostics) = (Vec::new(), Vec::new());
     if file.is_explicit && documents.is_empty() {
         let warning = Diagnostic::warning(format!("{} is empty", source.name)).at(file.named.origin);
-        diagnostics.push(warning.hint("if a command that failed was to fill it, its objects would be pruned"));
+        diagnostics.push(warning.hint("see whether a command that was to fill it has failed"));
     }
     for document in documents {
         if document["apiVersion"].text().starts_with("kustomize.config.k8s.io/")
@@ -175,13 +144,5 @@ fn read<'a>(
     if !file.is_explicit && !objects.iter().any(non_resources::looks_like_object) {
         objects.clear();
     }
-    let gap = objects.is_empty().then(|| gaps::in_file(&source)).flatten();
-    Read {
-        is_meant: !objects.is_empty() || (is_blank && gaps::says_nothing(&source.text)),
-        gaps: Vec::from_iter(gap),
-        objects,
-        remarks: diagnostics,
-        parts: Vec::new(),
-        uses: uses.take(),
-    }
+    Read { objects, remarks: diagnostics, parts: Vec::new(), uses: uses.take() }
 }

@@ -7,8 +7,9 @@ use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::node::Node;
 use crate::data::source::{Origin, Role};
 use crate::data::yaml;
+use crate::engine::ledger;
 use crate::engine::project::Settings;
-use crate::engine::project::settings::{Named, PackPath, SnapshotPath, resolve};
+use crate::engine::project::settings::{Named, PackPath, SnapshotPath, checked_namespace, resolve};
 use crate::io::files::{Files, PROJECT_FILES, STDIN, project_file};
 
 /// The flags that replace settings. Their paths are relative to [`Files::base`].
@@ -21,6 +22,8 @@ pub struct Overrides {
     pub namespace: Option<String>,
     /// `-` for none.
     pub output: Option<PathBuf>,
+    /// The namespace of a preview.
+    pub preview: Option<String>,
 }
 
 /// The settings for `paths`: one project, or any files and folders of resources.
@@ -75,6 +78,16 @@ pub fn read_document(file: &Path, origin: Origin, files: &Files) -> Result<Node,
 }
 
 impl Overrides {
+    /// Whether they make the manifests other than the project's own.
+    pub fn change_the_project(&self) -> bool {
+        self.change_templates() || !self.observed.is_empty()
+    }
+
+    /// Whether a template may give something else with them, on the same facts.
+    pub fn change_templates(&self) -> bool {
+        !self.packs.is_empty() || !self.set.is_empty() || self.namespace.is_some() || self.preview.is_some()
+    }
+
     /// `settings` with the flags applied.
     pub fn apply(&self, mut settings: Settings, files: &Files) -> Result<Settings, Diagnostics> {
         if !self.observed.is_empty() {
@@ -91,9 +104,15 @@ impl Overrides {
         if let Some(output) = &self.output {
             let given = (output != Path::new(STDIN)).then(|| files.base.join(output));
             settings.replaced.extend(std::mem::replace(&mut settings.output, given));
+            if settings.root.is_none() {
+                settings.ledger = settings.output.as_ref().map(|output| output.join(ledger::FOLDER));
+            }
+        }
+        if let Some(preview) = &self.preview {
+            settings.preview = Some(checked_namespace(preview)?);
         }
         if let Some(namespace) = &self.namespace {
-            settings.set_namespace(namespace)?;
+            settings.namespace = checked_namespace(namespace)?;
             settings.namespace_replaced = true;
         }
         settings.set.extend(self.set.iter().cloned());

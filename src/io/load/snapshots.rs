@@ -1,5 +1,4 @@
-//! Reads snapshots and dumps. A file that is missing or empty is an error: read as "no facts", it would hide a failed
-//! export.
+//! Reads snapshots and dumps. A file that is empty is an error: read as "no facts", it would hide a failed export.
 
 use std::sync::Arc;
 
@@ -12,6 +11,7 @@ use crate::data::{limits, yaml};
 use crate::engine::project::settings::SnapshotPath;
 use crate::engine::snapshot::{SnapshotFile, large_dump, text};
 use crate::io::files::Files;
+use crate::io::upgrade;
 
 const HINT: &str = "`opless observe` writes a snapshot; so does `kubectl get KIND,KIND -A -o yaml`";
 
@@ -66,9 +66,9 @@ fn read_within(
             let name = &source.name;
             if file.documents.is_empty() && file.unread.is_empty() {
                 errors.push(Diagnostic::error(format!("the snapshot {name} is empty")).at(path.file.origin).hint(HINT));
-            } else if !may_be_short && text::is_cut_short(&source.text, &file.documents) {
+            } else if !may_be_short && is_cut_short(&source, &file) {
                 let error =
-                    Diagnostic::error(format!("the snapshot {name} is cut short, so it cannot say what exists"));
+                    Diagnostic::error(format!("the snapshot {name} is cut short, so it cannot say what is absent"));
                 let hint = "restore it from git; if you shortened it yourself, delete its first line";
                 errors.push(error.at(source.start.at(source.text.trim_end().len())).hint(hint));
             }
@@ -88,5 +88,14 @@ fn parse(source: &Arc<Source>, path: &SnapshotPath, is_large_dump: bool) -> Resu
     let why =
         is_large_dump.then(|| "it is read whole, since it has an alias or a mistake, or is a snapshot".to_owned());
     Forecast::default().add_parsed(&source.text).map_err(|shortage| short(shortage).maybe_hint(why))?;
-    Ok(SnapshotFile::new(path.cluster.clone(), yaml::read(&source.text, source.start)?))
+    let mut file = SnapshotFile::new(path.cluster.clone(), yaml::read(&source.text, source.start)?);
+    for document in &mut file.documents {
+        file.is_outdated |= upgrade::convert_snapshot(document);
+    }
+    Ok(file)
+}
+
+fn is_cut_short(source: &Source, file: &SnapshotFile) -> bool {
+    let is_whole = text::is_whole(&source.text).unwrap_or_else(|| upgrade::has_its_end(&source.text));
+    !is_whole && !file.documents.is_empty()
 }

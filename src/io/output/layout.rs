@@ -13,11 +13,12 @@ use crate::kubernetes::schema::table;
 
 /// What marks a file as opless's. Stored folders start with it, so it must never change.
 const MARK: &str = "# Rendered by opless.";
-pub const HEADER: &str = "# Rendered by opless. Edits here are overwritten.\n";
+const HEADER: &str = "# Rendered by opless. Edits here are overwritten.\n";
 
 pub const KUSTOMIZATION: &str = "kustomization.yaml";
-/// Follows the name of a held manifest's file, for its copy from before the patches that were added during the hold.
-pub const UNPATCHED: &str = ".unpatched";
+/// A manifest's file may come to be held as it is, so it shows where it ends.
+const MANIFEST_HEADER: &str = "# Rendered by opless. Edits here are overwritten. The last line is `# end`.\n";
+const END: &str = "# end\n";
 /// Starts the second line of a kustomization whose folder lies outside its project. The path of the project follows.
 const OWNER: &str = "# Project: ";
 /// The folder of objects that have no namespace. No namespace can have this name.
@@ -74,29 +75,14 @@ fn is_device(name: &str) -> bool {
 }
 
 pub fn manifest_text(manifest: &Manifest, text: &mut String) {
-    text.push_str(HEADER);
+    text.push_str(MANIFEST_HEADER);
     manifest.write_yaml(text);
+    text.push_str(END);
 }
 
-pub fn unpatched_text(manifest: &Node) -> String {
-    [HEADER, &yaml::to_string(manifest)].concat()
-}
-
-/// What a path within a cluster's folder says of its manifest's identity. `kinds` are those that may be meant, each with
-/// its group. The name is empty if the path does not hold all of it.
-pub fn identity<'a>(path: &str, kinds: impl Iterator<Item = (&'a str, &'a str)>) -> Option<ObjectId> {
-    let (namespace, file) = path.strip_suffix(".yaml")?.split_once('/')?;
-    let (kind, name) = file.split_once('_')?;
-    let (kind, group) = kind.split_once('.').map_or((kind, None), |(kind, group)| (kind, Some(group)));
-    let builtin = table::kinds().iter().map(|known| (group_of(known.api_version), known.kind));
-    let is_its = |own: &(&str, &str)| own.1.eq_ignore_ascii_case(kind) && group.is_none_or(|group| group == own.0);
-    let (group, kind) = builtin.chain(kinds).find(is_its).unwrap_or((group.unwrap_or(""), kind));
-    Some(ObjectId {
-        group: group.into(),
-        kind: kind.into(),
-        namespace: if namespace == NO_NAMESPACE { "" } else { namespace.trim_end_matches('_') }.into(),
-        name: if name.contains('_') { "" } else { name }.into(),
-    })
+/// Whether the text of a manifest's file lacks the end that its first line promises.
+pub fn is_cut_short(text: &str) -> bool {
+    text.starts_with(MANIFEST_HEADER) && text.lines().rfind(|line| !line.is_empty()) != Some(END.trim_end())
 }
 
 /// The paths that a kustomization lists. Read by lines, so that a merge conflict in it hides none.
@@ -109,10 +95,10 @@ pub fn owner(kustomization: &str) -> Option<&str> {
     kustomization.lines().nth(1)?.strip_prefix(OWNER).map(str::trim_end)
 }
 
-/// Whether two texts differ in nothing but the project that they name.
-pub fn is_same_but_for_owner(a: &str, b: &str) -> bool {
-    let is_content = |line: &&str| !line.starts_with(OWNER);
-    (owner(a).is_some() || owner(b).is_some()) && a.lines().filter(is_content).eq(b.lines().filter(is_content))
+/// Whether two texts of opless's differ in nothing but its own comments.
+pub fn has_same_content(old: &str, new: &str) -> bool {
+    let is_content = |line: &&str| !line.starts_with(MARK) && !line.starts_with(OWNER) && *line != END.trim_end();
+    !is_cut_short(old) && old.lines().filter(is_content).eq(new.lines().filter(is_content))
 }
 
 /// Lists `paths` in their order, which is apply order.

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use super::{Scaffold, Texts};
 use crate::cli::test::{CaseStatus, Suite};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
-use crate::engine::render::{self, NoOutput, Options};
-use crate::io::files::{Files, describe};
-use crate::io::load::{self, project_file};
+use crate::engine::render::Options;
+use crate::io::files::{Files, describe, project_file};
+use crate::io::request::{Purpose, Request};
 
 pub fn is_project(folder: &Path) -> bool {
     project_file(folder).is_some()
@@ -35,30 +35,39 @@ pub fn write(scaffold: &Scaffold, folder: &Path, files: &Files) -> Result<Vec<Pa
         return Err(Diagnostic::error(message).hint("nothing was written; name another folder or `--kind`").into());
     }
 
-    texts.extend(rehearse(scaffold, files)?.map(|output| (expected, output)));
+    let (ledger, output) = rehearse(scaffold, files)?;
+    texts.extend(output.map(|output| (expected, output)));
+    if !project_exists {
+        texts.extend(ledger);
+    }
     create_all(folder, &texts).map_err(|(path, error)| {
         Diagnostic::error(format!("cannot create {}: {}", files.name(&path), describe(&error))).into()
     })
 }
 
-/// Renders the scaffold in a temporary folder, and gives the expected output of its case, if it has
-/// one.
-fn rehearse(scaffold: &Scaffold, files: &Files) -> Result<Option<String>, Diagnostics> {
+/// Renders the scaffold in a temporary folder, and gives the files of its ledger, and the expected output of
+/// its case if it has one.
+fn rehearse(scaffold: &Scaffold, files: &Files) -> Result<(Texts, Option<String>), Diagnostics> {
     let failed = |error: &io::Error| Diagnostic::error(format!("cannot use a temporary folder: {}", describe(error)));
     let stage = tempfile::tempdir().map_err(|error| failed(&error))?;
     let (case, texts) = scaffold.layout(false);
     create_all(stage.path(), &texts).map_err(|(_, error)| failed(&error))?;
     let files = Files { base: stage.path().to_owned(), ..files.clone() };
-    let project = load::project(load::settings(&[], &Default::default(), &files)?, &files)?;
-    render::render(&project, &Options { allow_empty: !scaffold.has_resource(), ..Options::default() }, &NoOutput)?;
+    let options = Options { allow_empty: !scaffold.has_resource(), ..Options::default() };
+    let request = Request { options, purpose: Purpose::Write, ..Request::default() };
+    let project = request.load(&[], &files)?;
+    let pages = request.writer(&project, &files).plan(&request.render(&project, &files)?)?;
+    let ledger = pages.into_iter().map(|page| (page.path, page.new)).collect();
     if !scaffold.has_resource() {
-        return Ok(None);
+        return Ok((ledger, None));
     }
     let outcomes = Suite::open(stage.path(), &[], &files)?.run("", true)?;
     if let Some(outcome) = outcomes.iter().find(|outcome| outcome.status == CaseStatus::Failed) {
         return Err(Diagnostic::error(format!("the new case fails: {}", outcome.report)).into());
     }
-    Ok(Some(fs::read_to_string(stage.path().join(format!("snapshots/{case}.snap"))).map_err(|error| failed(&error))?))
+    let output =
+        fs::read_to_string(stage.path().join(format!("snapshots/{case}.snap"))).map_err(|error| failed(&error))?;
+    Ok((ledger, Some(output)))
 }
 
 /// Creates each file. On failure it removes the files and folders that it made.

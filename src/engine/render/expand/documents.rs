@@ -2,30 +2,46 @@
 
 use std::sync::Arc;
 
-use super::{Expander, Raw, Room};
+use super::{Expander, ResourceBudget};
 use crate::data::diagnostic::Diagnostic;
 use crate::data::limits;
 use crate::data::node::Node;
+use crate::engine::ledger::Protection;
+use crate::engine::project::Guards;
+use crate::engine::removal::protection;
+use crate::engine::render::blame::Given;
 use crate::engine::render::finish::{self, Placement};
-use crate::engine::render::inner::{self, Fate, THROUGH_ANNOTATION};
+use crate::engine::render::host::Renderable;
+use crate::engine::render::inner::{self, OutputHandling};
 use crate::engine::render::patches::Stage;
 use crate::engine::render::{Manifest, verdict};
 use crate::kubernetes::object;
 
 impl Expander<'_> {
-    pub(super) fn documents(&mut self, documents: Vec<Node>, placement: &Placement) {
+    /// `template` is the number of the template that gave them.
+    pub(super) fn documents(&mut self, documents: Vec<Node>, template: usize, placement: &Placement) {
         for document in documents.into_iter().filter(|document| !document.is_null()) {
             if document.is_list() {
-                self.documents(document.items().to_vec(), placement);
+                self.documents(document.items().to_vec(), template, placement);
             } else if document["kind"].text() == "List" {
-                self.documents(document["items"].items().to_vec(), placement);
-            } else if let Err(error) = self.manifest(document, placement) {
+                self.documents(document["items"].items().to_vec(), template, placement);
+            } else if let Err(error) = self.document(document, template, placement) {
                 self.broken(error);
             }
         }
     }
 
-    fn manifest(&mut self, document: Node, placement: &Placement) -> Result<(), Diagnostic> {
+    /// Takes `document` as if its template had given it, unless that would not make it an inner resource.
+    pub(super) fn inner_again(&mut self, document: Node, template: usize) {
+        let renderable = self.host.renderable(document["apiVersion"].text(), document["kind"].text());
+        if renderable.is_some_and(|it| matches!(it.handling, OutputHandling::Expanded(..))) {
+            let namespace = self.resource.globals(self.project).namespace;
+            let placement = Placement::new(&self.resource.cluster, &namespace);
+            self.documents(vec![document], template, &placement);
+        }
+    }
+
+    fn document(&mut self, document: Node, template: usize, placement: &Placement) -> Result<(), Diagnostic> {
         finish::require_type(&document)?;
         let (api_version, kind) = (document["apiVersion"].text(), document["kind"].text());
         let Some(renderable) = self.host.renderable(api_version, kind) else {
@@ -40,69 +56,80 @@ impl Expander<'_> {
                 Diagnostic::error("a template cannot render an object that SOPS encrypted").at(document["sops"].origin)
             );
         }
-        match &renderable.fate {
-            Fate::Manifest => {}
-            Fate::Expanded(pack, kind, version) => return self.inner(document, (*pack, *kind, *version), placement),
-            Fate::Unused(_, warning) => self.out.diagnostics.push(warning.clone()),
-            Fate::Refused(error) => {
+        match &renderable.handling {
+            OutputHandling::Manifest => {}
+            OutputHandling::Expanded(pack, kind, version) => {
+                return self.inner(Given { template, document }, (*pack, *kind, *version), placement);
+            }
+            OutputHandling::Unused(warning) => self.out.diagnostics.push(warning.clone()),
+            OutputHandling::Refused(error) => {
                 self.out.failed.push(self.index);
                 return Err(error.clone());
             }
         }
+        self.manifest(document, renderable, template, placement)
+    }
+
+    fn manifest(
+        &mut self,
+        document: Node,
+        renderable: &Renderable,
+        template: usize,
+        placement: &Placement,
+    ) -> Result<(), Diagnostic> {
+        let project = self.project;
         let placement = Placement { namespaced: Some(renderable.namespaced), ..*placement };
-        let finished = finish::finish(
-            self.project,
-            &self.prepared.patches,
-            document,
-            &renderable.schema,
-            &placement,
-            Stage::Rendered,
-            self.options.text_only.then_some(&mut self.out.stencils),
-        )?;
+        let stencils = self.options.text_only.then_some(&mut self.out.stencils);
+        let (patches, schema) = (&self.prepared.patches, &renderable.schema);
+        let finished = finish::finish(project, patches, document, schema, &placement, Stage::Rendered, stencils)?;
         let Some((mut manifest, faults)) = finished else { return Ok(()) };
-        if manifest.cluster != self.resource.cluster && self.project.confines(self.resource.pack) {
+        if manifest.cluster != self.resource.cluster && project.confines(self.resource.pack) {
             return Err(finish::leaves_its_cluster(&manifest.cluster).at(manifest.node["kind"].origin));
-        } else if !self.project.settings.is_selected(&manifest.cluster) {
+        }
+        let own = project.of(&manifest.cluster);
+        if project.settings.is_selected(&manifest.cluster) {
+            self.out.diagnostics.extend(verdict::explain(own, faults, &manifest.node, Some(self.resource)));
+        } else if !self.options.covers_unselected {
             return Ok(());
         }
-        if let Some(inner) = &self.inner {
-            manifest.node.set_at(&["metadata", "annotations", THROUGH_ANNOTATION], inner.through().as_str().into());
-        }
+        manifest.resource = Some(self.index);
+        manifest.inner = self.inner.clone();
+        manifest.template = template;
+        manifest.protection = self.protection(&own.settings.removal, &manifest, renderable);
         let copied = self.out.stencils.take(&manifest.node).filter(|(_, weight)| *weight < self.room.weight);
         match copied {
             Some((_, weight)) => self.room.weight -= weight,
             None => self.room.weigh(&manifest.node)?,
         }
-        if let Fate::Unused(expander, _) = renderable.fate {
-            self.out.raw.push(Raw { resource: self.index, id: manifest.id.clone(), expander });
-        }
-        self.out.diagnostics.extend(verdict::explain(
-            self.project.of(&manifest.cluster),
-            faults,
-            &manifest.node,
-            Some(self.resource),
-        ));
         self.out.pod_references.note(&manifest, self.inner.as_ref());
         if self.options.text_only {
             manifest.keep_only_text(copied.map(|(text, _)| text), &mut self.out.buffer);
         }
-        self.out.manifests.push(Manifest { resource: Some(self.index), inner: self.inner.clone(), ..manifest });
+        self.out.manifests.push(manifest);
         Ok(())
     }
 
-    /// Expands `document` by the used pack, kind and version with these `indexes`.
-    fn inner(
-        &mut self,
-        document: Node,
-        indexes: (usize, usize, usize),
-        placement: &Placement,
-    ) -> Result<(), Diagnostic> {
-        let (project, origin) = (self.project, document["kind"].origin);
-        self.room.weigh(&document)?;
+    fn protection(&self, guards: &Guards, manifest: &Manifest, renderable: &Renderable) -> Protection {
+        let mut makers = Vec::new();
+        if !guards.protect.is_empty() || !guards.free.is_empty() {
+            makers.extend(self.resource.chain().into_iter().map(|maker| (&maker.id, Some(&maker.node))));
+        }
+        let known = (&manifest.id, &manifest.node);
+        protection::of_manifest(guards, &manifest.cluster, known, &makers, renderable.entry.is_disposable)
+    }
+
+    /// Expands what a template gave by the used pack, kind and version with these `indexes`.
+    fn inner(&mut self, given: Given, indexes: (usize, usize, usize), placement: &Placement) -> Result<(), Diagnostic> {
+        let origin = given.document["kind"].origin;
+        self.room.weigh(&given.document)?;
         let outer = self.inner.clone().unwrap_or_else(|| Arc::new(self.resource.clone()));
         let (patches, diagnostics) = (&self.prepared.patches, &mut self.out.diagnostics);
-        let inner = inner::resource(project, patches, document, &outer, indexes, placement.namespace, diagnostics)?;
-        let Some(resource) = inner.map(Arc::new) else { return Ok(()) };
+        let document = given.document.clone();
+        let inner = inner::resource(self.project, patches, document, &outer, indexes, placement, diagnostics)?;
+        let Some(mut resource) = inner else { return Ok(()) };
+        resource.provenance.given = Some(Box::new(given));
+        self.out.inner_resources.push((self.index, resource.id.clone()));
+        let resource = Arc::new(resource);
         let Some(host) = self.hosts[resource.pack].as_ref().filter(|_| resource.is_valid) else {
             self.out.failed.push(self.index);
             return Ok(());
@@ -116,7 +143,7 @@ impl Expander<'_> {
     }
 }
 
-impl Room {
+impl ResourceBudget {
     fn weigh(&mut self, object: &Node) -> Result<(), Diagnostic> {
         if object.weight(&mut self.weight, usize::MAX) {
             return Ok(());

@@ -3,8 +3,9 @@
 mod documents;
 mod runs;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 use smol_str::SmolStr;
@@ -17,6 +18,8 @@ use super::stencil::Stencils;
 use super::{Manifest, Options, Prepared, Resource, Wait};
 use crate::data::diagnostic::Diagnostics;
 use crate::data::limits;
+use crate::data::node::Node;
+use crate::engine::key::ObjectKey;
 use crate::engine::project::Project;
 use crate::engine::snapshot::{Observed, RunId};
 use crate::engine::template::{Lookup, RunReport};
@@ -40,7 +43,8 @@ pub struct Expansion {
     pub diagnostics: Diagnostics,
     /// By pack, for the packs in use.
     pub(super) hosts: Vec<Option<Arc<PackHost>>>,
-    pub(super) raw: Vec<Raw>,
+    /// The inner resources that were given, each after the index of the user's resource.
+    pub(super) inner_resources: Vec<(usize, ObjectId)>,
     finished: Vec<FinishedRun>,
     pod_references: PodReferences,
     stencils: Stencils,
@@ -52,20 +56,41 @@ impl Expansion {
     fn unfinished_runs(&self) -> usize {
         self.waits.len() + self.failed.len() + self.failures.len() + self.faulty.len()
     }
-}
 
-/// A manifest that another pack would expand, if the pack that gave it used that one.
-pub(super) struct Raw {
-    pub resource: usize,
-    pub id: ObjectId,
-    pub expander: usize,
+    pub(super) fn append(&mut self, mut part: Expansion) {
+        self.manifests.append(&mut part.manifests);
+        self.waits.append(&mut part.waits);
+        self.inner_resources.append(&mut part.inner_resources);
+        self.lookups.append(&mut part.lookups);
+        self.finished.append(&mut part.finished);
+        self.failures.append(&mut part.failures);
+        self.failed.append(&mut part.failed);
+        self.faulty.append(&mut part.faulty);
+        self.diagnostics.append(&mut part.diagnostics);
+    }
+
+    pub(super) fn move_diagnostics(&mut self, to: &mut Diagnostics) {
+        to.append(&mut self.diagnostics);
+        to.append(&mut self.failures);
+    }
+
+    /// `waits` are indexes.
+    pub(super) fn has_gate_among(&self, waits: &[usize]) -> bool {
+        waits.iter().any(|index| self.waits[*index].is_gate)
+    }
+
+    /// Whether a template of one of `packs` has looked at the project's other objects.
+    pub fn has_read_declared(&self, packs: &[usize]) -> bool {
+        let mut hosts = packs.iter().flat_map(|pack| &self.hosts[*pack]);
+        hosts.any(|host| host.has_read_declared.load(Relaxed))
+    }
 }
 
 /// A run that finished, with the facts that it rendered from.
 pub struct FinishedRun {
     pub run: RunId,
     pub facts: Vec<Seen>,
-    pub manifests: Vec<(SmolStr, ObjectId)>,
+    pub manifests: Vec<ObjectKey>,
 }
 
 pub fn expand(project: &Project, prepared: &Prepared, observed: &Arc<Observed>, options: &Options) -> Expansion {
@@ -118,7 +143,7 @@ fn expand_some(
     let parts: Vec<Expansion> = valid
         .fold(Expansion::default, |mut part, (index, resource)| {
             if let Some(host) = all.hosts[resource.pack].as_ref().filter(|_| !budget.stops(index)) {
-                let room = &mut Room { weight: limits::RESOURCE_WEIGHT, steps: limits::RESOURCE_STEPS };
+                let room = &mut ResourceBudget::default();
                 let (is_traced, traces) = (traced.is_some(), Vec::new());
                 let unfinished = part.unfinished_runs();
                 Expander {
@@ -130,6 +155,7 @@ fn expand_some(
                     index,
                     resource,
                     inner: None,
+                    pins: None,
                     budget,
                     room,
                     is_traced,
@@ -150,18 +176,51 @@ fn expand_some(
     }
     all.manifests.reserve_exact(prepared.passed.len() + parts.iter().map(|part| part.manifests.len()).sum::<usize>());
     all.manifests.extend(prepared.passed.iter().filter(|it| project.settings.is_selected(&it.cluster)).cloned());
-    for mut part in parts {
-        all.manifests.append(&mut part.manifests);
-        all.waits.append(&mut part.waits);
-        all.raw.append(&mut part.raw);
-        all.lookups.append(&mut part.lookups);
-        all.finished.append(&mut part.finished);
-        all.failures.append(&mut part.failures);
-        all.failed.append(&mut part.failed);
-        all.faulty.append(&mut part.faulty);
-        all.diagnostics.append(&mut part.diagnostics);
+    for part in parts {
+        all.append(part);
     }
     all
+}
+
+/// An inner resource that a template gave before it came to wait.
+pub(super) struct Again<'a> {
+    pub wait: &'a Wait,
+    pub document: Node,
+    /// As in [`Placement`](super::finish::Placement).
+    pub pins: &'a BTreeMap<SmolStr, Node>,
+}
+
+/// What follows from the document of `again`, if a used pack still expands it.
+pub(super) fn again(
+    project: &Project,
+    prepared: &Prepared,
+    options: &Options,
+    hosts: &[Option<Arc<PackHost>>],
+    Again { wait, document, pins }: Again,
+) -> Expansion {
+    let mut out = Expansion::default();
+    let resource = wait.waiter(&prepared.resources);
+    let Some(host) = &hosts[resource.pack] else { return out };
+    let budget = &OutputBudget::new(1);
+    let mut expander = Expander {
+        project,
+        prepared,
+        options,
+        hosts,
+        host,
+        index: wait.resource,
+        resource,
+        inner: wait.inner.clone(),
+        pins: Some(pins),
+        budget,
+        room: &mut ResourceBudget::default(),
+        is_traced: false,
+        traces: Vec::new(),
+        out: &mut out,
+    };
+    expander.inner_again(document, wait.template);
+    out.diagnostics.extend(budget.error());
+    out
 }
 
 /// The work on one resource.
@@ -176,8 +235,10 @@ struct Expander<'a> {
     /// The one whose templates run. If a pack gave it, it is `inner`.
     resource: &'a Resource,
     inner: Option<Arc<Resource>>,
+    /// By cluster, the pins that a gate keeps in place of today's.
+    pins: Option<&'a BTreeMap<SmolStr, Node>>,
     budget: &'a OutputBudget,
-    room: &'a mut Room,
+    room: &'a mut ResourceBudget,
     is_traced: bool,
     /// What its runs on last known facts left behind.
     traces: Vec<RunReport>,
@@ -185,9 +246,15 @@ struct Expander<'a> {
 }
 
 /// What is left to one of the user's resources.
-struct Room {
+struct ResourceBudget {
     /// For its further manifests.
     weight: usize,
     /// For its further inner resources.
     steps: u64,
+}
+
+impl Default for ResourceBudget {
+    fn default() -> ResourceBudget {
+        ResourceBudget { weight: limits::RESOURCE_WEIGHT, steps: limits::RESOURCE_STEPS }
+    }
 }

@@ -1,7 +1,6 @@
 //! Runs one resource's templates, and notes each run that waits or fails.
 
 use std::cell::OnceCell;
-use std::sync::Arc;
 
 use smol_str::SmolStr;
 
@@ -11,10 +10,10 @@ use crate::data::limits;
 use crate::data::node::Node;
 use crate::engine::render::finish::{Placement, Stamp};
 use crate::engine::render::recall::{Facts, Seen};
-use crate::engine::render::waiting::{EACH, Waiting, item_names};
-use crate::engine::render::{Wait, blame};
+use crate::engine::render::waiting::{EACH, RunOutput, Waiting, Work, item_names};
+use crate::engine::render::{Manifest, Wait, blame};
 use crate::engine::snapshot::last_known::Extent;
-use crate::engine::template::{Lookup, Run, Scope, Stop};
+use crate::engine::template::{Lookup, Run, Scope, Stop, WaitCause};
 
 /// A template is at fault, so that its other runs would only say the same.
 struct Broken;
@@ -46,18 +45,21 @@ impl Expander<'_> {
         resource.provenance.host.get_or_init(|| self.host.clone());
         let waiting = Waiting {
             project,
-            hosts: self.hosts,
             resource,
             compiled,
             host: self.host,
-            patches: &self.prepared.patches,
             scope: Scope::new(compiled.engine.clone(), self.host.clone(), globals, records_lookups),
             records_lookups,
-            outlook: OnceCell::new(),
         };
         let declared = &self.prepared.resources[self.index];
-        let stamp = Stamp::new(&project.packs[declared.pack].name, &declared.id.key());
-        let placement = Placement { cluster: &resource.cluster, namespace, namespaced: None, stamp: Some(&stamp) };
+        let through = self.inner.as_ref().map(|inner| inner.through());
+        let stamp = Stamp::new(&project.packs[declared.pack].name, &declared.id.key(), through);
+        let placement = Placement {
+            stamp: Some(&stamp),
+            pins: self.pins,
+            real_namespace: declared.lineage().find_map(|it| it.provenance.real_namespace.as_ref()),
+            ..Placement::new(&resource.cluster, namespace)
+        };
         for (file, each) in &compiled.kinds[resource.kind].templates {
             if !self.budget.stops(self.index) {
                 self.template(&waiting, *file, *each, &placement);
@@ -84,8 +86,7 @@ impl Expander<'_> {
             return;
         };
         let start = self.out.manifests.len();
-        let Ok(Some((runs, facts))) = self.attempt(waiting, file, None, &|| EACH.into(), &|scope| scope.runs(each))
-        else {
+        let Ok(Some((runs, facts))) = self.attempt(waiting, file, &|| EACH.into(), &|scope| scope.runs(each)) else {
             return;
         };
         let names = OnceCell::new();
@@ -107,23 +108,20 @@ impl Expander<'_> {
         placement: &Placement,
     ) -> Result<(), Broken> {
         let start = self.out.manifests.len();
-        if let Some((documents, facts)) =
-            self.attempt(waiting, file, run, item, &|scope| scope.run(file, run.cloned()))?
-        {
-            self.documents(documents, placement);
+        if let Some((documents, facts)) = self.attempt(waiting, file, item, &|scope| scope.run(file, run.cloned()))? {
+            self.documents(documents, file, placement);
             self.note_finished(waiting, file, item, facts, start);
         }
         Ok(())
     }
 
     /// The result of `work`, on today's facts or else on last known ones. Without a result, it notes why.
-    fn attempt<T: PartialEq>(
+    fn attempt<T: RunOutput>(
         &mut self,
         waiting: &Waiting,
         file: usize,
-        run: Option<&Run>,
         item: &dyn Fn() -> SmolStr,
-        work: &dyn Fn(&Arc<Scope>) -> Result<T, Stop>,
+        work: Work<T>,
     ) -> Result<Option<(T, Vec<Seen>)>, Broken> {
         let (result, facts) = if self.is_traced {
             let (result, answered, _) = waiting.recalling(Facts::new(), Extent::Whole, work);
@@ -134,12 +132,22 @@ impl Expander<'_> {
         let is_broken = matches!(result, Err(Stop::Broken(_)));
         match result {
             Ok(result) => return Ok(Some((result, facts))),
-            Err(Stop::Wait { reason, origin, is_gate }) => {
-                let (run_id, prospects) = (waiting.run_id(file, item()), waiting.prospects(file, run));
-                let again = (!is_gate).then(|| waiting.again(&run_id, &prospects, work, &mut self.traces)).flatten();
-                let last_known = again.iter().flat_map(|(_, answered)| answered.filled.iter().cloned()).collect();
-                let (resource, inner) = (self.index, self.inner.clone());
-                self.out.waits.push(Wait { resource, inner, run: run_id, reason, origin, prospects, last_known });
+            Err(Stop::Wait { reason, origin, cause }) => {
+                let run = waiting.run_id(file, item());
+                let again =
+                    if cause == WaitCause::Missing { waiting.again(&run, work, &mut self.traces) } else { None };
+                self.out.waits.push(Wait {
+                    resource: self.index,
+                    inner: self.inner.clone(),
+                    template: file,
+                    maker: self.resource.maker_of(self.project, file),
+                    run,
+                    reason,
+                    origin,
+                    is_gate: self.options.has_ledger && waiting.is_gate(cause, work),
+                    crosses_clusters: self.project.packs[self.resource.pack].is_cross_cluster,
+                    last_known: again.iter().flat_map(|(_, answered)| answered.filled.iter().cloned()).collect(),
+                });
                 return Ok(again.map(|(result, answered)| (result, answered.facts)));
             }
             Err(Stop::Fail(error)) => {
@@ -162,7 +170,7 @@ impl Expander<'_> {
         start: usize,
     ) {
         if self.is_traced && !facts.is_empty() {
-            let manifests = self.out.manifests[start..].iter().map(|it| (it.cluster.clone(), it.id.clone())).collect();
+            let manifests = self.out.manifests[start..].iter().map(Manifest::key).collect();
             self.out.finished.push(FinishedRun { run: waiting.run_id(file, item()), facts, manifests });
         }
     }

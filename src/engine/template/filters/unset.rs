@@ -36,6 +36,6 @@ pub fn optional(value: &Value) -> Value {
 }
 
 pub fn or_wait(value: &Value, reason: &str) -> Result<Value, Error> {
-    let wait = || Stop::Wait { reason: reason.to_owned(), origin: Default::default(), is_gate: false };
+    let wait = || Stop::wait(WaitCause::Missing, reason);
     if is_missing(value) { Err(wait().into()) } else { Ok(value.clone()) }
 }

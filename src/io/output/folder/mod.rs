@@ -3,11 +3,10 @@
 //! Only files with opless's header are ever overwritten or removed, and no link below the folder is followed.
 
 mod owner;
-mod picked_by;
 mod plan;
-mod previous;
 mod scan;
 mod write;
+mod written;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -36,7 +35,7 @@ pub struct Folder<'a> {
 }
 
 impl Folder<'_> {
-    fn is_selected(&self, cluster: &str) -> bool {
+    pub fn is_selected(&self, cluster: &str) -> bool {
         self.cluster.is_none_or(|selected| selected == cluster)
             && self.among.is_none_or(|among| among.contains(cluster))
     }

@@ -26,7 +26,7 @@ pub struct Owners {
 
 impl Folder<'_> {
     /// The path of the project from the folder; `None` if the folder lies inside it, or it has no project file.
-    fn mark(&self) -> Option<String> {
+    pub(super) fn mark(&self) -> Option<String> {
         let (project, root) = (self.files.real(self.project?).ok()?, self.files.real(self.root).ok()?);
         if root.ancestors().find(|folder| *folder == project || project_file(folder).is_some()) == Some(&project) {
             return None;

@@ -11,7 +11,7 @@ use super::{Folder, relative_path};
 use crate::analysis::status::notice::notice;
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::render::Rendering;
-use crate::io::output::layout::{self, KUSTOMIZATION, UNPATCHED};
+use crate::io::output::layout::{self, KUSTOMIZATION};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
@@ -36,7 +36,7 @@ impl Folder<'_> {
     }
 
     pub(super) fn scan_for(&self, rendering: &Rendering) -> Result<Listing, Diagnostic> {
-        self.scan(&|cluster| rendering.clusters.contains(cluster) || rendering.used_clusters.contains(cluster))
+        self.scan(&|cluster| rendering.uses(cluster))
     }
 
     pub(super) fn plan_from(&self, rendering: &Rendering, listing: &Listing) -> Result<Vec<Change>, Diagnostics> {
@@ -51,11 +51,9 @@ impl Folder<'_> {
             return Err(self.taken(cluster, project).into());
         }
         // A cluster that only gives facts may be another project's.
-        let own = rendering.clusters.iter().filter(|cluster| !listing.owners.others.contains_key(cluster.as_str()));
+        let own =
+            rendering.selection.clusters.iter().filter(|cluster| !listing.owners.others.contains_key(cluster.as_str()));
         let kustomizations: Vec<String> = own.map(|cluster| format!("{cluster}/{KUSTOMIZATION}")).collect();
-        let copies: Vec<(String, String)> = (rendering.manifests.iter().zip(&paths))
-            .filter_map(|(it, path)| Some(([path, UNPATCHED].concat(), layout::unpatched_text(it.unpatched.as_ref()?))))
-            .collect();
         let mut wanted = FxHashSet::with_capacity_and_hasher(paths.len(), Default::default());
         if let Some(path) = paths.iter().chain(&kustomizations).find(|path| !wanted.insert(path.as_str())) {
             return Err(Diagnostic::error(format!(
@@ -64,9 +62,10 @@ impl Folder<'_> {
             ))
             .into());
         }
-        wanted.extend(copies.iter().map(|(path, _)| path.as_str()));
         let mut folded = FxHashSet::default();
-        if let Some(cluster) = rendering.clusters.iter().find(|cluster| !folded.insert(cluster.to_ascii_lowercase())) {
+        if let Some(cluster) =
+            rendering.selection.clusters.iter().find(|cluster| !folded.insert(cluster.to_ascii_lowercase()))
+        {
             let error = Diagnostic::error(format!("the cluster `{cluster}` differs from another only in letter case"));
             return Err(error.hint("on macOS and Windows they would share a folder; rename one").into());
         }
@@ -80,9 +79,6 @@ impl Folder<'_> {
                 self.compare(path, text, existing.contains(path.as_str()), old)
             },
         );
-        let copies = copies
-            .par_iter()
-            .map(|(path, text)| self.compare(path, text, existing.contains(path.as_str()), &mut Vec::new()));
         let indexes = kustomizations.par_iter().map(|path| {
             let folder = path.trim_end_matches(KUSTOMIZATION);
             let start = rendering
@@ -100,9 +96,9 @@ impl Folder<'_> {
         let removals =
             listing.files.par_iter().filter(|path| !wanted.contains(path.as_str())).map(|path| self.removal(path));
         let results: Vec<Result<Change, Diagnostic>> =
-            manifests.chain(copies).chain(indexes).chain(removals).filter_map(Result::transpose).collect();
+            manifests.chain(indexes).chain(removals).filter_map(Result::transpose).collect();
 
-        let (mut changes, mut errors) = (self.plan_picked_by(rendering, listing)?, Vec::new());
+        let (mut changes, mut errors) = (Vec::new(), Vec::new());
         results
             .into_iter()
             .for_each(|result| _ = result.map(|change| changes.push(change)).map_err(|error| errors.push(error)));
@@ -122,13 +118,7 @@ impl Folder<'_> {
         if errors.is_empty() { Ok(changes) } else { Err(errors) }
     }
 
-    pub(super) fn compare(
-        &self,
-        path: &str,
-        new: &str,
-        exists: bool,
-        old: &mut Vec<u8>,
-    ) -> Result<Option<Change>, Diagnostic> {
+    fn compare(&self, path: &str, new: &str, exists: bool, old: &mut Vec<u8>) -> Result<Option<Change>, Diagnostic> {
         let change = |action, old| Ok(Some(Change { action, path: path.to_owned(), old, new: new.to_owned() }));
         if !exists {
             return change(Action::Create, String::new());
@@ -145,12 +135,12 @@ impl Folder<'_> {
         }
         // Git may have checked it out with CRLF, which is no change.
         match text_of(old) {
-            old if old == new || layout::is_same_but_for_owner(&old, new) => Ok(None),
+            old if old == new || layout::has_same_content(&old, new) => Ok(None),
             old => change(Action::Update, old),
         }
     }
 
-    pub(super) fn removal(&self, path: &str) -> Result<Option<Change>, Diagnostic> {
+    fn removal(&self, path: &str) -> Result<Option<Change>, Diagnostic> {
         let old = fs::read(self.join(path)).map_err(|error| self.error("read", path, &error))?;
         Ok(layout::is_ours(&old).then(|| Change {
             action: Action::Remove,

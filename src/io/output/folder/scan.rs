@@ -8,7 +8,8 @@ use super::Folder;
 use super::owner::Owners;
 use super::write::TEMPORARY;
 use crate::data::diagnostic::Diagnostic;
-use crate::io::output::layout::{KUSTOMIZATION, UNPATCHED};
+use crate::engine::ledger;
+use crate::io::output::layout::KUSTOMIZATION;
 
 /// Paths relative to the root, sorted.
 #[derive(Default)]
@@ -26,7 +27,7 @@ pub struct Listing {
 }
 
 /// A kustomization at this depth is another project's, whose output folder lies inside this one.
-pub fn is_manifest_name(name: &str) -> bool {
+fn is_manifest_name(name: &str) -> bool {
     name.ends_with(".yaml") && name != KUSTOMIZATION
 }
 
@@ -58,13 +59,14 @@ impl Folder<'_> {
             let path = [folder, &name].concat();
             if kind.is_file() && name.starts_with(TEMPORARY) {
                 listing.temporary.push(path);
-            } else if name.starts_with('.') || (depth == 0 && !kind.is_dir() && !self.is_selected(&name)) {
+            } else if name.starts_with('.')
+                || (depth == 0 && (name == ledger::FOLDER || (!kind.is_dir() && !self.is_selected(&name))))
+            {
                 continue;
             } else if kind.is_dir() && (depth == 0 || (depth == 1 && name != KUSTOMIZATION)) {
                 folders.push(path + "/");
             } else if kind.is_file()
-                && ((depth == 1 && name == KUSTOMIZATION)
-                    || (depth == 2 && is_manifest_name(name.trim_end_matches(UNPATCHED))))
+                && ((depth == 1 && name == KUSTOMIZATION) || (depth == 2 && is_manifest_name(&name)))
             {
                 listing.files.push(path);
             } else {

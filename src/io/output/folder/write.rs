@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::{Action, Change, Folder};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::render::Rendering;
-use crate::io::output::layout::{KUSTOMIZATION, UNPATCHED};
+use crate::io::output::layout::KUSTOMIZATION;
 
 /// How the name of a file that is being written starts. It does not end in `.yaml`, so no sync tool reads it.
 pub const TEMPORARY: &str = ".opless-tmp-";
@@ -29,28 +29,30 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 impl Folder<'_> {
-    /// Makes the folder match `rendering`, and gives what changed.
-    pub fn sync(&self, rendering: &Rendering) -> Result<Vec<Change>, Diagnostics> {
+    /// Makes the folder match `rendering`, and gives what changed. `first` runs once the plan is known to be sound.
+    pub fn sync(
+        &self,
+        rendering: &Rendering,
+        first: &dyn Fn() -> Result<(), Diagnostic>,
+    ) -> Result<Vec<Change>, Diagnostics> {
         fs::create_dir_all(self.root).map_err(|error| self.error("create", "", &error))?;
         // Two runs take turns. Where a folder cannot be locked, each file is still replaced in one step.
         let _turn = fs::File::open(self.root).and_then(|folder| folder.lock().map(|()| folder));
         let listing = self.scan_for(rendering)?;
         let changes = self.plan_from(rendering, &listing)?;
 
+        first()?;
         let created = changes.iter().filter(|change| change.action == Action::Create);
         for folder in created.filter_map(|change| Some(change.path.rsplit_once('/')?.0)).collect::<BTreeSet<_>>() {
             fs::create_dir_all(self.join(folder)).map_err(|error| self.error("create", folder, &error))?;
         }
-        // In this order, a kustomization never lists a file that is not there, and a patched manifest never lacks its copy.
-        let phase = |change: &Change| match (
-            change.action,
-            change.path.ends_with(KUSTOMIZATION) && change.path.matches('/').count() == 1,
-        ) {
-            (_, true) => 2,
-            (Action::Remove, false) => 3,
-            (_, false) => usize::from(!change.path.ends_with(UNPATCHED)),
+        // In this order, a kustomization never lists a file that is not there.
+        let phase = |change: &Change| match change.action {
+            _ if change.path.ends_with(KUSTOMIZATION) && change.path.matches('/').count() == 1 => 1,
+            Action::Create | Action::Update => 0,
+            Action::Remove => 2,
         };
-        for turn in 0..4 {
+        for turn in 0..3 {
             let failure = changes
                 .par_iter()
                 .filter(|change| phase(change) == turn)
