@@ -2,7 +2,7 @@
 # A user's `args` replace a hook's own, so the command is in `entry`, and `args` is free for the project's folder.
 - id: opless-check
   name: opless check
-  description: Fails if the project does not render, or its output folder is stale. Builds opless from source.
+  description: Fails if the project does not render, or its ledger or output folder is stale. Builds opless from source.
   entry: opless check --tracked
   language: rust
   pass_filenames: false
@@ -11,7 +11,7 @@
   stages: [pre-commit, pre-merge-commit, manual]
 - id: opless-render
   name: opless render
-  description: Rewrites a stale output folder, and then fails so that you add the changes. Builds opless from source.
+  description: Rewrites a stale ledger and output folder, and then fails so that you add the changes. Builds opless from source.
   entry: opless check --tracked --fix
   language: rust
   pass_filenames: false

@@ -11,8 +11,6 @@ spec:
     path: apps/shop
     plugin:
       name: opless
-      parameters:
-        - {name: require-observed, string: "true"}
   destination:
     server: https://kubernetes.default.svc
   syncPolicy:

@@ -26,7 +26,6 @@ spec:
           parameters:
             - name: cluster
               string: "{{ .name }}"
-            - {name: require-observed, string: "true"}
       destination:
         server: "{{ .server }}"
       syncPolicy:

@@ -11,7 +11,7 @@ configs:
 repoServer:
   extraContainers:
     - name: opless
-      image: registry.example.com/opless-argocd:0.2.0
+      image: registry.example.com/opless-argocd:0.3.0
       command: [/var/run/argocd/argocd-cmp-server]
       resources:
         requests: {cpu: 50m, memory: 128Mi}

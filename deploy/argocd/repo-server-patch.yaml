@@ -10,7 +10,7 @@ spec:
         # Named so that it stays the first, which `kubectl logs` and patches by index mean.
         - name: argocd-repo-server
         - name: opless
-          image: registry.example.com/opless-argocd:0.2.0
+          image: registry.example.com/opless-argocd:0.3.0
           command: [/var/run/argocd/argocd-cmp-server]
           resources:
             requests: {cpu: 50m, memory: 128Mi}

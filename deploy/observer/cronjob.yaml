@@ -23,7 +23,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: observer
-              image: registry.example.com/opless-observer:0.2.0
+              image: registry.example.com/opless-observer:0.3.0
               command: [opless-commit]
               envFrom:
                 - configMapRef: {name: opless-observer}

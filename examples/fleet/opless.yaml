@@ -2,12 +2,10 @@ apiVersion: opless.dev/v1
 kind: Project
 packs: [packs]
 resources: [apps]
-# Commit this folder. It is what the clusters sync, and what a removal is judged against.
+# Commit this folder, which the clusters sync, and opless-ledger/.
 output: rendered
 namespace: retail
 podSecurity: restricted
-removal:
-  protect: [{kind: Namespace}]
 
 # Each applies to the clusters that its selector picks. The later wins.
 layers:

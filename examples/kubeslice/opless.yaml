@@ -4,5 +4,3 @@ kind: Project
 cluster: west
 resources: [resources]
 observed: [east=east.yaml]
-# A resource may wait only once `opless observe` has seen which manifests it has.
-removal: {requireObserved: true}

@@ -4,5 +4,3 @@ packs: [templates]
 resources: [resources]
 # What `opless observe` keeps up to date. Here it is a shortened dump from kubectl.
 observed: [observed.yaml]
-# A resource may wait only once `opless observe` has seen which manifests it has.
-removal: {requireObserved: true}

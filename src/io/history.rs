@@ -15,7 +15,7 @@ use crate::data::diagnostic::Diagnostic;
 use crate::data::node::Node;
 use crate::data::source::{Origin, Role};
 use crate::engine::key::ObjectKey;
-use crate::engine::ledger::read;
+use crate::engine::ledger::{Page, read};
 use crate::engine::project::Project;
 use crate::engine::removal::RemovalStage;
 use crate::engine::render::past::{self, CopyKey, LastOutput};
@@ -24,7 +24,10 @@ use crate::engine::render::{Manifest, Options, Past, Rendering};
 /// The most commits that one search looks at, and the most that it renders.
 const COMMITS: usize = 5000;
 const RENDERS: usize = 20;
+/// The most merges whose branches it looks at.
+const MERGES: usize = 5;
 
+type Keys = BTreeSet<CopyKey>;
 type Outputs = BTreeMap<CopyKey, LastOutput>;
 
 pub struct History<'a> {
@@ -42,9 +45,9 @@ struct Revision {
 }
 
 impl Past for History<'_> {
-    fn last_outputs(&self, wanted: &BTreeSet<CopyKey>) -> Outputs {
+    fn last_outputs(&self, wanted: &Keys) -> Outputs {
         let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
-        let new: BTreeSet<CopyKey> = wanted.iter().filter(|key| !answers.contains_key(key)).cloned().collect();
+        let new: Keys = wanted.iter().filter(|key| !answers.contains_key(key)).cloned().collect();
         if !new.is_empty() && self.request.reads_history() {
             let mut found = self.search(new.clone());
             answers.extend(new.into_iter().map(|key| (key.clone(), found.remove(&key))));
@@ -66,21 +69,19 @@ impl<'a> History<'a> {
         Repository::holding(self.project.settings.paths().first()?).ok()
     }
 
-    /// Each of `wanted` as the last first-parent commit gave it.
-    fn search(&self, mut wanted: BTreeSet<CopyKey>) -> Outputs {
-        let mut found = Outputs::new();
-        let Some(repository) = self.repository() else { return found };
-        let mut renders = 0;
-        for commit in repository.commits(&["--first-parent", "HEAD"], COMMITS) {
-            if wanted.is_empty() || renders == RENDERS {
-                break;
-            } else if wanted.iter().all(|key| self.has_only_a_mark(&repository, &commit, key)) {
-                continue;
+    /// Each of `wanted` as the last first-parent commit gave it; or else, as for a manifest that a
+    /// merge brings, as a commit of the merged branch did.
+    fn search(&self, wanted: Keys) -> Outputs {
+        let Some(repository) = self.repository() else { return Outputs::new() };
+        let (mut found, never_given) = self.search_line(&repository, "HEAD", wanted);
+        let merges = repository.commits(&["--first-parent", "--merges", "HEAD"], MERGES);
+        let branches = merges.iter().map(|merge| format!("{merge}^2"));
+        for branch in repository.commit("MERGE_HEAD").into_iter().chain(branches) {
+            let is_left = |key: &&CopyKey| !found.contains_key(key) && self.lists(&repository, &branch, key);
+            let left: Keys = never_given.iter().filter(is_left).cloned().collect();
+            if !left.is_empty() {
+                found.append(&mut self.search_line(&repository, &branch, left).0);
             }
-            renders += 1;
-            let Some(revision) = self.revision(&repository, &commit, &wanted) else { continue };
-            found.append(&mut revision.outputs(&wanted, |_| true));
-            wanted.retain(|key| !found.contains_key(key) && revision.may_have_had(key));
         }
         // Their values were written in files that are gone now.
         let origin = self.files.sources.add("an earlier commit", Role::Output, "").start;
@@ -91,17 +92,46 @@ impl<'a> History<'a> {
         found
     }
 
+    /// Searches `start` and its first parents. Also gives those of `wanted` that they never gave.
+    fn search_line(&self, repository: &Repository, start: &str, mut wanted: Keys) -> (Outputs, Keys) {
+        let mut found = Outputs::new();
+        let mut never_given = Keys::new();
+        let mut renders = 0;
+        for commit in repository.commits(&["--first-parent", start], COMMITS) {
+            if wanted.iter().all(|key| self.has_only_a_mark(repository, &commit, key)) {
+                continue;
+            }
+            renders += 1;
+            if let Some(revision) = self.revision(repository, &commit, &wanted) {
+                found.append(&mut revision.outputs(&wanted, |_| true));
+                wanted.retain(|key| !found.contains_key(key));
+                never_given.extend(wanted.extract_if(.., |key| !revision.may_have_had(key)));
+            }
+            if wanted.is_empty() || renders == RENDERS {
+                break;
+            }
+        }
+        (found, never_given)
+    }
+
+    fn page_in(&self, repository: &Repository, commit: &str, cluster: &SmolStr) -> Option<Page> {
+        let path = LedgerFolder::of(&self.project.settings, self.files)?.path(cluster);
+        read::page(&repository.text_in(commit, &path)?, Origin::NONE, cluster).ok()
+    }
+
+    fn lists(&self, repository: &Repository, commit: &str, (cluster, id): &CopyKey) -> bool {
+        self.page_in(repository, commit, cluster).is_some_and(|page| page.lists(id))
+    }
+
     /// Whether the ledger of `commit` says that it holds `key`, and may not keep its content. A hold
     /// can last for many commits, and this is much quicker than rendering each.
     fn has_only_a_mark(&self, repository: &Repository, commit: &str, (cluster, id): &CopyKey) -> bool {
-        let path = LedgerFolder::of(&self.project.settings, self.files).map(|folder| folder.path(cluster));
-        let text = path.and_then(|path| repository.text_in(commit, &path));
-        let page = text.and_then(|text| read::page(&text, Origin::NONE, cluster).ok());
+        let page = self.page_in(repository, commit, cluster);
         page.is_some_and(|page| page.copies.get(id).is_some_and(|copy| copy.document.is_none()))
     }
 
     /// The clusters of `wanted` as `commit` renders them; `None` if it does not.
-    fn revision(&self, repository: &Repository, commit: &str, wanted: &BTreeSet<CopyKey>) -> Option<Revision> {
+    fn revision(&self, repository: &Repository, commit: &str, wanted: &Keys) -> Option<Revision> {
         let checkout = Checkout::new(repository, commit).ok()?;
         let paths: Vec<PathBuf> = checkout.paths(&self.project.settings.paths()).ok()?;
         if paths.is_empty() {
@@ -125,11 +155,11 @@ impl<'a> History<'a> {
 
     /// Those of `copies` that were made after `base`, whose outputs are `in_base`: a commit since then
     /// gave them, on a branch that started from what `base` gives.
-    pub fn made_since(&self, base: &str, copies: &Outputs, in_base: &Outputs) -> BTreeSet<CopyKey> {
+    pub fn made_since(&self, base: &str, copies: &Outputs, in_base: &Outputs) -> Keys {
         let mut newer = BTreeSet::new();
         let Some(repository) = copies.first_key_value().and_then(|_| self.repository()) else { return newer };
         let Some(base) = repository.commit(base) else { return newer };
-        let wanted: BTreeSet<CopyKey> = copies.keys().cloned().collect();
+        let wanted: Keys = copies.keys().cloned().collect();
         for commit in repository.commits(&["HEAD", &format!("^{base}")], RENDERS) {
             let Some(revision) = self.revision(&repository, &commit, &wanted) else { continue };
             // What a commit only holds, it has not made.
@@ -151,7 +181,7 @@ impl<'a> History<'a> {
 
 impl Revision {
     /// Those of `wanted` that it gave. A cluster whose output was refused was given nothing.
-    fn outputs(&self, wanted: &BTreeSet<CopyKey>, takes: impl Fn(&Manifest) -> bool) -> Outputs {
+    fn outputs(&self, wanted: &Keys, takes: impl Fn(&Manifest) -> bool) -> Outputs {
         let settlement = &self.rendering.settlement;
         let listed = settlement.removals.iter().filter(|removal| removal.stage == RemovalStage::Listed);
         let layers = settlement.lost_layers.iter().map(|layer| &layer.cluster);
@@ -162,6 +192,6 @@ impl Revision {
 
     /// False if its ledger shows that no commit before it gave `key` either.
     fn may_have_had(&self, (cluster, id): &CopyKey) -> bool {
-        id.owner.is_some() || self.project.ledger.may_have(&ObjectKey::new(cluster, &id.id))
+        self.project.ledger.pages.get(cluster).is_none_or(|page| page.lists(id))
     }
 }

@@ -128,14 +128,16 @@ impl Ledger {
     pub fn entry(&self, key: &ObjectKey) -> Option<&LedgerEntry> {
         self.pages.get(&key.cluster)?.entries.get(&key.id)
     }
-
-    /// False only if the cluster has a page, and that page does not list the manifest.
-    pub fn may_have(&self, key: &ObjectKey) -> bool {
-        self.pages.get(&key.cluster).is_none_or(|page| page.entries.contains_key(&key.id))
-    }
 }
 
 impl Page {
+    /// Whether it has this manifest, or one that came through this inner resource.
+    pub fn lists(&self, copy: &CopyId) -> bool {
+        let Some(owner) = &copy.owner else { return self.entries.contains_key(&copy.id) };
+        let mut makers = self.entries.values().filter_map(|entry| entry.maker.as_ref());
+        makers.any(|maker| maker.resource == *owner && maker.inner.contains(&copy.id))
+    }
+
     /// The life of the entry that a manifest has, or would get.
     pub fn life_of(&self, id: &ObjectId) -> u32 {
         let listed = self.entries.get(id).map_or(1, |entry| entry.life);

@@ -1,10 +1,9 @@
-//! `observe`, holding, `drift`, `adopt` and `status`, on dumps and against a mock API server on loopback.
+//! `observe`, `drift`, `adopt` and `status`, on dumps and against a mock API server on loopback.
 
 mod adopt;
 mod drift;
 #[cfg(feature = "cluster")]
 mod fleet;
-mod holding;
 #[cfg(feature = "cluster")]
 mod live;
 #[cfg(feature = "cluster")]

@@ -1,142 +1,92 @@
-//! An input that is broken is an error when it could remove something, and one that says "nothing" is not.
+//! However an input goes missing, what it gave stays until `prune`.
 
 use super::*;
-use crate::support::shop::snapshot;
+
+const CART: &str = "Service retail/cart: App retail/cart is no longer declared";
 
 /// The shop, and the App `cart` in `team/cart.yaml`.
 fn with_team() -> Scratch {
     let project = in_folder("");
-    replace(&project, "opless.yaml", "[resources]", "[resources, team]");
-    project.write("team/cart.yaml", shop::app("cart", "{exposeOnly: true}")).opless(&["render"]).success();
+    edit(&project, "opless.yaml", "[resources]", "[resources, team]");
+    project.write("team/none.yaml", "[]").write("team/cart.yaml", shop::app("cart", SWITCHED_OFF));
+    project.opless(&["render"]).success();
     project
 }
 
 #[test]
-fn a_broken_file_may_not_remove_what_it_declared() {
+fn a_file_that_is_emptied_or_commented_out_removes_nothing() {
     let project = with_team();
-    for text in
-        ["", "\n", "---\n", "apiVersion: example.com/v1\n", "kind: App", "{\n", "404: Not Found", "<html>\n<body>\n"]
-    {
-        project.write("team/cart.yaml", text);
-        project.opless(&["render"]).exits(2).says("team/cart.yaml");
+    let commented = project.read("team/cart.yaml").replace('\n', "\n# ");
+    for text in ["", "---\n", "[]\n", &commented] {
+        is_refused(project.write("team/cart.yaml", text), CART);
     }
-    for text in ["# Nothing yet.\n", "[]\n"] {
-        project.write("team/cart.yaml", text);
-        assert_eq!(printed(&project), ["Service/shop", "Deployment/shop"]);
-    }
-    project.write("team/cart.yaml", "").opless(&["render", "--allow-prune"]).success();
-    assert_eq!(project.opless(&["render", "--strict"]).success().stderr, "");
 }
 
 #[test]
-fn a_named_folder_or_a_submodule_without_objects_may_not_either() {
+fn nor_does_one_that_is_renamed_or_no_longer_named() {
     let project = with_team();
-    remove(&project, "team/cart.yaml");
-    project.write("team/README.md", "Ours.");
-    project.opless(&["render"]).exits(2).says("team holds no object, and Service retail/cart would be removed");
-
-    remove(&project, "team/README.md");
-    replace(&project, "opless.yaml", "[resources, team]", "[.]");
-    assert_eq!(printed(&project), ["Service/shop", "Deployment/shop"]);
-    project.write(".gitmodules", "[submodule \"team\"]\n\tpath = team\n");
-    project.opless(&["render"]).exits(2).says("git submodule update");
+    edit(&project, "opless.yaml", "[resources, team]", "[resources]");
+    is_refused(&project, CART);
+    edit(&project, "opless.yaml", "[resources]", "[resources, team]");
+    sh(project.path(), "mv team/cart.yaml team/cart.yaml.bak");
+    is_refused(&project, CART);
 }
 
 #[test]
-fn a_file_that_is_skipped_may_not_remove_what_it_still_names() {
-    let project = with_team();
-    std::fs::rename(project.path().join("team/cart.yaml"), project.path().join("team/cart.yaml.txt")).unwrap();
-    project.write("team/none.yaml", "[]").opless(&["render"]).exits(2).says("team/cart.yaml.txt is not read, and");
-    project.write("team/cart.yaml.txt", shop::app("other", "{}")).opless(&["render"]).success();
-}
-
-#[test]
-fn an_encrypted_file_that_cannot_be_read_may_not_remove_its_secret() {
-    const VALUE: &str = "ENC[AES256_GCM,data:eA==,type:str]";
-    let secret = |kind: &str, name: &str| {
-        format!("apiVersion: v1\nkind: {kind}\nmetadata:\n  name: {name}\ndata:\n  a: {VALUE}\nsops:\n  mac: x\n")
-    };
-    let whole = format!("{{\n\t\"data\": \"{VALUE}\",\n\t\"sops\": {{\"mac\": \"x\"}}\n}}\n");
-    let age = "-----BEGIN AGE ENCRYPTED FILE-----\neA==\n-----END AGE ENCRYPTED FILE-----\n".to_owned();
-    let project = shop::project();
-    project.write("resources/s.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: s}}");
-    observe(&project, &[service("shop", Some(ADDRESS))], &[]);
-    project.opless(&["render", "-o", "out"]).success();
-    remove(&project, "resources/s.yaml");
-    for (file, text) in [
-        ("s.yaml", &whole),
-        ("s.yaml", &age),
-        ("s.yaml.enc", &secret("Secret", "s")),
-        ("s.yaml.enc", &secret(VALUE, VALUE)),
-        ("s.enc", &whole),
-        ("s.yaml.age", &age),
-    ] {
-        let file = format!("resources/{file}");
-        project.write(&file, text);
-        for args in [&["render"][..], &["render", "-o", "out"], &["argocd", "generate"]] {
-            project.opless(args).exits(2).says(&file).says("Secret default/s would be removed");
-        }
-        remove(&project, &file);
+fn nor_does_a_slip_in_a_name_or_a_kind() {
+    for (right, slip) in [("name: cart", "name: crat"), ("kind: App", "kind: Application")] {
+        let project = with_team();
+        edit(&project, "team/cart.yaml", right, slip);
+        is_refused(&project, CART);
     }
-
-    // Such a file stops nothing that it cannot hold.
-    project.write("resources/t.yaml.enc", secret("Secret", "t")).write("resources/tls.key.age", &age);
-    project.opless(&["render", "--strict", "-o", "out"]).success();
-    project.write("resources/t.yaml.enc", &whole).write("resources/shop.yaml", shop::app("cart", "{exposeOnly: true}"));
-    project.opless(&["render", "--strict", "-o", "out"]).success();
-    assert!(!project.path().join("out/local/retail/service_shop.yaml").exists());
 }
 
 #[test]
-fn an_empty_template_may_not_remove_what_it_gave() {
+fn nor_does_an_empty_template() {
     let project = in_folder("");
     for text in ["", "{% set a = 1 %}\n"] {
-        project
-            .write("pack/main.yaml.j2", text)
-            .opless(&["render"])
-            .exits(2)
-            .says("pack/main.yaml.j2 is empty or cut short");
+        project.write("pack/main.yaml.j2", text);
+        is_refused(&project, "Deployment retail/shop: App retail/shop no longer renders it");
     }
 }
 
 #[test]
-fn with_nothing_to_remember_by_the_plugin_refuses_a_broken_file() {
-    let project = shop::project();
-    project.write("observed.yaml", service("shop", Some(ADDRESS)).to_string()).write("resources/cart.yaml", "");
-    generate(&project, "").exits(2).says("resources/cart.yaml is empty");
-    assert_eq!(project.opless(&["render", "--strict"]).success().stderr, "");
+fn a_file_that_cannot_be_read_is_an_error_that_prune_does_not_pass() {
+    let project = with_team();
+    for text in ["{\n", "kind: App\nspec: [\n"] {
+        is_refused(project.write("team/cart.yaml", text), "team/cart.yaml");
+        project.opless(&["prune", "--all"]).exits(2).says("team/cart.yaml");
+    }
+    assert!(project.read(LEDGER).contains("/Service/retail/cart"));
 }
 
 #[test]
-fn a_snapshot_that_is_cut_at_any_line_is_refused() {
-    let project = shop::project();
-    observe(&project, &[service("shop", Some(ADDRESS))], &[]);
-    observe(&project, &synced(&project, None), &[]);
+fn a_snapshot_that_is_cut_at_any_line_or_deleted_is_refused() {
+    let project = in_folder("");
     let whole = project.read("observed.yaml");
-    assert_eq!(snapshot(&project)["held"].as_array().unwrap().len(), 1);
     for (end, _) in whole.trim_end().match_indices('\n') {
         project.write("observed.yaml", &whole[..=end]).opless(&["render"]).exits(2);
     }
+    remove(&project, "observed.yaml");
+    is_refused(&project, "observed.yaml");
 }
 
 #[test]
-fn an_unknown_kind_in_a_packs_group_may_not_replace_a_resource() {
-    let project = in_folder("");
-    project.write("resources/other.yaml", shop::app("other", "{}").replace("kind: App", "kind: Application"));
-    project.opless(&["render"]).success();
-    replace(&project, "resources/shop.yaml", "kind: App", "kind: Application");
-    project.opless(&["render"]).exits(2).says("no pack expands Application retail/shop any more");
+fn a_snapshot_may_be_missing_until_observe_has_written_it() {
+    let project = shop::project();
+    configure(&project, "");
+    gives(&project, &["Service/shop"]);
 }
 
 #[test]
 fn fixtures_is_skipped_only_at_the_top() {
     let project = in_folder("");
-    replace(&project, "opless.yaml", "[resources]", "[.]");
+    edit(&project, "opless.yaml", "[resources]", "[.]");
     for (folder, name) in [("", "case"), ("resources/", "seed")] {
         project.write(format!("{folder}fixtures/a.yaml"), shop::app(name, "{exposeOnly: true}"));
         project.write(format!("{folder}snapshots/a.txt"), "");
     }
-    assert_eq!(printed(&project), ["Service/seed", "Service/shop", "Deployment/shop"]);
+    assert_eq!(names(&rendered(&project)), ["Service/seed", "Service/shop", "Deployment/shop"]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::*;
 use crate::support::kamaji::tenant;
-use crate::support::{example, find, objects, repo};
+use crate::support::{example, objects, repo};
 
 /// A project of one cluster, `local`, with `resources` and the shared fixtures that `files` names.
 fn project(resources: &[Value], files: &[&str]) -> Scratch {
@@ -22,16 +22,11 @@ fn project(resources: &[Value], files: &[&str]) -> Scratch {
 fn after_lapse(project: &Scratch, facts: &str, lapsed: &str, field: &str, edit: [&str; 3]) -> Vec<Value> {
     let rendered = || project.opless(&["render"]).success().objects();
     observe(project, &objects(facts), &[]);
-    let (before, mut live) = (rendered(), objects(lapsed));
-    let is_fact = |it: &Value| {
-        live.iter().any(|own| own["kind"] == it["kind"] && own["metadata"]["name"] == it["metadata"]["name"])
-    };
-    let manifests: Vec<Value> = before.iter().filter(|it| !is_fact(it)).map(applied).collect();
-    live.extend(manifests);
-    observe(project, &live, &[]);
+    let before = rendered();
+    observe(project, &objects(lapsed), &[]);
     assert_eq!(rendered(), before);
     project.opless(&["render", "--strict"]).exits(2).says(&format!("rendered from the last known `{field}`"));
-    replace(project, edit[0], edit[1], edit[2]);
+    super::edit(project, edit[0], edit[1], edit[2]);
     let run = project.opless(&["render"]).success();
     assert!(!run.stderr.contains("is held"), "{}", run.stderr);
     run.objects()

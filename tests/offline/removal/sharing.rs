@@ -31,7 +31,8 @@ fn each_keeps_its_own_clusters_and_can_remove_only_those() {
     repo.opless(&["render", "staging"]).exits(2).says("clusters/eu belongs to the project in prod");
     std::fs::rename(repo.path().join("prod"), repo.path().join("live")).unwrap();
     write(&repo, "live", &["eu"]);
-    repo.opless(&["render", "live"]).success();
+    repo.opless(&["render", "live"]).exits(2).says("ConfigMap default/a in us");
+    repo.opless(&["prune", "live"]).success();
     assert_eq!(clusters(&repo), ["eu", "staging"]);
 }
 
@@ -41,7 +42,7 @@ fn a_folder_that_names_no_project_is_current_and_is_left_alone_by_others() {
     write(&repo, "prod", &["eu"]);
     write(&repo, "staging", &["staging"]);
     repo.opless(&["render", "prod"]).success();
-    replace(&repo, "clusters/eu/kustomization.yaml", "# Project: ../prod\n", "");
+    edit(&repo, "clusters/eu/kustomization.yaml", "# Project: ../prod\n", "");
     repo.opless(&["check", "prod"]).success();
     repo.opless(&["render", "staging", "--strict"]).success().says("clusters/eu is left alone");
     assert_eq!(clusters(&repo), ["eu", "staging"]);
@@ -50,15 +51,15 @@ fn a_folder_that_names_no_project_is_current_and_is_left_alone_by_others() {
 #[test]
 fn a_folder_that_only_flags_name_is_marked_once_it_is_shared() {
     let repo = Scratch::new();
-    let render =
-        |project| repo.opless(&["render", project, "-o", repo.path().join("clusters").to_str().unwrap()]).success();
+    let run = |command, project| repo.opless(&[command, project, "-o", "clusters"]).success();
+    let render = |project| run("render", project);
     write(&repo, "prod", &["eu", "us"]);
     render("prod");
     assert!(!repo.read("clusters/eu/kustomization.yaml").contains("Project"));
     write(&repo, "staging", &["staging"]);
     render("staging");
     write(&repo, "prod", &["eu"]);
-    render("prod");
+    run("prune", "prod");
     render("staging");
     assert_eq!(clusters(&repo), ["eu", "staging"]);
 }

@@ -20,7 +20,7 @@ impl User {
         }
         let source = around.path().join("source");
         init(&source);
-        sh(&source, "git tag v0.2.0");
+        sh(&source, "git tag v0.3.0");
         // `language: rust` runs `cargo install`. It is the real build, with no lock file, but unoptimised.
         let flags = sharing_the_build(&around.path().join("target"), 18).join("' '");
         let cargo =

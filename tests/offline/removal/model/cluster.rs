@@ -1,81 +1,64 @@
-//! A cluster that prunes: it holds exactly what was last synced, and gives Services their facts.
+//! A cluster that prunes: it has exactly what was last synced, and the facts of each app.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::repo::{Id, Need, id, namespace};
+use super::packs::Id;
 use crate::support::cluster::list;
 
-pub struct Object {
-    pub manifest: Value,
-    uid: u32,
-    address: Option<String>,
-    cluster_ip: Option<String>,
-    /// Every fact that this very object has had.
-    pub facts: Vec<String>,
+/// What the templates look up for one app.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Facts {
+    pub address: Option<String>,
+    pub has_database: bool,
+    pub pool: BTreeSet<u64>,
 }
 
 #[derive(Default)]
 pub struct Cluster {
-    pub objects: BTreeMap<Id, Object>,
-    counter: u32,
+    pub objects: BTreeSet<Id>,
+    pub facts: BTreeMap<&'static str, Facts>,
+    /// The number of the commit that it has.
+    pub synced: usize,
 }
 
 impl Cluster {
-    pub fn sync(&mut self, manifests: Vec<Value>) {
-        let mut old = std::mem::take(&mut self.objects);
-        for manifest in manifests {
-            self.counter += 1;
-            let new =
-                Object { manifest: Value::Null, uid: self.counter, address: None, cluster_ip: None, facts: Vec::new() };
-            let object = old.remove(&id(&manifest)).unwrap_or(new);
-            self.objects.insert(id(&manifest), Object { manifest, ..object });
-        }
-    }
-
-    pub fn service(&self, app: &str) -> Option<&Object> {
-        self.objects.get(&format!("Service/{}/{app}", namespace(app)))
-    }
-
-    pub fn fact(&self, app: &str, need: Need) -> Option<&str> {
-        match need {
-            Need::Nothing => Some(""),
-            Need::Address => self.service(app)?.address.as_deref(),
-            Need::ClusterIp => self.service(app)?.cluster_ip.as_deref(),
-        }
-    }
-
-    /// Takes a fact away, or gives it a value that no other has had.
-    pub fn set_fact(&mut self, app: &str, need: Need, is_there: bool) {
-        self.counter += 1;
-        let value = is_there.then(|| format!("10.0.{}.{}", self.counter / 250, self.counter % 250));
-        if let Some(service) = self.objects.get_mut(&format!("Service/{}/{app}", namespace(app))) {
-            service.facts.extend(value.clone());
-            *(if need == Need::Address { &mut service.address } else { &mut service.cluster_ip }) = value;
-        }
-    }
-
-    /// As `kubectl get` prints the objects that `wants` takes. Someone else has one of each kind in each namespace.
-    pub fn dump(&self, wants: &dyn Fn(&Value) -> bool) -> String {
-        let own = self.objects.values().map(|object| {
-            let mut live = crate::support::shop::applied(&object.manifest);
-            live["metadata"]["uid"] = format!("u{}", object.uid).into();
-            if live["kind"] == "Service" {
-                live["spec"]["type"] = "LoadBalancer".into();
-                live["spec"]["clusterIP"] = json!(object.cluster_ip);
-                live["status"] =
-                    json!({"loadBalancer": {"ingress": object.address.as_ref().map(|ip| [json!({"ip": ip})])}});
+    /// As `kubectl get` prints its Services. An app's own exists only once it was synced.
+    pub fn dump(&self) -> String {
+        let service = |name: String, spec: Value, ingress: Value| {
+            let metadata = json!({"name": name, "namespace": "default"});
+            let status = json!({"loadBalancer": {"ingress": ingress}});
+            json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec, "status": status})
+        };
+        let mut all = vec![service("kubernetes".to_owned(), json!({}), json!([]))];
+        for (app, facts) in &self.facts {
+            if self.objects.contains(&format!("Service/{app}")) {
+                let ingress = facts.address.iter().map(|ip| json!({"ip": ip})).collect();
+                all.push(service(app.to_string(), json!({}), ingress));
             }
-            live
-        });
-        let others = [("v1", "Service"), ("v1", "ConfigMap"), ("apps/v1", "Deployment")].into_iter().flat_map(
-            |(version, kind)| {
-                ["retail", "other"].map(
-                    |it| json!({"apiVersion": version, "kind": kind, "metadata": {"name": "theirs", "namespace": it}}),
-                )
-            },
-        );
-        list(&own.chain(others).filter(wants).collect::<Vec<_>>())
+            if facts.has_database {
+                all.push(service(format!("{app}-db"), json!({"clusterIP": "10.96.0.5"}), json!([])));
+            }
+            let ports: Value = facts.pool.iter().map(|port| json!({"port": port})).collect();
+            all.push(service(format!("{app}-pool"), json!({"ports": ports}), json!([])));
+        }
+        list(&all)
+    }
+}
+
+impl Facts {
+    /// Those of `app` that a snapshot has.
+    pub fn in_snapshot(snapshot: &Value, app: &str) -> Facts {
+        let item = |suffix: &str| {
+            let mut items = snapshot["items"].as_array().into_iter().flatten();
+            items.find(|item| item["metadata"]["name"] == format!("{app}{suffix}")).unwrap_or(&Value::Null)
+        };
+        let ports = item("-pool")["spec"]["ports"].as_array().into_iter().flatten();
+        Facts {
+            address: item("")["status"]["loadBalancer"]["ingress"][0]["ip"].as_str().map(str::to_owned),
+            has_database: item("-db")["spec"]["clusterIP"].is_string(),
+            pool: ports.map(|port| port["port"].as_u64().unwrap()).collect(),
+        }
     }
 }

@@ -1,209 +1,134 @@
-//! The repo of a history: its files, and what they mean, worked out without opless.
+//! What the people of a history mean, the files that say it, and the slips that they make in those.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 
-use serde_json::{Value, json};
+use fastrand::Rng;
+use serde_json::json;
 
+use super::packs;
 use crate::support::Scratch;
 
-/// `KIND/NAMESPACE/NAME`.
-pub type Id = String;
+pub const CLUSTERS: [&str; 2] = ["dev", "eu"];
+/// `pay` is in the layer `prod`. The others are in the project `base`, which every cluster extends.
+pub const APPS: [&str; 3] = ["shop", "cart", "pay"];
 
-#[derive(Clone, Default, Debug)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct App {
+    /// Whether it is a Site, whose pack gives an App.
+    pub is_chained: bool,
     pub image: u32,
-    pub is_public: bool,
     pub queues: BTreeSet<u32>,
+    pub is_public: bool,
+    pub has_storage: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Repo {
     pub apps: BTreeMap<&'static str, App>,
-    /// The names that are a plain Service and Deployment.
-    pub plain: BTreeSet<&'static str>,
+    /// Whether the cluster `dev` has the label that gives it the layer `prod`.
+    pub dev_is_prod: bool,
     pub replicas_patch: Option<u32>,
-    pub group: &'static str,
-    pub kind: &'static str,
-    /// A text that the pack puts in each Deployment.
+    pub sidecar_pin: Option<u32>,
+    /// A number that the pack puts in each Deployment.
     pub revision: u32,
-    /// Whether the pack reads one more field of the Service.
-    pub reads_type: bool,
-    pub uses_new_keys: bool,
+    pub keeps_last_known: bool,
     pub has_folder: bool,
-    /// If it is a fleet: the cluster's label, and the selector of the layer that has the apps. Both are meant to say prod.
-    pub layer: Option<[&'static str; 2]>,
 }
 
-/// The fact that a manifest is told.
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Need {
-    Nothing,
-    /// It has a last known value.
-    Address,
-    /// It is a gate.
-    ClusterIp,
+/// Mistakes that look like wishes.
+pub const SLIPS: [&str; 9] =
+    ["deleted", "renamed", "emptied", "cut", "commented out", "name", "label", "selector", "extends"];
+
+fn file_of(app: &str) -> String {
+    if app == "pay" { "prod/pay.yaml".to_owned() } else { format!("base/apps/{app}.yaml") }
 }
 
-/// A manifest that the repo asks for. `FACT` in it stands for the fact.
-pub struct Wanted {
-    pub app: &'static str,
-    pub need: Need,
-    manifest: Value,
+fn config_map(name: &str) -> String {
+    format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}}}")
 }
 
-impl Wanted {
-    pub fn with(&self, fact: &str) -> Value {
-        serde_json::from_str(&self.manifest.to_string().replace("FACT", fact)).unwrap()
+impl App {
+    fn text(&self, name: &str) -> String {
+        let App { image, is_public, has_storage, .. } = self;
+        let (group, kind) = if self.is_chained { ("sites.example", "Site") } else { ("apps.example", "App") };
+        let queues = json!(self.queues);
+        format!(
+            "apiVersion: {group}/v1\nkind: {kind}\nmetadata: {{name: {name}}}\nspec:\n  image: {image}\n  \
+             queues: {queues}\n  public: {is_public}\n  storage: {has_storage}\n"
+        )
     }
 }
-
-pub fn namespace(app: &str) -> &'static str {
-    if app == "cart" { "other" } else { "retail" }
-}
-
-pub fn id(object: &Value) -> Id {
-    let metadata = &object["metadata"];
-    [&object["kind"], &metadata["namespace"], &metadata["name"]].map(|part| part.as_str().unwrap_or("")).join("/")
-}
-
-fn object(api_version: &str, kind: &str, app: &str, suffix: &str, key: &str, body: Value) -> Value {
-    let metadata = json!({"name": format!("{app}{suffix}"), "namespace": namespace(app)});
-    json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, key: body})
-}
-
-fn service(app: &str) -> Value {
-    object("v1", "Service", app, "", "spec", json!({"ports": [{"port": 80}]}))
-}
-
-fn deployment(app: &str, image: &str, args: [&str; 2]) -> Value {
-    let pod = json!({"metadata": {"labels": {"app": app}}, "spec": {"containers": [{"name": "web", "image": image, "args": args}]}});
-    object(
-        "apps/v1",
-        "Deployment",
-        app,
-        "",
-        "spec",
-        json!({"selector": {"matchLabels": {"app": app}}, "template": pod}),
-    )
-}
-
-const LOOKUP: &str = r#"{% set service = observed.get("v1", "Service", metadata.name) %}"#;
-const ADDRESS: &str = r#"{% set address = service.status.loadBalancer.ingress[0].ip | or_wait("no address") %}"#;
 
 impl Repo {
-    fn plain_objects(&self) -> Vec<(&'static str, Value)> {
-        let names = self.plain.iter().copied().chain(["keep"]);
-        names.flat_map(|name| [(name, service(name)), (name, deployment(name, "plain:1", ["a", "b"]))]).collect()
+    pub fn is_prod(&self, cluster: &str) -> bool {
+        cluster == "eu" || self.dev_is_prod
     }
 
-    pub fn wanted(&self) -> BTreeMap<Id, Wanted> {
-        let mut all: Vec<Wanted> = self
-            .plain_objects()
-            .into_iter()
-            .map(|(app, manifest)| Wanted { app, need: Need::Nothing, manifest })
-            .collect();
-        for (name, app) in &self.apps {
-            let image = format!("web:{}", app.image);
-            let map = |suffix: &str, data| object("v1", "ConfigMap", name, suffix, "data", data);
-            let mut own = vec![
-                (Need::Nothing, service(name)),
-                (Need::Address, deployment(name, &image, ["FACT", &format!("r{}", self.revision)])),
-                (Need::ClusterIp, map("-gate", json!({"image": image, "fact": "FACT"}))),
-            ];
-            own.extend(app.is_public.then(|| (Need::Nothing, map("-public", json!({"image": image})))));
-            own.extend(
-                app.queues
-                    .iter()
-                    .map(|it| (Need::Address, map(&format!("-q{it}"), json!({"image": image, "fact": "FACT"})))),
-            );
-            all.extend(own.into_iter().map(|(need, mut manifest)| {
-                let source = format!("{}/{}/{}/{name}", self.group, self.kind, namespace(name));
-                manifest["metadata"]["annotations"] = json!({"opless.dev/source": source});
-                manifest["metadata"]["labels"] = json!({"opless.dev/pack": "app"});
-                Wanted { app: name, need, manifest }
-            }));
-        }
-        for wanted in all.iter_mut().filter(|wanted| wanted.manifest["kind"] == "Deployment") {
-            self.replicas_patch.into_iter().for_each(|replicas| wanted.manifest["spec"]["replicas"] = replicas.into());
-        }
-        all.into_iter().map(|wanted| (id(&wanted.manifest), wanted)).collect()
+    pub fn apps_of(&self, cluster: &str) -> impl Iterator<Item = (&'static str, &App)> {
+        let is_prod = self.is_prod(cluster);
+        self.apps.iter().filter(move |(name, _)| **name != "pay" || is_prod).map(|(name, app)| (*name, app))
     }
 
-    pub fn project(&self) -> Value {
-        let mut project = json!({
-            "apiVersion": "opless.dev/v1", "kind": "Project",
-            "resources": ["resources"], "packs": ["pack"], "observed": ["observed.yaml"],
-        });
+    fn project(&self) -> String {
+        let dev = if self.dev_is_prod { "prod" } else { "dev" };
+        let mut text = format!(
+            "apiVersion: opless.dev/v1\nkind: Project\nextends: [base]\npacks: [packs]\nresources: [keep.yaml]\n\
+             layers: [{{path: prod, clusters: env=prod}}]\nclusters:\n  \
+             dev: {{observed: [observed/dev.yaml], labels: {{env: {dev}}}}}\n  \
+             eu: {{observed: [observed/eu.yaml], labels: {{region: eu, env: prod}}}}\n"
+        );
         if let Some(replicas) = self.replicas_patch {
-            project["patches"] = json!([{"target": {"kind": "Deployment"}, "patch": {"spec": {"replicas": replicas}}}]);
+            text += &format!("patches: [{{target: {{kind: Deployment}}, patch: {{spec: {{replicas: {replicas}}}}}}}]\n");
         }
-        if self.uses_new_keys {
-            project["removal"] = json!({"requireObserved": true});
-        }
-        if let Some([label, selector]) = self.layer {
-            project["resources"] = json!(["resources/plain.json"]);
-            project["cluster"] = "local".into();
-            project["clusters"] =
-                json!({"local": {"labels": {"env": label}}, "spare": {"labels": {"env": "prod", "spare": "yes"}}});
-            project["layers"] = json!([{"path": "layer.yaml", "clusters": selector}]);
+        if let Some(pin) = self.sidecar_pin {
+            text += &format!("images: {{sidecar: '{pin}'}}\n");
         }
         if self.has_folder {
-            project["output"] = "out".into();
+            text += "output: out\n";
         }
-        project
+        text
     }
 
     pub fn write(&self, folder: &Scratch) {
-        let resources = self.apps.iter().map(|(name, app)| {
-            let queues: Vec<Value> = app.queues.iter().map(|it| json!({"id": it, "image": app.image})).collect();
-            let spec = json!({"image": format!("web:{}", app.image), "public": app.is_public, "queues": queues});
-            object(&format!("{}/v1", self.group), self.kind, name, "", "spec", spec)
-        });
-        let plain: Vec<Value> = self.plain_objects().into_iter().map(|(_, object)| object).collect();
-        let mut observes =
-            json!({"apiVersion": "v1", "kind": "Service", "fields": ["status.loadBalancer.ingress", "spec.clusterIP"]});
-        if self.reads_type {
-            observes["fields"].as_array_mut().unwrap().push("spec.type".into());
+        for name in APPS {
+            let path = folder.path().join(file_of(name));
+            fs::remove_file(path.with_extension("yaml.bak")).ok();
+            match self.apps.get(name) {
+                Some(app) => _ = folder.write(&path, app.text(name)),
+                None => _ = fs::remove_file(path),
+            }
         }
-        if self.uses_new_keys {
-            observes["lastKnown"] = json!(["status.loadBalancer.ingress"]);
-        }
-        let templates =
-            json!(["service.j2", "deployment.j2", "gate.j2", "public.j2", {"file": "queue.j2", "each": "spec.queues"}]);
-        let pack = json!({
-            "apiVersion": "opless.dev/v1", "kind": "Pack", "name": "app", "observes": [observes],
-            "kinds": [{"group": self.group, "kind": self.kind, "versions": ["v1"], "schema": "schema.yaml", "templates": templates}],
-            "renders": [
-                {"apiVersion": "v1", "kind": "Service"}, {"apiVersion": "v1", "kind": "ConfigMap"},
-                {"apiVersion": "apps/v1", "kind": "Deployment"},
-            ],
-        });
-        let map = |name: &str, data: &str| {
-            format!(
-                "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{{{ metadata.name }}}}-{name}\ndata:\n  image: {{{{ spec.image }}}}\n{data}"
-            )
-        };
-        let more = if self.reads_type { "{% set type = service.spec.type %}" } else { "" };
-        let main = deployment("NAME", "IMAGE", ["ADDRESS", &format!("r{}", self.revision)]);
-        let main = format!("{main:#}")
-            .replace("\"retail\"", "{{ metadata.namespace }}")
-            .replace("\"NAME\"", "{{ metadata.name }}");
-        let main = main.replace("\"IMAGE\"", "{{ spec.image }}").replace("\"ADDRESS\"", "{{ address }}");
-        let gate = "  fact: {{ service.spec.clusterIP | or_wait(\"no cluster IP\") }}\n";
         folder
-            .write("opless.yaml", self.project().to_string())
-            .write("layer.yaml", "{apiVersion: opless.dev/v1, kind: Project, resources: [resources/apps.json]}")
-            .write("resources/apps.json", Value::from_iter(resources).to_string())
-            .write("resources/plain.json", Value::from(plain).to_string())
-            .write("pack/pack.yaml", pack.to_string())
-            .write("pack/schema.yaml", "{type: object, properties: {spec: {type: object}}}")
-            .write(
-                "pack/service.j2",
-                "apiVersion: v1\nkind: Service\nmetadata:\n  name: {{ metadata.name }}\nspec:\n  ports: [{port: 80}]\n",
-            )
-            .write("pack/deployment.j2", format!("{LOOKUP}{more}{ADDRESS}\n{main}\n"))
-            .write("pack/gate.j2", format!("{LOOKUP}\n{}", map("gate", gate)))
-            .write("pack/public.j2", format!("{{% if spec.public %}}\n{}{{% endif %}}\n", map("public", "")))
-            .write("pack/queue.j2", format!("{LOOKUP}{ADDRESS}\n{}", map("q{{ item.id }}", "  fact: {{ address }}\n")));
+            .write("opless.yaml", self.project())
+            .write("keep.yaml", config_map("keep"))
+            .write("base/opless.yaml", "{apiVersion: opless.dev/v1, kind: Project, resources: [apps]}")
+            .write("base/apps/common.yaml", config_map("common"))
+            .write("prod/audit.yaml", config_map("audit"));
+        packs::write(self, folder);
+    }
+
+    /// Spoils the files that [`Repo::write`] wrote.
+    pub fn slip(&self, slip: &str, app: &str, folder: &Scratch, rng: &mut Rng) {
+        let edit = |file: &str, from: &str, to: &str| _ = folder.write(file, folder.read(file).replace(from, to));
+        let file = file_of(app);
+        let path = folder.path().join(&file);
+        match slip {
+            "label" => edit("opless.yaml", "eu, env: prod", "eu, env: prdo"),
+            "selector" => edit("opless.yaml", "env=prod", ["env=prdo", "'!region'"][rng.usize(..2)]),
+            "extends" => edit("opless.yaml", "extends: [base]\n", ""),
+            _ if !path.exists() => {}
+            "deleted" => fs::remove_file(path).unwrap(),
+            "renamed" => fs::rename(&path, path.with_extension("yaml.bak")).unwrap(),
+            "emptied" => _ = folder.write(file, ""),
+            "commented out" => _ = folder.write(&file, format!("# {}", folder.read(&file).replace('\n', "\n# "))),
+            "name" => edit(&file, &format!("name: {app}"), &format!("name: {app}x")),
+            "cut" => {
+                let text = folder.read(&file);
+                let kept: Vec<&str> = text.split_inclusive('\n').take(rng.usize(5..8)).collect();
+                folder.write(file, kept.concat());
+            }
+            _ => unreachable!("{slip}"),
+        }
     }
 }

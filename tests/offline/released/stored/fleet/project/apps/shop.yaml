@@ -1,0 +1,1 @@
+{apiVersion: example.com/v1, kind: Web, metadata: {name: shop}}

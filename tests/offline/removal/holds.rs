@@ -1,0 +1,145 @@
+//! A held manifest is its template's last output, with today's patches and pins.
+
+use super::*;
+
+const SECRET: &str = r#"
+{% set ip = observed.get("v1", "Service", "shop").status.loadBalancer.ingress[0].ip | or_wait("no address") %}
+{apiVersion: v1, kind: Secret, metadata: {name: shop}, stringData: {url: "hunter{{ 1 + 1 }}@{{ ip }}"}}
+"#;
+
+fn patch(spec: &str) -> String {
+    format!("patches: [{{target: {{kind: Deployment}}, patch: {{spec: {spec}}}}}]")
+}
+
+fn spec(project: &Scratch) -> Value {
+    find(&rendered(project), "Deployment", "shop")["spec"].clone()
+}
+
+/// A person's edit that makes the Deployment wait, with no `observe`.
+fn start_waiting(project: &Scratch) {
+    edit(project, "pack/main.yaml.j2", "ingress[0]", "ingress[1]");
+}
+
+#[test]
+fn with_no_edit_a_hold_changes_no_byte() {
+    let project = in_folder("images: {shop: '2'}");
+    let before = project.opless(&["render", "-o", "-"]).stdout;
+    see(&project, None);
+    project.opless(&["check"]).success().says("Deployment retail/shop is held from the ledger");
+    assert_eq!(project.opless(&["render", "-o", "-"]).stdout, before);
+    assert_eq!(see(&project, None).stderr, "");
+}
+
+#[test]
+fn an_edit_of_the_resource_arrives_when_the_fact_is_back() {
+    let project = in_folder("");
+    see(&project, None);
+    set_spec(&project, "{image: 'shop:2'}");
+    see(&project, None);
+    assert_eq!(container(&project)["image"], "shop:1");
+    see(&project, Some(ADDRESS));
+    assert_eq!(container(&project)["image"], "shop:2");
+    assert!(!project.read(LEDGER).contains("copy "));
+}
+
+#[test]
+fn a_new_patch_or_pin_reaches_it_and_a_deleted_one_leaves_it() {
+    let project = in_folder(&format!("images: {{shop: '2'}}\n{}", patch("{minReadySeconds: 4}")));
+    see(&project, None);
+    configure(&project, &format!("images: {{shop: '3'}}\n{}", patch("{replicas: 9}")));
+    assert_eq!((&spec(&project)["replicas"], spec(&project).get("minReadySeconds")), (&9.into(), None));
+    assert_eq!(container(&project)["image"], "shop:3");
+    configure(&project, "");
+    assert_eq!(find(&rendered(&project), "Deployment", "shop"), &shop::deployment(ADDRESS));
+    configure(&project, &patch("{replicas: many}"));
+    is_refused(&project, "replicas");
+}
+
+#[test]
+fn no_pin_passes_a_call_of_wait() {
+    let project = shop::project();
+    configure(&project, "images: {shop: '2'}");
+    let gate = r#"{% if not service.status.loadBalancer.ingress %}{{ wait("migrating") }}{% endif %}"#;
+    edit(&project, "pack/main.yaml.j2", "{% set address", &format!("{gate}\n{{% set address"));
+    see(&project, Some(ADDRESS));
+    see(&project, None);
+    project.opless(&["pin", "opless.yaml", "shop:3"]).success().says("is withheld");
+    project.opless(&["render"]).success().says("is withheld");
+    assert_eq!(container(&project)["image"], "shop:2");
+    see(&project, Some(ADDRESS));
+    assert_eq!(container(&project)["image"], "shop:3");
+}
+
+#[test]
+fn a_patch_that_deletes_a_held_manifest_needs_prune() {
+    let project = in_folder("");
+    see(&project, None);
+    configure(&project, "patches: [{target: {kind: Deployment}, delete: true}]");
+    is_refused(&project, "Deployment retail/shop: a patch deletes it");
+    project.opless(&["prune"]).success();
+    gives(&project, &["Service/shop"]);
+}
+
+#[test]
+fn only_the_template_that_waits_holds() {
+    let project = in_folder("");
+    see(&project, None);
+    project.write("pack/service.yaml.j2", "{# apiVersion: v1\nkind: Service #}");
+    is_refused(&project, "Service retail/shop: App retail/shop no longer renders it");
+}
+
+#[test]
+fn nothing_in_the_cluster_reaches_it() {
+    let project = in_folder("");
+    let live = shop::applied(&shop::deployment("a password that Flux filled in"));
+    observe(&project, &[service("shop", None), live], &[]);
+    assert_eq!(container(&project)["env"][0]["value"], ADDRESS);
+    assert!(all_files(&project).iter().all(|(_, text)| !text.contains("password")));
+}
+
+#[test]
+fn after_an_edit_that_starts_a_wait_it_comes_from_the_last_commit_that_gave_it() {
+    let project = in_folder("");
+    init(project.path());
+    start_waiting(&project);
+    set_spec(&project, "{image: 'shop:2'}");
+    commit(&project);
+    refuses(generate(&project, ""), "run `opless check --fix`");
+    project.opless(&["check"]).exits(1);
+    project.opless(&["check", "--fix"]).exits(1);
+    sh(project.path(), "rm -rf .git out");
+    gives(&project, &SHOP);
+    assert_eq!(container(&project)["image"], "shop:1");
+}
+
+#[test]
+fn with_no_history_the_file_is_held_as_it_is_and_with_neither_that_is_an_error() {
+    let project = in_folder("");
+    start_waiting(&project);
+    configure(&project, &patch("{replicas: 9}"));
+    project.opless(&["render"]).success().says("held from the output folder as it is").says("this does not reach it");
+    assert_eq!(spec(&project)["replicas"], 2);
+    let file = "out/local/retail/deployment_shop.yaml";
+    let whole = project.read(file);
+    for (end, _) in whole.trim_end().match_indices('\n') {
+        project.write(file, &whole[..=end]).opless(&["render"]).exits(2);
+    }
+    remove(&project, file);
+    project.opless(&["render"]).exits(2).says("its content is not known");
+}
+
+#[test]
+fn the_ledger_never_has_a_secret() {
+    let project = shop::project();
+    configure(&project, "");
+    append(&project, "pack/pack.yaml", "  - {apiVersion: v1, kind: Secret}\n");
+    project.write("pack/main.yaml.j2", SECRET);
+    see(&project, Some(ADDRESS));
+    let before = rendered(&project);
+    init(project.path());
+    see(&project, None);
+    assert!(!project.read(LEDGER).contains("hunter2"));
+    commit(&project);
+    assert_eq!(project.opless(&["render", "-o", "-"]).success().says("held from git's history").objects(), before);
+    refuses(generate(&project, ""), "the ledger keeps no secret");
+}
