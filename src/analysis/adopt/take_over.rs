@@ -8,14 +8,17 @@ use super::{fields, losses};
 use crate::analysis::diff::{Effect, effects};
 use crate::analysis::drift;
 use crate::data::node::{FieldPath, Node, Step};
+use crate::engine::removal::markers;
 use crate::engine::render::{Manifest, Rendering, THROUGH_ANNOTATION};
 use crate::kubernetes::object::{self, ObjectId, PACK_LABEL, SOURCE_ANNOTATION};
 use crate::kubernetes::schema::Ty;
 use crate::kubernetes::server::{exclusive, with_encoded_data};
 
-/// opless's own label and annotations, which every manifest gains.
-const OWN_MARKS: [(&str, &str); 3] =
-    [("labels", PACK_LABEL), ("annotations", SOURCE_ANNOTATION), ("annotations", THROUGH_ANNOTATION)];
+/// opless's own label, annotations and markers, each with its section of `metadata`.
+fn own_marks() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let annotations = [SOURCE_ANNOTATION, THROUGH_ANNOTATION].into_iter().chain(markers::KEYS);
+    annotations.map(|key| ("annotations", key)).chain([("labels", PACK_LABEL)])
+}
 
 pub fn judge(rendering: &Rendering, live: &LiveCluster, manifest: &Manifest, object: &Node, findings: &mut Findings) {
     let id = &manifest.id;
@@ -62,7 +65,7 @@ pub fn judge(rendering: &Rendering, live: &LiveCluster, manifest: &Manifest, obj
 /// The fields in which `object` has drifted from `manifest`.
 fn changed_fields(live: &LiveCluster, manifest: &Manifest, object: &Node, ty: &Ty) -> Vec<FieldPath> {
     let mut plain = manifest.node.clone();
-    for (section, key) in OWN_MARKS {
+    for (section, key) in own_marks() {
         plain.remove_at(&["metadata", section, key]);
     }
     let sync = drift::next_sync(&plain, object, &Node::default(), ty);
@@ -79,7 +82,7 @@ fn changed_fields(live: &LiveCluster, manifest: &Manifest, object: &Node, ty: &T
 }
 
 fn is_own_mark(path: &FieldPath) -> bool {
-    matches!(&path.0[..], [_, _, Step::Key(key)] if OWN_MARKS.iter().any(|(_, mark)| key == mark))
+    matches!(&path.0[..], [_, _, Step::Key(key)] if own_marks().any(|(_, mark)| key == mark))
 }
 
 fn report_refusals(id: &ObjectId, leftovers: &[FieldPath], refused: &[FieldPath], findings: &mut Findings) {

@@ -2,7 +2,6 @@
 //!
 //! The order of files and items never affects an answer, so two exports of one cluster render alike.
 
-pub mod applied;
 mod body;
 mod found;
 pub mod large_dump;

@@ -3,7 +3,7 @@
 use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Error, Value};
 
-use crate::engine::template::Stop;
+use crate::engine::template::{Stop, WaitCause};
 use crate::engine::template::stop::{UNSET_HINT, refuse, refuse_with};
 use crate::engine::template::value::{self, Dropped};
 
