@@ -46,25 +46,26 @@ impl Adoption {
         rendering: &Rendering,
         readers: &BTreeMap<&SmolStr, &dyn Reader>,
     ) -> Result<Adoption, Diagnostics> {
-        let judged = observe::ask_all(rendering.selection.clusters.iter().map(|it| (it, readers.get(it))), |cluster, reader| {
-            let mut own = Adoption::default();
-            let mut findings = Findings { cluster, all: &mut own };
-            match reader {
-                Some(reader) => judge(project, rendering, *reader, &mut findings)?,
-                None if rendering.of_cluster(cluster).is_empty() => {}
-                None => {
-                    let hint =
-                        format!("pass `--context {cluster}=NAME`, or take one cluster at a time with `--cluster`");
-                    findings.hazard(
-                        HazardClass::Unread,
-                        None,
-                        format!("the cluster {cluster} is not read"),
-                        Some(&hint),
-                    );
+        let judged =
+            observe::ask_all(rendering.selection.clusters.iter().map(|it| (it, readers.get(it))), |cluster, reader| {
+                let mut own = Adoption::default();
+                let mut findings = Findings { cluster, all: &mut own };
+                match reader {
+                    Some(reader) => judge(project, rendering, *reader, &mut findings)?,
+                    None if rendering.of_cluster(cluster).is_empty() => {}
+                    None => {
+                        let hint =
+                            format!("pass `--context {cluster}=NAME`, or take one cluster at a time with `--cluster`");
+                        findings.hazard(
+                            HazardClass::Unread,
+                            None,
+                            format!("the cluster {cluster} is not read"),
+                            Some(&hint),
+                        );
+                    }
                 }
-            }
-            Ok(own)
-        });
+                Ok(own)
+            });
         let mut all = Adoption::default();
         for own in judged.map_err(|failure| failure.errors)? {
             all.objects.extend(own.objects);

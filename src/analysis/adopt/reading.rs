@@ -121,8 +121,7 @@ impl<'a> Reading<'a, '_, '_> {
 
         let releases: BTreeSet<HelmRelease> =
             live.taken_over().filter_map(|(_, object)| HelmRelease::of(object)).collect();
-        let namespaces =
-            live.manifests.keys().chain(live.resources.keys()).map(|id| &id.namespace);
+        let namespaces = live.manifests.keys().chain(live.resources.keys()).map(|id| &id.namespace);
         let namespaces: BTreeSet<&SmolStr> = namespaces.chain(releases.iter().map(|own| &own.namespace)).collect();
         let rendered = rendering.of_cluster(self.findings.cluster).iter().filter(|own| !own.id.namespace.is_empty());
         let rendered = rendered.map(|manifest| (manifest.node["apiVersion"].text(), manifest.id.kind.as_str()));

@@ -115,7 +115,8 @@ impl Report {
             .collect();
         let cluster = |(cluster, _): &(&SmolStr, &ObjectId)| (*cluster).clone();
         let has_several_clusters = pairs.keys().next().map(cluster) != pairs.keys().next_back().map(cluster);
-        let clusters: BTreeSet<&SmolStr> = pairs.keys().map(|(cluster, _)| *cluster).chain(&new.selection.clusters).collect();
+        let clusters: BTreeSet<&SmolStr> =
+            pairs.keys().map(|(cluster, _)| *cluster).chain(&new.selection.clusters).collect();
         let fleet = Some(clusters.len()).filter(|number| *number > 1 && new.selection.is_fleet);
         Ok(Report {
             objects,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
-use super::{DriftFinding, State, places};
+use super::{DriftFinding, DriftState, places};
 use crate::analysis::observe::{self, Keep, Kind, Reader, Request, Scope};
 use crate::data::diagnostic::Diagnostic;
 use crate::data::node::Node;

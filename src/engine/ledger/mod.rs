@@ -128,6 +128,11 @@ impl Ledger {
     pub fn entry(&self, key: &ObjectKey) -> Option<&LedgerEntry> {
         self.pages.get(&key.cluster)?.entries.get(&key.id)
     }
+
+    /// True too for a cluster that has no page, since nothing is known of it.
+    pub fn may_have(&self, key: &ObjectKey) -> bool {
+        self.pages.get(&key.cluster).is_none_or(|page| page.entries.contains_key(&key.id))
+    }
 }
 
 impl Page {

@@ -15,7 +15,7 @@ use crate::engine::pack::Compiled;
 use crate::engine::project::Project;
 use crate::engine::snapshot::last_known::Extent;
 use crate::engine::snapshot::{LastKnown, RunId};
-use crate::engine::template::{Run, Scope, Stop, RunReport, WaitCause};
+use crate::engine::template::{Run, RunReport, Scope, Stop, WaitCause};
 use crate::kubernetes::object::ObjectId;
 
 /// The item of the run that is a template's `each` expression.
@@ -86,7 +86,12 @@ impl Waiting<'_> {
 
     /// The result of `work` on the last known facts of `run`, if it has such facts and they are
     /// enough. What it looks up on the way is added to `traces`.
-    pub fn again<T: RunOutput>(&self, run: &RunId, work: Work<T>, traces: &mut Vec<RunReport>) -> Option<(T, Answered)> {
+    pub fn again<T: RunOutput>(
+        &self,
+        run: &RunId,
+        work: Work<T>,
+        traces: &mut Vec<RunReport>,
+    ) -> Option<(T, Answered)> {
         let stored = facts(&self.entries_of(run, work));
         if stored.is_empty() {
             return None;

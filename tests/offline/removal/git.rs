@@ -108,7 +108,8 @@ fn branches_that_each_add_or_remove_an_app_merge() {
         project.write(format!("resources/{name}.yaml"), shop::app(name, SWITCHED_OFF));
     }
     render_and_commit(&project);
-    let add = |name: &str| format!("sed 's/name: x/name: {name}/' resources/x.yaml > resources/{name}.yaml && opless render");
+    let add =
+        |name: &str| format!("sed 's/name: x/name: {name}/' resources/x.yaml > resources/{name}.yaml && opless render");
     on_branch(&project, "add-d", &add("d"));
     on_branch(&project, "add-e", &add("e"));
     on_branch(&project, "add-y", &add("yy"));

@@ -38,7 +38,10 @@ fn what_is_protected_needs_its_name_or_all() {
         assert!(project.path().join("out/local/retail/persistentvolumeclaim_data.yaml").exists());
         assert!(!project.read(LEDGER).contains("Deployment"));
         let run = project.opless(&["prune", flag]).success();
-        assert!(run.stdout.contains("kubectl --context local delete persistentvolumeclaim data --namespace retail"), "{run:?}");
+        assert!(
+            run.stdout.contains("kubectl --context local delete persistentvolumeclaim data --namespace retail"),
+            "{run:?}"
+        );
         gives(&project, &["Service/shop"]);
     }
 }
@@ -129,5 +132,8 @@ fn it_names_the_claims_in_a_namespace() {
     project.opless(&["render"]).success();
     remove(&project, "resources/ns.yaml");
     let run = project.opless(&["prune", "Namespace/retail"]).success();
-    assert!(run.stdout.contains("kubectl --context local delete namespace retail") && run.stdout.contains("data"), "{run:?}");
+    assert!(
+        run.stdout.contains("kubectl --context local delete namespace retail") && run.stdout.contains("data"),
+        "{run:?}"
+    );
 }

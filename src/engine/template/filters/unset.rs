@@ -3,9 +3,9 @@
 use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Error, Value};
 
-use crate::engine::template::{Stop, WaitCause};
 use crate::engine::template::stop::{UNSET_HINT, refuse, refuse_with};
 use crate::engine::template::value::{self, Dropped};
+use crate::engine::template::{Stop, WaitCause};
 
 /// Unset, or null.
 pub fn is_missing(value: &Value) -> bool {

@@ -155,7 +155,9 @@ impl History {
             Way::Stream => succeeded(self.opless(&["render", "--locked", "--cluster", cluster]))?,
             Way::Plugin => {
                 let parameters = format!(r#"[{{"name": "cluster", "string": "{cluster}"}}]"#);
-                succeeded(Run::of(self.command().args(["argocd", "generate"]).env("ARGOCD_APP_PARAMETERS", parameters)))?
+                succeeded(Run::of(
+                    self.command().args(["argocd", "generate"]).env("ARGOCD_APP_PARAMETERS", parameters),
+                ))?
             }
         };
         let is_notice = |manifest: &Value| manifest["metadata"]["labels"].get("opless.dev/waiting").is_some();
@@ -186,12 +188,19 @@ impl History {
 
     /// Judges the commit that is checked out, as the newest of main.
     pub fn land(&mut self, author: Author) {
-        let mut landed = Landed { repo: self.repo.clone(), is_sound: !self.has_slip, outputs: [None, None], departures: Default::default() };
+        let mut landed = Landed {
+            repo: self.repo.clone(),
+            is_sound: !self.has_slip,
+            outputs: [None, None],
+            departures: Default::default(),
+        };
         for (index, cluster) in CLUSTERS.into_iter().enumerate() {
             let output = match self.output(cluster) {
                 Ok(output) => output,
                 Err(run) => {
-                    self.require(self.has_slip && run.code == 2 && run.stdout.is_empty(), || format!("not live: {run:?}"));
+                    self.require(self.has_slip && run.code == 2 && run.stdout.is_empty(), || {
+                        format!("not live: {run:?}")
+                    });
                     self.count("refused");
                     continue;
                 }

@@ -167,9 +167,12 @@ fn check_edits(repo: &Repo, manifest: &Value) -> Result<(), String> {
     let is_right = match manifest["kind"].as_str().unwrap() {
         "Deployment" => {
             let sidecar = format!("sidecar:{}", repo.sidecar_pin.unwrap_or(0));
-            spec["replicas"] == json!(repo.replicas_patch) && spec["template"]["spec"]["containers"][1]["image"] == sidecar
+            spec["replicas"] == json!(repo.replicas_patch)
+                && spec["template"]["spec"]["containers"][1]["image"] == sidecar
         }
-        "PersistentVolumeClaim" => manifest["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/prune"] == "disabled",
+        "PersistentVolumeClaim" => {
+            manifest["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/prune"] == "disabled"
+        }
         _ => true,
     };
     if is_right { Ok(()) } else { Err(format!("not live: a patch, a pin or a marker is wrong in {manifest}")) }

@@ -79,7 +79,8 @@ impl Repo {
              eu: {{observed: [observed/eu.yaml], labels: {{region: eu, env: prod}}}}\n"
         );
         if let Some(replicas) = self.replicas_patch {
-            text += &format!("patches: [{{target: {{kind: Deployment}}, patch: {{spec: {{replicas: {replicas}}}}}}}]\n");
+            text +=
+                &format!("patches: [{{target: {{kind: Deployment}}, patch: {{spec: {{replicas: {replicas}}}}}}}]\n");
         }
         if let Some(pin) = self.sidecar_pin {
             text += &format!("images: {{sidecar: '{pin}'}}\n");
