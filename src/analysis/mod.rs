@@ -6,6 +6,7 @@ pub mod catalog;
 pub mod diff;
 pub mod drift;
 pub mod explain;
+pub mod next_step;
 pub mod object_name;
 pub mod observe;
 pub mod prune;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use smol_str::SmolStr;
 
+use super::next_step::NextStep;
 use super::prune;
 use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
 use crate::engine::key::ObjectKey;
@@ -15,35 +16,6 @@ use crate::engine::render::{HeldFrom, Rendering, Wait};
 /// The most lines in a list, and the most clusters in a line.
 const LINES: usize = 40;
 const CLUSTERS: usize = 5;
-
-/// What the reader of a refusal can do.
-pub struct NextStep {
-    /// The paths and flags that lead a command to the same project, and to the same clusters. Each
-    /// follows a space.
-    pub project: String,
-    pub clusters: String,
-    pub is_outdated: bool,
-    /// Whether there is an `--allow-prune` to pass.
-    pub may_allow: bool,
-    pub has_place_for_ledger: bool,
-}
-
-impl NextStep {
-    /// `opless COMMAND`, in backticks.
-    pub fn command(&self, command: &str) -> String {
-        let first =
-            if self.is_outdated { format!("`opless upgrade{}`, and then ", self.project) } else { String::new() };
-        // A path comes before the names of manifests.
-        let (verb, rest) = command.split_at(command.find(' ').unwrap_or(command.len()));
-        format!("{first}`opless {verb}{}{rest}{}`", self.project, self.clusters)
-    }
-
-    fn record(&self) -> String {
-        let command =
-            if self.is_outdated { format!("`opless upgrade{}`", self.project) } else { self.command("check --fix") };
-        format!("run {command}, and commit {FOLDER}/")
-    }
-}
 
 /// The errors for what is in the ledger and not in the output.
 pub fn removals(project: &Project, rendering: &Rendering, next: &NextStep) -> Diagnostics {
@@ -79,7 +51,9 @@ fn listed(project: &Project, rendering: &Rendering, next: &NextStep) -> Option<D
     error.hints.extend(describe(project, &listed));
     let clusters: BTreeSet<&SmolStr> = listed.iter().map(|removal| &removal.key.cluster).collect();
     if let Some(gone) = clusters.iter().find(|cluster| !rendering.uses(cluster) && !project.describes(cluster)) {
-        error.hints.push(format!("if the cluster {gone} has a new name, give that name to {FOLDER}/{gone}.txt too"));
+        error.hints.push(format!(
+            "if the cluster {gone} has a new name, give it to {FOLDER}/{gone}.txt and to its output folder too"
+        ));
     }
     let has_replacement = clusters.iter().any(|cluster| !prune::awaited(rendering, cluster).is_empty());
     Some(error.hint(if has_replacement {

@@ -11,10 +11,11 @@ use smol_str::SmolStr;
 use super::files::{Files, describe};
 use super::git;
 use super::output::folder::{Action, write_atomically};
+use crate::analysis::next_step::NextStep;
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::source::{Origin, Role};
 use crate::engine::ledger::read::{self, Damage};
-use crate::engine::ledger::{Ledger, Page, write};
+use crate::engine::ledger::{Ledger, LedgerEntry, Page, write};
 use crate::engine::project::settings::is_cluster_name;
 use crate::engine::project::{LedgerState, Project, Settings};
 
@@ -140,6 +141,26 @@ impl<'a> LedgerFolder<'a> {
         let path = self.files.name(&if self.root.exists() { self.path(&cluster) } else { self.root.to_owned() });
         let error = Diagnostic::error(format!("git's HEAD has the ledger {path}, and this checkout lacks it"));
         Err(error.hint(format!("restore it with `git checkout HEAD -- {path}`")))
+    }
+
+    /// An error if a page lists the objects of a cluster that has left the fleet, since `new` may be
+    /// that cluster under another name.
+    pub fn require_described(&self, project: &Project, new: &str, next: &NextStep) -> Result<(), Diagnostic> {
+        for old in self.clusters()?.into_iter().filter(|cluster| !project.describes(cluster)) {
+            // A pack may render into a cluster that no project file describes.
+            let is_own = |entry: &LedgerEntry| entry.maker.as_ref().is_none_or(|maker| maker.resource.cluster == old);
+            if self.page(&old)?.entries.values().any(is_own) {
+                let message = format!("the ledger lacks the cluster {new}, and has {old}, which the project lacks");
+                return Err(Diagnostic::error(message)
+                    .hint(format!(
+                        "if they are one cluster, rename {} to {}, and its output folder",
+                        self.name(&old),
+                        self.name(new)
+                    ))
+                    .hint(format!("if {old} is gone, run `opless prune{} --all --cluster {old}`", next.project)));
+            }
+        }
+        Ok(())
     }
 
     /// Carries out `changes`. What another run has written since they were made is kept.

@@ -12,6 +12,7 @@ pub mod lint;
 pub mod load;
 pub mod locked;
 pub mod output;
+pub mod project_file;
 pub mod request;
 pub mod threads;
 pub mod upgrade;

@@ -3,14 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::files::Files;
+use smol_str::SmolStr;
+
+use super::files::{Files, STDIN};
 use super::history::History;
 use super::ledger::LedgerFolder;
 use super::load::{self, Overrides};
 use super::output::folder::Folder;
 use super::upgrade;
 use super::writer::Writer;
-use crate::analysis::refusals::{self, NextStep};
+use crate::analysis::next_step::NextStep;
+use crate::analysis::refusals;
 use crate::data::diagnostic::{self, Diagnostic, Diagnostics, Severity, has_errors};
 use crate::data::words::shell_word;
 use crate::engine::ledger::Ledger;
@@ -82,11 +85,19 @@ impl Request {
     }
 
     /// `project` as it was read, with the ledger that counts for this request.
-    pub fn with_ledger(&self, project: Project, files: &Files) -> Result<Project, Diagnostics> {
+    pub fn with_ledger(&self, mut project: Project, files: &Files) -> Result<Project, Diagnostics> {
         if project.ledger_state == LedgerState::Absent {
             self.require_committed(&project, &|_| true, files)?;
         }
-        let mut project = upgrade::in_memory(project, self, files)?;
+        project.settings.is_outdated |= project.observed.is_outdated;
+        let folder = self.folder(&project, files);
+        if let Some(ledger) = upgrade::remembered(&project, &self.options, folder.as_ref(), files)? {
+            project.ledger = Arc::new(ledger);
+            project.settings.is_outdated = true;
+            if project.ledger_state == LedgerState::Absent {
+                project.ledger_state = LedgerState::Converted;
+            }
+        }
         if let Some(preview) = &project.settings.preview {
             refusals::of_preview(&project, preview)?;
             project.ledger = Arc::default();
@@ -110,13 +121,22 @@ impl Request {
         }
     }
 
-    /// An error if a page of `new` that the project's ledger lacks was deleted.
+    /// An error if `new` starts a page that was deleted, or that may lie under the cluster's old name.
     pub fn require_pages(&self, project: &Project, new: &Ledger, files: &Files) -> Result<(), Diagnostic> {
         let is_missing = |cluster: &str| new.pages.contains_key(cluster) && !project.ledger.pages.contains_key(cluster);
-        if project.ledger_state == LedgerState::Stored && new.pages.keys().any(|cluster| is_missing(cluster)) {
-            self.require_committed(project, &is_missing, files)?;
+        let Some(started) = new.pages.keys().find(|cluster| is_missing(cluster)) else { return Ok(()) };
+        if project.ledger_state != LedgerState::Stored {
+            return Ok(());
         }
-        Ok(())
+        self.require_committed(project, &is_missing, files)?;
+        // A run for all clusters reads the old page, and refuses to lose what it lists.
+        let is_narrowed = project.settings.selected.is_some();
+        match LedgerFolder::of(&project.settings, files) {
+            Some(folder) if is_narrowed && self.keeps_ledger(project) && project.describes(started) => {
+                folder.require_described(project, started, &self.next_step(project, files))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The project's output folder, if it has one.
@@ -222,7 +242,11 @@ impl Request {
 
     /// How to call opless again, for the same project and clusters.
     pub fn next_step(&self, project: &Project, files: &Files) -> NextStep {
-        let paths = project.settings.paths().into_iter().map(|path| files.name(&path));
+        let paths = project
+            .settings
+            .paths()
+            .into_iter()
+            .map(|path| if path == Path::new(STDIN) { STDIN.to_owned() } else { files.name(&path) });
         let mut words: Vec<String> = paths.filter(|path| path != ".").collect();
         let Overrides { observed, packs, set, namespace, output, .. } = &self.overrides;
         let mut add = |flag: &str, value: &str| words.extend([flag.to_owned(), value.to_owned()]);
@@ -237,7 +261,13 @@ impl Request {
             namespace.iter().for_each(|value| add("--namespace", value));
         }
         let Options { cluster, clusters, .. } = &self.options;
-        let by_name = cluster.iter().map(|name| format!(" --cluster {}", shell_word(name)));
+        let is_the_only = |name: &SmolStr| {
+            project.settings.fleet.is_none()
+                && project.describes(name)
+                && project.ledger.pages.keys().all(|it| it == name)
+        };
+        let by_name =
+            cluster.iter().filter(|name| !is_the_only(name)).map(|name| format!(" --cluster {}", shell_word(name)));
         NextStep {
             project: words.iter().map(|word| format!(" {}", shell_word(word))).collect(),
             clusters: by_name

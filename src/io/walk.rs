@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use crate::data::diagnostic::Diagnostic;
+use crate::engine::project::settings::Named;
 use crate::io::files::{Files, describe};
 
 const LOOP: &str = "it is a link to a folder that holds it, which makes a loop";
@@ -64,4 +65,19 @@ pub fn walk(
         }
     }
     Ok(found)
+}
+
+/// The file at `named`, or the data files below it.
+pub fn data_files(named: &Named, files: &Files) -> Result<Vec<PathBuf>, Diagnostic> {
+    let mut paths = vec![named.path.clone()];
+    if named.path.is_dir() {
+        paths =
+            walk(files, &named.path, &[], &mut |_| true, &is_data_file)?.into_iter().map(|file| file.path).collect();
+    }
+    if paths.is_empty() {
+        return Err(
+            Diagnostic::error(format!("{} holds no YAML or JSON file", files.name(&named.path))).at(named.origin)
+        );
+    }
+    Ok(paths)
 }

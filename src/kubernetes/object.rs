@@ -41,7 +41,7 @@ impl ObjectId {
         }
     }
 
-    /// `GROUP/KIND/NAMESPACE/NAME`, as in the source annotation and in inventories.
+    /// `GROUP/KIND/NAMESPACE/NAME`, as in the source annotation and in the ledger.
     pub fn key(&self) -> String {
         [&self.group, &self.kind, &self.namespace, &self.name].map(SmolStr::as_str).join("/")
     }

@@ -4,7 +4,7 @@ use super::{Scratch, files, objects, opless, repo};
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// One case's manifests.
 pub struct Rendered {
@@ -32,15 +32,36 @@ pub fn render(group: &str) -> Vec<Rendered> {
     rendered
 }
 
+/// A case in a scratch folder, since a render to a folder starts a ledger beside the project file.
+pub struct CopiedCase(Scratch, PathBuf);
+
+impl CopiedCase {
+    pub fn folder(&self) -> PathBuf {
+        self.0.path().join(&self.1)
+    }
+}
+
+/// Also copies what the cases of its group share, which lies in folders that start with `_`.
+pub fn copy_of(dir: &Path) -> CopiedCase {
+    let (scratch, name) = (Scratch::new(), dir.file_name().expect("a case has a name"));
+    for entry in fs::read_dir(dir.parent().expect("a case has a group")).expect("the group can be listed") {
+        let entry = entry.expect("the group can be listed");
+        if entry.file_name() == name || entry.file_name().to_string_lossy().starts_with('_') {
+            scratch.copy(entry.path(), entry.file_name());
+        }
+    }
+    CopiedCase(scratch, name.into())
+}
+
 fn render_case(dir: &Path, case: &Value) -> BTreeMap<String, Vec<Value>> {
-    let output = Scratch::new();
+    let (output, copy) = (Scratch::new(), copy_of(dir));
     let mut args = vec!["render", ".", "-o", output.path().to_str().expect("the scratch path is UTF-8")];
     args.extend(case["args"].as_array().into_iter().flatten().map(|arg| arg.as_str().expect("`args` are strings")));
     let named = args.iter().any(|arg| arg.rsplit('=').next() == Some("observed.yaml"));
     if !named && !dir.join("opless.yaml").exists() && dir.join("observed.yaml").exists() {
         args.extend(["--observed", "observed.yaml"]);
     }
-    let run = opless(dir, &args);
+    let run = opless(copy.folder(), &args);
     assert!(run.code == 0, "{} does not render: {run:?}", dir.display());
 
     let mut clusters = BTreeMap::<String, Vec<Value>>::new();

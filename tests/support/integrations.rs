@@ -10,10 +10,25 @@ use std::process::Command;
 pub fn project(folder: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.copy("examples/webapp", folder);
-    // These tests write snapshots by hand, which know no resource.
-    let file = std::path::Path::new(folder).join("opless.yaml");
-    scratch.write(&file, scratch.read(&file).split("# A resource may wait").next().unwrap());
     scratch
+}
+
+/// Brings the ledger of the project at `folder` up to date, as a person does before a commit.
+#[track_caller]
+pub fn record(scratch: &Scratch, folder: &str) {
+    let run = scratch.opless(&["check", "--fix", folder]);
+    assert!(run.code < 2, "{run:?}");
+}
+
+/// Deletes the ledger of the project at `folder`, as if nothing had ever been synced.
+pub fn forget(scratch: &Scratch, folder: &str) {
+    fs::remove_dir_all(scratch.path().join(folder).join("opless-ledger")).expect("the project has a ledger");
+}
+
+/// Runs `observe` on a dump, for the project at `folder`.
+#[track_caller]
+pub fn observe_dump(scratch: &Scratch, folder: &str, dump: &str) -> Run {
+    scratch.opless_with(&["observe", folder, "--from", "-"], dump).success()
 }
 
 pub fn webapp(name: &str, annotations: &str) -> String {
@@ -43,7 +58,7 @@ pub fn services(addresses: &[(&str, &str)]) -> String {
 
 /// A snapshot of a cluster in which nothing exists yet.
 pub const EMPTY_CLUSTER: &str =
-    "apiVersion: opless.dev/v1\nkind: Snapshot\ncovers: [{apiVersion: v1, kind: Service}]\nitems: []\ninventory: {}\n";
+    "apiVersion: opless.dev/v1\nkind: Snapshot\ncovers: [{apiVersion: v1, kind: Service}]\nitems: []\n";
 
 #[track_caller]
 pub fn edit(scratch: &Scratch, file: &str, from: &str, to: &str) {

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use crate::support::{Scratch, objects};
 
-pub const SOURCE: &str = "example.com/App/retail/shop";
 pub const PACK: &str = "
 apiVersion: opless.dev/v1
 kind: Pack

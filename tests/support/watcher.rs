@@ -16,7 +16,7 @@ impl Watcher<'_> {
     /// `then` is more shell for the command. With a long `interval`, only an event or a failure starts a round.
     pub fn start<'a>(mut opless: Command, project: &'a Scratch, then: &str, interval: &str) -> Watcher<'a> {
         project.write(".runs", "");
-        let exec = format!("echo \"$OPLESS_CHANGED\" >> .runs; {then}");
+        let exec = format!("echo $OPLESS_CHANGED >> .runs; {then}");
         opless.args(["observe", "--watch", "--interval", interval, "--exec", &exec]).stdin(Stdio::null());
         let child = opless.stderr(fs::File::create(project.path().join(".log")).unwrap()).spawn().unwrap();
         Watcher { child, project }

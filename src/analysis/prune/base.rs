@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Pruning, argument, its_template_waits, pick};
-use crate::analysis::refusals::NextStep;
+use crate::analysis::next_step::NextStep;
 use crate::data::diagnostic::{Diagnostic, quote};
 use crate::data::words::shell_word;
 use crate::engine::key::ObjectKey;

@@ -11,8 +11,8 @@ use smol_str::SmolStr;
 
 pub use show::{json, text};
 
+use super::next_step::NextStep;
 use super::object_name::ObjectName;
-use super::refusals::NextStep;
 use crate::data::diagnostic::{Diagnostic, quote, suggest};
 use crate::data::words::shell_word;
 use crate::engine::key::ObjectKey;

@@ -25,6 +25,7 @@ use crate::engine::render::Rendering;
 use crate::io::files::{Files, describe};
 use crate::io::load::{self, project_file};
 use crate::io::output::stream;
+use crate::io::project_file::read_document;
 use crate::io::request::Request;
 
 /// The Argo CD plugin, which its sidecar runs in an Application's folder
@@ -163,7 +164,7 @@ fn settings(files: &Files) -> Result<(Settings, Node), Diagnostics> {
     let file = project_file(Path::new("")).ok_or_else(|| {
         Diagnostic::error("this folder has no opless.yaml").hint("point the Application's `path` at a project's folder")
     })?;
-    let document = load::read_document(&file, Origin::NONE, files)?;
+    let document = read_document(&file, Origin::NONE, files)?;
     Ok((load::settings_in(&document, Path::new("."), files)?, document))
 }
 

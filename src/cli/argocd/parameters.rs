@@ -71,7 +71,8 @@ impl Parameters {
 
     fn take(&mut self, given: Given) -> Result<(), Diagnostic> {
         let Some((name, shape, _)) = KNOWN.into_iter().find(|(name, ..)| *name == given.name) else {
-            return Err(given.error("does not exist").maybe_hint(suggest(&given.name, KNOWN.map(|(name, ..)| name))));
+            let hint = suggest(&given.name, KNOWN.map(|(name, ..)| name));
+            return Err(given.error("does not exist").hint(hint.unwrap_or("remove it from the Application".into())));
         };
         let string = given.string.clone().filter(|text| !text.is_empty());
         let (array, map) = (given.array.clone().unwrap_or_default(), given.map.clone().unwrap_or_default());

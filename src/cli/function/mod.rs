@@ -24,7 +24,7 @@ use crate::io::request::Purpose;
 /// The manifests are those of --cluster, or else of the project's default cluster.
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  echo '{kind: ResourceList, functionConfig: {apiVersion: opless.dev/v1, kind: Project}}' |\n    opless fn --allow-empty"
+    after_help = "Examples:\n  echo '{kind: ResourceList, functionConfig: {apiVersion: opless.dev/v1, kind: Project}}' |\n    opless fn --allow-empty --allow-prune"
 )]
 pub struct Function {
     #[command(flatten)]

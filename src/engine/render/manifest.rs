@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use super::{Held, Resource, order};
+use super::{Resource, order};
 use crate::data::node::Node;
 use crate::data::source::Origin;
 use crate::data::yaml;
@@ -33,6 +33,35 @@ pub struct Manifest {
     pub(super) unpatched: Option<Box<Node>>,
     /// Its kind's place in apply order.
     pub(super) rank: u8,
+}
+
+/// How a manifest is held.
+#[derive(Debug)]
+pub struct Held {
+    pub from: HeldFrom,
+    /// Whether it is held for a template that waits or fails.
+    pub is_waiting: bool,
+    /// As in [`HeldCopy`](crate::engine::ledger::HeldCopy).
+    pub inputs: Option<SmolStr>,
+    pub images: Option<Node>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum HeldFrom {
+    Ledger,
+    /// It holds a secret, so the ledger has no copy.
+    History,
+    Output,
+}
+
+impl HeldFrom {
+    pub fn describe(self) -> &'static str {
+        match self {
+            HeldFrom::Ledger => "the ledger",
+            HeldFrom::History => "git's history",
+            HeldFrom::Output => "the output folder",
+        }
+    }
 }
 
 impl Manifest {

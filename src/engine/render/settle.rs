@@ -8,10 +8,11 @@ use smol_str::SmolStr;
 use super::hold::past::Past;
 use super::hold::{self, Holds};
 use super::{Expansion, Manifest, Options, Prepared, Wait};
-use crate::data::diagnostic::Diagnostics;
+use crate::data::diagnostic::{Diagnostic, Diagnostics, quote};
 use crate::engine::ledger::{Ledger, LedgerEntry, Maker, Page, WaitHistory};
 use crate::engine::project::Project;
 use crate::engine::removal::{LostLayer, Removal};
+use crate::kubernetes::object::ObjectId;
 
 #[derive(Default)]
 pub struct Settlement {
@@ -50,6 +51,7 @@ pub fn settle(
     let mut recorder = Recorder { project, prepared, options, old: ledger, pages: BTreeMap::new() };
     recorder.add_held(holds);
     recorder.add_manifests(&expansion.manifests);
+    settlement.diagnostics.extend(expansion.manifests.iter().filter_map(has_no_key));
     recorder.add_waits(&expansion.waits);
     recorder.add_clusters();
     for (cluster, mut page) in recorder.pages {
@@ -57,6 +59,13 @@ pub fn settle(
         settlement.ledger.pages.insert(cluster, page);
     }
     settlement
+}
+
+/// Validation refuses such an object too, but it does not see one that is encrypted.
+fn has_no_key(manifest: &Manifest) -> Option<Diagnostic> {
+    let ObjectId { group, kind, namespace, .. } = &manifest.id;
+    let part = [group, kind, namespace].into_iter().find(|part| part.contains('/'))?;
+    Some(Diagnostic::error(format!("{} cannot be a group, a kind or a namespace", quote(part))).at(manifest.origin()))
 }
 
 /// Fills the new pages.

@@ -21,7 +21,7 @@ use rayon::prelude::*;
 pub use lone_pack::{Used, settings as settings_of_pack};
 pub use packs::{gather as gather_packs, local as local_packs, without_values as packs_without_values};
 pub use parts::settings_in;
-pub use settings::{Overrides, read_document, read_settings, settings};
+pub use settings::{Overrides, read_settings, settings};
 pub use snapshots::{read_snapshots, read_whole_snapshot};
 
 use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
@@ -36,7 +36,8 @@ use crate::engine::project::{LedgerState, Project, Settings};
 use crate::engine::snapshot::Observed;
 use crate::io::files::Files;
 pub use crate::io::files::project_file;
-use crate::io::{ledger, walk};
+use crate::io::ledger;
+use crate::io::walk::data_files;
 use crate::kubernetes::policy::Policies;
 use crate::kubernetes::schema::{Registry, is_crd};
 
@@ -185,22 +186,6 @@ type Parsed = (Arc<Source>, Vec<Node>);
 /// The file at `named`, or the data files below it.
 fn read_all(named: &Named, role: Role, files: &Files) -> Result<Vec<Parsed>, Diagnostic> {
     read_each(&data_files(named, files)?, named, role, files)
-}
-
-pub(super) fn data_files(named: &Named, files: &Files) -> Result<Vec<PathBuf>, Diagnostic> {
-    let mut paths = vec![named.path.clone()];
-    if named.path.is_dir() {
-        paths = walk::walk(files, &named.path, &[], &mut |_| true, &walk::is_data_file)?
-            .into_iter()
-            .map(|file| file.path)
-            .collect();
-    }
-    if paths.is_empty() {
-        return Err(
-            Diagnostic::error(format!("{} holds no YAML or JSON file", files.name(&named.path))).at(named.origin)
-        );
-    }
-    Ok(paths)
 }
 
 fn read_each(paths: &[PathBuf], named: &Named, role: Role, files: &Files) -> Result<Vec<Parsed>, Diagnostic> {

@@ -10,6 +10,7 @@ use crate::engine::project::part::laid_over;
 use crate::engine::project::settings::{Named, SnapshotPath, checked, faults_in};
 use crate::engine::project::{Part, Settings};
 use crate::io::files::{Files, project_file};
+use crate::io::project_file::read_document;
 use crate::io::upgrade;
 use crate::kubernetes::selector::Selector;
 
@@ -158,7 +159,7 @@ impl Reader<'_> {
         if !part.is_layer && self.parts.iter().any(is_it) {
             return Ok(());
         }
-        let mut document = super::settings::read_document(&file, written.origin, files)?;
+        let mut document = read_document(&file, written.origin, files)?;
         upgrade::convert_project(&mut document);
         let hint =
             "a file here is a project file; name a file of resources under its `resources`, or put it in a folder";

@@ -1,16 +1,14 @@
 //! Finds and reads the project file, and applies the flags that replace parts of it.
 
-use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
-use crate::data::node::Node;
-use crate::data::source::{Origin, Role};
-use crate::data::yaml;
+use crate::data::source::Origin;
 use crate::engine::ledger;
 use crate::engine::project::Settings;
 use crate::engine::project::settings::{Named, PackPath, SnapshotPath, checked_namespace, resolve};
 use crate::io::files::{Files, PROJECT_FILES, STDIN, project_file};
+use crate::io::project_file::read_document;
 
 /// The flags that replace settings. Their paths are relative to [`Files::base`].
 #[derive(Clone, Debug, Default)]
@@ -55,26 +53,6 @@ pub fn settings(paths: &[PathBuf], overrides: &Overrides, files: &Files) -> Resu
 
 pub fn read_settings(file: &Path, files: &Files) -> Result<Settings, Diagnostics> {
     super::settings_in(&read_document(file, Origin::NONE, files)?, file.parent().unwrap_or(Path::new("")), files)
-}
-
-/// The document of a project file, which is named at `origin`.
-pub fn read_document(file: &Path, origin: Origin, files: &Files) -> Result<Node, Diagnostic> {
-    let source = files.source(file, Role::Project, origin)?;
-    yaml::read_one(&source.text, source.start).map_err(|error| {
-        let has_file_tag = Cell::new(false);
-        let include = |_: &str| {
-            has_file_tag.set(true);
-            Err(String::new())
-        };
-        match yaml::read_with(&source.text, source.start, Some(&include)) {
-            Err(tag) if has_file_tag.get() => {
-                Diagnostic::error("`!file` works only in a resource, and not in a project file or its patches")
-                    .at(tag.places.first().map_or(source.start, |place| place.origin))
-                    .hint("write the text here as a block (`|`), or put the `!file` in a resource")
-            }
-            _ => error,
-        }
-    })
 }
 
 impl Overrides {

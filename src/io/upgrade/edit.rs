@@ -27,9 +27,10 @@ pub fn without(text: &str, path: &[String]) -> Option<String> {
     let ends = marks.flat_map(|at| [at + 1, at]);
     for end in ends.chain([text.len()]) {
         let after_spaces = text.len() - text[end..].trim_start_matches(' ').len();
-        let whole_lines = (line_start, end);
+        let whole_lines = (text[..end].ends_with('\n') || end == text.len()).then_some((line_start, end));
         let with_comma = after_comma.map(|from| (from, end));
-        for (from, to) in [whole_lines].into_iter().chain(with_comma).chain([(start, after_spaces)]) {
+        let in_line = (!text[line_start..start].trim().is_empty() || is_last).then_some((start, after_spaces));
+        for (from, to) in [whole_lines, with_comma, in_line].into_iter().flatten() {
             // In block style, a map with no keys is written as `{}`.
             for filling in ["", "{}"].into_iter().take(if is_last { 2 } else { 1 }) {
                 let edited = [&text[..from], filling, &text[to..]].concat();

@@ -3,7 +3,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::Arc;
 
 use smol_str::SmolStr;
 
@@ -13,16 +12,15 @@ use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::node::Node;
 use crate::data::source::Origin;
 use crate::engine::key::ObjectKey;
-use crate::engine::ledger::{CopyId, LedgerEntry, Maker, Page, Protection, WaitHistory};
-use crate::engine::project::{LedgerState, Project};
+use crate::engine::ledger::{CopyId, Ledger, LedgerEntry, Maker, Page, Protection, WaitHistory};
+use crate::engine::project::Project;
 use crate::engine::removal::protection;
 use crate::engine::render::past::{self, LastOutput};
 use crate::engine::render::{self, NoPast, Options, Rendering, THROUGH_ANNOTATION, images};
 use crate::io::files::{Files, project_file};
-use crate::io::load::read_document;
 use crate::io::output::folder::Folder;
 use crate::io::output::layout;
-use crate::io::request::Request;
+use crate::io::project_file::read_document;
 use crate::kubernetes::object::{self, ObjectId};
 use crate::kubernetes::selector::Selector;
 
@@ -46,39 +44,37 @@ struct OldManifest {
     has_left: bool,
 }
 
-/// `project`, with a page for each cluster that has none and that an earlier release remembered.
-pub fn in_memory(mut project: Project, request: &Request, files: &Files) -> Result<Project, Diagnostics> {
-    project.settings.is_outdated |= project.observed.is_outdated;
-    let folder = request.folder(&project, files);
-    let has_old_folder = folder.as_ref().is_some_and(|folder| has_cluster_without_page(folder, &project));
+/// The project's ledger, with a page for each cluster that has none and that an earlier release
+/// remembered. `None` if there is no such cluster.
+pub fn remembered(
+    project: &Project,
+    options: &Options,
+    folder: Option<&Folder>,
+    files: &Files,
+) -> Result<Option<Ledger>, Diagnostics> {
+    let has_old_folder = folder.is_some_and(|folder| has_cluster_without_page(folder, project));
     if !project.observed.is_outdated && !has_old_folder {
-        return Ok(project);
+        return Ok(None);
     }
-    let options =
-        Options { has_ledger: true, allow_empty: true, strict: false, text_only: false, ..request.options.clone() };
-    let rendering = render::render(&project, &options, &NoPast)?;
-    let mut clusters = from_snapshots(&project, files)?;
-    if let Some(folder) = &folder {
-        add_folder(&mut clusters, folder, &project, &rendering)?;
+    let options = Options { has_ledger: true, allow_empty: true, strict: false, text_only: false, ..options.clone() };
+    let rendering = render::render(project, &options, &NoPast)?;
+    let mut clusters = from_snapshots(project, files)?;
+    if let Some(folder) = folder {
+        add_folder(&mut clusters, folder, project, &rendering)?;
     }
-    clusters.retain(|cluster, _| !project.ledger.pages.contains_key(cluster) && options.covers(&project, cluster));
+    clusters.retain(|cluster, _| !project.ledger.pages.contains_key(cluster) && options.covers(project, cluster));
     if clusters.is_empty() {
-        return Ok(project);
+        return Ok(None);
     }
     let mut ledger = (*project.ledger).clone();
-    let converter = Converter { project: &project, rendering: &rendering, own_file: own_file(&project, files) };
+    let converter = Converter { project, rendering: &rendering, own_file: own_file(project, files) };
     for (cluster, page) in &rendering.settlement.ledger.pages {
         ledger.pages.entry(cluster.clone()).or_insert_with(|| page.clone());
     }
     for (cluster, remembered) in clusters {
         converter.add(&cluster, remembered, ledger.pages.entry(cluster.clone()).or_default());
     }
-    project.ledger = Arc::new(ledger);
-    project.settings.is_outdated = true;
-    if project.ledger_state == LedgerState::Absent {
-        project.ledger_state = LedgerState::Converted;
-    }
-    Ok(project)
+    Ok(Some(ledger))
 }
 
 fn has_cluster_without_page(folder: &Folder, project: &Project) -> bool {

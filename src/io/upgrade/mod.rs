@@ -8,10 +8,10 @@ mod edit;
 mod memory;
 mod rewrite;
 
-pub use memory::in_memory;
+pub use memory::remembered;
 pub use rewrite::Rewrites;
 
-use crate::analysis::refusals::NextStep;
+use crate::analysis::next_step::NextStep;
 use crate::data::diagnostic::Diagnostic;
 use crate::data::node::Node;
 use crate::engine::project::Project;

@@ -15,8 +15,8 @@ use crate::engine::project::{Project, Settings};
 use crate::engine::render::Rendering;
 use crate::engine::snapshot::{SnapshotFile, text};
 use crate::io::files::{Files, STDIN, describe, project_file};
-use crate::io::load::data_files;
 use crate::io::output::folder::{Action, Folder, write_atomically};
+use crate::io::walk::data_files;
 
 /// Earlier releases refuse this key, and so cannot write their own memory beside the ledger.
 const REQUIRES: &str = ">=0.3";

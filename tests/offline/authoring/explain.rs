@@ -35,12 +35,12 @@ fn each_field_names_the_line_that_it_came_from() {
         (".image", "template deployment.yaml.j2:20 resource resources/shop.yaml:7"),
         (".containerPort", "template deployment.yaml.j2:23 default schema.yaml:12"),
         ("[name=PUBLIC_URL].value", "template deployment.yaml.j2:26 observed observed.yaml:10"),
-        (".runAsUser", "template deployment.yaml.j2:17 value opless.yaml:9"),
-        ("spec.replicas", "template deployment.yaml.j2:8 patch opless.yaml:14"),
+        (".runAsUser", "template deployment.yaml.j2:17 value opless.yaml:8"),
+        ("spec.replicas", "template deployment.yaml.j2:8 patch opless.yaml:13"),
         ("[name=GREETING].value", "resource resources/shop.yaml:9"),
         (".hostname", "overlay resources/shop.yaml:12"),
         (".runAsGroup", "overlay resources/shop.yaml:13"),
-        ("spec.minReadySeconds", "patch opless.yaml:12"),
+        ("spec.minReadySeconds", "patch opless.yaml:11"),
         ("labels[\"opless.dev/pack\"]", "opless"),
     ] {
         assert_eq!(origin(&deployment, field), expected, "{field}");

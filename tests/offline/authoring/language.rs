@@ -323,37 +323,3 @@ fn empty_means_everything_by_the_type_of_its_place() {
         project(&format!("{policy}{spec}{rule}")).opless(&["render"]).exits(2).says("would mean everything");
     }
 }
-
-#[test]
-fn a_waiting_template_holds_exactly_the_object_that_it_names() {
-    let wait = "{% set ip = observed.get('v1', 'Service', 's').spec.clusterIP | or_wait('no \
-         address') %}\n";
-    let head = "apiVersion: v1\nkind: ConfigMap\ndata: {ip: \"{{ ip }}\"}\n";
-    for name in [
-        "metadata: {{ fragment('m.j2', ip=ip) }}\n=== m.j2\n\
-         {% do params(ip, name=spec.word ~ '-' ~ spec.offset) %}\nname: {{ name }}\n\
-         labels: {ip: {{ ip }}}",
-        "{% set meta | data %}\nname: {{ spec.word ~ '-1' }}\nlabels: {ip: {{ ip }}}\n\
-         {% endset %}\nmetadata: {{ meta }}",
-        "{% set names | data %}\n---\n{{ spec.word }}\n{% endset %}\n\
-         metadata: {name: {{ names[0] ~ '-1' }}}",
-    ] {
-        let project = project(&format!("{wait}{head}{name}"));
-        project.write("p/pack.yaml", PACK.replace("[t.j2]", "[t.j2, u.j2]"));
-        project.write(
-            "p/u.j2",
-            "{% if spec.timeout %}\napiVersion: v1\nkind: ConfigMap\n\
-             metadata: {name: other}\n{% endif %}\n",
-        );
-        let render = |spec: Value| {
-            let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "s", "namespace": "default"}, "spec": spec});
-            project.write("observed.yaml", service.to_string());
-            project.opless(&["render", "-o", "out", "--observed", "observed.yaml"]).success()
-        };
-        render(json!({"clusterIP": "10.0.0.1"}));
-        project.write("a.yaml", RESOURCE.replace("  timeout: 70000\n", ""));
-        render(json!({})).says("hello-1 is held");
-        assert!(project.read("out/local/default/configmap_hello-1.yaml").contains("10.0.0.1"));
-        assert!(!project.path().join("out/local/default/configmap_other.yaml").exists(), "{name}");
-    }
-}

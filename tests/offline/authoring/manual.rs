@@ -13,6 +13,13 @@ fn the_tutorial_works_command_by_command() {
 }
 
 #[test]
+fn the_page_on_removal_works_command_by_command() {
+    let mut reader = Reader::default();
+    reader.follow(&page("docs/removal.md"));
+    assert!(!reader.scratch.read("demo/opless-ledger/local.txt").contains("banner"));
+}
+
+#[test]
 fn each_recipe_works_from_an_empty_folder() {
     for recipe in page("docs/recipes.md").split("\n## ").skip(1) {
         let mut reader = Reader::default();
@@ -50,7 +57,8 @@ fn every_link_within_the_manual_leads_somewhere() {
         words.replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', "")
     };
     let mut broken = Vec::new();
-    let pages = support::files(support::repo().join("docs")).into_iter().chain([support::repo().join("README.md")]);
+    let at_the_top = ["README.md", "CHANGELOG.md"].map(|name| support::repo().join(name));
+    let pages = support::files(support::repo().join("docs")).into_iter().chain(at_the_top);
     for path in pages.filter(|path| path.extension().is_some_and(|extension| extension == "md")) {
         for found in link.captures_iter(&page(path.to_str().unwrap())) {
             let target = if found[1].is_empty() { path.clone() } else { path.parent().unwrap().join(&found[1]) };
@@ -77,8 +85,7 @@ fn a_page_that_shows_other_output_fails() {
 fn the_tour_of_a_fleet_works_command_by_command() {
     let (text, mut reader) = (page("docs/fleets.md"), Reader::default());
     reader.scratch.copy("examples/fleet", "examples/fleet");
-    let git = "git -c user.name=Test -c user.email=test@example.com -c commit.gpgsign=false commit";
-    reader.follow(&text.replace("git commit", git));
+    reader.follow(&text);
     assert!(reader.commands_run > text.matches("\n$ ").count());
     let deployment = reader.scratch.read("fleet/rendered/prod-us-3/retail/deployment_shop.yaml");
     assert!(deployment.contains("registry.example.com/shop:1.5.0\n"), "{deployment}");

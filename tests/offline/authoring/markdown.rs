@@ -92,8 +92,8 @@ impl Reader {
             self.folder.push(folder);
             command = rest;
         }
-        let mut shell = support::program("sh");
-        shell.current_dir(self.scratch.path().join(&self.folder)).args(["-c", &format!("exec 2>&1; {command}")]);
+        let mut shell = support::integrations::tool("sh", self.scratch.path().join(&self.folder));
+        shell.args(["-c", &format!("exec 2>&1; {command}")]);
         let run = Run::of(&mut shell);
         let status_fits = match shown {
             [] => run.code == 0,

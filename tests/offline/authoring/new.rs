@@ -254,6 +254,7 @@ fn a_pack_from_manifests_renders_those_manifests() {
         .opless(&["new", "demo", "--from-manifests", "chart.yaml"])
         .success()
         .says("ClusterThing is taken to be cluster-wide");
+    scratch.write("demo/opless.yaml", scratch.read("demo/opless.yaml") + "removal: {markers: false}\n");
     let mut manifests = rendered(&scratch, "demo");
     for metadata in manifests.iter_mut().map(|manifest| manifest["metadata"].as_object_mut().unwrap()) {
         for own in metadata.values_mut().filter_map(Value::as_object_mut) {

@@ -153,7 +153,7 @@ fn every_template_example_gives_what_is_shown() {
     let (blocks, bench, mut said) = (blocks(&page("docs/templates.md")), bench(), String::new());
     for (index, block) in blocks.iter().enumerate().filter(|(_, block)| block.language == "jinja") {
         bench.write(format!("pack/{}", block.file().unwrap_or("example.yaml.j2")), block.text());
-        let run = bench.opless(&["render"]).success();
+        let run = bench.opless(&["render", "--allow-prune"]).success();
         if let Some(shown) = blocks.get(index + 1).filter(|next| next.language == "yaml") {
             assert_eq!(run.objects()[0]["value"], support::objects(&shown.text())[0], "{}", block.text());
         }

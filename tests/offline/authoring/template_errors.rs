@@ -78,7 +78,9 @@ fn trimming_that_would_join_lines_of_yaml_is_refused() {
     let harmless = "  {% macro name() -%}\n    ht\n    {%- if true %}\ntp{% endif %}\n  \
          {%- endmacro %}\n  {# a: {{- b }} #}\n  {% set port = 80 %}\n  \
          {%- set other = 81 %}\n  ports: [{name: {{ name() }}, port: {{ port }}}]";
-    assert_eq!(render(&starter(), harmless).success().objects()[0]["spec"]["ports"][0]["name"], "http");
+    let project = starter();
+    crate::support::integrations::forget(&project, ".");
+    assert_eq!(render(&project, harmless).success().objects()[0]["spec"]["ports"][0]["name"], "http");
 }
 
 #[test]

@@ -62,7 +62,7 @@ fn the_binding_chooses_between_an_error_a_warning_and_nothing() {
 fn a_patched_or_held_manifest_is_judged_as_it_is_printed() {
     let project = project("true", "", "");
     project.opless(&["render", "-o", "out"]).success();
-    project.write("observed.yaml", SERVICE.replace("{ip: 192.0.2.1}", ""));
+    crate::support::integrations::observe_dump(&project, ".", &SERVICE.replace("{ip: 192.0.2.1}", ""));
     project.write("policies/rule.yaml", policy(DEPLOYMENTS, NO_LATEST, "", ""));
     project.opless(&["render", "-o", "out"]).exits(2).says("breaks the policy").says("this manifest is held");
     let patch = "patches: [{target: {kind: Deployment}, patch: {spec: {template: {spec: {containers: [{name: web, image: 'shop:2'}]}}}}}]";

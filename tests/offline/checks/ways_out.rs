@@ -1,7 +1,7 @@
 //! What a cluster accepts, opless can be told to print.
 
 use super::{app, pod, project};
-use crate::support::integrations::{self, EMPTY_CLUSTER, append, services, webapp};
+use crate::support::integrations::{self, append, services, webapp};
 use serde_json::{Value, json};
 
 const WARN: &str = "annotations: {opless.dev/validate: warn}";
@@ -42,9 +42,9 @@ fn a_manifest_that_was_let_through_can_be_held() {
     let scratch = integrations::project("");
     append(&scratch, "opless.yaml", "output: out\npatches: [{target: {}, patch: {metadata: {labels: {a: b c}}}}]\n");
     scratch.write("resources/shop.yaml", webapp("shop", "opless.dev/validate: warn"));
-    scratch.write("observed.yaml", services(&[("shop", "203.0.113.8")])).opless(&["render"]).success();
-    let run = scratch.write("observed.yaml", EMPTY_CLUSTER).opless(&["render"]).success();
-    run.says("must be a label value").says("held for WebApp");
+    scratch.opless(&["prune"]).success();
+    scratch.opless_with(&["observe", "--forget", "--from", "-"], services(&[("other", "203.0.113.8")])).success();
+    scratch.opless(&["render"]).success().says("must be a label value").says("Deployment retail/shop, which is held");
 }
 
 #[test]

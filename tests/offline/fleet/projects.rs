@@ -33,7 +33,7 @@ fn each_project_is_checked_whatever_the_others_have() {
     assert_eq!(run.stderr, "database is fine\nfleet is fine\nproduction is fine\nstaging is fine\n");
 
     edit(&repo, "apps/cart.yaml", "example.com/cart", "example.com/cart:2");
-    repo.opless(&["check", "-r"]).exits(1).says("stale in 2 files");
+    repo.opless(&["check", "-r"]).exits(1).says("stale: 2 files");
     edit(&repo, "production/opless.yaml", "output:", "outptu:");
     let run = repo.opless(&["check", "-r"]).exits(2).says("production has errors").says("outptu");
     shows(&run.stdout, &["+++ staging/rendered/local/default/deployment_cart.yaml"]);

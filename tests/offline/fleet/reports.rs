@@ -49,5 +49,5 @@ fn explain_names_the_layer_of_a_value_a_patch_and_an_image() {
     shows(&explain("Deployment/shop"), &["# image envs/prod.yaml:11 (layer envs/prod.yaml)"]);
     shows(&explain("App/shop"), &["# patch envs/prod.yaml:15 (layer envs/prod.yaml)"]);
     let scaler = explain("HorizontalPodAutoscaler/shop");
-    shows(&scaler, &["from value envs/prod.yaml:6 (layer envs/prod.yaml)", "value opless.yaml:31 (cluster prod-ap-1)"]);
+    shows(&scaler, &["from value envs/prod.yaml:6 (layer envs/prod.yaml)", "value opless.yaml:29 (cluster prod-ap-1)"]);
 }

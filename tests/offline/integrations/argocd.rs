@@ -40,11 +40,10 @@ pub fn one(name: &str, string: &str) -> Value {
     json!([{"name": name, "string": string}])
 }
 
-/// The shop lost its address, and the snapshot holds its Deployment.
+/// The shop lost its address, and the ledger holds its Deployment.
 pub fn holding() -> Scratch {
     let checkout = project(APP);
-    let deployment = find(&checkout.opless(&["render", APP]).objects(), "Deployment", "shop").clone();
-    checkout.write("apps/shop/observed.yaml", format!("{EMPTY_CLUSTER}held: [{deployment}]\n"));
+    checkout.opless_with(&["observe", APP, "--forget", "--from", "-"], services(&[("other", "203.0.113.1")])).success();
     checkout
 }
 
@@ -77,6 +76,8 @@ fn discovery_claims_a_project_even_if_it_is_broken_and_nothing_else() {
 fn the_announced_defaults_are_accepted_and_change_nothing() {
     let checkout = project(APP);
     append(&checkout, "apps/shop/opless.yaml", "cluster: hub\n");
+    forget(&checkout, APP);
+    record(&checkout, APP);
     let announced = sidecar(&checkout, "/spec/parameters/dynamic", &[]).success().json();
     assert_eq!((&announced[0]["name"], &announced[0]["string"]), (&json!("cluster"), &json!("hub")));
     assert_eq!(generate(&checkout, announced.clone()).success(), generate(&checkout, json!(null)));
@@ -205,13 +206,14 @@ fn a_partly_sent_checkout_renders_and_is_confined_too() {
 }
 
 #[test]
-fn a_wait_needs_an_inventory() {
+fn a_wait_must_be_in_the_ledger() {
     let checkout = project(APP);
-    checkout.write("apps/shop/observed.yaml", services(&[("other", "203.0.113.1")]));
-    refuses(generate(&checkout, json!(null)), "no snapshot says which").says("the plugin parameter `allow-prune`");
-    let first_sync = ["NetworkPolicy/shop", "Service/shop", "ConfigMap/opless-waiting-shop-f0122c22"];
-    assert_eq!(names(&generate(&checkout, one("allow-prune", "true")).success().objects()), first_sync);
     checkout.write("apps/shop/observed.yaml", EMPTY_CLUSTER);
+    refuses(generate(&checkout, json!(null)), "Deployment retail/shop must be held");
+    forget(&checkout, APP);
+    refuses(generate(&checkout, json!(null)), "run `opless check --fix`");
+    record(&checkout, APP);
+    let first_sync = ["NetworkPolicy/shop", "Service/shop", "ConfigMap/opless-waiting-shop-f0122c22"];
     assert_eq!(names(&generate(&checkout, json!(null)).success().objects()), first_sync);
     refuses(generate(&checkout, one("strict", "true")), "waits");
 }
@@ -244,7 +246,8 @@ fn each_application_has_a_valid_notice_of_its_own() {
 fn a_notice_of_many_waits_stays_small() {
     let checkout = project(APP);
     let many: Vec<String> = (0..149).map(|index| webapp(&format!("app{index}"), "")).collect();
-    checkout.write("apps/shop/resources/many.yaml", many.join("---\n")).write("apps/shop/observed.yaml", EMPTY_CLUSTER);
+    checkout.write("apps/shop/resources/many.yaml", many.join("---\n"));
+    observe_dump(&checkout, APP, &services(&[("other", "203.0.113.1")]));
     let notice = generate(&checkout, json!(null)).success().objects().pop().unwrap();
     let waiting = notice["data"]["waiting"].as_str().unwrap();
     assert!(waiting.lines().count() == 101 && waiting.ends_with("and 50 more\n"), "{waiting}");
@@ -256,6 +259,7 @@ pub fn two_clusters() -> Scratch {
     edit(&checkout, "apps/shop/opless.yaml", "[observed.yaml]", "[observed.yaml, w1=w1.yaml]");
     checkout.write("apps/shop/resources/cart.yaml", webapp("cart", "opless.dev/cluster: w1"));
     checkout.write("apps/shop/w1.yaml", services(&[("cart", "203.0.113.8")]));
+    record(&checkout, APP);
     checkout
 }
 
@@ -267,7 +271,9 @@ fn another_clusters_manifests_are_never_printed_by_default() {
     // All of the default cluster waits.
     edit(&checkout, "apps/shop/templates/webapp/pack.yaml", ", service.yaml.j2, networkpolicy.yaml.j2", "");
     checkout.write("apps/shop/observed.yaml", EMPTY_CLUSTER);
-    assert_eq!(generate(&checkout, json!(null)).success().stdout, "");
+    forget(&checkout, APP);
+    record(&checkout, APP);
+    assert_eq!(generate(&checkout, one("show-waits", "false")).success().stdout, "");
     refuses(checkout.opless(&["render", APP]), "--cluster");
 
     // Its last resource is deleted.
@@ -290,6 +296,7 @@ fn a_destination_namespace_is_never_silently_ignored() {
     let run = || sidecar(&checkout, "/spec/generate", &[("ARGOCD_APP_NAMESPACE", "sales")]);
     run().success();
     checkout.write("apps/shop/resources/flags.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: flags}}");
+    record(&checkout, APP);
     refuses(run(), "ConfigMap `flags` states no namespace");
     append(&checkout, "apps/shop/opless.yaml", "namespace: default\n");
     assert_eq!(find(&run().success().objects(), "ConfigMap", "flags")["metadata"]["namespace"], "default");

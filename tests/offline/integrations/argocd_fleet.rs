@@ -40,9 +40,7 @@ fn it_serves_each_cluster_by_name_or_alias() {
     assert_eq!(application(&checkout, "hub"), hub);
 
     edit(&checkout, FILE, "labels: {env: prod}", "labels: {env: prod}\n    namespace: europe");
-    checkout
-        .opless_with(&["observe", APP, "--cluster", "prod-eu", "--from", "-"], shop::service("shop", None).to_string())
-        .success();
+    checkout.opless(&["prune", APP, "--now"]).success();
     let prod = application(&checkout, "prod-eu").success().objects();
     assert_eq!(find(&prod, "ConfigMap", "banner")["data"]["text"], "open\n");
     let notice = prod.last().unwrap();
@@ -68,6 +66,7 @@ fn only_the_clusters_own_settings_answer_for_its_namespace() {
     edit(&checkout, FILE, "aliases: [in-cluster]", "aliases: [in-cluster]\n    namespace: sales");
     refuses(run(), "ConfigMap `banner` states no namespace");
     edit(&checkout, FILE, "labels: {env: prod}", "labels: {env: prod}\n    namespace: sales");
+    checkout.opless(&["prune", APP, "--now"]).success();
     assert_eq!(find(&run().success().objects(), "ConfigMap", "banner")["metadata"]["namespace"], "sales");
 }
 

@@ -39,7 +39,7 @@ fn each_source_of_an_application_has_a_notice_of_its_own() {
     for other in [
         ("ARGOCD_APP_SOURCE_REPO_URL", "https://git.example.com/other.git"),
         ("ARGOCD_APP_SOURCE_PATH", "shop"),
-        ("ARGOCD_ENV_namespace", "sales"),
+        ("ARGOCD_ENV_observed", "observed.yaml"),
     ] {
         assert!(name(other).starts_with("ConfigMap/opless-waiting-shop-") && name(other) != own, "{other:?}");
     }
@@ -49,6 +49,7 @@ fn declare(checkout: &Scratch, name: &str, text: &str, annotations: Value) {
     let mut object = document(&config_map(name, text));
     object["metadata"]["annotations"] = annotations;
     checkout.write(format!("{APP}/resources/{name}.json"), object.to_string());
+    record(checkout, APP);
 }
 
 #[test]

@@ -31,7 +31,7 @@ fn the_docs_work() {
         run.stdout.contains("# note: WebApp retail/shop waits") && run.stdout.contains("1 passed, 0 failed"),
         "{run:?}"
     );
-    assert!(scratch.read("report.xml").contains(r#"tests="1" failures="0""#));
+    assert!(scratch.read("report.xml").contains(r#"tests="1" skipped="0" errors="0" failures="0""#));
 }
 
 #[test]

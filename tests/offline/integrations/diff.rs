@@ -36,6 +36,7 @@ fn the_docs_work() {
         .write("staging/resources/cart.yaml", webapp("cart", ""))
         .write("staging/resources/banner.json", config_map("banner", "hi"));
     scratch.write("staging/observed.yaml", services(&[("cart", "203.0.113.8"), ("shop", "203.0.113.7")]));
+    record(&scratch, "staging");
     let staging = scratch.path().join("staging");
     scratch.copy(&staging, "production");
     init(&staging);
@@ -49,11 +50,9 @@ fn the_docs_work() {
     assert_eq!(json["objects"][0]["action"], "removed");
     assert_eq!(json["objects"][1]["fields"][0]["new"], 1000);
     assert!(json["objects"][1]["restartsPods"] == true && json["objects"][1]["immutable"] == false);
-    assert!(
-        scratch
-            .read("staging/diff.md")
-            .contains("```diff\n- removed ConfigMap retail/banner\n    since it is no longer declared\n```")
-    );
+    assert!(scratch.read("staging/diff.md").contains(
+        "```diff\n- removed ConfigMap retail/banner\n    since it is no longer declared; this needs `opless prune`\n```"
+    ));
 }
 
 #[test]

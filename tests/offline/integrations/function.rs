@@ -4,6 +4,13 @@ use crate::support::integrations::*;
 use crate::support::{Run, Scratch, find};
 use serde_json::{Value, json};
 
+/// The files of a kustomization, which has no ledger.
+fn project() -> Scratch {
+    let scratch = crate::support::integrations::project("");
+    forget(&scratch, ".");
+    scratch
+}
+
 fn config() -> Value {
     document(&Page::named("kustomize").yaml("function.yaml"))
 }
@@ -37,7 +44,7 @@ fn shop(scratch: &Scratch) -> Value {
 
 #[test]
 fn the_callers_annotations_reach_no_template() {
-    let scratch = project("");
+    let scratch = project();
     edit(
         &scratch,
         "templates/webapp/service.yaml.j2",
@@ -52,7 +59,7 @@ fn the_callers_annotations_reach_no_template() {
 
 #[test]
 fn other_items_go_back_with_the_callers_annotations() {
-    let scratch = project("");
+    let scratch = project();
     let plain = with_bookkeeping(document(&config_map("plain", "on")));
     let bare = with_bookkeeping(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "bare"}}));
     let mut local =
@@ -66,18 +73,18 @@ fn other_items_go_back_with_the_callers_annotations() {
 
 #[test]
 fn as_a_generator_it_reads_the_configs_resources() {
-    let (scratch, mut config) = (project(""), config());
+    let (scratch, mut config) = (project(), config());
     refuses(call(&scratch, &[], config.clone(), &[config.clone()]), "no Kubernetes objects");
     config["resources"] = json!(["resources"]);
     assert_eq!(items(call(&scratch, &[], config.clone(), &[config])), scratch.opless(&["render"]).objects());
 }
 
 #[test]
-fn a_wait_needs_an_inventory_and_is_a_result() {
-    let scratch = project("");
-    scratch.write("observed.yaml", services(&[("other", "203.0.113.1")]));
-    refuses(call(&scratch, &[], config(), &[shop(&scratch)]), "no snapshot says which");
+fn a_wait_needs_a_ledger_and_is_a_result() {
+    let scratch = project();
     scratch.write("observed.yaml", EMPTY_CLUSTER);
+    refuses(call(&scratch, &[], config(), &[shop(&scratch)]), "no ledger says which");
+    record(&scratch, ".");
     let run = call(&scratch, &[], config(), &[shop(&scratch)]).says("waits");
     let message = "WebApp retail/shop waits: the Service has no address yet";
     assert_eq!(document(&run.stdout)["results"], json!([{"severity": "info", "message": message}]));
@@ -86,7 +93,7 @@ fn a_wait_needs_an_inventory_and_is_a_result() {
 
 #[test]
 fn another_cluster_must_be_asked_for() {
-    let (scratch, cart) = (project(""), [document(&webapp("cart", "opless.dev/cluster: w1"))]);
+    let (scratch, cart) = (project(), [document(&webapp("cart", "opless.dev/cluster: w1"))]);
     scratch.write("w1.yaml", services(&[("cart", "203.0.113.8")]));
     refuses(call(&scratch, &["--observed", "w1=w1.yaml"], config(), &cart), "the cluster local has no manifests");
     assert_eq!(items(call(&scratch, &["--observed", "w1=w1.yaml", "--cluster", "w1"], config(), &cart)).len(), 3);
@@ -94,7 +101,7 @@ fn another_cluster_must_be_asked_for() {
 
 #[test]
 fn bad_input_prints_nothing() {
-    let scratch = project("");
+    let scratch = project();
     for input in ["", "[]", "kind: List\nitems: []", "kind: ResourceList\nitems: 3"] {
         refuses(scratch.opless_with(&["fn"], input), "not a ResourceList");
     }

@@ -20,6 +20,7 @@ fn pull_request(change: &str) -> (Vec<String>, String) {
         &format!("git switch -qc topic; {change}; git commit -qam change; git switch -q main"),
     );
     origin.write(format!("{folder}/resources/later.yaml"), config_map("later", "not part of the pull request"));
+    record(&origin, folder);
     sh(origin.path(), "git add -A; git commit -qm later; git merge -q --no-ff --no-edit topic");
     let depth = &steps[0]["with"]["fetch-depth"];
     sh(
@@ -78,7 +79,7 @@ fn a_finding_is_put_on_its_line_from_the_top_of_the_repository() {
     );
 
     // A stale folder, whose files do not exist yet, comes before the note of a wait.
-    checkout.write(resource, sound).write("apps/50%, shop/observed.yaml", EMPTY_CLUSTER);
+    observe_dump(checkout.write(resource, sound), "apps/50%, shop", &services(&[("other", "203.0.113.1")]));
     append(&checkout, "apps/50%, shop/opless.yaml", "output: rendered\n");
     let lines = check("github").exits(1).stdout;
     assert!(lines.starts_with("::error title=opless check::50%25, shop/rendered/local/"), "{lines}");

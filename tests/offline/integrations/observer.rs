@@ -10,6 +10,7 @@ fn checkout() -> Scratch {
     let checkout = project("apps/shop");
     append(&checkout, "apps/shop/opless.yaml", "output: rendered\n");
     std::fs::remove_file(checkout.path().join("apps/shop/observed.yaml")).unwrap();
+    forget(&checkout, "apps/shop");
     checkout
 }
 
@@ -45,11 +46,11 @@ fn it_commits_once_for_each_real_change() {
 }
 
 #[test]
-fn a_project_without_an_output_folder_gets_only_its_snapshot() {
+fn a_project_without_an_output_folder_gets_only_its_snapshot_and_ledger() {
     let origin = Origin::of(&project("apps/shop"));
     assert_eq!(observe(&origin, &services(&[("shop", "203.0.113.1")])).success().stdout, "");
     let changed = sh(origin.0.path(), "git -C origin.git diff --name-only main^ main").stdout;
-    assert_eq!(changed, "apps/shop/observed.yaml\n");
+    assert_eq!(changed, "apps/shop/observed.yaml\napps/shop/opless-ledger/local.txt\n");
 }
 
 #[test]

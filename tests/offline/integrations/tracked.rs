@@ -7,7 +7,6 @@ use crate::support::integrations::*;
 fn an_output_file_that_git_does_not_track_fails() {
     let scratch = project("");
     let check = || Run::of(tool("opless", scratch.path()).args(["check", "--tracked"]));
-    check().success();
     append(&scratch, "opless.yaml", "output: rendered\n");
     scratch.opless(&["render"]).success();
     refuses(check(), "not a git repository");

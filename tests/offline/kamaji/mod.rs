@@ -23,7 +23,7 @@ fn each_addon_is_on_only_when_it_holds_an_object() {
         let spec = json!({"addons": written, "networkProfile": {"address": "192.0.2.10"}});
         dir.write("tenant.json", tenant(spec).to_string());
 
-        let rendering = renderer(&dir).render().expect("the tenant renders");
+        let rendering = renderer(&dir).allow_prune().render().expect("the tenant renders");
         let objects = rendering.json("acme.tenants");
         find(&objects, "ConfigMap", "kubeadm-config");
         for (key, name) in addons {

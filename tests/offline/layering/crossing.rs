@@ -35,20 +35,25 @@ fn its_resource_is_in_exactly_one_cluster() {
 fn a_broken_file_or_a_mistyped_label_in_its_home_removes_nothing_elsewhere() {
     let project = crossing();
     project.opless(&["render"]).success();
-    for text in ["apiVersion: [".to_owned(), String::new(), web("shop", "").replace("kind: Web", "kind: Wbe")] {
+    const LOST: &str = "ConfigMap default/shop in us";
+    for (text, message) in [
+        ("apiVersion: [".to_owned(), "hub/shop.yaml"),
+        (String::new(), LOST),
+        ("[]".to_owned(), LOST),
+        (web("shop", "").replace("kind: Web", "kind: Wbe"), "hub/shop.yaml"),
+    ] {
         project.write("hub/shop.yaml", text);
-        render(&project, "us").exits(2).says("hub/shop.yaml");
+        render(&project, "us").exits(2).says(message);
     }
     project.write("hub/shop.yaml", web("shop", ""));
-    for (name, from, to, message) in [
-        ("opless.yaml", "{env: dev}", "{env: dve}", "Web shop goes to no cluster"),
-        ("pack/pack.yaml", "crossCluster: true", "crossCluster: false", "no longer says `crossCluster: true`"),
-    ] {
+    for (name, from, to) in
+        [("opless.yaml", "{env: dev}", "{env: dve}"), ("pack/pack.yaml", "crossCluster: true", "crossCluster: false")]
+    {
         replace(&project, name, from, to);
-        render(&project, "us").exits(2).says(message);
+        render(&project, "us").exits(2).says(LOST);
         replace(&project, name, to, from);
     }
-    project.write("hub/shop.yaml", "[]");
+    project.write("hub/shop.yaml", "[]").opless(&["prune", "--cluster", "us"]).success();
     assert_eq!(names(&project, "us"), ["Namespace/all"]);
 }
 
@@ -59,5 +64,5 @@ fn a_pack_that_only_the_home_has_is_remembered() {
     replace(&project, "opless.yaml", "packs: [pack]", "packs: []");
     project.opless(&["render"]).success();
     replace(&project, "pack/pack.yaml", "renders:", "rendres:");
-    render(&project, "us").exits(2).says("the pack `web` is gone, cannot be read");
+    render(&project, "us").exits(2).says("ConfigMap default/shop in us");
 }

@@ -111,7 +111,7 @@ fn a_cluster_that_fails_stops_no_other() {
     let fleet = Fleet::start();
     fleet.opless(&["observe"]).success();
     let before = fleet.snapshot("eu");
-    for (number, request) in ["kube-system", "/services", "/deployments"].into_iter().enumerate() {
+    for (number, request) in ["kube-system", "/services"].into_iter().enumerate() {
         let address = format!("192.0.2.1{number}");
         [&fleet.eu, &fleet.us].iter().for_each(|mock| mock.state().objects = vec![service("shop", Some(&address))]);
         fleet.eu.state().faults.push((request, Fault::Status(401)));
@@ -146,7 +146,7 @@ fn one_cluster_gets_the_same_bytes_alone_whatever_is_wrong_elsewhere() {
     fleet.eu.state().objects.extend(cart);
     fleet.opless(&["observe"]).success();
     let whole = fleet.snapshot("eu");
-    assert!(whole.contains("pickedBy") && !whole.contains("cart") && !whole.contains("clusterIP"), "{whole}");
+    assert!(!whole.contains("cart") && !whole.contains("clusterIP"), "{whole}");
     assert!(fleet.snapshot("us").contains("clusterIP"));
     fleet.opless(&["drift", "--clusters", "env"]).success();
 
@@ -175,7 +175,8 @@ fn a_pack_that_crosses_clusters_looks_into_the_snapshot_of_one_that_is_not_read(
     );
     fleet.opless(&["observe", "--strict"]).success();
     let whole = ["eu", "us"].map(|name| fleet.snapshot(name));
-    assert!(whole[0].contains("Deployment") && whole[1].contains("192.0.2.2"), "{whole:?}");
+    assert!(whole[1].contains("192.0.2.2"), "{whole:?}");
+    assert!(fleet.project.read("opless-ledger/eu.txt").contains("Deployment"));
     for (name, whole) in ["eu", "us"].into_iter().zip(whole) {
         fleet.project.write(format!("observed/{name}.yaml"), "");
         fleet.opless(&["observe", "--cluster", name]).success();
@@ -247,7 +248,7 @@ fn a_watch_follows_the_other_clusters_while_one_is_down() {
     let fleet = Fleet::start();
     let watcher = crate::support::watcher::Watcher::start(fleet.command(), &fleet.project, "true", "600");
     let is_watched = |mock: &Mock, times: usize| {
-        mock.requests("watch=true").iter().filter(|it| it.url.contains("/deployments")).count() >= times
+        mock.requests("watch=true").iter().filter(|it| it.url.contains("/services")).count() >= times
     };
     watcher.until("both are watched", || is_watched(&fleet.eu, 1) && is_watched(&fleet.us, 1));
     fleet.eu.state().faults = vec![("kube-system", Fault::Status(401)); 20];

@@ -23,7 +23,10 @@ fn fact(project: &Scratch) -> Value {
 fn every_page_is_read_and_an_expired_list_starts_over() {
     let (mock, project) = (Mock::start(&services()), shop::project());
     mock.state().faults.push(("continue=at%2B4", Fault::Status(410)));
-    assert_eq!(mock.opless(&project, &["observe", "--strict"]).success().stderr, "created observed.yaml\n");
+    assert_eq!(
+        mock.opless(&project, &["observe", "--strict"]).success().stderr,
+        "created observed.yaml\ncreated opless-ledger/local.txt\n"
+    );
     assert_eq!(mock.requests(SERVICES).len(), 6);
     assert_eq!(snapshot(&project)["clusterId"], "mock-1");
 }
@@ -42,14 +45,7 @@ fn requests_follow_the_number_of_kinds_and_not_of_resources() {
         urls.sort();
         urls
     };
-    let expected = [
-        "/api/v1",
-        "/api/v1/namespaces/kube-system",
-        "/api/v1/namespaces/retail/services?limit=500",
-        "/api/v1/services?limit=500&labelSelector=opless.dev%2Fpack",
-        "/apis/apps/v1",
-        "/apis/apps/v1/deployments?limit=500",
-    ];
+    let expected = ["/api/v1", "/api/v1/namespaces/kube-system", "/api/v1/namespaces/retail/services?limit=500"];
     assert_eq!(urls(1), expected);
     assert_eq!(urls(200), expected);
 }
@@ -94,9 +90,7 @@ fn a_failed_request_is_named_and_leaves_the_old_file() {
         (SERVICES, Fault::Body("{}"), 1, "the answer is not a list of objects"),
         (SERVICES, Fault::Body(r#"{"items": [], "metadata": {"continue": "x"}}"#), 2, "the same page again"),
         (SERVICES, Fault::Silence, 1, "no answer in 3 s"),
-        ("deployments", Fault::Status(401), 1, "GET /apis/apps/v1/deployments"),
-        ("/apis/apps/v1", Fault::Status(403), 1, "GET /apis/apps/v1: 403"),
-        ("/apis/apps/v1", Fault::Body("[]"), 1, "the answer has no `resources`"),
+        ("/api/v1", Fault::Status(403), 1, "GET /api/v1/namespaces/kube-system: 403"),
         ("kube-system", Fault::Status(404), 1, "GET /api/v1/namespaces/kube-system"),
     ] {
         mock.state().faults = vec![(url, fault); times];
@@ -146,11 +140,11 @@ fn a_secret_is_asked_for_by_its_metadata_alone() {
     // The Secret is a fact, and also a manifest of a resource that waits.
     mock.opless(&project, &["observe"]).success().says("1 resource waiting");
     let requests = mock.requests("secrets");
-    assert_eq!(requests.len(), 2);
+    assert_eq!(requests.len(), 1);
     let accept = "accept: application/json;as=partialobjectmetadatalist;g=meta.k8s.io;v=v1";
     assert!(requests.iter().all(|request| request.headers.lines().any(|line| line == accept)), "{requests:?}");
     let text = project.read("observed.yaml");
-    assert!(text.contains("/Secret/retail/key") && !text.contains("aHVudGVyMg"), "{text}");
+    assert!(text.contains("name: key") && !text.contains("aHVudGVyMg"), "{text}");
 }
 
 #[test]

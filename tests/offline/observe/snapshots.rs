@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::observe;
 use crate::support::cluster::list;
-use crate::support::shop::{self, SOURCE, applied, deployment, service, snapshot};
+use crate::support::shop::{self, applied, deployment, service, snapshot};
 use crate::support::{find, objects};
 
 const ADDRESS: Option<&str> = Some("203.0.113.7");
@@ -22,7 +22,7 @@ fn the_first_snapshot_holds_what_was_looked_up_and_renders_like_the_dump() {
     let (project, dump) =
         (shop::project(), [service("shop", ADDRESS), service("other", ADDRESS), system_namespace("a1")]);
     let run = observe(&project, &dump, &[]).success();
-    assert_eq!((&*run.stdout, &*run.stderr), ("", "created observed.yaml\n"));
+    assert_eq!((&*run.stdout, &*run.stderr), ("", "created observed.yaml\ncreated opless-ledger/local.txt\n"));
     assert_eq!(
         snapshot(&project),
         json!({
@@ -38,8 +38,6 @@ fn the_first_snapshot_holds_what_was_looked_up_and_renders_like_the_dump() {
                 "metadata": {"name": "shop", "namespace": "retail"},
                 "status": {"loadBalancer": {"ingress": [{"ip": "203.0.113.7"}]}},
             }],
-            "inventory": {SOURCE: ["/Service/retail/shop", "apps/Deployment/retail/shop"]},
-            "held": [],
         })
     );
     let from_dump = project.opless_with(&["render", "--observed", "-"], list(&dump)).success();
@@ -120,7 +118,7 @@ fn a_kind_that_the_dump_lacks_is_not_observed_rather_than_absent() {
 }
 
 #[test]
-fn another_cluster_is_refused_and_replacing_it_holds_nothing_of_the_old_one() {
+fn another_cluster_is_refused_until_it_is_replaced() {
     let project = shop::project();
     observe(&project, &[service("shop", ADDRESS), system_namespace("a1")], &[]).success();
     let (before, other) = (project.read("observed.yaml"), [service("shop", None), system_namespace("b2")]);
@@ -130,7 +128,7 @@ fn another_cluster_is_refused_and_replacing_it_holds_nothing_of_the_old_one() {
     assert_eq!(project.read("observed.yaml"), before);
 
     observe(&project, &other, &["--replace"]).success();
-    assert_eq!((&snapshot(&project)["clusterId"], &snapshot(&project)["held"]), (&json!("b2"), &json!([])));
+    assert_eq!(snapshot(&project)["clusterId"], "b2");
 }
 
 #[test]
@@ -159,7 +157,7 @@ fn an_invalid_project_leaves_the_file_but_a_fail_does_not() {
     project.opless(&["render"]).exits(2).says("that address is of no use");
     // The last good Deployment outlives the failure.
     observe(&project, &[service("shop", None)], &[]).success();
-    assert_eq!(snapshot(&project)["held"], json!([deployment("203.0.113.7")]));
+    assert!(project.opless(&["render"]).success().objects().contains(&deployment("203.0.113.7")));
 }
 
 #[test]
@@ -215,10 +213,7 @@ fn each_cluster_has_its_own_file_and_source() {
     observe(&project, &[service("shop", None)], &[]).success().says("the cluster east is not read");
     observe(&project, &[service("shop", None)], &["--from", "east=.east.json", "--strict"]).success();
     let east: Value = serde_json::from_str(&project.read("facts/east.json")).unwrap();
-    assert_eq!(
-        (&east["cluster"], names(&east["items"]), &east["inventory"]),
-        (&json!("east"), vec!["shop"], &json!({}))
-    );
+    assert_eq!((&east["cluster"], names(&east["items"])), (&json!("east"), vec!["shop"]));
     assert_eq!(snapshot(&project)["items"], json!([]));
 
     let run = observe(&project, &[service("shop", Some("203.0.113.8"))], &["--cluster", "east"]).success();
@@ -244,7 +239,7 @@ fn mistakes_in_the_flags_are_explained() {
 }
 
 #[test]
-fn the_role_lists_what_packs_observe_and_render() {
+fn the_role_lists_only_what_packs_observe() {
     let observes = "  - {apiVersion: a.test/v1, kind: Gateway}\n  - {apiVersion: a.test/v1, kind: Policy}
   - {apiVersion: a.test/v2, kind: Policy}\n  - {apiVersion: a.test/v1, kind: Class}
   - {apiVersion: cloud.test/v1, kind: Zone, external: true}\n  - {apiVersion: v1, kind: Secret}";
@@ -254,9 +249,8 @@ fn the_role_lists_what_packs_observe_and_render() {
         objects(&run.stdout)[0]["rules"],
         json!([
             {"apiGroups": [""], "resources": ["namespaces"], "resourceNames": ["kube-system"], "verbs": ["get"]},
-            {"apiGroups": [""], "resources": ["configmaps", "secrets", "services"], "verbs": verbs},
+            {"apiGroups": [""], "resources": ["secrets", "services"], "verbs": verbs},
             {"apiGroups": ["a.test"], "resources": ["classes", "gateways", "policies"], "verbs": verbs},
-            {"apiGroups": ["apps"], "resources": ["deployments"], "verbs": verbs},
         ])
     );
 }

@@ -28,7 +28,7 @@ App retail/cart: rendered
 └─ Deployment retail/cart
 App retail/shop: waiting
 ├─ Service retail/shop
-├─ Deployment retail/shop: held from the snapshot
+├─ Deployment retail/shop: held from the ledger
 └─ main.yaml.j2 waits: the Service has no address
 Passed through
 └─ Namespace retail
@@ -48,7 +48,7 @@ fn json_says_the_same() {
     assert_eq!(shop["waits"], json!([{"template": "main.yaml.j2", "reason": "the Service has no address"}]));
     assert_eq!(
         shop["manifests"][1],
-        json!({"cluster": "local", "group": "apps", "kind": "Deployment", "namespace": "retail", "name": "shop", "heldFrom": "snapshot"})
+        json!({"cluster": "local", "group": "apps", "kind": "Deployment", "namespace": "retail", "name": "shop", "heldFrom": "ledger"})
     );
     assert_eq!(status["passedThrough"][0]["kind"], "Namespace");
     let strict = project.opless(&["status", "--strict", "--format", "json"]).exits(2).json();

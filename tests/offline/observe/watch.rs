@@ -57,7 +57,7 @@ fn a_burst_is_one_run() {
     let mock = Mock::start(&[service("shop", Some("192.0.2.1"))]);
     let project = shop::project();
     let mut watcher = start(&mock, &project, "");
-    assert_eq!(project.read(".runs"), "observed.yaml\n");
+    assert_eq!(project.read(".runs"), "observed.yaml opless-ledger/local.txt\n");
 
     move_shop(&mock, "192.0.2.4");
     for address in ["192.0.2.2", "192.0.2.3", "192.0.2.4"] {
@@ -90,7 +90,7 @@ fn nothing_is_missed_after_an_expired_version_a_dropped_connection_or_an_outage(
 fn a_command_that_fails_runs_again() {
     let (mock, project) = (Mock::start(&[]), shop::project());
     let watcher = start(&mock, &project, "test -e .failed || { touch .failed; exit 1; }");
-    assert_eq!(project.read(".runs"), "observed.yaml\nobserved.yaml\n");
+    assert_eq!(project.read(".runs"), "observed.yaml opless-ledger/local.txt\n".repeat(2));
     assert!(watcher.log().contains("it runs again"));
 }
 
@@ -103,7 +103,7 @@ fn the_project_is_read_again_for_each_round() {
     watcher.until("the mistake is reported", || watcher.log().contains("imge"));
     project.write("resources/more.yaml", shop::app("cart", "{}"));
     watcher.until("the new resource is observed", || watcher.runs() == 2);
-    assert!(project.read("observed.yaml").contains("App/retail/cart"));
+    assert!(project.read("opless-ledger/local.txt").contains("App/retail/cart"));
 }
 
 #[test]

@@ -77,7 +77,7 @@ fn a_resource_that_is_renamed_during_its_wait_takes_over_after_prune_later() {
     see_both(&project, None, Some(ADDRESS));
     project.opless(&["render"]).success();
     edit(&project, FILE, "name: shop", "name: store");
-    is_refused(&project, "run `opless prune --later`");
+    is_refused(&project, "--later`, which holds them");
     project.opless(&["prune", "--later"]).success();
     gives(&project, &BOTH);
     see_both(&project, Some(ADDRESS), Some(ADDRESS));

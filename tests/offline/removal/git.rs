@@ -1,6 +1,7 @@
 //! Git changes the ledger behind opless's back: by a revert, by a merge, or by losing a file.
 
 use super::*;
+use crate::support::integrations::tool;
 
 fn committed() -> Scratch {
     let project = in_folder("");
@@ -25,7 +26,7 @@ fn on_branch(project: &Scratch, name: &str, script: &str) {
 
 /// Merges `branch`, and runs the command that opless names if the ledger has a conflict.
 fn merge(project: &Scratch, branch: &str) -> bool {
-    let is_clean = sh(project.path(), &format!("git merge -q --no-edit {branch} || echo failed")).stdout.is_empty();
+    let is_clean = Run::of(tool("git", project.path()).args(["merge", "--no-edit", branch])).code == 0;
     if !is_clean {
         if project.read(LEDGER).contains("<<<<<<<") {
             is_refused(project, "`opless resolve`");

@@ -53,7 +53,7 @@ fn nor_does_an_empty_template() {
 #[test]
 fn a_file_that_cannot_be_read_is_an_error_that_prune_does_not_pass() {
     let project = with_team();
-    for text in ["{\n", "kind: App\nspec: [\n"] {
+    for text in ["apiVersion: [\n", "kind: App\nspec: [\n"] {
         is_refused(project.write("team/cart.yaml", text), "team/cart.yaml");
         project.opless(&["prune", "--all"]).exits(2).says("team/cart.yaml");
     }

@@ -82,7 +82,9 @@ fn gives(project: &Scratch, expected: &[&str]) {
 #[track_caller]
 fn is_refused(project: &Scratch, text: &str) {
     let before = all_files(project);
-    for args in [&["render", "-o", "out"][..], &["render", "-o", "-"], &["check", "--fix"], &["argocd", "generate"]] {
+    let has_folder = project.read("opless.yaml").contains("output:");
+    let to_folder = if has_folder { &["render"][..] } else { &["render", "-o", "out"] };
+    for args in [to_folder, &["render", "-o", "-"], &["check", "--fix"], &["argocd", "generate"]] {
         refuses(project.opless(args), text);
     }
     assert_eq!(all_files(project), before);

@@ -67,7 +67,7 @@ fn client(connectivity: &str) -> Value {
 #[test]
 fn a_gateway_keeps_dialling_the_last_address_of_a_node_or_a_load_balancer() {
     let node = "{apiVersion: v1, kind: Node, metadata: {name: one, labels: {kubeslice.io/node-type: gateway}}, status: {addresses: [{type: InternalIP, address: 192.0.2.1}]}}";
-    let other = "{apiVersion: v1, kind: Node, metadata: {name: two}}";
+    let other = "{apiVersion: v1, kind: Node, metadata: {name: two}}\n---\n{apiVersion: v1, kind: Service, metadata: {name: dns}}";
     let edge = "{apiVersion: v1, kind: Service, metadata: {name: svc-red-gw-edge, namespace: kubeslice-system}, status: {loadBalancer: {ingress: [{ip: 192.0.2.1}]}}}";
     for (connectivity, facts, lapsed, field) in [
         ("NodePort", node, other, "status.addresses"),

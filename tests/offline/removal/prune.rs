@@ -76,7 +76,11 @@ fn status_and_diff_show_what_it_would_take_out() {
     assert_eq!((&removed["reason"], &removed["stage"]), (&reason.into(), &"refused".into()));
     assert!(project.opless(&["status"]).success().stdout.contains(reason));
     let diff = project.opless(&["diff", "--base", "HEAD"]).exits(1).says("run `opless prune`");
-    assert!(diff.stdout.contains(&format!("- removed Deployment retail/shop\n    since {reason}\n")), "{diff:?}");
+    assert!(
+        diff.stdout
+            .contains(&format!("- removed Deployment retail/shop\n    since {reason}; this needs `opless prune`\n")),
+        "{diff:?}"
+    );
 }
 
 #[test]
@@ -131,9 +135,14 @@ fn it_names_the_claims_in_a_namespace() {
     project.write("resources/ns.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: retail}}");
     project.opless(&["render"]).success();
     remove(&project, "resources/ns.yaml");
-    let run = project.opless(&["prune", "Namespace/retail"]).success();
-    assert!(
-        run.stdout.contains("kubectl --context local delete namespace retail") && run.stdout.contains("data"),
-        "{run:?}"
-    );
+    let in_use = Scratch::new();
+    let run = in_use.copy(project.path(), "").opless(&["prune", "Namespace/retail"]).success();
+    assert!(run.stdout.contains("# Keep Namespace retail") && !run.stdout.contains("kubectl"), "{run:?}");
+
+    remove(&project, "resources/data.yaml");
+    project.write("resources/shop.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: elsewhere}}");
+    let run = project.opless(&["prune", "--all"]).success();
+    let lines =
+        "deletes the data of PersistentVolumeClaim retail/data.\n  kubectl --context local delete namespace retail";
+    assert!(run.stdout.contains(lines), "{run:?}");
 }

@@ -5,6 +5,7 @@ use std::fs;
 use std::time::SystemTime;
 
 use super::site::{self, PROJECT, SHOP};
+use crate::support::integrations::observe_dump;
 use crate::support::{Scratch, files};
 
 const DEPLOYMENT: &str = "out/local/default/deployment_shop.yaml";
@@ -67,7 +68,7 @@ fn with_the_address_gone_the_deployment_is_kept_and_the_rest_renders() {
 #[test]
 fn a_patch_reaches_a_held_manifest() {
     let project = rendered();
-    project.write("observed.yaml", site::dump("{}"));
+    observe_dump(&project, ".", &site::dump("{}"));
     project.write(
         "opless.yaml",
         format!(
@@ -90,16 +91,15 @@ fn one_broken_resource_leaves_the_folder_untouched() {
 }
 
 #[test]
-fn leaving_out_the_pack_is_refused_but_deleting_the_resource_prunes() {
+fn leaving_out_the_pack_is_refused_and_prune_removes_only_the_files_of_opless() {
     let project = rendered();
     project
         .opless(&["render", "--packs", "builtin:kong"])
         .exits(2)
-        .says("no pack expands Site shop any more")
-        .says("--allow-prune");
+        .says("Site default/shop is no longer declared, or no pack expands it");
     fs::remove_file(project.path().join("shop.yaml")).unwrap();
     project.write("out/local/default/mine.yaml", "kind: Mine\n");
-    project.opless(&["render", "--allow-empty"]).success().says(&format!("removed {DEPLOYMENT}"));
+    project.opless(&["prune", "--allow-empty"]).success().says(&format!("removed {DEPLOYMENT}"));
     assert_eq!(
         state(&project).into_keys().collect::<Vec<_>>(),
         ["out/local/default/mine.yaml", "out/local/kustomization.yaml"]

@@ -7,9 +7,12 @@ const SNAPSHOT: &str = "apiVersion: opless.dev/v1\nkind: Snapshot\n";
 
 /// Renders `expression` into a ConfigMap, against `snapshot`.
 fn ask(expression: &str, snapshot: &str) -> Run {
-    site::with_data(&format!("{{answer: \"{{{{ {expression} }}}}\"}}"))
-        .write("observed.yaml", snapshot)
-        .opless(&["render"])
+    site::with_data(&format!("{{answer: \"{{{{ {expression} }}}}\"}}")).write("observed.yaml", snapshot).opless(&[
+        "render",
+        "-o",
+        "-",
+        "--allow-prune",
+    ])
 }
 
 fn answer(run: Run) -> String {
@@ -81,7 +84,7 @@ fn declared_sees_defaults_and_never_a_secrets_data() {
         let secret = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: key}\nstringData: {k: v}\n";
         project
             .write("more.yaml", SHOP.replace("name: shop", "name: blog") + "  port: 81\n" + secret)
-            .opless(&["render"])
+            .opless(&["render", "--allow-prune"])
     };
     assert_eq!(answer(declared("declared.get('example.com/v1', 'Site', 'blog').spec.replicas")), "2");
     assert_eq!(

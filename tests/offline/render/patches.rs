@@ -29,7 +29,7 @@ fn a_patch_that_matches_nothing_is_an_error_unless_something_waits() {
     patched(patch).exits(2).says("matches nothing").says("did you mean `shop`?").says("opless.yaml:6:");
     let project = site::project();
     project.write("opless.yaml", format!("{PROJECT}patches:\n{patch}")).write("observed.yaml", site::dump("{}"));
-    project.opless(&["render"]).success().says("matches nothing yet");
+    project.opless(&["render", "-o", "out"]).success().says("matches nothing yet");
 }
 
 #[test]

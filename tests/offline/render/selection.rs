@@ -32,7 +32,7 @@ fn choosing_a_cluster_leaves_the_others_folders_alone() {
         .opless(&["render", "a.yaml", "-o", "out"])
         .success();
     project.write("a.yaml", config_map("e2", "east") + &config_map("w2", "west"));
-    project.opless(&["render", "a.yaml", "-o", "out", "--cluster", "east"]).success();
+    project.opless(&["prune", "a.yaml", "-o", "out", "--cluster", "east"]).success();
     assert!(project.read("out/east/kustomization.yaml").contains("configmap_e2"));
     assert!(project.read("out/west/default/configmap_w.yaml").contains("name: w\n"));
 }
@@ -41,7 +41,9 @@ fn choosing_a_cluster_leaves_the_others_folders_alone() {
 fn a_manifest_takes_its_resources_namespace_and_cluster_and_names_its_source() {
     let project = site::project();
     project.write("shop.yaml", SHOP.replace("name: shop", "name: shop\n  annotations: {opless.dev/cluster: east}"));
-    let run = project.opless(&["render", "--namespace", "retail", "--cluster", "east", "--format", "json"]).success();
+    let run = project
+        .opless(&["render", "--namespace", "retail", "--cluster", "east", "--format", "json", "--allow-prune"])
+        .success();
     assert_eq!(run.json()["kind"], "List");
     let expected = serde_json::json!({
         "name": "shop",

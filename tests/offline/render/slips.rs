@@ -21,7 +21,7 @@ fn a_resource_in_another_group_does_not_lose_its_manifests() {
     let in_group =
         |group: &str| project.write("shop.yaml", SHOP.replace("example.com", group)).opless(&["render", "-o", "out"]);
     in_group("example.org").exits(2).says("did you mean `example.com/v1 Site`?");
-    in_group("elsewhere.test").exits(2).says("would be pruned");
+    in_group("elsewhere.test").exits(2).says("would be removed");
 }
 
 #[test]
@@ -41,8 +41,8 @@ fn a_bases_namespace_is_not_lost_in_silence() {
     let project = site::project();
     project.write("opless.yaml", format!("{PROJECT}namespace: retail\n"));
     let environment = "apiVersion: opless.dev/v1\nkind: Project\nresources: [..]\npacks: [../pack]\n";
-    project.write("env/opless.yaml", environment).opless(&["render", "env"]).success().says("the `namespace` of");
-    let run = project.write("env/opless.yaml", format!("{environment}namespace: test\n")).opless(&["render", "env"]);
+    project.write("env/opless.yaml", environment).opless(&["check", "env"]).success().says("the `namespace` of");
+    let run = project.write("env/opless.yaml", format!("{environment}namespace: test\n")).opless(&["check", "env"]);
     assert!(!run.success().stderr.contains("warning"));
 }
 
@@ -72,26 +72,12 @@ fn a_misspelt_or_misplaced_cluster_annotation_is_an_error() {
 fn an_object_of_unknown_scope_says_that_it_gets_no_namespace() {
     let project = site::project();
     project.write("route.yaml", "apiVersion: gateway.test/v1\nkind: Route\nmetadata: {name: r}\n");
-    project.opless(&["render", "-n", "retail"]).success().says("Route r does not get the namespace `retail`");
+    project.opless(&["check", "-n", "retail"]).success().says("Route r does not get the namespace `retail`");
 }
 
 #[test]
 fn an_empty_input_that_was_named_is_reported() {
-    site::project()
-        .opless_with(&["render", "shop.yaml", "-", "--packs", "pack"], "")
-        .success()
-        .says("<stdin> is empty");
-}
-
-#[test]
-fn observing_a_dump_without_a_rendered_kind_says_what_it_cannot_know() {
-    let project = site::project();
-    std::fs::remove_file(project.path().join("observed.yaml")).unwrap();
-    project
-        .write(".dump.yaml", site::dump("{}"))
-        .opless(&["observe", "--from", ".dump.yaml"])
-        .success()
-        .says("says that Site default/shop has none");
+    site::project().opless_with(&["check", "shop.yaml", "-", "--packs", "pack"], "").success().says("<stdin> is empty");
 }
 
 #[test]
@@ -102,7 +88,7 @@ fn a_resource_that_is_marked_as_output_does_not_lose_its_manifests() {
         "name: shop",
         "name: shop\n  namespace: default\n  annotations: {opless.dev/source: example.com/Site/default/shop}",
     );
-    project.write("shop.yaml", marked).opless(&["render", "-o", "out"]).exits(2).says("would be pruned");
+    project.write("shop.yaml", marked).opless(&["render", "-o", "out"]).exits(2).says("would be removed");
 }
 
 #[test]
@@ -113,7 +99,8 @@ fn a_held_manifest_is_not_matched_by_a_label_that_a_patch_gave_it() {
     project.write("opless.yaml", format!("{PROJECT}output: out\n{patches}"));
     project.write("other.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, labels: {tier: x}}\n");
     project.opless(&["render"]).success();
-    let run = project.write("observed.yaml", site::dump("{}")).opless(&["render"]).success().says("is held");
+    crate::support::integrations::observe_dump(&project, ".", &site::dump("{}"));
+    let run = project.opless(&["render"]).success().says("is held");
     assert!(!run.stderr.contains("updated"), "{run:?}");
 }
 

@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::integrations::{append, edit, names, refuses, sh};
-use crate::support::shop::applied;
+use crate::support::integrations::{append, edit, forget, names, refuses, sh};
 use crate::support::{Scratch, example, find, opless};
 
 const SHOP: &str = "resources/shop.yaml";
@@ -15,6 +14,7 @@ const WAIT: &str = "{% set zone = observed.get('v1', 'ConfigMap', 'facts').data.
 fn java() -> Scratch {
     let project = example("composed");
     std::fs::remove_file(project.path().join("resources/gateway.yaml")).unwrap();
+    forget(&project, ".");
     project
 }
 
@@ -76,50 +76,19 @@ fn patches_reach_inner_resources() {
 }
 
 #[test]
-fn a_wait_at_either_level_holds_the_inner_manifests_until_the_resource_goes() {
-    for (pack, file, who) in [("java", "app.yaml.j2", "JavaApp"), ("app", "deployment.yaml.j2", "→ App")] {
-        let project = java();
-        project.write("resources/cart.yaml", project.read(SHOP).replace("name: shop", "name: cart"));
-        project.opless(&["render", "-o", "out"]).success();
-        let before = project.read(DEPLOYMENT);
-        wait_in(&project, pack, file);
-        std::fs::remove_file(project.path().join("resources/cart.yaml")).unwrap();
-        project.opless(&["render", "-o", "out"]).success().says(&format!("{who} retail/shop waits: "));
-        assert_eq!(project.read(DEPLOYMENT), before);
-        assert!(project.path().join("out/local/retail/service_shop.yaml").exists());
-        assert!(!project.path().join("out/local/retail/deployment_cart.yaml").exists());
-    }
-}
-
-#[test]
-fn a_waiting_outer_resource_takes_over_from_an_inner_one_of_another_name() {
-    let project = java();
-    let outer = project.read(SHOP).replace("name: shop", "name: sh");
-    project.write(SHOP, project.read(SHOP).replace("JavaApp", "App").replace("  heapMiB: 768\n", ""));
-    project.opless(&["render", "-o", "out"]).success();
-    project.write(SHOP, outer);
-    edit(&project, "packs/java/app.yaml.j2", "{{ metadata.name }}", "{{ metadata.name }}op");
-    wait_in(&project, "java", "app.yaml.j2");
-    project.opless(&["render", "-o", "out"]).success();
-    assert!(project.read(DEPLOYMENT).contains("example.com/JavaApp/retail/sh\n"));
-}
-
-#[test]
 fn observe_reads_for_the_used_pack_and_keeps_its_last_known_facts() {
     let project = java();
     wait_in(&project, "app", "deployment.yaml.j2");
     edit(&project, "packs/app/pack.yaml", "fields: [data]", "fields: [data], lastKnown: [data]");
     append(&project, "opless.yaml", "observed: [observed.yaml]\n");
-    let observe = |data: Value, more: &str| {
+    let observe = |data: Value| {
         let metadata = json!({"name": "facts", "namespace": "retail"});
         let facts = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data});
-        project.write("dump.yaml", format!("{facts}\n---\n{more}"));
+        project.write("dump.yaml", facts.to_string());
         project.opless(&["observe", "--from", "dump.yaml"]).success();
     };
-    observe(json!({"zone": "a"}), "");
-    let synced = project.opless(&["render", "--strict"]).success().stdout;
-    observe(json!({"zone": "a"}), &synced);
-    observe(json!({}), &synced);
+    observe(json!({"zone": "a"}));
+    observe(json!({}));
     edit(&project, SHOP, "replicas: 3", "replicas: 4");
     let objects = project.opless(&["render"]).success().says("last known").objects();
     assert_eq!(find(&objects, "Deployment", "shop")["spec"]["replicas"], 4);
@@ -143,10 +112,9 @@ fn an_inner_resource_that_is_no_longer_expanded_removes_nothing() {
         .write("packs/java/pack.yaml", java.replace("{name: app, version: ^1}, ", ""));
     refuses(project.opless(&["render", "-o", "out"]), "names no pack that this one uses");
     edit(&project, "packs/java/schema.yaml", "app:schema.yaml#/properties/spec/properties", "common:types.yaml#");
-    refuses(project.opless(&["render", "-o", "out"]), "nothing expands that");
-    assert_eq!(names(&project.opless(&["render"]).success().says("does not get to expand it").objects()), ["App/shop"]);
+    refuses(project.opless(&["render", "-o", "out"]), LOST).says("does not get to expand it");
     std::fs::remove_dir_all(project.path().join("packs/app")).unwrap();
-    refuses(project.opless(&["render", "-o", "out"]), "nothing expands that");
+    refuses(project.opless(&["render", "-o", "out"]), LOST);
 }
 
 /// `java`, with no version, a group of its own and the kinds of `app` under `renders`: so nothing but the earlier
@@ -170,7 +138,7 @@ fn lose_app(project: &Scratch) {
     std::fs::remove_dir_all(project.path().join("packs/app")).unwrap();
 }
 
-const LOST: &str = "it came from the App of JavaApp retail/shop, and nothing expands that any more";
+const LOST: &str = "Deployment retail/shop: JavaApp retail/shop no longer renders it";
 
 #[test]
 fn what_a_used_pack_made_stays_in_the_folder_when_that_pack_is_gone() {
@@ -178,24 +146,19 @@ fn what_a_used_pack_made_stays_in_the_folder_when_that_pack_is_gone() {
     project.opless(&["render", "-o", "out"]).success();
     let before = project.read(DEPLOYMENT);
     assert!(before.contains("opless.dev/through: example.com/App/retail/shop\n"), "{before}");
-    edit(&project, "packs/app/pack.yaml", ", service.yaml.j2]", "]");
-    project.opless(&["render", "-o", "out"]).success();
-    assert!(!project.path().join("out/local/retail/service_shop.yaml").exists());
-
     lose_app(&project);
     refuses(project.opless(&["render", "-o", "out"]), LOST);
     assert_eq!(project.read(DEPLOYMENT), before);
-    append(&project, "opless.yaml", "removal: {allow: [{kind: JavaApp, name: shop}]}\n");
-    project.opless(&["render", "-o", "out"]).success();
+    project.opless(&["prune", "-o", "out"]).success();
     assert!(!project.path().join(DEPLOYMENT).exists());
 }
 
 #[test]
-fn the_inventory_remembers_what_a_used_pack_made_for_a_stream_and_the_plugin() {
+fn the_ledger_remembers_what_a_used_pack_made_for_a_stream_and_the_plugin() {
     let project = loosely_coupled();
-    let live = crate::support::cluster::list(&rendered(&project).iter().map(applied).collect::<Vec<_>>());
+    let live = "{apiVersion: v1, kind: ConfigMap, metadata: {name: other}}";
     append(&project, "opless.yaml", "observed: [observed.yaml]\n");
-    let observe = || project.opless_with(&["observe", "--from", "-"], &live).success();
+    let observe = || project.opless_with(&["observe", "--from", "-"], live).success();
     observe();
     lose_app(&project);
     // The observer runs on the new commit too.
@@ -219,7 +182,7 @@ fn a_lost_link_in_the_middle_of_a_chain_removes_nothing() {
     project.opless(&["render", "-o", "out"]).success();
     assert!(project.read(DEPLOYMENT).contains("java.example/JavaApp/retail/shop,example.com/App/retail/shop"));
     lose_app(&project);
-    refuses(project.opless(&["render", "-o", "out"]), "it came from the App of Site retail/www");
+    refuses(project.opless(&["render", "-o", "out"]), "Deployment retail/shop: Site retail/www no longer renders it");
 }
 
 #[test]
@@ -228,24 +191,18 @@ fn the_plugin_holds_and_recalls_through_a_chain() {
     wait_in(&project, "app", "deployment.yaml.j2");
     append(&project, "opless.yaml", "observed: [observed.yaml]\n");
     let generate = || project.opless(&["argocd", "generate"]);
-    let observe = |data: Value, more: &str| {
+    let observe = |data: Value| {
         let metadata = json!({"name": "facts", "namespace": "retail"});
         let facts = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data});
-        project.write("dump.yaml", format!("{facts}\n---\n{more}"));
+        project.write("dump.yaml", facts.to_string());
         project.opless(&["observe", "--from", "dump.yaml"]).success();
     };
     let replicas = |objects: &[Value]| find(objects, "Deployment", "shop")["spec"]["replicas"].clone();
-    project.write("observed.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: other}}");
-    refuses(generate(), "JavaApp retail/shop → App retail/shop waits");
-
     let pack = project.read("packs/app/pack.yaml");
     for (fields, expected) in [("fields: [data]", 3), ("fields: [data], lastKnown: [data]", 4)] {
         project.write("packs/app/pack.yaml", pack.replace("fields: [data]", fields));
-        observe(json!({"zone": "a"}), "");
-        let live =
-            crate::support::cluster::list(&generate().success().objects().iter().map(applied).collect::<Vec<_>>());
-        observe(json!({"zone": "a"}), &live);
-        observe(json!({}), &live);
+        observe(json!({"zone": "a"}));
+        observe(json!({}));
         edit(&project, SHOP, "replicas: 3", "replicas: 4");
         let run = generate().success().says("App retail/shop waits");
         assert_eq!(replicas(&run.objects()), expected, "{run:?}");

@@ -9,6 +9,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
 const WRITE: [&str; 3] = ["render", "-o", "out"];
+const LEDGER: &str = "opless-ledger/local.txt";
 const ADDRESS: &str = "out/local/retail/configmap_shop-address.yaml";
 
 type Tree = BTreeMap<String, String>;
@@ -24,12 +25,14 @@ fn two_fleets() -> (Scratch, [Tree; 2]) {
         assert!(start(&scratch, fleet).wait().unwrap().success());
         tree(scratch.path().join("out"))
     });
-    let [b, a] = trees;
+    // The ledger lies in the folder, and `--allow-prune` takes nothing out of it.
+    let [mut b, a] = trees;
+    b.insert(LEDGER.to_owned(), a[LEDGER].clone());
     (scratch, [a, b])
 }
 
 fn start(scratch: &Scratch, fleet: usize) -> Child {
-    let args = ["render", ["a.yaml", "b.yaml"][fleet], "--packs", "pack", "-o", "out"];
+    let args = ["render", ["a.yaml", "b.yaml"][fleet], "--packs", "pack", "-o", "out", "--allow-prune"];
     support::command(scratch.path()).args(args).stderr(Stdio::null()).spawn().unwrap()
 }
 
@@ -191,7 +194,7 @@ fn no_name_leads_out_of_the_folder() {
             let (run, written) = (render(), tree(scratch.path()));
             assert!(written.keys().all(|file| file.starts_with("a/b/c/out/") && !file.contains("/.")), "{written:?}");
             match run.code {
-                0 => assert!(written.len() == 2 && render().success().stderr.is_empty(), "{field} {name}"),
+                0 => assert!(written.len() >= 3 && render().success().stderr.is_empty(), "{field} {name}"),
                 _ => assert!(written.is_empty() && run.code == 2, "{field} {name}: {run:?}"),
             }
         }
@@ -220,9 +223,9 @@ fn no_link_in_the_folder_is_written_or_deleted_through() {
         let before = tree(outside.path());
 
         scratch.write("resources.yaml", shop::RESOURCES.replace("8080", "9090").replace("banner", "other"));
-        refused(scratch.opless(&WRITE), &format!("out/{link} is in the way"));
+        refused(scratch.opless(&["prune", "-o", "out"]), &format!("out/{link} is in the way"));
         scratch.write("resources.yaml", "[]").write("opless.yaml", format!("{}cluster: other\n", shop::PROJECT));
-        scratch.opless(&["render", "-o", "out", "--allow-empty"]).success();
+        scratch.opless(&["render", "-o", "out", "--allow-empty", "--allow-prune"]).success();
         assert!(tree(outside.path()) == before && inside.is_symlink(), "{link}");
     }
 }
@@ -257,7 +260,7 @@ fn a_damaged_manifest_that_should_be_held_is_never_dropped() {
                 fs::remove_file(scratch.write(".moved", text).path().join(ADDRESS)).unwrap();
                 symlink("../../../.moved", scratch.path().join(ADDRESS)).unwrap();
             },
-            "may hide manifests to hold",
+            "hides a manifest to hold",
         ),
     ];
     for (damage, message) in damages {

@@ -16,6 +16,13 @@ fn written(case: &Case, random: &mut Rng) -> Scratch {
     scratch
 }
 
+/// `case`, with the ledger and the output folder that `earlier` has.
+fn laid_over(earlier: &Scratch, case: &Case, random: &mut Rng) -> Scratch {
+    let scratch = Scratch::new();
+    case.write(scratch.copy(earlier.path(), ""), random);
+    scratch
+}
+
 fn has_facts(case: &Case) -> bool {
     !case.fails && !case.snapshots.is_empty()
 }
@@ -224,13 +231,11 @@ fn with_one_fact_unknown(case: &Case) -> Vec<(String, Case)> {
 fn not_knowing_never_withdraws_a_manifest_from_the_output_folder() {
     let (mut random, mut held) = (Rng::with_seed(6), 0);
     for case in sample::cases(6, 3, has_facts) {
-        let scratch = written(&case, &mut random);
-        let (run, before) = case.render(&scratch, "known");
+        let known = written(&case, &mut random);
+        let (run, before) = case.render(&known, "out");
         run.success();
         for (fact, less) in random.choose_multiple(with_one_fact_unknown(&case), 4) {
-            less.write(&scratch, &mut random);
-            _ = fs::remove_dir_all(scratch.path().join("out"));
-            let (run, after) = less.render(scratch.copy(scratch.path().join("known"), "out"), "out");
+            let (run, after) = less.render(&laid_over(&known, &less, &mut random), "out");
             let lost: Vec<_> = before.keys().filter(|file| !after.contains_key(*file)).collect();
             assert!(lost.is_empty() && [0, 2].contains(&run.code), "{case} without {fact} loses {lost:?}: {run:?}");
             held += usize::from(run.stderr.contains("is held"));
@@ -243,8 +248,8 @@ fn not_knowing_never_withdraws_a_manifest_from_the_output_folder() {
 fn an_object_that_vanishes_from_the_cluster_withdraws_no_manifest() {
     let mut random = Rng::with_seed(9);
     for case in sample::cases(9, 3, has_facts) {
-        let scratch = written(&case, &mut random);
-        let (_, before) = case.render(&scratch, "known");
+        let known = written(&case, &mut random);
+        let (_, before) = case.render(&known, "out");
         for gone in random.choose_multiple(case.snapshots.iter().flat_map(|(_, documents)| items(documents)), 3) {
             let mut less = case.clone();
             for document in less.snapshots.iter_mut().flat_map(|(_, documents)| documents) {
@@ -252,9 +257,7 @@ fn an_object_that_vanishes_from_the_cluster_withdraws_no_manifest() {
                     items.retain(|item| *item != gone);
                 }
             }
-            less.write(&scratch, &mut random);
-            _ = fs::remove_dir_all(scratch.path().join("out"));
-            let (run, after) = less.render(scratch.copy(scratch.path().join("known"), "out"), "out");
+            let (run, after) = less.render(&laid_over(&known, &less, &mut random), "out");
             let lost: Vec<_> = before.keys().filter(|file| !after.contains_key(*file)).collect();
             assert!(lost.is_empty() && [0, 2].contains(&run.code), "{case} without {gone} loses {lost:?}: {run:?}");
         }
@@ -262,22 +265,20 @@ fn an_object_that_vanishes_from_the_cluster_withdraws_no_manifest() {
 }
 
 #[test]
-fn not_knowing_never_withdraws_a_manifest_that_a_snapshot_lists() {
+fn with_no_content_to_hold_not_knowing_is_refused() {
     let (mut random, mut refused) = (Rng::with_seed(7), 0);
     for case in sample::cases(7, 3, has_facts) {
-        let case = observed(&dumped(&case), &mut random);
-        let (_, before) = case.render(&written(&case, &mut random), "out");
-        // Only a cluster with a snapshot has an inventory.
-        let is_listed =
-            |file: &&String| case.snapshots.iter().any(|(cluster, _)| file.starts_with(&format!("{cluster}/")));
+        let known = written(&case, &mut random);
+        let (_, before) = case.render(&known, "out");
+        fs::remove_dir_all(known.path().join("out")).unwrap();
         for (fact, less) in random.choose_multiple(with_one_fact_unknown(&case), 4) {
-            let (run, after) = less.render(&written(&less, &mut random), "out");
-            let lost: Vec<_> = before.keys().filter(is_listed).filter(|file| !after.contains_key(*file)).collect();
+            let (run, after) = less.render(&laid_over(&known, &less, &mut random), "out");
+            let lost: Vec<_> = before.keys().filter(|file| !after.contains_key(*file)).collect();
             assert!(
                 run.code == 2 || (run.code == 0 && lost.is_empty()),
                 "{case} without {fact} loses {lost:?}: {run:?}"
             );
-            refused += usize::from(run.stderr.contains("would be pruned"));
+            refused += usize::from(run.stderr.contains("its content is not known"));
         }
     }
     assert!(refused > 0, "nothing was in danger");

@@ -103,8 +103,9 @@ impl Case {
     }
 
     /// Replaces the project in `scratch` with this one, its files, documents and keys in an order chosen by chance.
+    /// Its ledger stays.
     pub fn write(&self, scratch: &Scratch, random: &mut Rng) {
-        _ = fs::remove_dir_all(scratch.path().join("in"));
+        _ = fs::remove_dir_all(scratch.path().join("in/resources"));
         let (mut files, mut observed) = (BTreeMap::<String, Vec<Value>>::new(), Vec::new());
         for resource in &self.resources {
             let name = format!("in/resources/{}/{}.yaml", random.alphabetic(), random.u8(..2));
@@ -147,12 +148,15 @@ impl Case {
     /// What the case gives as it stands in `fixtures/`.
     pub fn expected(&self) -> BTreeMap<String, String> {
         let out = Scratch::new();
-        let mut command = support::command(&self.folder);
+        let copy = support::cases::copy_of(&self.folder);
+        let mut command = support::command(copy.folder());
         command.args(["render", "-o"]).arg(out.path()).args(&self.args);
         if !self.folder.join("opless.yaml").exists() && !self.snapshots.is_empty() {
             command.args(["--observed", "observed.yaml"]);
         }
         Run::of(&mut command).success();
+        // With no project file, the ledger lies in the output folder.
+        _ = fs::remove_dir_all(out.path().join("opless-ledger"));
         shop::tree(out.path())
     }
 }

@@ -179,7 +179,7 @@ fn no_command_shows_a_secret_that_is_added_changed_or_removed() {
             .write("opless.yaml", format!("{}output: out\n{patch}", shop::PROJECT));
         let base_path = base.path().to_str().unwrap();
         let mut commands = vec![
-            vec!["check"],
+            vec!["check", "--allow-prune"],
             vec!["status"],
             vec!["diff", ".", "--base", base_path],
             vec!["drift", ".", "--from", ".dump.yaml"],
@@ -192,13 +192,13 @@ fn no_command_shows_a_secret_that_is_added_changed_or_removed() {
                 assert_silent(&run, &format!("{command:?}"));
             }
         }
-        assert_silent(&scratch.opless(&["render"]).success().says("secret_db.yaml"), "render");
+        assert_silent(&scratch.opless(&["render", "--allow-prune"]).success().says("secret_db.yaml"), "render");
         base.copy(scratch.path(), "");
     }
 }
 
 #[test]
-fn a_snapshot_never_stores_a_secret() {
+fn neither_a_snapshot_nor_the_ledger_stores_a_secret() {
     let scratch = shop::project();
     let pack = scratch.read("pack/pack.yaml").replace("observes: [", "observes: [{apiVersion: v1, kind: Secret}, ");
     scratch.write("pack/pack.yaml", pack.replace("renders: [", "renders: [{apiVersion: v1, kind: Secret}, "));
@@ -215,7 +215,9 @@ fn a_snapshot_never_stores_a_secret() {
             let run = scratch.opless(&[&["observe", ".", "--from", ".dump.yaml"], flags].concat()).success();
             assert_silent(&run, "observe");
             let snapshot = scratch.read("observed.yaml");
-            assert!(snapshot.contains("/Secret/retail/db") && !snapshot.contains(VALUE), "{snapshot}");
+            assert!(snapshot.contains("name: db") && !snapshot.contains(VALUE), "{snapshot}");
+            let ledger = scratch.read("opless-ledger/local.txt");
+            assert!(ledger.contains("/Secret/retail/db") && !ledger.contains(VALUE), "{ledger}");
         }
     }
 }

@@ -3,6 +3,8 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
+use std::mem::discriminant;
+use std::sync::LazyLock;
 
 const TEXTS: [&str; 24] = [
     "",
@@ -32,24 +34,30 @@ const TEXTS: [&str; 24] = [
 ];
 const NUMBERS: [i64; 14] = [-1, 0, 1, 2, 80, 101, 644, 3601, 30001, 32768, 65535, 65536, 2147483647, 2147483648];
 
+/// Each type's schema, by its name and by its kind.
+static TYPES: LazyLock<BTreeMap<String, Value>> = LazyLock::new(|| {
+    let mut types = BTreeMap::new();
+    for line in include_str!("../../../src/kubernetes/schema/kubernetes.tsv").lines() {
+        match line.split('\t').collect::<Vec<_>>()[..] {
+            ["type", name, schema] => types.insert(name.to_owned(), serde_json::from_str(schema).unwrap()),
+            ["kind", _, kind, _, _, name] => types.insert(kind.to_owned(), json!({"$ref": name})),
+            _ => None,
+        };
+    }
+    types
+});
+
 pub struct Mutator {
     rng: Rng,
     seeds: Vec<Value>,
-    /// Each type's schema, by its name and by its kind.
-    types: BTreeMap<String, Value>,
+    /// Every value in the seeds.
+    parts: Vec<Value>,
 }
 
 impl Mutator {
     pub fn new(seed: u64, seeds: Vec<Value>) -> Mutator {
-        let mut types = BTreeMap::new();
-        for line in include_str!("../../../src/kubernetes/schema/kubernetes.tsv").lines() {
-            match line.split('\t').collect::<Vec<_>>()[..] {
-                ["type", name, schema] => types.insert(name.to_owned(), serde_json::from_str(schema).unwrap()),
-                ["kind", _, kind, _, _, name] => types.insert(kind.to_owned(), json!({"$ref": name})),
-                _ => None,
-            };
-        }
-        Mutator { rng: Rng::with_seed(seed), seeds, types }
+        let parts = seeds.iter().flat_map(|seed| places(seed).into_iter().filter_map(|at| seed.pointer(&at)));
+        Mutator { rng: Rng::with_seed(seed), parts: parts.cloned().collect(), seeds }
     }
 
     /// A changed copy of one of the seeds of `kind`, and what was changed.
@@ -83,11 +91,11 @@ impl Mutator {
         maps.retain(|pointer| object.pointer(pointer).unwrap().is_object());
         maps.push(String::new());
         let pointer = self.pick(&maps);
-        let schema = self.schema_at(object, &pointer);
+        let schema = schema_at(object, &pointer);
         let fields: Vec<_> = schema["properties"].as_object().into_iter().flatten().collect();
         let mut changed = object.clone();
         if let Some((key, field)) = self.rng.choice(fields) {
-            changed.pointer_mut(&pointer).unwrap()[key] = match self.resolve(field)["type"].as_str() {
+            changed.pointer_mut(&pointer).unwrap()[key] = match resolve(field)["type"].as_str() {
                 Some("array") => json!([]),
                 Some("boolean") => json!(false),
                 Some("object") => json!({}),
@@ -120,7 +128,7 @@ impl Mutator {
             (3, _) => self.pick(&[json!(null), json!(true), json!(7), json!(1.5), json!("a"), json!([]), json!({})]),
             (4..=6, _) => self.borrowed(&old),
             (_, Value::Object(_)) => {
-                let schema = self.schema_at(object, pointer);
+                let schema = schema_at(object, pointer);
                 let fields: Vec<_> = schema["properties"].as_object().into_iter().flatten().collect();
                 let (key, value) = match self.rng.choice(fields) {
                     Some((key, schema)) => (key.clone(), self.invent(schema, 0)),
@@ -132,15 +140,16 @@ impl Mutator {
             }
             (7..=9, Value::Array(_)) => json!([]),
             (roll, Value::Array(items)) => {
-                let schema = self.schema_at(object, pointer);
-                let item = if roll < 15 { self.pick(items) } else { self.invent(&schema["items"], 0) };
+                let schema = schema_at(object, pointer);
+                let item =
+                    if roll < 15 && !items.is_empty() { self.pick(items) } else { self.invent(&schema["items"], 0) };
                 let change = format!("added {item}");
                 object.pointer_mut(pointer).unwrap().as_array_mut().unwrap().push(item);
                 return change;
             }
             (7..=13, Value::String(text)) => self.edit(text).into(),
             (_, Value::Bool(value)) => json!(!value),
-            _ => self.invent(&self.schema_at(object, pointer), 0),
+            _ => self.invent(schema_at(object, pointer), 0),
         };
         let change = format!("became {new}");
         *object.pointer_mut(pointer).unwrap() = new;
@@ -163,15 +172,13 @@ impl Mutator {
 
     /// A value of the same JSON type from anywhere in the seeds, as after a paste in the wrong place.
     fn borrowed(&mut self, like: &Value) -> Value {
-        let values = self.seeds.iter().flat_map(|seed| places(seed).into_iter().filter_map(|at| seed.pointer(&at)));
-        let alike: Vec<_> =
-            values.filter(|value| std::mem::discriminant(*value) == std::mem::discriminant(like)).collect();
+        let alike: Vec<_> = self.parts.iter().filter(|value| discriminant(*value) == discriminant(like)).collect();
         self.rng.choice(alike).unwrap().clone()
     }
 
     /// A random value that fits `schema`.
     fn invent(&mut self, schema: &Value, depth: u8) -> Value {
-        let schema = self.resolve(schema);
+        let schema = resolve(schema);
         if let Some(choices) = schema["enum"].as_array() {
             return if self.rng.u8(..8) == 0 { json!("") } else { self.pick(choices) };
         }
@@ -199,32 +206,39 @@ impl Mutator {
         }
     }
 
-    fn schema_at(&self, object: &Value, pointer: &str) -> Value {
-        let root = self.resolve(&self.types[object["kind"].as_str().unwrap()]);
-        pointer.split('/').skip(1).fold(root, |schema, key| {
-            let inner = [&schema["properties"][key], &schema["items"], &schema["additionalProperties"]];
-            self.resolve(inner.into_iter().find(|schema| !schema.is_null()).unwrap_or(&Value::Null))
-        })
-    }
-
-    fn resolve(&self, schema: &Value) -> Value {
-        schema["$ref"].as_str().map_or(schema, |name| &self.types[name]).clone()
-    }
-
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
         self.rng.choice(choices).unwrap().clone()
     }
 }
 
+fn schema_at(object: &Value, pointer: &str) -> &'static Value {
+    let root = resolve(&TYPES[object["kind"].as_str().unwrap()]);
+    pointer.split('/').skip(1).fold(root, |schema, key| {
+        let inner = [&schema["properties"][key], &schema["items"], &schema["additionalProperties"]];
+        resolve(inner.into_iter().find(|schema| !schema.is_null()).unwrap_or(&Value::Null))
+    })
+}
+
+fn resolve(schema: &Value) -> &Value {
+    schema["$ref"].as_str().map_or(schema, |name| &TYPES[name])
+}
+
 /// The JSON pointer of every value inside `value`.
 pub fn places(value: &Value) -> Vec<String> {
-    let children: Vec<(String, &Value)> = match value {
-        Value::Object(map) => map.iter().map(|(key, child)| (key.replace('/', "~1"), child)).collect(),
-        Value::Array(items) => items.iter().enumerate().map(|(index, child)| (index.to_string(), child)).collect(),
-        _ => Vec::new(),
+    let mut found = Vec::new();
+    add_places(value, "", &mut found);
+    found
+}
+
+fn add_places(value: &Value, pointer: &str, found: &mut Vec<String>) {
+    let mut add = |key: String, child: &Value| {
+        let pointer = format!("{pointer}/{key}");
+        found.push(pointer.clone());
+        add_places(child, &pointer, found);
     };
-    let with_inner = |(key, child): (String, &Value)| {
-        [String::new()].into_iter().chain(places(child)).map(|inner| format!("/{key}{inner}")).collect::<Vec<_>>()
-    };
-    children.into_iter().flat_map(with_inner).collect()
+    match value {
+        Value::Object(map) => map.iter().for_each(|(key, child)| add(key.replace('/', "~1"), child)),
+        Value::Array(items) => items.iter().enumerate().for_each(|(index, child)| add(index.to_string(), child)),
+        _ => {}
+    }
 }

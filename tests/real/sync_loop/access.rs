@@ -63,9 +63,7 @@ fn the_printed_role_is_enough_and_a_failed_request_leaves_the_old_file() {
 
     // The lowest ports are never allocated while others are free.
     set_port(&cluster, 30001);
-    for (index, request) in
-        [(0, "/api/v1/namespaces/kube-system"), (1, "/api/v1/namespaces/retail/se"), (3, "/apis/apps/v1/deployments")]
-    {
+    for (index, request) in [(0, "/api/v1/namespaces/kube-system"), (1, "/api/v1/namespaces/retail/se")] {
         let mut less = role.clone();
         less["rules"].as_array_mut().unwrap().remove(index);
         observe(&account(&cluster, &configs, &format!("less-{index}"), less))

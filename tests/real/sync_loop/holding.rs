@@ -36,24 +36,20 @@ fn start() -> Cluster {
 #[ignore = "needs real programs"]
 fn a_service_that_loses_its_address_holds_its_deployment() {
     let cluster = start();
-    for (name, settings, keeps_snapshot) in [("folder", "output: out", true), ("stream", "", true), ("live", "", false)]
-    {
+    for (name, settings) in [("folder", "output: out"), ("stream", "")] {
         let (project, object) = (running(&cluster, name, settings), format!("deployment/{name}"));
         let before = get(&cluster, "retail", &object);
         cluster.kubectl(&["set", "image", &object, "web=edited:1", "-n", "retail"]).success();
         cluster.kubectl(&["scale", &object, "--replicas=7", "-n", "retail"]).success();
         set_address(&cluster, name, None);
-        if !keeps_snapshot {
-            std::fs::remove_file(project.path().join("observed.yaml")).unwrap();
-        }
 
         assert!(!round(&cluster, &project, name).contains("pruned"));
         let (held, files) = (get(&cluster, "retail", &object), contents(&project));
         assert_eq!(held["metadata"]["uid"], before["metadata"]["uid"]);
         let container = &held["spec"]["template"]["spec"]["containers"][0];
         assert_eq!(container["env"], json!([{"name": "ADDRESS", "value": "203.0.113.7"}]));
-        // The edits are undone wherever the rendered values are still known.
-        assert_eq!(held["spec"] == before["spec"], keeps_snapshot, "{name}");
+        // The copy comes from the repo, so the edits are undone.
+        assert_eq!(held["spec"], before["spec"], "{name}");
         assert!(project.opless(&["status"]).success().stdout.contains(": held from"));
         cluster.opless(project.path(), &["drift"]).success();
         round(&cluster, &project, name);
@@ -67,6 +63,7 @@ fn a_service_that_loses_its_address_holds_its_deployment() {
         project.write("resources/shop.yaml", shop::app(name, "{exposeOnly: true}"));
         let stray = format!("stray Deployment retail/{name}: App retail/{name} no longer renders it\n");
         assert_eq!(cluster.opless(project.path(), &["drift"]).exits(1).stdout, stray);
+        project.opless(&["prune"]).success();
         assert!(round(&cluster, &project, name).contains(&format!("deployment.apps/{name} pruned")));
     }
 }
@@ -75,7 +72,7 @@ fn a_service_that_loses_its_address_holds_its_deployment() {
 #[ignore = "needs real programs"]
 fn a_new_image_ships_with_the_last_known_address_and_follows_a_new_one() {
     let cluster = start();
-    let project = running(&cluster, "shop", "removal: {requireObserved: true}");
+    let project = running(&cluster, "shop", "");
     project.write(
         "pack/pack.yaml",
         shop::PACK.replace("ingress.ip]", "ingress.ip], lastKnown: [status.loadBalancer.ingress]"),

@@ -48,11 +48,19 @@ impl Slice {
         self.run(name, [&self.w1, &self.w2])
     }
 
+    /// Each cluster has an observer of its own, which cannot reach the other.
+    fn observe(&self) {
+        for (name, cluster) in [("w1", &self.w1), ("w2", &self.w2)] {
+            let args = ["observe".to_owned(), format!("--cluster={name}"), format!("--context={name}=")];
+            cluster.opless(self.project.path(), &args.each_ref().map(String::as_str)).success();
+        }
+    }
+
     /// Observes, renders and applies. Each namespace is an application of its own.
     fn round(&self) {
-        self.opless("observe").success();
+        self.observe();
         for (name, cluster) in [("w1", &self.w1), ("w2", &self.w2)] {
-            let manifests = self.project.opless(&["render", "--cluster", name]).success().objects();
+            let manifests = self.project.opless(&["render", "--locked", "--cluster", name]).success().objects();
             for namespace in [NAMESPACE, "a", "b"] {
                 let own: Vec<Value> =
                     manifests.iter().filter(|own| own["metadata"]["namespace"] == namespace).cloned().collect();

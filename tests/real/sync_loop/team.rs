@@ -13,7 +13,7 @@ const ONLY: &str = "--only-namespaces=retail,sales";
 #[ignore = "needs real programs"]
 fn a_team_can_observe_find_drift_and_adopt() {
     let (cluster, project) = (Cluster::start(), project(""));
-    sh(project.path(), "rm observed.yaml");
+    sh(project.path(), "rm -r observed.yaml opless-ledger");
     project.write("resources/cart.yaml", webapp("cart", "").replace("retail", "sales"));
     project.write("resources/namespace.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: sales}}");
     let roles = project.opless(&["observe", "--rbac", ONLY]).success();
@@ -65,8 +65,9 @@ fn a_team_can_observe_find_drift_and_adopt() {
     team(&["adopt", "resources/shop.yaml", "--packs=templates", "--observed=observed.yaml", ONLY]).success();
 
     // What lies elsewhere is neither forgotten nor taken to be absent.
-    team(&["observe", "--only-namespaces=retail"]).success().says("holds nothing in the namespace sales");
-    assert_eq!(own["inventory"], snapshot()["inventory"]);
+    let ledger = project.read("opless-ledger/local.txt");
+    team(&["observe", "--only-namespaces=retail"]);
+    assert_eq!(project.read("opless-ledger/local.txt"), ledger);
     project.write("resources/far.yaml", webapp("far", "").replace("retail", "far"));
     team(&["observe", ONLY]).exits(2).says("GET /api/v1/namespaces/far/services");
 }

@@ -68,6 +68,7 @@ impl Holder<'_> {
         }
         expansion.append(part);
         for (key, output) in outputs {
+            self.warn_of_pins(&key, &output);
             self.keep_copy(key, &output);
         }
     }

@@ -63,6 +63,10 @@ impl Holder<'_> {
         manifest.held = Some(Held::of(output, entry.hold.is_none()));
         self.own(&mut manifest, &entry);
         self.note_held(&manifest, why);
+        // What is free leaves when the wait ends, so no pin is on its way to it.
+        if manifest.protection != Protection::Free {
+            self.warn_of_pins(&copy_key(&key), output);
+        }
         self.keep_copy(copy_key(&key), output);
         self.holds.entries.insert(key, LedgerEntry { protection: manifest.protection, ..entry });
         expansion.manifests.push(manifest);

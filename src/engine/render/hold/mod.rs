@@ -11,45 +11,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use smol_str::SmolStr;
 
 use self::past::{CopyKey, LastOutput, Past};
-use super::{Expansion, Options, Prepared, Resource, images};
+use super::{Expansion, Held, HeldFrom, Options, Prepared, Resource, images};
 use crate::data::diagnostic::Diagnostics;
-use crate::data::node::Node;
 use crate::engine::key::ObjectKey;
 use crate::engine::ledger::{CopyId, HeldCopy, Hold, Ledger, LedgerEntry};
 use crate::engine::project::Project;
 use crate::engine::removal::{self, Decision, Progress, Removal, RemovalStage, protection};
-
-/// How a manifest is held.
-#[derive(Debug)]
-pub struct Held {
-    pub from: HeldFrom,
-    /// Whether it is held for a template that waits or fails.
-    pub is_waiting: bool,
-    /// As in [`HeldCopy`].
-    pub inputs: Option<SmolStr>,
-    pub images: Option<Node>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum HeldFrom {
-    Ledger,
-    /// It holds a secret, so the ledger has no copy.
-    History,
-    Output,
-}
-
-impl HeldFrom {
-    pub fn describe(self) -> &'static str {
-        match self {
-            HeldFrom::Ledger => "the ledger",
-            HeldFrom::History => "git's history",
-            HeldFrom::Output => "the output folder",
-        }
-    }
-}
 
 impl Held {
     fn of(output: &LastOutput, is_waiting: bool) -> Arc<Held> {
@@ -195,15 +164,17 @@ impl Holder<'_> {
         self.ledger.pages.get(cluster)?.copies.get(id)
     }
 
-    /// Keeps the copy of `output`, and warns of each pin that it does not get.
     fn keep_copy(&mut self, key: CopyKey, output: &LastOutput) {
-        let (cluster, CopyId { id, .. }) = &key;
+        self.holds.copies.insert(key, output.to_copy());
+    }
+
+    /// Warns of each pin that `output` does not get.
+    fn warn_of_pins(&mut self, (cluster, CopyId { id, .. }): &CopyKey, output: &LastOutput) {
         let settings = &self.project.of(cluster).settings;
         for pin in output.images.iter().flat_map(|kept| images::withheld(&settings.images, kept)) {
             let warning = images::withheld_warning(pin, id);
             self.holds.diagnostics.push(self.project.settings.in_cluster(warning, cluster));
         }
-        self.holds.copies.insert(key, output.to_copy());
     }
 
     /// Leaves an entry in the ledger as it is, with the copies that may yet be needed to hold it.

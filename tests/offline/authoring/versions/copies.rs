@@ -89,6 +89,7 @@ fn diff_shows_an_upgrade_against_the_committed_copy() {
 #[test]
 fn the_plugin_reads_no_copy_outside_its_checkout() {
     let project = Repository::with(&["1.0.0"]).project("version: ^1");
+    crate::support::integrations::record(&project, ".");
     let generate = || Run::of(command(project.path()).args(["argocd", "generate"]));
     assert_eq!(generate().success().objects().len(), 1);
     let outside = crate::support::Scratch::new();

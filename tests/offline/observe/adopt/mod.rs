@@ -219,12 +219,8 @@ fn an_object_whose_manifest_waits_is_not_taken_for_one_that_is_left_behind() {
     );
     let cluster = list(&[owned(deployment("shop", "shop", "")), service("other")]);
     let report = project.opless_with(&["adopt", "--from", "-"], cluster).exits(1).stdout;
-    assert!(
-        report
-            .contains("Deployment a/shop: its manifest waits, so it cannot be judged: Service a/shop is not observed"),
-        "{report}"
-    );
-    assert!(report.contains("deleting Site a/shop would delete it") && !report.contains("left"), "{report}");
+    assert!(report.contains("WebApp a/shop: it waits, so some of its manifests cannot be judged"), "{report}");
+    assert!(!report.contains("left"), "{report}");
 }
 
 #[test]

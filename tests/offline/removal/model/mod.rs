@@ -65,7 +65,7 @@ fn play_all(seeds: Range<u64>) -> Tally {
 #[test]
 fn a_few_histories_are_safe_and_live() {
     let tally = play_all(0..24);
-    for outcome in ["rendered", "held", "from a held App", "last known", "pruned", "refused", "sync skips a commit"] {
+    for outcome in ["rendered", "held", "from a held App", "pruned", "refused", "sync skips a commit"] {
         assert!(tally.contains_key(outcome), "never {outcome}");
     }
 }
@@ -76,5 +76,8 @@ fn a_few_histories_are_safe_and_live() {
 fn a_thousand_histories_are_safe_and_live() {
     let seeds = std::env::var("OPLESS_SEEDS").unwrap_or("0..1000".to_owned());
     let (first, end) = seeds.split_once("..").expect("FIRST..END");
-    assert!(play_all(first.parse().unwrap()..end.parse().unwrap()).contains_key("rendered"));
+    let tally = play_all(first.parse().unwrap()..end.parse().unwrap());
+    for outcome in ["last known", "conflict", "check --base refuses", "prune --later"] {
+        assert!(tally.contains_key(outcome), "never {outcome}");
+    }
 }

@@ -116,7 +116,7 @@ impl Repo {
         let path = folder.path().join(&file);
         match slip {
             "label" => edit("opless.yaml", "eu, env: prod", "eu, env: prdo"),
-            "selector" => edit("opless.yaml", "env=prod", ["env=prdo", "'!region'"][rng.usize(..2)]),
+            "selector" => edit("opless.yaml", "env=prod", if self.dev_is_prod { "'!region'" } else { "env=prdo" }),
             "extends" => edit("opless.yaml", "extends: [base]\n", ""),
             _ if !path.exists() => {}
             "deleted" => fs::remove_file(path).unwrap(),

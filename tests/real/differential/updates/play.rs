@@ -33,13 +33,22 @@ pub struct Player<'a> {
     mutator: Mutator,
     /// Each has an `object`, and may have `changes`.
     entries: Vec<Value>,
+    /// For each entry, the valid versions of its object that were found so far.
+    versions: Vec<Vec<Valid>>,
     /// Of the update that is being made.
     number: usize,
 }
 
 impl Player<'_> {
     pub fn new<'a>(judge: &'a Judge, seed: u64, entries: Vec<Value>, donors: &[Value]) -> Player<'a> {
-        Player { judge, rng: Rng::with_seed(seed), mutator: Mutator::new(seed, donors.to_vec()), entries, number: 0 }
+        Player {
+            judge,
+            rng: Rng::with_seed(seed),
+            mutator: Mutator::new(seed, donors.to_vec()),
+            versions: vec![Vec::new(); entries.len()],
+            entries,
+            number: 0,
+        }
     }
 
     /// `count` updates, no two alike. Each listed change is among them.
@@ -52,7 +61,7 @@ impl Player<'_> {
         }
         let mut seen = BTreeSet::new();
         let mut played = Vec::new();
-        for _ in 0..count * 20 {
+        for _ in 0..count * 30 {
             self.number = played.len();
             let pair = match listed.pop() {
                 Some((old, new)) => self.valid(&old).zip(self.valid(&new)),
@@ -69,16 +78,21 @@ impl Player<'_> {
         played
     }
 
+    /// One side is a version that was valid before, and the other is an edit of it.
     fn random_pair(&mut self) -> Option<(Valid, Valid)> {
-        let entry = self.entries[self.rng.usize(..self.entries.len())].clone();
-        let mut old = self.valid(&entry["object"]).unwrap_or_else(|| panic!("not valid: {entry}"));
-        for _ in 0..self.rng.u8(..3) {
-            old = self.edited(&old, &entry).unwrap_or(old);
+        let index = self.rng.usize(..self.entries.len());
+        let entry = self.entries[index].clone();
+        if self.versions[index].is_empty() {
+            let first = self.valid(&entry["object"]).unwrap_or_else(|| panic!("not valid: {entry}"));
+            self.versions[index].push(first);
         }
-        let mut new = (0..6).find_map(|_| self.edited(&old, &entry))?;
+        let mut old = self.rng.choice(&self.versions[index])?.clone();
+        old.manifest = self.placed(&old.manifest)?;
+        let mut new = self.edited(&old, &entry)?;
         if self.rng.u8(..4) == 0 {
             new = self.edited(&new, &entry).unwrap_or(new);
         }
+        self.versions[index].push(new.clone());
         Some(if self.rng.bool() { (old, new) } else { (new, old) })
     }
 
@@ -143,20 +157,25 @@ impl Player<'_> {
             let is_limit = kind == "LimitRange" || kind == "ResourceQuota";
             object["metadata"]["namespace"] = if is_limit { "kube-public" } else { "default" }.into();
         }
-        for pointer in places(&object).iter().filter(|pointer| pointer.ends_with("odePort")) {
-            let port = object.pointer_mut(pointer)?;
+        if kind == "Service" {
+            self.place_node_ports(&mut object);
+        }
+        Some(object)
+    }
+
+    fn place_node_ports(&self, service: &mut Value) {
+        for pointer in places(service).iter().filter(|pointer| pointer.ends_with("odePort")) {
+            let port = service.pointer_mut(pointer).unwrap();
             if let Some(number @ 1..) = port.as_u64() {
                 *port = (30_000 + self.number * PORTS + number as usize % PORTS).into();
             }
         }
-        Some(object)
     }
 
     fn valid(&self, object: &Value) -> Option<Valid> {
         let manifest = self.placed(object)?;
         // A cluster has one default PriorityClass at most. opless drops or refuses nulls.
-        let has_null = places(&manifest).iter().any(|pointer| manifest.pointer(pointer).unwrap().is_null());
-        if manifest["globalDefault"] == true || has_null {
+        if manifest["globalDefault"] == true || has_null(&manifest) {
             return None;
         }
         let answer = self.apply(&manifest, "&dryRun=All");
@@ -204,6 +223,14 @@ impl Player<'_> {
             live = self.judge.send("GET", &path(&live), "").object;
         }
         live
+    }
+}
+
+fn has_null(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_null),
+        Value::Object(map) => map.values().any(has_null),
+        _ => value.is_null(),
     }
 }
 
