@@ -96,7 +96,7 @@ impl Rendered {
 
     /// One cluster's manifests, in apply order.
     pub fn json(&self, cluster: &str) -> Vec<serde_json::Value> {
-        self.rendering.of_cluster(cluster).iter().map(|manifest| manifest.node.to_json()).collect()
+        self.rendering.of_cluster(cluster).iter().map(|manifest| manifest.node().to_json()).collect()
     }
 
     /// Whether any resource waits for a fact.

@@ -84,7 +84,7 @@ fn lines<'a>(project: &Project, items: impl Iterator<Item = ((String, &'a str), 
         clusters.entry(line).or_default().push(cluster);
     }
     let line = |((subject, reason), clusters): (&(String, &str), &Vec<&str>)| {
-        if project.settings.fleet.is_none() && *clusters == [project.settings.cluster.as_str()] {
+        if !project.settings.fleet.is_listed && *clusters == [project.settings.default_cluster.as_str()] {
             return format!("{subject}: {reason}");
         }
         let named = clusters[..clusters.len().min(CLUSTERS)].join(", ");
@@ -183,7 +183,7 @@ pub fn by_parameters(rendering: &Rendering) -> Diagnostic {
 pub fn held_without_overrides(project: &Project, rendering: &Rendering) -> Option<Diagnostic> {
     let is_copy = |from: HeldFrom| from != HeldFrom::History;
     let held = rendering.manifests.iter().find(|it| it.held.as_ref().is_some_and(|held| is_copy(held.from)))?;
-    let name = project.name_of(&ObjectKey::new(&held.cluster, &held.id));
+    let name = project.name_of(&ObjectKey::new(&held.key.cluster, &held.key.id));
     let error =
         Diagnostic::error(format!("{name} is held as it was given without this run's values, packs or namespace"));
     Some(error.hint("state them in opless.yaml or in a layer, where the ledger sees them"))

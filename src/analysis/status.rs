@@ -55,7 +55,7 @@ impl<'a> Status<'a> {
         let (mut branches, mut passed): (Vec<Branch>, _) =
             (rendering.resources.iter().map(branch).collect(), Vec::new());
         for manifest in &rendering.manifests {
-            manifest.resource.map_or(&mut passed, |index| &mut branches[index].manifests).push(manifest);
+            manifest.resource().map_or(&mut passed, |index| &mut branches[index].manifests).push(manifest);
         }
         rendering.waits.iter().for_each(|wait| branches[wait.resource].waits.push(wait));
         for branch in &mut branches {
@@ -76,7 +76,7 @@ impl<'a> Status<'a> {
             own[1] += usize::from(!branch.waits.is_empty());
         }
         for manifest in &rendering.manifests {
-            let own = numbers.entry(&manifest.cluster).or_default();
+            let own = numbers.entry(&manifest.key.cluster).or_default();
             own[2] += 1;
             own[3] += usize::from(manifest.held.is_some());
         }
@@ -94,13 +94,13 @@ impl<'a> Status<'a> {
     }
 
     pub fn text(&self) -> String {
-        let place = |id: &ObjectId, cluster: &str| match self.project.settings.cluster == cluster {
+        let place = |id: &ObjectId, cluster: &str| match self.project.settings.default_cluster == cluster {
             true => id.to_string(),
             false => format!("{id} in cluster {cluster}"),
         };
         let manifest = |manifest: &&Manifest| {
             let held = manifest.held.as_ref().map(|held| format!(": held from {}", held.from.describe()));
-            place(&manifest.id, &manifest.cluster) + &held.unwrap_or_default()
+            place(&manifest.key.id, &manifest.key.cluster) + &held.unwrap_or_default()
         };
         let wait =
             |wait: &&Wait| format!("{} waits: {}", wait.run.template, wait.describe().replace(char::is_control, " "));
@@ -153,7 +153,7 @@ impl<'a> Status<'a> {
     pub fn json(&self) -> Json {
         let identity = |id: &ObjectId, cluster: &str| json!({"cluster": cluster, "group": *id.group, "kind": *id.kind, "namespace": *id.namespace, "name": *id.name});
         let manifest = |manifest: &&Manifest| {
-            let mut json = identity(&manifest.id, &manifest.cluster);
+            let mut json = identity(&manifest.key.id, &manifest.key.cluster);
             json["heldFrom"] = json!(manifest.held.as_ref().map(|held| match held.from {
                 HeldFrom::Ledger => "ledger",
                 HeldFrom::History => "history",
@@ -201,7 +201,7 @@ impl<'a> Status<'a> {
     }
 
     fn has_summary(&self) -> bool {
-        self.shown == Shown::Summary || (self.project.settings.fleet.is_some() && self.numbers.len() > 1)
+        self.shown == Shown::Summary || (self.project.settings.fleet.is_listed && self.numbers.len() > 1)
     }
 
     fn totals(&self) -> [usize; 4] {

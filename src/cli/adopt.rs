@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 use smol_str::SmolStr;
 
-use super::clusters::{Choice, ClusterFlags, Place, Session, servers, unnamed_cluster};
+use super::cluster_flags::{Choice, ClusterFlags, Place, Session, servers, unnamed_cluster};
 use super::flags::Flags;
 use super::progress::Progress;
 use super::{Console, Exit};

@@ -98,8 +98,8 @@ impl Base<'_> {
                 let mut ledger = std::mem::take(&mut rendering.settlement.ledger);
                 if pairs && self.pair(&mut rendering) {
                     ledger = Ledger::default();
-                } else if project.settings.selected.is_none() {
-                    rendering.manifests.retain(|manifest| self.new.0.settings.is_selected(&manifest.cluster));
+                } else if project.settings.run.selected.is_none() {
+                    rendering.manifests.retain(|manifest| self.new.0.settings.is_selected(&manifest.key.cluster));
                 }
                 BaseSide { rendered: Ok((project, rendering)), ledger }
             }
@@ -129,7 +129,7 @@ impl Base<'_> {
         if self.cluster.is_none() && clusters.iter().any(is_known) {
             return false;
         }
-        old.manifests.iter_mut().for_each(|manifest| manifest.cluster = name.clone());
+        old.manifests.iter_mut().for_each(|manifest| manifest.key.cluster = name.clone());
         let own = old.resources.iter_mut().filter(|resource| clusters.contains(&resource.cluster));
         own.for_each(|resource| resource.cluster = name.clone());
         let own = old.versions.iter().filter(|((cluster, _), _)| clusters.contains(cluster));
@@ -150,23 +150,20 @@ impl Base<'_> {
         request.options.cluster = self.cluster.map(Into::into);
         let mut settings = load::settings(paths, &Overrides::default(), files)?;
         let (asked, new) = (&self.request.options, &self.new.0.settings);
-        if let (None, Some(old), Some(fleet)) = (self.cluster, &settings.fleet, &new.fleet) {
+        let old = settings.fleet.clone();
+        if self.cluster.is_none() && old.is_listed && new.fleet.is_listed {
             // By name, since labels may have changed; and a cluster that has left is picked by those that it had.
             let selector = asked.clusters.as_deref().map(|text| Selector::parse(text, Origin::NONE)).transpose()?;
             let picked = selector.iter().flat_map(|selector| old.picked_by(selector));
-            let has_left = picked.filter(|name| !fleet.clusters.contains_key(*name));
-            let selected = new.selected.iter().flat_map(|names| names.iter());
+            let has_left = picked.filter(|name| !new.fleet.clusters.contains_key(*name));
+            let selected = new.run.selected.iter().flat_map(|names| names.iter());
             let names: Vec<&SmolStr> = selected.filter(|it| old.clusters.contains_key(*it)).chain(has_left).collect();
-            settings.selected = (!names.is_empty()).then(|| Arc::new(names.into_iter().cloned().collect()));
-        } else if self.cluster.is_none() && new.fleet.is_none() && settings.fleet.is_some() {
+            settings.run.selected = (!names.is_empty()).then(|| Arc::new(names.into_iter().cloned().collect()));
+        } else if self.cluster.is_none() && old.is_listed {
             request.options.cluster = asked.cluster.clone();
         }
-        let mut project = load::project(request.apply(settings, files)?, files)?;
-        // Otherwise the change that fixes a breach could not be shown.
-        (project.policies, project.settings.pod_security) = (Default::default(), None);
-        for own in Arc::make_mut(&mut project.members).values_mut() {
-            (own.policies, own.settings.pod_security) = (Default::default(), None);
-        }
+        // With its policies, the change that fixes a breach could not be shown.
+        let project = load::project(request.apply(settings, files)?, files)?.without_policies();
         let project = request.with_ledger(project, files)?;
         let rendering = request.rendering(&project, files)?;
         Ok((project, rendering))

@@ -1,228 +1,134 @@
-//! The flags that say where each cluster is read from, and the way from them to readers.
+//! `opless clusters`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::Args;
+use serde_json::{Value as Json, json};
 use smol_str::SmolStr;
 
-use super::progress::Progress;
-use crate::analysis::observe::{Dump, Reader};
-use crate::data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
-use crate::engine::project::settings::{Settings, SnapshotPath, checked_namespace, is_cluster_name};
-#[cfg(feature = "cluster")]
-pub use crate::io::cluster::Session;
+use super::{Console, Exit, Format};
+use crate::data::diagnostic::Diagnostics;
+use crate::data::words::table;
+use crate::engine::project::{ClusterSettings, Settings};
+use crate::engine::render::Options;
 use crate::io::files::Files;
-use crate::io::load::read_snapshots;
+use crate::io::load;
+use crate::io::request::Request;
+use crate::kubernetes::object::CLUSTER_ANNOTATION;
 
+/// List the project's clusters, with their labels, layers and pack versions
+///
+/// The JSON is a list with one entry for each cluster, as an ApplicationSet or a CI matrix takes it.
 #[derive(Args)]
-#[command(next_help_heading = "Clusters")]
-pub struct ClusterFlags {
-    /// The kubeconfig context of the default or selected cluster, or of CLUSTER; `CLUSTER=` is the current one;
-    /// repeatable [default: the cluster's `context` in the project; for the default cluster, the current one or the pod's account]
-    #[arg(long, value_name = "[CLUSTER=]NAME")]
-    pub context: Vec<String>,
-    /// Read a `kubectl get -o yaml` dump in place of a cluster; - is standard input; repeatable
-    #[arg(long, value_name = "[CLUSTER=]FILE")]
-    pub from: Vec<String>,
-    /// List objects only in namespaces, and look for stray manifests only in these: for an account with no wider rights
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = namespace, conflicts_with = "from")]
-    pub only_namespaces: Vec<SmolStr>,
-    /// How long one request may take
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = clap::value_parser!(u32).range(1..))]
-    timeout: u32,
+#[command(after_help = "Examples:\n  opless clusters\n  opless clusters --format json")]
+pub struct Clusters {
+    /// A folder with an opless.yaml
+    #[arg(value_name = "PATH", default_value = ".")]
+    path: PathBuf,
+    /// List only the cluster that has this name or alias
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+    /// List only those that a label selector picks, such as env=prod
+    #[arg(long, value_name = "SELECTOR", conflicts_with = "cluster")]
+    clusters: Option<String>,
+    /// The form of the list
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
 }
 
-fn namespace(name: &str) -> Result<SmolStr, String> {
-    checked_namespace(name).map_err(|error| error.message)
+/// The version of each pack, by name.
+type Versions = BTreeMap<SmolStr, Option<String>>;
+
+struct Row<'a> {
+    name: SmolStr,
+    settings: &'a Settings,
+    own: ClusterSettings,
+    packs: Versions,
 }
 
-/// Where one cluster is read from.
-pub enum Place {
-    /// `None` for the current one.
-    Context(Option<String>),
-    Dumps(Vec<PathBuf>),
-}
-
-/// How many of `places` are API servers, which are waited for.
-pub fn servers(places: &BTreeMap<SmolStr, Place>) -> usize {
-    places.values().filter(|place| matches!(place, Place::Context(_))).count()
-}
-
-/// The clusters that could be opened, and the errors of the others.
-pub struct Readers<'a> {
-    open: BTreeMap<&'a SmolStr, Box<dyn Reader + 'a>>,
-    pub errors: Diagnostics,
-}
-
-impl Readers<'_> {
-    pub fn by_cluster(&self) -> BTreeMap<&SmolStr, &dyn Reader> {
-        self.open.iter().map(|(cluster, reader)| (*cluster, &**reader as _)).collect()
-    }
-}
-
-/// The cluster that reports leave unnamed. In a fleet, they name each.
-pub fn unnamed_cluster(settings: &Settings) -> SmolStr {
-    if settings.fleet.is_some() { SmolStr::default() } else { settings.cluster.clone() }
-}
-
-/// The clusters that a command could read.
-pub struct Choice<'a> {
-    pub known: BTreeSet<&'a str>,
-    pub settings: &'a Settings,
-    /// What `--cluster` names.
-    pub selected: Option<&'a str>,
-    /// What a cluster lacks if it is not among `known`, such as "manifests".
-    pub lack: &'static str,
-    /// Whether it is no loss if a cluster is not read.
-    pub optional: &'a dyn Fn(&str) -> bool,
-}
-
-impl Choice<'_> {
-    fn require(&self, cluster: &str) -> Result<(), Diagnostic> {
-        if self.known.contains(&cluster) {
-            return Ok(());
-        }
-        let error = Diagnostic::error(format!("the project has no {} for the cluster {}", self.lack, quote(cluster)));
-        Err(error.maybe_hint(suggest(cluster, self.known.iter().copied())))
-    }
-}
-
-impl ClusterFlags {
-    /// The place of each cluster that has one, and a warning for each that has none. No context is ever guessed for a
-    /// cluster other than the default one, and none at all beside `--from`.
-    pub fn places(&self, choice: &Choice) -> Result<(BTreeMap<SmolStr, Place>, Diagnostics), Diagnostics> {
-        let (settings, fleet) = (choice.settings, choice.settings.fleet.as_deref());
-        let selected = choice.selected.map(|name| settings.own_name(name));
-        selected.map(|selected| choice.require(selected)).transpose()?;
-        if choice.known.is_empty() {
-            return Err(
-                Diagnostic::error(format!("the project has no {} for any selected cluster", choice.lack)).into()
-            );
-        }
-        let is_described = |cluster: &str| fleet.is_some_and(|fleet| fleet.find(cluster).is_some());
-        let unnamed = selected.or(settings.only_selected().map(SmolStr::as_str)).unwrap_or(&settings.cluster);
-        let split = |flag: &str| {
-            let named = flag.split_once('=').filter(|(cluster, _)| is_cluster_name(cluster) || is_described(cluster));
-            if named.is_none() && fleet.is_some() && !choice.known.contains(&unnamed) {
-                let error = Diagnostic::error(format!("nothing says which cluster {} is for", quote(flag)));
-                return Err(error.hint("write `CLUSTER=` before it, or select one with `--cluster`"));
-            }
-            let (cluster, value) =
-                named.map_or((unnamed, flag), |(cluster, value)| (settings.own_name(cluster), value));
-            if settings.is_selected(cluster) || !is_described(cluster) {
-                choice.require(cluster)?;
-            }
-            Ok((SmolStr::from(cluster), value.to_owned()))
+impl Clusters {
+    pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
+        let cluster = self.cluster.as_deref().map(Into::into);
+        let options = Options { cluster, clusters: self.clusters.clone(), allow_empty: true, ..Options::default() };
+        let request = Request { options, ..Request::default() };
+        let settings = request.settings(std::slice::from_ref(&self.path), &console.files)?;
+        let rows = if settings.fleet.is_listed {
+            self.listed(&settings, &console.files)?
+        } else {
+            rendered(&request, &settings, &console.files)?
         };
-        let twice = |cluster: &str| {
-            Diagnostic::error(format!("the cluster {cluster} is given twice"))
-                .hint("give it one `--context`, or else dumps")
-        };
-        let mut places = BTreeMap::new();
-        for flag in &self.context {
-            let (cluster, name) = split(flag)?;
-            if places.insert(cluster.clone(), Place::Context(Some(name).filter(|name| !name.is_empty()))).is_some() {
-                return Err(twice(&cluster).into());
+        match self.format {
+            Format::Json => console.print_json(&rows.iter().map(Row::json).collect::<Vec<_>>())?,
+            Format::Text => {
+                let heading = ["CLUSTER", "LABELS", "LAYERS", "PACKS"].map(str::to_owned);
+                console.print(&table([heading].into_iter().chain(rows.iter().map(Row::cells)).collect()))?
             }
         }
-        for flag in &self.from {
-            let (cluster, path) = split(flag)?;
-            match places.entry(cluster.clone()).or_insert(Place::Dumps(Vec::new())) {
-                Place::Dumps(paths) => paths.push(path.into()),
-                Place::Context(_) => return Err(twice(&cluster).into()),
-            }
-        }
-        for cluster in choice.known.iter().filter(|_| self.from.is_empty()) {
-            let stated = fleet.and_then(|fleet| fleet.clusters.get(*cluster)?.context.as_deref());
-            if stated.is_some() || *cluster == settings.cluster {
-                places.entry((*cluster).into()).or_insert(Place::Context(stated.map(str::to_owned)));
-            }
-        }
-
-        let is_selected = |cluster: &str| settings.is_selected(cluster) && selected.is_none_or(|it| it == cluster);
-        places.retain(|cluster, _| is_selected(cluster));
-        let unread = choice.known.iter().filter(|cluster| is_selected(cluster) && !places.contains_key(**cluster));
-        let unread = unread.filter(|cluster| places.is_empty() || !(choice.optional)(cluster));
-        let remark = |cluster: &&str| {
-            let mut hint = format!("pass `--context {cluster}=NAME` or `--from {cluster}=FILE`");
-            if is_described(cluster) && self.from.is_empty() {
-                hint = format!("give it a `context` under `clusters`, or {hint}");
-            }
-            match places.is_empty() {
-                true => Diagnostic::error(format!("nothing says where to read the cluster {cluster}")).hint(hint),
-                false => Diagnostic::warning(format!("the cluster {cluster} is not read"))
-                    .hint(hint + "; or select another with `--cluster`"),
-            }
-        };
-        let remarks: Diagnostics = unread.map(remark).collect();
-        if places.is_empty() && !remarks.is_empty() { Err(remarks) } else { Ok((places, remarks)) }
+        Ok(Exit::Fine)
     }
 
-    /// One after the other and before any progress is shown, since credential plugins may prompt. Only in a fleet do
-    /// the others go on when one fails.
-    pub fn open_all<'a>(
-        &self,
-        places: &'a BTreeMap<SmolStr, Place>,
-        settings: &Settings,
-        session: &'a Session,
-        files: &Files,
-        progress: &'a Progress,
-    ) -> Result<Readers<'a>, Diagnostics> {
-        let mut readers = Readers { open: BTreeMap::new(), errors: Vec::new() };
-        for (cluster, place) in places {
-            match self.open(cluster, place, session, files, progress) {
-                Ok(reader) => _ = readers.open.insert(cluster, reader),
-                Err(errors) if settings.fleet.is_none() => return Err(errors),
-                Err(errors) => readers.errors.extend(errors.into_iter().map(|it| settings.in_cluster(it, cluster))),
+    fn listed<'a>(&self, settings: &'a Settings, files: &Files) -> Result<Vec<Row<'a>>, Diagnostics> {
+        if let Some(name) = self.cluster.as_deref().filter(|name| settings.fleet.find(name).is_none()) {
+            return Err(settings.fleet.unknown(name).into());
+        }
+        let mut rows = Vec::new();
+        for (parts, mut names) in settings.pack_lists() {
+            names.retain(|name| settings.is_selected(name));
+            let packs = if names.is_empty() { continue } else { versions(&settings.with_packs_of(&parts)?, files)? };
+            for name in names {
+                rows.push(Row { own: settings.of_cluster(&name)?, name, settings, packs: packs.clone() });
             }
         }
-        if readers.open.is_empty() && !readers.errors.is_empty() { Err(readers.errors) } else { Ok(readers) }
-    }
-
-    fn open<'a>(
-        &self,
-        cluster: &'a SmolStr,
-        place: &Place,
-        session: &'a Session,
-        files: &Files,
-        progress: &'a Progress,
-    ) -> Result<Box<dyn Reader + 'a>, Diagnostics> {
-        match place {
-            Place::Dumps(paths) => {
-                let path = |path: &PathBuf| SnapshotPath { cluster: Some(cluster.clone()), file: path.clone().into() };
-                Ok(Box::new(Dump::new(&read_snapshots(&paths.iter().map(path).collect::<Vec<_>>(), files)?)?))
-            }
-            #[cfg(feature = "cluster")]
-            Place::Context(name) => {
-                let limit = std::time::Duration::from_secs(self.timeout.into());
-                let show = Box::new(|objects| progress.read(cluster, objects));
-                let live = crate::io::cluster::Live::connect(session, cluster, name.as_deref(), limit, show)?;
-                Ok(Box::new(live.within(&self.only_namespaces)))
-            }
-            #[cfg(not(feature = "cluster"))]
-            Place::Context(name) => {
-                _ = (name, session, progress, self.timeout);
-                Err(no_access().into())
-            }
-        }
+        rows.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(rows)
     }
 }
 
-#[cfg(not(feature = "cluster"))]
-pub struct Session;
-
-#[cfg(not(feature = "cluster"))]
-impl Session {
-    pub fn new() -> Result<Session, Diagnostic> {
-        Ok(Session)
-    }
-
-    pub fn forget(&self) {}
+/// Without `clusters`, only the manifests say which there are.
+fn rendered<'a>(request: &Request, settings: &'a Settings, files: &Files) -> Result<Vec<Row<'a>>, Diagnostics> {
+    let packs = versions(settings, files)?;
+    let project = load::project(settings.clone(), files)?;
+    let row = |name| Row { name, settings, own: settings.for_all(), packs: packs.clone() };
+    Ok(request.rendering(&project, files)?.selection.clusters.into_iter().map(row).collect())
 }
 
-#[cfg(not(feature = "cluster"))]
-pub fn no_access() -> Diagnostic {
-    Diagnostic::error("this opless was built without the feature `cluster`, so it cannot reach one")
-        .hint("read a `kubectl get` dump with `--from FILE`")
+fn versions(settings: &Settings, files: &Files) -> Result<Versions, Diagnostics> {
+    let packs = load::packs_without_values(settings, files)?.into_iter();
+    Ok(packs.map(|pack| (pack.name, pack.release.version.as_ref().map(ToString::to_string))).collect())
+}
+
+impl Row<'_> {
+    fn layers(&self) -> Vec<String> {
+        let parts = self.settings.parts_of(&self.name).into_iter().map(|index| &self.settings.parts[index]);
+        parts.filter(|part| part.is_layer).map(|part| part.name.clone()).collect()
+    }
+
+    fn cells(&self) -> [String; 4] {
+        let labels = self.settings.labels_of(&self.name);
+        let labels = labels.entries().iter().filter(|label| label.key != CLUSTER_ANNOTATION);
+        let labels = labels.map(|label| format!("{}={}", label.key, label.node.text())).collect();
+        let pack = |(name, version): (&SmolStr, &Option<String>)| match version {
+            Some(version) => format!("{name}@{version}"),
+            None => name.to_string(),
+        };
+        let cell = |items: Vec<String>| if items.is_empty() { "-".to_owned() } else { items.join(",") };
+        [self.name.to_string(), cell(labels), cell(self.layers()), cell(self.packs.iter().map(pack).collect())]
+    }
+
+    fn json(&self) -> Json {
+        let described = self.settings.fleet.clusters.get(&self.name);
+        let aliases = described.iter().flat_map(|it| &it.aliases);
+        let images = self.own.images.entries().iter();
+        json!({
+            "name": *self.name,
+            "labels": self.settings.labels_of(&self.name).to_json(),
+            "aliases": aliases.map(SmolStr::as_str).collect::<Vec<_>>(),
+            "context": described.and_then(|cluster| cluster.context.as_deref()),
+            "kubernetes": self.own.rules.release.to_string(),
+            "layers": self.layers(),
+            "packs": self.packs.iter().map(|(name, version)| (name.as_str(), version)).collect::<BTreeMap<_, _>>(),
+            "images": images.map(|image| (image.key.as_str(), image.node.text())).collect::<BTreeMap<_, _>>(),
+        })
+    }
 }

@@ -71,12 +71,12 @@ impl Diff {
         // The base's own name for the cluster, if that has taken another.
         let paired = base.as_ref().and_then(|old| {
             let name = old.selection.clusters.first().filter(|_| old.selection.clusters.len() == 1)?;
-            old.manifests.first().is_some_and(|manifest| manifest.cluster != *name).then(|| name.clone())
+            old.manifests.first().is_some_and(|manifest| manifest.key.cluster != *name).then(|| name.clone())
         });
         let mut old = base.as_mut().map(|base| std::mem::take(&mut base.manifests)).unwrap_or_default();
-        old.retain(|manifest| self.flags.cluster.is_none() || new.selection.clusters.contains(&manifest.cluster));
+        old.retain(|manifest| self.flags.cluster.is_none() || new.selection.clusters.contains(&manifest.key.cluster));
 
-        let report = Report::new(&old, &new, paired.as_deref(), &|origin| files.sources.is_secret(origin))?;
+        let report = Report::new(&old, &new, paired.as_deref(), &|origin| files.sources.is_secret(origin));
         let report = base.iter().fold(report, |report, base| report.with_versions(base, &new));
         let pairing = paired.zip(new.selection.clusters.first()).filter(|_| cluster.is_none());
         let note =

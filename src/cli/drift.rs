@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::json;
 use smol_str::SmolStr;
 
-use super::clusters::{Choice, ClusterFlags, Session, servers, unnamed_cluster};
+use super::cluster_flags::{Choice, ClusterFlags, Session, servers, unnamed_cluster};
 use super::flags::Flags;
 use super::progress::Progress;
 use super::{Console, Exit, Format};
@@ -94,7 +94,7 @@ impl Drift {
         let open = readers.by_cluster();
         let (mut drift, errors) =
             threads::for_clusters(servers(&places), || drift::Drift::find(&project, &rendering, &open));
-        let is_fatal = !errors.is_empty() && (settings.fleet.is_none() || errors.len() >= open.len());
+        let is_fatal = !errors.is_empty() && (!settings.fleet.is_listed || errors.len() >= open.len());
         let errors: Diagnostics = readers.errors.iter().cloned().chain(errors).collect();
         if is_fatal {
             return Err(errors);

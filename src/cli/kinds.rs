@@ -9,7 +9,7 @@ use super::{Console, Exit, Format};
 use crate::analysis::catalog::{self, listing};
 use crate::data::diagnostic::Diagnostics;
 use crate::engine::pack::Pack;
-use crate::engine::project::{Part, Project, Settings};
+use crate::engine::project::Settings;
 use crate::io::files::Files;
 use crate::io::load::{self, Overrides, project_file};
 
@@ -43,39 +43,25 @@ pub struct Packs {
 
 impl Packs {
     /// Of a pack that a fleet has in several versions, it has the newest.
-    pub(super) fn load(&self, files: &Files) -> Result<Project, Diagnostics> {
-        let project = self.with_versions(files)?;
-        let mut packs = project.packs.to_vec();
+    pub(super) fn load(&self, files: &Files) -> Result<Vec<Arc<Pack>>, Diagnostics> {
+        let (_, mut packs) = self.with_versions(files)?;
         packs.dedup_by(|older, newest| older.name == newest.name);
-        Ok(Project { own_packs: 0..packs.len(), packs: packs.into(), ..project })
+        Ok(packs)
     }
 
-    /// With the packs of every cluster, by name and then newest first.
-    pub(super) fn with_versions(&self, files: &Files) -> Result<Project, Diagnostics> {
+    /// The project's settings, and the packs of every cluster, by name and then newest first.
+    pub(super) fn with_versions(&self, files: &Files) -> Result<(Settings, Vec<Arc<Pack>>), Diagnostics> {
         files.real(&self.project).map_err(|why| files.cannot_read(&self.project, &why))?;
         let overrides = Overrides { packs: self.packs.clone(), ..Overrides::default() };
         let settings = load::settings(std::slice::from_ref(&self.project), &overrides, files)?;
-        let project = described(settings, files)?;
-        let mut packs = project.packs.to_vec();
-        for parts in project.settings.pack_lists().keys() {
-            packs.extend(packs_of(project.settings.with_packs_of(parts)?, files)?.iter().cloned());
+        let mut packs = load::packs_to_describe(&settings, files)?;
+        for parts in settings.pack_lists().keys() {
+            packs.extend(load::packs_without_values(&settings.with_packs_of(parts)?, files)?);
         }
         packs.sort_by(|a, b| (&a.name, &b.release.version).cmp(&(&b.name, &a.release.version)));
         packs.dedup_by(|a, b| (&a.name, &a.release.version, &a.defaults) == (&b.name, &b.release.version, &b.defaults));
-        Ok(Project { own_packs: 0..packs.len(), packs: packs.into(), ..project })
+        Ok((settings, packs.into_iter().map(Arc::new).collect()))
     }
-}
-
-/// The project with none of its resources, snapshots and schemas.
-fn described(settings: Settings, files: &Files) -> Result<Project, Diagnostics> {
-    let parts = settings.parts.iter().map(|part| Part { resources: Vec::new(), ..part.clone() }).collect();
-    let settings = Settings { describes_only: true, parts, ..settings };
-    load::project(Settings { resources: Vec::new(), observed: Vec::new(), schemas: Vec::new(), ..settings }, files)
-}
-
-/// The packs that `settings` lists, with their default values.
-pub(super) fn packs_of(settings: Settings, files: &Files) -> Result<Arc<[Arc<Pack>]>, Diagnostics> {
-    Ok(described(Settings { values: Default::default(), policies: Vec::new(), ..settings }, files)?.packs)
 }
 
 impl Kinds {
@@ -83,13 +69,14 @@ impl Kinds {
         if let Some(folder) = self.name.take_if(|name| name == "." || project_file(Path::new(name)).is_some()) {
             self.packs.project = folder.into();
         }
-        let project = self.packs.load(&console.files)?;
-        let kinds = catalog::select(&project, self.name.as_deref())?;
+        let sources = &console.files.sources;
+        let packs = self.packs.load(&console.files)?;
+        let kinds = catalog::select(&packs, sources, self.name.as_deref())?;
         if self.format == Format::Json {
-            console.print_json(&listing::json(&kinds, &project.sources))?;
+            console.print_json(&listing::json(&kinds, sources))?;
             return Ok(Exit::Fine);
         }
-        console.print(&listing::text(&kinds, &project.sources, |pack| self.name.is_some() || !pack.is_builtin))?;
+        console.print(&listing::text(&kinds, sources, |pack| self.name.is_some() || !pack.is_builtin))?;
         if self.name.is_none() && kinds.iter().any(|kind| kind.pack.is_builtin) {
             console.say("`opless kinds KIND` lists the fields of a built-in kind");
         }

@@ -5,6 +5,7 @@ mod argocd;
 mod base;
 mod change;
 mod check;
+mod cluster_flags;
 mod clusters;
 mod completions;
 mod console;
@@ -12,7 +13,6 @@ mod diff;
 mod drift;
 mod explain;
 mod flags;
-mod fleet;
 mod function;
 mod helm_hints;
 mod kinds;
@@ -66,10 +66,10 @@ enum Command {
     Explain(explain::Explain),
     New(new::New),
     Pack(pack::PackCommand),
-    Clusters(fleet::Clusters),
+    Clusters(clusters::Clusters),
     Pin(pin::Pin),
     Kinds(kinds::Kinds),
-    Schema(schema::Schema),
+    Schema(schema::SchemaCommand),
     Resolve(resolve::Resolve),
     Upgrade(upgrade::Upgrade),
     Argocd(argocd::Argocd),

@@ -13,11 +13,11 @@ pub fn render(project: &Project, request: &Request, files: &Files) -> Result<Ren
     let asked = &request.options;
     let settings = &project.settings;
     let named = asked.cluster.as_ref().or(settings.only_selected());
-    if named.is_none() && settings.fleet.as_ref().is_some_and(|fleet| fleet.find(&settings.cluster).is_none()) {
+    if named.is_none() && !project.describes(&settings.default_cluster) {
         let error = Diagnostic::error("the project has `clusters`, and nothing says which one this is");
         return Err(error.hint("name it with `--cluster`").into());
     }
-    let cluster = settings.own_name(named.unwrap_or(&settings.cluster));
+    let cluster = settings.own_name(named.unwrap_or(&settings.default_cluster));
     let options = Options { cluster: Some(cluster.into()), ..asked.clone() };
     let rendering = Request { options, ..request.clone() }.render(project, files)?;
     if !rendering.manifests.is_empty() || asked.allow_empty {

@@ -13,7 +13,7 @@ use crate::engine::formats;
 #[derive(Args)]
 #[command(after_help = "Examples:\n  opless schema WebApp > .webapp.schema.json\n  \
          opless schema Project\n  opless schema WebApp --crd")]
-pub struct Schema {
+pub struct SchemaCommand {
     /// A kind, as KIND or KIND.GROUP, or a pack; or Project, Pack, Snapshot or Case [default: every
     /// pack's kinds]
     kind: Option<String>,
@@ -24,7 +24,7 @@ pub struct Schema {
     packs: Packs,
 }
 
-impl Schema {
+impl SchemaCommand {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
         let name = self.kind.as_deref();
         let is_named = |kind: &str| name.is_some_and(|name| name.eq_ignore_ascii_case(kind));
@@ -38,12 +38,13 @@ impl Schema {
             console.print_json(&schema)?;
             return Ok(Exit::Fine);
         }
-        let project = self.packs.load(&console.files)?;
-        let kinds = catalog::select(&project, name)?;
+        let sources = &console.files.sources;
+        let packs = self.packs.load(&console.files)?;
+        let kinds = catalog::select(&packs, sources, name)?;
         if kinds.is_empty() {
             return Err(Diagnostic::error("the project has no packs").hint("name one with `--packs`").into());
         } else if self.crd {
-            let text = |entries| format!("---\n{}", yaml::to_string(&export::crd(entries, &project.sources)));
+            let text = |entries| format!("---\n{}", yaml::to_string(&export::crd(entries, sources)));
             let each = kinds.chunk_by(|a, b| (&a.stated.group, &a.stated.kind) == (&b.stated.group, &b.stated.kind));
             console.print(&each.map(text).collect::<String>())?;
         } else {
@@ -57,7 +58,7 @@ impl Schema {
             return export::of_format(format);
         }
         match self.packs.with_versions(&console.files) {
-            Ok(project) => export::of_project(&project.settings, &project.packs),
+            Ok((settings, packs)) => export::of_project(&settings, &packs),
             // This does not fail, since the schema is how an editor helps to fix a broken project.
             Err(_) => {
                 let note = Diagnostic::note("the project has errors, so the schema lacks the values of its packs");

@@ -3,7 +3,6 @@
 pub mod byte_set;
 pub mod diagnostic;
 pub mod limits;
-pub mod memory;
 pub mod node;
 pub mod pattern;
 pub mod source;

@@ -7,7 +7,7 @@ use super::git::{self, Repository};
 use super::load::Overrides;
 use crate::data::diagnostic::Diagnostic;
 use crate::data::source::Origin;
-use crate::engine::project::settings::SnapshotPath;
+use crate::engine::project::paths::SnapshotPath;
 
 pub struct Checkout<'a> {
     repository: &'a Repository,

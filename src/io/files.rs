@@ -9,7 +9,7 @@ use std::{fs, io};
 use crate::data::diagnostic::Diagnostic;
 use crate::data::limits;
 use crate::data::source::{self, Origin, Role, Source, Sources};
-pub use crate::engine::project::settings::STDIN;
+pub use crate::engine::project::paths::STDIN;
 
 #[derive(Clone, Default)]
 pub struct Files {

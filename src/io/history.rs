@@ -144,9 +144,9 @@ impl<'a> History<'a> {
             ..Request::of_base()
         };
         let mut settings = request.settings(&paths, &files).ok()?;
-        if settings.fleet.is_some() {
+        if settings.fleet.is_listed {
             let clusters: BTreeSet<SmolStr> = wanted.iter().map(|(cluster, _)| cluster.clone()).collect();
-            settings.selected = Some(Arc::new(clusters));
+            settings.run.selected = Some(Arc::new(clusters));
         }
         let project = request.open(settings, &files).ok()?;
         let rendering = request.rendering(&project, &files).ok()?;
@@ -186,7 +186,7 @@ impl Revision {
         let listed = settlement.removals.iter().filter(|removal| removal.stage == RemovalStage::Listed);
         let layers = settlement.lost_layers.iter().map(|layer| &layer.cluster);
         let refused: BTreeSet<&SmolStr> = listed.map(|removal| &removal.key.cluster).chain(layers).collect();
-        let given = self.rendering.manifests.iter().filter(|it| !refused.contains(&it.cluster) && takes(it));
+        let given = self.rendering.manifests.iter().filter(|it| !refused.contains(&it.key.cluster) && takes(it));
         past::last_outputs(&self.project, &self.rendering.resources, given, wanted)
     }
 

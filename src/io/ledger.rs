@@ -16,7 +16,7 @@ use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::source::{Origin, Role};
 use crate::engine::ledger::read::{self, Damage};
 use crate::engine::ledger::{Ledger, LedgerEntry, Page, write};
-use crate::engine::project::settings::is_cluster_name;
+use crate::engine::project::names::is_cluster_name;
 use crate::engine::project::{LedgerState, Project, Settings};
 
 const ENDING: &str = ".txt";
@@ -53,12 +53,15 @@ pub fn load(settings: &Settings, with_others: bool, files: &Files) -> Result<(Le
     if errors.is_empty() { Ok((ledger, state)) } else { Err(errors) }
 }
 
-/// The pages of `new` that differ from those of `stored`. A cluster that the project does not
-/// describe has a file only while there is something to say of it.
+/// The pages of `new` that differ from those of `stored`. A cluster gets a file only when there is
+/// something to say of it, or the ledger would have no file at all.
 pub fn changes<'a>(project: &Project, stored: &'a Ledger, new: &'a Ledger) -> Vec<PageChange<'a>> {
+    let empty = Page::default();
+    let is_blank = project.ledger_state != LedgerState::Stored && new.pages.values().all(|page| *page == empty);
     let change = |(cluster, page): (&'a SmolStr, &'a Page)| {
-        let is_needed = project.describes(cluster) || *page != Page::default();
-        let change = PageChange { cluster, old: stored.pages.get(cluster), new: is_needed.then_some(page) };
+        let old = stored.pages.get(cluster);
+        let is_needed = *page != empty || (project.describes(cluster) && (old.is_some() || is_blank));
+        let change = PageChange { cluster, old, new: is_needed.then_some(page) };
         (change.old != change.new).then_some(change)
     };
     new.pages.iter().filter_map(change).collect()

@@ -17,7 +17,7 @@ use crate::analysis::refusals;
 use crate::data::diagnostic::{self, Diagnostic, Diagnostics, Severity, has_errors};
 use crate::data::words::shell_word;
 use crate::engine::ledger::Ledger;
-use crate::engine::project::settings::SnapshotPath;
+use crate::engine::project::paths::SnapshotPath;
 use crate::engine::project::{LedgerState, Project, Settings};
 use crate::engine::render::{self, Options, Rendering};
 
@@ -98,7 +98,7 @@ impl Request {
                 project.ledger_state = LedgerState::Converted;
             }
         }
-        if let Some(preview) = &project.settings.preview {
+        if let Some(preview) = &project.settings.run.preview {
             refusals::of_preview(&project, preview)?;
             project.ledger = Arc::default();
             project.ledger_state = LedgerState::Absent;
@@ -130,7 +130,7 @@ impl Request {
         }
         self.require_committed(project, &is_missing, files)?;
         // A run for all clusters reads the old page, and refuses to lose what it lists.
-        let is_narrowed = project.settings.selected.is_some();
+        let is_narrowed = project.settings.run.selected.is_some();
         match LedgerFolder::of(&project.settings, files) {
             Some(folder) if is_narrowed && self.keeps_ledger(project) && project.describes(started) => {
                 folder.require_described(project, started, &self.next_step(project, files))
@@ -145,9 +145,11 @@ impl Request {
         Some(Folder {
             root: settings.output.as_deref()?,
             cluster: self.options.cluster.as_deref().map(|name| settings.own_name(name)),
-            among: settings.selected.as_deref(),
+            among: settings.run.selected.as_deref(),
             project: settings.root.as_deref(),
-            notice: settings.wait_notice.as_deref().map(|name| (name, settings.namespace.as_str())),
+            notice: settings.wait_notice.as_deref().map(|name| {
+                (name, settings.run.namespace.as_ref().unwrap_or(&settings.stated_for_all.namespace).as_str())
+            }),
             files,
         })
     }
@@ -217,7 +219,7 @@ impl Request {
     pub fn refusals(&self, project: &Project, rendering: &Rendering, files: &Files) -> Diagnostics {
         let next = &self.next_step(project, files);
         let is_locked = matches!(self.purpose, Purpose::Locked | Purpose::Plugin);
-        if project.settings.preview.is_some() {
+        if project.settings.run.preview.is_some() {
             return Vec::new();
         }
         if !self.options(project).has_ledger {
@@ -262,7 +264,7 @@ impl Request {
         }
         let Options { cluster, clusters, .. } = &self.options;
         let is_the_only = |name: &SmolStr| {
-            project.settings.fleet.is_none()
+            !project.settings.fleet.is_listed
                 && project.describes(name)
                 && project.ledger.pages.keys().all(|it| it == name)
         };

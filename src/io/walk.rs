@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use crate::data::diagnostic::Diagnostic;
-use crate::engine::project::settings::Named;
+use crate::engine::project::paths::Named;
 use crate::io::files::{Files, describe};
 
 const LOOP: &str = "it is a link to a folder that holds it, which makes a loop";

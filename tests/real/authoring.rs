@@ -93,7 +93,11 @@ fn a_pack_from_a_chart_renders_what_helm_does_for_another_release() {
     scratch.opless(&["test", "demo"]).success();
 
     let other = "{apiVersion: example.com/v1, kind: App, metadata: {name: blog}, spec: {replicas: 4}}";
-    let mut ours = scratch.write("demo/resources/web.yaml", other).opless(&["render", "demo"]).success().objects();
+    let mut ours = scratch
+        .write("demo/resources/web.yaml", other)
+        .opless(&["render", "demo", "--allow-prune"])
+        .success()
+        .objects();
     for metadata in ours.iter_mut().map(|manifest| manifest["metadata"].as_object_mut().unwrap()) {
         assert_eq!(metadata.remove("annotations").unwrap().as_object().unwrap().len(), 1);
         metadata["labels"].as_object_mut().unwrap().remove("opless.dev/pack");

@@ -95,6 +95,7 @@ fn the_committed_copy_works_with_the_registry_stopped() {
     drop(registry);
 
     assert_eq!(rendered_version(&project), "1.1.0+build.7");
+    crate::support::integrations::record(&project, ".");
     let generated = Run::of(command(project.path()).args(["argocd", "generate"])).success();
     assert_eq!(generated.stdout, project.opless(&["render"]).stdout);
     project.write("fixtures/one/web.yaml", WEB).opless(&["test", "--update"]).success();

@@ -1,7 +1,7 @@
 //! What the first sync would do to a cluster whose objects an operator, Helm or kubectl made, and
 //! what could go wrong.
 //!
-//! `reading` fills a `LiveCluster`. `take_over`, `owners`, `fields`, `losses`, `needs` and `serving` each
+//! `reading` fills a `LiveCluster`. `take_over`, `owners`, `fields`, `losses`, `needs`, `serving` and `waits` each
 //! find one sort of hazard in it, and `stated` runs those that packs state. All add to the `report`,
 //! which `show` and `script` print. No value of a live object leaves this module, but for names,
 //! numbers of replicas and what a pack's template says.
@@ -23,6 +23,7 @@ mod stated;
 mod steps;
 mod take_over;
 mod unstated;
+mod waits;
 
 use std::collections::BTreeMap;
 
@@ -99,24 +100,22 @@ fn judge(
     let live = reading::read(project, rendering, reader, findings)?;
     for manifest in rendering.of_cluster(cluster) {
         match live.of(manifest) {
-            Some(object) if object["apiVersion"] == manifest.node["apiVersion"] => {
+            Some(object) if object["apiVersion"] == manifest.node()["apiVersion"] => {
                 take_over::judge(rendering, &live, manifest, object, findings);
             }
             Some(object) => {
                 let message = format!("it was read as {}, so it cannot be compared", object["apiVersion"].quoted());
                 let hint = "read it in the version of its manifest, which the cluster must serve";
-                findings.hazard(HazardClass::Unread, Some(&manifest.id), message, Some(hint));
-                findings.object(&manifest.id, SyncResult::Unknown, Vec::new());
+                findings.hazard(HazardClass::Unread, Some(&manifest.key.id), message, Some(hint));
+                findings.object(&manifest.key.id, SyncResult::Unknown, Vec::new());
             }
-            None if live.is_known(&manifest.id) => findings.object(&manifest.id, SyncResult::Created, Vec::new()),
-            None => findings.object(&manifest.id, SyncResult::Unknown, Vec::new()),
+            None if live.is_known(&manifest.key.id) => {
+                findings.object(&manifest.key.id, SyncResult::Created, Vec::new())
+            }
+            None => findings.object(&manifest.key.id, SyncResult::Unknown, Vec::new()),
         }
     }
-    for wait in rendering.waits.iter().filter(|wait| wait.holds() && wait.reaches(cluster)) {
-        let message = format!("it waits, so some of its manifests cannot be judged: {}", wait.reason);
-        let hint = "run `opless observe`, and then this command again";
-        findings.hazard(HazardClass::Unread, Some(&wait.maker.resource.id), message, Some(hint));
-    }
+    waits::find(&live, rendering, findings);
     needs::find(&live, findings);
     serving::find(&live, findings);
     owners::find(&live, findings);

@@ -120,7 +120,7 @@ impl Owners<'_> {
 
     /// The finalizers that only the old operator would remove.
     fn finalizers(&self, id: &ObjectId, object: &Node, is_owner: bool, findings: &mut Findings) {
-        let manifest = self.live.manifests.get(id).map(|manifest| &manifest.node);
+        let manifest = self.live.manifests.get(id).map(|manifest| manifest.node());
         for finalizer in object["metadata"]["finalizers"].items() {
             let domain = finalizer.text().split('/').next().unwrap_or_default();
             let is_stated = manifest.is_some_and(|own| own["metadata"]["finalizers"].items().contains(finalizer));

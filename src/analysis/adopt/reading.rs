@@ -11,6 +11,7 @@ use super::helm::HelmRelease;
 use super::live::{LiveCluster, owner_id};
 use super::references::{self, Need};
 use super::report::{Findings, HazardClass};
+use super::waits;
 use crate::analysis::observe::{self, Keep, Kind, Reader, Request, Scope};
 use crate::data::diagnostic::Diagnostic;
 use crate::data::node::Node;
@@ -89,10 +90,11 @@ pub fn read<'a>(
         project,
     };
     let mut reading = Reading { live, reader, findings, absent: BTreeMap::new() };
-    let rendered = manifests.iter().map(|manifest| (manifest.id.clone(), manifest.node["apiVersion"].text().into()));
+    let rendered =
+        manifests.iter().map(|manifest| (manifest.key.id.clone(), manifest.node()["apiVersion"].text().into()));
     reading.named(rendered.collect(), IfUnanswered::Hazard)?;
     for manifest in manifests {
-        let id = reading.live.of(manifest).map_or_else(|| manifest.id.clone(), ObjectId::of);
+        let id = reading.live.of(manifest).map_or_else(|| manifest.key.id.clone(), ObjectId::of);
         reading.live.manifests.insert(id, manifest);
     }
     reading.neighbours(rendering)?;
@@ -123,9 +125,14 @@ impl<'a> Reading<'a, '_, '_> {
             live.taken_over().filter_map(|(_, object)| HelmRelease::of(object)).collect();
         let namespaces = live.manifests.keys().chain(live.resources.keys()).map(|id| &id.namespace);
         let namespaces: BTreeSet<&SmolStr> = namespaces.chain(releases.iter().map(|own| &own.namespace)).collect();
-        let rendered = rendering.of_cluster(self.findings.cluster).iter().filter(|own| !own.id.namespace.is_empty());
-        let rendered = rendered.map(|manifest| (manifest.node["apiVersion"].text(), manifest.id.kind.as_str()));
-        let kinds: BTreeMap<Kind, (&str, &str)> = (rendered.chain(NEIGHBOURS.iter().flat_map(each)))
+        let rendered =
+            rendering.of_cluster(self.findings.cluster).iter().filter(|own| !own.key.id.namespace.is_empty());
+        let rendered = rendered.map(|manifest| (manifest.node()["apiVersion"].text(), manifest.key.id.kind.as_str()));
+        let waits = waits::with_kinds(live.project, rendering, self.findings.cluster);
+        let awaited = waits.into_iter().flat_map(|(_, kinds)| kinds);
+        let awaited = awaited.map(|entry| (entry.api_version.text.as_str(), entry.kind.text.as_str()));
+        let awaited = awaited.filter(|(version, kind)| table::kind(version, kind).is_some_and(|it| it.namespaced));
+        let kinds: BTreeMap<Kind, (&str, &str)> = (rendered.chain(awaited).chain(NEIGHBOURS.iter().flat_map(each)))
             .map(|(version, kind)| (Kind::new(version, kind), (version, kind)))
             .collect();
         let mut near = Vec::new();

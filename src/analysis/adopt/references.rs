@@ -32,16 +32,16 @@ pub struct Need {
 }
 
 pub fn core(kind: &str, manifest: &Manifest, name: &str) -> ObjectId {
-    ObjectId { group: "".into(), kind: kind.into(), namespace: manifest.id.namespace.clone(), name: name.into() }
+    ObjectId { group: "".into(), kind: kind.into(), namespace: manifest.key.id.namespace.clone(), name: name.into() }
 }
 
 pub fn of(manifest: &Manifest) -> Vec<Need> {
-    let spec = &manifest.node["spec"];
+    let spec = &manifest.node()["spec"];
     let mut needs = Vec::new();
     let mut classes = Vec::new();
     let mut add = |kind: &str, name: &str, is_optional: bool| {
         if !name.is_empty() {
-            needs.push(Need { id: core(kind, manifest, name), by: manifest.id.clone(), is_optional });
+            needs.push(Need { id: core(kind, manifest, name), by: manifest.key.id.clone(), is_optional });
         }
     };
     let pods = [spec, &spec["template"]["spec"], &spec["jobTemplate"]["spec"]["template"]["spec"]];
@@ -65,14 +65,14 @@ pub fn of(manifest: &Manifest) -> Vec<Need> {
     }
     for template in spec["volumeClaimTemplates"].items() {
         for ordinal in 0..spec["replicas"].as_i64().unwrap_or(1).min(1000) {
-            add(CLAIM, &format!("{}-{}-{ordinal}", template["metadata"]["name"].text(), manifest.id.name), true);
+            add(CLAIM, &format!("{}-{}-{ordinal}", template["metadata"]["name"].text(), manifest.key.id.name), true);
         }
     }
     spec["tls"].items().iter().for_each(|tls| add("Secret", tls["secretName"].text(), true));
     if let Some(name) = made_secret(manifest) {
         add("Secret", name, true);
     }
-    needs.extend(classes.into_iter().map(|id| Need { id, by: manifest.id.clone(), is_optional: false }));
+    needs.extend(classes.into_iter().map(|id| Need { id, by: manifest.key.id.clone(), is_optional: false }));
     needs
 }
 
@@ -89,8 +89,8 @@ fn references(node: &Node, add: &mut dyn FnMut(&str, &str, bool)) {
 /// The Secret that a custom resource asks its controller for, by the conventions of cert-manager, External Secrets and
 /// Sealed Secrets.
 pub fn made_secret(manifest: &Manifest) -> Option<&str> {
-    let id = &manifest.id;
-    let spec = &manifest.node["spec"];
+    let id = &manifest.key.id;
+    let spec = &manifest.node()["spec"];
     if !id.group.contains('.') {
         return None;
     }

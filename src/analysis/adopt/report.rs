@@ -94,7 +94,7 @@ impl Findings<'_> {
     }
 }
 
-pub fn some_of(paths: &[FieldPath]) -> String {
+pub fn some_of(paths: &[impl ToString]) -> String {
     let shown = paths.iter().take(MOST_FIELDS).map(ToString::to_string).collect::<Vec<_>>().join(", ");
     if paths.len() > MOST_FIELDS { format!("{shown} and {} more", paths.len() - MOST_FIELDS) } else { shown }
 }

@@ -139,9 +139,9 @@ pub fn find(live: &LiveCluster, findings: &mut Findings) {
         }
     }
     for (id, manifest) in &live.manifests {
-        if let Some((workload, object)) = scaled_by(live, id, &manifest.node)
+        if let Some((workload, object)) = scaled_by(live, id, manifest.node())
             && let Some((now, most)) =
-                object["spec"]["replicas"].as_i64().zip(manifest.node["spec"]["maxReplicas"].as_i64())
+                object["spec"]["replicas"].as_i64().zip(manifest.node()["spec"]["maxReplicas"].as_i64())
             && most < now
         {
             let message = format!("it would scale {workload} from {now} to {most}");
@@ -157,7 +157,7 @@ pub fn find(live: &LiveCluster, findings: &mut Findings) {
 
 /// The manifest of `object`, or else itself.
 fn after<'a>(live: &'a LiveCluster, id: &ObjectId, object: &'a Node) -> &'a Node {
-    live.manifests.get(id).map_or(object, |manifest| &manifest.node)
+    live.manifests.get(id).map_or(object, |manifest| manifest.node())
 }
 
 /// The running workload that the autoscaler `scaler` names.

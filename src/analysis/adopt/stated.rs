@@ -28,9 +28,7 @@ struct Facts {
 /// `project`, with each pack's `hazards` as its only templates.
 pub fn with_hazards(project: &Project) -> Project {
     let packs: Arc<[_]> = project.packs.iter().map(|pack| Arc::new(pack.for_hazards())).collect();
-    let members =
-        project.members.iter().map(|(name, own)| (name.clone(), Project { packs: packs.clone(), ..own.clone() }));
-    Project { members: Arc::new(members.collect()), packs, ..project.clone() }
+    Project { packs, ..project.clone() }
 }
 
 pub fn find(
@@ -51,7 +49,7 @@ pub fn find(
     let resources = &prepared.resources;
     let mut facts: BTreeMap<&SmolStr, Facts> = readers.keys().map(|cluster| (*cluster, Facts::default())).collect();
     // A render never sees the `status` of an exported resource. It stands in until the cluster gives its own.
-    let exported = project.each().flat_map(|own| &own.objects).filter(|object| object.has("status"));
+    let exported = project.each().flat_map(|own| own.objects).filter(|object| object.has("status"));
     let exported: FxHashMap<Origin, &Node> =
         exported.map(|object| (object["metadata"]["name"].origin, object)).collect();
     for resource in resources {

@@ -21,17 +21,17 @@ fn own_marks() -> impl Iterator<Item = (&'static str, &'static str)> {
 }
 
 pub fn judge(rendering: &Rendering, live: &LiveCluster, manifest: &Manifest, object: &Node, findings: &mut Findings) {
-    let id = &manifest.id;
+    let id = &manifest.key.id;
     let schema = drift::schema(live.project, rendering, manifest);
-    let filled = live.project.of(&manifest.cluster).settings.placeholders.fill(&manifest.node);
-    let stated = with_encoded_data(filled.as_ref().unwrap_or(&manifest.node));
+    let filled = live.project.of(&manifest.key.cluster).settings.placeholders.fill(manifest.node());
+    let stated = with_encoded_data(filled.as_ref().unwrap_or(manifest.node()));
 
     let mut changes = changed_fields(live, manifest, object, schema.ty());
     // The operator of a resource that its pack renders again stays, and so do its fields.
     let old = if live.resources.contains_key(id) {
         None
     } else {
-        fields::find(live, &manifest.node, object, schema.ty(), findings)
+        fields::find(live, manifest.node(), object, schema.ty(), findings)
     };
     let mut handed_over = Node::default();
     if let Some(old) = &old {
@@ -64,13 +64,13 @@ pub fn judge(rendering: &Rendering, live: &LiveCluster, manifest: &Manifest, obj
 
 /// The fields in which `object` has drifted from `manifest`.
 fn changed_fields(live: &LiveCluster, manifest: &Manifest, object: &Node, ty: &Ty) -> Vec<FieldPath> {
-    let mut plain = manifest.node.clone();
+    let mut plain = manifest.node().clone();
     for (section, key) in own_marks() {
         plain.remove_at(&["metadata", section, key]);
     }
     let sync = drift::next_sync(&plain, object, &Node::default(), ty);
     let mut differences = drift::differences(&sync, &live.project.sources);
-    drift::drop_substituted(live.project.of(&manifest.cluster), &plain, object, &mut differences);
+    drift::drop_substituted(live.project.of(&manifest.key.cluster), &plain, object, &mut differences);
     let mut changes: Vec<FieldPath> = differences.into_iter().map(|difference| difference.path).collect();
     changes.retain(|path| !is_own_mark(path));
     if object::is_encrypted(&plain) {

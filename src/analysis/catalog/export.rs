@@ -40,8 +40,8 @@ pub fn of_project(settings: &Settings, packs: &[Arc<Pack>]) -> Json {
     let keys = &mut root["properties"];
     keys["clusters"]["additionalProperties"]["properties"]["values"] = json!({"$ref": "#/properties/values"});
     keys["values"] = values;
-    if let Some(fleet) = &settings.fleet {
-        let labels = fleet.clusters.values().flat_map(|cluster| cluster.labels.entries());
+    if settings.fleet.is_listed {
+        let labels = settings.fleet.clusters.values().flat_map(|cluster| cluster.labels.entries());
         let selectors: BTreeSet<String> = labels.map(|label| format!("{}={}", label.key, label.node.text())).collect();
         keys["layers"]["items"]["properties"]["clusters"]["examples"] = json!(selectors);
     }

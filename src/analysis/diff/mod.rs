@@ -18,12 +18,11 @@ pub use show::{json, markdown, text};
 pub use verdict::refusals;
 
 use self::fields::ChangedField;
-use crate::data::diagnostic::Diagnostic;
-use crate::data::memory::{Forecast, Shortage};
 use crate::data::node::Node;
 use crate::data::source::Origin;
-use crate::engine::removal::RemovalStage;
-use crate::engine::render::{Manifest, Rendering, why_missing};
+use crate::engine::key::ObjectKey;
+use crate::engine::removal::{Removal, RemovalStage};
+use crate::engine::render::{Manifest, Rendering, Wait, why_missing};
 use crate::kubernetes::object::{self, ObjectId};
 
 /// Whether the value written at an origin is a password or a key.
@@ -54,77 +53,79 @@ enum Change {
     Added(Node),
 }
 
+/// The old and the new tree of each object.
+type Pairs<'a> = BTreeMap<&'a ObjectKey, [Option<&'a Node>; 2]>;
+
 impl Report {
     /// `paired` is the cluster that `old` is of, if that is another than the new side's.
-    pub fn new(
-        old: &[Manifest],
-        new: &Rendering,
-        paired: Option<&str>,
-        is_secret: IsSecret,
-    ) -> Result<Report, Diagnostic> {
-        let mut pairs = BTreeMap::<(&SmolStr, &ObjectId), [Option<&Node>; 2]>::new();
-        for (side, manifests) in [old, &new.manifests].into_iter().enumerate() {
-            for manifest in manifests {
-                pairs.entry((&manifest.cluster, &manifest.id)).or_default()[side] = Some(&manifest.node);
-            }
-        }
-        // What `prune` would take out is shown even if the base has lost it too.
-        let removals: BTreeMap<_, _> =
-            new.settlement.removals.iter().map(|it| ((&it.key.cluster, &it.key.id), it)).collect();
-        for (key, _) in removals.iter().filter(|(_, removal)| removal.stage == RemovalStage::Listed) {
-            pairs.entry(*key).or_default();
-        }
-        let reason = |cluster: &SmolStr, id: &ObjectId, old: Option<&Node>| match removals.get(&(cluster, id)) {
-            Some(removal) if removal.stage == RemovalStage::Listed => {
-                format!("{}; this needs `opless prune`", removal.reason)
-            }
-            Some(removal) if removal.stage == RemovalStage::Lost => format!("it cannot be held {}", removal.reason),
-            Some(removal) => removal.reason.clone(),
-            None => {
-                why_missing(&new.resources, cluster, old.and_then(object::source_of).and_then(ObjectId::parse).as_ref())
-            }
-        };
-        let forecast = Forecast::default();
-        let compare = |((cluster, id), sides): (&(&SmolStr, &ObjectId), &[Option<&Node>; 2])| {
-            let change = match *sides {
-                [Some(old), Some(new)] if old == new => return None,
-                [Some(old), Some(new)] => match fields::compare(id, old, new, is_secret) {
-                    fields if fields.is_empty() => return None,
-                    fields => Ok(Change::Changed(fields)),
-                },
-                [None, Some(new)] => (forecast.add_shown(&Default::default(), [new]))
-                    .map(|()| Change::Added(fields::without_secrets(id, new, is_secret))),
-                [old, None] => Ok(Change::Removed(match paired {
-                    Some(other) => format!("only {other} has it"),
-                    None => reason(cluster, id, old),
-                })),
+    pub fn new(old: &[Manifest], new: &Rendering, paired: Option<&str>, is_secret: IsSecret) -> Report {
+        let pairs = pairs(old, new);
+        let compare = |(key, sides): (&&ObjectKey, &[Option<&Node>; 2])| {
+            let change = match (*sides, paired) {
+                ([Some(old), Some(new)], _) => Change::between(&key.id, old, new, is_secret)?,
+                ([None, Some(new)], _) => Change::Added(fields::without_secrets(&key.id, new, is_secret)),
+                ([_, None], Some(other)) => Change::Removed(format!("only {other} has it")),
+                ([old, None], None) => Change::Removed(why_removed(key, old, new)),
             };
-            Some(change.map(|change| Object { cluster: (*cluster).clone(), id: (*id).clone(), change }))
+            Some(Object { cluster: key.cluster.clone(), id: key.id.clone(), change })
         };
-        let objects: Result<Vec<Object>, Shortage> = pairs.par_iter().filter_map(compare).collect();
-        let mut objects = objects.map_err(|it| it.error("list so many differences", "compare a smaller change"))?;
+        let mut objects: Vec<Object> = pairs.par_iter().filter_map(compare).collect();
         objects.sort_by_key(|object| match object.change {
             Change::Removed(_) => 0,
             Change::Changed(_) => 1,
             Change::Added(_) => 2,
         });
-        let waits: BTreeSet<String> = new
-            .waits
-            .iter()
-            .map(|wait| format!("{}: {}", wait.waiter(&new.resources).title(), wait.describe()))
-            .collect();
-        let cluster = |(cluster, _): &(&SmolStr, &ObjectId)| (*cluster).clone();
-        let has_several_clusters = pairs.keys().next().map(cluster) != pairs.keys().next_back().map(cluster);
-        let clusters: BTreeSet<&SmolStr> =
-            pairs.keys().map(|(cluster, _)| *cluster).chain(&new.selection.clusters).collect();
-        let fleet = Some(clusters.len()).filter(|number| *number > 1 && new.selection.is_fleet);
-        Ok(Report {
+        let describe = |wait: &Wait| format!("{}: {}", wait.waiter(&new.resources).title(), wait.describe());
+        let waits: BTreeSet<String> = new.waits.iter().map(describe).collect();
+        let mut clusters: BTreeSet<&SmolStr> = pairs.keys().map(|key| &key.cluster).collect();
+        let has_several_clusters = clusters.len() > 1;
+        clusters.extend(&new.selection.clusters);
+        Report {
             objects,
             moves: Default::default(),
             waits: waits.into_iter().collect(),
             has_several_clusters,
-            fleet,
-        })
+            fleet: (clusters.len() > 1 && new.selection.is_fleet).then_some(clusters.len()),
+        }
+    }
+}
+
+fn pairs<'a>(old: &'a [Manifest], new: &'a Rendering) -> Pairs<'a> {
+    let mut pairs = Pairs::new();
+    for (side, manifests) in [old, &new.manifests].into_iter().enumerate() {
+        for manifest in manifests {
+            pairs.entry(&manifest.key).or_default()[side] = Some(manifest.node());
+        }
+    }
+    // What `prune` would take out is shown even if the base has lost it too.
+    for removal in new.settlement.removals.iter().filter(|removal| removal.stage == RemovalStage::Listed) {
+        pairs.entry(&removal.key).or_default();
+    }
+    pairs
+}
+
+fn why_removed(key: &ObjectKey, old: Option<&Node>, new: &Rendering) -> String {
+    let removals = &new.settlement.removals;
+    let Ok(index) = removals.binary_search_by(|removal| removal.key.cmp(key)) else {
+        let source = old.and_then(object::source_of).and_then(ObjectId::parse);
+        return why_missing(&new.resources, &key.cluster, source.as_ref());
+    };
+    let Removal { stage, reason, .. } = &removals[index];
+    match stage {
+        RemovalStage::Listed => format!("{reason}; this needs `opless prune`"),
+        RemovalStage::Lost => format!("it cannot be held {reason}"),
+        RemovalStage::Freed | RemovalStage::HeldUntilPrune => reason.clone(),
+    }
+}
+
+impl Change {
+    /// `None` if a server stores the two alike.
+    fn between(id: &ObjectId, old: &Node, new: &Node, is_secret: IsSecret) -> Option<Change> {
+        if old == new {
+            return None;
+        }
+        let fields = fields::compare(id, old, new, is_secret);
+        if fields.is_empty() { None } else { Some(Change::Changed(fields)) }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::data::diagnostic::{Diagnostics, Fault, FaultKind, Report, quote};
 use crate::data::limits;
 use crate::data::node::{FieldPath, Node};
 use crate::data::source::Origin;
-use crate::engine::project::Project;
+use crate::engine::project::{ClusterProject, Project};
 use crate::engine::render::{Manifest, Rendering, verdict};
 use crate::kubernetes::schema::KindSchema;
 use crate::kubernetes::server::{Objection, Update, UpdateRefusal};
@@ -28,58 +28,62 @@ pub fn refusals(project: &Project, old: &Rendering, new: &Rendering) -> Diagnost
     found
 }
 
-fn of_resources(fleet: &Project, old: &Rendering, new: &Rendering) -> Diagnostics {
+fn of_resources(project: &Project, old: &Rendering, new: &Rendering) -> Diagnostics {
     let before: FxHashMap<_, _> = old.resources.iter().map(|it| ((&it.cluster, &it.id), &it.node)).collect();
     let found = new.resources.par_iter().flat_map_iter(|resource| {
-        let project = fleet.of(&resource.cluster);
+        let own = project.of(&resource.cluster);
         let faults = match before.get(&(&resource.cluster, &resource.id)) {
             Some(old) if **old != resource.node => {
-                broken_rules(&resource.schema, &filled(project, old), &filled(project, &resource.node))
+                broken_rules(&resource.schema, &filled(own, old), &filled(own, &resource.node))
             }
             _ => Vec::new(),
         };
-        in_cluster(fleet, verdict::explain(project, faults, &resource.node, None), &resource.cluster)
+        in_cluster(project, verdict::explain(own, faults, &resource.node, None), &resource.cluster)
     });
     found.collect()
 }
 
-fn of_manifests(fleet: &Project, old: &Rendering, new: &Rendering) -> Diagnostics {
-    let before: FxHashMap<_, _> = old.manifests.iter().map(|it| ((&it.cluster, &it.id), &it.node)).collect();
+fn of_manifests(project: &Project, old: &Rendering, new: &Rendering) -> Diagnostics {
+    let before: FxHashMap<_, _> = old.manifests.iter().map(|it| ((&it.key.cluster, &it.key.id), it.node())).collect();
     let mut node_ports = NodePorts::default();
-    for service in old.manifests.iter().filter(|manifest| outages::is_service(&manifest.id)) {
-        node_ports.add(&service.cluster, &service.id, &filled(fleet.of(&service.cluster), &service.node));
+    for service in old.manifests.iter().filter(|manifest| outages::is_service(&manifest.key.id)) {
+        node_ports.add(
+            &service.key.cluster,
+            &service.key.id,
+            &filled(project.of(&service.key.cluster), service.node()),
+        );
     }
     let found = new.manifests.par_iter().flat_map_iter(|manifest| {
-        let old = before.get(&(&manifest.cluster, &manifest.id)).copied();
-        if old == Some(&manifest.node) {
+        let old = before.get(&(&manifest.key.cluster, &manifest.key.id)).copied();
+        if old == Some(manifest.node()) {
             return Diagnostics::new();
         }
-        let project = fleet.of(&manifest.cluster);
-        let resource = manifest.resource.map(|index| &new.resources[index]);
-        let new = filled(project, &manifest.node);
-        let mut faults = node_ports.taken(&manifest.cluster, &manifest.id, &new);
+        let own = project.of(&manifest.key.cluster);
+        let resource = manifest.resource().map(|index| &new.resources[index]);
+        let new = filled(own, manifest.node());
+        let mut faults = node_ports.taken(&manifest.key.cluster, &manifest.key.id, &new);
         if let Some(old) = old
             && !is_made_anew(&new)
         {
-            let old = filled(project, old);
-            faults.extend(refused_fields(project, manifest, &Update::between(&old, &new, None)));
-            faults.extend(outages::lost_pods(&manifest.id, &old, &new, resource.map(|it| &it.node)));
-            if let Some(schema) = verdict::schema_of(project, &manifest.node, resource) {
+            let old = filled(own, old);
+            faults.extend(refused_fields(own, manifest, &Update::between(&old, &new, None)));
+            faults.extend(outages::lost_pods(&manifest.key.id, &old, &new, resource.map(|it| &it.node)));
+            if let Some(schema) = verdict::schema_of(own, manifest.node(), resource) {
                 faults.extend(broken_rules(&schema, &old, &new));
             }
         }
-        in_cluster(fleet, verdict::explain(project, faults, &manifest.node, resource), &manifest.cluster)
+        in_cluster(project, verdict::explain(own, faults, manifest.node(), resource), &manifest.key.cluster)
     });
     found.collect()
 }
 
-fn in_cluster(fleet: &Project, found: Diagnostics, cluster: &SmolStr) -> Diagnostics {
-    found.into_iter().map(|diagnostic| fleet.settings.in_cluster(diagnostic, cluster)).collect()
+fn in_cluster(project: &Project, found: Diagnostics, cluster: &SmolStr) -> Diagnostics {
+    found.into_iter().map(|diagnostic| project.settings.in_cluster(diagnostic, cluster)).collect()
 }
 
 /// `object`, with an example in place of each placeholder.
-fn filled(project: &Project, object: &Node) -> Node {
-    project.settings.placeholders.fill(object).unwrap_or_else(|| object.clone())
+fn filled(own: ClusterProject, object: &Node) -> Node {
+    own.settings.placeholders.fill(object).unwrap_or_else(|| object.clone())
 }
 
 /// The schema's rules with `oldSelf`.
@@ -93,12 +97,12 @@ fn broken_rules(schema: &KindSchema, old: &Node, new: &Node) -> Vec<Fault> {
     report.into_faults()
 }
 
-fn refused_fields(project: &Project, manifest: &Manifest, update: &Update) -> Vec<Fault> {
+fn refused_fields(own: ClusterProject, manifest: &Manifest, update: &Update) -> Vec<Fault> {
     let refusals = update.refusals();
     if refusals.is_empty() {
         return Vec::new();
     }
-    let changed = fields::of_update(&manifest.id, update, &|origin| project.sources.is_secret(origin));
+    let changed = fields::of_update(&manifest.key.id, update, &|origin| own.project.sources.is_secret(origin));
     let mut faults: Vec<Fault> = refusals.iter().filter_map(|refusal| special_fault(manifest, refusal)).collect();
     let is_immutable = |field: &&ChangedField| {
         let covers =
@@ -107,7 +111,9 @@ fn refused_fields(project: &Project, manifest: &Manifest, update: &Update) -> Ve
     };
     for field in changed.iter().filter(is_immutable).take(limits::FAULTS_PER_OBJECT) {
         let from = match &field.old {
-            Some(old) if old.scalar_text().is_some() && !manifest.id.is_secret() => format!(" from {}", old.quoted()),
+            Some(old) if old.scalar_text().is_some() && !manifest.key.id.is_secret() => {
+                format!(" from {}", old.quoted())
+            }
             _ => String::new(),
         };
         let predicate = format!("cannot change{from} once the object exists");
@@ -145,7 +151,7 @@ fn special_fault(manifest: &Manifest, refusal: &UpdateRefusal) -> Option<Fault> 
 }
 
 fn fault(manifest: &Manifest, path: &FieldPath, kind: FaultKind, predicate: String, hint: String) -> Fault {
-    let origin = path.origin_in(&manifest.node);
+    let origin = path.origin_in(manifest.node());
     Fault { kind, path: path.clone(), predicate, origin, other: Origin::NONE, hint: Some(hint) }
 }
 

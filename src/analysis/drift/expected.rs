@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::compare::{Difference, TRACKING_LABEL};
 use crate::data::node::{FieldPath, Node, Step, Value};
-use crate::engine::project::{Project, Target};
+use crate::engine::project::{ClusterProject, Project, Target};
 use crate::engine::render::Manifest;
 use crate::kubernetes::object::{self, FLUX_LABEL};
 use crate::kubernetes::placeholders;
@@ -43,15 +43,15 @@ pub fn sync_scope(manifest: &Node, live: Option<&Node>) -> SyncScope {
 
 /// `manifest` and `live`, each less the fields that the project's `drift.ignore` names.
 pub fn without_ignored(project: &Project, manifest: &Manifest, live: &Node) -> [Node; 2] {
-    let applies = |target: &Node| Target(target).matches(&manifest.id, &manifest.cluster, &manifest.node);
+    let applies = |target: &Node| Target(target).matches(&manifest.key.id, &manifest.key.cluster, manifest.node());
     let paths = project
-        .of(&manifest.cluster)
+        .of(&manifest.key.cluster)
         .settings
         .drift_ignore
         .iter()
         .filter(|(target, _)| applies(target))
         .map(|(_, path)| path);
-    paths.fold([manifest.node.clone(), live.clone()], |sides, path| sides.map(|side| without(&side, &path.0)))
+    paths.fold([manifest.node().clone(), live.clone()], |sides, path| sides.map(|side| without(&side, &path.0)))
 }
 
 /// Null if nothing is left. A key that meets a list is looked for in each of its entries.
@@ -132,8 +132,8 @@ impl<'a> Stamps<'a> {
 }
 
 /// Drops the differences in text that Flux's `postBuild` fills in, with values that only the cluster has.
-pub fn drop_substituted(project: &Project, manifest: &Node, live: &Node, differences: &mut Vec<Difference>) {
-    let Some(filled) = differences.first().and_then(|_| project.settings.placeholders.fill(manifest)) else { return };
+pub fn drop_substituted(own: ClusterProject, manifest: &Node, live: &Node, differences: &mut Vec<Difference>) {
+    let Some(filled) = differences.first().and_then(|_| own.settings.placeholders.fill(manifest)) else { return };
     let is_substituted = |Difference { path, live: shown, is_hidden, .. }: &Difference| {
         let (written, example, found) = match &path.0[..] {
             [Step::Key(data), Step::Key(key)]

@@ -24,7 +24,7 @@ use crate::analysis::observe::{self, Kind, Reader};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
 use crate::data::node::Node;
 use crate::engine::project::Project;
-use crate::engine::render::{Manifest, Rendering};
+use crate::engine::render::{Manifest, Rendering, verdict};
 use crate::kubernetes::object::{self, ObjectId};
 use crate::kubernetes::schema::KindSchema;
 
@@ -85,7 +85,7 @@ impl Drift {
         }
         let manifests = rendering.of_cluster(cluster);
         let live = LiveObjects::read(manifests, reader)?;
-        let stamps = Stamps::new(manifests.iter().filter_map(|it| Some((&it.node, live.of(it, project).first()?))));
+        let stamps = Stamps::new(manifests.iter().filter_map(|it| Some((it.node(), live.of(it, project).first()?))));
         let judge = |manifest| judge(project, rendering, manifest, &live, &stamps);
         let verdicts: Vec<_> = manifests.par_iter().map(judge).collect();
 
@@ -93,14 +93,14 @@ impl Drift {
         let mut skipped = BTreeMap::<(&str, &str), usize>::new();
         for (manifest, verdict) in manifests.iter().zip(verdicts) {
             match verdict {
-                Err(why) => *skipped.entry((&manifest.id.kind, why)).or_default() += 1,
+                Err(why) => *skipped.entry((&manifest.key.id.kind, why)).or_default() += 1,
                 Ok(None) => drift.compared += 1,
                 Ok(Some(state)) => {
                     drift.compared += 1;
-                    let source = object::source_of(&manifest.node).map(SmolStr::from);
+                    let source = object::source_of(manifest.node()).map(SmolStr::from);
                     drift.findings.push(DriftFinding {
                         cluster: cluster.clone(),
-                        id: manifest.id.clone(),
+                        id: manifest.key.id.clone(),
                         source,
                         state,
                     });
@@ -130,7 +130,7 @@ struct LiveObjects {
 
 impl LiveObjects {
     fn read(manifests: &[Manifest], reader: &dyn Reader) -> Result<LiveObjects, Diagnostic> {
-        let wanted = manifests.iter().map(|manifest| (&manifest.id, manifest.node["apiVersion"].text()));
+        let wanted = manifests.iter().map(|manifest| (&manifest.key.id, manifest.node()["apiVersion"].text()));
         let requests = observe::whole_objects(wanted);
         let mut live = LiveObjects::default();
         for (request, listing) in requests.iter().zip(reader.list(&requests)?) {
@@ -162,15 +162,15 @@ fn judge(
     stamps: &Stamps,
 ) -> Result<Option<DriftState>, &'static str> {
     let found = live.of(manifest, project);
-    let scope = expected::sync_scope(&manifest.node, found.first());
+    let scope = expected::sync_scope(manifest.node(), found.first());
     if scope == SyncScope::Nothing {
         return Ok(None);
     }
-    let Some(object) = found.iter().find(|object| object["apiVersion"] == manifest.node["apiVersion"]) else {
+    let Some(object) = found.iter().find(|object| object["apiVersion"] == manifest.node()["apiVersion"]) else {
         if !found.is_empty() {
             return Err("it has them in another version");
         }
-        return match live.unread.get(&Kind::of_id(&manifest.id)) {
+        return match live.unread.get(&Kind::of_id(&manifest.key.id)) {
             Some(why) => Err(why),
             None => Ok(Some(DriftState::Missing)),
         };
@@ -183,16 +183,16 @@ fn judge(
     let sync = next_sync(&rendered, &compared, &Node::default(), schema.ty());
     let mut differences = differences(&sync, &project.sources);
     differences.retain(|difference| !stamps.explain(difference, object));
-    drop_substituted(project.of(&manifest.cluster), &rendered, &compared, &mut differences);
+    drop_substituted(project.of(&manifest.key.cluster), &rendered, &compared, &mut differences);
     if differences.is_empty() { Ok(None) } else { Ok(Some(DriftState::Changed(differences))) }
 }
 
 /// The identities that a manifest may have in a cluster. They are several only if nothing says whether its kind has
 /// namespaces.
 pub fn places(manifest: &Manifest, project: &Project) -> impl Iterator<Item = ObjectId> {
-    let id = &manifest.id;
+    let id = &manifest.key.id;
     let other = if id.namespace.is_empty() {
-        project.of(&manifest.cluster).settings.namespace.clone()
+        project.of(&manifest.key.cluster).settings.namespace.clone()
     } else {
         SmolStr::default()
     };
@@ -201,14 +201,7 @@ pub fn places(manifest: &Manifest, project: &Project) -> impl Iterator<Item = Ob
 
 /// The project's schema for the manifest's kind, or else its pack's.
 pub fn schema(project: &Project, rendering: &Rendering, manifest: &Manifest) -> Arc<KindSchema> {
-    let (api_version, kind) = (&manifest.node["apiVersion"], &manifest.node["kind"]);
-    let own = || {
-        project.with_used(rendering.resources[manifest.resource?].pack).into_iter().find_map(|pack| {
-            let pack = &project.packs[pack];
-            let mut renders = pack.renders.iter().zip(&pack.compiled(&project.sources).ok()?.renders);
-            renders.find(|(entry, _)| entry.is(api_version.text(), kind.text()))?.1.as_ref()
-        })
-    };
-    let known = project.of(&manifest.cluster).registry.get(api_version.text(), kind.text()).or_else(own);
-    known.cloned().unwrap_or_else(|| Arc::new(KindSchema::unknown(None)))
+    let resource = manifest.resource().map(|index| &rendering.resources[index]);
+    let known = verdict::schema_of(project.of(&manifest.key.cluster), manifest.node(), resource);
+    known.unwrap_or_else(|| Arc::new(KindSchema::unknown(None)))
 }

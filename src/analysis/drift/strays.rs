@@ -71,9 +71,9 @@ fn requests(project: &Project, rendering: &Rendering, cluster: &str) -> Vec<Requ
 /// it do. Warns if one stands in place of its manifest.
 fn drop_copies(live: &mut BTreeMap<ObjectId, Node>, manifests: &[Manifest]) -> Option<Diagnostic> {
     let anywhere = |id: &ObjectId| ObjectId { namespace: SmolStr::default(), ..id.clone() };
-    let rendered: FxHashSet<&ObjectId> = manifests.iter().map(|manifest| &manifest.id).collect();
+    let rendered: FxHashSet<&ObjectId> = manifests.iter().map(|manifest| &manifest.key.id).collect();
     let originals: BTreeMap<_, _> =
-        manifests.iter().map(|it| ((object::source_of(&it.node), anywhere(&it.id)), &it.id)).collect();
+        manifests.iter().map(|it| ((object::source_of(it.node()), anywhere(&it.key.id)), &it.key.id)).collect();
     let from_flux = live.iter().filter(|(id, it)| it["metadata"]["labels"].has(FLUX_LABEL) && !rendered.contains(id));
     let copies: Vec<(ObjectId, &ObjectId)> = from_flux
         .filter_map(|(id, it)| Some((id.clone(), *originals.get(&(object::source_of(it), anywhere(id)))?)))

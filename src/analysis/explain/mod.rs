@@ -14,6 +14,7 @@ use crate::analysis::object_name::ObjectName;
 use crate::data::diagnostic::{Diagnostic, nearest, quote};
 use crate::data::node::{Node, Step};
 use crate::data::yaml::outline::{self, Line, Order};
+use crate::engine::key::ObjectKey;
 use crate::engine::project::Project;
 use crate::engine::render::{Manifest, Rendering, Resource};
 use crate::kubernetes::object::ObjectId;
@@ -41,8 +42,9 @@ impl<'a> Explanation<'a> {
             ObjectName::parse(wanted).map_err(|error| error.hint("for example, `opless explain . Deployment/shop`"))?;
         let is_wanted = |id: &ObjectId| name.matches(id);
         let of_manifest = |manifest: &'a Manifest| {
-            let Manifest { id, cluster, node, resource, .. } = manifest;
-            Explanation { project, rendering, id, cluster, node, manifest: Some(manifest), resource: *resource }
+            let ObjectKey { cluster, id } = &manifest.key;
+            let resource = manifest.resource();
+            Explanation { project, rendering, id, cluster, node: manifest.node(), manifest: Some(manifest), resource }
         };
         let of_resource = |(index, Resource { id, cluster, node, .. }): (usize, &'a Resource)| Explanation {
             project,
@@ -53,7 +55,8 @@ impl<'a> Explanation<'a> {
             manifest: None,
             resource: Some(index),
         };
-        let mut found: Vec<_> = rendering.manifests.iter().filter(|one| is_wanted(&one.id)).map(of_manifest).collect();
+        let mut found: Vec<_> =
+            rendering.manifests.iter().filter(|one| is_wanted(&one.key.id)).map(of_manifest).collect();
         if found.is_empty() {
             found.extend(rendering.resources.iter().enumerate().filter(|(_, one)| is_wanted(&one.id)).map(of_resource));
         }
@@ -81,7 +84,7 @@ impl<'a> Explanation<'a> {
 
     /// The manifests of a resource that is being explained.
     fn manifests(&self) -> impl Iterator<Item = &'a Manifest> {
-        self.rendering.manifests.iter().filter(|other| self.manifest.is_none() && other.resource == self.resource)
+        self.rendering.manifests.iter().filter(|other| self.manifest.is_none() && other.resource() == self.resource)
     }
 
     /// Each template of the resource that waits, and why.
@@ -159,7 +162,7 @@ impl<'a> Explanation<'a> {
         let owner = self.resource().map_or(self.id, |resource| &resource.id);
         section(
             format!("{owner} renders"),
-            self.manifests().map(|one| format!("{} in cluster {}", one.id, one.cluster)).collect(),
+            self.manifests().map(|one| format!("{} in cluster {}", one.key.id, one.key.cluster)).collect(),
         );
         section(format!("{owner} waits"), self.waits().map(|(template, why)| format!("{template}: {why}")).collect());
         section(format!("{owner} looked up"), facts.iter().map(|fact| fact.text(&self.project.sources)).collect());
@@ -180,7 +183,7 @@ impl<'a> Explanation<'a> {
             "resource": self.resource().map(|resource| resource.id.key()),
             "held": self.manifest.and_then(|manifest| manifest.held.as_ref()).map(|held| held.from.describe()),
             "fields": null,
-            "renders": self.manifests().map(|one| json!({"object": one.id.key(), "cluster": one.cluster.as_str()})).collect::<Vec<_>>(),
+            "renders": self.manifests().map(|one| json!({"object": one.key.id.key(), "cluster": one.key.cluster.as_str()})).collect::<Vec<_>>(),
             "waits": self.waits().map(|(template, why)| json!({"template": template, "reason": why})).collect::<Vec<_>>(),
             "lookups": facts.iter().map(|fact| fact.json(&self.project.sources)).collect::<Vec<_>>(),
         })
@@ -215,7 +218,7 @@ impl Serialize for Fields<'_> {
 }
 
 fn not_found(rendering: &Rendering, wanted: &str) -> Diagnostic {
-    let ids = rendering.manifests.iter().map(|one| &one.id).chain(rendering.resources.iter().map(|one| &one.id));
+    let ids = rendering.manifests.iter().map(|one| &one.key.id).chain(rendering.resources.iter().map(|one| &one.id));
     let names: Vec<String> = ids.map(|id| format!("{}/{}", id.kind, id.name)).collect();
     let near = nearest(wanted, names.iter().map(String::as_str)).map(|near| format!("did you mean `{near}`?"));
     let error = Diagnostic::error(format!("the project has no manifest or resource {}", quote(wanted)))

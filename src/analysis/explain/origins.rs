@@ -59,9 +59,10 @@ impl<'a> Origins<'a> {
             origins.mark(values, "value");
         }
         for cluster in resource.iter().map(|resource| resource.cluster.as_str()).chain([cluster]) {
-            let settings = &project.of(cluster).settings;
-            origins.mark(&settings.patches, "patch");
-            origins.mark(&settings.images, "image");
+            let own = project.of(cluster).settings;
+            origins.mark(&own.patches, "patch");
+            origins.mark(&own.images, "image");
+            let settings = &project.settings;
             for part in settings.parts_of(cluster).into_iter().map(|index| &settings.parts[index]) {
                 each_origin(&part.document, &mut |origin| _ = origins.parts.insert(origin, part));
             }

@@ -10,12 +10,8 @@ use smol_str::SmolStr;
 use super::reader::{Keep, Kind, Listing, Reader, Request};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::limits;
-use crate::data::memory::Forecast;
-use crate::engine::snapshot::{Body, Item, ObjectIndex, Observed, Query, SnapshotFile, is_snapshot};
+use crate::engine::snapshot::{Item, ObjectIndex, Observed, Query, SnapshotFile, is_snapshot};
 use crate::kubernetes::object;
-
-/// Objects that are parsed side by side.
-const BATCH: usize = 1024;
 
 pub struct Dump {
     /// By kind, and then by `apiVersion`, in the order in which the dump first has each.
@@ -63,7 +59,7 @@ impl Dump {
     }
 
     /// What `request` keeps of the objects that match any of `queries`.
-    fn listing(&self, request: &Request, queries: &BTreeSet<Query>, kept: &Forecast) -> Result<Listing, Diagnostic> {
+    fn listing(&self, request: &Request, queries: &BTreeSet<Query>) -> Listing {
         let mut listing = Listing { namespaces: Some(self.namespaces.clone()), ..Listing::default() };
         for (version, index) in self.versions(&request.kind) {
             if request.needs_own_version() && !request.versions.contains(version) {
@@ -74,18 +70,9 @@ impl Dump {
             items.retain(|item| !matches!(&request.keep, Keep::Whole(names) if !names.contains(&item.name)));
             items.sort_unstable_by_key(|item| std::ptr::from_ref(*item));
             items.dedup_by_key(|item| std::ptr::from_ref(*item));
-            for batch in items.chunks(BATCH) {
-                let nodes: Vec<_> = batch.par_iter().filter_map(|item| request.keep(&item.node())).collect();
-                if batch.iter().any(|item| matches!(item.body, Body::Text { .. })) {
-                    nodes.iter().try_for_each(|node| kept.add_kept(node)).map_err(|shortage| {
-                        let work = format!("keep the dump's objects of the kind {}", request.kind.name);
-                        shortage.error(&work, "leave out of the dump what the project does not use")
-                    })?;
-                }
-                listing.items.extend(nodes);
-            }
+            listing.items.par_extend(items.par_iter().filter_map(|item| request.keep(&item.node())));
         }
-        Ok(listing)
+        listing
     }
 }
 
@@ -98,20 +85,18 @@ impl Reader for Dump {
 
     /// A request's scope only saves a server work, so it is not applied.
     fn list(&self, requests: &[Request]) -> Result<Vec<Listing>, Diagnostic> {
-        let (all, kept) = (BTreeSet::from([Query::default()]), Forecast::default());
-        requests.iter().map(|request| self.listing(request, &all, &kept)).collect()
+        let all = BTreeSet::from([Query::default()]);
+        Ok(requests.iter().map(|request| self.listing(request, &all)).collect())
     }
 
     /// These requests come namespace by namespace, so each gets only its own, and the objects that have none.
     fn list_permitted(&self, requests: &[Request]) -> Result<Vec<Result<Listing, Diagnostic>>, Diagnostic> {
-        let kept = Forecast::default();
         let answer = |request: &Request| {
             let own = &request.scope.namespace;
             let queries = [own.clone(), own.as_ref().map(|_| SmolStr::default())];
-            self.listing(request, &queries.map(|namespace| Query { namespace, ..Query::default() }).into(), &kept)
-                .map(Ok)
+            Ok(self.listing(request, &queries.map(|namespace| Query { namespace, ..Query::default() }).into()))
         };
-        requests.iter().map(answer).collect()
+        Ok(requests.iter().map(answer).collect())
     }
 
     fn has_too_many(&self, kind: &Kind) -> bool {
@@ -119,6 +104,6 @@ impl Reader for Dump {
     }
 
     fn search(&self, request: &Request, queries: &BTreeSet<Query>) -> Result<Listing, Diagnostic> {
-        self.listing(request, queries, &Forecast::default())
+        Ok(self.listing(request, queries))
     }
 }

@@ -37,7 +37,11 @@ impl<'a> InUse<'a> {
     pub fn new(expansion: &'a Expansion, ledger: &'a Ledger) -> InUse<'a> {
         let waiting = expansion.waits.iter().map(|wait| &wait.run).collect();
         let rendered = expansion.manifests.iter().filter(|manifest| manifest.held.is_none());
-        InUse { waiting, rendered: rendered.map(|manifest| (&manifest.cluster, &manifest.id)).collect(), ledger }
+        InUse {
+            waiting,
+            rendered: rendered.map(|manifest| (&manifest.key.cluster, &manifest.key.id)).collect(),
+            ledger,
+        }
     }
 
     /// A run that this checkout does not have keeps its facts for as long as the ledger has its manifests.

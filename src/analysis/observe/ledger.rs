@@ -65,7 +65,7 @@ impl<'a> Bookkeeper<'a> {
             return false;
         }
         let given: FxHashMap<_, _> =
-            self.before.expansion.manifests.iter().map(|it| ((&it.cluster, &it.id), it)).collect();
+            self.before.expansion.manifests.iter().map(|it| ((&it.key.cluster, &it.key.id), it)).collect();
         let mut changes = Vec::new();
         for same in listed.chunk_by(|a, b| a.key.cluster == b.key.cluster) {
             let lapsed = same.iter().filter_map(|it| Some((*it, *given.get(&(&it.key.cluster, &it.key.id))?)));
@@ -99,7 +99,7 @@ impl<'a> Bookkeeper<'a> {
     /// takes it away, and only a person can confirm an edit.
     fn left_by_facts(&self, old: &Manifest, after: &Side) -> bool {
         let Some(held) = &old.held else { return true };
-        let Some(resource) = old.resource.map(|index| &self.prepared.resources[index]) else { return false };
+        let Some(resource) = old.resource().map(|index| &self.prepared.resources[index]) else { return false };
         held.is_waiting
             && held.inputs == Some(past::inputs_digest(self.project, Some(resource)))
             && !after.expansion.has_read_declared(&self.project.with_used(resource.pack))
@@ -130,7 +130,7 @@ impl<'a> Bookkeeper<'a> {
 
     fn outputs_on_old_facts(&self, wanted: &BTreeSet<CopyKey>) -> BTreeMap<CopyKey, LastOutput> {
         let old = &self.before.expansion;
-        let is_valid = |manifest: &&Manifest| manifest.resource.is_none_or(|index| !old.faulty.contains(&index));
+        let is_valid = |manifest: &&Manifest| manifest.resource().is_none_or(|index| !old.faulty.contains(&index));
         past::last_outputs(self.project, &self.prepared.resources, old.manifests.iter().filter(is_valid), wanted)
     }
 }

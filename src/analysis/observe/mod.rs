@@ -133,7 +133,7 @@ fn facts_so_far(
         facts.file(observer.cluster(), last_known.of(observer.cluster()))
     });
     let files: Vec<SnapshotFile> = own.chain(others.iter().cloned()).collect();
-    Observed::new(&files, &project.settings.cluster).map(Arc::new)
+    Observed::new(&files, &project.settings.default_cluster).map(Arc::new)
 }
 
 fn lookups_by_cluster(expansion: &Expansion) -> FxHashMap<&SmolStr, Vec<&Lookup>> {

@@ -26,7 +26,7 @@ pub fn roles(
     namespaces: &[SmolStr],
 ) -> (Vec<Node>, Option<Diagnostic>) {
     let settings = &project.settings;
-    let clusters = project.each().map(|own| &own.settings.cluster).chain(settings.only_selected());
+    let clusters = project.each().map(|own| own.name).chain(settings.only_selected());
     let clusters = clusters.filter(|cluster| settings.is_selected(cluster));
     let in_use = PacksInUse::new(project, prepared);
     let packs: Vec<_> = clusters.flat_map(|cluster| in_use.reach(cluster).packs).collect();
@@ -71,7 +71,7 @@ pub fn roles(
 
 /// From Kubernetes' own table or a CRD among the resources, or else by the convention that CRD generators follow.
 fn plural(project: &Project, kind: &Kind) -> String {
-    let specs = project.each().flat_map(|own| &own.objects).filter(|object| is_crd(object)).map(|crd| &crd["spec"]);
+    let specs = project.each().flat_map(|own| own.objects).filter(|object| is_crd(object)).map(|crd| &crd["spec"]);
     let mut defining =
         specs.filter(|spec| spec["group"].text() == kind.group && spec["names"]["kind"].text() == kind.name);
     let known = table::kind_in_group(&kind.group, &kind.name).map(|builtin| builtin.plural);

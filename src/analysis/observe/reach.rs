@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use super::facts::{self, Masks};
 use super::reader::Kind;
 use crate::engine::pack::Pack;
-use crate::engine::project::Project;
-use crate::engine::project::settings::PackPath;
+use crate::engine::project::paths::PackPath;
+use crate::engine::project::{ClusterProject, Project};
 use crate::engine::render::{Prepared, Resource};
 
 pub struct Reach<'a> {
@@ -48,7 +48,9 @@ impl<'a> PacksInUse<'a> {
             self.confined.get(cluster).into_iter().flatten().chain(&self.everywhere).copied().collect();
         let own = project.of(cluster);
         // A cluster that only a pack names has no packs of its own.
-        let loaded = || own.own_packs().filter(|_| own.members.is_empty());
+        let has_packs = project.describes(cluster) || !project.settings.fleet.is_listed;
+        let own_packs = if has_packs { own.packs().collect() } else { Vec::new() };
+        let loaded = || own_packs.iter().copied();
         let named = loaded().filter(|(_, pack)| is_named(own, pack)).map(|(index, _)| index);
         let packs = packs_at(project, &named.chain(used.iter().copied()).collect());
         let (used, masks) = (packs_at(project, &used), facts::masks(&packs));
@@ -69,12 +71,12 @@ fn packs_at<'a>(project: &'a Project, indexes: &BTreeSet<usize>) -> Vec<&'a Pack
 }
 
 /// False for a built-in pack that the project has only because its own file lists none.
-fn is_named(project: &Project, pack: &Pack) -> bool {
-    let settings = &project.settings;
+fn is_named(own: ClusterProject, pack: &Pack) -> bool {
+    let settings = &own.project.settings;
     let is_implied = |path: &PackPath| {
         matches!(path, PackPath::Builtin(name, origin) if *name == pack.name && !origin.is_known())
-            && !settings.packs_replaced
+            && settings.run.packs.is_none()
             && !settings.parts.is_empty()
     };
-    settings.packs.as_ref().is_some_and(|paths| !paths.iter().any(is_implied))
+    own.settings.packs.as_ref().is_some_and(|paths| !paths.iter().any(is_implied))
 }

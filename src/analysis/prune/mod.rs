@@ -122,7 +122,8 @@ impl Pruning {
             if !project.of(&key.cluster).settings.removal.has_markers
                 && let Some(user) = user_of(key, after)
             {
-                let error = Diagnostic::error(format!("{} still needs {name}, and would be deleted with it", user.id));
+                let error =
+                    Diagnostic::error(format!("{} still needs {name}, and would be deleted with it", user.key.id));
                 return Err(error
                     .hint("declare it again; or if another project manages it now, turn `removal.markers` on first"));
             }
@@ -160,9 +161,9 @@ fn unrendered(rendering: &Rendering) -> Vec<Removal> {
     let mut all: Vec<Removal> =
         settlement.removals.iter().filter(|it| it.stage != RemovalStage::Freed).cloned().collect();
     let known: FxHashSet<ObjectKey> = all.iter().map(|removal| removal.key.clone()).collect();
-    let held = rendering.manifests.iter().filter(|it| it.held.is_some() && !known.contains(&it.key()));
+    let held = rendering.manifests.iter().filter(|it| it.held.is_some() && !known.contains(&it.key.clone()));
     all.extend(held.map(|manifest| Removal {
-        key: manifest.key(),
+        key: manifest.key.clone(),
         stage: RemovalStage::Lost,
         protection: manifest.protection,
         reason: "it was held".to_owned(),
@@ -207,11 +208,11 @@ pub fn argument(id: &ObjectId) -> String {
 fn user_of<'r>(key: &ObjectKey, rendering: &'r Rendering) -> Option<&'r Manifest> {
     let mut here = rendering.of_cluster(&key.cluster).iter();
     match (key.id.group.as_str(), key.id.kind.as_str()) {
-        ("", "Namespace") => here.find(|manifest| manifest.id.namespace == key.id.name),
+        ("", "Namespace") => here.find(|manifest| manifest.key.id.namespace == key.id.name),
         ("apiextensions.k8s.io", "CustomResourceDefinition") => {
             let (plural, group) = key.id.name.split_once('.')?;
             let is_its = |kind: &str| guess_plural(kind) == plural || plural.starts_with(&kind.to_ascii_lowercase());
-            here.find(|manifest| manifest.id.group == group && is_its(&manifest.id.kind))
+            here.find(|manifest| manifest.key.id.group == group && is_its(&manifest.key.id.kind))
         }
         _ => None,
     }

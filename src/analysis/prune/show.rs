@@ -31,7 +31,7 @@ pub fn text(pruning: &Pruning, project: &Project, after: &Rendering) -> String {
     }
     for Removal { key, .. } in protected {
         if let Some(user) = user_of(key, after) {
-            lines.push(format!("  # Keep {}: {} still needs it.", project.name_of(key), user.id));
+            lines.push(format!("  # Keep {}: {} still needs it.", project.name_of(key), user.key.id));
             continue;
         }
         let claims = claims_in(key, project);
@@ -63,7 +63,7 @@ pub fn json(pruning: &Pruning, project: &Project, after: &Rendering) -> Json {
 /// If the project names no context, the cluster's name stands for it. The current one may be another
 /// cluster's.
 fn delete_command(ObjectKey { cluster, id }: &ObjectKey, project: &Project) -> String {
-    let described = project.settings.fleet.as_ref().and_then(|fleet| fleet.clusters.get(cluster));
+    let described = project.settings.fleet.clusters.get(cluster);
     let context = described.and_then(|cluster| cluster.context.as_ref()).unwrap_or(cluster);
     let kind =
         if id.group.is_empty() { id.kind.to_lowercase() } else { format!("{}.{}", id.kind.to_lowercase(), id.group) };

@@ -23,14 +23,14 @@ pub fn notice(
 ) -> Option<Node> {
     // Alone, it would keep Argo CD from noticing that all else is about to be pruned.
     let manifests = Some(rendering.of_cluster(cluster)).filter(|manifests| !manifests.is_empty())?;
-    let present: BTreeSet<usize> = manifests.iter().filter_map(|manifest| manifest.resource).collect();
+    let present: BTreeSet<usize> = manifests.iter().filter_map(|manifest| manifest.resource()).collect();
     let concerns =
         |wait: &&Wait| present.contains(&wait.resource) || rendering.resources[wait.resource].cluster == cluster;
     let waits: Vec<&Wait> = rendering.waits.iter().filter(concerns).collect();
     let first = &rendering.resources[waits.first()?.resource];
 
     // The Application's manifests show which namespaces exist, and which its AppProject permits.
-    let used = || manifests.iter().map(|manifest| manifest.id.namespace.as_str());
+    let used = || manifests.iter().map(|manifest| manifest.key.id.namespace.as_str());
     let mut namespaces = [destination, &first.id.namespace]
         .into_iter()
         .filter(|wanted| used().any(|namespace| namespace == *wanted))
@@ -39,7 +39,7 @@ pub fn notice(
     let namespace = namespaces.find(|namespace| !namespace.is_empty()).unwrap_or(default_namespace);
 
     let waiting = waits.iter().map(|wait| format!("{}: {}", rendering.resources[wait.resource].id, wait.describe()));
-    let held = |manifest: &Manifest| manifest.held.as_ref().map(|_| manifest.id.to_string());
+    let held = |manifest: &Manifest| manifest.held.as_ref().map(|_| manifest.key.id.to_string());
     let data = [("waiting", text(waiting)), ("held", text(manifests.iter().filter_map(held)))];
     let data = data.iter().filter(|(_, text)| !text.is_empty()).map(|(key, text)| (*key, text.as_str().into()));
     let metadata = Node::object([

@@ -10,18 +10,20 @@ const ANNOTATION_BYTES: usize = 256 << 10;
 /// Argo CD decrypts nothing, and an API server that is lenient would store the ciphertext as the secret.
 pub fn refuse_ciphertext(manifests: &[Manifest]) -> Result<(), Diagnostics> {
     let refusal = |manifest: &Manifest| {
-        Diagnostic::error(format!("SOPS encrypted {}, and Argo CD does not decrypt it", manifest.id))
-            .at(manifest.node["metadata"]["name"].origin)
+        Diagnostic::error(format!("SOPS encrypted {}, and Argo CD does not decrypt it", manifest.key.id))
+            .at(manifest.node()["metadata"]["name"].origin)
             .hint("move it out of the project, to an Application or a source whose plugin decrypts it")
             .hint("or have a controller make it in the cluster, as from an ExternalSecret or a SealedSecret")
     };
-    let errors: Diagnostics = manifests.iter().filter(|it| object::is_encrypted(&it.node)).map(refusal).collect();
+    let errors: Diagnostics = manifests.iter().filter(|it| object::is_encrypted(it.node())).map(refusal).collect();
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
 /// A warning for each object that client-side apply, which copies it into an annotation, would fail on.
 pub fn too_large(manifests: &[Manifest]) -> impl Iterator<Item = Diagnostic> {
-    manifests.iter().filter_map(|Manifest { id, node, .. }| {
+    manifests.iter().filter_map(|manifest| {
+        let id = &manifest.key.id;
+        let node = manifest.node();
         // Most are far too small to be worth writing out. No character takes more than six bytes in JSON.
         if node.weight(&mut (ANNOTATION_BYTES / 6), usize::MAX) {
             return None;

@@ -20,7 +20,7 @@ use crate::data::diagnostic::{Diagnostic, Diagnostics, quote};
 use crate::data::node::Node;
 use crate::data::source::Origin;
 use crate::data::yaml;
-use crate::engine::project::{Project, Settings};
+use crate::engine::project::{ClusterProject, Settings};
 use crate::engine::render::Rendering;
 use crate::io::files::{Files, describe};
 use crate::io::load::{self, project_file};
@@ -61,11 +61,9 @@ impl Argocd {
             Step::Parameters => {
                 let (settings, _) = settings(&confined(console)?)?;
                 // In a fleet, a default here would replace each cluster's own, if the form were saved with it.
-                let fleet = settings.fleet.as_ref();
-                let cluster =
-                    fleet.is_none_or(|fleet| fleet.find(&settings.cluster).is_some()).then_some(&*settings.cluster);
-                console
-                    .print_json(&parameters::announcement(cluster, fleet.is_none().then_some(&*settings.namespace)))?;
+                let cluster = settings.fleet.find(&settings.default_cluster).map(|name| name.as_str());
+                let namespace = (!settings.fleet.is_listed).then_some(&*settings.stated_for_all.namespace);
+                console.print_json(&parameters::announcement(cluster, namespace))?;
             }
             Step::Generate => generate(console).map_err(in_terms_of_parameters)?,
         }
@@ -82,7 +80,7 @@ fn generate(console: &Console) -> Result<(), Diagnostics> {
     let mut rendering = pruned::render(&project, &request, files)?;
 
     let (application, destination) = (variable("ARGOCD_APP_NAME")?, variable("ARGOCD_APP_NAMESPACE")?);
-    let cluster = rendering.selection.clusters.first().unwrap_or(&project.settings.cluster).clone();
+    let cluster = rendering.selection.clusters.first().unwrap_or(&project.settings.default_cluster).clone();
     let own = project.of(&cluster);
     check_destination(own, &document, &request, &rendering, &destination)?;
     limits::refuse_ciphertext(&rendering.manifests)?;
@@ -90,7 +88,7 @@ fn generate(console: &Console) -> Result<(), Diagnostics> {
     rendering.remarks.extend(limits::too_large(&rendering.manifests));
 
     let mut source = vec![variable("ARGOCD_APP_SOURCE_REPO_URL")?, variable("ARGOCD_APP_SOURCE_PATH")?];
-    let (cluster, namespace) = (&cluster, own.settings.default_namespace());
+    let (cluster, namespace) = (&cluster, own.default_namespace());
     source.extend([cluster, namespace].map(ToString::to_string));
     source.extend(
         request
@@ -171,29 +169,30 @@ fn settings(files: &Files) -> Result<(Settings, Node), Diagnostics> {
 /// Argo CD puts an object that states no namespace in the Application's. opless cannot follow, since `observe` and
 /// `check` do not know the Application; so where nobody chose between the two, it asks.
 fn check_destination(
-    project: &Project,
+    own: ClusterProject,
     document: &Node,
     request: &Request,
     rendering: &Rendering,
     destination: &str,
 ) -> Result<(), Diagnostic> {
-    let (settings, default) = (&project.settings, &project.settings.namespace);
+    let settings = &own.project.settings;
+    let default = &own.settings.namespace;
     if destination.is_empty()
         || destination == default
         || request.overrides.namespace.is_some()
         || request.overrides.preview.is_some()
         || document.has("namespace")
-        || settings.parts_of(&settings.cluster).into_iter().any(|part| settings.parts[part].document.has("namespace"))
+        || settings.parts_of(own.name).into_iter().any(|part| settings.parts[part].document.has("namespace"))
     {
         return Ok(());
     }
     let resources = rendering
         .resources
         .iter()
-        .filter(|it| settings.fleet.is_none() || it.cluster == settings.cluster)
+        .filter(|it| !settings.fleet.is_listed || it.cluster == *own.name)
         .map(|resource| (&resource.id, &resource.node));
-    let passed = rendering.manifests.iter().filter(|manifest| manifest.resource.is_none());
-    let mut objects = resources.chain(passed.map(|manifest| (&manifest.id, &manifest.node)));
+    let passed = rendering.manifests.iter().filter(|manifest| manifest.resource().is_none());
+    let mut objects = resources.chain(passed.map(|manifest| (&manifest.key.id, manifest.node())));
     match objects.find(|(id, node)| id.namespace == *default && !node["metadata"]["namespace"].origin.is_known()) {
         None => Ok(()),
         Some((id, node)) => Err(Diagnostic::error(format!(

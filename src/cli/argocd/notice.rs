@@ -18,7 +18,7 @@ pub fn name(application: &str, source: &[String]) -> String {
 /// The shipped health check holds the notice at Progressing. A sync that waited for it would never end, and would keep
 /// out the very commit that ends the wait. But Argo CD waits for nothing in its last step, unless that has a hook.
 pub fn schedule(mut notice: Node, manifests: &[Manifest]) -> Node {
-    let annotations = || manifests.iter().map(|manifest| &manifest.node["metadata"]["annotations"]);
+    let annotations = || manifests.iter().map(|manifest| &manifest.node()["metadata"]["annotations"]);
     let wave = |own: &Node| [WAVE, "helm.sh/hook-weight"].iter().find_map(|key| own[*key].text().parse().ok());
     let phases = |own: &Node, wanted: &[&str]| {
         let hooks = own.get("argocd.argoproj.io/hook").unwrap_or(&own["helm.sh/hook"]);

@@ -92,10 +92,10 @@ impl ResourceList {
     }
 
     fn item(&self, manifest: &Manifest) -> Node {
-        let mut node = manifest.node.clone();
+        let mut node = manifest.node().clone();
         // It may have been given a namespace on its way through.
-        let unplaced = || self.annotations.get(&ObjectId { namespace: "".into(), ..manifest.id.clone() });
-        let callers = manifest.resource.is_none().then(|| self.annotations.get(&manifest.id).or_else(unplaced));
+        let unplaced = || self.annotations.get(&ObjectId { namespace: "".into(), ..manifest.key.id.clone() });
+        let callers = manifest.resource().is_none().then(|| self.annotations.get(&manifest.key.id).or_else(unplaced));
         for entry in callers.flatten().into_iter().flatten() {
             node.set_at(&["metadata", "annotations", &entry.key], entry.node.clone());
         }

@@ -9,7 +9,7 @@ use clap::{ArgGroup, Args};
 use self::scaffold::{ChosenNames, Scaffold};
 use super::{Console, Exit};
 use crate::data::diagnostic::Diagnostics;
-use crate::engine::project::{Project, Settings};
+use crate::engine::project::{DEFAULT_CLUSTER, Project, Settings};
 use crate::engine::render::{self, NoPast, Options};
 use crate::io::files::Files;
 use crate::io::load;
@@ -82,12 +82,13 @@ impl New {
         names.check()?;
         if let Some(path) = &self.from_crd {
             let paths = self.example.as_deref().into_iter().chain([path.as_path()]);
-            scaffold::from_crd(&read(paths, files)?.objects, &names)
+            scaffold::from_crd(read(paths, files)?.of(DEFAULT_CLUSTER).objects, &names)
         } else if let Some(path) = &self.from_manifests {
             let input = read([path.as_path()], files)?;
             // Rendering them as they are reports a mistake in the user's own file, and not in a template made of it.
             render::render(&input, &Options::default(), &NoPast)?;
-            let mut scaffold = scaffold::from_manifests(&input.objects, &input.registry, &names)?;
+            let own = input.of(DEFAULT_CLUSTER);
+            let mut scaffold = scaffold::from_manifests(own.objects, own.registry, &names)?;
             scaffold.remarks.extend(input.remarks);
             Ok(scaffold)
         } else if let Some(name) = &self.from_builtin {
@@ -101,5 +102,5 @@ impl New {
 /// The objects at `paths`, as a project without packs.
 fn read<'a>(paths: impl IntoIterator<Item = &'a Path>, files: &Files) -> Result<Project, Diagnostics> {
     let resources = paths.into_iter().map(|path| path.to_owned().into()).collect();
-    load::project(Settings { resources, packs: Some(Vec::new()), ..Settings::default() }, files)
+    load::project(Settings { resources, ..Settings::of_packs(Vec::new()) }, files)
 }

@@ -14,7 +14,7 @@ use serde_json::json;
 use smol_str::SmolStr;
 
 use self::snapshots::Snapshots;
-use super::clusters::{Choice, ClusterFlags, Session, servers};
+use super::cluster_flags::{Choice, ClusterFlags, Session, servers};
 use super::flags::Flags;
 use super::progress::Progress;
 use super::{Console, Exit, Format};
@@ -121,7 +121,7 @@ impl Observe {
             #[cfg(feature = "cluster")]
             return watch::run(&self);
             #[cfg(not(feature = "cluster"))]
-            return Err(super::clusters::no_access().into());
+            return Err(super::cluster_flags::no_access().into());
         }
         let round = self.round(&Session::new()?, &console.files, self.replace);
         if self.format == Format::Json {
@@ -174,12 +174,12 @@ impl Observe {
         snapshots: &mut Snapshots,
         files: &Files,
     ) -> Result<(Project, Prepared), Diagnostics> {
-        let mut observed = Observed::new(&snapshots.files(&|_| true)?, &settings.cluster)?;
-        settings.replaced.extend(settings.observed.drain(..).map(|listed| listed.file.path));
+        let mut observed = Observed::new(&snapshots.files(&|_| true)?, &settings.default_cluster)?;
+        settings.run.replaced.extend(settings.observed.drain(..).map(|listed| listed.file.path));
         let project = load::project(settings, files)?;
-        if project.members.keys().any(|cluster| !project.settings.is_selected(cluster)) {
+        if project.each().any(|own| !project.settings.is_selected(own.name)) {
             snapshots.add_unselected(&project.settings, files);
-            observed = Observed::new(&snapshots.files(&|_| true)?, &project.settings.cluster)?;
+            observed = Observed::new(&snapshots.files(&|_| true)?, &project.settings.default_cluster)?;
         }
         let project = Project { observed: Arc::new(observed), ..project };
         let prepared = render::prepare(&project, self.flags.allow_empty);
@@ -234,7 +234,7 @@ impl Observe {
             };
             errors.extend(failure.errors);
             targets.retain(|target| !failure.clusters.contains(&target.cluster));
-            if project.settings.fleet.is_none() || failure.clusters.is_empty() || targets.is_empty() {
+            if !project.settings.fleet.is_listed || failure.clusters.is_empty() || targets.is_empty() {
                 return Err(errors);
             }
         };
@@ -274,10 +274,12 @@ fn require_snapshot_paths(settings: &Settings) -> Result<(), Diagnostic> {
     if !settings.observed.is_empty() {
         return Ok(());
     }
-    Err(Diagnostic::error("the project names no snapshot to write").hint(match settings.fleet {
-        Some(_) => "give each of the `clusters` a file, as in `observed: [observed/NAME.yaml]`",
-        None => "add `observed: [observed.yaml]` to opless.yaml, or pass `--observed PATH`",
-    }))
+    let hint = if settings.fleet.is_listed {
+        "give each of the `clusters` a file, as in `observed: [observed/NAME.yaml]`"
+    } else {
+        "add `observed: [observed.yaml]` to opless.yaml, or pass `--observed PATH`"
+    };
+    Err(Diagnostic::error("the project names no snapshot to write").hint(hint))
 }
 
 impl Round {

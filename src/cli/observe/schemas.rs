@@ -11,7 +11,7 @@ use smol_str::SmolStr;
 use super::Observe;
 use super::snapshots::Snapshots;
 use crate::analysis::observe::{Reader, ask_each};
-use crate::cli::clusters::{Choice, Session};
+use crate::cli::cluster_flags::{Choice, Session};
 use crate::cli::progress::Progress;
 use crate::cli::{Console, Exit, Format};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
@@ -36,19 +36,19 @@ impl Observe {
         let named = self.clusters.context.iter().filter_map(|flag| Some(flag.split_once('=')?.0));
         let mut known: BTreeSet<&str> = snapshots.own.keys().map(SmolStr::as_str).collect();
         known.extend(named.map(|cluster| settings.own_name(cluster)));
-        match &settings.fleet {
-            Some(fleet) => known.extend(fleet.clusters.keys().map(SmolStr::as_str)),
-            None => _ = known.insert(&settings.cluster),
-        }
+        known.extend(settings.fleet.clusters.keys().map(SmolStr::as_str));
         let (places, mut remarks) = self.clusters.places(&Choice {
             known,
             settings: &settings,
             selected: self.flags.cluster.as_deref(),
             lack: "path under `observed`",
-            optional: &|_| settings.fleet.is_none(),
+            optional: &|_| !settings.fleet.is_listed,
         })?;
-        settings.replaced.extend(settings.observed.drain(..).map(|listed| listed.file.path).chain([folder.to_owned()]));
-        settings.schemas.clear();
+        settings
+            .run
+            .replaced
+            .extend(settings.observed.drain(..).map(|listed| listed.file.path).chain([folder.to_owned()]));
+        settings.stated_for_all.schemas.clear();
         Arc::make_mut(&mut settings.parts).iter_mut().for_each(|part| _ = part.document.remove("schemas"));
         let project = load::project(settings, files)?;
 
@@ -61,7 +61,7 @@ impl Observe {
         let open = readers.by_cluster();
         let (documents, failure) = threads::for_clusters(open.len(), || ask_each(open, read));
         let errors = [readers.errors.clone(), failure.errors].concat();
-        if !errors.is_empty() && (project.settings.fleet.is_none() || documents.is_empty()) {
+        if !errors.is_empty() && (!project.settings.fleet.is_listed || documents.is_empty()) {
             return Err(errors);
         }
         remarks.extend(errors);
@@ -122,9 +122,9 @@ fn schemas(project: &Project, cluster: &SmolStr, reader: &dyn Reader) -> Result<
 fn kinds<'a>(project: &'a Project, cluster: &str) -> BTreeSet<(&'a str, &'a str)> {
     let mut kinds = BTreeSet::new();
     for own in project.each() {
-        let is_here = project.members.is_empty() || own.settings.cluster == cluster;
+        let is_here = own.name == cluster || !project.settings.fleet.is_listed;
         let declared: BTreeSet<_> = own.objects.iter().map(|it| (it["apiVersion"].text(), it["kind"].text())).collect();
-        let packs = own.own_packs().filter(|(_, pack)| is_here || pack.is_cross_cluster);
+        let packs = own.packs().filter(|(_, pack)| is_here || pack.is_cross_cluster);
         let used = packs.filter(|(_, pack)| declared.iter().any(|(a, b)| pack.expands(a, b)));
         let used: Vec<_> = used.flat_map(|(index, _)| project.with_used(index)).map(|it| &project.packs[it]).collect();
         let is_passed = |(a, b): &(&str, &str)| is_here && !b.is_empty() && !used.iter().any(|pack| pack.expands(a, b));

@@ -10,7 +10,7 @@ use smol_str::SmolStr;
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::node::Node;
 use crate::engine::project::Settings;
-use crate::engine::project::settings::SnapshotPath;
+use crate::engine::project::paths::SnapshotPath;
 use crate::engine::snapshot::{Observed, SnapshotFile, text};
 use crate::io::files::{Files, STDIN, describe};
 use crate::io::load::{read_snapshots, read_whole_snapshot};
@@ -42,10 +42,11 @@ impl Snapshots {
             let path = &listed.file.path;
             // A later file of a cluster is only ever read, and may be a large dump.
             let is_later =
-                listed.cluster.as_ref().map_or(own.contains_key(&settings.cluster), |it| own.contains_key(it));
-            let read = read_one(listed, &settings.cluster, is_later, files);
-            let named = read.as_ref().ok().and_then(|read| read.first()).map(|file| file.cluster_or(&settings.cluster));
-            let cluster = listed.cluster.clone().or(named).unwrap_or_else(|| settings.cluster.clone());
+                listed.cluster.as_ref().map_or(own.contains_key(&settings.default_cluster), |it| own.contains_key(it));
+            let read = read_one(listed, &settings.default_cluster, is_later, files);
+            let named =
+                read.as_ref().ok().and_then(|read| read.first()).map(|file| file.cluster_or(&settings.default_cluster));
+            let cluster = listed.cluster.clone().or(named).unwrap_or_else(|| settings.default_cluster.clone());
             if !settings.is_selected(&cluster) {
                 unselected.push(listed.clone());
                 continue;
@@ -77,7 +78,7 @@ impl Snapshots {
     /// Adds the files of the other clusters, for packs that cross clusters. A lookup into one that cannot be read waits.
     pub fn add_unselected(&mut self, settings: &Settings, files: &Files) {
         let read = |listed: SnapshotPath| {
-            read_snapshots(&[listed], files).ok().filter(|read| Observed::new(read, &settings.cluster).is_ok())
+            read_snapshots(&[listed], files).ok().filter(|read| Observed::new(read, &settings.default_cluster).is_ok())
         };
         self.others.extend(self.unselected.drain(..).filter_map(read).flatten());
     }

@@ -12,7 +12,7 @@ use crate::data::diagnostic::{Diagnostic, Diagnostics, count, quote};
 use crate::data::node::Node;
 use crate::data::source::Origin;
 use crate::engine::pack::{Location, Pack, release};
-use crate::engine::project::settings::PackPath;
+use crate::engine::project::paths::PackPath;
 use crate::io::fetch::Fetcher;
 use crate::io::files::Files;
 use crate::io::load;

@@ -8,7 +8,7 @@ use super::{Connection, Console, Exit};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::pack::MANIFEST;
 use crate::engine::project::Settings;
-use crate::engine::project::settings::PackPath;
+use crate::engine::project::paths::PackPath;
 use crate::io::fetch;
 use crate::io::files::Files;
 use crate::io::load::{self, Overrides};

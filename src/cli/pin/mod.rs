@@ -17,7 +17,7 @@ use crate::data::yaml;
 use crate::engine::formats;
 use crate::engine::pack::Location;
 use crate::engine::project::Settings;
-use crate::engine::project::settings::PackPath;
+use crate::engine::project::paths::PackPath;
 use crate::io::files::{Files, describe, project_file};
 use crate::io::output::folder::write_atomically;
 use crate::io::{load, upgrade};

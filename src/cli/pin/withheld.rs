@@ -18,8 +18,7 @@ pub fn warnings(layer: &Path, pinned: &Node, files: &Files) -> Diagnostics {
     let (ledger, _) = ledger::load(&settings, true, files).unwrap_or_default();
     let mut warnings = Vec::new();
     for (cluster, page) in ledger.pages.iter().filter(|(_, page)| !page.copies.is_empty()) {
-        let own = if settings.fleet.is_some() { settings.of_cluster(cluster).ok() } else { None };
-        let stated = &own.as_ref().unwrap_or(&settings).images;
+        let stated = &settings.of_cluster(cluster).unwrap_or_default().images;
         for (copy, kept) in page.copies.iter().filter_map(|(copy, held)| Some((copy, held.images.as_ref()?))) {
             for pin in images::withheld(stated, kept).filter(|pin| pinned[pin.key.as_str()] == pin.node) {
                 warnings.push(settings.in_cluster(images::withheld_warning(pin, &copy.id), cluster));

@@ -36,8 +36,12 @@ impl Coverage {
     pub fn measure<T>(&self, project: &Project, render: impl FnOnce() -> T) -> T {
         // A pack that the case does not use is compiled once, to learn its branches.
         let is_new = |pack: &Pack| !pack.is_builtin && self.packs().keys().all(|(name, _)| *name != pack.name);
-        let is_used =
-            |pack: &Pack| project.objects.iter().any(|it| pack.expands(it["apiVersion"].text(), it["kind"].text()));
+        let is_used = |pack: &Pack| {
+            project
+                .each()
+                .flat_map(|own| own.objects)
+                .any(|it| pack.expands(it["apiVersion"].text(), it["kind"].text()))
+        };
         let is_inner = |pack: &Pack| packs(project).flat_map(|user| &user.used).any(|used| used.name == pack.name);
         let measured =
             packs(project).filter(|pack| !pack.kinds.is_empty() && (is_used(pack) || is_inner(pack) || is_new(pack)));

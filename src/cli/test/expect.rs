@@ -111,7 +111,7 @@ impl Checker<'_> {
         };
         let theirs = picked(&rendering, target);
         if let Some(odd) = first_missing(own, &theirs).or_else(|| first_missing(&theirs, own)) {
-            self.unmet(other.origin, format!("{} is not the same in {}", odd.id, other.quoted()));
+            self.unmet(other.origin, format!("{} is not the same in {}", odd.key.id, other.quoted()));
         }
     }
 
@@ -135,16 +135,16 @@ impl Checker<'_> {
             let example = "`spec.containers[name=web].image`";
             return self.unmet(origin, format!("{} is not a field path, such as {example}", quote(path)));
         };
-        let actual = steps.get(&manifest.node);
+        let actual = steps.get(manifest.node());
         if is_met(actual) {
             return;
         }
         let shown = match actual {
-            Some(_) if manifest.id.is_secret() => "something else".to_owned(),
+            Some(_) if manifest.key.id.is_secret() => "something else".to_owned(),
             Some(actual) => actual.json_text(),
             None => "absent".to_owned(),
         };
-        self.unmet(origin, format!("`{path}` of {} is {shown}", manifest.id));
+        self.unmet(origin, format!("`{path}` of {} is {shown}", manifest.key.id));
     }
 }
 
@@ -152,13 +152,14 @@ fn picked<'a>(rendering: &'a Rendering, target: &Target) -> Vec<&'a Manifest> {
     rendering
         .manifests
         .iter()
-        .filter(|manifest| target.matches(&manifest.id, &manifest.cluster, &manifest.node))
+        .filter(|manifest| target.matches(&manifest.key.id, &manifest.key.cluster, manifest.node()))
         .collect()
 }
 
 /// The first of `wanted` that `all` does not have.
 fn first_missing<'a>(wanted: &[&'a Manifest], all: &[&Manifest]) -> Option<&'a Manifest> {
-    let is_there = |one: &Manifest| all.iter().any(|other| other.cluster == one.cluster && other.node == one.node);
+    let is_there =
+        |one: &Manifest| all.iter().any(|other| other.key.cluster == one.key.cluster && other.node() == one.node());
     wanted.iter().copied().find(|one| !is_there(one))
 }
 

@@ -14,8 +14,8 @@ use crate::data::source::{Origin, Role};
 use crate::data::yaml;
 use crate::engine::pack::Pack;
 use crate::engine::project::Settings;
-use crate::engine::project::settings::{Named, SnapshotPath};
-use crate::engine::render::{Manifest, Rendering};
+use crate::engine::project::paths::{Named, SnapshotPath};
+use crate::engine::render::Rendering;
 use crate::engine::{formats, ledger};
 use crate::io::files::Files;
 use crate::io::load::{self, Overrides};
@@ -92,21 +92,21 @@ pub fn run(
 /// Also whether the case names packs of its own.
 fn settings(overrides: &Overrides, suite: &Settings, files: &Files) -> Result<(Settings, bool), Diagnostics> {
     let mut settings = load::settings(&[], &Default::default(), files)?;
-    settings.takes_short_snapshots = true;
+    settings.run.takes_short_snapshots = true;
     if settings.root.is_none() {
         let snapshots = SNAPSHOT_FILES.iter().map(|name| files.base.join(name)).filter(|path| path.exists());
         settings.observed =
             snapshots.map(|path: PathBuf| SnapshotPath { cluster: None, file: Named::from(path) }).collect();
         settings.ledger = Some(files.base.join(ledger::FOLDER));
-        settings.values = suite.values.clone();
-        settings.schemas = suite.schemas.clone();
-        settings.policies = suite.policies.clone();
+        settings.stated_for_all.values = suite.stated_for_all.values.clone();
+        settings.stated_for_all.schemas = suite.stated_for_all.schemas.clone();
+        settings.stated_for_all.policies = suite.stated_for_all.policies.clone();
     }
-    let has_own_packs = settings.packs.is_some() || !overrides.packs.is_empty();
-    if settings.packs.is_none() {
-        settings.packs = suite.packs.clone();
+    let has_own_packs = settings.stated_for_all.packs.is_some() || !overrides.packs.is_empty();
+    if settings.stated_for_all.packs.is_none() {
+        settings.stated_for_all.packs = suite.stated_for_all.packs.clone();
+        settings.run.packs = suite.run.packs.clone();
         settings.lock_folder = suite.lock_folder.clone();
-        settings.packs_replaced = suite.packs_replaced;
     }
     Ok((overrides.apply(settings, files)?, has_own_packs))
 }
@@ -136,7 +136,9 @@ impl Run {
         {
             let manifests = rendering.of_cluster(cluster);
             text += &format!("# cluster {cluster}: {}\n", diagnostic::count(manifests.len(), "manifest"));
-            for Manifest { id, node, .. } in manifests {
+            for manifest in manifests {
+                let id = &manifest.key.id;
+                let node = manifest.node();
                 text += "---\n";
                 yaml::emit(
                     &if id.is_secret() && hides_secrets {

@@ -11,7 +11,7 @@ use super::run::{CASE_FILE, Inherited, run};
 use crate::data::diagnostic::{self, Diagnostic, Diagnostics};
 use crate::engine::pack::MANIFEST;
 use crate::engine::project::Settings;
-use crate::engine::project::settings::PackPath;
+use crate::engine::project::paths::PackPath;
 use crate::io::files::{Files, describe};
 use crate::io::load::{self, Overrides, project_file};
 use crate::io::output::folder::write_atomically;
@@ -54,9 +54,10 @@ impl Suite {
         let settings = match (project_file(root), root.join("templates")) {
             (Some(file), _) => load::read_settings(&file, files)?,
             (None, _) if packs.is_empty() && root.join(MANIFEST).exists() => load::settings_of_pack(root, files)?,
-            (None, templates) if templates.exists() => {
-                Settings { packs: Some(vec![PackPath::Folder(templates.into())]), ..bare() }
-            }
+            (None, templates) if templates.exists() => Settings {
+                lock_folder: Some(root.to_owned()),
+                ..Settings::of_packs(vec![PackPath::Folder(templates.into())])
+            },
             (None, _) => bare(),
         };
         let settings = Overrides { packs: packs.to_vec(), ..Overrides::default() }.apply(settings, files)?;

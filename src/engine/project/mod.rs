@@ -1,24 +1,33 @@
 //! A project as plain data: all that rendering depends on. `io::load` reads one from files.
+//!
+//! Every project is a fleet; one without `clusters` is a fleet of one. What may differ between
+//! clusters is reached only through [`Project::of`].
 
+mod by_cluster;
+mod cluster_settings;
 mod compose;
+pub mod document;
 pub mod fleet;
+pub mod names;
 pub mod part;
+pub mod paths;
 pub mod placement;
 mod removal;
-pub mod settings;
+mod settings;
 mod target;
 mod target_index;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use sha2::{Digest, Sha256};
 use smol_str::SmolStr;
 
+pub use by_cluster::ByCluster;
+pub use cluster_settings::ClusterSettings;
 pub use part::Part;
 pub use removal::Guards;
-pub use settings::Settings;
+pub use settings::{DEFAULT_CLUSTER, Settings};
 pub use target::Target;
 pub use target_index::TargetIndex;
 
@@ -38,12 +47,10 @@ pub struct Project {
     pub sources: Arc<Sources>,
     /// Those of every cluster, each cluster's sorted by name.
     pub packs: Arc<[Arc<Pack>]>,
-    /// Which of `packs` have this project's values.
-    pub own_packs: Range<usize>,
-    pub registry: Arc<Registry>,
-    pub policies: Arc<Policies>,
-    /// As written, in no meaningful order.
-    pub objects: Vec<Node>,
+    /// For each of `packs`, the cluster whose values it has.
+    pub pack_owners: Arc<[SmolStr]>,
+    /// Of the selected clusters, and of those from which a pack may reach them.
+    pub inputs: Arc<ByCluster<ClusterInputs>>,
     pub observed: Arc<Observed>,
     /// Notes and warnings about its files.
     pub remarks: Diagnostics,
@@ -52,12 +59,31 @@ pub struct Project {
     /// The pages of the selected clusters, and of those that a pack may reach from there.
     pub ledger: Arc<Ledger>,
     pub ledger_state: LedgerState,
-    /// In a fleet, a project for each cluster that is needed. They have the objects, and this one has the snapshots.
-    pub members: Arc<BTreeMap<SmolStr, Project>>,
-    /// What templates see as `clusters`.
-    pub clusters: Node,
-    /// A digest of `clusters`, which a fleet's members share.
-    pub clusters_digest: Arc<OnceLock<[u8; 32]>>,
+}
+
+/// What was read for one cluster.
+#[derive(Clone)]
+pub struct ClusterInputs {
+    pub name: SmolStr,
+    pub settings: ClusterSettings,
+    /// Which of the project's packs have this cluster's values.
+    pub packs: Range<usize>,
+    pub registry: Arc<Registry>,
+    pub policies: Arc<Policies>,
+    /// As written, in no meaningful order.
+    pub objects: Arc<[Node]>,
+}
+
+/// A project as one cluster has it. The fields are those of [`ClusterInputs`].
+#[derive(Clone, Copy)]
+pub struct ClusterProject<'a> {
+    pub project: &'a Project,
+    pub name: &'a SmolStr,
+    pub settings: &'a ClusterSettings,
+    packs: &'a Range<usize>,
+    pub registry: &'a Arc<Registry>,
+    pub policies: &'a Policies,
+    pub objects: &'a [Node],
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -70,37 +96,43 @@ pub enum LedgerState {
 }
 
 impl Project {
-    /// The project whose settings count in `cluster`.
-    pub fn of(&self, cluster: &str) -> &Project {
-        self.members.get(cluster).unwrap_or(self)
+    pub fn of(&self, cluster: &str) -> ClusterProject<'_> {
+        self.with(self.inputs.get(cluster))
     }
 
-    /// The projects that have objects: a fleet's members, or else this one.
-    pub fn each(&self) -> impl Iterator<Item = &Project> {
-        self.members.values().chain(self.members.is_empty().then_some(self))
+    /// `inputs` must be among the project's own.
+    pub fn with<'a>(&'a self, inputs: &'a ClusterInputs) -> ClusterProject<'a> {
+        let ClusterInputs { name, settings, packs, registry, policies, objects } = inputs;
+        ClusterProject { project: self, name, settings, packs, registry, policies, objects }
     }
 
-    pub fn own_packs(&self) -> impl Iterator<Item = (usize, &Arc<Pack>)> {
-        self.own_packs.clone().map(|index| (index, &self.packs[index]))
+    /// The clusters that the project describes, and that were read.
+    pub fn each(&self) -> impl Iterator<Item = ClusterProject<'_>> {
+        self.inputs.described().into_iter().map(|inputs| self.with(inputs))
     }
 
-    /// Whether `cluster` is one of the fleet's, or the default one of a project that is no fleet.
+    /// The project with no policy and no Pod Security Standard.
+    pub fn without_policies(self) -> Project {
+        let inputs = self.inputs.map(|own| ClusterInputs {
+            settings: ClusterSettings { pod_security: None, ..own.settings.clone() },
+            policies: Arc::default(),
+            ..own.clone()
+        });
+        Project { inputs: Arc::new(inputs), ..self }
+    }
+
     pub fn describes(&self, cluster: &str) -> bool {
-        match &self.settings.fleet {
-            Some(fleet) => fleet.clusters.contains_key(cluster),
-            None => self.settings.cluster == cluster,
-        }
+        self.settings.fleet.clusters.contains_key(cluster)
     }
 
     /// The paths of the layers and the extended projects that apply to `cluster`.
     pub fn layers_of(&self, cluster: &str) -> BTreeSet<SmolStr> {
         let settings = &self.settings;
-        let parts = match &settings.fleet {
-            Some(_) if !self.describes(cluster) => Vec::new(),
-            Some(_) => settings.parts_of(cluster),
-            None => settings.parts_of(&settings.cluster),
-        };
-        parts.into_iter().flat_map(|index| settings.parts[index].paths()).collect()
+        let owner = if settings.fleet.is_listed { cluster } else { &settings.default_cluster };
+        if !self.describes(owner) {
+            return BTreeSet::new();
+        }
+        settings.parts_of(owner).into_iter().flat_map(|index| settings.parts[index].paths()).collect()
     }
 
     /// Whether `opless upgrade` is due.
@@ -110,29 +142,24 @@ impl Project {
 
     /// An object in a message.
     pub fn name_of(&self, ObjectKey { cluster, id }: &ObjectKey) -> String {
-        if *cluster == self.settings.cluster { id.to_string() } else { format!("{id} in cluster {cluster}") }
+        if *cluster == self.settings.default_cluster { id.to_string() } else { format!("{id} in cluster {cluster}") }
     }
 
-    pub fn clusters_digest(&self) -> &[u8; 32] {
-        self.clusters_digest.get_or_init(|| Sha256::digest(self.clusters.json_text()).into())
-    }
-
-    /// The project that has `pack` among its own.
-    pub fn owner_of(&self, pack: usize) -> &Project {
-        self.each().find(|own| own.own_packs.contains(&pack)).unwrap_or(self)
+    /// The cluster that has `pack` among its own.
+    pub fn owner_of(&self, pack: usize) -> ClusterProject<'_> {
+        self.of(&self.pack_owners[pack])
     }
 
     /// `pack`, and the packs that it uses, directly or through others.
     pub fn with_used(&self, pack: usize) -> Vec<usize> {
-        let (mut all, mut done) = (vec![pack], 0);
-        if self.packs[pack].used.is_empty() {
-            return all;
-        }
-        let own = self.owner_of(pack);
+        let mut all = vec![pack];
+        let mut done = 0;
         while let Some(user) = all.get(done).map(|index| &self.packs[*index]) {
-            let used = own.own_packs().filter(|(_, it)| user.used.iter().any(|used| used.name == it.name));
-            let new: Vec<usize> = used.map(|(index, _)| index).filter(|index| !all.contains(index)).collect();
-            all.extend(new);
+            for (index, other) in self.owner_of(pack).packs() {
+                if user.used.iter().any(|used| used.name == other.name) && !all.contains(&index) {
+                    all.push(index);
+                }
+            }
             done += 1;
         }
         all
@@ -140,6 +167,18 @@ impl Project {
 
     /// Whether the templates of a pack must keep to the cluster of their resource.
     pub fn confines(&self, pack: usize) -> bool {
-        self.settings.fleet.is_some() && !self.packs[pack].is_cross_cluster
+        self.settings.fleet.is_listed && !self.packs[pack].is_cross_cluster
+    }
+}
+
+impl<'a> ClusterProject<'a> {
+    /// Its packs, each with its index in the project.
+    pub fn packs(self) -> impl Iterator<Item = (usize, &'a Arc<Pack>)> {
+        self.packs.clone().map(move |index| (index, &self.project.packs[index]))
+    }
+
+    /// The namespace of what a cluster-wide resource gives, if its template states none.
+    pub fn default_namespace(self) -> &'a SmolStr {
+        self.project.settings.run.preview.as_ref().unwrap_or(&self.settings.namespace)
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use smol_str::SmolStr;
 
-use super::settings::Named;
+use super::paths::Named;
 use crate::data::diagnostic::Diagnostics;
 use crate::data::node::Node;
 use crate::kubernetes::object::CLUSTER_ANNOTATION;

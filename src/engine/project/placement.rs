@@ -18,8 +18,13 @@ pub struct Placed {
 
 impl Placed {
     pub fn new(mut object: Node, fleet: &Fleet) -> Result<Placed, Diagnostic> {
-        let (id, mut take) = (ObjectId::of(&object), |key| object.remove_at(&["metadata", "annotations", key]));
-        let [selector, name] = [SELECTOR_ANNOTATION, CLUSTER_ANNOTATION].map(&mut take);
+        // In a fleet of one, the annotations say where its manifests go.
+        if !fleet.is_listed {
+            return Ok(Placed { object, selector: None, name: None });
+        }
+        let id = ObjectId::of(&object);
+        let selector = object.remove_at(&["metadata", "annotations", SELECTOR_ANNOTATION]);
+        let name = object.remove_at(&["metadata", "annotations", CLUSTER_ANNOTATION]);
         let selector = selector.map(|written| Selector::of(&written)).transpose().map_err(|error| error.about(&id))?;
         let name = name.map(|written| match fleet.find(written.text()) {
             Some(name) => Ok(Node::string(name.clone(), written.origin)),
@@ -36,7 +41,7 @@ impl Placed {
     /// The error for an object that goes to none of the clusters which its file is for.
     pub fn goes_nowhere(&self, fleet: &Fleet) -> Option<Diagnostic> {
         let error = match (&self.selector, &self.name) {
-            (Some(selector), _) if fleet.picked_by(selector).next().is_none() => picks_nothing(selector, Some(fleet)),
+            (Some(selector), _) if fleet.picked_by(selector).next().is_none() => picks_nothing(selector, fleet),
             (None, None) => return None,
             (selector, name) => {
                 let origin = selector.as_ref().map(|it| it.origin).or(name.as_ref().map(|it| it.origin))?;

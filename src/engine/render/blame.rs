@@ -9,27 +9,27 @@ use super::Resource;
 use crate::data::diagnostic::{Diagnostic, Fault, FaultKind, Place, Severity};
 use crate::data::node::{Node, Step};
 use crate::data::source::{Origin, Role};
-use crate::engine::project::Project;
+use crate::engine::project::{ClusterProject, Project};
 use crate::engine::template::{Host, Links, Scope};
 use crate::kubernetes::object::{self, ObjectId};
 
 /// A fault in an object as the user wrote it.
-pub fn in_object(project: &Project, fault: &Fault, object: &Node) -> Diagnostic {
+pub fn in_object(own: ClusterProject, fault: &Fault, object: &Node) -> Diagnostic {
     let origin = if fault.origin.is_known() { fault.origin } else { object.origin };
-    unplaced(project, fault).at(origin).labelled(fault.other, "conflicts with this").about(ObjectId::of(object))
+    unplaced(own, fault).at(origin).labelled(fault.other, "conflicts with this").about(ObjectId::of(object))
 }
 
-fn unplaced(project: &Project, fault: &Fault) -> Diagnostic {
+fn unplaced(own: ClusterProject, fault: &Fault) -> Diagnostic {
     let mut diagnostic = fault.unplaced();
-    if fault.kind == FaultKind::UnknownField && project.settings.lenient {
+    if fault.kind == FaultKind::UnknownField && own.settings.lenient {
         diagnostic.severity = Severity::Warning;
     }
     diagnostic
 }
 
 /// A fault in `manifest`, which was rendered from `resource`; null if the run gave none.
-pub fn in_manifest(project: &Project, fault: &Fault, manifest: &Node, resource: &Resource) -> Diagnostic {
-    let sources = &*project.sources;
+pub fn in_manifest(own: ClusterProject, fault: &Fault, manifest: &Node, resource: &Resource) -> Diagnostic {
+    let sources = &*own.project.sources;
     let trail = fault.path.trail(manifest);
     let is_theirs =
         |origin: &Origin| matches!(sources.role(*origin), Some(Role::Resource | Role::Project | Role::Snapshot));
@@ -48,21 +48,21 @@ pub fn in_manifest(project: &Project, fault: &Fault, manifest: &Node, resource: 
             .get(manifest)
             .filter(|_| fault.kind != FaultKind::UnknownField && !object::is_secret(manifest))?;
         let inputs: Vec<&Node> =
-            resource.lineage().flat_map(|it| [&it.written, &project.packs[it.pack].values]).collect();
+            resource.lineage().flat_map(|it| [&it.written, &own.project.packs[it.pack].values]).collect();
         let is_input =
             |source: &&Node| is_theirs(&source.origin) && inputs.iter().any(|it| part_at(it, source.origin).is_some());
-        main_source(value, resource.sources_of(project, value).iter().filter(is_input))
+        main_source(value, resource.sources_of(own.project, value).iter().filter(is_input))
     };
     let diagnostic = match Some(fault.origin).filter(is_theirs).or_else(traced) {
-        Some(theirs) => unplaced(project, fault)
+        Some(theirs) => unplaced(own, fault)
             .at(theirs)
             .labelled(fault.other, "conflicts with this")
             .labelled(template.unwrap_or_default(), "placed by this template"),
         None if is_theirs(&fault.other) => {
-            unplaced(project, fault).at(fault.other).labelled(fault.origin, "conflicts with this")
+            unplaced(own, fault).at(fault.other).labelled(fault.origin, "conflicts with this")
         }
         None => {
-            let diagnostic = unplaced(project, fault).at(template.unwrap_or(fault.origin));
+            let diagnostic = unplaced(own, fault).at(template.unwrap_or(fault.origin));
             diagnostic
                 .labelled(fault.other, "conflicts with this")
                 .labelled(resource.origin(), "rendered for this resource")

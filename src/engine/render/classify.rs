@@ -8,7 +8,7 @@ use strsim::osa_distance;
 
 use crate::data::diagnostic::{Diagnostic, nearest, quote};
 use crate::engine::pack::Pack;
-use crate::engine::project::Project;
+use crate::engine::project::ClusterProject;
 use crate::kubernetes::object::{group_of, split_api_version};
 use crate::kubernetes::schema::{KindSchema, Release, table};
 
@@ -36,10 +36,10 @@ fn miss(field: &'static str, message: String, hint: String) -> Miss {
     Miss { field, diagnostic: Diagnostic::error(message).hint(hint) }
 }
 
-pub fn classify(project: &Project, api_version: &str, kind: &str) -> Class {
+pub fn classify(own: ClusterProject, api_version: &str, kind: &str) -> Class {
     let (group, version) = split_api_version(api_version);
-    let packs = &project.packs[project.own_packs.clone()];
-    for (pack_index, pack) in project.own_packs() {
+    let packs = &own.packs().map(|(_, pack)| pack.clone()).collect::<Vec<_>>();
+    for (pack_index, pack) in own.packs() {
         for (kind_index, known) in
             pack.kinds.iter().enumerate().filter(|(_, known)| known.group == group && known.kind == kind)
         {
@@ -55,7 +55,7 @@ pub fn classify(project: &Project, api_version: &str, kind: &str) -> Class {
         let message = format!("{} has characters that are not ASCII, which no `{field}` has", quote(text));
         return Class::Miss(miss(field, message, "type it again".to_owned()));
     }
-    let schema = project.registry.get(api_version, kind);
+    let schema = own.registry.get(api_version, kind);
     let mentions = |pack: &Arc<Pack>| {
         let rendered = pack.renders.iter().map(|entry| (&entry.api_version.text, &entry.kind.text));
         let mut all = rendered.chain(pack.observes.iter().map(|entry| (&entry.api_version, &entry.kind)));
@@ -68,7 +68,7 @@ pub fn classify(project: &Project, api_version: &str, kind: &str) -> Class {
     let unknown = || Arc::new(KindSchema::unknown(table::kind_in_group(group, kind).map(|known| known.namespaced)));
     match schema {
         Some(schema) => Class::Other(schema.clone(), None),
-        None => Class::Other(unknown(), unserved(project, api_version, kind)),
+        None => Class::Other(unknown(), unserved(own, api_version, kind)),
     }
 }
 
@@ -133,14 +133,14 @@ fn pack_miss(packs: &[Arc<Pack>], group: &str, version: &str, kind: &str, is_kno
 }
 
 /// Why no API server would take a kind whose schema is not known; `None` if it may well be a custom one.
-pub fn unserved(project: &Project, api_version: &str, kind: &str) -> Option<Miss> {
+pub fn unserved(own: ClusterProject, api_version: &str, kind: &str) -> Option<Miss> {
     const OTHERWISE: &str =
         "if your cluster has it, list its OpenAPI document under `schemas`, or set `validate: warn`";
     let group = group_of(api_version);
-    let release = project.settings.rules.release;
+    let release = own.settings.rules.release;
     let version = if release == Release::DEFAULT { table::version().to_owned() } else { release.to_string() };
     let message = format!("Kubernetes {version} does not serve {} in {}", quote(kind), quote(api_version));
-    let versions = project.registry.versions_of(group, kind);
+    let versions = own.registry.versions_of(group, kind);
     if group == "opless.dev" {
         return Some(miss(
             "kind",

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Resource, blame, verdict};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
 use crate::data::node::Node;
-use crate::engine::project::Project;
+use crate::engine::project::ClusterProject;
 use crate::engine::snapshot::{Found, Kept, Mask, Query};
 use crate::engine::template::{Host, Scope, Stop};
 use crate::kubernetes::object::ObjectId;
@@ -15,16 +15,16 @@ const ALONE: &str = "a conversion sees only its resource and the pack's values";
 
 /// `resource`, which is written in the version numbered `version`, converted if the pack says how. It is not valid if
 /// that fails.
-pub fn up_to_date(project: &Project, mut old: Resource, version: usize, diagnostics: &mut Diagnostics) -> Resource {
-    let pack = &project.packs[old.pack];
-    let (Ok(compiled), kind) = (pack.compiled(&project.sources), &pack.kinds[old.kind]) else { return old };
+pub fn up_to_date(own: ClusterProject, mut old: Resource, version: usize, diagnostics: &mut Diagnostics) -> Resource {
+    let pack = &own.project.packs[old.pack];
+    let (Ok(compiled), kind) = (pack.compiled(&own.project.sources), &pack.kinds[old.kind]) else { return old };
     let (Some((file, _)), true) = (compiled.kinds[old.kind].converters[version], old.is_valid) else { return old };
     let Some(current) = kind.current() else { return old };
     let (schema, title) = (&compiled.kinds[old.kind].schemas[current], old.title());
     let api_version = format!("{}/{}", kind.group, kind.versions[current]);
 
     let host: Arc<dyn Host> = Arc::new(Alone(schema.ty().clone()));
-    let scope = Scope::new(compiled.engine.clone(), host.clone(), old.globals(project), false);
+    let scope = Scope::new(compiled.engine.clone(), host.clone(), old.globals(own.project), false);
     let (result, traces) = (scope.run(file, None), scope.finish());
     let mut found = traces.warnings;
     let written = match result {
@@ -43,7 +43,7 @@ pub fn up_to_date(project: &Project, mut old: Resource, version: usize, diagnost
     let written = written.map_err(|errors| {
         found.extend(errors.into_iter().map(|error| error.labelled(old.origin(), "while converting this resource")))
     });
-    diagnostics.extend(found.into_iter().map(|it| blame::outwards(project, it, &old).about(&title)));
+    diagnostics.extend(found.into_iter().map(|it| blame::outwards(own.project, it, &old).about(&title)));
     let Ok(written) = written else { return Resource { is_valid: false, ..old } };
 
     let mut node = written.clone();
@@ -51,8 +51,8 @@ pub fn up_to_date(project: &Project, mut old: Resource, version: usize, diagnost
         metadata.set("namespace", namespace.clone());
     }
     (old.provenance.host, old.provenance.converter) = (host.into(), Some(file));
-    let (faults, has_nulls) = verdict::on_resource(project, &node, schema);
-    let found = verdict::explain(project, traces.faults.into_iter().chain(faults).collect(), &node, Some(&old));
+    let (faults, has_nulls) = verdict::on_resource(own, &node, schema);
+    let found = verdict::explain(own, traces.faults.into_iter().chain(faults).collect(), &node, Some(&old));
     let is_valid = !has_errors(&found);
     diagnostics.extend(found.into_iter().map(|it| it.about(format!("{title}, converted to {api_version}"))));
     Resource {

@@ -10,7 +10,7 @@ use crate::data::diagnostic::{Diagnostic, Diagnostics, Report};
 use crate::data::limits;
 use crate::data::node::Node;
 use crate::data::source::Origin;
-use crate::engine::project::Project;
+use crate::engine::project::{ClusterProject, Project};
 use crate::kubernetes::{pod_references, rules};
 
 /// `manifests` must be sorted. Each check is one pass over them.
@@ -20,8 +20,8 @@ pub fn check(manifests: &[Manifest], resources: &[Resource], project: &Project) 
         diagnostics.push(given_twice(first, again, resources));
     }
     let mut folders = FxHashMap::default();
-    for same_cluster in manifests.chunk_by(|a, b| a.cluster == b.cluster) {
-        let cluster = &same_cluster[0].cluster;
+    for same_cluster in manifests.chunk_by(|a, b| a.key.cluster == b.key.cluster) {
+        let cluster = &same_cluster[0].key.cluster;
         if let Some(other) = folders.insert(cluster.to_ascii_lowercase(), cluster) {
             let error = Diagnostic::error(format!("the clusters `{other}` and `{cluster}` differ only in letter case"));
             diagnostics.push(error.at(declared_at(&same_cluster[0], resources)));
@@ -34,31 +34,34 @@ pub fn check(manifests: &[Manifest], resources: &[Resource], project: &Project) 
 
 fn is_same_object(a: &Manifest, b: &Manifest) -> bool {
     // Names differ most often, so they are compared first.
-    a.id.name == b.id.name && a.id == b.id && a.cluster == b.cluster && !a.id.name.is_empty()
+    a.key.id.name == b.key.id.name
+        && a.key.id == b.key.id
+        && a.key.cluster == b.key.cluster
+        && !a.key.id.name.is_empty()
 }
 
 /// Where the user wrote `manifest`, or the resource that gave it.
 fn declared_at(manifest: &Manifest, resources: &[Resource]) -> Origin {
-    match manifest.resource {
+    match manifest.resource() {
         Some(index) => resources[index].origin(),
-        None => manifest.node["metadata"]["name"].origin,
+        None => manifest.node()["metadata"]["name"].origin,
     }
 }
 
 fn given_twice(first: &Manifest, again: &Manifest, resources: &[Resource]) -> Diagnostic {
-    let source = |manifest: &Manifest| match manifest.resource {
+    let source = |manifest: &Manifest| match manifest.resource() {
         Some(index) => resources[index].id.to_string(),
         None => "the project's files".to_owned(),
     };
-    let error = match (first.resource, again.resource) {
-        (None, None) => Diagnostic::error(format!("{} is declared twice", first.id))
+    let error = match (first.resource(), again.resource()) {
+        (None, None) => Diagnostic::error(format!("{} is declared twice", first.key.id))
             .at(declared_at(again, resources))
             .labelled(declared_at(first, resources), "also here"),
-        (a, b) if a == b => Diagnostic::error(format!("{} is rendered twice by {}", first.id, source(first)))
+        (a, b) if a == b => Diagnostic::error(format!("{} is rendered twice by {}", first.key.id, source(first)))
             .at(again.origin())
             .labelled(first.origin(), "also here")
             .labelled(declared_at(first, resources), "for this resource"),
-        _ => Diagnostic::error(format!("{} comes from both {} and {}", first.id, source(first), source(again)))
+        _ => Diagnostic::error(format!("{} comes from both {} and {}", first.key.id, source(first), source(again)))
             .at(declared_at(again, resources))
             .labelled(declared_at(first, resources), "the other"),
     };
@@ -66,23 +69,24 @@ fn given_twice(first: &Manifest, again: &Manifest, resources: &[Resource]) -> Di
 }
 
 fn is_service(manifest: &Manifest) -> bool {
-    manifest.id.kind == "Service" && manifest.id.group.is_empty()
+    manifest.key.id.kind == "Service" && manifest.key.id.group.is_empty()
 }
 
 fn shared_node_ports(same_cluster: &[Manifest], resources: &[Resource], project: &Project) -> Diagnostics {
     let mut errors = Vec::new();
     let mut owners = FxHashMap::<i64, &Manifest>::default();
     for service in same_cluster.iter().filter(|manifest| is_service(manifest)) {
-        for (port, node) in rules::claimed_node_ports(&service.node) {
+        for (port, node) in service.kept_tree().map(rules::claimed_node_ports).unwrap_or_default() {
             let owner = *owners.entry(port).or_insert(service);
-            if owner.id == service.id {
+            if owner.key.id == service.key.id {
                 continue;
             }
-            let mut report = Report::new(&service.node);
+            let mut report = Report::new(service.node());
             let fault = report
-                .error(node, format!("is {port}, which {} claims too", owner.id))
+                .error(node, format!("is {port}, which {} claims too", owner.key.id))
                 .hint("a NodePort belongs to one Service in a cluster");
-            let error = verdict::place(project, fault, &service.node, service.maker(resources));
+            let error =
+                verdict::place(project.of(&service.key.cluster), fault, service.node(), service.maker(resources));
             errors.push(error.labelled(declared_at(owner, resources), "the other claim"));
         }
     }
@@ -91,24 +95,25 @@ fn shared_node_ports(same_cluster: &[Manifest], resources: &[Resource], project:
 
 /// Holds the Services that pass through to the pods that pass through. Nothing says which pods such
 /// a Service is meant for, so one that selects none of them is left alone.
-fn plain_target_ports(same_cluster: &[Manifest], project: &Project) -> Diagnostics {
-    let plain = same_cluster.iter().filter(|manifest| manifest.resource.is_none());
+fn plain_target_ports(same_cluster: &[Manifest], own: ClusterProject) -> Diagnostics {
+    let plain = same_cluster.iter().filter(|manifest| manifest.resource().is_none());
     // Each pod is listed under each of its labels, so that no Service looks at all of them.
     let mut pods: FxHashMap<(&str, &str, &str), Vec<&Node>> = FxHashMap::default();
     for manifest in plain.clone() {
-        let Some(pod) = rules::pod_of(&manifest.node) else { continue };
+        let Some(pod) = rules::pod_of(manifest.node()) else { continue };
         for label in pod["metadata"]["labels"].entries() {
-            pods.entry((&manifest.id.namespace, &label.key, label.node.text())).or_default().push(pod);
+            pods.entry((&manifest.key.id.namespace, &label.key, label.node.text())).or_default().push(pod);
         }
     }
     let mut warnings = Vec::new();
     for service in plain.filter(|manifest| is_service(manifest)) {
-        let wanted = pod_references::wanted_labels(&service.node).map_or(&[][..], Node::entries);
-        let lists = wanted.iter().filter_map(|label| pods.get(&(&service.id.namespace, &label.key, label.node.text())));
+        let wanted = pod_references::wanted_labels(service.node()).map_or(&[][..], Node::entries);
+        let lists =
+            wanted.iter().filter_map(|label| pods.get(&(&service.key.id.namespace, &label.key, label.node.text())));
         let Some(candidates) = lists.min_by_key(|pods| pods.len()) else { continue };
-        let mut report = Report::new(&service.node);
-        pod_references::check_target_ports(&service.node, candidates.iter().copied(), &mut report);
-        warnings.extend(verdict::explain(project, report.into_faults(), &service.node, None));
+        let mut report = Report::new(service.node());
+        pod_references::check_target_ports(service.node(), candidates.iter().copied(), &mut report);
+        warnings.extend(verdict::explain(own, report.into_faults(), service.node(), None));
     }
     warnings
 }
@@ -133,15 +138,15 @@ struct Noted {
 impl PodReferences {
     pub fn note(&mut self, manifest: &Manifest, inner: Option<&Arc<Resource>>) {
         let noted = |node: &Node| Noted {
-            cluster: manifest.cluster.clone(),
-            namespace: manifest.id.namespace.clone(),
+            cluster: manifest.key.cluster.clone(),
+            namespace: manifest.key.id.namespace.clone(),
             node: node.clone(),
             inner: inner.cloned(),
         };
-        if let Some(pod) = rules::pod_of(&manifest.node) {
+        if let Some(pod) = rules::pod_of(manifest.node()) {
             self.pods.push(noted(pod));
-        } else if pod_references::wanted_labels(&manifest.node).is_some() {
-            self.selectors.push(noted(&manifest.node));
+        } else if pod_references::wanted_labels(manifest.node()).is_some() {
+            self.selectors.push(noted(manifest.node()));
         }
     }
 

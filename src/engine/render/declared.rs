@@ -7,6 +7,7 @@ use smol_str::SmolStr;
 
 use super::{Manifest, Resource};
 use crate::data::node::Node;
+use crate::engine::key::ObjectKey;
 use crate::engine::project::Project;
 use crate::engine::snapshot::{Found, Item, ObjectIndex, Query};
 use crate::kubernetes::object::{ObjectId, group_of};
@@ -50,7 +51,9 @@ impl Declared {
                 Facts { ty: Some(resource.schema.ty().clone()), is_valid: resource.is_valid },
             );
         }
-        for Manifest { id, cluster, node, .. } in passed {
+        for manifest in passed {
+            let ObjectKey { cluster, id } = &manifest.key;
+            let node = manifest.node();
             let ty =
                 project.of(cluster).registry.get(node["apiVersion"].text(), &id.kind).map(|schema| schema.ty().clone());
             let node =

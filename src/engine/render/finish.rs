@@ -12,8 +12,8 @@ use crate::data::diagnostic::{Diagnostic, Fault, nearest};
 use crate::data::node::{Entry, Map, Node, Value};
 use crate::data::source::Origin;
 use crate::engine::key::ObjectKey;
-use crate::engine::project::Project;
-use crate::engine::project::settings::{Settings, bad_cluster_name, is_cluster_name};
+use crate::engine::project::names::{bad_cluster_name, is_cluster_name};
+use crate::engine::project::{ClusterProject, Project};
 use crate::kubernetes::object::{self, CLUSTER_ANNOTATION, ObjectId, PACK_LABEL, SOURCE_ANNOTATION};
 use crate::kubernetes::schema::KindSchema;
 
@@ -35,9 +35,9 @@ impl<'a> Placement<'a> {
         Placement { cluster, namespace, namespaced: None, stamp: None, pins: None, real_namespace: None }
     }
 
-    /// For an object in the project's files: the project's cluster and namespace, and no stamp.
-    pub fn of_written(settings: &'a Settings, schema: &KindSchema) -> Placement<'a> {
-        Placement { namespaced: schema.namespaced, ..Placement::new(&settings.cluster, &settings.namespace) }
+    /// For an object in the project's files: its cluster, that cluster's namespace, and no stamp.
+    pub fn of_written(own: ClusterProject<'a>, schema: &KindSchema) -> Placement<'a> {
+        Placement { namespaced: schema.namespaced, ..Placement::new(own.name, &own.settings.namespace) }
     }
 
     /// `id` as the targets of patches see it.
@@ -160,8 +160,8 @@ fn place_manifest(node: &mut Node, placement: &Placement) -> Result<ObjectKey, D
 }
 
 /// In a preview, moves an object that has a namespace into the preview's.
-pub fn move_to_preview(settings: &Settings, object: &mut Node, id: &mut ObjectId) {
-    if let Some(preview) = &settings.preview
+pub fn move_to_preview(project: &Project, object: &mut Node, id: &mut ObjectId) {
+    if let Some(preview) = &project.settings.run.preview
         && !id.namespace.is_empty()
     {
         id.namespace = preview.clone();
@@ -183,7 +183,7 @@ pub fn finish(
     let mut key = place_manifest(&mut node, placement)?;
     let mut unpatched = stencils.is_none().then(|| Box::new(node.clone()));
     let targeted = placement.as_targeted(&key.id);
-    match patches.of(&key.cluster).apply(&mut node, &targeted, &key.cluster, schema.ty(), stage, &mut faults) {
+    match patches.get(&key.cluster).apply(&mut node, &targeted, &key.cluster, schema.ty(), stage, &mut faults) {
         Patched::No => {}
         Patched::Yes => {
             let cluster = key.cluster;
@@ -196,10 +196,10 @@ pub fn finish(
         }
         Patched::Deleted => return Ok(None),
     }
-    move_to_preview(&project.settings, &mut node, &mut key.id);
+    move_to_preview(project, &mut node, &mut key.id);
     if !object::is_encrypted(&node) {
         let kept = placement.pins.and_then(|pins| pins.get(&key.cluster));
-        patches.of(&key.cluster).images.apply(&mut node, kept)?;
+        patches.get(&key.cluster).images.apply(&mut node, kept)?;
         let is_rendered = matches!(stage, Stage::Rendered);
         faults.extend(verdict::on_manifest(project.of(&key.cluster), &mut node, schema, is_rendered, stencils));
     }

@@ -8,7 +8,7 @@ use super::declared::Declared;
 use super::inner::OutputHandling;
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::engine::pack::{Compiled, Pack, Renders};
-use crate::engine::project::Project;
+use crate::engine::project::ClusterProject;
 use crate::engine::snapshot::{Answers, Body, Found, Item, Kept, Mask, Observed, Query};
 use crate::engine::template::{Host, Stop};
 use crate::kubernetes::schema::{KindSchema, Registry, Ty};
@@ -35,20 +35,20 @@ pub struct PackHost {
 
 impl PackHost {
     pub fn new(
-        project: &Project,
+        own: ClusterProject,
         pack: &Arc<Pack>,
         compiled: &Compiled,
         observed: &Arc<Observed>,
         declared: &Arc<Declared>,
         diagnostics: &mut Diagnostics,
     ) -> PackHost {
-        let renders = pack.renders.iter().zip(&compiled.renders).map(|(entry, own)| {
+        let renders = pack.renders.iter().zip(&compiled.renders).map(|(entry, stated)| {
             let (api_version, kind) = (&entry.api_version.text, &entry.kind.text);
             let known =
-                pack.used_schema(api_version, kind, &project.sources).or(project.registry.get(api_version, kind));
-            let schema = known.or(own.as_ref()).cloned().unwrap_or_else(|| {
-                if let Some(miss) = super::classify::unserved(project, api_version, kind) {
-                    let severity = if project.settings.lenient { Severity::Warning } else { Severity::Error };
+                pack.used_schema(api_version, kind, &own.project.sources).or(own.registry.get(api_version, kind));
+            let schema = known.or(stated.as_ref()).cloned().unwrap_or_else(|| {
+                if let Some(miss) = super::classify::unserved(own, api_version, kind) {
+                    let severity = if own.settings.lenient { Severity::Warning } else { Severity::Error };
                     let written = if miss.field == "kind" { &entry.kind } else { &entry.api_version };
                     diagnostics.push(Diagnostic { severity, ..miss.diagnostic }.at(written.origin));
                 }
@@ -56,7 +56,7 @@ impl PackHost {
             });
             Renderable {
                 entry: entry.clone(),
-                handling: OutputHandling::of(project, pack, entry),
+                handling: OutputHandling::of(own, pack, entry),
                 namespaced: schema.namespaced.or(entry.namespaced).unwrap_or(true),
                 schema,
             }
@@ -64,7 +64,7 @@ impl PackHost {
         PackHost {
             pack: pack.clone(),
             renders: renders.collect(),
-            registry: project.registry.clone(),
+            registry: own.registry.clone(),
             observed: observed.clone(),
             declared: declared.clone(),
             observed_answers: Answers::default(),

@@ -10,7 +10,7 @@ use crate::data::node::Node;
 use crate::engine::key::ObjectKey;
 use crate::engine::ledger::Maker;
 use crate::engine::pack::{Pack, Renders};
-use crate::engine::project::Project;
+use crate::engine::project::{ClusterProject, Project};
 use crate::kubernetes::object::group_of;
 use crate::kubernetes::schema;
 
@@ -30,10 +30,10 @@ pub enum OutputHandling {
 }
 
 impl OutputHandling {
-    /// For `entry` of the pack `giver`, which is one of `project`'s own.
-    pub fn of(project: &Project, giver: &Pack, entry: &Renders) -> OutputHandling {
+    /// For `entry` of the pack `giver`, which is one of this cluster's.
+    pub fn of(own: ClusterProject, giver: &Pack, entry: &Renders) -> OutputHandling {
         let (api_version, kind) = (entry.api_version.text.as_str(), entry.kind.text.as_str());
-        let others = || project.own_packs().filter(|(_, pack)| pack.name != giver.name);
+        let others = || own.packs().filter(|(_, pack)| pack.name != giver.name);
         let used = || others().filter(|(_, pack)| giver.used.iter().any(|used| used.name == pack.name));
         if let Some((pack, (kind, version))) = used().find_map(|(at, it)| Some((at, it.serves(api_version, kind)?))) {
             return OutputHandling::Expanded(pack, kind, version);
@@ -44,7 +44,7 @@ impl OutputHandling {
             let is_it = |it: &Renders| it.is(api_version, kind);
             entry.schema.is_some()
                 || giver.expands(api_version, kind)
-                || project.registry.get(api_version, kind).is_some()
+                || own.registry.get(api_version, kind).is_some()
                 || used().any(|(_, it)| it.renders.iter().any(is_it) || it.observed_kind(api_version, kind).is_some())
         };
         let is_meant = |pack: &&Arc<Pack>| {
@@ -55,7 +55,7 @@ impl OutputHandling {
             let served = pack
                 .kinds
                 .iter()
-                .flat_map(|it| it.versions.iter().map(move |own| format!("{}/{own} {}", it.group, it.kind)));
+                .flat_map(|it| it.versions.iter().map(move |version| format!("{}/{version} {}", it.group, it.kind)));
             let message = format!(
                 "{} gives {kind} in {}, which {} does not expand",
                 giver.title(),
@@ -99,14 +99,14 @@ pub fn resource(
     let mut faults = Vec::new();
     let (mut key, mut node) = finish::placed(&written, &placement)?;
     let targeted = placement.as_targeted(&key.id);
-    match patches.of(&key.cluster).apply(&mut written, &targeted, &key.cluster, schema.ty(), Stage::Inner, &mut faults)
+    match patches.get(&key.cluster).apply(&mut written, &targeted, &key.cluster, schema.ty(), Stage::Inner, &mut faults)
     {
         Patched::No => {}
         Patched::Yes => (key, node) = finish::placed(&written, &placement)?,
         Patched::Deleted => return Ok(None),
     }
     let ObjectKey { cluster, mut id } = key;
-    finish::move_to_preview(&project.settings, &mut node, &mut id);
+    finish::move_to_preview(project, &mut node, &mut id);
     if cluster != outer.cluster && project.confines(outer.pack) {
         return Err(finish::leaves_its_cluster(&cluster).at(node["kind"].origin));
     }

@@ -36,7 +36,7 @@ pub use blame::main_source;
 pub use expand::{Expansion, FinishedRun, expand, finished_runs};
 pub use hold::past::{self, NoPast, Past};
 pub use inner::THROUGH_ANNOTATION;
-pub use manifest::{Held, HeldFrom, Manifest};
+pub use manifest::{Held, HeldFrom, Manifest, Owner};
 pub use prepare::{Prepared, Resource, prepare, why_missing};
 pub use recall::Seen;
 pub use selection::ClusterSelection;
@@ -46,7 +46,7 @@ pub use waiting::EACH;
 
 use crate::data::diagnostic::{self, Diagnostic, Diagnostics, Severity, count, has_errors};
 use crate::engine::ledger::Protection;
-use crate::engine::project::Project;
+use crate::engine::project::{ClusterInputs, Project};
 use crate::engine::removal::markers;
 use crate::engine::template::Lookup;
 
@@ -124,7 +124,7 @@ pub fn render(project: &Project, options: &Options, past: &dyn Past) -> Result<R
         diagnostics.extend(selection.check(project, options, &expansion));
     }
     let Expansion { mut manifests, waits, lookups, .. } = expansion;
-    manifests.retain(|manifest| options.cluster.as_ref().is_none_or(|selected| manifest.cluster == *selected));
+    manifests.retain(|manifest| options.cluster.as_ref().is_none_or(|selected| manifest.key.cluster == *selected));
 
     let resources = prepared.resources;
     let versions = versions(project);
@@ -134,10 +134,10 @@ pub fn render(project: &Project, options: &Options, past: &dyn Past) -> Result<R
 
 impl Options {
     fn for_project(&self, project: &Project) -> Options {
-        let judges_trees = |own: &Project| own.settings.pod_security.is_some() || !own.policies.is_empty();
+        let judges_trees = |own: &ClusterInputs| own.settings.pod_security.is_some() || !own.policies.is_empty();
         let named = self.cluster.as_deref().map(|name| project.settings.own_name(name).into());
         Options {
-            text_only: self.text_only && !project.each().chain([project]).any(judges_trees),
+            text_only: self.text_only && !project.inputs.all().into_iter().any(judges_trees),
             cluster: named.or(project.settings.only_selected().cloned()),
             ..self.clone()
         }
@@ -156,17 +156,17 @@ impl Options {
 
 /// Leaves out of a preview what has no namespace, and says so.
 fn keep_to_preview(project: &Project, manifests: &mut Vec<Manifest>) -> Option<Diagnostic> {
-    project.settings.preview.as_ref()?;
-    let left: Vec<Manifest> = manifests.extract_if(.., |manifest| manifest.id.namespace.is_empty()).collect();
-    let first = &left.first()?.id;
+    project.settings.run.preview.as_ref()?;
+    let left: Vec<Manifest> = manifests.extract_if(.., |manifest| manifest.key.id.namespace.is_empty()).collect();
+    let first = &left.first()?.key.id;
     let objects = count(left.len(), "cluster-wide object");
     Some(Diagnostic::note(format!("a preview leaves out {objects}, such as {first}")))
 }
 
 fn add_markers(project: &Project, options: &Options, manifests: &mut [Manifest]) {
     for manifest in manifests {
-        if manifest.protection == Protection::Protected && options.marks(project, &manifest.cluster) {
-            markers::add(&mut manifest.node);
+        if manifest.protection == Protection::Protected && options.marks(project, &manifest.key.cluster) {
+            manifest.edit(markers::add);
         }
     }
 }
@@ -174,8 +174,8 @@ fn add_markers(project: &Project, options: &Options, manifests: &mut [Manifest])
 /// The checks that need all of a cluster's manifests, which must be sorted.
 fn check(project: &Project, resources: &[Resource], manifests: &[Manifest]) -> Diagnostics {
     let mut diagnostics = cross_checks::check(manifests, resources, project);
-    for same in manifests.chunk_by(|a, b| a.cluster == b.cluster) {
-        let cluster = &same[0].cluster;
+    for same in manifests.chunk_by(|a, b| a.key.cluster == b.key.cluster) {
+        let cluster = &same[0].key.cluster;
         let own = project.of(cluster);
         let found = pod_security::check(same, resources, own).into_iter().chain(policy::check(same, resources, own));
         diagnostics.extend(found.map(|diagnostic| project.settings.in_cluster(diagnostic, cluster)));
@@ -185,11 +185,9 @@ fn check(project: &Project, resources: &[Resource], manifests: &[Manifest]) -> D
 
 fn versions(project: &Project) -> BTreeMap<(SmolStr, SmolStr), String> {
     let mut all = BTreeMap::new();
-    for own in
-        project.each().filter(|own| project.members.is_empty() || project.settings.is_selected(&own.settings.cluster))
-    {
-        let cluster = if project.members.is_empty() { SmolStr::default() } else { own.settings.cluster.clone() };
-        let versions = own.own_packs().filter_map(|(_, pack)| Some((&pack.name, pack.release.version.as_ref()?)));
+    for own in project.each().filter(|own| project.settings.is_selected(own.name)) {
+        let cluster = if project.settings.fleet.is_listed { own.name.clone() } else { SmolStr::default() };
+        let versions = own.packs().filter_map(|(_, pack)| Some((&pack.name, pack.release.version.as_ref()?)));
         all.extend(versions.map(|(name, version)| ((cluster.clone(), name.clone()), version.to_string())));
     }
     all

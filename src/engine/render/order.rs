@@ -57,8 +57,8 @@ pub fn rank(id: &ObjectId) -> u8 {
 /// By cluster, kind, namespace and name. Ties are errors; they keep their order so that the message is always the same.
 pub fn sort(manifests: &mut [Manifest]) {
     fn key(manifest: &Manifest) -> (&str, u8, [&str; 4]) {
-        let id = &manifest.id;
-        (&manifest.cluster, manifest.rank, [&id.kind, &id.group, &id.namespace, &id.name])
+        let id = &manifest.key.id;
+        (&manifest.key.cluster, manifest.rank, [&id.kind, &id.group, &id.namespace, &id.name])
     }
     // They come in their resources' order, so this cheap pass often leaves the costly one nothing to do.
     manifests.sort_by_cached_key(|manifest| manifest.rank);

@@ -1,16 +1,14 @@
 //! The project's patches. One whose target names a pack's kind applies to resources; any other, to manifests.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::FxHashMap;
-use smol_str::SmolStr;
 
 use super::images::Images;
 use crate::data::diagnostic::{Fault, Report};
 use crate::data::node::{FieldPath, Node};
 use crate::data::source::Origin;
-use crate::engine::project::{Project, Target, TargetIndex};
+use crate::engine::project::{ByCluster, ClusterProject, Target, TargetIndex};
 use crate::kubernetes::merge::merge;
 use crate::kubernetes::object::{ObjectId, is_encrypted};
 use crate::kubernetes::schema::{ListKind, Schema};
@@ -32,31 +30,13 @@ pub struct Patches {
 }
 
 /// The patches of each cluster.
-pub struct AllPatches {
-    members: BTreeMap<SmolStr, Patches>,
-    rest: Patches,
-}
+pub type AllPatches = ByCluster<Patches>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Patched {
     No,
     Yes,
     Deleted,
-}
-
-impl AllPatches {
-    pub fn new(project: &Project) -> AllPatches {
-        let members = project.members.iter().map(|(name, member)| (name.clone(), Patches::new(member)));
-        AllPatches { members: members.collect(), rest: Patches::new(project) }
-    }
-
-    pub fn of(&self, cluster: &str) -> &Patches {
-        self.members.get(cluster).unwrap_or(&self.rest)
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = &Patches> {
-        self.members.values().chain([&self.rest])
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -69,10 +49,10 @@ pub enum Stage {
 }
 
 impl Patches {
-    fn new(project: &Project) -> Patches {
+    pub fn new(own: ClusterProject) -> Patches {
         let patch = |entry: &Node| {
             let target = &entry["target"];
-            let mut kinds = project.own_packs().flat_map(|(_, pack)| &pack.kinds);
+            let mut kinds = own.packs().flat_map(|(_, pack)| &pack.kinds);
             let is_for_resources = kinds.any(|known| {
                 known.kind == target["kind"].text() && target["group"].as_str().is_none_or(|group| known.group == group)
             });
@@ -84,7 +64,7 @@ impl Patches {
                 matched_manifest: false.into(),
             }
         };
-        let settings = &project.settings;
+        let settings = own.settings;
         let list: Vec<Patch> = settings.patches.items().iter().map(patch).collect();
         let index = TargetIndex::new(list.iter().map(|patch| Target(&patch.target)).enumerate());
         Patches { list, index, images: Images::new(&settings.images, &settings.patches) }

@@ -7,27 +7,27 @@ use rayon::prelude::*;
 use super::{Manifest, Resource, verdict};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity, count, quote};
 use crate::data::node::Node;
-use crate::engine::project::Project;
+use crate::engine::project::ClusterProject;
 use crate::kubernetes::policy::{Doubt, Finding, Judge, Subject};
 
-/// `manifests` must be sorted by cluster, and have their trees.
-pub fn check(manifests: &[Manifest], resources: &[Resource], project: &Project) -> Diagnostics {
-    let (policies, settings) = (&*project.policies, &project.settings);
+/// `manifests` are those of one cluster.
+pub fn check(manifests: &[Manifest], resources: &[Resource], own: ClusterProject) -> Diagnostics {
+    let ClusterProject { policies, settings, .. } = own;
     if policies.is_empty() {
         return Vec::new();
     }
     let filled =
-        |manifest: &Manifest| settings.placeholders.fill(&manifest.node).unwrap_or_else(|| manifest.node.clone());
+        |manifest: &Manifest| settings.placeholders.fill(manifest.node()).unwrap_or_else(|| manifest.node().clone());
 
-    let schema_of = |manifest: &Manifest| verdict::schema_of(project, &manifest.node, manifest.maker(resources));
-    let kinds: BTreeMap<_, _> = manifests.iter().map(|it| ((&it.id.group, &it.id.kind), it)).collect();
-    let samples: Vec<_> = kinds.into_values().map(|manifest| (&manifest.node, schema_of(manifest))).collect();
+    let schema_of = |manifest: &Manifest| verdict::schema_of(own, manifest.node(), manifest.maker(resources));
+    let kinds: BTreeMap<_, _> = manifests.iter().map(|it| ((&it.key.id.group, &it.key.id.kind), it)).collect();
+    let samples: Vec<_> = kinds.into_values().map(|manifest| (manifest.node(), schema_of(manifest))).collect();
     let samples: Vec<_> = samples.iter().map(|(node, schema)| Subject::new(node, schema.as_deref())).collect();
 
     let (mut diagnostics, mut doubts) = (policies.misnamed(&samples), BTreeMap::<Doubt, Vec<&Manifest>>::new());
-    for cluster in manifests.chunk_by(|a, b| a.cluster == b.cluster) {
-        let declared: Vec<Node> = cluster.par_iter().filter(|it| policies.read_by_any(&it.node)).map(filled).collect();
-        let judge = Judge::new(policies, declared, &project.registry, &settings.namespace);
+    for cluster in manifests.chunk_by(|a, b| a.key.cluster == b.key.cluster) {
+        let declared: Vec<Node> = cluster.par_iter().filter(|it| policies.read_by_any(it.node())).map(filled).collect();
+        let judge = Judge::new(policies, declared, own.registry, &settings.namespace);
         let findings = cluster.par_iter().flat_map_iter(|manifest| {
             let (node, schema) = (filled(manifest), schema_of(manifest));
             judge.check(&Subject::new(&node, schema.as_deref())).into_iter().map(move |finding| (manifest, finding))
@@ -35,11 +35,11 @@ pub fn check(manifests: &[Manifest], resources: &[Resource], project: &Project) 
         for (manifest, finding) in findings.collect::<Vec<_>>() {
             match finding {
                 Finding::Refusal(mut fault, origin) => {
-                    if manifest.id.is_secret() {
-                        fault.hide_stray_key(&manifest.node);
+                    if manifest.key.id.is_secret() {
+                        fault.hide_stray_key(manifest.node());
                     }
                     let held = "this manifest is held as it was last given; fix it with a patch, or end the wait";
-                    let diagnostic = verdict::place(project, &fault, &manifest.node, manifest.maker(resources));
+                    let diagnostic = verdict::place(own, &fault, manifest.node(), manifest.maker(resources));
                     diagnostics.push(
                         diagnostic
                             .labelled(origin, "the policy")
@@ -57,8 +57,10 @@ pub fn check(manifests: &[Manifest], resources: &[Resource], project: &Project) 
 fn say_once(doubt: &Doubt, mut manifests: Vec<&Manifest>) -> Diagnostic {
     manifests.dedup_by(|a, b| std::ptr::eq(*a, *b));
     let which = match &manifests[..] {
-        [first, rest @ ..] if !rest.is_empty() => format!("{} and {}", first.id, count(rest.len(), "other manifest")),
-        only => only.iter().map(|manifest| manifest.id.to_string()).collect(),
+        [first, rest @ ..] if !rest.is_empty() => {
+            format!("{} and {}", first.key.id, count(rest.len(), "other manifest"))
+        }
+        only => only.iter().map(|manifest| manifest.key.id.to_string()).collect(),
     };
     let (policy, what) = (quote(&doubt.policy), doubt.depends_on);
     let (severity, message) = match doubt.is_broken {

@@ -9,14 +9,14 @@ use smol_str::SmolStr;
 use super::classify::{Class, classify};
 use super::declared::Declared;
 use super::finish::{self, Placement};
-use super::patches::{AllPatches, Patched, Stage};
+use super::patches::{AllPatches, Patched, Patches, Stage};
 use super::{Manifest, blame, convert, verdict};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, FaultKind, Severity, has_errors};
 use crate::data::node::Node;
 use crate::data::source::Origin;
 use crate::engine::key::ObjectKey;
 use crate::engine::pack::Pack;
-use crate::engine::project::Project;
+use crate::engine::project::{ClusterProject, Project};
 use crate::engine::removal::protection;
 use crate::engine::template::Globals;
 use crate::kubernetes::object::{self, ObjectId};
@@ -46,7 +46,8 @@ impl Resource {
 
     /// As its templates see it.
     pub(super) fn globals(&self, project: &Project) -> Globals {
-        let (project, pack, namespace) = (project.of(&self.cluster), &project.packs[self.pack], &self.id.namespace);
+        let pack = &project.packs[self.pack];
+        let namespace = &self.id.namespace;
         Globals {
             resource: self.node.clone(),
             written: self.written.clone(),
@@ -54,9 +55,10 @@ impl Resource {
             values: pack.values.clone(),
             values_ty: pack.values_ty.clone(),
             cluster: self.cluster.clone(),
-            clusters: project.clusters.clone(),
+            clusters: project.settings.fleet.for_templates.clone(),
             is_confined: project.confines(self.pack),
-            namespace: if namespace.is_empty() { project.settings.default_namespace() } else { namespace }.clone(),
+            namespace: if namespace.is_empty() { project.of(&self.cluster).default_namespace() } else { namespace }
+                .clone(),
         }
     }
 
@@ -104,8 +106,9 @@ enum Sorted {
 }
 
 pub fn prepare(project: &Project, allow_empty: bool) -> Prepared {
-    let (patches, members) = (AllPatches::new(project), Vec::from_iter(project.each()));
-    let all: Vec<_> = members.par_iter().map(|member| sort_all(member, &patches)).collect();
+    let patches = project.inputs.map(|inputs| Patches::new(project.with(inputs)));
+    let clusters = Vec::from_iter(project.each());
+    let all: Vec<_> = clusters.par_iter().map(|own| sort_all(*own, &patches)).collect();
     let mut diagnostics = Diagnostics::new();
     let mut resources = Vec::with_capacity(all.iter().map(Vec::len).sum());
     let mut passed = Vec::new();
@@ -140,35 +143,38 @@ pub fn prepare(project: &Project, allow_empty: bool) -> Prepared {
 }
 
 /// What each object of one cluster is, with its diagnostics; and last, those of the packs.
-fn sort_all(project: &Project, patches: &AllPatches) -> Vec<(Sorted, Diagnostics)> {
-    let (settings, mut classes) = (&project.settings, FxHashMap::default());
-    for object in &project.objects {
+fn sort_all(own: ClusterProject, patches: &AllPatches) -> Vec<(Sorted, Diagnostics)> {
+    let settings = &own.project.settings;
+    let mut classes = FxHashMap::default();
+    for object in own.objects {
         let (api_version, kind) = (object["apiVersion"].text(), object["kind"].text());
-        classes.entry((api_version, kind)).or_insert_with(|| classify(project, api_version, kind));
+        classes.entry((api_version, kind)).or_insert_with(|| classify(own, api_version, kind));
     }
-    let is_selected = settings.is_selected(&settings.cluster);
+    let is_selected = settings.is_selected(own.name);
     // A mistake in a pack of the user's own is reported even before anything uses it.
     let is_needed = |(index, pack): &(usize, &Arc<Pack>)| {
         (is_selected && !pack.is_builtin)
             || classes.values().any(|class| matches!(class, Class::Resource { pack, .. } if pack == index))
     };
-    let compiled = project.own_packs().filter(is_needed).map(|(_, pack)| pack.compiled(&project.sources));
+    let compiled = own.packs().filter(is_needed).map(|(_, pack)| pack.compiled(&own.project.sources));
     let of_packs = compiled.filter_map(Result::err).flatten().cloned().collect();
 
     let sort = |object: &Node| {
         let mut diagnostics = Vec::new();
         let class = &classes[&(object["apiVersion"].text(), object["kind"].text())];
-        let sorted = sort_one(project, patches, object, class, &mut diagnostics);
+        let sorted = sort_one(own, patches, object, class, &mut diagnostics);
         let sorted = sorted.map_err(|error| diagnostics.push(error)).unwrap_or(Sorted::Neither);
-        diagnostics.retain(|_| is_selected || !matches!(sorted, Sorted::Passed(_)));
-        (sorted, diagnostics.into_iter().map(|it| settings.in_cluster(it, &settings.cluster)).collect())
+        if !is_selected && matches!(sorted, Sorted::Passed(_)) {
+            diagnostics.clear();
+        }
+        (sorted, diagnostics.into_iter().map(|it| settings.in_cluster(it, own.name)).collect())
     };
-    project.objects.par_iter().map(sort).chain([(Sorted::Neither, of_packs)]).collect()
+    own.objects.par_iter().map(sort).chain([(Sorted::Neither, of_packs)]).collect()
 }
 
 /// In a fleet, an object goes where its file and its annotations say.
-fn stays(project: &Project, cluster: &str, object: &Node) -> Result<(), Diagnostic> {
-    if project.settings.fleet.is_none() || project.settings.cluster == cluster {
+fn stays(own: ClusterProject, cluster: &str, object: &Node) -> Result<(), Diagnostic> {
+    if !own.project.settings.fleet.is_listed || own.name == cluster {
         return Ok(());
     }
     let error = Diagnostic::error("in a project with `clusters`, a patch cannot move an object to another cluster");
@@ -176,7 +182,7 @@ fn stays(project: &Project, cluster: &str, object: &Node) -> Result<(), Diagnost
 }
 
 fn sort_one(
-    project: &Project,
+    own: ClusterProject,
     patches: &AllPatches,
     written: &Node,
     class: &Class,
@@ -192,7 +198,7 @@ fn sort_one(
         Class::Miss(miss) => return Err(about(miss.diagnostic.clone().at(object[miss.field].origin))),
         // Output is never expanded again.
         Class::Resource { .. } if object::source_of(&object).is_some() => {
-            let known = project.registry.get(object["apiVersion"].text(), object["kind"].text());
+            let known = own.registry.get(object["apiVersion"].text(), object["kind"].text());
             let message =
                 format!("{} was rendered by opless, so it passes through and is not expanded", ObjectId::of(&object));
             diagnostics.push(Diagnostic::note(message));
@@ -206,10 +212,12 @@ fn sort_one(
             ));
         }
         Class::Resource { pack, kind, version } => {
-            let Ok(compiled) = project.packs[*pack].compiled(&project.sources) else { return Ok(Sorted::Neither) };
+            let Ok(compiled) = own.project.packs[*pack].compiled(&own.project.sources) else {
+                return Ok(Sorted::Neither);
+            };
             let schema = &compiled.kinds[*kind].schemas[*version];
-            return resource(project, patches, object, schema, (*pack, *kind), diagnostics)
-                .map(|resource| resource.map(|it| convert::up_to_date(project, it, *version, diagnostics)))
+            return resource(own, patches, object, schema, (*pack, *kind), diagnostics)
+                .map(|resource| resource.map(|it| convert::up_to_date(own, it, *version, diagnostics)))
                 .map(|resource| resource.map_or(Sorted::Neither, Sorted::Resource))
                 .map_err(about);
         }
@@ -217,7 +225,7 @@ fn sort_one(
         Class::Other(..) if object["metadata"]["annotations"]["config.kubernetes.io/local-config"].text() == "true" => {
             return Ok(Sorted::Neither);
         }
-        Class::Other(_, Some(miss)) if !project.settings.lenient && !verdict::is_waived(&object) => {
+        Class::Other(_, Some(miss)) if !own.settings.lenient && !verdict::is_waived(&object) => {
             return Err(about(miss.diagnostic.clone().at(object[miss.field].origin)));
         }
         Class::Other(schema, miss) => {
@@ -228,19 +236,25 @@ fn sort_one(
             schema.clone()
         }
     };
-    let settings = &project.settings;
-    let placement = Placement::of_written(settings, &schema);
-    let finished = finish::finish(project, patches, object, &schema, &placement, Stage::Passed, None).map_err(about)?;
+    let settings = own.settings;
+    let placement = Placement::of_written(own, &schema);
+    let finished =
+        finish::finish(own.project, patches, object, &schema, &placement, Stage::Passed, None).map_err(about)?;
     let Some((mut manifest, faults)) = finished else { return Ok(Sorted::Neither) };
-    stays(project, &manifest.cluster, written).map_err(about)?;
-    manifest.protection =
-        protection::of_manifest(&settings.removal, &manifest.cluster, (&manifest.id, &manifest.node), &[], false);
-    diagnostics.extend(faults.iter().map(|fault| blame::in_object(project, fault, &manifest.node)));
-    let may_need_one = schema.namespaced.is_none() && !manifest.id.kind.starts_with("Cluster");
-    if may_need_one && manifest.id.namespace.is_empty() && settings.namespace != "default" {
+    stays(own, &manifest.key.cluster, written).map_err(about)?;
+    manifest.protection = protection::of_manifest(
+        &settings.removal,
+        &manifest.key.cluster,
+        (&manifest.key.id, manifest.node()),
+        &[],
+        false,
+    );
+    diagnostics.extend(faults.iter().map(|fault| blame::in_object(own, fault, manifest.node())));
+    let may_need_one = schema.namespaced.is_none() && !manifest.key.id.kind.starts_with("Cluster");
+    if may_need_one && manifest.key.id.namespace.is_empty() && settings.namespace != "default" {
         let message = format!(
             "{} does not get the namespace `{}`, since its kind may have none",
-            manifest.id, settings.namespace
+            manifest.key.id, settings.namespace
         );
         let hint = "state its namespace, or list its CRD under `schemas` in opless.yaml";
         diagnostics.push(Diagnostic::warning(message).at(written["kind"].origin).hint(hint));
@@ -249,37 +263,37 @@ fn sort_one(
 }
 
 fn resource(
-    project: &Project,
+    own: ClusterProject,
     patches: &AllPatches,
     mut written: Node,
     schema: &Arc<KindSchema>,
     (pack, kind): (usize, usize),
     diagnostics: &mut Diagnostics,
 ) -> Result<Option<Resource>, Diagnostic> {
-    let (settings, ty) = (&project.settings, schema.ty());
-    let placement = Placement::of_written(settings, schema);
+    let ty = schema.ty();
+    let placement = Placement::of_written(own, schema);
     let mut faults = Vec::new();
     let (mut key, mut node) = finish::placed(&written, &placement)?;
-    match patches.of(&key.cluster).apply(&mut written, &key.id, &key.cluster, ty, Stage::Resource, &mut faults) {
+    match patches.get(&key.cluster).apply(&mut written, &key.id, &key.cluster, ty, Stage::Resource, &mut faults) {
         Patched::No => {}
         Patched::Yes => (key, node) = finish::placed(&written, &placement)?,
         Patched::Deleted => return Ok(None),
     }
     let ObjectKey { cluster, mut id } = key;
     let mut provenance = blame::Provenance::default();
-    if settings.preview.is_some() {
+    if own.project.settings.run.preview.is_some() {
         provenance.real_namespace =
-            Some(if id.namespace.is_empty() { &settings.namespace } else { &id.namespace }.clone());
-        finish::move_to_preview(settings, &mut node, &mut id);
+            Some(if id.namespace.is_empty() { &own.settings.namespace } else { &id.namespace }.clone());
+        finish::move_to_preview(own.project, &mut node, &mut id);
     }
-    stays(project, &cluster, &written)?;
+    stays(own, &cluster, &written)?;
 
-    let (found, has_nulls) = verdict::on_resource(project, &node, schema);
+    let (found, has_nulls) = verdict::on_resource(own, &node, schema);
     faults.extend(found);
     diagnostics.extend(faults.iter().map(|fault| {
-        let follows = (fault.kind == FaultKind::UnknownField).then(|| project.packs[pack].kinds[kind].follows);
+        let follows = (fault.kind == FaultKind::UnknownField).then(|| own.project.packs[pack].kinds[kind].follows);
         let label = "if the field is newer than this, the pack does not know it yet";
-        blame::in_object(project, fault, &node).labelled(follows.unwrap_or_default(), label)
+        blame::in_object(own, fault, &node).labelled(follows.unwrap_or_default(), label)
     }));
     if has_nulls {
         written = schema::without_nulls(&written, ty);

@@ -28,19 +28,21 @@ pub struct ClusterSelection {
 impl ClusterSelection {
     /// The manifests of `expansion` must be sorted.
     pub(super) fn new(project: &Project, options: &Options, resources: &[Resource], expansion: &Expansion) -> Self {
-        let runs = expansion.manifests.chunk_by(|a, b| a.cluster == b.cluster);
-        let occupied: Vec<SmolStr> = runs.map(|same| same[0].cluster.clone()).collect();
+        let runs = expansion.manifests.chunk_by(|a, b| a.key.cluster == b.key.cluster);
+        let occupied: Vec<SmolStr> = runs.map(|same| same[0].key.cluster.clone()).collect();
         let mut used = BTreeSet::from_iter(occupied.iter().cloned());
         for resource in resources {
             used.insert(resource.cluster.clone());
         }
-        let default = options.cluster.as_ref().unwrap_or(&project.settings.cluster).clone();
+        let default = options.cluster.as_ref().unwrap_or(&project.settings.default_cluster).clone();
+        let listed = project.inputs.listed();
+        let is_listed = |cluster: &SmolStr| listed.binary_search(&cluster).is_ok();
         let mut clusters = BTreeSet::new();
         let mut unselected = Vec::new();
         if options.cluster.is_some() {
             unselected.extend(occupied.into_iter().filter(|cluster| *cluster != default));
         } else {
-            let known = project.observed.clusters.keys().chain(project.members.keys());
+            let known = project.observed.clusters.keys().chain(listed.iter().copied());
             clusters.extend(known.filter(|cluster| project.settings.is_selected(cluster)).cloned());
             clusters.extend(occupied);
         }
@@ -48,8 +50,8 @@ impl ClusterSelection {
             clusters.insert(default.clone());
         }
         ClusterSelection {
-            is_fleet: clusters.iter().any(|cluster| project.members.contains_key(cluster)),
-            is_default_described: clusters.contains(&default) && project.members.contains_key(&default),
+            is_fleet: clusters.iter().any(is_listed),
+            is_default_described: clusters.contains(&default) && is_listed(&default),
             clusters,
             used,
             unselected,
@@ -60,15 +62,15 @@ impl ClusterSelection {
     /// An error if the selected cluster does not exist, and a warning if it has no manifests.
     pub(super) fn check(&self, project: &Project, options: &Options, expansion: &Expansion) -> Option<Diagnostic> {
         let selected = options.cluster.as_ref()?;
-        let known = project.observed.clusters.keys().chain(project.members.keys()).chain(project.ledger.pages.keys());
-        let known = known.chain(&self.used).chain([&project.settings.cluster]);
+        let known = project.observed.clusters.keys().chain(project.inputs.listed()).chain(project.ledger.pages.keys());
+        let known = known.chain(&self.used).chain([&project.settings.default_cluster]);
         if known.clone().all(|cluster| cluster != selected) {
             let error = Diagnostic::error(format!("the project has no cluster {}", quote(selected)));
             return Some(error.maybe_hint(suggest(selected, known.map(SmolStr::as_str))));
         }
         let is_expected = options.allow_empty
             || self.unselected.is_empty()
-            || expansion.manifests.iter().any(|manifest| manifest.cluster == *selected)
+            || expansion.manifests.iter().any(|manifest| manifest.key.cluster == *selected)
             || expansion.waits.iter().any(|wait| wait.reaches(selected));
         if is_expected {
             return None;
@@ -80,8 +82,8 @@ impl ClusterSelection {
 
 impl Rendering {
     pub fn of_cluster(&self, cluster: &str) -> &[Manifest] {
-        let start = self.manifests.partition_point(|manifest| manifest.cluster.as_str() < cluster);
-        let end = self.manifests.partition_point(|manifest| manifest.cluster.as_str() <= cluster);
+        let start = self.manifests.partition_point(|manifest| manifest.key.cluster.as_str() < cluster);
+        let end = self.manifests.partition_point(|manifest| manifest.key.cluster.as_str() <= cluster);
         &self.manifests[start..end]
     }
 

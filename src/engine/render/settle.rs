@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 
 use super::hold::past::Past;
 use super::hold::{self, Holds};
-use super::{Expansion, Manifest, Options, Prepared, Wait};
+use super::{Expansion, Manifest, Options, Owner, Prepared, Wait};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, quote};
 use crate::engine::ledger::{Ledger, LedgerEntry, Maker, Page, WaitHistory};
 use crate::engine::project::Project;
@@ -54,6 +54,7 @@ pub fn settle(
     settlement.diagnostics.extend(expansion.manifests.iter().filter_map(has_no_key));
     recorder.add_waits(&expansion.waits);
     recorder.add_clusters();
+    settlement.removals.sort_by(|a, b| a.key.cmp(&b.key));
     for (cluster, mut page) in recorder.pages {
         settlement.lost_layers.extend(carry_over(project, &cluster, &mut page, ledger));
         settlement.ledger.pages.insert(cluster, page);
@@ -63,7 +64,7 @@ pub fn settle(
 
 /// Validation refuses such an object too, but it does not see one that is encrypted.
 fn has_no_key(manifest: &Manifest) -> Option<Diagnostic> {
-    let ObjectId { group, kind, namespace, .. } = &manifest.id;
+    let ObjectId { group, kind, namespace, .. } = &manifest.key.id;
     let part = [group, kind, namespace].into_iter().find(|part| part.contains('/'))?;
     Some(Diagnostic::error(format!("{} cannot be a group, a kind or a namespace", quote(part))).at(manifest.origin()))
 }
@@ -95,12 +96,18 @@ impl Recorder<'_> {
     fn add_manifests(&mut self, manifests: &[Manifest]) {
         let (project, resources) = (self.project, &self.prepared.resources);
         for manifest in manifests {
-            if manifest.id.name.is_empty() || !self.options.covers(project, &manifest.cluster) {
+            if manifest.key.id.name.is_empty() || !self.options.covers(project, &manifest.key.cluster) {
                 continue;
             }
-            let life = self.old.pages.get(&manifest.cluster).map_or(1, |page| page.life_of(&manifest.id));
-            self.page(&manifest.cluster).entries.entry(manifest.id.clone()).or_insert_with(|| LedgerEntry {
-                maker: manifest.maker(resources).map(|resource| resource.maker_of(project, manifest.template)),
+            let life = self.old.pages.get(&manifest.key.cluster).map_or(1, |page| page.life_of(&manifest.key.id));
+            self.page(&manifest.key.cluster).entries.entry(manifest.key.id.clone()).or_insert_with(|| LedgerEntry {
+                maker: match &manifest.owner {
+                    Owner::Template { resource, inner, template } => {
+                        Some(inner.as_deref().unwrap_or(&resources[*resource]).maker_of(project, *template))
+                    }
+                    // What is held has its entry already.
+                    Owner::Files | Owner::HeldFor { .. } => None,
+                },
                 protection: manifest.protection,
                 life,
                 hold: None,
@@ -131,7 +138,7 @@ impl Recorder<'_> {
 
     /// Each cluster that the project describes has a page, and so has each that had one.
     fn add_clusters(&mut self) {
-        let described = self.project.each().map(|own| &own.settings.cluster);
+        let described = self.project.each().map(|own| own.name);
         for cluster in described.chain(self.old.pages.keys()) {
             if self.options.covers(self.project, cluster) {
                 self.page(cluster);

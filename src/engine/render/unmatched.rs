@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Expansion, Prepared, Settlement, Wait};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, SHOWN, nearest, quote};
 use crate::data::node::Node;
-use crate::engine::project::{Project, Target};
+use crate::engine::project::{ClusterProject, Project, Target};
 use crate::kubernetes::plural::guess_plural;
 use crate::kubernetes::schema::table;
 
@@ -20,7 +20,7 @@ pub fn unmatched(
 ) -> Diagnostics {
     let settings = &project.settings;
     // If a manifest is missing by mistake, that is the one thing to say.
-    if settings.selected.is_some() || !settlement.refused_clusters().is_empty() {
+    if settings.run.selected.is_some() || !settlement.refused_clusters().is_empty() {
         return misspelt_guards(project).collect();
     }
     let own = settings
@@ -28,13 +28,15 @@ pub fn unmatched(
         .iter()
         .filter(|part| !part.is_inherited)
         .map(|part| (&part.document["patches"], &part.document["images"]));
-    let stated: Vec<(&Node, &Node)> =
-        own.chain(settings.parts.is_empty().then_some((&settings.patches, &settings.images))).collect();
-    let targets: FxHashSet<_> = prepared.patches.all().flat_map(|patches| patches.matched()).collect();
-    let images: FxHashSet<&str> = prepared.patches.all().flat_map(|patches| patches.images.matched()).collect();
+    let stated: Vec<(&Node, &Node)> = own
+        .chain(settings.parts.is_empty().then_some((&settings.stated_for_all.patches, &settings.stated_for_all.images)))
+        .collect();
+    let targets: FxHashSet<_> = prepared.patches.all().into_iter().flat_map(|patches| patches.matched()).collect();
+    let images: FxHashSet<&str> =
+        prepared.patches.all().into_iter().flat_map(|patches| patches.images.matched()).collect();
 
     let waits = expansion.waits.iter().any(Wait::holds);
-    let ids = prepared.resources.iter().map(|it| &it.id).chain(expansion.manifests.iter().map(|it| &it.id));
+    let ids = prepared.resources.iter().map(|it| &it.id).chain(expansion.manifests.iter().map(|it| &it.key.id));
     let names = LazyCell::new(|| {
         let mut names = FxHashMap::<&str, FxHashSet<&str>>::default();
         ids.for_each(|id| _ = names.entry(&id.kind).or_default().insert(&id.name));
@@ -77,8 +79,8 @@ pub fn unmatched(
 
 /// An error for each target of `removal.protect` whose kind is a mistyped one, and so protects nothing.
 fn misspelt_guards(project: &Project) -> impl Iterator<Item = Diagnostic> {
-    let error = move |own: &Project, written: &Node| {
-        let packs = || own.own_packs().map(|(_, pack)| pack);
+    let error = move |own: ClusterProject, written: &Node| {
+        let packs = || own.packs().map(|(_, pack)| pack);
         let expanded = packs().flat_map(|pack| &pack.kinds).map(|known| known.kind.as_str());
         let rendered = packs().flat_map(|pack| &pack.renders).map(|entry| entry.kind.text.as_str());
         let declared = own.objects.iter().map(|object| object["kind"].text());
@@ -92,6 +94,6 @@ fn misspelt_guards(project: &Project) -> impl Iterator<Item = Diagnostic> {
         let error = Diagnostic::error(format!("there is no kind {}, so this protects nothing", written.quoted()));
         Some(error.at(written.origin).hint(format!("did you mean `{meant}`?")))
     };
-    let selected = project.each().filter(|own| project.settings.is_selected(&own.settings.cluster));
+    let selected = project.each().filter(|own| project.settings.is_selected(own.name));
     selected.flat_map(move |own| own.settings.removal.protect.iter().filter_map(move |it| error(own, it.get("kind")?)))
 }

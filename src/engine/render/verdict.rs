@@ -6,7 +6,7 @@ use super::stencil::Stencils;
 use super::{Resource, blame};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Fault, FaultKind, Report};
 use crate::data::node::{Node, Step};
-use crate::engine::project::Project;
+use crate::engine::project::ClusterProject;
 use crate::kubernetes::object;
 use crate::kubernetes::schema::{self, KindSchema, Mode, Schema};
 use crate::kubernetes::{nulls, rules, secrets};
@@ -19,24 +19,24 @@ const MAY_REPEAT: [&str; 4] = ["ContainerPort", "EnvVar", "HostAlias", "LocalObj
 /// Checks a manifest against its schema and the API server's rules, and drops its null fields. If it was `rendered`,
 /// no null in it has a meaning.
 pub(super) fn on_manifest(
-    project: &Project,
+    own: ClusterProject,
     node: &mut Node,
     schema: &KindSchema,
     rendered: bool,
     stencils: Option<&mut Stencils>,
 ) -> Vec<Fault> {
-    let (settings, is_secret) = (&project.settings, object::is_secret(node));
+    let (settings, is_secret) = (&own.settings, object::is_secret(node));
     let mut filled = settings.placeholders.fill(node);
     let judged = filled.as_ref().unwrap_or(node);
     let mut report = Report::new(judged);
-    let served = project.registry.served(judged, schema, &mut report);
+    let served = own.registry.served(judged, schema, &mut report);
     let ty = served.as_ref().unwrap_or(schema.ty());
     let outcome = match stencils {
         Some(stencils) => stencils.validate(judged, ty, Mode::new(is_secret), &mut report),
         None => schema::validate(judged, ty, Mode::new(is_secret), &mut report),
     };
-    outcome.secrets.iter().for_each(|origin| project.sources.mark_secret(*origin));
-    secrets::copies(node).for_each(|copy| project.sources.mark_secret(copy.node.origin));
+    outcome.secrets.iter().for_each(|origin| own.project.sources.mark_secret(*origin));
+    secrets::copies(node).for_each(|copy| own.project.sources.mark_secret(copy.node.origin));
     if outcome.has_nulls && !rendered {
         nulls::check(judged, &mut report);
     }
@@ -70,18 +70,18 @@ pub(super) fn on_manifest(
 }
 
 /// The faults of a resource, and whether it has null fields.
-pub(super) fn on_resource(project: &Project, node: &Node, schema: &KindSchema) -> (Vec<Fault>, bool) {
-    let filled = project.settings.placeholders.fill_resource(node);
+pub(super) fn on_resource(own: ClusterProject, node: &Node, schema: &KindSchema) -> (Vec<Fault>, bool) {
+    let filled = own.settings.placeholders.fill_resource(node);
     let judged = filled.as_ref().unwrap_or(node);
     let mut report = Report::new(judged);
     let outcome = schema::validate(judged, schema.ty(), Mode::default(), &mut report);
-    outcome.secrets.iter().for_each(|origin| project.sources.mark_secret(*origin));
+    outcome.secrets.iter().for_each(|origin| own.project.sources.mark_secret(*origin));
     if !report.has(FaultKind::Error) {
         rules::metadata(judged, &mut report);
         schema.check_rules(judged, &mut report);
     }
     let mut faults = report.into_faults();
-    project.settings.rules.release.revise(&mut faults, schema.ty());
+    own.settings.rules.release.revise(&mut faults, schema.ty());
     obey_annotation(&mut faults, node);
     (faults, outcome.has_nulls)
 }
@@ -125,27 +125,26 @@ pub(super) fn waive(faults: &mut [Fault], object: &Node, resource: Option<&Resou
 }
 
 /// Faults in `object`, which `resource` rendered if there is one, at the line of whoever can fix them.
-pub fn explain(project: &Project, mut faults: Vec<Fault>, object: &Node, resource: Option<&Resource>) -> Diagnostics {
+pub fn explain(own: ClusterProject, mut faults: Vec<Fault>, object: &Node, resource: Option<&Resource>) -> Diagnostics {
     waive(&mut faults, object, resource);
-    faults.iter().map(|fault| place(project, fault, object, resource)).collect()
+    faults.iter().map(|fault| place(own, fault, object, resource)).collect()
 }
 
-pub(super) fn place(project: &Project, fault: &Fault, object: &Node, resource: Option<&Resource>) -> Diagnostic {
+pub(super) fn place(own: ClusterProject, fault: &Fault, object: &Node, resource: Option<&Resource>) -> Diagnostic {
     match resource {
-        Some(resource) => blame::in_manifest(project, fault, object, resource),
-        None => blame::in_object(project, fault, object),
+        Some(resource) => blame::in_manifest(own, fault, object, resource),
+        None => blame::in_object(own, fault, object),
     }
 }
 
 /// The schema that a manifest was checked against, if any is known.
-pub fn schema_of(project: &Project, manifest: &Node, resource: Option<&Resource>) -> Option<Arc<KindSchema>> {
+pub fn schema_of(own: ClusterProject, manifest: &Node, resource: Option<&Resource>) -> Option<Arc<KindSchema>> {
     let (api_version, kind) = (manifest["apiVersion"].text(), manifest["kind"].text());
-    let project = resource.map_or(project, |resource| project.of(&resource.cluster));
-    project.registry.get(api_version, kind).cloned().or_else(|| {
-        project.with_used(resource?.pack).into_iter().find_map(|pack| {
-            let pack = &project.packs[pack];
+    own.registry.get(api_version, kind).cloned().or_else(|| {
+        own.project.with_used(resource?.pack).into_iter().find_map(|pack| {
+            let pack = &own.project.packs[pack];
             let index = pack.renders.iter().position(|entry| entry.is(api_version, kind))?;
-            pack.compiled(&project.sources).ok()?.renders[index].clone()
+            pack.compiled(&own.project.sources).ok()?.renders[index].clone()
         })
     })
 }

@@ -10,7 +10,6 @@ use super::body::{Body, Holder};
 use super::load::{is_object, kind_key};
 use super::{Item, SnapshotFile, is_snapshot};
 use crate::data::limits;
-use crate::data::memory::{Forecast, Shortage};
 use crate::data::source::Source;
 use crate::data::yaml::pieces::{self, Document, Piece};
 use crate::kubernetes::object;
@@ -20,30 +19,27 @@ pub type Unread = BTreeMap<(SmolStr, SmolStr), Vec<Item<()>>>;
 
 /// Objects that are parsed side by side.
 const BATCH: usize = 4096;
-/// About the bytes that the indexes of one command take for an object.
-const INDEXED: usize = 256;
 
 /// `None` if `source` must be read whole: it is a snapshot, or has an alias or a mistake.
-pub fn read(source: &Arc<Source>, cluster: Option<SmolStr>) -> Result<Option<SnapshotFile>, Shortage> {
+pub fn read(source: &Arc<Source>, cluster: Option<SmolStr>) -> Option<SnapshotFile> {
     let plain = Arc::new(Holder { source: source.clone(), list: None });
-    let (mut documents, mut pieces) = (Vec::new(), Vec::<(Arc<Holder>, Piece)>::new());
-    let forecast = Forecast::default();
+    let mut documents = Vec::new();
+    let mut pieces = Vec::<(Arc<Holder>, Piece)>::new();
     for document in pieces::cut(&source.text, source.start) {
         let (holder, own) = match document {
-            Document::Whole(piece) if piece.bytes() > limits::DUMP_BYTES => return Ok(None),
+            Document::Whole(piece) if piece.bytes() > limits::DUMP_BYTES => return None,
             Document::Whole(piece) => (plain.clone(), vec![piece]),
             Document::Listed { rest, items } => {
                 let mut objects = Vec::new();
                 object::flatten_lists(rest.clone(), &mut objects);
                 if !objects.is_empty() {
-                    return Ok(None);
+                    return None;
                 }
                 let list = Some(rest.clone()).filter(|list| list["kind"].text() != "List");
                 documents.push(rest);
                 (Arc::new(Holder { source: source.clone(), list }), items)
             }
         };
-        forecast.add(own.len() * INDEXED)?;
         pieces.extend(own.into_iter().map(|piece| (holder.clone(), piece)));
     }
 
@@ -57,21 +53,19 @@ pub fn read(source: &Arc<Source>, cluster: Option<SmolStr>) -> Result<Option<Sna
             }
             _ => Some(None),
         };
-        let Some(items) = batch.par_iter().map(item).collect::<Option<Vec<_>>>() else { return Ok(None) };
+        let items = batch.par_iter().map(item).collect::<Option<Vec<_>>>()?;
         for ((holder, piece), item) in batch.iter().zip(items) {
             match item {
                 Some((key, item)) => unread.entry(key).or_default().push(item),
                 // An empty document, or a list that has no items on lines of their own.
                 None => match piece.read(&source.text, source.start).filter(|_| Arc::ptr_eq(holder, &plain)) {
                     Some(document) if document.is_null() => {}
-                    Some(document) if !is_snapshot(&document) && forecast.add(8 * piece.bytes()).is_ok() => {
-                        documents.push(document)
-                    }
-                    _ => return Ok(None),
+                    Some(document) if !is_snapshot(&document) => documents.push(document),
+                    _ => return None,
                 },
             }
         }
     }
     unread.values_mut().for_each(Vec::shrink_to_fit);
-    Ok(Some(SnapshotFile { unread: Arc::new(unread), ..SnapshotFile::new(cluster, documents) }))
+    Some(SnapshotFile { unread: Arc::new(unread), ..SnapshotFile::new(cluster, documents) })
 }

@@ -11,7 +11,7 @@ use super::empty_selectors::{self, Suspect};
 use super::fill::{Draft, Filler};
 use super::functions::Bound;
 use super::globals::{self, Meaning};
-use super::provenance::{self, ItemNumber, Provenance, Repeat};
+use super::provenance::{self, ItemNumber, ProvenanceState, Repeat};
 use super::signature::Gives;
 use super::value::{self, Guard};
 use super::{Engine, Host, Lookup, Stop, TemplateFile, record};
@@ -67,7 +67,7 @@ pub struct RunReport {
 #[derive(Default)]
 pub(super) struct Shared {
     pub report: RunReport,
-    pub provenance: Provenance,
+    pub provenance: ProvenanceState,
     /// The results of fragments without arguments, and whether each depends on `item`.
     memo: FxHashMap<usize, (Value, bool)>,
     /// How often `item` was read. A fragment during which it rises depends on `item`.

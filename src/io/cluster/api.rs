@@ -70,7 +70,7 @@ impl Api {
             Diagnostic::error(format!("cannot read cluster {} at {}: GET {url}: {why}", self.cluster, self.server));
         let hint = match status {
             Some(StatusCode::FORBIDDEN) => Some(
-                "`opless observe --rbac` prints the role that observing needs; \
+                "`opless observe --rbac` prints the role for `observe`, and `drift` and `adopt` list more kinds; \
                  with rights in only some namespaces, pass `--only-namespaces`",
             ),
             Some(StatusCode::UNAUTHORIZED) => Some("the server does not accept the credentials of this context"),

@@ -11,8 +11,8 @@ use super::files::Files;
 use super::load::{self, Overrides};
 use crate::data::diagnostic::Diagnostics;
 use crate::engine::pack::MANIFEST;
-use crate::engine::project::settings::PackPath;
-use crate::engine::project::{Project, Settings};
+use crate::engine::project::Settings;
+use crate::engine::project::paths::PackPath;
 
 /// The names of the packs at `paths`, and all that is wrong with them.
 pub fn lint(paths: &[String], files: &Files) -> (Vec<String>, Diagnostics) {
@@ -22,10 +22,12 @@ pub fn lint(paths: &[String], files: &Files) -> (Vec<String>, Diagnostics) {
         let loaded = settings(path, files).and_then(|settings| {
             load::project(Settings { resources: Vec::new(), observed: Vec::new(), ..settings }, files)
         });
-        let Ok(Project { packs, registry, .. }) = loaded.map_err(|errors| found.extend(errors)) else { continue };
-        let packs: Vec<_> = packs.iter().filter(|pack| !pack.is_builtin || path.starts_with("builtin:")).collect();
+        let Ok(project) = loaded.map_err(|errors| found.extend(errors)) else { continue };
+        let registry = project.of(&project.settings.default_cluster).registry;
+        let packs: Vec<_> =
+            project.packs.iter().filter(|pack| !pack.is_builtin || path.starts_with("builtin:")).collect();
         names.extend(packs.iter().map(|pack| pack.name.to_string()));
-        found.extend(packs.par_iter().flat_map_iter(|pack| pack.lint(&files.sources, &registry)).collect::<Vec<_>>());
+        found.extend(packs.par_iter().flat_map_iter(|pack| pack.lint(&files.sources, registry)).collect::<Vec<_>>());
     }
     (names, found)
 }
@@ -37,7 +39,7 @@ fn settings(path: &str, files: &Files) -> Result<Settings, Diagnostics> {
     match load::project_file(folder) {
         Some(file) => load::read_settings(&file, files),
         None if templates.is_dir() && !folder.join(MANIFEST).exists() => {
-            Ok(Settings { packs: Some(vec![PackPath::Folder(templates.into())]), ..Settings::default() })
+            Ok(Settings::of_packs(vec![PackPath::Folder(templates.into())]))
         }
         None if folder.join(MANIFEST).exists() => load::settings_of_pack(folder, files),
         None => Overrides { packs: vec![path.to_owned()], ..Overrides::default() }.apply(Settings::default(), files),

@@ -8,9 +8,11 @@ use super::{non_resources, project_file};
 use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::data::node::Node;
 use crate::engine::ledger;
+use crate::engine::project::DEFAULT_CLUSTER;
 use crate::engine::project::Part;
+use crate::engine::project::Settings;
 use crate::engine::project::part::laid_over;
-use crate::engine::project::settings::{Named, PackPath, Settings};
+use crate::engine::project::paths::{Named, PackPath};
 use crate::io::files::{Files, STDIN};
 use crate::io::locked::holds_copies;
 use crate::io::walk::{Found, is_data_file, walk};
@@ -46,7 +48,8 @@ pub struct Excluded {
 
 impl Excluded {
     pub fn new(settings: &Settings, files: &Files) -> Excluded {
-        let packs = settings
+        let for_all = settings.for_all();
+        let packs = for_all
             .packs
             .iter()
             .flatten()
@@ -57,13 +60,13 @@ impl Excluded {
             .map(|snapshot| &snapshot.file.path)
             .chain(packs)
             .chain(&settings.output)
-            .chain(&settings.replaced);
+            .chain(&settings.run.replaced);
         let parts = settings.parts.iter().filter(|part| part.cluster.is_none()).map(|part| part.path.clone());
         let stated = |key: &'static str| {
             let paths = settings.parts.iter().flat_map(move |part| part.document[key].items()).filter_map(Node::as_str);
             paths.filter_map(|path| Some(settings.root.as_ref()?.join(path)))
         };
-        let policies = settings.policies.iter().map(|named| named.path.clone()).chain(stated("policies"));
+        let policies = for_all.policies.iter().map(|named| named.path.clone()).chain(stated("policies"));
         let listed = settings.parts.iter().filter(|part| !part.is_for_all()).flat_map(|part| &part.resources);
         Excluded {
             always: others
@@ -174,17 +177,19 @@ impl<'a> Finder<'a> {
 
 /// A warning if `base` says where its objects go or how they are patched, and `top`, which takes them, does not.
 fn uninherited(base: &Settings, top: &Settings, name: &str) -> Option<Diagnostic> {
-    let unset = Settings::default();
+    let has_own_cluster = base.default_cluster != DEFAULT_CLUSTER && top.default_cluster == DEFAULT_CLUSTER;
+    let lists_clusters = base.fleet.is_listed;
+    let [base, top, unset] = [base, top, &Settings::default()].map(Settings::for_all);
     let lost = [
         ("namespace", base.namespace != unset.namespace && top.namespace == unset.namespace),
-        ("cluster", base.cluster != unset.cluster && top.cluster == unset.cluster),
+        ("cluster", has_own_cluster),
         ("patches", !base.patches.is_empty()),
     ];
     let is_stated = |base: &Node, top: &Node| base.is_empty() || laid_over(base, top, false) == *top;
     let inheritable = [
         ("values", !is_stated(&base.values, &top.values)),
         ("images", !is_stated(&base.images, &top.images)),
-        ("clusters", base.fleet.is_some()),
+        ("clusters", lists_clusters),
     ];
     let Some((key, _)) = lost.into_iter().find(|(_, is_lost)| *is_lost) else {
         let (key, _) = inheritable.into_iter().find(|(_, is_lost)| *is_lost)?;

@@ -1,224 +1,249 @@
-//! Reads a project that has `clusters`: each file once, and from those a project for each cluster.
+//! Reads a project: each file once, and from those the inputs of each cluster.
 //!
-//! Of a cluster that is not selected, only what packs that cross clusters need is kept, and its faults stop nothing.
+//! Of a cluster that is not selected, only what packs that cross clusters need is kept, and its
+//! faults stop nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, OnceLock};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::resources::{self, Read};
-use super::{Memory, judges, packs, schemas};
-use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
+use super::memory::Memory;
+use super::objects::Objects;
+use super::{packs, policies, schemas};
+use crate::data::diagnostic::{Diagnostics, has_errors};
 use crate::data::node::Node;
+use crate::data::source::Origin;
 use crate::engine::pack::Pack;
-use crate::engine::project::fleet::{Fleet, picks_nothing};
-use crate::engine::project::placement::Placed;
-use crate::engine::project::{Project, Settings};
+use crate::engine::project::paths::Named;
+use crate::engine::project::{ByCluster, ClusterInputs, ClusterSettings, Project, Settings};
 use crate::io::files::Files;
-use crate::kubernetes::object::{CLUSTER_ANNOTATION, ObjectId};
-use crate::kubernetes::schema::is_crd;
+use crate::kubernetes::policy::Policies;
+use crate::kubernetes::schema::{Registry, is_crd};
 
-/// What one file or folder gave, with its objects ready to place.
-struct Piece {
-    read: Read,
-    placed: Vec<Placed>,
-}
-
-pub fn load(settings: Settings, fleet: &Fleet, files: &Files, given: Vec<Node>) -> Result<Project, Diagnostics> {
-    let (lists, mut remarks) = pack_lists(&settings, files);
-    let every_pack: Vec<&Pack> = lists.iter().flat_map(|(_, packs)| packs).collect();
-    let crossing: Vec<&Pack> = every_pack.iter().copied().filter(|pack| pack.is_cross_cluster).collect();
-    let parts: BTreeMap<&SmolStr, Vec<usize>> = (fleet.clusters.keys())
-        .filter(|name| settings.is_selected(name) || !crossing.is_empty())
-        .map(|name| (name, settings.parts_of(name)))
-        .collect();
-    let selected: BTreeSet<usize> =
-        parts.iter().filter(|(name, _)| settings.is_selected(name)).flat_map(|(_, own)| own.clone()).collect();
-
-    let needed = if crossing.is_empty() { selected.clone() } else { (0..settings.parts.len()).collect() };
-    let mut reads = resources::load(&settings, &needed, files);
-    let own = settings.parts.iter().position(|part| part.name.is_empty() && part.is_for_all());
-    reads.push(Read { objects: given, parts: Vec::from_iter(own), ..Read::default() });
-    let pieces: Vec<Piece> = reads.into_iter().map(|read| Piece::new(read, fleet)).collect();
-    let may_cross =
-        |object: &Node| crossing.iter().any(|pack| pack.is_near(object["apiVersion"].text(), object["kind"].text()));
-    let has_crossing = pieces.iter().flat_map(|piece| &piece.placed).any(|placed| may_cross(&placed.object));
-    remarks.extend(in_several_clusters(&crossing, fleet, &parts, &pieces));
-    let mut errors_elsewhere = Vec::new();
-    for Piece { read, .. } in &pieces {
-        if read.parts.iter().any(|part| selected.contains(part)) {
-            remarks.extend(read.remarks.iter().cloned());
-        } else {
-            errors_elsewhere.extend(read.remarks.iter().filter(|remark| remark.is_error()).cloned());
-        }
-    }
-    errors_elsewhere.extend(settings.parts.iter().flat_map(|part| part.errors.iter().cloned()));
-    if settings.selected.is_none() {
-        remarks.extend(unpicked(&settings, fleet, &parts, &pieces));
-    }
-
-    let is_looked_up = |object: &Node| {
-        may_cross(object) || is_crd(object) || crossing.iter().any(|pack| pack.quotes(object["kind"].text()))
-    };
-    let wanted = lists.iter().flat_map(|(names, packs)| names.iter().map(move |name| (name, packs)));
-    let wanted: Vec<_> = wanted.filter(|(name, _)| settings.is_selected(name) || has_crossing).collect();
-    let clusters_digest = Arc::<OnceLock<_>>::default();
-    let member = |(name, packs): &(&SmolStr, &Vec<Pack>)| {
-        let (own, is_selected) = (settings.of_cluster(name)?, settings.is_selected(name));
-        let mut objects = objects_of(&own, &parts[name], &pieces);
-        objects.retain(|object| is_selected || is_looked_up(object));
-        let mut packs = (*packs).clone();
-        let errors = packs::set_values(&mut packs, &own, &every_pack, files);
-        let project =
-            Project { objects, clusters_digest: clusters_digest.clone(), ..super::without_objects(own, files) };
-        if errors.is_empty() { Ok((project, packs)) } else { Err(errors) }
-    };
-    let read_memory = || Memory::read(&settings, has_crossing, files);
-    let (memory, members) =
-        rayon::join(read_memory, || wanted.par_iter().map(member).collect::<Vec<Result<_, Diagnostics>>>());
-
-    let (mut all, mut loaded, mut registries) = (Vec::new(), Vec::new(), FxHashMap::default());
-    for ((name, _), member) in wanted.iter().zip(members) {
-        let member = member.and_then(|(project, packs)| {
-            let crds: Vec<_> = project.objects.iter().filter(|object| is_crd(object)).map(|crd| crd.origin).collect();
-            let own = &project.settings;
-            let paths = [&own.schemas, &own.policies]
-                .map(|list| list.iter().map(|named| named.path.clone()).collect::<Vec<_>>());
-            let alone = schemas::has_own(own).then_some(name);
-            let ((registry, policies), found) = (registries.entry((own.rules.release.to_string(), paths, crds, alone)))
-                .or_insert_with(|| {
-                    let mut found = Vec::new();
-                    (judges(&project, files, &mut found), found)
-                })
-                .clone();
-            if has_errors(&found) {
-                return Err(found);
-            }
-            remarks.extend(found.into_iter().filter(|_| settings.is_selected(name)));
-            Ok((Project { registry, policies, ..project }, packs))
-        });
-        match member {
-            Ok((project, packs)) => {
-                loaded.push(Project { own_packs: all.len()..all.len() + packs.len(), ..project });
-                all.extend(packs.into_iter().map(Arc::new));
-            }
-            Err(errors) if settings.is_selected(name) => {
-                remarks.extend(errors.into_iter().map(|it| settings.in_cluster(it, name)))
-            }
-            Err(errors) => errors_elsewhere.extend(errors),
-        }
-    }
-    let mut top = super::without_objects(settings, files);
-    match memory {
-        Ok(memory) => top = memory.given_to(top),
-        Err(errors) => remarks.extend(errors),
-    }
-    // A cluster that has left the project can still be selected, to prune it.
-    if let Some(name) = top.settings.only_selected()
-        && !(has_crossing || fleet.clusters.contains_key(name) || top.ledger.pages.contains_key(name))
-    {
-        remarks.push(fleet.unknown(name));
-    }
-    let (registry, policies) = judges(&top, files, &mut remarks);
-    if has_errors(&remarks) {
-        return Err(remarks);
-    }
-    let packs: Arc<[Arc<Pack>]> = all.into();
-    let members =
-        loaded.into_iter().map(|it| (it.settings.cluster.clone(), Project { packs: packs.clone(), ..it })).collect();
-    Ok(Project {
-        own_packs: 0..packs.len(),
-        packs,
-        members: Arc::new(members),
-        registry,
-        policies,
-        remarks,
-        errors_elsewhere,
-        ..top
-    })
-}
-
-/// The clusters that have one list of packs, and those packs.
+/// The clusters that have one list of packs, and those packs without their values.
 type PackList = (Vec<SmolStr>, Vec<Pack>);
 
-/// Each distinct list of packs, and the remarks on those that a selected cluster has.
-fn pack_lists(settings: &Settings, files: &Files) -> (Vec<PackList>, Diagnostics) {
-    let (mut lists, mut remarks) = (Vec::new(), Vec::new());
-    for (parts, names) in settings.pack_lists() {
-        let packs = settings.with_packs_of(&parts).and_then(|own| packs::without_values(&own, files));
-        if names.iter().any(|name| settings.is_selected(name)) {
-            remarks.extend(
-                packs.as_ref().map_or_else(Clone::clone, |packs| packs.iter().flat_map(Pack::unused_files).collect()),
-            );
+/// `given` are objects that come from no file. `loaded` are the packs, if the caller has them.
+pub fn load(
+    settings: Settings,
+    files: &Files,
+    given: Vec<Node>,
+    loaded: Option<&[Pack]>,
+) -> Result<Project, Diagnostics> {
+    let mut loader = Loader::new(&settings, files);
+    let lists = loader.pack_lists(loaded);
+    let every_pack: Vec<&Pack> = lists.iter().flat_map(|(_, packs)| packs).collect();
+    let crossing = Crossing::among(&every_pack, &settings);
+
+    let objects = Objects::read(&settings, !crossing.0.is_empty(), given, files);
+    let (remarks, errors_elsewhere) = objects.remarks();
+    loader.remarks.extend(remarks);
+    loader.remarks.extend(objects.in_several_clusters(&crossing.0));
+    loader.errors_elsewhere = errors_elsewhere;
+    let with_others = objects.all().any(|object| crossing.may_expand(object));
+
+    let mut wanted: Vec<(&SmolStr, &[Pack])> = Vec::new();
+    for (names, packs) in &lists {
+        let names = names.iter().filter(|name| with_others || settings.is_selected(name));
+        wanted.extend(names.map(|name| (name, packs.as_slice())));
+    }
+    let draft = |(name, packs): &(&SmolStr, &[Pack])| -> Result<Draft, Diagnostics> {
+        let own = settings.of_cluster(name)?;
+        let mut objects = objects.of_cluster(name);
+        if !settings.is_selected(name) {
+            objects.retain(|object| crossing.may_need(object));
         }
-        lists.extend(packs.map(|packs| (names, packs)));
-    }
-    (lists, remarks)
-}
-
-impl Piece {
-    fn new(mut read: Read, fleet: &Fleet) -> Piece {
-        let objects = std::mem::take(&mut read.objects).into_iter();
-        let placed: Vec<Placed> =
-            objects.filter_map(|it| Placed::new(it, fleet).map_err(|error| read.remarks.push(error)).ok()).collect();
-        Piece { read, placed }
-    }
-
-    fn is_in(&self, parts: &[usize]) -> bool {
-        self.read.parts.iter().any(|part| parts.contains(part))
-    }
-}
-
-/// The objects of the cluster that has `settings` and `parts`.
-fn objects_of(settings: &Settings, parts: &[usize], pieces: &[Piece]) -> Vec<Node> {
-    let labels = settings.labels_of(&settings.cluster);
-    let placed = pieces.iter().filter(|piece| piece.is_in(parts)).flat_map(|piece| &piece.placed);
-    placed.filter(|placed| placed.goes_to(&labels)).map(|placed| placed.object.clone()).collect()
-}
-
-/// An error for each resource of the `crossing` packs that goes to more than one cluster.
-fn in_several_clusters(
-    crossing: &[&Pack],
-    fleet: &Fleet,
-    parts: &BTreeMap<&SmolStr, Vec<usize>>,
-    pieces: &[Piece],
-) -> Diagnostics {
-    let error = |piece: &Piece, placed: &Placed| {
-        let object = &placed.object;
-        let pack = crossing.iter().find(|pack| pack.expands(object["apiVersion"].text(), object["kind"].text()))?;
-        let mut homes =
-            parts.iter().filter(|(name, own)| piece.is_in(own) && placed.goes_to(&fleet.clusters[**name].labels));
-        let (first, _) = homes.next()?;
-        let (second, _) = homes.next()?;
-        let message = format!(
-            "the pack `{}` crosses clusters, so this resource must be in one, not in {first} and {second}",
-            pack.name
-        );
-        let error = Diagnostic::error(message).at(object["kind"].origin).about(ObjectId::of(object));
-        Some(error.hint(format!("name its cluster with the annotation `{CLUSTER_ANNOTATION}`")))
+        let mut packs = packs.to_vec();
+        let errors = packs::set_values(&mut packs, &settings, &own.values, &every_pack, files);
+        if errors.is_empty() { Ok(Draft { settings: own, packs, objects }) } else { Err(errors) }
     };
-    pieces.iter().flat_map(|piece| piece.placed.iter().filter_map(|placed| error(piece, placed))).collect()
+    let (memory, drafts): (_, Vec<_>) =
+        rayon::join(|| Memory::read(&settings, with_others, files), || wanted.par_iter().map(draft).collect());
+    for ((name, _), draft) in wanted.iter().zip(drafts) {
+        loader.add_cluster(name, draft);
+    }
+    loader.finish(memory, with_others)
 }
 
-/// An error for each layer and each object that goes to no cluster, unless it is inherited.
-fn unpicked(
-    settings: &Settings,
-    fleet: &Fleet,
-    parts: &BTreeMap<&SmolStr, Vec<usize>>,
-    pieces: &[Piece],
-) -> Vec<Diagnostic> {
-    let used: BTreeSet<&usize> = parts.values().flatten().collect();
-    let unused = settings.parts.iter().enumerate().filter(|(index, part)| !used.contains(index) && !part.is_inherited);
-    let mut errors: Diagnostics =
-        unused.filter_map(|(_, part)| Some(picks_nothing(part.selectors.last()?, Some(fleet)))).collect();
-    for piece in pieces.iter().filter(|piece| piece.read.parts.iter().any(|part| !settings.parts[*part].is_inherited)) {
-        let covered =
-            || parts.iter().filter(|(_, own)| piece.is_in(own)).map(|(name, _)| &fleet.clusters[*name].labels);
-        let lost = piece.placed.iter().filter(|placed| !covered().any(|labels| placed.goes_to(labels)));
-        errors.extend(lost.filter_map(|placed| placed.goes_nowhere(fleet)));
+/// The packs that may reach the selected clusters from the others.
+struct Crossing<'a>(Vec<&'a Pack>);
+
+impl<'a> Crossing<'a> {
+    fn among(packs: &[&'a Pack], settings: &Settings) -> Crossing<'a> {
+        let has_others = settings.fleet.is_listed;
+        Crossing(packs.iter().copied().filter(|pack| has_others && pack.is_cross_cluster).collect())
     }
-    errors
+
+    fn may_expand(&self, object: &Node) -> bool {
+        self.0.iter().any(|pack| pack.is_near(object["apiVersion"].text(), object["kind"].text()))
+    }
+
+    fn may_need(&self, object: &Node) -> bool {
+        self.may_expand(object) || is_crd(object) || self.0.iter().any(|pack| pack.quotes(object["kind"].text()))
+    }
+}
+
+/// A cluster's inputs, before its schemas and policies are read.
+struct Draft {
+    settings: ClusterSettings,
+    packs: Vec<Pack>,
+    objects: Vec<Node>,
+}
+
+/// All that decides a cluster's schemas and policies. Clusters that agree in it share them.
+#[derive(PartialEq, Eq, Hash)]
+struct ChecksKey {
+    release: String,
+    paths: [Vec<PathBuf>; 2],
+    crds: Vec<Origin>,
+    /// The cluster, if a listed folder has a file for it alone.
+    cluster: Option<SmolStr>,
+}
+
+#[derive(Clone)]
+struct Checks {
+    registry: Arc<Registry>,
+    policies: Arc<Policies>,
+    remarks: Diagnostics,
+}
+
+struct Loader<'a> {
+    settings: &'a Settings,
+    files: &'a Files,
+    packs: Vec<Arc<Pack>>,
+    pack_owners: Vec<SmolStr>,
+    clusters: Vec<ClusterInputs>,
+    checks: FxHashMap<ChecksKey, Checks>,
+    remarks: Diagnostics,
+    errors_elsewhere: Diagnostics,
+}
+
+impl<'a> Loader<'a> {
+    fn new(settings: &'a Settings, files: &'a Files) -> Loader<'a> {
+        Loader {
+            settings,
+            files,
+            packs: Vec::new(),
+            pack_owners: Vec::new(),
+            clusters: Vec::new(),
+            checks: FxHashMap::default(),
+            remarks: Vec::new(),
+            errors_elsewhere: Vec::new(),
+        }
+    }
+
+    /// Each distinct list of packs that can be read.
+    fn pack_lists(&mut self, loaded: Option<&[Pack]>) -> Vec<PackList> {
+        let Loader { settings, files, .. } = *self;
+        let mut lists = Vec::new();
+        for (parts, names) in settings.pack_lists() {
+            let packs = match loaded {
+                Some(packs) if !settings.fleet.is_listed => Ok(packs.to_vec()),
+                _ => settings.with_packs_of(&parts).and_then(|own| packs::without_values(&own, files)),
+            };
+            if names.iter().any(|name| settings.is_selected(name)) {
+                match &packs {
+                    Ok(packs) => self.remarks.extend(packs.iter().flat_map(Pack::unused_files)),
+                    Err(errors) => self.remarks.extend(errors.iter().cloned()),
+                }
+            }
+            lists.extend(packs.map(|packs| (names, packs)));
+        }
+        lists
+    }
+
+    fn add_cluster(&mut self, name: &SmolStr, draft: Result<Draft, Diagnostics>) {
+        match draft.and_then(|draft| self.inputs(name, draft)) {
+            Ok(inputs) => self.clusters.push(inputs),
+            Err(errors) if self.settings.is_selected(name) => {
+                self.remarks.extend(errors.into_iter().map(|error| self.settings.in_cluster(error, name)));
+            }
+            Err(errors) => self.errors_elsewhere.extend(errors),
+        }
+    }
+
+    fn inputs(&mut self, name: &SmolStr, draft: Draft) -> Result<ClusterInputs, Diagnostics> {
+        let Draft { settings, packs, objects } = draft;
+        let Checks { registry, policies, remarks } = self.schemas_and_policies(name, &settings, &objects);
+        if has_errors(&remarks) {
+            return Err(remarks);
+        } else if self.settings.is_selected(name) {
+            self.remarks.extend(remarks);
+        }
+        let first = self.packs.len();
+        self.packs.extend(packs.into_iter().map(Arc::new));
+        self.pack_owners.resize(self.packs.len(), name.clone());
+        let packs = first..self.packs.len();
+        Ok(ClusterInputs { name: name.clone(), settings, packs, registry, policies, objects: objects.into() })
+    }
+
+    /// A CRD among `objects` is a schema too.
+    fn schemas_and_policies(&mut self, cluster: &SmolStr, own: &ClusterSettings, objects: &[Node]) -> Checks {
+        let Loader { settings, files, .. } = *self;
+        let crds: Vec<&Node> = objects.iter().filter(|object| is_crd(object)).collect();
+        let paths = |list: &[Named]| list.iter().map(|named| named.path.clone()).collect();
+        let key = ChecksKey {
+            release: own.rules.release.to_string(),
+            paths: [paths(&own.schemas), paths(&own.policies)],
+            crds: crds.iter().map(|crd| crd.origin).collect(),
+            cluster: schemas::has_own(&own.schemas, cluster).then(|| cluster.clone()),
+        };
+        let read = || {
+            let mut registry = Registry::new(own.rules.release);
+            let mut remarks = Vec::new();
+            for named in &own.schemas {
+                remarks.extend(schemas::add(&mut registry, named, cluster, &settings.fleet, files).err());
+            }
+            for crd in crds {
+                registry.add(crd);
+            }
+            let policies = policies::load(own, files, &mut registry, &mut remarks);
+            Checks { registry: Arc::new(registry), policies: Arc::new(policies), remarks }
+        };
+        self.checks.entry(key).or_insert_with(read).clone()
+    }
+
+    fn by_cluster(&mut self) -> Option<ByCluster<ClusterInputs>> {
+        if !self.settings.fleet.is_listed {
+            return self.clusters.pop().map(ByCluster::One);
+        }
+        let name = self.settings.default_cluster.clone();
+        let settings = self.settings.for_all();
+        let Checks { registry, policies, remarks } = self.schemas_and_policies(&name, &settings, &[]);
+        self.remarks.extend(remarks);
+        let packs = 0..self.packs.len();
+        let others = ClusterInputs { name, settings, packs, registry, policies, objects: Arc::default() };
+        let listed = self.clusters.drain(..).map(|inputs| (inputs.name.clone(), inputs)).collect();
+        Some(ByCluster::Listed { listed, others })
+    }
+
+    fn finish(mut self, memory: Result<Memory, Diagnostics>, with_others: bool) -> Result<Project, Diagnostics> {
+        let settings = self.settings;
+        let memory = memory.map_err(|errors| self.remarks.extend(errors)).ok();
+        // A cluster that has left the project can still be selected, to prune it.
+        let has_page = |name| memory.as_ref().is_some_and(|memory| memory.ledger.pages.contains_key(name));
+        if let Some(name) = settings.only_selected()
+            && !(with_others || settings.fleet.clusters.contains_key(name) || has_page(name))
+        {
+            self.remarks.push(settings.fleet.unknown(name));
+        }
+        match (self.by_cluster(), memory) {
+            (Some(inputs), Some(memory)) if !has_errors(&self.remarks) => Ok(Project {
+                settings: settings.clone(),
+                sources: self.files.sources.clone(),
+                packs: self.packs.into(),
+                pack_owners: self.pack_owners.into(),
+                inputs: Arc::new(inputs),
+                observed: Arc::new(memory.observed),
+                remarks: self.remarks,
+                errors_elsewhere: self.errors_elsewhere,
+                ledger: Arc::new(memory.ledger),
+                ledger_state: memory.ledger_state,
+            }),
+            _ => Err(self.remarks),
+        }
+    }
 }

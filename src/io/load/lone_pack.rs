@@ -7,7 +7,7 @@ use crate::data::diagnostic::{Diagnostic, Diagnostics, quote};
 use crate::engine::pack::release::Use;
 use crate::engine::pack::{Builtin, MANIFEST, Pack};
 use crate::engine::project::Settings;
-use crate::engine::project::settings::PackPath;
+use crate::engine::project::paths::PackPath;
 use crate::io::files::{Files, project_file};
 use crate::io::locked::LOCK;
 
@@ -69,7 +69,7 @@ impl Used {
     pub fn settings(self, folder: &Path) -> Settings {
         let packs = [PackPath::Folder(folder.to_owned().into())].into_iter().chain(self.paths).collect();
         let lock_folder = self.project.or(Some(folder.to_owned()));
-        Settings { packs: Some(packs), lock_folder, ..Settings::default() }
+        Settings { lock_folder, ..Settings::of_packs(packs) }
     }
 }
 
@@ -115,7 +115,7 @@ fn path_in(settings: &Settings, pack: &Pack, files: &Files) -> Option<PackPath> 
     } else if pack.is_builtin {
         return Some(PackPath::Builtin(pack.name.to_string(), pack.origin));
     }
-    let listed = settings.packs.iter().flatten().rev().filter_map(|path| match path {
+    let listed = settings.stated_for_all.packs.iter().flatten().rev().filter_map(|path| match path {
         PackPath::Folder(named) => folders_at(named, files).ok(),
         _ => None,
     });

@@ -5,22 +5,17 @@ use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use crate::data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
-use crate::data::node::{FieldPath, Node, Step};
+use crate::data::node::{Entry, FieldPath, Node, Step};
 use crate::data::source::{Origin, Role};
 use crate::data::yaml;
 use crate::engine::pack::{Builtin, MANIFEST, Misfit, Pack, PackFolder, Remote, uses};
-use crate::engine::project::settings::{Named, PackPath, Settings};
+use crate::engine::project::paths::{Named, PackPath};
+use crate::engine::project::{ClusterSettings, Settings};
 use crate::io::files::{Files, describe};
 use crate::io::locked::{Store, holds_copies};
 use crate::io::walk::{is_data_file, walk};
 
-/// The packs, sorted by name. They are read unless they are `loaded` already.
-pub fn load(settings: &Settings, loaded: Option<&[Pack]>, files: &Files) -> Result<Vec<Pack>, Diagnostics> {
-    let mut packs = loaded.map_or_else(|| without_values(settings, files), |packs| Ok(packs.to_vec()))?;
-    let errors = set_values(&mut packs, settings, &[], files);
-    if errors.is_empty() { Ok(packs) } else { Err(errors) }
-}
-
+/// Those that `settings` lists for all clusters, sorted by name.
 pub fn without_values(settings: &Settings, files: &Files) -> Result<Vec<Pack>, Diagnostics> {
     let store = Store::of(settings, files);
     let lock = LazyCell::new(|| store.lock());
@@ -38,8 +33,9 @@ pub fn gather(
     let every_builtin = || Builtin::all().map(|pack| PackPath::Builtin(pack.name().to_owned(), Origin::NONE)).collect();
     let (mut packs, mut errors) = (Vec::new(), Vec::new());
     let mut earlier: Vec<Pack> = Vec::new();
-    for (index, path) in settings.packs.clone().unwrap_or_else(every_builtin).into_iter().enumerate() {
-        if settings.pack_starts.contains(&index) {
+    let ClusterSettings { packs: listed, pack_starts, .. } = settings.for_all();
+    for (index, path) in listed.unwrap_or_else(every_builtin).into_iter().enumerate() {
+        if pack_starts.contains(&index) {
             earlier.append(&mut packs);
         }
         let found = match &path {
@@ -52,7 +48,9 @@ pub fn gather(
     packs.append(&mut earlier);
     let misfit = if errors.is_empty() { uses::follow(&mut packs, open)? } else { None };
     packs.sort_by(|a, b| a.name.cmp(&b.name));
-    errors.extend(conflicts(&packs).into_iter().filter(|_| misfit.is_none()));
+    if misfit.is_none() {
+        errors.extend(conflicts(&packs));
+    }
     if errors.is_empty() { Ok((packs, misfit)) } else { Err(errors) }
 }
 
@@ -159,7 +157,10 @@ fn conflicts(packs: &[Pack]) -> Diagnostics {
         let error = Diagnostic::error(format!("two packs are called `{}`", first.name)).at(again.origin);
         errors.push(error.labelled(first.origin, "the other").hint("leave one out of `packs`, or rename it"));
     }
-    let kinds: Vec<_> = packs.iter().flat_map(|pack| &pack.kinds).filter(|_| errors.is_empty()).collect();
+    if !errors.is_empty() {
+        return errors;
+    }
+    let kinds: Vec<_> = packs.iter().flat_map(|pack| &pack.kinds).collect();
     for (index, kind) in kinds.iter().enumerate() {
         let overlaps = |other: &&&crate::engine::pack::PackKind| {
             other.group == kind.group
@@ -175,28 +176,55 @@ fn conflicts(packs: &[Pack]) -> Diagnostics {
     errors
 }
 
+/// The packs that `settings` lists for all clusters, with the values that it states for all. A value
+/// that a pack requires may be missing.
+pub fn to_describe(settings: &Settings, files: &Files) -> Result<Vec<Pack>, Diagnostics> {
+    let mut packs = without_values(settings, files)?;
+    let is_no_fault =
+        |entry: &Entry| settings.fleet.is_listed || settings.run.packs.is_some() || settings.is_inherited(entry.origin);
+    let errors = set_stated(&mut packs, &settings.stated_for_all.values, &[], &is_no_fault);
+    if errors.is_empty() { Ok(packs) } else { Err(errors) }
+}
+
 /// `elsewhere` are the packs of all a fleet's clusters. A value may be meant for one of those.
-pub fn set_values(packs: &mut [Pack], settings: &Settings, elsewhere: &[&Pack], files: &Files) -> Diagnostics {
-    let mut errors = Vec::new();
+pub fn set_values(
+    packs: &mut [Pack],
+    settings: &Settings,
+    values: &Node,
+    elsewhere: &[&Pack],
+    files: &Files,
+) -> Diagnostics {
     let is_elsewhere = |name: &str| elsewhere.iter().any(|pack| pack.name == name);
-    let may_lack = settings.packs_replaced || (settings.describes_only && settings.fleet.is_some());
-    for entry in settings.values.entries() {
-        let is_no_fault = may_lack || is_elsewhere(&entry.key) || settings.is_inherited(entry.origin);
-        match find(packs, &entry.key, entry.origin) {
-            Ok(pack) => {
-                errors.extend(pack.set_values(&pack.own_values(&entry.node, elsewhere)).err().into_iter().flatten())
-            }
-            Err(error) => errors.extend(Some(error).filter(|_| !is_no_fault)),
-        }
-    }
-    for flag in &settings.set {
+    let is_no_fault =
+        |entry: &Entry| settings.run.packs.is_some() || is_elsewhere(&entry.key) || settings.is_inherited(entry.origin);
+    let mut errors = set_stated(packs, values, elsewhere, &is_no_fault);
+    for flag in &settings.run.set {
         let name = flag.split('.').next().unwrap_or(flag);
         if packs.iter().any(|pack| pack.name == name) || !is_elsewhere(name) {
             errors.extend(set_flag(packs, flag, files).err().into_iter().flatten());
         }
     }
-    if !settings.describes_only {
-        errors.extend(packs.iter_mut().filter_map(|pack| pack.finish_values(&files.sources).err()).flatten());
+    errors.extend(packs.iter_mut().filter_map(|pack| pack.finish_values(&files.sources).err()).flatten());
+    errors
+}
+
+/// `is_no_fault` takes the entries of `values` that may name a pack which is not among `packs`.
+fn set_stated(
+    packs: &mut [Pack],
+    values: &Node,
+    elsewhere: &[&Pack],
+    is_no_fault: &dyn Fn(&Entry) -> bool,
+) -> Diagnostics {
+    let mut errors = Vec::new();
+    for entry in values.entries() {
+        match find(packs, &entry.key, entry.origin) {
+            Ok(pack) => {
+                let own = pack.own_values(&entry.node, elsewhere);
+                errors.extend(pack.set_values(&own).err().unwrap_or_default());
+            }
+            Err(_) if is_no_fault(entry) => {}
+            Err(error) => errors.push(error),
+        }
     }
     errors
 }
@@ -237,6 +265,6 @@ fn set_flag(packs: &mut [Pack], flag: &str, files: &Files) -> Result<(), Diagnos
         Node::from_json(&yaml::read_one(text, source.start)?.to_json(), origin)
     };
     pack.set_values(&keys.iter().rev().fold(value, |value, key| {
-        Node::map([crate::data::node::Entry { key: (*key).into(), origin: source.start, node: value }], source.start)
+        Node::map([Entry { key: (*key).into(), origin: source.start, node: value }], source.start)
     }))
 }

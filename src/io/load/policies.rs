@@ -3,14 +3,14 @@
 use super::read_all;
 use crate::data::diagnostic::{Diagnostic, Diagnostics, has_errors};
 use crate::data::source::Role;
-use crate::engine::project::Settings;
+use crate::engine::project::ClusterSettings;
 use crate::io::files::Files;
 use crate::kubernetes::object;
 use crate::kubernetes::policy::{POLICY, Policies};
 use crate::kubernetes::schema::{Registry, is_crd};
 
 /// A CRD among them goes into `registry`, since a parameter takes its defaults from it.
-pub fn load(settings: &Settings, files: &Files, registry: &mut Registry, remarks: &mut Diagnostics) -> Policies {
+pub fn load(settings: &ClusterSettings, files: &Files, registry: &mut Registry, remarks: &mut Diagnostics) -> Policies {
     let (mut objects, earlier) = (Vec::new(), remarks.len());
     for named in &settings.policies {
         let read = read_all(named, Role::Pack, files).map_err(|error| remarks.push(error)).unwrap_or_default();

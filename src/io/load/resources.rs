@@ -13,7 +13,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::finder::{Excluded, File, Finder};
 use super::{included, non_resources};
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
-use crate::data::memory::Forecast;
 use crate::data::node::Node;
 use crate::data::source::Role;
 use crate::data::yaml;
@@ -25,7 +24,7 @@ use crate::kubernetes::object;
 
 /// What one file gave, or the search for the files of one part.
 #[derive(Default)]
-pub struct Read {
+pub struct FileRead {
     pub objects: Vec<Node>,
     /// Errors and notes about them.
     pub remarks: Diagnostics,
@@ -36,9 +35,9 @@ pub struct Read {
 }
 
 /// Reads each file of the parts at `indexes` once; or, if the project has no parts, its own.
-pub fn load(settings: &Settings, indexes: &BTreeSet<usize>, files: &Files) -> Vec<Read> {
+pub fn load(settings: &Settings, indexes: &BTreeSet<usize>, files: &Files) -> Vec<FileRead> {
     let excluded = Excluded::new(settings, files);
-    let indexes: Vec<usize> = indexes.iter().copied().chain(settings.parts.is_empty().then_some(0)).collect();
+    let indexes: Vec<usize> = indexes.iter().copied().collect();
     let finders: Vec<Finder> =
         indexes.par_iter().map(|index| Finder::run(settings, settings.parts.get(*index), &excluded, files)).collect();
     let (mut found, mut seen) = (Vec::<(&File, Vec<usize>)>::new(), FxHashMap::default());
@@ -57,13 +56,12 @@ pub fn load(settings: &Settings, indexes: &BTreeSet<usize>, files: &Files) -> Ve
     let reach = LazyLock::new(|| included::reach(folders.map(PathBuf::as_path), files));
     let real: FxHashSet<PathBuf> = found.iter().map(|(file, _)| file.real.clone()).collect();
     let above = LazyLock::new(|| real.iter().flat_map(|file| file.ancestors()).collect::<FxHashSet<&Path>>());
-    let forecast = Forecast::default();
     let is_seen = |path: &Path| above.contains(path);
-    let read = |(file, parts): &(&File, Vec<usize>)| Read {
+    let read = |(file, parts): &(&File, Vec<usize>)| FileRead {
         parts: parts.clone(),
-        ..read(file, files, &forecast, &is_seen, &|| &reach)
+        ..read(file, files, &is_seen, &|| &reach)
     };
-    let mut reads: Vec<Read> = found.par_iter().map(read).collect();
+    let mut reads: Vec<FileRead> = found.par_iter().map(read).collect();
 
     let uses: FxHashSet<(PathBuf, usize)> = reads
         .iter()
@@ -78,7 +76,7 @@ pub fn load(settings: &Settings, indexes: &BTreeSet<usize>, files: &Files) -> Ve
         let unread = finder.misnamed.iter().filter(|file| !real.contains(&file.real) && !is_used(&file.real, *index));
         let warnings = unread.filter_map(|file| non_resources::misnamed_warning(&file.path, files));
         let remarks = finder.diagnostics.iter().cloned().chain(warnings).collect();
-        more.push(Read { parts: vec![*index], remarks, ..Read::default() });
+        more.push(FileRead { parts: vec![*index], remarks, ..FileRead::default() });
     }
     more.extend(reads.into_iter().filter(|read| !read.parts.is_empty()));
     more
@@ -88,22 +86,19 @@ pub fn load(settings: &Settings, indexes: &BTreeSet<usize>, files: &Files) -> Ve
 fn read<'a>(
     file: &File,
     files: &Files,
-    forecast: &Forecast,
     seen: &dyn Fn(&Path) -> bool,
     reach: &dyn Fn() -> &'a Vec<PathBuf>,
-) -> Read {
-    let (path, failed) = (&file.named.path, |error: Diagnostic| Read { remarks: error.into(), ..Read::default() });
+) -> FileRead {
+    let (path, failed) =
+        (&file.named.path, |error: Diagnostic| FileRead { remarks: error.into(), ..FileRead::default() });
     let source = match files.source(path, Role::Resource, file.named.origin) {
         Ok(source) if is_ours(source.text.as_bytes()) => {
             let remarks = Vec::from_iter(non_resources::stray_output_warning(path, files));
-            return Read { remarks, ..Read::default() };
+            return FileRead { remarks, ..FileRead::default() };
         }
         Ok(source) => source,
         Err(error) => return failed(error),
     };
-    if let Err(shortage) = forecast.add_parsed(&source.text) {
-        return failed(shortage.error("read the resources", "split the project"));
-    }
     let uses = RefCell::new(Vec::new());
     let include = |name: &str| {
         let (real, text) = included::read(name, path, reach(), files)?;
@@ -116,10 +111,6 @@ fn read<'a>(
         Err(_) if !file.is_explicit && !non_resources::may_hold_objects(&source.text) => Vec::new(),
         Err(error) => return failed(error),
     };
-    let may_have_aliases = source.text.contains('&') && source.text.contains('*');
-    if may_have_aliases && let Err(shortage) = documents.iter().try_for_each(|it| forecast.add_written(it)) {
-        return failed(shortage.error("write out the aliases in the resources", "use fewer aliases"));
-    }
     let is_called = |stem: &str| path.file_stem().is_some_and(|own| own.eq_ignore_ascii_case(stem));
     let (mut objects, mut diagnostics) = (Vec::new(), Vec::new());
     if file.is_explicit && documents.is_empty() {
@@ -144,5 +135,5 @@ fn read<'a>(
     if !file.is_explicit && !objects.iter().any(non_resources::looks_like_object) {
         objects.clear();
     }
-    Read { objects, remarks: diagnostics, parts: Vec::new(), uses: uses.take() }
+    FileRead { objects, remarks: diagnostics, parts: Vec::new(), uses: uses.take() }
 }

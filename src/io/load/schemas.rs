@@ -8,26 +8,32 @@ use std::path::{Path, PathBuf};
 use super::{data_files, read_each};
 use crate::data::diagnostic::Diagnostic;
 use crate::data::source::Role;
-use crate::engine::project::Settings;
-use crate::engine::project::settings::Named;
+use crate::engine::project::fleet::Fleet;
+use crate::engine::project::paths::Named;
 use crate::io::files::Files;
 use crate::kubernetes::object;
 use crate::kubernetes::schema::Registry;
 
-fn own_file(folder: &Named, settings: &Settings) -> PathBuf {
-    folder.path.join(format!("{}.yaml", settings.cluster))
+fn own_file(folder: &Named, cluster: &str) -> PathBuf {
+    folder.path.join(format!("{cluster}.yaml"))
 }
 
-/// Whether the cluster has schemas that no other has, though they list the same.
-pub fn has_own(settings: &Settings) -> bool {
-    settings.schemas.iter().any(|named| own_file(named, settings).is_file())
+/// Whether `cluster` has schemas that no other has, though they list the same.
+pub fn has_own(listed: &[Named], cluster: &str) -> bool {
+    listed.iter().any(|named| own_file(named, cluster).is_file())
 }
 
-pub fn add(registry: &mut Registry, named: &Named, settings: &Settings, files: &Files) -> Result<(), Diagnostic> {
-    let (mut paths, own) = (data_files(named, files)?, own_file(named, settings));
+pub fn add(
+    registry: &mut Registry,
+    named: &Named,
+    cluster: &str,
+    fleet: &Fleet,
+    files: &Files,
+) -> Result<(), Diagnostic> {
+    let mut paths = data_files(named, files)?;
     let is_anothers = |path: &Path| {
         let name = path.strip_prefix(&named.path).ok().and_then(Path::to_str).and_then(|it| it.strip_suffix(".yaml"));
-        path != own && name.zip(settings.fleet.as_ref()).is_some_and(|(name, fleet)| fleet.clusters.contains_key(name))
+        name.is_some_and(|name| name != cluster && fleet.clusters.contains_key(name))
     };
     paths.retain(|path| !is_anothers(path));
     let mut documents = Vec::new();

@@ -6,7 +6,8 @@ use crate::data::diagnostic::{Diagnostic, Diagnostics};
 use crate::data::source::Origin;
 use crate::engine::ledger;
 use crate::engine::project::Settings;
-use crate::engine::project::settings::{Named, PackPath, SnapshotPath, checked_namespace, resolve};
+use crate::engine::project::names::checked_namespace;
+use crate::engine::project::paths::{Named, PackPath, SnapshotPath, resolve};
 use crate::io::files::{Files, PROJECT_FILES, STDIN, project_file};
 use crate::io::project_file::read_document;
 
@@ -70,30 +71,28 @@ impl Overrides {
     pub fn apply(&self, mut settings: Settings, files: &Files) -> Result<Settings, Diagnostics> {
         if !self.observed.is_empty() {
             let given = self.observed.iter().map(|path| SnapshotPath::parse(path, &files.base, Origin::NONE)).collect();
-            settings.replaced.extend(
+            settings.run.replaced.extend(
                 std::mem::replace(&mut settings.observed, given).into_iter().map(|snapshot| snapshot.file.path),
             );
         }
         if !self.packs.is_empty() {
-            settings.packs =
-                Some(self.packs.iter().map(|pack| PackPath::parse(pack, &files.base, Origin::NONE)).collect());
-            (settings.packs_replaced, settings.pack_starts) = (true, Vec::new());
+            let packs = self.packs.iter().map(|pack| PackPath::parse(pack, &files.base, Origin::NONE));
+            settings.run.packs = Some(packs.collect());
         }
         if let Some(output) = &self.output {
             let given = (output != Path::new(STDIN)).then(|| files.base.join(output));
-            settings.replaced.extend(std::mem::replace(&mut settings.output, given));
+            settings.run.replaced.extend(std::mem::replace(&mut settings.output, given));
             if settings.root.is_none() {
                 settings.ledger = settings.output.as_ref().map(|output| output.join(ledger::FOLDER));
             }
         }
         if let Some(preview) = &self.preview {
-            settings.preview = Some(checked_namespace(preview)?);
+            settings.run.preview = Some(checked_namespace(preview)?);
         }
         if let Some(namespace) = &self.namespace {
-            settings.namespace = checked_namespace(namespace)?;
-            settings.namespace_replaced = true;
+            settings.run.namespace = Some(checked_namespace(namespace)?);
         }
-        settings.set.extend(self.set.iter().cloned());
+        settings.run.set.extend(self.set.iter().cloned());
         Ok(settings)
     }
 }

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::data::diagnostic::{Diagnostic, Diagnostics};
-use crate::data::memory::{Forecast, Shortage};
 use crate::data::source::{Role, Source};
 use crate::data::{limits, yaml};
-use crate::engine::project::settings::SnapshotPath;
+use crate::engine::project::paths::SnapshotPath;
 use crate::engine::snapshot::{SnapshotFile, large_dump, text};
 use crate::io::files::Files;
 use crate::io::upgrade;
@@ -79,15 +78,9 @@ fn read_within(
 }
 
 fn parse(source: &Arc<Source>, path: &SnapshotPath, is_large_dump: bool) -> Result<SnapshotFile, Diagnostic> {
-    let short = |shortage: Shortage| {
-        shortage.error(&format!("read {}", source.name), "dump only the kinds and namespaces that the project uses")
-    };
-    if is_large_dump && let Some(file) = large_dump::read(source, path.cluster.clone()).map_err(short)? {
+    if is_large_dump && let Some(file) = large_dump::read(source, path.cluster.clone()) {
         return Ok(file);
     }
-    let why =
-        is_large_dump.then(|| "it is read whole, since it has an alias or a mistake, or is a snapshot".to_owned());
-    Forecast::default().add_parsed(&source.text).map_err(|shortage| short(shortage).maybe_hint(why))?;
     let mut file = SnapshotFile::new(path.cluster.clone(), yaml::read(&source.text, source.start)?);
     for document in &mut file.documents {
         file.is_outdated |= upgrade::convert_snapshot(document);

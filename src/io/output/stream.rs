@@ -34,7 +34,7 @@ pub fn write_yaml(manifests: &[Manifest], out: &mut dyn Write) -> io::Result<()>
 }
 
 pub fn write_json(manifests: &[Manifest], out: &mut dyn Write) -> io::Result<()> {
-    let items = Node::list(manifests.iter().map(|manifest| manifest.node.clone()), Default::default());
+    let items = Node::list(manifests.iter().map(|manifest| manifest.node().clone()), Default::default());
     let mut out = io::BufWriter::with_capacity(1 << 16, out);
     serde_json::to_writer_pretty(
         &mut out,

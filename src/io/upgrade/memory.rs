@@ -160,7 +160,8 @@ fn add_folder(
         if let Ok(text) = folder.files.text(&folder.join(LABELS_FOLDER).join(format!("{cluster}.txt"))) {
             own.picked_by = text.lines().map(str::to_owned).collect();
         }
-        let rendered: BTreeSet<String> = rendering.of_cluster(&cluster).iter().map(|it| layout::path(&it.id)).collect();
+        let rendered: BTreeSet<String> =
+            rendering.of_cluster(&cluster).iter().map(|it| layout::path(&it.key.id)).collect();
         for path in layout::listed(&kustomization).filter(|path| !rendered.contains(*path)) {
             let path = format!("{cluster}/{path}");
             let unpatched = format!("{path}{UNPATCHED}");
@@ -242,7 +243,7 @@ impl Converter<'_> {
             it.id == *was || (may_replace && is_namesake && it.cluster == cluster)
         });
         let candidates =
-            fitting.filter(|it| it.cluster == cluster || self.project.settings.fleet.is_none() || self.crosses(it));
+            fitting.filter(|it| it.cluster == cluster || !self.project.settings.fleet.is_listed || self.crosses(it));
         candidates.max_by_key(|it| (it.id == *was, it.cluster == cluster))
     }
 

@@ -10,7 +10,7 @@ use crate::data::diagnostic::Diagnostic;
 use crate::data::node::Node;
 use crate::data::source::{Origin, Role};
 use crate::data::yaml;
-use crate::engine::project::settings::SnapshotPath;
+use crate::engine::project::paths::SnapshotPath;
 use crate::engine::project::{Project, Settings};
 use crate::engine::render::Rendering;
 use crate::engine::snapshot::{SnapshotFile, text};
@@ -47,7 +47,7 @@ pub(super) fn old_snapshots(settings: &Settings, files: &Files) -> Result<Vec<Ol
             if file.documents.iter().any(|document| convert_snapshot(&mut document.clone())) {
                 found.push(OldSnapshot {
                     path,
-                    cluster: file.cluster_or(&settings.cluster),
+                    cluster: file.cluster_or(&settings.default_cluster),
                     documents: file.documents,
                 });
             }

@@ -1,4 +1,4 @@
-//! Input that stands for much more than its size is handled in little memory, or refused with a reason. A smaller cap
+//! Input that stands for much more than its size is handled in little memory. A smaller cap
 //! than 1 GiB lets smaller input show it.
 
 use super::shop::{self, refused};
@@ -22,17 +22,6 @@ fn aliased(value: u8) -> String {
 fn explain_writes_out_aliases_line_by_line() {
     let run = capped(400, Scratch::new().write("a.yaml", aliased(1)), &["explain", "a.yaml", "Big/a"]).success();
     assert_eq!(run.stdout.lines().filter(|line| line.ends_with("# resource a.yaml:5")).count(), 411_110);
-}
-
-#[test]
-fn a_file_that_memory_cannot_hold_is_an_error() {
-    for (file, message) in [("resources.yaml", "to read the resources"), ("observed.yaml", "to read observed.yaml")] {
-        let scratch = shop::project();
-        scratch.write(file, format!("a: [{}1]\n", "1,".repeat(7_000_000)));
-        refused(capped(400, &scratch, &["render"]), &format!("not enough memory {message}"));
-        std::fs::File::create(scratch.path().join(file)).unwrap().set_len(1 << 30).unwrap();
-        refused(capped(1024, &scratch, &["render"]), "out of memory");
-    }
 }
 
 /// The Service of the shop among more than 50,000 others, in more than 16 MiB, with `last` as the last item.

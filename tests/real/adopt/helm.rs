@@ -23,7 +23,7 @@ pub fn take_over(cluster: &Cluster) {
     let before = site.objects();
 
     site.sh(
-        "helm get manifest blog -n news | opless new --from-manifests - --namespace news && rm -r site values.yaml",
+        "helm get manifest blog -n news | opless new --from-manifests - --namespace news && rm -r site values.yaml opless-ledger",
     );
     site.dir.write("templates/app/configmap.yaml.j2", "");
     site.dir.write(

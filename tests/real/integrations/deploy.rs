@@ -50,7 +50,7 @@ fn an_api_server_accepts_everything_of_a_built_in_kind() {
         all.extend(objects(&std::fs::read_to_string(file).unwrap()));
     }
     // The plugin's own object, too.
-    scratch.write("shop/observed.yaml", EMPTY_CLUSTER);
+    observe_dump(&scratch, "shop", &services(&[("other", "203.0.113.1")]));
     all.extend(sh(scratch.path().join("shop"), "ARGOCD_APP_NAME=team_shop opless argocd generate").objects().pop());
     // So that Pod Security judges the observer's pods, in a warning.
     cluster.kubectl_with(&["apply", "--server-side", "-f", "-"], shipped("deploy/observer/base.yaml")).success();
@@ -67,6 +67,7 @@ fn the_observer_follows_cluster_and_branch_with_its_own_role() {
     let command: Vec<String> = serde_json::from_value(command).unwrap();
     edit(&checkout, "apps/shop/opless.yaml", "observed: [observed.yaml]", "observed: [w1=w1.yaml]\noutput: rendered");
     checkout.write("apps/shop/resources/shop.yaml", webapp("shop", "opless.dev/cluster: w1"));
+    forget(&checkout, "apps/shop");
     let origin = Origin::of(&checkout);
 
     let admin = Scratch::new();

@@ -74,7 +74,8 @@ fn the_render_hook_stops_a_commit_until_it_has_every_file() {
 
     // A commit that only deletes gives pre-commit no file names.
     user.run("git rm -q apps/shop/resources/banner.json").success();
-    user.commit().exits(1).says(&format!("removed apps/shop/{file}"));
+    user.commit().exits(1).says("run `opless prune apps/shop`");
+    user.run("opless prune apps/shop").success().says(&format!("removed apps/shop/{file}"));
     user.run("git commit -qam change; opless check apps/shop; git diff --quiet HEAD").success();
 }
 

@@ -106,7 +106,10 @@ fn the_observer_commits_as_its_pods_account(store: &Store) {
     cluster.apply(checkout.opless(&["observe", "apps/shop", "--rbac"]).success().stdout);
     let token = cluster.kubectl(&["create", "token", "opless-observer", "-n", "opless"]).success().stdout;
     account.write("token", token.trim()).write("namespace", "opless").copy(cluster.certificate_authority(), "ca.crt");
-    sh(checkout.path(), "rm apps/shop/observed.yaml; echo 'output: rendered' >> apps/shop/opless.yaml");
+    sh(
+        checkout.path(),
+        "rm -r apps/shop/observed.yaml apps/shop/opless-ledger; echo 'output: rendered' >> apps/shop/opless.yaml",
+    );
     let origin = Origin::of(&checkout);
 
     let base = objects(&shipped("deploy/observer/base.yaml"));

@@ -10,6 +10,7 @@ const BUILD: &str = "flux build kustomization shop --path rendered/local --kusto
 
 fn flux_project(more: &str) -> Scratch {
     let scratch = project("");
+    forget(&scratch, ".");
     append(&scratch, "opless.yaml", "output: rendered\n");
     scratch.write("sync.yaml", Page::named("flux").yaml("sync.yaml") + more);
     scratch
@@ -86,26 +87,27 @@ fn a_target_namespace_is_named_and_the_folder_still_builds(cluster: &Cluster) {
     observe();
     let first = build(&scratch);
     apply(cluster, "kustomize-controller", &first);
-    for _ in 0..2 {
-        observe()
-            .says("in the namespace staging")
-            .says("`targetNamespace`")
-            .says("`namespace: staging` in opless.yaml");
-        assert_eq!(build(&scratch), first);
-        assert!(!scratch.read("observed.yaml").contains("staging"));
-    }
-    cluster.opless(scratch.path(), &["drift"]).exits(1).says("`targetNamespace`");
+    observe();
+    assert_eq!(build(&scratch), first);
+    cluster
+        .opless(scratch.path(), &["drift"])
+        .exits(1)
+        .says("`targetNamespace`")
+        .says("`namespace: staging` in opless.yaml");
 
     append(&scratch, "opless.yaml", "namespace: staging\n");
     edit(&scratch, "resources/shop.yaml", "namespace: retail", "labels: {}");
-    assert!(!observe().stderr.contains("Flux"));
+    observe();
+    scratch.opless(&["prune", "--now"]).success();
     apply(cluster, "kustomize-controller", &build(&scratch));
     cluster.opless(scratch.path(), &["drift"]).success();
 }
 
 fn the_warning_of_size_agrees_with_client_side_apply(cluster: &Cluster) {
     for (text, is_refused) in [("x".repeat(261_000), false), ("x".repeat(262_100), true), ("<".repeat(44_000), true)] {
-        let run = project("").write("resources/large.json", config_map("large", &text)).opless(&["argocd", "generate"]);
+        let scratch = project("");
+        record(scratch.write("resources/large.json", config_map("large", &text)), ".");
+        let run = scratch.opless(&["argocd", "generate"]);
         assert_eq!(run.stderr.contains("256 KiB"), is_refused);
         let applied = cluster.kubectl_with(&["apply", "--dry-run=server", "-f", "-"], &run.stdout);
         assert_eq!(applied.stderr.contains("Too long"), is_refused);
@@ -198,7 +200,8 @@ fn the_health_check_makes_a_wait_progressing() {
         Run::of(tool("lua", scratch.path()).args(["-e", &script])).success().stdout.trim().to_owned()
     };
     let notice = || scratch.opless(&["argocd", "generate"]).success().objects().pop().unwrap();
-    scratch.write("observed.yaml", EMPTY_CLUSTER);
+    forget(&scratch, ".");
+    record(scratch.write("observed.yaml", EMPTY_CLUSTER), ".");
     assert_eq!(health(&notice()), "Progressing\tWebApp retail/shop: the Service has no address yet");
     assert_eq!(health(&document(&config_map("other", ""))), "Healthy\tnil");
     scratch.write("resources/hook.yaml", HOOK.replace("PreSync", "PostSync"));

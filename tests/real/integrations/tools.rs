@@ -48,9 +48,10 @@ fn flux_builds_each_clusters_folder_unchanged() {
     let on_w1 = page.script().replace("rendered/local", "rendered/w1");
     assert_eq!(flux(&scratch, &on_w1), rendered(&scratch, "w1"));
 
-    // A lost fact prunes nothing, and a deleted resource prunes its own.
+    // A lost fact prunes nothing, and a deleted resource prunes its own once that is confirmed.
     assert_eq!(flux(scratch.write("observed.yaml", EMPTY_CLUSTER), &page.script()), built);
-    assert_eq!(flux(scratch.write("resources/cart.yaml", "[]"), &on_w1), Vec::<Value>::new());
+    scratch.write("resources/cart.yaml", "[]").opless(&["prune"]).success();
+    assert_eq!(flux(&scratch, &on_w1), Vec::<Value>::new());
 }
 
 #[test]
@@ -121,6 +122,7 @@ fn a_placeholder_passes_as_a_string_only_if_flux_leaves_it_one() {
 fn kustomization() -> (Scratch, Page) {
     let (scratch, page) = (project(""), Page::named("kustomize"));
     page.write(&scratch, &["kustomization.yaml", "function.yaml"]);
+    forget(&scratch, ".");
     (scratch, page)
 }
 
@@ -161,7 +163,9 @@ fn kustomizes_own_features_work_around_the_function() {
 #[ignore = "needs real programs"]
 fn kustomize_shows_waits_and_fails_on_errors() {
     let (scratch, _) = kustomization();
-    let run = build(scratch.write("observed.yaml", EMPTY_CLUSTER), ".").success().says("has no address yet");
+    build(scratch.write("observed.yaml", EMPTY_CLUSTER), ".").exits(1).says("no ledger says which manifests it had");
+    record(&scratch, ".");
+    let run = build(&scratch, ".").success().says("has no address yet");
     assert_eq!(run.objects().len(), 2);
     append(&scratch, "resources/shop.yaml", "  replicas: many\n");
     assert_eq!(build(&scratch, ".").exits(1).says("spec.replicas").stdout, "");

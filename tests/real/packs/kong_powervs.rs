@@ -50,7 +50,7 @@ fn networks() -> Value {
 /// The verdict's data, and the IBMPowerVSCluster if it is rendered.
 #[track_caller]
 fn render(dir: &Scratch) -> (Value, Option<Value>) {
-    let objects = dir.opless(&["render"]).success().objects();
+    let objects = dir.opless(&["render", "--allow-prune"]).success().objects();
     let verdict = find(&objects, "ConfigMap", "prod-network")["data"].clone();
     (verdict, objects.into_iter().find(|object| object["kind"] == "IBMPowerVSCluster"))
 }

@@ -38,6 +38,12 @@ fn a_team_can_observe_find_drift_and_adopt() {
     sync().success();
     set_address(&cluster, "shop", Some("203.0.113.7"));
     team(&["observe", ONLY]).success().says("1 resource waiting");
+    // Drift and taking over need more kinds, but no more namespaces.
+    team(&["drift", ONLY]).exits(2).says("`drift` and `adopt` list more kinds");
+    for namespace in ["retail", "sales"] {
+        cluster.kubectl(&["create", "role", "read", "-n", namespace, "--verb=list", "--resource=*.*"]).success();
+        bind(namespace, "read", "--role=read");
+    }
     team(&["drift", ONLY]).exits(1).says("kind Namespace cannot be compared with cluster local: this account may not");
     sync().success();
     team(&["drift", ONLY]).success().says("no drift; 5 manifests compared");
@@ -57,11 +63,6 @@ fn a_team_can_observe_find_drift_and_adopt() {
     team(&["observe", ONLY]).success();
     assert_eq!(own, snapshot());
 
-    // Taking over needs more kinds, but no more namespaces.
-    for namespace in ["retail", "sales"] {
-        cluster.kubectl(&["create", "role", "read", "-n", namespace, "--verb=list", "--resource=*.*"]).success();
-        bind(namespace, "read", "--role=read");
-    }
     team(&["adopt", "resources/shop.yaml", "--packs=templates", "--observed=observed.yaml", ONLY]).success();
 
     // What lies elsewhere is neither forgotten nor taken to be absent.

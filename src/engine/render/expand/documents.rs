@@ -14,7 +14,7 @@ use crate::engine::render::finish::{self, Placement};
 use crate::engine::render::host::Renderable;
 use crate::engine::render::inner::{self, OutputHandling};
 use crate::engine::render::patches::Stage;
-use crate::engine::render::{Manifest, verdict};
+use crate::engine::render::{Manifest, Owner, verdict};
 use crate::kubernetes::object;
 
 impl Expander<'_> {
@@ -83,23 +83,21 @@ impl Expander<'_> {
         let (patches, schema) = (&self.prepared.patches, &renderable.schema);
         let finished = finish::finish(project, patches, document, schema, &placement, Stage::Rendered, stencils)?;
         let Some((mut manifest, faults)) = finished else { return Ok(()) };
-        if manifest.cluster != self.resource.cluster && project.confines(self.resource.pack) {
-            return Err(finish::leaves_its_cluster(&manifest.cluster).at(manifest.node["kind"].origin));
+        if manifest.key.cluster != self.resource.cluster && project.confines(self.resource.pack) {
+            return Err(finish::leaves_its_cluster(&manifest.key.cluster).at(manifest.node()["kind"].origin));
         }
-        let own = project.of(&manifest.cluster);
-        if project.settings.is_selected(&manifest.cluster) {
-            self.out.diagnostics.extend(verdict::explain(own, faults, &manifest.node, Some(self.resource)));
+        let own = project.of(&manifest.key.cluster);
+        if project.settings.is_selected(&manifest.key.cluster) {
+            self.out.diagnostics.extend(verdict::explain(own, faults, manifest.node(), Some(self.resource)));
         } else if !self.options.covers_unselected {
             return Ok(());
         }
-        manifest.resource = Some(self.index);
-        manifest.inner = self.inner.clone();
-        manifest.template = template;
+        manifest.owner = Owner::Template { resource: self.index, inner: self.inner.clone(), template };
         manifest.protection = self.protection(&own.settings.removal, &manifest, renderable);
-        let copied = self.out.stencils.take(&manifest.node).filter(|(_, weight)| *weight < self.room.weight);
+        let copied = self.out.stencils.take(manifest.node()).filter(|(_, weight)| *weight < self.room.weight);
         match copied {
             Some((_, weight)) => self.room.weight -= weight,
-            None => self.room.weigh(&manifest.node)?,
+            None => self.room.weigh(manifest.node())?,
         }
         self.out.pod_references.note(&manifest, self.inner.as_ref());
         if self.options.text_only {
@@ -114,8 +112,8 @@ impl Expander<'_> {
         if !guards.protect.is_empty() || !guards.free.is_empty() {
             makers.extend(self.resource.chain().into_iter().map(|maker| (&maker.id, Some(&maker.node))));
         }
-        let known = (&manifest.id, &manifest.node);
-        protection::of_manifest(guards, &manifest.cluster, known, &makers, renderable.entry.is_disposable)
+        let known = (&manifest.key.id, manifest.node());
+        protection::of_manifest(guards, &manifest.key.cluster, known, &makers, renderable.entry.is_disposable)
     }
 
     /// Expands what a template gave by the used pack, kind and version with these `indexes`.

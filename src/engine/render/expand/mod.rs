@@ -175,7 +175,7 @@ fn expand_some(
         return all;
     }
     all.manifests.reserve_exact(prepared.passed.len() + parts.iter().map(|part| part.manifests.len()).sum::<usize>());
-    all.manifests.extend(prepared.passed.iter().filter(|it| project.settings.is_selected(&it.cluster)).cloned());
+    all.manifests.extend(prepared.passed.iter().filter(|it| project.settings.is_selected(&it.key.cluster)).cloned());
     for part in parts {
         all.append(part);
     }

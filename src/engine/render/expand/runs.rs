@@ -11,7 +11,7 @@ use crate::data::node::Node;
 use crate::engine::render::finish::{Placement, Stamp};
 use crate::engine::render::recall::{Facts, Seen};
 use crate::engine::render::waiting::{EACH, RunOutput, Waiting, Work, item_names};
-use crate::engine::render::{Manifest, Wait, blame};
+use crate::engine::render::{Wait, blame};
 use crate::engine::snapshot::last_known::Extent;
 use crate::engine::template::{Lookup, Run, Scope, Stop, WaitCause};
 
@@ -68,8 +68,10 @@ impl Expander<'_> {
 
         let steps = waiting.scope.steps();
         for traces in std::mem::take(&mut self.traces).into_iter().chain([waiting.scope.finish()]) {
-            let blamed =
-                traces.faults.iter().map(|fault| blame::in_manifest(project, fault, &Node::default(), resource));
+            let blamed = traces
+                .faults
+                .iter()
+                .map(|fault| blame::in_manifest(project.of(&resource.cluster), fault, &Node::default(), resource));
             let warnings =
                 traces.warnings.into_iter().map(|it| blame::outwards(project, it, resource).about(resource.title()));
             self.out.diagnostics.extend(warnings.chain(blamed));
@@ -170,7 +172,7 @@ impl Expander<'_> {
         start: usize,
     ) {
         if self.is_traced && !facts.is_empty() {
-            let manifests = self.out.manifests[start..].iter().map(Manifest::key).collect();
+            let manifests = self.out.manifests[start..].iter().map(|manifest| manifest.key.clone()).collect();
             self.out.finished.push(FinishedRun { run: waiting.run_id(file, item()), facts, manifests });
         }
     }

@@ -59,9 +59,9 @@ impl Holder<'_> {
         let again = expand::Again { wait: &expansion.waits[wait], document: first.document.clone(), pins: &pins };
         let mut part = expand::again(self.project, self.prepared, self.options, &expansion.hosts, again);
         // Another resource may have taken a manifest over.
-        part.manifests.retain(|manifest| self.given.insert(manifest.key()));
+        part.manifests.retain(|manifest| self.given.insert(manifest.key.clone()));
         for manifest in &mut part.manifests {
-            let own = outputs.iter().find(|((cluster, _), _)| *cluster == manifest.cluster);
+            let own = outputs.iter().find(|((cluster, _), _)| *cluster == manifest.key.cluster);
             manifest.held = Some(Held::of(own.map_or(first, |(_, output)| output), true));
             let why = expansion.waits[wait].while_it_waits(&self.prepared.resources);
             self.note_held(manifest, &why);

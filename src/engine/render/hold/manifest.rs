@@ -12,7 +12,7 @@ use crate::engine::ledger::{Hold, LedgerEntry, Protection};
 use crate::engine::removal::{RemovalStage, protection};
 use crate::engine::render::finish::{self, Placement};
 use crate::engine::render::patches::Stage;
-use crate::engine::render::{Expansion, Manifest, blame, verdict};
+use crate::engine::render::{Expansion, Manifest, Owner, blame, verdict};
 use crate::kubernetes::schema::KindSchema;
 
 /// A manifest with its faults; `None` if a patch deletes it.
@@ -48,16 +48,16 @@ impl Holder<'_> {
             Ok(None) => return self.patched_away(missing, "a patch deletes it"),
             Err(error) => return self.holds.diagnostics.push(error),
         };
-        let (key, entry) = (manifest.key(), missing.entry.clone());
+        let (key, entry) = (manifest.key.clone(), missing.entry.clone());
         if key != missing.key {
             self.patched_away(missing, "a patch gives it another name or place");
         }
         if !self.options.covers(self.project, &key.cluster) || !self.given.insert(key.clone()) {
             return;
         }
-        verdict::waive(&mut faults, &manifest.node, self.resource_of(&entry).map(|(_, resource)| resource));
+        verdict::waive(&mut faults, manifest.node(), self.resource_of(&entry).map(|(_, resource)| resource));
         for fault in &faults {
-            let diagnostic = blame::in_object(self.project.of(&key.cluster), fault, &manifest.node);
+            let diagnostic = blame::in_object(self.project.of(&key.cluster), fault, manifest.node());
             self.holds.diagnostics.push(diagnostic.about(format!("{}, which is held", key.id)));
         }
         manifest.held = Some(Held::of(output, entry.hold.is_none()));
@@ -110,9 +110,9 @@ impl Holder<'_> {
     fn warn_of_file(&mut self, missing: &Missing, held: &Manifest, why: &str, expansion: &Expansion) {
         let name = self.project.name_of(&missing.key);
         let mut warning = Diagnostic::warning(format!("{name} is held from the output folder as it is, {why}"));
-        match self.finish(missing, &held.node, &None, expansion) {
+        match self.finish(missing, held.node(), &None, expansion) {
             Ok(Some((edited, _))) => {
-                for origin in edits(&edited.node, &held.node) {
+                for origin in edits(edited.node(), held.node()) {
                     warning = warning.labelled(origin, "this does not reach it");
                 }
             }
@@ -144,18 +144,19 @@ impl Holder<'_> {
 
     /// Gives a held manifest the resource and the protection of its entry.
     fn own(&self, manifest: &mut Manifest, entry: &LedgerEntry) {
-        manifest.resource = self.resource_of(entry).map(|(index, _)| index);
-        let guards = &self.project.of(&manifest.cluster).settings.removal;
+        manifest.owner = self.resource_of(entry).map_or(Owner::Files, |(resource, _)| Owner::HeldFor { resource });
+        let guards = &self.project.of(&manifest.key.cluster).settings.removal;
         let is_picked = |target| {
             let makers = protection::makers_of(entry);
-            protection::picks(target, &manifest.cluster, (&manifest.id, Some(&manifest.node)), &makers) == Some(true)
+            protection::picks(target, &manifest.key.cluster, (&manifest.key.id, Some(manifest.node())), &makers)
+                == Some(true)
         };
         manifest.protection =
             if guards.protect.iter().any(is_picked) { Protection::Protected } else { entry.protection };
     }
 
     pub(super) fn note_held(&mut self, manifest: &Manifest, why: &str) {
-        let name = self.project.name_of(&manifest.key());
+        let name = self.project.name_of(&manifest.key.clone());
         let from = manifest.held.as_ref().map_or("", |held| held.from.describe());
         self.holds.diagnostics.push(Diagnostic::note(format!("{name} is held from {from}, {why}")));
     }

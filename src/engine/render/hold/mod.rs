@@ -66,7 +66,7 @@ pub fn hold(
     if missing.is_empty() {
         return Holds::default();
     }
-    let given = expansion.manifests.iter().map(|manifest| manifest.key()).collect();
+    let given = expansion.manifests.iter().map(|manifest| manifest.key.clone()).collect();
     let mut holder = Holder { project, prepared, options, ledger, past, given, holds: Holds::default() };
     while holder.hold_inner_resources(&missing, expansion) {
         missing.retain(|missing| !holder.given.contains(&missing.key));
@@ -76,7 +76,7 @@ pub fn hold(
 }
 
 fn missing(project: &Project, options: &Options, ledger: &Ledger, expansion: &Expansion) -> Vec<Missing> {
-    let rendered: FxHashSet<_> = expansion.manifests.iter().map(|it| (&it.cluster, &it.id)).collect();
+    let rendered: FxHashSet<_> = expansion.manifests.iter().map(|it| (&it.key.cluster, &it.key.id)).collect();
     let mut missing = Vec::new();
     for (cluster, page) in ledger.pages.iter().filter(|(cluster, _)| options.covers(project, cluster)) {
         let guards = &project.of(cluster).settings.removal;

@@ -76,7 +76,7 @@ impl LastOutput {
     }
 }
 
-/// Those of `wanted` that are among `manifests`, or that led to one. They must have their trees.
+/// Those of `wanted` that are among `manifests`, or that led to one.
 pub fn last_outputs<'a>(
     project: &Project,
     resources: &[Resource],
@@ -85,9 +85,9 @@ pub fn last_outputs<'a>(
 ) -> BTreeMap<CopyKey, LastOutput> {
     let mut found = BTreeMap::<CopyKey, LastOutput>::new();
     for manifest in manifests {
-        let resource = manifest.resource.map(|index| &resources[index]);
+        let resource = manifest.resource().map(|index| &resources[index]);
         for (id, document) in documents(manifest, resource) {
-            let key = (manifest.cluster.clone(), id);
+            let key = (manifest.key.cluster.clone(), id);
             if !wanted.contains(&key) {
                 continue;
             }
@@ -108,8 +108,8 @@ pub fn last_outputs<'a>(
 
 /// The manifest as its template gave it, and each inner resource that led to it.
 fn documents<'a>(manifest: &'a Manifest, resource: Option<&Resource>) -> Vec<(CopyId, &'a Node)> {
-    let own = manifest.unpatched.iter().map(|document| (CopyId::of_manifest(&manifest.id), &**document));
-    let chain = manifest.inner.iter().flat_map(|inner| inner.lineage());
+    let own = manifest.unpatched.iter().map(|document| (CopyId::of_manifest(&manifest.key.id), &**document));
+    let chain = manifest.inner().into_iter().flat_map(|inner| inner.lineage());
     let inner = chain.filter_map(|inner| {
         let id = CopyId { id: inner.id.clone(), owner: resource.map(Resource::key) };
         Some((id, &inner.provenance.given.as_ref()?.document))
@@ -119,9 +119,9 @@ fn documents<'a>(manifest: &'a Manifest, resource: Option<&Resource>) -> Vec<(Co
 
 /// Adds to `pins`, for each image of `manifest`, the pin that it has or else null.
 fn add_pins(project: &Project, manifest: &Manifest, pins: &mut Node) {
-    let stated = &project.of(&manifest.cluster).settings.images;
+    let stated = &project.of(&manifest.key.cluster).settings.images;
     let kept = manifest.held.as_ref().and_then(|held| held.images.as_ref());
-    for (name, _) in images::of(&manifest.node) {
+    for (name, _) in images::of(manifest.node()) {
         let pin = kept.and_then(|kept| kept.entry(name)).or(stated.entry(name));
         pins.set(name, pin.map(|pin| pin.node.clone()).unwrap_or_default());
     }
@@ -134,7 +134,7 @@ pub fn inputs_digest(project: &Project, resource: Option<&Resource>) -> SmolStr 
         let own = project.of(&resource.cluster);
         digest.update(resource.node.json_text());
         digest.update(own.settings.patches.json_text());
-        digest.update(own.clusters_digest());
+        digest.update(project.settings.fleet.digest());
         for pack in project.with_used(resource.pack) {
             digest.update(project.packs[pack].digest());
             digest.update(project.packs[pack].values.json_text());

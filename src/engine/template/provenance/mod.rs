@@ -59,7 +59,7 @@ pub struct ItemNumber {
 
 /// What a scope keeps to learn where values came from.
 #[derive(Default)]
-pub struct Provenance {
+pub struct ProvenanceState {
     // In an ordinary scope:
     twin: Option<Arc<Scope>>,
     /// Whether a `fail` or `warn` of this run has `at`, and so needs the twin to find its field.
@@ -73,7 +73,7 @@ pub struct Provenance {
     fields: VecDeque<(String, Option<FieldPath>)>,
 }
 
-impl Drop for Provenance {
+impl Drop for ProvenanceState {
     fn drop(&mut self) {
         if let Some(twin) = &self.twin {
             twin.finish();

@@ -56,5 +56,5 @@ impl Folder<'_> {
 }
 
 fn relative_path(manifest: &Manifest) -> String {
-    [manifest.cluster.as_str(), "/", &layout::path(&manifest.id)].concat()
+    [manifest.key.cluster.as_str(), "/", &layout::path(&manifest.key.id)].concat()
 }

@@ -40,9 +40,9 @@ impl Folder<'_> {
     }
 
     pub(super) fn plan_from(&self, rendering: &Rendering, listing: &Listing) -> Result<Vec<Change>, Diagnostics> {
-        if let Some(nameless) = rendering.manifests.iter().find(|manifest| manifest.id.name.is_empty()) {
-            let error =
-                Diagnostic::error(format!("a {} cannot go in an output folder", nameless.id)).at(nameless.node.origin);
+        if let Some(nameless) = rendering.manifests.iter().find(|manifest| manifest.key.id.name.is_empty()) {
+            let error = Diagnostic::error(format!("a {} cannot go in an output folder", nameless.key.id))
+                .at(nameless.node().origin);
             return Err(error.hint("kustomize and Flux refuse a folder that has one: give it `metadata.name`").into());
         }
         let paths: Vec<String> = rendering.manifests.par_iter().map(relative_path).collect();
@@ -83,7 +83,7 @@ impl Folder<'_> {
             let folder = path.trim_end_matches(KUSTOMIZATION);
             let start = rendering
                 .manifests
-                .partition_point(|manifest| manifest.cluster.as_str() < folder.trim_end_matches('/'));
+                .partition_point(|manifest| manifest.key.cluster.as_str() < folder.trim_end_matches('/'));
             let mut text = layout::kustomization_text(
                 paths[start..].iter().map_while(|path| path.strip_prefix(folder)),
                 listing.owners.mark.as_deref(),

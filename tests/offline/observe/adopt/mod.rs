@@ -219,7 +219,10 @@ fn an_object_whose_manifest_waits_is_not_taken_for_one_that_is_left_behind() {
     );
     let cluster = list(&[owned(deployment("shop", "shop", "")), service("other")]);
     let report = project.opless_with(&["adopt", "--from", "-"], cluster).exits(1).stdout;
-    assert!(report.contains("WebApp a/shop: it waits, so some of its manifests cannot be judged"), "{report}");
+    assert!(
+        report.contains("WebApp a/shop: it waits (") && report.contains("may then take over Deployment a/shop"),
+        "{report}"
+    );
     assert!(!report.contains("left"), "{report}");
 }
 

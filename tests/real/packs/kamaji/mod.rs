@@ -22,4 +22,4 @@ fn ca_request(certificate: &str) -> Value {
 
 /// The manifests of the tenant's own cluster, or of the management cluster.
 const TENANT: [&str; 3] = ["render", "--cluster", "acme.tenants"];
-const MANAGEMENT: [&str; 3] = ["render", "--cluster", "local"];
+const MANAGEMENT: [&str; 4] = ["render", "--cluster", "local", "--allow-prune"];
