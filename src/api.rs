@@ -3,13 +3,13 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::data::diagnostic;
-use crate::data::source::Sources;
-use crate::engine::render::Rendering;
-use crate::io::files::Files;
-use crate::io::output::stream;
-use crate::io::request::{Purpose, Request};
-use crate::io::threads;
+use opless_data::diagnostic;
+use opless_data::source::Sources;
+use opless_engine::render::Rendering;
+use opless_io::files::Files;
+use opless_io::output::stream;
+use opless_io::request::{Purpose, Request};
+use opless_io::threads;
 
 /// Renders a project as `opless render --locked` does, without writing anything.
 ///
@@ -29,7 +29,10 @@ pub struct Renderer {
 impl Renderer {
     /// `path` is a folder with an `opless.yaml`, or a file or folder of resources.
     pub fn new(path: impl AsRef<Path>) -> Renderer {
-        Renderer { path: path.as_ref().to_owned(), request: Request { purpose: Purpose::Locked, ..Request::default() } }
+        Renderer {
+            path: path.as_ref().to_owned(),
+            request: Request { purpose: Purpose::Locked, ..Request::default() },
+        }
     }
 
     /// Adds a snapshot as `PATH` or `CLUSTER=PATH`, like `--observed`.
@@ -56,19 +59,24 @@ impl Renderer {
         self
     }
 
-    /// Passes what the ledger refuses, like `--allow-prune`. It is for output that nothing is pruned by.
+    /// Passes what the ledger refuses, like `--allow-prune`. It is for output that nothing is
+    /// pruned by.
     pub fn allow_prune(mut self) -> Renderer {
         self.request.allow_prune = true;
         self
     }
 
-    /// Reads the project and renders every cluster. The work is done on threads of the library's own, so the caller's
-    /// stack may be small.
+    /// Reads the project and renders every cluster. The work is done on threads of the library's
+    /// own, so the caller's stack may be small.
     pub fn render(&self) -> Result<Rendered, Error> {
-        let (files, paths) = (Files::default(), std::slice::from_ref(&self.path));
+        let files = Files::default();
+        let paths = std::slice::from_ref(&self.path);
         let work = || self.request.render(&self.request.load(paths, &files)?, &files);
         match threads::run(work).unwrap_or_else(|error| Err(error.into())) {
-            Ok(rendering) => Ok(Rendered { remarks: Messages::new(&rendering.remarks, &files.sources), rendering }),
+            Ok(rendering) => Ok(Rendered {
+                remarks: Messages::new(&rendering.remarks, &files.sources),
+                rendering,
+            }),
             Err(mut errors) => {
                 diagnostic::tidy(&mut errors, &files.sources);
                 Err(Error(Messages::new(&errors, &files.sources)))
@@ -96,7 +104,11 @@ impl Rendered {
 
     /// One cluster's manifests, in apply order.
     pub fn json(&self, cluster: &str) -> Vec<serde_json::Value> {
-        self.rendering.of_cluster(cluster).iter().map(|manifest| manifest.node().to_json()).collect()
+        self.rendering
+            .of_cluster(cluster)
+            .iter()
+            .map(|manifest| manifest.node().to_json())
+            .collect()
     }
 
     /// Whether any resource waits for a fact.
@@ -117,7 +129,9 @@ impl Rendered {
 
 impl fmt::Debug for Rendered {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Rendered").field("clusters", &self.rendering.selection.clusters).finish_non_exhaustive()
+        f.debug_struct("Rendered")
+            .field("clusters", &self.rendering.selection.clusters)
+            .finish_non_exhaustive()
     }
 }
 
@@ -179,7 +193,10 @@ struct Messages {
 impl Messages {
     fn new(diagnostics: &[diagnostic::Diagnostic], sources: &Sources) -> Messages {
         let public = |inner: &diagnostic::Diagnostic| {
-            let place = inner.places.iter().find_map(|place| Some((sources.get(place.origin)?, place.origin.offset())));
+            let place = inner
+                .places
+                .iter()
+                .find_map(|place| Some((sources.get(place.origin)?, place.origin.offset())));
             Diagnostic {
                 severity: match inner.severity {
                     diagnostic::Severity::Note => Severity::Note,
@@ -193,6 +210,9 @@ impl Messages {
                 hints: inner.hints.clone(),
             }
         };
-        Messages { text: diagnostic::text(diagnostics, sources, false), data: diagnostics.iter().map(public).collect() }
+        Messages {
+            text: diagnostic::text(diagnostics, sources, false),
+            data: diagnostics.iter().map(public).collect(),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The `opless` command. All of it is in the library.
 
-/// Rendering makes millions of small allocations on several threads, which this serves faster than the system's.
+/// Rendering makes millions of small allocations on several threads, which this serves faster than
+/// the system's.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -44,7 +44,8 @@ struct Coverage {
 
 fn main() -> ExitCode {
     let arguments = Arguments::from_args();
-    let shared_run = Arc::new(SharedRun { filter: arguments.filter.clone(), report: OnceLock::new() });
+    let shared_run =
+        Arc::new(SharedRun { filter: arguments.filter.clone(), report: OnceLock::new() });
     let mut trials = Vec::new();
     for name in case_names() {
         let shared_run = shared_run.clone();
@@ -89,7 +90,8 @@ fn run_cases(flags: &[&str]) -> Result<Report, String> {
 
 fn built_in_packs() -> BTreeSet<String> {
     let folders = fs::read_dir(Path::new(ROOT).join("templates")).expect("templates/ can be read");
-    folders.map(|folder| folder.unwrap().file_name().into_string().unwrap()).collect()
+    let folders = folders.map(Result::unwrap).filter(|entry| entry.path().is_dir());
+    folders.map(|folder| folder.file_name().into_string().unwrap()).collect()
 }
 
 /// Each folder that has a `case.yaml`, as its path below `fixtures/`.
@@ -120,18 +122,23 @@ fn all_have_a_test() -> Result<(), Failed> {
     let names = case_names();
     let report = WHOLE_RUN.as_ref()?;
     match report.cases.iter().find(|case| !names.contains(&case.name)) {
-        Some(case) => Err(format!("fixtures/{} has no case.yaml\n{}", case.name, case.report).into()),
+        Some(case) => {
+            Err(format!("fixtures/{} has no case.yaml\n{}", case.name, case.report).into())
+        }
         None => Ok(()),
     }
 }
 
 fn is_covered(pack: &str) -> Result<(), Failed> {
     let report = WHOLE_RUN.as_ref()?;
-    let Some(Coverage { branches, taken, .. }) = report.coverage.iter().find(|it| it.pack == pack) else {
+    let Some(Coverage { branches, taken, .. }) = report.coverage.iter().find(|it| it.pack == pack)
+    else {
         return Err("no case uses this pack".into());
     };
     if taken * 100 < branches * LEAST_COVERAGE {
-        let advice = format!("`opless test --coverage --packs templates/{pack} --filter {pack}/` names the rest");
+        let advice = format!(
+            "`opless test --coverage --packs templates/{pack} --filter {pack}/` names the rest"
+        );
         return Err(format!("the cases take {taken} of {branches} branches; {advice}").into());
     }
     Ok(())

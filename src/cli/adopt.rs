@@ -4,18 +4,20 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use opless_analysis::adopt::{self, Adoption};
+use opless_data::diagnostic::{self, Diagnostics, has_errors};
+use opless_io::files::Files;
+use opless_io::request::Purpose;
+use opless_io::threads;
 use serde_json::json;
 use smol_str::SmolStr;
 
-use super::cluster_flags::{Choice, ClusterFlags, Place, Session, servers, unnamed_cluster};
+use super::cluster_flags::{
+    Choice, ClusterFlags, ClusterSource, Session, servers, unnamed_cluster,
+};
 use super::flags::Flags;
 use super::progress::Progress;
 use super::{Console, Exit};
-use crate::analysis::adopt::{self, Adoption};
-use crate::data::diagnostic::{self, Diagnostics, has_errors};
-use crate::io::files::Files;
-use crate::io::request::Purpose;
-use crate::io::threads;
 
 const EXAMPLES: &str = "Examples:
   opless adopt
@@ -25,7 +27,8 @@ const EXAMPLES: &str = "Examples:
 
 /// Say what the first sync would do to objects that an operator, Helm or kubectl made
 ///
-/// Lists each object's fate and every hazard, and exits with 1 while any hazard is left. It changes nothing itself.
+/// Lists each object's fate and every hazard, and exits with 1 while any hazard is left. It changes
+/// nothing itself.
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Adopt {
@@ -50,7 +53,7 @@ enum Format {
 
 struct Found {
     adoption: Adoption,
-    places: BTreeMap<SmolStr, Place>,
+    places: BTreeMap<SmolStr, ClusterSource>,
     default_cluster: SmolStr,
 }
 
@@ -70,8 +73,8 @@ impl Adopt {
             Format::Text => Some(adopt::text(&adoption, &default_cluster)),
             Format::Script => {
                 let contexts = places.iter().map(|(cluster, place)| match place {
-                    Place::Context(name) => (cluster, name.as_deref()),
-                    Place::Dumps(_) => (cluster, None),
+                    ClusterSource::Context(name) => (cluster, name.as_deref()),
+                    ClusterSource::Dumps(_) => (cluster, None),
                 });
                 Some(adopt::script(&adoption, &contexts.collect())?)
             }
@@ -98,14 +101,16 @@ impl Adopt {
             lack: "manifests",
             optional: &|_| true,
         })?;
-        let (session, progress) = (Session::new()?, Progress::default());
+        let session = Session::new()?;
+        let progress = Progress::default();
         let readers = self.clusters.open_all(&places, settings, &session, files, &progress)?;
         // A script for only some of the clusters could be taken for the whole.
         if !readers.errors.is_empty() {
             return Err(readers.errors);
         }
         let open = readers.by_cluster();
-        let mut adoption = threads::for_clusters(servers(&places), || Adoption::new(&project, &rendering, &open))?;
+        let mut adoption =
+            threads::for_clusters(servers(&places), || Adoption::new(&project, &rendering, &open))?;
         drop(readers);
         if self.flags.strict {
             diagnostic::make_strict(&mut adoption.remarks);

@@ -3,22 +3,22 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use opless_analysis::prune;
+use opless_data::diagnostic::{Diagnostic, Diagnostics, quote};
+use opless_data::source::Origin;
+use opless_engine::ledger::{self, Ledger};
+use opless_engine::project::{Project, Settings};
+use opless_engine::removal::Removal;
+use opless_engine::render::Rendering;
+use opless_io::checkout::Checkout;
+use opless_io::files::Files;
+use opless_io::git::Repository;
+use opless_io::load::{self, Overrides};
+use opless_io::request::Request;
+use opless_kubernetes::selector::Selector;
 use smol_str::SmolStr;
 
 use super::Console;
-use crate::analysis::prune;
-use crate::data::diagnostic::{Diagnostic, Diagnostics, quote};
-use crate::data::source::Origin;
-use crate::engine::ledger::{self, Ledger};
-use crate::engine::project::{Project, Settings};
-use crate::engine::removal::Removal;
-use crate::engine::render::Rendering;
-use crate::io::checkout::Checkout;
-use crate::io::files::Files;
-use crate::io::git::Repository;
-use crate::io::load::{self, Overrides};
-use crate::io::request::Request;
-use crate::kubernetes::selector::Selector;
 
 pub struct Base<'a> {
     /// A git revision, or the folder that takes the place of `paths`.
@@ -47,12 +47,20 @@ impl Base<'_> {
         match (Path::new(base).exists(), commit) {
             (true, None) => Ok(Some(self.at(&[base.into()], &console.files))),
             (false, Some(commit)) => self.at_commit(&repository?, &commit, console),
-            (true, Some(_)) => Err(Diagnostic::error(format!("{} is both a git revision and a path", quote(base)))
-                .hint(format!("write `./{base}` for the path, or `{base}~0` for the revision"))
-                .into()),
-            (false, None) => Err(Diagnostic::error(format!("{} is neither a git revision nor a path", quote(base)))
-                .hint(repository.map_or_else(|error| error.message, |_| "a shallow clone may need `git fetch`".into()))
-                .into()),
+            (true, Some(_)) => {
+                Err(Diagnostic::error(format!("{} is both a git revision and a path", quote(base)))
+                    .hint(format!("write `./{base}` for the path, or `{base}~0` for the revision"))
+                    .into())
+            }
+            (false, None) => Err(Diagnostic::error(format!(
+                "{} is neither a git revision nor a path",
+                quote(base)
+            ))
+            .hint(repository.map_or_else(
+                |error| error.message,
+                |_| "a shallow clone may need `git fetch`".into(),
+            ))
+            .into()),
         }
     }
 
@@ -64,7 +72,9 @@ impl Base<'_> {
     /// The entries of the base's `ledger` that have left behind opless's back.
     pub fn departed(&self, ledger: &Ledger) -> Vec<Removal> {
         let (project, new) = self.new;
-        prune::base::departed(ledger, project, new, &|cluster| self.request.options.covers(project, cluster))
+        prune::base::departed(ledger, project, new, &|cluster| {
+            self.request.options.covers(project, cluster)
+        })
     }
 
     fn at_commit(
@@ -79,15 +89,29 @@ impl Base<'_> {
                 .hint("give `--base` a file or folder to compare with")
         })?;
         if paths.is_empty() {
-            console.report(Diagnostic::note(format!("the project does not exist in {}", quote(self.name))).into());
+            console.report(
+                Diagnostic::note(format!("the project does not exist in {}", quote(self.name)))
+                    .into(),
+            );
             return Ok(None);
         }
         let overrides = checkout.overrides(&self.request.overrides);
-        Ok(Some(self.side(&paths, overrides, &checkout.files(&console.files), self.cluster.is_some())))
+        Ok(Some(self.side(
+            &paths,
+            overrides,
+            &checkout.files(&console.files),
+            self.cluster.is_some(),
+        )))
     }
 
     /// With `pairs`, a lone cluster takes the name of the new side's.
-    fn side(&self, paths: &[PathBuf], overrides: Overrides, files: &Files, pairs: bool) -> BaseSide {
+    fn side(
+        &self,
+        paths: &[PathBuf],
+        overrides: Overrides,
+        files: &Files,
+        pairs: bool,
+    ) -> BaseSide {
         let in_base = |mut error: Diagnostic| {
             error.message = format!("in the base {}: {}", quote(self.name), error.message);
             error
@@ -99,17 +123,30 @@ impl Base<'_> {
                 if pairs && self.pair(&mut rendering) {
                     ledger = Ledger::default();
                 } else if project.settings.run.selected.is_none() {
-                    rendering.manifests.retain(|manifest| self.new.0.settings.is_selected(&manifest.key.cluster));
+                    rendering
+                        .manifests
+                        .retain(|manifest| self.new.0.settings.is_selected(&manifest.key.cluster));
                 }
                 BaseSide { rendered: Ok((project, rendering)), ledger }
             }
             Err(errors) => {
-                let above =
-                    if self.new.0.settings.root.is_some() { Some(project_folder(&paths[0], files)) } else { output };
-                let settings = Settings { ledger: above.map(|it| it.join(ledger::FOLDER)), ..Settings::default() };
-                let (ledger, _) = crate::io::ledger::load(&settings, true, files).unwrap_or_default();
+                let above = if self.new.0.settings.root.is_some() {
+                    Some(project_folder(&paths[0], files))
+                } else {
+                    output
+                };
+                let settings = Settings {
+                    ledger: above.map(|it| it.join(ledger::FOLDER)),
+                    ..Settings::default()
+                };
+                let (ledger, _) =
+                    opless_io::ledger::load(&settings, true, files).unwrap_or_default();
                 BaseSide {
-                    rendered: Err(errors.into_iter().filter(Diagnostic::is_error).map(in_base).collect()),
+                    rendered: Err(errors
+                        .into_iter()
+                        .filter(Diagnostic::is_error)
+                        .map(in_base)
+                        .collect()),
                     ledger,
                 }
             }
@@ -120,10 +157,13 @@ impl Base<'_> {
     /// cluster of its name. False if it does not.
     fn pair(&self, old: &mut Rendering) -> bool {
         let (project, new) = self.new;
-        let is_known =
-            |name: &SmolStr| new.selection.used.contains(name) || project.describes(name) && new.selection.is_fleet;
+        let is_known = |name: &SmolStr| {
+            new.selection.used.contains(name) || project.describes(name) && new.selection.is_fleet
+        };
         let clusters = &old.selection.clusters;
-        let (Some(name), 1, 1) = (new.selection.clusters.first(), clusters.len(), new.selection.clusters.len()) else {
+        let (Some(name), 1, 1) =
+            (new.selection.clusters.first(), clusters.len(), new.selection.clusters.len())
+        else {
             return false;
         };
         if self.cluster.is_none() && clusters.iter().any(is_known) {
@@ -133,7 +173,9 @@ impl Base<'_> {
         let own = old.resources.iter_mut().filter(|resource| clusters.contains(&resource.cluster));
         own.for_each(|resource| resource.cluster = name.clone());
         let own = old.versions.iter().filter(|((cluster, _), _)| clusters.contains(cluster));
-        let own: Vec<_> = own.map(|((_, pack), version)| ((name.clone(), pack.clone()), version.clone())).collect();
+        let own: Vec<_> = own
+            .map(|((_, pack), version)| ((name.clone(), pack.clone()), version.clone()))
+            .collect();
         old.versions.extend(own);
         !clusters.contains(name)
     }
@@ -149,16 +191,24 @@ impl Base<'_> {
         request.options.allow_empty = true;
         request.options.cluster = self.cluster.map(Into::into);
         let mut settings = load::settings(paths, &Overrides::default(), files)?;
-        let (asked, new) = (&self.request.options, &self.new.0.settings);
+        let asked = &self.request.options;
+        let new = &self.new.0.settings;
         let old = settings.fleet.clone();
         if self.cluster.is_none() && old.is_listed && new.fleet.is_listed {
-            // By name, since labels may have changed; and a cluster that has left is picked by those that it had.
-            let selector = asked.clusters.as_deref().map(|text| Selector::parse(text, Origin::NONE)).transpose()?;
+            // By name, since labels may have changed; and a cluster that has left is picked by
+            // those that it had.
+            let selector = asked
+                .clusters
+                .as_deref()
+                .map(|text| Selector::parse(text, Origin::NONE))
+                .transpose()?;
             let picked = selector.iter().flat_map(|selector| old.picked_by(selector));
             let has_left = picked.filter(|name| !new.fleet.clusters.contains_key(*name));
             let selected = new.run.selected.iter().flat_map(|names| names.iter());
-            let names: Vec<&SmolStr> = selected.filter(|it| old.clusters.contains_key(*it)).chain(has_left).collect();
-            settings.run.selected = (!names.is_empty()).then(|| Arc::new(names.into_iter().cloned().collect()));
+            let names: Vec<&SmolStr> =
+                selected.filter(|it| old.clusters.contains_key(*it)).chain(has_left).collect();
+            settings.run.selected =
+                (!names.is_empty()).then(|| Arc::new(names.into_iter().cloned().collect()));
         } else if self.cluster.is_none() && old.is_listed {
             request.options.cluster = asked.cluster.clone();
         }

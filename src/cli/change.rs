@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use opless_analysis::diff;
+use opless_analysis::prune::base::{departure_error, differing_copies, old_copy_error};
+use opless_data::diagnostic::{Diagnostic, Diagnostics, Severity};
+use opless_engine::ledger::Ledger;
+use opless_engine::render::past::{CopyKey, LastOutput};
+use opless_io::history::History;
+
 use super::Console;
 use super::base::Base;
-use crate::analysis::diff;
-use crate::analysis::prune::base::{departure_error, differing_copies, old_copy_error};
-use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity};
-use crate::engine::ledger::Ledger;
-use crate::engine::render::past::{CopyKey, LastOutput};
-use crate::io::history::History;
 
 #[derive(Default)]
 pub struct Judgement {
@@ -24,15 +25,19 @@ pub fn judge(base: &Base, console: &Console) -> Result<Judgement, Diagnostics> {
     let Some(side) = base.find(console)? else { return Ok(judgement) };
     let next = base.request.next_step(project, &console.files);
     let departed = base.departed(&side.ledger);
-    judgement.diagnostics.extend(departed.iter().map(|removal| departure_error(removal, base.name, project, &next)));
+    judgement
+        .diagnostics
+        .extend(departed.iter().map(|removal| departure_error(removal, base.name, project, &next)));
     match side.rendered {
         Ok((old_project, old)) => {
             judgement.diagnostics.extend(diff::refusals(project, &old, new));
             let [copies, mut in_base] = differing_copies((&old_project, &old), base.new);
-            let made_since =
-                History::new(base.request, project, &console.files).made_since(base.name, &copies, &in_base);
+            let made_since = History::new(base.request, project, &console.files)
+                .made_since(base.name, &copies, &in_base);
             in_base.retain(|key, _| !made_since.contains(key));
-            judgement.diagnostics.extend(in_base.keys().map(|key| old_copy_error(key, base.name, project, &next)));
+            judgement
+                .diagnostics
+                .extend(in_base.keys().map(|key| old_copy_error(key, base.name, project, &next)));
             judgement.newer_outputs = in_base;
         }
         // An error here would block the very change that repairs the base.
@@ -49,7 +54,12 @@ impl Judgement {
     pub fn repaired(&self, ledger: &Ledger) -> Ledger {
         let mut ledger = ledger.clone();
         for ((cluster, id), output) in &self.newer_outputs {
-            ledger.pages.entry(cluster.clone()).or_default().copies.insert(id.clone(), output.to_copy());
+            ledger
+                .pages
+                .entry(cluster.clone())
+                .or_default()
+                .copies
+                .insert(id.clone(), output.to_copy());
         }
         ledger
     }

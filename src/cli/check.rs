@@ -4,27 +4,30 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
+use opless_data::diagnostic::{self, Diagnostic, Diagnostics, Severity, count};
+use opless_engine::project::Project;
+use opless_engine::render::Rendering;
+use opless_io::files::Files;
+use opless_io::locked::Store;
+use opless_io::output::folder::Action;
+use opless_io::request::{Purpose, Request};
+use opless_io::writer::FileChange;
+use opless_io::{git, upgrade};
 use serde_json::json;
 
 use super::base::Base;
 use super::console::annotations::{Annotations, Form};
 use super::flags::Flags;
 use super::{Console, Exit, change, projects};
-use crate::data::diagnostic::{self, Diagnostic, Diagnostics, Severity, count};
-use crate::engine::project::Project;
-use crate::engine::render::Rendering;
-use crate::io::files::Files;
-use crate::io::locked::Store;
-use crate::io::output::folder::Action;
-use crate::io::request::{Purpose, Request};
-use crate::io::writer::FileChange;
-use crate::io::{git, upgrade};
 
 /// Render without output, and say whether the ledger and the output folder are up to date
 ///
 /// Exits with 1 if a file is stale, also after --fix has rewritten it, so that a commit hook fails.
 #[derive(Args)]
-#[command(after_help = "Examples:\n  opless check\n  opless check --strict --format json\n  opless check --recursive")]
+#[command(
+    after_help = "Examples:\n  opless check\n  opless check --strict --format json\n  opless check \
+         --recursive"
+)]
 pub struct Check {
     /// A folder with an opless.yaml, or files and folders of resources, or - for standard input
     #[arg(value_name = "PATH", default_value = ".")]
@@ -32,7 +35,8 @@ pub struct Check {
     /// The folder to compare with; - for none [default: the project's `output`]
     #[arg(long, short, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// Also judge the change from this git revision or folder: immutable fields, rules that read `oldSelf`, and what left the ledger
+    /// Also judge the change from this git revision or folder: immutable fields, rules that read
+    /// `oldSelf`, and what left the ledger
     #[arg(long, value_name = "REV|DIR")]
     base: Option<String>,
     /// Check every project at or below PATH
@@ -41,7 +45,8 @@ pub struct Check {
     /// Rewrite what is stale, and start a ledger if there is none
     #[arg(long)]
     fix: bool,
-    /// Also exit with 1 if git does not track a file of the ledger, the folder, opless.lock or opless-packs/, so that a commit would lack it
+    /// Also exit with 1 if git does not track a file of the ledger, the folder, opless.lock or
+    /// opless-packs/, so that a commit would lack it
     #[arg(long)]
     tracked: bool,
     /// The form of the report
@@ -56,19 +61,26 @@ type Findings = (Diagnostics, Vec<FileChange>, Vec<String>);
 
 impl Check {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
-        let findings = match self.recursive {
-            true => self.of_each_project(console),
-            false => self.findings(&self.paths, self.base.as_deref(), console),
+        let findings = if self.recursive {
+            self.of_each_project(console)
+        } else {
+            self.findings(&self.paths, self.base.as_deref(), console)
         };
         if self.format == Form::Json {
-            let (diagnostics, changes) =
-                findings.as_ref().map_or_else(|errors| (errors, &[][..]), |(remarks, changes, _)| (remarks, changes));
-            let changes = changes
-                .iter()
-                .map(|change| json!({"file": change.path, "action": format!("{:?}", change.action).to_lowercase()}));
-            console.print_json(
-                &json!({"diagnostics": console.json(diagnostics), "changes": changes.collect::<Vec<_>>()}),
-            )?;
+            let (diagnostics, changes) = findings.as_ref().map_or_else(
+                |errors| (errors, &[][..]),
+                |(remarks, changes, _)| (remarks, changes),
+            );
+            let changes = changes.iter().map(|change| {
+                json!({
+                    "file": change.path,
+                    "action": format!("{:?}", change.action).to_lowercase(),
+                })
+            });
+            console.print_json(&json!({
+                "diagnostics": console.json(diagnostics),
+                "changes": changes.collect::<Vec<_>>(),
+            }))?;
         }
         self.annotations(&findings).print(self.format, console)?;
         let (remarks, changes, untracked) = findings?;
@@ -83,7 +95,9 @@ impl Check {
             console.say("some projects have errors");
             return Ok(Exit::Error);
         } else if changes.is_empty() {
-            untracked.iter().for_each(|file| console.say(&format!("git does not track {file}; run `git add` on it")));
+            untracked.iter().for_each(|file| {
+                console.say(&format!("git does not track {file}; run `git add` on it"))
+            });
             return Ok(if untracked.is_empty() { Exit::Fine } else { Exit::Differences });
         }
         console.say(&match (count(changes.len(), "file"), self.fix) {
@@ -94,35 +108,46 @@ impl Check {
     }
 
     fn annotations<'a>(&'a self, findings: &'a Result<Findings, Diagnostics>) -> Annotations<'a> {
-        let (mut files, diagnostics) = (Vec::new(), findings.as_ref().map_or_else(|errors| errors, |found| &found.0));
+        let mut files = Vec::new();
+        let diagnostics = findings.as_ref().map_or_else(|errors| errors, |found| &found.0);
         if let Ok((_, changes, untracked)) = findings {
+            files.extend(changes.iter().map(|it| {
+                (it.path.clone(), format!("{} is stale; run `opless check --fix`", it.path))
+            }));
             files.extend(
-                changes.iter().map(|it| (it.path.clone(), format!("{} is stale; run `opless check --fix`", it.path))),
+                untracked.iter().map(|name| (name.clone(), format!("git does not track {name}"))),
             );
-            files.extend(untracked.iter().map(|name| (name.clone(), format!("git does not track {name}"))));
         }
         Annotations { command: "check", paths: &self.paths, diagnostics, files }
     }
 
     /// An error in one project does not hide what the others have.
     fn of_each_project(&self, console: &Console) -> Result<Findings, Diagnostics> {
-        let (files, mut all) = (&console.files, Findings::default());
+        let files = &console.files;
+        let mut all = Findings::default();
         let found = projects::below(&self.paths, files)?;
         if found.is_empty() {
-            let error = Diagnostic::error(format!("there is no project at or below {}", files.name(&self.paths[0])));
+            let error = Diagnostic::error(format!(
+                "there is no project at or below {}",
+                files.name(&self.paths[0])
+            ));
             return Err(error.hint("a project is a folder with an opless.yaml").into());
         }
-        for projects::Found { folder, .. } in &found {
-            // A folder that is the base takes the place of PATH, and a project that it lacks is new.
-            let base = self.base.as_ref().and_then(|base| match Path::new(base).exists() {
-                true => {
-                    let theirs = Path::new(base).join(self.paths.iter().find_map(|it| folder.strip_prefix(it).ok())?);
+        for projects::FoundProject { folder, .. } in &found {
+            // A folder that is the base takes the place of PATH, and a project that it lacks is
+            // new.
+            let base = self.base.as_ref().and_then(|base| {
+                if Path::new(base).exists() {
+                    let theirs = Path::new(base)
+                        .join(self.paths.iter().find_map(|it| folder.strip_prefix(it).ok())?);
                     theirs.exists().then(|| theirs.to_string_lossy().into_owned())
+                } else {
+                    Some(base.clone())
                 }
-                false => Some(base.clone()),
             });
             let own = self.findings(std::slice::from_ref(folder), base.as_deref(), console);
-            let (mut diagnostics, changes, untracked) = own.unwrap_or_else(|errors| (errors, Vec::new(), Vec::new()));
+            let (mut diagnostics, changes, untracked) =
+                own.unwrap_or_else(|errors| (errors, Vec::new(), Vec::new()));
             let verdict = match changes.len() {
                 _ if diagnostic::has_errors(&diagnostics) => "has errors",
                 0 => "is fine",
@@ -136,9 +161,15 @@ impl Check {
         Ok(all)
     }
 
-    fn findings(&self, paths: &[PathBuf], base: Option<&str>, console: &Console) -> Result<Findings, Diagnostics> {
+    fn findings(
+        &self,
+        paths: &[PathBuf],
+        base: Option<&str>,
+        console: &Console,
+    ) -> Result<Findings, Diagnostics> {
         let files = &console.files;
-        let mut request = self.flags.request(if self.fix { Purpose::Write } else { Purpose::Check });
+        let mut request =
+            self.flags.request(if self.fix { Purpose::Write } else { Purpose::Check });
         request.options.text_only = base.is_none();
         request.overrides.output = self.output.clone();
         let project = request.load(paths, files)?;
@@ -171,13 +202,22 @@ impl Check {
         Ok((remarks, changes, untracked))
     }
 
-    fn require_something_to_fix(&self, request: &Request, project: &Project, files: &Files) -> Result<(), Diagnostic> {
+    fn require_something_to_fix(
+        &self,
+        request: &Request,
+        project: &Project,
+        files: &Files,
+    ) -> Result<(), Diagnostic> {
         upgrade::require_current(project, &request.next_step(project, files))?;
         if request.keeps_ledger(project) || self.recursive {
             return Ok(());
         }
-        let error = Diagnostic::error("there is no output folder for `--fix` to rewrite, and no ledger that it may");
-        Err(error.hint("pass `-o DIR`; or name a folder with an opless.yaml, and override nothing of it"))
+        let error = Diagnostic::error(
+            "there is no output folder for `--fix` to rewrite, and no ledger that it may",
+        );
+        Err(error.hint(
+            "pass `-o DIR`; or name a folder with an opless.yaml, and override nothing of it",
+        ))
     }
 
     /// `new`, with the remarks on its change from the base `name`.
@@ -190,11 +230,15 @@ impl Check {
         mut new: Rendering,
         console: &Console,
     ) -> Result<Rendering, Diagnostics> {
-        let judge =
-            |new: (&Project, &Rendering)| change::judge(&Base { name, paths, request, cluster: None, new }, console);
+        let judge = |new: (&Project, &Rendering)| {
+            change::judge(&Base { name, paths, request, cluster: None, new }, console)
+        };
         let mut judgement = judge((project, &new))?;
         if self.fix && !judgement.newer_outputs.is_empty() {
-            let repaired = Project { ledger: Arc::new(judgement.repaired(&project.ledger)), ..project.clone() };
+            let repaired = Project {
+                ledger: Arc::new(judgement.repaired(&project.ledger)),
+                ..project.clone()
+            };
             new = request.render(&repaired, &console.files)?;
             judgement = judge((&repaired, &new))?;
         }
@@ -211,7 +255,9 @@ impl Check {
 fn untracked(project: &Project, files: &Files) -> Result<Vec<String>, Diagnostics> {
     let settings = &project.settings;
     let mut all = Store::of(settings, files).untracked()?;
-    for folder in [&settings.ledger, &settings.output].into_iter().flatten().filter(|folder| folder.exists()) {
+    for folder in
+        [&settings.ledger, &settings.output].into_iter().flatten().filter(|folder| folder.exists())
+    {
         all.extend(git::untracked(folder)?);
     }
     all.sort();
@@ -231,5 +277,8 @@ fn unified(change: &FileChange) -> String {
     {
         return format!("--- {old_name}\n+++ {new_name}\n(a Secret: its content is not shown)\n");
     }
-    similar::TextDiff::from_lines(&change.old, &change.new).unified_diff().header(old_name, new_name).to_string()
+    similar::TextDiff::from_lines(&change.old, &change.new)
+        .unified_diff()
+        .header(old_name, new_name)
+        .to_string()
 }

@@ -4,34 +4,49 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use clap::Args;
+use opless_analysis::observe::{Dump, Reader};
+use opless_data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
+use opless_engine::project::Settings;
+use opless_engine::project::names::{checked_namespace, is_cluster_name};
+use opless_engine::project::paths::SnapshotPath;
 use smol_str::SmolStr;
 
+#[cfg(not(feature = "cluster"))]
+pub use super::no_cluster::{Session, no_access};
 use super::progress::Progress;
-use crate::analysis::observe::{Dump, Reader};
-use crate::data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
-use crate::engine::project::Settings;
-use crate::engine::project::names::{checked_namespace, is_cluster_name};
-use crate::engine::project::paths::SnapshotPath;
 #[cfg(feature = "cluster")]
-pub use crate::io::cluster::Session;
-use crate::io::files::Files;
-use crate::io::load::read_snapshots;
+pub use opless_io::cluster::Session;
+use opless_io::files::Files;
+use opless_io::load::read_snapshots;
 
 #[derive(Args)]
 #[command(next_help_heading = "Clusters")]
 pub struct ClusterFlags {
-    /// The kubeconfig context of the default or selected cluster, or of CLUSTER; `CLUSTER=` is the current one;
-    /// repeatable [default: the cluster's `context` in the project; for the default cluster, the current one or the pod's account]
+    /// The kubeconfig context of the default or selected cluster, or of CLUSTER; `CLUSTER=` is the
+    /// current one; repeatable [default: the cluster's `context` in the project; for the default
+    /// cluster, the current one or the pod's account]
     #[arg(long, value_name = "[CLUSTER=]NAME")]
     pub context: Vec<String>,
     /// Read a `kubectl get -o yaml` dump in place of a cluster; - is standard input; repeatable
     #[arg(long, value_name = "[CLUSTER=]FILE")]
     pub from: Vec<String>,
-    /// List objects only in namespaces, and look for stray manifests only in these: for an account with no wider rights
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = namespace, conflicts_with = "from")]
+    /// List objects only in namespaces, and look for stray manifests only in these: for an account
+    /// with no wider rights
+    #[arg(
+        long,
+        value_name = "NAME,...",
+        value_delimiter = ',',
+        value_parser = namespace,
+        conflicts_with = "from",
+    )]
     pub only_namespaces: Vec<SmolStr>,
     /// How long one request may take
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        default_value = "60",
+        value_parser = clap::value_parser!(u32).range(1..),
+    )]
     timeout: u32,
 }
 
@@ -40,15 +55,15 @@ fn namespace(name: &str) -> Result<SmolStr, String> {
 }
 
 /// Where one cluster is read from.
-pub enum Place {
+pub enum ClusterSource {
     /// `None` for the current one.
     Context(Option<String>),
     Dumps(Vec<PathBuf>),
 }
 
 /// How many of `places` are API servers, which are waited for.
-pub fn servers(places: &BTreeMap<SmolStr, Place>) -> usize {
-    places.values().filter(|place| matches!(place, Place::Context(_))).count()
+pub fn servers(places: &BTreeMap<SmolStr, ClusterSource>) -> usize {
+    places.values().filter(|place| matches!(place, ClusterSource::Context(_))).count()
 }
 
 /// The clusters that could be opened, and the errors of the others.
@@ -85,34 +100,50 @@ impl Choice<'_> {
         if self.known.contains(&cluster) {
             return Ok(());
         }
-        let error = Diagnostic::error(format!("the project has no {} for the cluster {}", self.lack, quote(cluster)));
+        let error = Diagnostic::error(format!(
+            "the project has no {} for the cluster {}",
+            self.lack,
+            quote(cluster)
+        ));
         Err(error.maybe_hint(suggest(cluster, self.known.iter().copied())))
     }
 }
 
 impl ClusterFlags {
-    /// The place of each cluster that has one, and a warning for each that has none. No context is ever guessed for a
-    /// cluster other than the default one, and none at all beside `--from`.
-    pub fn places(&self, choice: &Choice) -> Result<(BTreeMap<SmolStr, Place>, Diagnostics), Diagnostics> {
+    /// The place of each cluster that has one, and a warning for each that has none. No context is
+    /// ever guessed for a cluster other than the default one, and none at all beside `--from`.
+    pub fn places(
+        &self,
+        choice: &Choice,
+    ) -> Result<(BTreeMap<SmolStr, ClusterSource>, Diagnostics), Diagnostics> {
         let settings = choice.settings;
         let fleet = &settings.fleet;
         let selected = choice.selected.map(|name| settings.own_name(name));
         selected.map(|selected| choice.require(selected)).transpose()?;
         if choice.known.is_empty() {
-            return Err(
-                Diagnostic::error(format!("the project has no {} for any selected cluster", choice.lack)).into()
-            );
+            return Err(Diagnostic::error(format!(
+                "the project has no {} for any selected cluster",
+                choice.lack
+            ))
+            .into());
         }
         let is_described = |cluster: &str| fleet.is_listed && fleet.find(cluster).is_some();
-        let unnamed = selected.or(settings.only_selected().map(SmolStr::as_str)).unwrap_or(&settings.default_cluster);
+        let unnamed = selected
+            .or(settings.only_selected().map(SmolStr::as_str))
+            .unwrap_or(&settings.default_cluster);
         let split = |flag: &str| {
-            let named = flag.split_once('=').filter(|(cluster, _)| is_cluster_name(cluster) || is_described(cluster));
+            let named = flag
+                .split_once('=')
+                .filter(|(cluster, _)| is_cluster_name(cluster) || is_described(cluster));
             if named.is_none() && fleet.is_listed && !choice.known.contains(&unnamed) {
-                let error = Diagnostic::error(format!("nothing says which cluster {} is for", quote(flag)));
-                return Err(error.hint("write `CLUSTER=` before it, or select one with `--cluster`"));
+                let error =
+                    Diagnostic::error(format!("nothing says which cluster {} is for", quote(flag)));
+                return Err(
+                    error.hint("write `CLUSTER=` before it, or select one with `--cluster`")
+                );
             }
-            let (cluster, value) =
-                named.map_or((unnamed, flag), |(cluster, value)| (settings.own_name(cluster), value));
+            let (cluster, value) = named
+                .map_or((unnamed, flag), |(cluster, value)| (settings.own_name(cluster), value));
             if settings.is_selected(cluster) || !is_described(cluster) {
                 choice.require(cluster)?;
             }
@@ -125,48 +156,64 @@ impl ClusterFlags {
         let mut places = BTreeMap::new();
         for flag in &self.context {
             let (cluster, name) = split(flag)?;
-            if places.insert(cluster.clone(), Place::Context(Some(name).filter(|name| !name.is_empty()))).is_some() {
+            if places
+                .insert(
+                    cluster.clone(),
+                    ClusterSource::Context(Some(name).filter(|name| !name.is_empty())),
+                )
+                .is_some()
+            {
                 return Err(twice(&cluster).into());
             }
         }
         for flag in &self.from {
             let (cluster, path) = split(flag)?;
-            match places.entry(cluster.clone()).or_insert(Place::Dumps(Vec::new())) {
-                Place::Dumps(paths) => paths.push(path.into()),
-                Place::Context(_) => return Err(twice(&cluster).into()),
+            match places.entry(cluster.clone()).or_insert(ClusterSource::Dumps(Vec::new())) {
+                ClusterSource::Dumps(paths) => paths.push(path.into()),
+                ClusterSource::Context(_) => return Err(twice(&cluster).into()),
             }
         }
         for cluster in &choice.known {
-            let stated = fleet.clusters.get(*cluster).and_then(|described| described.context.as_deref());
+            let stated =
+                fleet.clusters.get(*cluster).and_then(|described| described.context.as_deref());
             if self.from.is_empty() && (stated.is_some() || *cluster == settings.default_cluster) {
-                places.entry((*cluster).into()).or_insert(Place::Context(stated.map(str::to_owned)));
+                places
+                    .entry((*cluster).into())
+                    .or_insert(ClusterSource::Context(stated.map(str::to_owned)));
             }
         }
 
-        let is_selected = |cluster: &str| settings.is_selected(cluster) && selected.is_none_or(|it| it == cluster);
+        let is_selected = |cluster: &str| {
+            settings.is_selected(cluster) && selected.is_none_or(|it| it == cluster)
+        };
         places.retain(|cluster, _| is_selected(cluster));
-        let unread = choice.known.iter().filter(|cluster| is_selected(cluster) && !places.contains_key(**cluster));
+        let unread = choice
+            .known
+            .iter()
+            .filter(|cluster| is_selected(cluster) && !places.contains_key(**cluster));
         let unread = unread.filter(|cluster| places.is_empty() || !(choice.optional)(cluster));
         let remark = |cluster: &&str| {
             let mut hint = format!("pass `--context {cluster}=NAME` or `--from {cluster}=FILE`");
             if is_described(cluster) && self.from.is_empty() {
                 hint = format!("give it a `context` under `clusters`, or {hint}");
             }
-            match places.is_empty() {
-                true => Diagnostic::error(format!("nothing says where to read the cluster {cluster}")).hint(hint),
-                false => Diagnostic::warning(format!("the cluster {cluster} is not read"))
-                    .hint(hint + "; or select another with `--cluster`"),
+            if places.is_empty() {
+                Diagnostic::error(format!("nothing says where to read the cluster {cluster}"))
+                    .hint(hint)
+            } else {
+                Diagnostic::warning(format!("the cluster {cluster} is not read"))
+                    .hint(hint + "; or select another with `--cluster`")
             }
         };
         let remarks: Diagnostics = unread.map(remark).collect();
         if places.is_empty() && !remarks.is_empty() { Err(remarks) } else { Ok((places, remarks)) }
     }
 
-    /// One after the other and before any progress is shown, since credential plugins may prompt. Only in a fleet do
-    /// the others go on when one fails.
+    /// One after the other and before any progress is shown, since credential plugins may prompt.
+    /// Only in a fleet do the others go on when one fails.
     pub fn open_all<'a>(
         &self,
-        places: &'a BTreeMap<SmolStr, Place>,
+        places: &'a BTreeMap<SmolStr, ClusterSource>,
         settings: &Settings,
         session: &'a Session,
         files: &Files,
@@ -177,55 +224,55 @@ impl ClusterFlags {
             match self.open(cluster, place, session, files, progress) {
                 Ok(reader) => _ = readers.open.insert(cluster, reader),
                 Err(errors) if !settings.fleet.is_listed => return Err(errors),
-                Err(errors) => readers.errors.extend(errors.into_iter().map(|it| settings.in_cluster(it, cluster))),
+                Err(errors) => readers
+                    .errors
+                    .extend(errors.into_iter().map(|it| settings.in_cluster(it, cluster))),
             }
         }
-        if readers.open.is_empty() && !readers.errors.is_empty() { Err(readers.errors) } else { Ok(readers) }
+        if readers.open.is_empty() && !readers.errors.is_empty() {
+            Err(readers.errors)
+        } else {
+            Ok(readers)
+        }
     }
 
     fn open<'a>(
         &self,
         cluster: &'a SmolStr,
-        place: &Place,
+        place: &ClusterSource,
         session: &'a Session,
         files: &Files,
         progress: &'a Progress,
     ) -> Result<Box<dyn Reader + 'a>, Diagnostics> {
         match place {
-            Place::Dumps(paths) => {
-                let path = |path: &PathBuf| SnapshotPath { cluster: Some(cluster.clone()), file: path.clone().into() };
-                Ok(Box::new(Dump::new(&read_snapshots(&paths.iter().map(path).collect::<Vec<_>>(), files)?)?))
+            ClusterSource::Dumps(paths) => {
+                let path = |path: &PathBuf| SnapshotPath {
+                    cluster: Some(cluster.clone()),
+                    file: path.clone().into(),
+                };
+                Ok(Box::new(Dump::new(&read_snapshots(
+                    &paths.iter().map(path).collect::<Vec<_>>(),
+                    files,
+                )?)?))
             }
             #[cfg(feature = "cluster")]
-            Place::Context(name) => {
+            ClusterSource::Context(name) => {
                 let limit = std::time::Duration::from_secs(self.timeout.into());
                 let show = Box::new(|objects| progress.read(cluster, objects));
-                let live = crate::io::cluster::Live::connect(session, cluster, name.as_deref(), limit, show)?;
+                let live = opless_io::cluster::Live::connect(
+                    session,
+                    cluster,
+                    name.as_deref(),
+                    limit,
+                    show,
+                )?;
                 Ok(Box::new(live.within(&self.only_namespaces)))
             }
             #[cfg(not(feature = "cluster"))]
-            Place::Context(name) => {
+            ClusterSource::Context(name) => {
                 _ = (name, session, progress, self.timeout);
                 Err(no_access().into())
             }
         }
     }
-}
-
-#[cfg(not(feature = "cluster"))]
-pub struct Session;
-
-#[cfg(not(feature = "cluster"))]
-impl Session {
-    pub fn new() -> Result<Session, Diagnostic> {
-        Ok(Session)
-    }
-
-    pub fn forget(&self) {}
-}
-
-#[cfg(not(feature = "cluster"))]
-pub fn no_access() -> Diagnostic {
-    Diagnostic::error("this opless was built without the feature `cluster`, so it cannot reach one")
-        .hint("read a `kubectl get` dump with `--from FILE`")
 }

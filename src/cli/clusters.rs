@@ -4,22 +4,23 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::Args;
+use opless_data::diagnostic::Diagnostics;
+use opless_data::words::table;
+use opless_engine::project::{ClusterSettings, Settings};
+use opless_engine::render::Options;
+use opless_io::files::Files;
+use opless_io::load;
+use opless_io::request::Request;
+use opless_kubernetes::object::CLUSTER_ANNOTATION;
 use serde_json::{Value as Json, json};
 use smol_str::SmolStr;
 
 use super::{Console, Exit, Format};
-use crate::data::diagnostic::Diagnostics;
-use crate::data::words::table;
-use crate::engine::project::{ClusterSettings, Settings};
-use crate::engine::render::Options;
-use crate::io::files::Files;
-use crate::io::load;
-use crate::io::request::Request;
-use crate::kubernetes::object::CLUSTER_ANNOTATION;
 
 /// List the project's clusters, with their labels, layers and pack versions
 ///
-/// The JSON is a list with one entry for each cluster, as an ApplicationSet or a CI matrix takes it.
+/// The JSON is a list with one entry for each cluster, as an ApplicationSet or a CI matrix takes
+/// it.
 #[derive(Args)]
 #[command(after_help = "Examples:\n  opless clusters\n  opless clusters --format json")]
 pub struct Clusters {
@@ -50,7 +51,12 @@ struct Row<'a> {
 impl Clusters {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
         let cluster = self.cluster.as_deref().map(Into::into);
-        let options = Options { cluster, clusters: self.clusters.clone(), allow_empty: true, ..Options::default() };
+        let options = Options {
+            cluster,
+            clusters: self.clusters.clone(),
+            allow_empty: true,
+            ..Options::default()
+        };
         let request = Request { options, ..Request::default() };
         let settings = request.settings(std::slice::from_ref(&self.path), &console.files)?;
         let rows = if settings.fleet.is_listed {
@@ -62,22 +68,39 @@ impl Clusters {
             Format::Json => console.print_json(&rows.iter().map(Row::json).collect::<Vec<_>>())?,
             Format::Text => {
                 let heading = ["CLUSTER", "LABELS", "LAYERS", "PACKS"].map(str::to_owned);
-                console.print(&table([heading].into_iter().chain(rows.iter().map(Row::cells)).collect()))?
+                console.print(&table(
+                    [heading].into_iter().chain(rows.iter().map(Row::cells)).collect(),
+                ))?
             }
         }
         Ok(Exit::Fine)
     }
 
-    fn listed<'a>(&self, settings: &'a Settings, files: &Files) -> Result<Vec<Row<'a>>, Diagnostics> {
-        if let Some(name) = self.cluster.as_deref().filter(|name| settings.fleet.find(name).is_none()) {
+    fn listed<'a>(
+        &self,
+        settings: &'a Settings,
+        files: &Files,
+    ) -> Result<Vec<Row<'a>>, Diagnostics> {
+        if let Some(name) =
+            self.cluster.as_deref().filter(|name| settings.fleet.find(name).is_none())
+        {
             return Err(settings.fleet.unknown(name).into());
         }
         let mut rows = Vec::new();
         for (parts, mut names) in settings.pack_lists() {
             names.retain(|name| settings.is_selected(name));
-            let packs = if names.is_empty() { continue } else { versions(&settings.with_packs_of(&parts)?, files)? };
+            let packs = if names.is_empty() {
+                continue;
+            } else {
+                versions(&settings.with_packs_of(&parts)?, files)?
+            };
             for name in names {
-                rows.push(Row { own: settings.of_cluster(&name)?, name, settings, packs: packs.clone() });
+                rows.push(Row {
+                    own: settings.of_cluster(&name)?,
+                    name,
+                    settings,
+                    packs: packs.clone(),
+                });
             }
         }
         rows.sort_by(|a, b| a.name.cmp(&b.name));
@@ -86,7 +109,11 @@ impl Clusters {
 }
 
 /// Without `clusters`, only the manifests say which there are.
-fn rendered<'a>(request: &Request, settings: &'a Settings, files: &Files) -> Result<Vec<Row<'a>>, Diagnostics> {
+fn rendered<'a>(
+    request: &Request,
+    settings: &'a Settings,
+    files: &Files,
+) -> Result<Vec<Row<'a>>, Diagnostics> {
     let packs = versions(settings, files)?;
     let project = load::project(settings.clone(), files)?;
     let row = |name| Row { name, settings, own: settings.for_all(), packs: packs.clone() };
@@ -95,12 +122,15 @@ fn rendered<'a>(request: &Request, settings: &'a Settings, files: &Files) -> Res
 
 fn versions(settings: &Settings, files: &Files) -> Result<Versions, Diagnostics> {
     let packs = load::packs_without_values(settings, files)?.into_iter();
-    Ok(packs.map(|pack| (pack.name, pack.release.version.as_ref().map(ToString::to_string))).collect())
+    Ok(packs
+        .map(|pack| (pack.name, pack.release.version.as_ref().map(ToString::to_string)))
+        .collect())
 }
 
 impl Row<'_> {
     fn layers(&self) -> Vec<String> {
-        let parts = self.settings.parts_of(&self.name).into_iter().map(|index| &self.settings.parts[index]);
+        let parts =
+            self.settings.parts_of(&self.name).into_iter().map(|index| &self.settings.parts[index]);
         parts.filter(|part| part.is_layer).map(|part| part.name.clone()).collect()
     }
 
@@ -112,14 +142,22 @@ impl Row<'_> {
             Some(version) => format!("{name}@{version}"),
             None => name.to_string(),
         };
-        let cell = |items: Vec<String>| if items.is_empty() { "-".to_owned() } else { items.join(",") };
-        [self.name.to_string(), cell(labels), cell(self.layers()), cell(self.packs.iter().map(pack).collect())]
+        let cell =
+            |items: Vec<String>| if items.is_empty() { "-".to_owned() } else { items.join(",") };
+        [
+            self.name.to_string(),
+            cell(labels),
+            cell(self.layers()),
+            cell(self.packs.iter().map(pack).collect()),
+        ]
     }
 
     fn json(&self) -> Json {
         let described = self.settings.fleet.clusters.get(&self.name);
         let aliases = described.iter().flat_map(|it| &it.aliases);
-        let images = self.own.images.entries().iter();
+        let images =
+            self.own.images.entries().iter().map(|image| (image.key.as_str(), image.node.text()));
+        let packs = self.packs.iter().map(|(name, version)| (name.as_str(), version));
         json!({
             "name": *self.name,
             "labels": self.settings.labels_of(&self.name).to_json(),
@@ -127,8 +165,8 @@ impl Row<'_> {
             "context": described.and_then(|cluster| cluster.context.as_deref()),
             "kubernetes": self.own.rules.release.to_string(),
             "layers": self.layers(),
-            "packs": self.packs.iter().map(|(name, version)| (name.as_str(), version)).collect::<BTreeMap<_, _>>(),
-            "images": images.map(|image| (image.key.as_str(), image.node.text())).collect::<BTreeMap<_, _>>(),
+            "packs": packs.collect::<BTreeMap<_, _>>(),
+            "images": images.collect::<BTreeMap<_, _>>(),
         })
     }
 }

@@ -2,13 +2,15 @@
 
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
+use opless_data::diagnostic::Diagnostics;
 
 use super::{Cli, Console, Exit};
-use crate::data::diagnostic::Diagnostics;
 
 /// Print a script that makes a shell complete opless's commands and flags
 #[derive(Args)]
-#[command(after_help = "Examples:\n  opless completions bash > opless.bash\n  opless completions zsh > _opless")]
+#[command(
+    after_help = "Examples:\n  opless completions bash > opless.bash\n  opless completions zsh > _opless"
+)]
 pub struct Completions {
     /// The shell that will load the script
     shell: Shell,

@@ -6,9 +6,8 @@ use std::io::{self, Write};
 
 use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
-
-use crate::data::diagnostic::{self, Diagnostic, Diagnostics};
-use crate::io::files::{Files, describe};
+use opless_data::diagnostic::{self, Diagnostic, Diagnostics};
+use opless_io::files::{Files, describe};
 
 #[derive(Default)]
 pub struct Console {
@@ -16,7 +15,8 @@ pub struct Console {
     pub files: Files,
 }
 
-/// Whether `stream` takes colour: by default a terminal does, and `NO_COLOR` and its kind can say otherwise.
+/// Whether `stream` takes colour: by default a terminal does, and `NO_COLOR` and its kind can say
+/// otherwise.
 pub fn has_colour(stream: &impl RawStream) -> bool {
     AutoStream::choice(stream) != ColorChoice::Never
 }
@@ -37,12 +37,15 @@ impl Console {
     }
 
     /// Lets `work` write to stdout.
-    pub fn write(&self, work: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
+    pub fn write(
+        &self,
+        work: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), Diagnostic> {
         let mut out = io::BufWriter::new(io::stdout().lock());
         match work(&mut out).and_then(|()| out.flush()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(Diagnostic::error(format!("cannot write to standard output: {}", describe(&error))))
-            }
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Diagnostic::error(
+                format!("cannot write to standard output: {}", describe(&error)),
+            )),
             _ => Ok(()),
         }
     }
@@ -62,6 +65,9 @@ impl Console {
     pub fn json(&self, diagnostics: &[Diagnostic]) -> serde_json::Value {
         let mut diagnostics = diagnostics.to_vec();
         diagnostic::tidy(&mut diagnostics, &self.files.sources);
-        diagnostics.iter().map(|diagnostic| diagnostic::json(diagnostic, &self.files.sources)).collect()
+        diagnostics
+            .iter()
+            .map(|diagnostic| diagnostic::json(diagnostic, &self.files.sources))
+            .collect()
     }
 }

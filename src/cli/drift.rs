@@ -3,6 +3,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use opless_analysis::drift;
+use opless_data::diagnostic::{Diagnostics, Severity, count, has_errors};
+use opless_io::files::Files;
+use opless_io::request::Purpose;
+use opless_io::threads;
 use serde_json::json;
 use smol_str::SmolStr;
 
@@ -10,11 +15,6 @@ use super::cluster_flags::{Choice, ClusterFlags, Session, servers, unnamed_clust
 use super::flags::Flags;
 use super::progress::Progress;
 use super::{Console, Exit, Format};
-use crate::analysis::drift;
-use crate::data::diagnostic::{Diagnostics, Severity, count, has_errors};
-use crate::io::files::Files;
-use crate::io::request::Purpose;
-use crate::io::threads;
 
 const EXAMPLES: &str = "Examples:
   opless drift
@@ -24,11 +24,12 @@ const EXAMPLES: &str = "Examples:
 
 /// Compare the manifests with a cluster, field by field
 ///
-/// Reports objects that are changed, missing, or stray (no longer rendered), and exits with 1 if there are any. Server
-/// defaults, other managers' fields and equal quantities are no drift. Secret data is compared, and never shown.
+/// Reports objects that are changed, missing, or stray (no longer rendered), and exits with 1 if
+/// there are any. Server defaults, other managers' fields and equal quantities are no drift. Secret
+/// data is compared, and never shown.
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Drift {
+pub struct DriftCommand {
     /// A folder with an opless.yaml, or files and folders of resources, or - for standard input
     #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<PathBuf>,
@@ -41,7 +42,7 @@ pub struct Drift {
     flags: Flags,
 }
 
-impl Drift {
+impl DriftCommand {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
         let found = self.find(&console.files);
         if self.format == Format::Json {
@@ -65,7 +66,8 @@ impl Drift {
                 format!("drift in {}", count(drift.findings.len(), "object"))
             };
             let scope = if is_partial { " in the clusters that were read" } else { "" };
-            console.say(&format!("{verdict}{scope}; {} compared", count(drift.compared, "manifest")));
+            console
+                .say(&format!("{verdict}{scope}; {} compared", count(drift.compared, "manifest")));
         }
         Ok(if is_partial {
             Exit::Error
@@ -76,7 +78,8 @@ impl Drift {
         })
     }
 
-    /// The drift, and the cluster that goes unnamed. The errors of a fleet's clusters that cannot be read are remarks.
+    /// The drift, and the cluster that goes unnamed. The errors of a fleet's clusters that cannot
+    /// be read are remarks.
     fn find(&self, files: &Files) -> Result<(drift::Drift, SmolStr), Diagnostics> {
         let request = self.flags.request(Purpose::Report);
         let project = request.load(&self.paths, files)?;
@@ -89,19 +92,24 @@ impl Drift {
             lack: "manifests",
             optional: &|cluster| rendering.of_cluster(cluster).is_empty(),
         })?;
-        let (session, progress) = (Session::new()?, Progress::default());
+        let session = Session::new()?;
+        let progress = Progress::default();
         let readers = self.clusters.open_all(&places, settings, &session, files, &progress)?;
         let open = readers.by_cluster();
-        let (mut drift, errors) =
-            threads::for_clusters(servers(&places), || drift::Drift::find(&project, &rendering, &open));
-        let is_fatal = !errors.is_empty() && (!settings.fleet.is_listed || errors.len() >= open.len());
+        let (mut drift, errors) = threads::for_clusters(servers(&places), || {
+            drift::Drift::find(&project, &rendering, &open)
+        });
+        let is_fatal =
+            !errors.is_empty() && (!settings.fleet.is_listed || errors.len() >= open.len());
         let errors: Diagnostics = readers.errors.iter().cloned().chain(errors).collect();
         if is_fatal {
             return Err(errors);
         }
         remarks.append(&mut drift.remarks);
-        for remark in remarks.iter_mut().filter(|_| self.flags.strict) {
-            remark.severity = Severity::Error;
+        if self.flags.strict {
+            for remark in remarks.iter_mut() {
+                remark.severity = Severity::Error;
+            }
         }
         if has_errors(&remarks) {
             return Err([errors, remarks].concat());

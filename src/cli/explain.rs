@@ -3,19 +3,18 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use opless_analysis::explain::Explanation;
+use opless_data::diagnostic::Diagnostics;
+use opless_io::request::Purpose;
 
 use super::flags::Flags;
 use super::{Console, Exit, Format};
-use crate::analysis::explain::Explanation;
-use crate::data::diagnostic::Diagnostics;
-use crate::io::request::Purpose;
 
 /// Show one manifest or resource, with where each field came from and the facts that were looked up
 #[derive(Args)]
 #[command(allow_missing_positional = true)]
-#[command(
-    after_help = "Examples:\n  opless explain Deployment/shop\n  opless explain . WebApp/retail/shop --format json"
-)]
+#[command(after_help = "Examples:\n  opless explain Deployment/shop\n  opless explain . \
+         WebApp/retail/shop --format json")]
 pub struct Explain {
     /// A folder with an opless.yaml, or a file or folder of resources, or - for standard input
     #[arg(value_name = "PATH", default_value = ".")]

@@ -1,36 +1,40 @@
 //! The flags of every command that renders.
 
 use clap::Args;
-
-use crate::engine::render::Options;
-use crate::io::load::Overrides;
-use crate::io::request::{Purpose, Request};
+use opless_engine::render::Options;
+use opless_io::load::Overrides;
+use opless_io::request::{Purpose, Request};
 
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Rendering")]
 pub struct Flags {
-    /// A snapshot or `kubectl get` dump of the default cluster, or of CLUSTER; repeatable [default: the project's `observed`]
+    /// A snapshot or `kubectl get` dump of the default cluster, or of CLUSTER; repeatable [default:
+    /// the project's `observed`]
     #[arg(long, value_name = "[CLUSTER=]PATH")]
     pub observed: Vec<String>,
-    /// A pack, a folder of packs, or builtin:NAME; repeatable [default: the project's `packs`, or every built-in pack]
+    /// A pack, a folder of packs, or builtin:NAME; repeatable [default: the project's `packs`, or
+    /// every built-in pack]
     #[arg(long, value_name = "PACK")]
     pub packs: Vec<String>,
     /// Set one value of a pack; repeatable
     #[arg(long, value_name = "PACK.KEY=VALUE")]
     pub set: Vec<String>,
-    /// Select one cluster; this moves no object [default: all for a folder, the default or only one for a stream]
+    /// Select one cluster; this moves no object [default: all for a folder, the default or only one
+    /// for a stream]
     #[arg(long, value_name = "NAME")]
     pub cluster: Option<String>,
     /// Select those of the project's `clusters` that a label selector picks, such as env=prod
     #[arg(long, value_name = "SELECTOR", conflicts_with = "cluster")]
     pub clusters: Option<String>,
-    /// The namespace of resources that state none [default: the project's `namespace`, or `default`]
+    /// The namespace of resources that state none [default: the project's `namespace`, or
+    /// `default`]
     #[arg(long, short = 'n', value_name = "NAME")]
     pub namespace: Option<String>,
     /// Make every wait and warning an error
     #[arg(long)]
     pub strict: bool,
-    /// Go on, for this run, even if the ledger refuses the output; it takes nothing out of the ledger
+    /// Go on, for this run, even if the ledger refuses the output; it takes nothing out of the
+    /// ledger
     #[arg(long)]
     pub allow_prune: bool,
     /// Go on even if there are no objects at all

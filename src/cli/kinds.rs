@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
+use opless_analysis::catalog::{self, listing};
+use opless_data::diagnostic::Diagnostics;
+use opless_engine::pack::Pack;
+use opless_engine::project::Settings;
+use opless_io::files::Files;
+use opless_io::load::{self, Overrides, project_file};
 
 use super::{Console, Exit, Format};
-use crate::analysis::catalog::{self, listing};
-use crate::data::diagnostic::Diagnostics;
-use crate::engine::pack::Pack;
-use crate::engine::project::Settings;
-use crate::io::files::Files;
-use crate::io::load::{self, Overrides, project_file};
 
 /// List packs, with their kinds, fields and values
 ///
@@ -50,7 +50,10 @@ impl Packs {
     }
 
     /// The project's settings, and the packs of every cluster, by name and then newest first.
-    pub(super) fn with_versions(&self, files: &Files) -> Result<(Settings, Vec<Arc<Pack>>), Diagnostics> {
+    pub(super) fn with_versions(
+        &self,
+        files: &Files,
+    ) -> Result<(Settings, Vec<Arc<Pack>>), Diagnostics> {
         files.real(&self.project).map_err(|why| files.cannot_read(&self.project, &why))?;
         let overrides = Overrides { packs: self.packs.clone(), ..Overrides::default() };
         let settings = load::settings(std::slice::from_ref(&self.project), &overrides, files)?;
@@ -59,14 +62,18 @@ impl Packs {
             packs.extend(load::packs_without_values(&settings.with_packs_of(parts)?, files)?);
         }
         packs.sort_by(|a, b| (&a.name, &b.release.version).cmp(&(&b.name, &a.release.version)));
-        packs.dedup_by(|a, b| (&a.name, &a.release.version, &a.defaults) == (&b.name, &b.release.version, &b.defaults));
+        packs.dedup_by(|a, b| {
+            (&a.name, &a.release.version, &a.defaults) == (&b.name, &b.release.version, &b.defaults)
+        });
         Ok((settings, packs.into_iter().map(Arc::new).collect()))
     }
 }
 
 impl Kinds {
     pub(super) fn run(mut self, console: &Console) -> Result<Exit, Diagnostics> {
-        if let Some(folder) = self.name.take_if(|name| name == "." || project_file(Path::new(name)).is_some()) {
+        if let Some(folder) =
+            self.name.take_if(|name| name == "." || project_file(Path::new(name)).is_some())
+        {
             self.packs.project = folder.into();
         }
         let sources = &console.files.sources;
@@ -76,7 +83,9 @@ impl Kinds {
             console.print_json(&listing::json(&kinds, sources))?;
             return Ok(Exit::Fine);
         }
-        console.print(&listing::text(&kinds, sources, |pack| self.name.is_some() || !pack.is_builtin))?;
+        console.print(&listing::text(&kinds, sources, |pack| {
+            self.name.is_some() || !pack.is_builtin
+        }))?;
         if self.name.is_none() && kinds.iter().any(|kind| kind.pack.is_builtin) {
             console.say("`opless kinds KIND` lists the fields of a built-in kind");
         }

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use opless_data::diagnostic::{self, Diagnostics, count};
+use opless_io::lint::lint;
 use serde_json::json;
 
 use super::console::annotations::{Annotations, Form};
 use super::{Console, Exit};
-use crate::data::diagnostic::{self, Diagnostics, count};
-use crate::io::lint::lint;
 
 /// Check every branch of a pack's templates against its schemas, with no resource
 ///
@@ -37,7 +37,8 @@ impl Lint {
         }
         let exit = if diagnostic::has_errors(&found) { Exit::Error } else { Exit::Fine };
         let paths = &Vec::from_iter(self.packs.iter().map(PathBuf::from));
-        Annotations { command: "lint", paths, diagnostics: &found, files: Vec::new() }.print(self.format, console)?;
+        Annotations { command: "lint", paths, diagnostics: &found, files: Vec::new() }
+            .print(self.format, console)?;
         if self.format == Form::Json {
             console.print_json(&json!({"packs": packs, "diagnostics": console.json(&found)}))?;
         } else if found.is_empty() {

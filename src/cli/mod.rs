@@ -1,4 +1,5 @@
-//! The command line: one file for each command. Stdout carries data only; all that is for people goes to stderr.
+//! The command line: one file for each command. Stdout carries data only; all that is for people
+//! goes to stderr.
 
 mod adopt;
 mod argocd;
@@ -18,6 +19,8 @@ mod helm_hints;
 mod kinds;
 mod lint;
 mod new;
+#[cfg(not(feature = "cluster"))]
+mod no_cluster;
 mod observe;
 mod pack;
 mod pin;
@@ -35,15 +38,15 @@ mod upgrade;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand, ValueEnum};
+use opless_data::diagnostic::Diagnostics;
+use opless_io::threads;
 
 use self::console::Console;
-use crate::data::diagnostic::Diagnostics;
-use crate::io::threads;
 
 /// Does the work of Kubernetes operators without running one.
 ///
-/// opless reads custom resources and a snapshot of observed cluster state, and renders the manifests that Argo CD or Flux
-/// then sync. Exit status: 0 fine, 1 differences found, 2 error.
+/// opless reads custom resources and a snapshot of observed cluster state, and renders the
+/// manifests that Argo CD or Flux then sync. Exit status: 0 fine, 1 differences found, 2 error.
 #[derive(Parser)]
 #[command(name = "opless", version, max_term_width = 110)]
 struct Cli {
@@ -56,9 +59,9 @@ enum Command {
     Render(render::Render),
     Check(check::Check),
     Prune(prune::Prune),
-    Status(status::Status),
+    Status(status::StatusCommand),
     Observe(observe::Observe),
-    Drift(drift::Drift),
+    Drift(drift::DriftCommand),
     Adopt(adopt::Adopt),
     Diff(diff::Diff),
     Lint(lint::Lint),
@@ -74,7 +77,7 @@ enum Command {
     Upgrade(upgrade::Upgrade),
     Argocd(argocd::Argocd),
     #[command(name = "fn")]
-    Function(function::Function),
+    Function(function::FunctionCommand),
     Completions(completions::Completions),
 }
 
@@ -126,7 +129,8 @@ impl Command {
 
 /// Runs the `opless` command with this process's arguments.
 pub fn main() -> ExitCode {
-    let command = Cli::try_parse().unwrap_or_else(|error| helm_hints::explain(error).exit()).command;
+    let command =
+        Cli::try_parse().unwrap_or_else(|error| helm_hints::explain(error).exit()).command;
     threads::use_for_process();
     let console = Console::default();
     let exit = command.run(&console).unwrap_or_else(|errors| {

@@ -5,9 +5,8 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
+use opless_data::diagnostic::count;
 use smol_str::SmolStr;
-
-use crate::data::diagnostic::count;
 
 /// Back to the start of the line, and erase it.
 const CLEAR: &str = "\r\x1b[K";
@@ -26,12 +25,17 @@ impl Progress {
     pub fn read(&self, cluster: &SmolStr, more: usize) {
         let mut objects = self.objects.lock().unwrap_or_else(PoisonError::into_inner);
         *objects.entry(cluster.clone()).or_default() += more;
-        let clusters = if objects.len() == 1 { format!("cluster {cluster}") } else { count(objects.len(), "cluster") };
+        let clusters = if objects.len() == 1 {
+            format!("cluster {cluster}")
+        } else {
+            count(objects.len(), "cluster")
+        };
         self.show(&format!("reading {clusters}: {}", count(objects.values().sum(), "object")));
     }
 
     pub fn show(&self, text: &str) {
-        if io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb") {
+        if io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+        {
             self.is_shown.store(true, Ordering::Relaxed);
             _ = write!(io::stderr(), "{CLEAR}{text}");
         }

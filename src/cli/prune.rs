@@ -4,16 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
+use opless_analysis::prune::{self, PruneScope, Pruning, Timing};
+use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_engine::project::{LedgerState, Project};
+use opless_engine::render::Rendering;
+use opless_io::request::{Purpose, Request};
+use opless_io::upgrade;
 
 use super::base::Base;
 use super::flags::Flags;
 use super::{Console, Exit, Format, render};
-use crate::analysis::prune::{self, Pruning, Scope, Timing};
-use crate::data::diagnostic::{Diagnostic, Diagnostics};
-use crate::engine::project::{LedgerState, Project};
-use crate::engine::render::Rendering;
-use crate::io::request::{Purpose, Request};
-use crate::io::upgrade;
 
 const EXAMPLES: &str = "Examples:
   opless prune
@@ -26,7 +26,8 @@ const EXAMPLES: &str = "Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Prune {
-    /// The project's folder or its resources [default: .]; then the manifests to take out, which may be protected or held
+    /// The project's folder or its resources [default: .]; then the manifests to take out, which
+    /// may be protected or held
     #[arg(value_name = "[PATH] KIND/[NAMESPACE/]NAME")]
     arguments: Vec<String>,
 
@@ -73,7 +74,13 @@ impl Prune {
         let mut pruning = Pruning::new(&project, &before);
         match &self.base {
             Some(name) => {
-                let base = Base { name, paths: &paths, request: &request, cluster: None, new: (&project, &before) };
+                let base = Base {
+                    name,
+                    paths: &paths,
+                    request: &request,
+                    cluster: None,
+                    new: (&project, &before),
+                };
                 let ledger = base.find(console)?.map(|found| found.ledger).unwrap_or_default();
                 pruning.confirm(&ledger, base.departed(&ledger), names)?;
             }
@@ -85,7 +92,10 @@ impl Prune {
         let pruned = Project { ledger: Arc::new(pruning.ledger.clone()), ..project.clone() };
         let after = request.rendering(&pruned, files)?;
         pruning.check(&project, &after)?;
-        render::list_changes(console, &request.writer(&project, files).write_unless_refused(&after)?);
+        render::list_changes(
+            console,
+            &request.writer(&project, files).write_unless_refused(&after)?,
+        );
         self.report(&pruning, &project, &after, console)?;
         let left = request.refusals(&pruned, &after, files);
         if left.is_empty() { Ok(Exit::Fine) } else { Err(left) }
@@ -93,23 +103,30 @@ impl Prune {
 
     /// The arguments that exist on disk are paths, up to the first that does not.
     fn paths_and_names(&self) -> Result<(Vec<PathBuf>, &[String]), Diagnostic> {
-        let count = self.arguments.iter().take_while(|argument| Path::new(argument).exists()).count();
+        let count =
+            self.arguments.iter().take_while(|argument| Path::new(argument).exists()).count();
         let (paths, names) = self.arguments.split_at(count);
         if self.all && !names.is_empty() {
-            return Err(Diagnostic::error("`--all` takes no names").hint("leave out one or the other"));
+            return Err(
+                Diagnostic::error("`--all` takes no names").hint("leave out one or the other")
+            );
         } else if self.base.is_some() && !self.all && names.is_empty() {
             let error = Diagnostic::error("`--base` needs the names of the manifests, or `--all`");
             return Err(error.hint("`opless check --base` lists them"));
         }
-        let paths = if paths.is_empty() { vec![".".into()] } else { paths.iter().map(PathBuf::from).collect() };
+        let paths = if paths.is_empty() {
+            vec![".".into()]
+        } else {
+            paths.iter().map(PathBuf::from).collect()
+        };
         Ok((paths, names))
     }
 
-    fn scope<'a>(&self, names: &'a [String]) -> Scope<'a> {
+    fn scope<'a>(&self, names: &'a [String]) -> PruneScope<'a> {
         match names {
-            [] if self.all => Scope::All,
-            [] => Scope::Unprotected,
-            names => Scope::Named(names),
+            [] if self.all => PruneScope::All,
+            [] => PruneScope::Unprotected,
+            names => PruneScope::Named(names),
         }
     }
 
@@ -138,10 +155,14 @@ impl Prune {
 fn require_ledger(request: &Request, project: &Project) -> Result<(), Diagnostic> {
     if project.ledger_state != LedgerState::Stored {
         let error = Diagnostic::error("there is no ledger to take anything out of");
-        return Err(error.hint("name the project's folder; or with no opless.yaml, pass the output folder with `-o`"));
+        return Err(error.hint(
+            "name the project's folder; or with no opless.yaml, pass the output folder with `-o`",
+        ));
     } else if !request.keeps_ledger(project) {
         let error = Diagnostic::error("flags that override the project do not reach its ledger");
-        return Err(error.hint("leave them out, or pass the output folder that they are for with `-o`"));
+        return Err(
+            error.hint("leave them out, or pass the output folder that they are for with `-o`")
+        );
     }
     Ok(())
 }

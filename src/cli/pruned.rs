@@ -1,20 +1,27 @@
-//! Renders for a caller that deletes whatever it is not given: Argo CD, or whoever applies kustomize's output.
+//! Renders for a caller that deletes whatever it is not given: Argo CD, or whoever applies
+//! kustomize's output.
 
-use crate::data::diagnostic::{Diagnostic, Diagnostics};
-use crate::engine::project::Project;
-use crate::engine::render::{Options, Rendering};
-use crate::io::files::Files;
-use crate::io::request::Request;
+use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_engine::project::Project;
+use opless_engine::render::{Options, Rendering};
+use opless_io::files::Files;
+use opless_io::request::Request;
 
 /// The rendering of one cluster: the selected one, or else the project's default.
 ///
-/// Never "the only one that has manifests": which one that is changes as resources wait or are deleted.
-pub fn render(project: &Project, request: &Request, files: &Files) -> Result<Rendering, Diagnostics> {
+/// Never "the only one that has manifests": which one that is changes as resources wait or are
+/// deleted.
+pub fn render(
+    project: &Project,
+    request: &Request,
+    files: &Files,
+) -> Result<Rendering, Diagnostics> {
     let asked = &request.options;
     let settings = &project.settings;
     let named = asked.cluster.as_ref().or(settings.only_selected());
     if named.is_none() && !project.describes(&settings.default_cluster) {
-        let error = Diagnostic::error("the project has `clusters`, and nothing says which one this is");
+        let error =
+            Diagnostic::error("the project has `clusters`, and nothing says which one this is");
         return Err(error.hint("name it with `--cluster`").into());
     }
     let cluster = settings.own_name(named.unwrap_or(&settings.default_cluster));
@@ -29,9 +36,12 @@ pub fn render(project: &Project, request: &Request, files: &Files) -> Result<Ren
     {
         return Ok(rendering);
     }
-    let others = Some(rendering.selection.unselected.join(", ")).filter(|others| !others.is_empty());
-    let message =
-        format!("the cluster {cluster} has no manifests, and syncing an empty result would delete everything");
+    let others =
+        Some(rendering.selection.unselected.join(", ")).filter(|others| !others.is_empty());
+    let message = format!(
+        "the cluster {cluster} has no manifests, and syncing an empty result would delete \
+         everything"
+    );
     Err(Diagnostic::error(message)
         .maybe_hint(others.map(|others| format!("choose another with `--cluster`: {others}")))
         .hint("pass `--allow-empty` if this is meant")

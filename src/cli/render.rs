@@ -3,26 +3,30 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
+use opless_analysis::refusals;
+use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_engine::project::LedgerState;
+use opless_engine::render::Rendering;
+use opless_io::output::stream;
+use opless_io::request::Purpose;
+use opless_io::upgrade;
+use opless_io::writer::FileChange;
 
 use super::flags::Flags;
 use super::{Console, Exit};
-use crate::analysis::refusals;
-use crate::data::diagnostic::{Diagnostic, Diagnostics};
-use crate::engine::project::LedgerState;
-use crate::engine::render::Rendering;
-use crate::io::output::stream;
-use crate::io::request::Purpose;
-use crate::io::upgrade;
-use crate::io::writer::FileChange;
 
 /// Print one cluster's manifests, or write every cluster's to a folder
 #[derive(Args)]
-#[command(after_help = "Examples:\n  opless render\n  opless render -o rendered\n  opless render -o - --format json")]
+#[command(
+    after_help = "Examples:\n  opless render\n  opless render -o rendered\n  opless render -o - \
+         --format json"
+)]
 pub struct Render {
     /// A folder with an opless.yaml, or files and folders of resources, or - for standard input
     #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<PathBuf>,
-    /// Write DIR/CLUSTER/ for each cluster; - prints [default: the project's `output`, or else print]
+    /// Write DIR/CLUSTER/ for each cluster; - prints [default: the project's `output`, or else
+    /// print]
     #[arg(long, short, value_name = "DIR")]
     output: Option<PathBuf>,
     /// Print a YAML stream, or a JSON List
@@ -79,14 +83,16 @@ impl Render {
             remarks.extend(other_clusters(&rendering, cluster));
             console.report(remarks);
             list_changes(console, &changes);
-            let write = if self.format == Form::Json { stream::write_json } else { stream::write_yaml };
+            let write =
+                if self.format == Form::Json { stream::write_json } else { stream::write_yaml };
             console.write(|out| write(rendering.of_cluster(cluster), out))?;
         } else {
             let changes = writer.write(&rendering)?;
             console.report(remarks);
             list_changes(console, &changes);
         }
-        // The process ends now, and freeing millions of nodes one by one would take a tenth of its time.
+        // The process ends now, and freeing millions of nodes one by one would take a tenth of its
+        // time.
         std::mem::forget((project, rendering));
         Ok(Exit::Fine)
     }
@@ -96,29 +102,38 @@ impl Render {
         let folder = self.output.as_deref().filter(|output| *output != Path::new("-"));
         if folder.is_some() && (self.format == Form::Json || self.preview.is_some()) {
             let flag = if self.preview.is_some() { "`--preview`" } else { "`--format json`" };
-            let error = Diagnostic::error(format!("{flag} prints, and cannot write an output folder"));
+            let error =
+                Diagnostic::error(format!("{flag} prints, and cannot write an output folder"));
             return Err(error.hint("leave out one of the two flags"));
         }
         Ok(folder)
     }
 
     fn must_print(&self) -> bool {
-        self.output.as_deref() == Some(Path::new("-")) || self.format == Form::Json || self.preview.is_some()
+        self.output.as_deref() == Some(Path::new("-"))
+            || self.format == Form::Json
+            || self.preview.is_some()
     }
 }
 
 /// A note that the manifests of the clusters besides `printed` are not in the stream.
 pub(super) fn other_clusters(rendering: &Rendering, printed: &str) -> Option<Diagnostic> {
-    let others: Vec<&str> = rendering.occupied_clusters().into_iter().filter(|cluster| *cluster != printed).collect();
+    let others: Vec<&str> =
+        rendering.occupied_clusters().into_iter().filter(|cluster| *cluster != printed).collect();
     (!others.is_empty()).then(|| {
-        Diagnostic::note(format!("this is the cluster {printed}; `--cluster` or `-o DIR` gives {}", others.join(", ")))
+        Diagnostic::note(format!(
+            "this is the cluster {printed}; `--cluster` or `-o DIR` gives {}",
+            others.join(", ")
+        ))
     })
 }
 
 /// One line for each file that was changed.
 pub(super) fn list_changes(console: &Console, changes: &[FileChange]) {
-    let lines: Vec<String> =
-        changes.iter().map(|change| format!("{} {}", change.action.past_tense(), change.path)).collect();
+    let lines: Vec<String> = changes
+        .iter()
+        .map(|change| format!("{} {}", change.action.past_tense(), change.path))
+        .collect();
     if !lines.is_empty() {
         console.say(&lines.join("\n"));
     }

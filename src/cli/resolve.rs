@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use opless_data::diagnostic::Diagnostics;
+use opless_io::ledger::LedgerFolder;
+use opless_io::request::Purpose;
+use opless_io::upgrade;
 
 use super::flags::Flags;
 use super::{Console, Exit, render};
-use crate::data::diagnostic::Diagnostics;
-use crate::io::ledger::LedgerFolder;
-use crate::io::request::Purpose;
-use crate::io::upgrade;
 
 /// After a merge conflict in the ledger: join its two sides, and write the output folder again
 ///

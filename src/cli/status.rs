@@ -3,22 +3,23 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use opless_analysis::status::{self, Shown};
+use opless_data::diagnostic::{Diagnostics, Severity};
+use opless_io::request::Purpose;
 use serde_json::json;
 
 use super::flags::Flags;
 use super::{Console, Exit, Format};
-use crate::analysis::status::{self, Shown};
-use crate::data::diagnostic::{Diagnostics, Severity};
-use crate::io::request::Purpose;
 
 /// Show each resource with its manifests, what waits or is held, and why
 ///
 /// It reads the snapshots, and no cluster.
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  opless status\n  opless status --waiting\n  opless status --summary --format json"
+    after_help = "Examples:\n  opless status\n  opless status --waiting\n  opless status --summary \
+         --format json"
 )]
-pub struct Status {
+pub struct StatusCommand {
     /// A folder with an opless.yaml, or files and folders of resources, or - for standard input
     #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<PathBuf>,
@@ -35,12 +36,13 @@ pub struct Status {
     flags: Flags,
 }
 
-impl Status {
+impl StatusCommand {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
-        let (files, request) = (&console.files, self.flags.request(Purpose::Report));
-        let rendered = request
-            .load(&self.paths, files)
-            .and_then(|project| request.render(&project, files).map(|rendering| (project, rendering)));
+        let files = &console.files;
+        let request = self.flags.request(Purpose::Report);
+        let rendered = request.load(&self.paths, files).and_then(|project| {
+            request.render(&project, files).map(|rendering| (project, rendering))
+        });
         if let (Format::Json, Err(errors)) = (self.format, &rendered) {
             console.print_json(&json!({"diagnostics": console.json(errors)}))?;
         }

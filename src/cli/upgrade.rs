@@ -3,17 +3,18 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use opless_data::diagnostic::{Diagnostic, Diagnostics, Severity};
+use opless_engine::project::LedgerState;
+use opless_io::ledger;
+use opless_io::request::Purpose;
+use opless_io::upgrade::Rewrites;
+use opless_io::writer::Writer;
 
 use super::flags::Flags;
 use super::{Console, Exit, render};
-use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity};
-use crate::engine::project::LedgerState;
-use crate::io::ledger;
-use crate::io::request::Purpose;
-use crate::io::upgrade::Rewrites;
-use crate::io::writer::Writer;
 
-/// Convert what an earlier release of opless wrote: start the ledger, and rewrite the snapshots and the project file
+/// Convert what an earlier release of opless wrote: start the ledger, and rewrite the snapshots and
+/// the project file
 ///
 /// Earlier releases refuse the project afterwards. It is safe to run again.
 #[derive(Args)]
@@ -48,8 +49,12 @@ impl Upgrade {
         project.settings.is_outdated = false;
         project.ledger_state = LedgerState::Stored;
         if !request.keeps_ledger(&project) {
-            let error = Diagnostic::error("there is no place for a ledger, or a flag overrides the project");
-            return Err(error.hint("name a folder with an opless.yaml, or pass the output folder with `-o`").into());
+            let error = Diagnostic::error(
+                "there is no place for a ledger, or a flag overrides the project",
+            );
+            return Err(error
+                .hint("name a folder with an opless.yaml, or pass the output folder with `-o`")
+                .into());
         }
         let rendering = request.rendering(&project, files)?;
         let writer = Writer { stored: Some(&stored), ..request.writer(&project, files) };
@@ -61,7 +66,8 @@ impl Upgrade {
             console.say(&format!("{} {name}", action.past_tense()));
         }
         let refusals = request.refusals(&project, &rendering, files).into_iter();
-        let warnings = refusals.map(|refusal| Diagnostic { severity: Severity::Warning, ..refusal });
+        let warnings =
+            refusals.map(|refusal| Diagnostic { severity: Severity::Warning, ..refusal });
         console.report(rendering.remarks.iter().cloned().chain(warnings).collect());
         Ok(Exit::Fine)
     }

@@ -1,10 +1,9 @@
 //! Turns bytes into trees, so that a fuzzer's small changes give small changes in the tree.
 
+use opless_data::node::{Entry, Node, Value};
+use opless_data::source::Origin;
+use opless_kubernetes::schema::{ListKind, Schema, Shape};
 use smol_str::SmolStr;
-
-use crate::data::node::{Entry, Node, Value};
-use crate::data::source::Origin;
-use crate::kubernetes::schema::{ListKind, Schema, Shape};
 
 /// Pieces of text that mean something to some YAML reader.
 const PIECES: [&str; 40] = [
@@ -115,7 +114,9 @@ impl<'a> Dice<'a> {
             3 => Value::number(f64::from_bits(self.bits())).unwrap_or_default(),
             4 | 5 => Value::String(self.text().into()),
             6 | 7 => Value::List((0..self.roll(4)).map(|_| self.any(depth - 1)).collect()),
-            _ => Value::Map((0..self.roll(4)).map(|_| Entry::new(self.text(), self.any(depth - 1))).collect()),
+            _ => Value::Map(
+                (0..self.roll(4)).map(|_| Entry::new(self.text(), self.any(depth - 1))).collect(),
+            ),
         };
         Node::new(value, Origin::NONE)
     }
@@ -132,13 +133,16 @@ impl<'a> Dice<'a> {
             (Shape::Object, _) => self.map(schema, is_overlay, keys, depth),
             (Shape::Integer, _) => Node::from(self.roll(3) as i64),
             (Shape::Boolean, _) => Node::from(self.roll(2) == 1),
-            _ => Node::from(["A", "B", "C", "TCP", "Localhost", "$(A)", "$(B)$(C)", "$$(A)"][self.roll(8)]),
+            _ => Node::from(
+                ["A", "B", "C", "TCP", "Localhost", "$(A)", "$(B)$(C)", "$$(A)"][self.roll(8)],
+            ),
         }
     }
 
     fn list(&mut self, schema: &Schema, item: &Schema, is_overlay: bool, depth: usize) -> Node {
         let keys = if let ListKind::Keyed(keys) = &schema.list { keys.as_slice() } else { &[] };
-        let mut items: Vec<Node> = (0..self.roll(4)).map(|_| self.typed(item, is_overlay, keys, depth + 1)).collect();
+        let mut items: Vec<Node> =
+            (0..self.roll(4)).map(|_| self.typed(item, is_overlay, keys, depth + 1)).collect();
         // Merging refuses a list with a repeated key, and such an input would prove nothing.
         let mut seen = Vec::new();
         items.retain(|item| {
@@ -156,12 +160,18 @@ impl<'a> Dice<'a> {
     fn map(&mut self, schema: &Schema, is_overlay: bool, keys: &[SmolStr], depth: usize) -> Node {
         let free = schema.additional.iter().flat_map(|ty| [("A", ty), ("B", ty)]);
         let mut entries = Vec::new();
-        for (name, ty) in schema.properties.iter().map(|(name, ty)| (name.as_str(), ty)).chain(free) {
-            let is_key = keys.iter().any(|key| key == name) && (name != "protocol" || self.roll(2) == 1);
+        for (name, ty) in schema.properties.iter().map(|(name, ty)| (name.as_str(), ty)).chain(free)
+        {
+            let is_key =
+                keys.iter().any(|key| key == name) && (name != "protocol" || self.roll(2) == 1);
             let odds = odds_against(name, depth);
             if is_key || (depth < 8 && self.roll(odds) == odds - 1) {
                 let is_null = is_overlay && !is_key && depth > 0 && self.roll(10) == 9;
-                let value = if is_null { Node::default() } else { self.typed(ty, is_overlay, &[], depth + 1) };
+                let value = if is_null {
+                    Node::default()
+                } else {
+                    self.typed(ty, is_overlay, &[], depth + 1)
+                };
                 entries.push(Entry::new(name, value));
             }
         }

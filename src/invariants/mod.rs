@@ -9,19 +9,20 @@ mod generate;
 #[cfg(test)]
 mod tests;
 
+use opless_data::diagnostic::{self, FaultKind};
+use opless_data::node::{FieldPath, Node};
+use opless_data::source::{Role, Sources};
+use opless_data::yaml;
+use opless_engine::template::testing;
+use opless_kubernetes::schema::table;
+
 use self::generate::Dice;
-use crate::data::diagnostic::{self, FaultKind};
-use crate::data::node::{FieldPath, Node};
-use crate::data::source::{Role, Sources};
-use crate::data::yaml;
-use crate::engine::template::testing;
-use crate::kubernetes::schema::table;
 
 /// The reader never panics, its errors can be shown, and its quick path agrees with the full
 /// parser.
 pub fn reader(bytes: &[u8]) -> bool {
-    let Ok(text) = crate::data::source::decode(bytes.to_vec()) else { return false };
-    let (quick, full) = yaml::read_both_ways(&text);
+    let Ok(text) = opless_data::source::decode(bytes.to_vec()) else { return false };
+    let (quick, full) = yaml::testing::read_both_ways(&text);
     let is_compared = quick.is_some();
     match (quick, full) {
         (Some(quick), full) => assert_eq!(Some(quick), full, "the readers disagree on {text:?}"),
@@ -29,7 +30,8 @@ pub fn reader(bytes: &[u8]) -> bool {
         (None, None) => {
             let sources = Sources::default();
             let source = sources.add("input.yaml", Role::Resource, text);
-            let error = yaml::read(&source.text, source.start).expect_err("neither reader could read it");
+            let error =
+                yaml::read(&source.text, source.start).expect_err("neither reader could read it");
             assert!(diagnostic::text(&[error], &sources, false).contains("input.yaml"));
         }
     }
@@ -40,7 +42,7 @@ pub fn reader(bytes: &[u8]) -> bool {
 pub fn emitter(bytes: &[u8]) -> bool {
     let node = Node::object([("value", Dice::new(bytes).any(4))]);
     let text = yaml::to_string(&node);
-    let (quick, full) = yaml::read_both_ways(&text);
+    let (quick, full) = yaml::testing::read_both_ways(&text);
     assert_eq!(full, Some(vec![node]), "in {text:?}");
     assert!(quick.is_none() || quick == full, "the readers disagree on {text:?}");
     quick.is_some()
@@ -50,19 +52,21 @@ pub fn emitter(bytes: &[u8]) -> bool {
 /// a structure.
 pub fn skeleton(bytes: &[u8]) -> bool {
     const HOSTILE: &str = "x: {y\n- \u{FDD0}0\u{FDD1} #'\"\n---\n";
-    let Ok(template) = crate::data::source::decode(bytes.to_vec()) else { return false };
+    let Ok(template) = opless_data::source::decode(bytes.to_vec()) else { return false };
     let resource = |text: &str| {
         let map = Node::object([("a", Node::from(text)), ("b", Node::from(7))]);
         let list = Node::list([Node::from(text), map.clone()], Default::default());
-        Node::object([("spec", Node::object([("text", Node::from(text)), ("map", map), ("list", list)]))])
+        Node::object([(
+            "spec",
+            Node::object([("text", Node::from(text)), ("map", map), ("list", list)]),
+        )])
     };
     let hostile = testing::run(&template, &resource(HOSTILE));
     // A template that only places values cannot depend on their text, unless it makes them keys,
     // which may collide.
-    let only_places = template
-        .split("{{")
-        .skip(1)
-        .all(|rest| ["text", "map", "list"].iter().any(|key| rest.starts_with(&format!(" spec.{key} }}}}"))));
+    let only_places = template.split("{{").skip(1).all(|rest| {
+        ["text", "map", "list"].iter().any(|key| rest.starts_with(&format!(" spec.{key} }}}}")))
+    });
     if only_places
         && !template.contains("{%")
         && let (Ok(hostile), Ok(mild)) = (hostile, testing::run(&template, &resource("mild words")))
@@ -78,7 +82,12 @@ pub fn skeleton(bytes: &[u8]) -> bool {
 }
 
 fn size(node: &Node) -> usize {
-    1 + node.items().iter().chain(node.entries().iter().map(|entry| &entry.node)).map(size).sum::<usize>()
+    1 + node
+        .items()
+        .iter()
+        .chain(node.entries().iter().map(|entry| &entry.node))
+        .map(size)
+        .sum::<usize>()
 }
 
 /// An empty overlay changes nothing, a second merge of one overlay changes nothing more, and no
@@ -87,7 +96,13 @@ pub fn merge(bytes: &[u8]) -> bool {
     let ty = table::named("io.k8s.api.core.v1.PodTemplateSpec").expect("the table has pods");
     let merged = |base: &Node, overlay: &Node| {
         let mut faults = Vec::new();
-        let merged = crate::kubernetes::merge::merge(base, overlay, Some(&ty), FieldPath::default(), &mut faults);
+        let merged = opless_kubernetes::merge::merge(
+            base,
+            overlay,
+            Some(&ty),
+            FieldPath::default(),
+            &mut faults,
+        );
         faults.iter().all(|fault| fault.kind == FaultKind::Warning).then_some(merged)
     };
     let mut dice = Dice::new(bytes);
@@ -98,7 +113,12 @@ pub fn merge(bytes: &[u8]) -> bool {
     let Some(once) = merged(&base, &overlay) else { return false };
     let context = || format!("base {} overlay {}", base.json_text(), overlay.json_text());
     assert!(is_clean(&once), "{} from {}", once.json_text(), context());
-    assert_eq!(merged(&once, &overlay).map(|twice| twice.json_text()), Some(once.json_text()), "{}", context());
+    assert_eq!(
+        merged(&once, &overlay).map(|twice| twice.json_text()),
+        Some(once.json_text()),
+        "{}",
+        context()
+    );
     true
 }
 

@@ -1,6 +1,5 @@
 use fastrand::Rng;
-
-use crate::data::yaml;
+use opless_data::yaml;
 
 /// How many of `runs` seeded inputs reached the assertion of `check`.
 fn reached(runs: u64, length: usize, check: fn(&[u8]) -> bool) -> usize {
@@ -33,13 +32,16 @@ const DOCUMENTS: [&str; 2] = [
 #[test]
 fn the_quick_reader_agrees_with_the_full_parser() {
     let pieces = [
-        "", " ", "  ", "\n", "\n  ", "\t", ":", ": ", "#", "-", "- ", "---", "...", "'", "\"", "\\", "|", "|-", "{",
-        "}", "[", "]", ",", "?", "é", "&a ", "x",
+        "", " ", "  ", "\n", "\n  ", "\t", ":", ": ", "#", "-", "- ", "---", "...", "'", "\"",
+        "\\", "|", "|-", "{", "}", "[", "]", ",", "?", "é", "&a ", "x",
     ];
     let mut rng = Rng::with_seed(1);
     let mut answered = 0;
     for document in DOCUMENTS {
-        assert!(yaml::read_both_ways(document).0.is_some(), "the quick reader should take {document:?}");
+        assert!(
+            yaml::testing::read_both_ways(document).0.is_some(),
+            "the quick reader should take {document:?}"
+        );
         for _ in 0..2500 {
             let text = mutated(document, &pieces, &mut rng);
             answered += usize::from(super::reader(text.as_bytes()));
@@ -84,6 +86,8 @@ fn no_value_changes_a_templates_structure() {
         "---\n",
     ];
     let mut rng = Rng::with_seed(2);
-    let compared = (0..2000).filter(|_| super::skeleton(mutated(template, &pieces, &mut rng).as_bytes())).count();
+    let compared = (0..2000)
+        .filter(|_| super::skeleton(mutated(template, &pieces, &mut rng).as_bytes()))
+        .count();
     assert!(compared > 80, "only {compared} templates reached the comparison");
 }

@@ -19,7 +19,8 @@ fn each_example_passes_its_cases_and_a_strict_check() {
 #[test]
 fn a_parameter_restarts_the_database_and_another_spelling_of_its_size_changes_nothing() {
     let project = example("database");
-    let pod = |objects: &[Value]| find(objects, "StatefulSet", "orders")["spec"]["template"].clone();
+    let pod =
+        |objects: &[Value]| find(objects, "StatefulSet", "orders")["spec"]["template"].clone();
     let before = rendered(&project);
     edit(&project, "resources/orders.yaml", "20Gi", "20480Mi");
     assert_eq!(rendered(&project), before);
@@ -32,6 +33,13 @@ fn the_way_to_the_api_server_is_held_while_it_has_no_address() {
     let project = example("tenant");
     project.opless(&["render", "-o", "rendered"]).success();
     project.write("observed.yaml", project.read("fixtures/no-addresses/observed.yaml"));
-    project.opless(&["render", "-o", "rendered"]).success().says("payments/allow-api-server is held");
-    assert!(project.read("rendered/local/payments/networkpolicy_allow-api-server.yaml").contains("192.0.2.10/32"));
+    project
+        .opless(&["render", "-o", "rendered"])
+        .success()
+        .says("payments/allow-api-server is held");
+    assert!(
+        project
+            .read("rendered/local/payments/networkpolicy_allow-api-server.yaml")
+            .contains("192.0.2.10/32")
+    );
 }

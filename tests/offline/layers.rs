@@ -1,20 +1,29 @@
-//! The code keeps to the layers of `docs/architecture.md`. Unit tests are free to use anything.
+//! What `docs/architecture.md` asks of the layers, beyond the order of imports, which Cargo holds.
+//! Unit tests are free to use anything.
 
 use crate::support::{files, repo};
 use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::path::PathBuf;
 
-/// A layer may use those after it. The files directly in `src/`, and `invariants/`, are above them all.
-const LAYERS: [&str; 6] = ["cli", "io", "analysis", "engine", "kubernetes", "data"];
+/// Each layer, and the folder of its crate.
+const LAYERS: [(&str, &str); 6] = [
+    ("opless", "."),
+    ("io", "crates/io"),
+    ("analysis", "crates/analysis"),
+    ("engine", "crates/engine"),
+    ("kubernetes", "crates/kubernetes"),
+    ("data", "crates/data"),
+];
 
 struct Module {
-    /// As in `engine::template::filters`; empty for `lib.rs`.
+    /// As in `engine::template::filters`.
     name: String,
     is_folder: bool,
     /// Without comments, literals and unit tests.
     code: String,
-    /// The modules and items of this crate that the code names, from the crate's root.
+    /// The modules and items of this crate that the code names, each as in `name`.
     uses: BTreeSet<String>,
 }
 
@@ -47,12 +56,13 @@ fn paths(code: &str) -> Vec<String> {
     words.filter(|word| word.contains("::")).map(|word| word.trim_matches(':').to_owned()).collect()
 }
 
-/// `path`, as `module` writes it, from the crate's root. None unless it starts with `crate` or `super`.
+/// `path`, as `module` writes it, from the crate's root. None unless it starts with `crate` or
+/// `super`.
 fn absolute(module: &str, path: &str) -> Option<String> {
     let mut parts: Vec<&str> = module.split("::").collect();
     for part in path.split("::") {
         match part {
-            "crate" => parts.clear(),
+            "crate" => parts.truncate(1),
             "super" => drop(parts.pop()),
             "self" => {}
             _ => parts.push(part),
@@ -61,18 +71,35 @@ fn absolute(module: &str, path: &str) -> Option<String> {
     matches!(top(path), "crate" | "super").then(|| parts.join("::"))
 }
 
+/// Each Rust file, after its layer and that layer's `src`.
+fn source_files() -> Vec<(&'static str, PathBuf, PathBuf)> {
+    let mut all = Vec::new();
+    for (layer, folder) in LAYERS {
+        let src = repo().join(folder).join("src");
+        let mut own = files(&src);
+        own.retain(|file| file.extension().is_some_and(|extension| extension == "rs"));
+        assert!(!own.is_empty(), "{folder} is missing");
+        all.extend(own.into_iter().map(|file| (layer, src.clone(), file)));
+    }
+    all
+}
+
 fn modules() -> Vec<Module> {
-    let no_code = Regex::new(r##"(?s)//[^\n]*|\br#".*?"#|\br"[^"]*"|"(\\.|[^"\\])*"|'(\\.|[^'\\])'"##).unwrap();
+    let no_code =
+        Regex::new(r##"(?s)//[^\n]*|\br#".*?"#|\br"[^"]*"|"(\\.|[^"\\])*"|'(\\.|[^'\\])'"##)
+            .unwrap();
     let unit_tests = Regex::new(r"(?ms)^#\[cfg\(test\)\]\nmod \w+ \{.*?^\}").unwrap();
     let export = Regex::new(r"(?m)^pub(?:\(\w+\))? use ([^;]*);").unwrap();
-    let (src, mut modules, mut exports) = (repo().join("src"), Vec::new(), BTreeMap::new());
-    for file in files(&src).iter().filter(|file| file.extension().is_some_and(|extension| extension == "rs")) {
+    let mut modules = Vec::new();
+    let mut exports = BTreeMap::new();
+    for (layer, src, file) in source_files() {
         let stem = file.strip_prefix(&src).unwrap().with_extension("");
-        let parts: Vec<_> = stem.iter().map(|part| part.to_str().unwrap()).filter(|part| *part != "mod").collect();
+        let parts = stem.iter().map(|part| part.to_str().unwrap());
+        let parts: Vec<_> = parts.filter(|part| !["mod", "lib"].contains(part)).collect();
         if parts.contains(&"tests") || parts.contains(&"testing") {
             continue;
         }
-        let name = if parts == ["lib"] { String::new() } else { parts.join("::") };
+        let name = [&[layer], &parts[..]].concat().join("::");
         let text = fs::read_to_string(file).unwrap().replace("\r\n", "\n");
         let code = unit_tests.replace_all(&no_code.replace_all(&text, " "), "").into_owned();
         for path in export.captures_iter(&code).flat_map(|found| paths(&found[1])) {
@@ -84,30 +111,29 @@ fn modules() -> Vec<Module> {
     }
     // To use what a `mod.rs` passes on is to use the module that defines it.
     for module in &mut modules {
-        let origins: Vec<_> = module.uses.iter().filter_map(|path| exports.get(path).cloned()).collect();
+        let origins: Vec<_> =
+            module.uses.iter().filter_map(|path| exports.get(path).cloned()).collect();
         module.uses.extend(origins);
-    }
-    for layer in LAYERS {
-        assert!(modules.iter().any(|module| module.top() == layer), "src/{layer} is missing");
     }
     modules
 }
 
 #[test]
-fn imports_go_one_way() {
-    let depth = |path: &str| LAYERS.iter().position(|layer| *layer == top(path));
-    let mut wrong = Vec::new();
-    for module in modules() {
-        if depth(&module.name).is_none() && !["", "main", "api", "invariants"].contains(&module.top()) {
-            wrong.push(format!("{} is in no layer", module.name));
-        }
-        for path in &module.uses {
-            if depth(path) < depth(&module.name) || (module.top() == "api" && top(path) == "cli") {
-                wrong.push(format!("{} uses {path}", module.name));
-            }
+fn no_two_public_types_share_a_name() {
+    let public = Regex::new(r"(?m)^pub(?:\(\w+\))? (?:struct|enum|trait|type) (\w+)").unwrap();
+    let mut homes = BTreeMap::<String, Vec<String>>::new();
+    // The library's own names are a promise to its users, and a build has only one of each
+    // stand-in.
+    let is_exempt = |name: &str| {
+        ["opless::api", "io::fetch::no_oci", "opless::cli::no_cluster"].contains(&name)
+    };
+    for module in modules().iter().filter(|module| !is_exempt(&module.name)) {
+        for found in public.captures_iter(&module.code) {
+            homes.entry(found[1].to_owned()).or_default().push(module.name.clone());
         }
     }
-    assert!(wrong.is_empty(), "move what they need to a lower layer, or pass it in: {wrong:#?}");
+    homes.retain(|_, homes| homes.len() > 1);
+    assert!(homes.is_empty(), "{homes:#?}");
 }
 
 #[test]
@@ -121,9 +147,9 @@ fn only_cli_uses_clap_and_only_cli_and_io_touch_the_outside() {
     )
     .unwrap();
     let mut wrong = BTreeSet::new();
-    for module in modules().iter().filter(|module| module.top() != "cli") {
+    for module in modules().iter().filter(|module| !module.name.starts_with("opless::cli")) {
         let text = format!("{} {}", module.code, paths(&module.code).join(" "));
-        let is_pure = !["io", "main"].contains(&module.top());
+        let is_pure = module.top() != "io" && module.name != "opless::main";
         for found in clap.find_iter(&text).chain(outside.find_iter(&text).filter(|_| is_pure)) {
             wrong.insert(format!("{} uses {}", module.name, found.as_str()));
         }
@@ -133,13 +159,18 @@ fn only_cli_uses_clap_and_only_cli_and_io_touch_the_outside() {
 
 #[test]
 fn no_import_circle_crosses_a_folder() {
-    // An import counts between the two siblings that hold its ends: `a::b::x` to `a::c::y` is `a::b` to `a::c`.
+    // An import counts between the two siblings that hold its ends: `a::b::x` to `a::c::y` is
+    // `a::b` to `a::c`.
     let modules = modules();
     let mut imports = BTreeMap::<String, BTreeSet<String>>::new();
     for module in &modules {
-        // A scope repeats a run in a second scope to learn where values came from, so each needs the other.
-        for path in module.uses.iter().filter(|path| !path.starts_with("engine::template::provenance")) {
-            let (from, to): (Vec<_>, Vec<_>) = (module.name.split("::").collect(), path.split("::").collect());
+        // A scope repeats a run in a second scope to learn where values came from, so each needs
+        // the other.
+        for path in
+            module.uses.iter().filter(|path| !path.starts_with("engine::template::provenance"))
+        {
+            let (from, to): (Vec<_>, Vec<_>) =
+                (module.name.split("::").collect(), path.split("::").collect());
             if let Some(fork) = from.iter().zip(&to).position(|(ours, theirs)| ours != theirs) {
                 imports.entry(from[..=fork].join("::")).or_default().insert(to[..=fork].join("::"));
             }
@@ -147,7 +178,8 @@ fn no_import_circle_crosses_a_folder() {
     }
     let mut circles = Vec::new();
     for folder in modules.iter().filter(|module| module.is_folder) {
-        let (mut routes, mut seen) = (vec![(&folder.name, folder.name.clone())], BTreeSet::new());
+        let mut routes = vec![(&folder.name, folder.name.clone())];
+        let mut seen = BTreeSet::new();
         while let Some((at, route)) = routes.pop() {
             for next in imports.get(at).into_iter().flatten().filter(|next| seen.insert(*next)) {
                 let route = format!("{route} -> {next}");

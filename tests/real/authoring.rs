@@ -1,4 +1,5 @@
-//! Authoring against real programs: CRDs on an API server, a real chart as a pack, and opless as Cargo installs it.
+//! Authoring against real programs: CRDs on an API server, a real chart as a pack, and opless as
+//! Cargo installs it.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -46,35 +47,56 @@ properties:
 #[test]
 #[ignore = "needs real programs"]
 fn an_api_server_accepts_the_crds_and_their_resources() {
-    let (cluster, scratch) = (Cluster::start(), Scratch::new());
+    let cluster = Cluster::start();
+    let scratch = Scratch::new();
     scratch.opless(&["new", "starter"]).success();
     scratch.opless(&["new", "awkward", "--kind", "Policy", "--group", "test.k8s.io"]).success();
     scratch.write("awkward/templates/policy/schema.yaml", AWKWARD_SCHEMA);
-    let printed = |project| scratch.opless(&["schema", "--crd", "--project", project]).success().stdout;
+    let printed =
+        |project| scratch.opless(&["schema", "--crd", "--project", project]).success().stdout;
     let crds = [".", "starter", "awkward"].map(printed).concat();
-    let applied = cluster.kubectl_with(&["apply", "--server-side", "-o", "name", "-f", "-"], &crds).success();
+    let applied =
+        cluster.kubectl_with(&["apply", "--server-side", "-o", "name", "-f", "-"], &crds).success();
     assert_eq!(applied.stderr, "");
 
     let listing = scratch.opless(&["kinds", "--format", "json"]).success().json();
     let packs = listing["packs"].as_array().unwrap();
     for kind in packs.iter().flat_map(|pack| pack["kinds"].as_array().unwrap()) {
-        let is_its =
-            |crd: &Value| crd["spec"]["group"] == kind["group"] && crd["spec"]["names"]["kind"] == kind["kind"];
+        let is_its = |crd: &Value| {
+            crd["spec"]["group"] == kind["group"] && crd["spec"]["names"]["kind"] == kind["kind"]
+        };
         assert!(support::objects(&crds).iter().any(is_its), "no CRD for {}", kind["kind"]);
     }
-    cluster.kubectl(&["wait", "--for=condition=Established", "--timeout=60s", "crd", "--all"]).success();
+    cluster
+        .kubectl(&["wait", "--for=condition=Established", "--timeout=60s", "crd", "--all"])
+        .success();
 
-    let example =
-        |pack: &Value| support::repo().join("templates").join(pack["name"].as_str().unwrap()).join("example.yaml");
-    let files = packs.iter().map(example).chain([scratch.path().join("starter/resources/shop.yaml")]);
-    let resources: Vec<Value> = files.flat_map(|file| support::objects(&fs::read_to_string(file).unwrap())).collect();
+    let example = |pack: &Value| {
+        support::repo().join("templates").join(pack["name"].as_str().unwrap()).join("example.yaml")
+    };
+    let files =
+        packs.iter().map(example).chain([scratch.path().join("starter/resources/shop.yaml")]);
+    let resources: Vec<Value> =
+        files.flat_map(|file| support::objects(&fs::read_to_string(file).unwrap())).collect();
     assert_eq!(cluster.dry_run(&resources).success().stdout.lines().count(), resources.len());
 
     let policy = |spec: Value| {
-        [json!({"apiVersion": "test.k8s.io/v1", "kind": "Policy", "metadata": {"name": "a"}, "spec": spec})]
+        [json!({
+            "apiVersion": "test.k8s.io/v1",
+            "kind": "Policy",
+            "metadata": {"name": "a"},
+            "spec": spec,
+        })]
     };
-    cluster.dry_run(&policy(json!({"image": "a", "either": true, "sidecars": [{"$patch": "replace"}]}))).success();
-    cluster.dry_run(&policy(json!({"image": "a", "range": {"low": 3}}))).exits(1).says("low is above high");
+    cluster
+        .dry_run(&policy(
+            json!({"image": "a", "either": true, "sidecars": [{"$patch": "replace"}]}),
+        ))
+        .success();
+    cluster
+        .dry_run(&policy(json!({"image": "a", "range": {"low": 3}})))
+        .exits(1)
+        .says("low is above high");
     cluster.dry_run(&policy(json!({"image": "a", "tags": ["a", "a"]}))).exits(1).says("spec.tags");
     cluster.dry_run(&policy(json!({"image": "a", "weight": 0}))).exits(1).says("spec.weight");
     cluster.dry_run(&policy(json!({"image": "a", "build": 1}))).exits(1).says("oneOf");
@@ -84,15 +106,30 @@ fn an_api_server_accepts_the_crds_and_their_resources() {
 #[ignore = "needs real programs"]
 fn a_pack_from_a_chart_renders_what_helm_does_for_another_release() {
     let scratch = Scratch::new();
-    let helm = |args: &[&str]| Run::of(support::program("helm").current_dir(scratch.path()).args(args)).success();
+    let helm = |args: &[&str]| {
+        Run::of(support::program("helm").current_dir(scratch.path()).args(args)).success()
+    };
     helm(&["create", "site"]);
     let release = |name: &str, replicas: &str| {
-        helm(&["template", name, "site", "--skip-tests", "--set", "ingress.enabled=true", "--set", replicas]).stdout
+        helm(&[
+            "template",
+            name,
+            "site",
+            "--skip-tests",
+            "--set",
+            "ingress.enabled=true",
+            "--set",
+            replicas,
+        ])
+        .stdout
     };
-    scratch.opless_with(&["new", "demo", "--from-manifests", "-"], release("web", "replicaCount=1")).success();
+    scratch
+        .opless_with(&["new", "demo", "--from-manifests", "-"], release("web", "replicaCount=1"))
+        .success();
     scratch.opless(&["test", "demo"]).success();
 
-    let other = "{apiVersion: example.com/v1, kind: App, metadata: {name: blog}, spec: {replicas: 4}}";
+    let other =
+        "{apiVersion: example.com/v1, kind: App, metadata: {name: blog}, spec: {replicas: 4}}";
     let mut ours = scratch
         .write("demo/resources/web.yaml", other)
         .opless(&["render", "demo", "--allow-prune"])
@@ -102,10 +139,14 @@ fn a_pack_from_a_chart_renders_what_helm_does_for_another_release() {
         assert_eq!(metadata.remove("annotations").unwrap().as_object().unwrap().len(), 1);
         metadata["labels"].as_object_mut().unwrap().remove("opless.dev/pack");
     }
-    let is_helms =
-        |line: &&str| ["helm.sh/chart:", "app.kubernetes.io/managed-by:"].iter().any(|key| line.contains(key));
-    let theirs =
-        release("blog", "replicaCount=4").lines().filter(|line| !is_helms(line)).collect::<Vec<_>>().join("\n");
+    let is_helms = |line: &&str| {
+        ["helm.sh/chart:", "app.kubernetes.io/managed-by:"].iter().any(|key| line.contains(key))
+    };
+    let theirs = release("blog", "replicaCount=4")
+        .lines()
+        .filter(|line| !is_helms(line))
+        .collect::<Vec<_>>()
+        .join("\n");
     assert_eq!(ours, scratch.opless_with(&["render", "-"], theirs).success().objects());
 }
 
@@ -118,23 +159,38 @@ fn an_api_server_accepts_the_resource_that_is_made_up_for_a_crd() {
         "hostname", "ipv4", "ipv6", "isbn", "isbn10", "isbn13", "k8s-long-name", "k8s-short-name", "mac", "rgbcolor",
         "ssn", "uri", "uuid", "uuid3", "uuid4", "uuid5",
     ];
-    let mut fields: serde_json::Map<_, _> =
-        formats.iter().map(|format| (format.to_string(), json!({"type": "string", "format": format}))).collect();
-    let embedded =
-        json!({"type": "object", "x-kubernetes-embedded-resource": true, "x-kubernetes-preserve-unknown-fields": true});
+    let mut fields: serde_json::Map<_, _> = formats
+        .iter()
+        .map(|format| (format.to_string(), json!({"type": "string", "format": format})))
+        .collect();
+    let embedded = json!({
+        "type": "object",
+        "x-kubernetes-embedded-resource": true,
+        "x-kubernetes-preserve-unknown-fields": true,
+    });
     fields.insert("template".into(), embedded);
-    let spec = json!({"type": "object", "required": fields.keys().collect::<Vec<_>>(), "properties": fields});
-    let metadata = json!({"type": "object", "properties": {"name": {"type": "string", "pattern": "^door-[0-9]+$"}}});
+    let spec = json!({
+        "type": "object",
+        "required": fields.keys().collect::<Vec<_>>(),
+        "properties": fields,
+    });
+    let metadata = json!({
+        "type": "object",
+        "properties": {"name": {"type": "string", "pattern": "^door-[0-9]+$"}},
+    });
     let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"metadata": metadata, "spec": spec}}});
     let crd = json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "doors.a.io"},
         "spec": {"group": "a.io", "names": {"kind": "Door", "plural": "doors"}, "scope": "Cluster",
                  "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}]},
     });
-    let (cluster, scratch) = (Cluster::start(), Scratch::new());
+    let cluster = Cluster::start();
+    let scratch = Scratch::new();
     scratch.opless_with(&["new", "--from-crd", "-"], crd.to_string()).success();
     cluster.apply(crd.to_string());
-    cluster.kubectl(&["wait", "--for=condition=Established", "--timeout=60s", "crd", "--all"]).success();
+    cluster
+        .kubectl(&["wait", "--for=condition=Established", "--timeout=60s", "crd", "--all"])
+        .success();
     cluster.apply(scratch.read("resources/door-1.yaml"));
 }
 
@@ -147,33 +203,44 @@ fn cargo(folder: &Path) -> Command {
 /// Installs from `source` into a folder of its own, and gives the binary's path.
 fn install(source: &[&str], root: &Scratch) -> PathBuf {
     let flags = sharing_the_build(&root.path().join("target"), 17);
-    Run::of(cargo(root.path()).args(["install", "--locked", "--root", "."]).args(flags).args(source)).success();
+    Run::of(
+        cargo(root.path()).args(["install", "--locked", "--root", "."]).args(flags).args(source),
+    )
+    .success();
     root.path().join(format!("bin/opless{}", env::consts::EXE_SUFFIX))
 }
 
 fn assert_works(binary: &Path) {
     let scratch = Scratch::new();
-    let opless = |args: &[&str]| Run::of(Command::new(binary).current_dir(scratch.path()).args(args)).success();
+    let opless = |args: &[&str]| {
+        Run::of(Command::new(binary).current_dir(scratch.path()).args(args)).success()
+    };
     opless(&["new", "demo"]);
     assert_eq!(opless(&["render", "demo"]).objects().len(), 2);
     opless(&["test", "demo"]);
-    for entry in fs::read_dir(support::repo().join("templates")).unwrap() {
-        let name = entry.unwrap().file_name().into_string().unwrap();
+    for name in support::built_in_packs() {
         opless(&["new", &name, "--from-builtin", &name]);
         opless(&["test", &name, "--packs", &format!("builtin:{name}")]);
         opless(&["render", &format!("{name}/resources"), "-o", &format!("{name}/out")]);
-        assert!(scratch.read(format!("{name}/snapshots/basic.snap")).contains(&format!("opless.dev/pack: {name}")));
+        assert!(
+            scratch
+                .read(format!("{name}/snapshots/basic.snap"))
+                .contains(&format!("opless.dev/pack: {name}"))
+        );
     }
 }
 
 #[test]
 #[ignore = "needs real programs"]
 fn it_works_when_installed_from_its_crate_or_from_git() {
-    let (unpacked, root, name) = (Scratch::new(), Scratch::new(), concat!("opless-", env!("CARGO_PKG_VERSION")));
+    let unpacked = Scratch::new();
+    let root = Scratch::new();
+    let name = concat!("opless-", env!("CARGO_PKG_VERSION"));
     let package = ["package", "--locked", "--no-verify", "--allow-dirty", "--target-dir"];
     Run::of(cargo(&support::repo()).args(package).arg(unpacked.path())).success();
     let archive = format!("package/{name}.crate");
-    Run::of(support::program("tar").current_dir(unpacked.path()).arg("-xzf").arg(archive)).success();
+    Run::of(support::program("tar").current_dir(unpacked.path()).arg("-xzf").arg(archive))
+        .success();
     // A crate's files have a fixed time, so Cargo would keep what an earlier run built.
     sh(unpacked.path(), "find . -type f -exec touch {} +");
     let binary = install(&["--path", unpacked.path().join(name).to_str().unwrap()], &root);
@@ -182,5 +249,8 @@ fn it_works_when_installed_from_its_crate_or_from_git() {
     assert_works(&binary);
 
     let root = Scratch::new();
-    assert_works(&install(&["--git", &format!("file://{}", support::repo().display()), "opless"], &root));
+    assert_works(&install(
+        &["--git", &format!("file://{}", support::repo().display()), "opless"],
+        &root,
+    ));
 }

@@ -7,9 +7,15 @@ use serde_json::json;
 #[ignore = "needs real programs"]
 fn the_cluster_judges_objects_and_keeps_them_across_a_restart() {
     let cluster = Cluster::start_with_controllers();
-    let map =
-        |name: &str| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "a"}});
-    let custom = json!({"apiVersion": "example.com/v1", "kind": "WebApp", "metadata": {"name": "shop"}});
+    let map = |name: &str| {
+        json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": name, "namespace": "a"},
+        })
+    };
+    let custom =
+        json!({"apiVersion": "example.com/v1", "kind": "WebApp", "metadata": {"name": "shop"}});
     assert_eq!(cluster.dry_run(&[map("good"), custom]).success().stdout, "configmap/good\n");
     cluster.dry_run(&[map("good"), map("BAD")]).exits(1).says("metadata.name");
 

@@ -7,18 +7,26 @@ use crate::support::{Scratch, example};
 #[test]
 #[ignore = "needs real programs"]
 fn an_api_server_accepts_the_examples() {
-    let (cluster, tenant, database) = (Cluster::start(), example("tenant"), example("database"));
+    let cluster = Cluster::start();
+    let tenant = example("tenant");
+    let database = example("database");
     let apply = |project: &Scratch| {
         let manifests = project.opless(&["render"]).success().stdout;
         // A warning is an error too, so the pod must meet the Pod Security Standard of its Tenant.
-        cluster.kubectl_with(&["apply", "--server-side", "--warnings-as-errors", "-f", "-"], manifests).success();
+        cluster
+            .kubectl_with(&["apply", "--server-side", "--warnings-as-errors", "-f", "-"], manifests)
+            .success();
     };
     apply(&tenant);
     cluster.opless(tenant.path(), &["drift"]).success();
 
-    let fleet = example("fleet").opless(&["render", "--cluster", "prod-eu-1", "-o", "-"]).success().stdout;
+    let fleet =
+        example("fleet").opless(&["render", "--cluster", "prod-eu-1", "-o", "-"]).success().stdout;
     cluster
-        .kubectl_with(&["apply", "--server-side", "--dry-run=server", "--warnings-as-errors", "-f", "-"], fleet)
+        .kubectl_with(
+            &["apply", "--server-side", "--dry-run=server", "--warnings-as-errors", "-f", "-"],
+            fleet,
+        )
         .success();
 
     cluster.opless(database.path(), &["observe", "--strict"]).success();
@@ -32,5 +40,11 @@ fn an_api_server_accepts_the_examples() {
     database.opless(&["check"]).success().says("keeps the storage that it was created with");
     apply(&database);
     let size = "jsonpath={.spec.volumeClaimTemplates[0].spec.resources.requests.storage}";
-    assert_eq!(cluster.kubectl(&["get", "statefulset/orders", "-n", "retail", "-o", size]).success().stdout, "30Gi");
+    assert_eq!(
+        cluster
+            .kubectl(&["get", "statefulset/orders", "-n", "retail", "-o", size])
+            .success()
+            .stdout,
+        "30Gi"
+    );
 }

@@ -1,6 +1,8 @@
-//! The tests against real programs, which `scripts/install-tools` installs. Each module is one subject.
+//! The tests against real programs, which `scripts/install-tools` installs. Each module is one
+//! subject.
 //!
-//! Every test here is marked `#[ignore]`, and fails if its program is missing: `cargo test -- --ignored` runs them.
+//! Every test here is marked `#[ignore]`, and fails if its program is missing: `cargo test --
+//! --ignored` runs them.
 
 #[path = "../support/mod.rs"]
 mod support;

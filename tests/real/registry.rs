@@ -36,14 +36,24 @@ impl Registry {
     fn start(folder: Scratch, settings: &[(&str, &str)]) -> Registry {
         let host = format!("127.0.0.1:{}", free_ports::<1>()[0]);
         let storage = json!({"filesystem": {"rootdirectory": folder.path().join("data")}});
-        folder.write("config.yml", json!({"version": "0.1", "storage": storage, "http": {"addr": host}}).to_string());
+        folder.write(
+            "config.yml",
+            json!({"version": "0.1", "storage": storage, "http": {"addr": host}}).to_string(),
+        );
         let mut serve = program("docker-registry");
-        serve.args(["serve", "config.yml"]).current_dir(folder.path()).envs(settings.iter().copied());
+        serve
+            .args(["serve", "config.yml"])
+            .current_dir(folder.path())
+            .envs(settings.iter().copied());
         let process = serve.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let (mut registry, start) = (Registry { host, process, _folder: folder }, Instant::now());
+        let mut registry = Registry { host, process, _folder: folder };
+        let start = Instant::now();
         while TcpStream::connect(&registry.host).is_err() {
             let is_running = registry.process.try_wait().unwrap().is_none();
-            assert!(is_running && start.elapsed() < Duration::from_secs(60), "the registry did not start");
+            assert!(
+                is_running && start.elapsed() < Duration::from_secs(60),
+                "the registry did not start"
+            );
             std::thread::sleep(Duration::from_millis(20));
         }
         registry
@@ -74,7 +84,8 @@ impl Drop for Registry {
 #[test]
 #[ignore = "needs docker-registry"]
 fn the_page_on_versions_works_command_by_command() {
-    let (registry, mut reader) = (Registry::open(), markdown::Reader::default());
+    let registry = Registry::open();
+    let mut reader = markdown::Reader::default();
     let text = markdown::page("docs/versions.md").replace("registry.example.com", &registry.host);
     reader.follow(&text);
     assert!(reader.commands_run > text.matches("\n$ ").count());
@@ -108,14 +119,19 @@ fn the_committed_copy_works_with_the_registry_stopped() {
 #[test]
 #[ignore = "needs docker-registry"]
 fn a_pack_that_uses_others_by_name_by_oci_and_by_git_serves_another_repository() {
-    let (registry, git, author) = (Registry::open(), Scratch::new(), Scratch::new());
-    let (oci, url) = (format!("{}/packs", registry.host), git.path().display());
+    let registry = Registry::open();
+    let git = Scratch::new();
+    let author = Scratch::new();
+    let oci = format!("{}/packs", registry.host);
+    let url = git.path().display();
     author.copy("examples/composed", "");
     sh(
         git.copy("examples/composed/packs/common", "").path(),
         "git init -q && git add -A && git commit -qm first && git tag v1.0.0",
     );
-    let push = |name: &str| author.opless(&["pack", "push", &format!("packs/{name}"), &format!("oci://{oci}/{name}")]);
+    let push = |name: &str| {
+        author.opless(&["pack", "push", &format!("packs/{name}"), &format!("oci://{oci}/{name}")])
+    };
     let user = project(&format!("{{oci: '{oci}/java', version: ^1}}"));
     user.write("web.yaml", author.read("resources/shop.yaml"));
     let expected = author
@@ -136,14 +152,29 @@ fn a_pack_that_uses_others_by_name_by_oci_and_by_git_serves_another_repository()
         push(name).success();
     }
     fails(&user, GET, "java 1.0.0 uses the pack `app`, which the project does not have");
-    set_packs(&user, &["java", "app", "common"].map(|name| format!("{{oci: '{oci}/{name}', version: ^1}}")).join(", "));
+    set_packs(
+        &user,
+        &["java", "app", "common"]
+            .map(|name| format!("{{oci: '{oci}/{name}', version: ^1}}"))
+            .join(", "),
+    );
     user.opless(GET).success();
     assert_eq!(user.opless(&["render", "--strict"]).success().stdout, expected);
 
     sh(author.path(), "rm -r packs/app packs/common packs/edge opless.yaml");
     edit(&author, "packs/java/pack.yaml", "1.0.0", "1.1.0");
-    edit(&author, "packs/java/pack.yaml", "{name: app, ", &format!("{{name: app, oci: '{oci}/app', "));
-    edit(&author, "packs/java/pack.yaml", "{name: common, ", &format!("{{name: common, git: 'file://{url}', "));
+    edit(
+        &author,
+        "packs/java/pack.yaml",
+        "{name: app, ",
+        &format!("{{name: app, oci: '{oci}/app', "),
+    );
+    edit(
+        &author,
+        "packs/java/pack.yaml",
+        "{name: common, ",
+        &format!("{{name: common, git: 'file://{url}', "),
+    );
     push("java").success();
     set_packs(&user, &format!("{{oci: '{oci}/java', version: ^1.1}}"));
     user.opless(GET).success();
@@ -155,10 +186,15 @@ fn a_pack_that_uses_others_by_name_by_oci_and_by_git_serves_another_repository()
 #[test]
 #[ignore = "needs docker-registry"]
 fn the_same_files_give_the_same_digest_and_others_are_refused() {
-    let (registry, other, source) = (Registry::open(), Registry::open(), Scratch::new());
+    let registry = Registry::open();
+    let other = Registry::open();
+    let source = Scratch::new();
     let first = registry.publish("1.0.0").stdout;
     pack(&source, "app", "1.0.0", "");
-    source.write("app/schema.yaml", "type: object\r\n").write("app/.git/HEAD", "x").write("app/fixtures/a/b.yaml", WEB);
+    source
+        .write("app/schema.yaml", "type: object\r\n")
+        .write("app/.git/HEAD", "x")
+        .write("app/fixtures/a/b.yaml", WEB);
     sh(source.path(), "chmod 700 app/pack.yaml && touch -t 200101010000 app/pack.yaml");
     let elsewhere = source.opless(&["pack", "push", "app", &other.address()]).success().stdout;
     assert_eq!(elsewhere.replace(&other.host, &registry.host), first);
@@ -177,10 +213,18 @@ fn the_same_files_give_the_same_digest_and_others_are_refused() {
 #[test]
 #[ignore = "needs docker-registry and oras"]
 fn oras_pulls_what_opless_pushed_and_opless_gets_what_oras_mirrored() {
-    let (registry, mirror, work) = (Registry::open(), Registry::open(), Scratch::new());
+    let registry = Registry::open();
+    let mirror = Registry::open();
+    let work = Scratch::new();
     let address = registry.publish("1.0.0").stdout;
     let [from, to] = [&registry, &mirror].map(|it| format!("{}/packs/app", it.host));
-    sh(work.path(), &format!("oras pull --plain-http {} && mkdir out && tar -xf app-1.0.0.tar -C out", address.trim()));
+    sh(
+        work.path(),
+        &format!(
+            "oras pull --plain-http {} && mkdir out && tar -xf app-1.0.0.tar -C out",
+            address.trim()
+        ),
+    );
     pack(&work, "app", "1.0.0", "");
     sh(work.path(), "diff -r app out");
 
@@ -200,11 +244,13 @@ fn oras_pulls_what_opless_pushed_and_opless_gets_what_oras_mirrored() {
 #[test]
 #[ignore = "needs docker-registry, oras and openssl"]
 fn a_login_comes_from_dockers_config_or_its_helper_over_tls_and_shows_nowhere() {
-    let (folder, docker) = (Scratch::new(), Scratch::new());
+    let folder = Scratch::new();
+    let docker = Scratch::new();
     sh(
         folder.write("users", HTPASSWD).path(),
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=test \
-         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE",
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout \
+         key.pem -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext \
+         basicConstraints=critical,CA:FALSE",
     );
     let certificate = folder.path().join("cert.pem");
     let settings = [
@@ -215,30 +261,41 @@ fn a_login_comes_from_dockers_config_or_its_helper_over_tls_and_shows_nowhere() 
         ("REGISTRY_HTTP_TLS_KEY", "key.pem"),
     ];
     let registry = Registry::start(folder, &settings);
-    let (project, host) = (registry.project(), &registry.host);
+    let project = registry.project();
+    let host = &registry.host;
     pack(&docker, "app", "1.0.0", "");
     let run = |folder: &Scratch, args: &[&str]| {
         let path = format!("{}:{}", docker.path().display(), std::env::var("PATH").unwrap());
         let mut opless = command(folder.path());
-        opless.env("DOCKER_CONFIG", docker.path()).env("SSL_CERT_FILE", &certificate).env("PATH", path);
+        opless
+            .env("DOCKER_CONFIG", docker.path())
+            .env("SSL_CERT_FILE", &certificate)
+            .env("PATH", path);
         let run = Run::of(opless.args(args).arg("--plain-http=false"));
         assert!(!format!("{run:?}").contains("sesame"), "{run:?}");
         run
     };
     let push = ["pack", "push", "app", &registry.address()];
     run(&docker, &push).exits(2).says("refuses access to packs/app").says("docker login");
-    docker.write("config.json", json!({"auths": {host: {"username": "me", "password": "sesame"}}}).to_string());
+    docker.write(
+        "config.json",
+        json!({"auths": {host: {"username": "me", "password": "sesame"}}}).to_string(),
+    );
     run(&docker, &push).exits(2).says("login for it is wrong");
     run(&project, GET).exits(2).says("login for it is wrong");
 
-    let login =
-        format!("oras login --plain-http=false --registry-config config.json --ca-file {}", certificate.display());
+    let login = format!(
+        "oras login --plain-http=false --registry-config config.json --ca-file {}",
+        certificate.display()
+    );
     sh(docker.write("config.json", "{}").path(), &format!("{login} -u me -p {PASSWORD} {host}"));
     run(&docker, &push).success();
 
     let helper = |script: &str| {
         sh(
-            docker.write("docker-credential-test", format!("#!/bin/sh\ncat >/dev/null\n{script}")).path(),
+            docker
+                .write("docker-credential-test", format!("#!/bin/sh\ncat >/dev/null\n{script}"))
+                .path(),
             "chmod +x docker-*",
         );
     };
@@ -247,6 +304,8 @@ fn a_login_comes_from_dockers_config_or_its_helper_over_tls_and_shows_nowhere() 
     run(&project, GET).exits(2).says("credential helper gave no login");
     helper(&format!("echo '{}'", json!({"Username": "me", "Secret": PASSWORD})));
     run(&project, GET).success();
-    assert!(rendered_version(&project) == "1.0.0" && !project.read("opless.lock").contains("sesame"));
+    assert!(
+        rendered_version(&project) == "1.0.0" && !project.read("opless.lock").contains("sesame")
+    );
     fails(&project, &["pack", "update", "--plain-http=false"], "certificate");
 }

@@ -90,7 +90,9 @@ impl Cluster {
     /// A real program whose `KUBECONFIG` is this cluster.
     pub fn program(&self, name: &str) -> Command {
         let mut command = program(name);
-        command.env("KUBECONFIG", &self.kubeconfig).env("KUBECACHEDIR", self.dir.path().join("cache"));
+        command
+            .env("KUBECONFIG", &self.kubeconfig)
+            .env("KUBECACHEDIR", self.dir.path().join("cache"));
         command
     }
 
@@ -115,10 +117,13 @@ impl Cluster {
 
     /// Creates the namespaces that `objects` live in.
     pub fn ensure_namespaces(&self, objects: &[Value]) {
-        let names: BTreeSet<_> = objects.iter().filter_map(|o| o["metadata"]["namespace"].as_str()).collect();
+        let names: BTreeSet<_> =
+            objects.iter().filter_map(|o| o["metadata"]["namespace"].as_str()).collect();
         let namespaces: Vec<_> = names
             .iter()
-            .map(|name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}))
+            .map(
+                |name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
+            )
             .collect();
         if !namespaces.is_empty() {
             let args = ["apply", "--server-side", "--field-manager=test-cluster", "-f", "-"];
@@ -141,7 +146,16 @@ impl Cluster {
             return Run { code: 0, stdout: String::new(), stderr: String::new() };
         }
         self.ensure_namespaces(&objects);
-        let args = ["apply", "--server-side", "--force-conflicts", "--dry-run=server", "-o", "name", "-f", "-"];
+        let args = [
+            "apply",
+            "--server-side",
+            "--force-conflicts",
+            "--dry-run=server",
+            "-o",
+            "name",
+            "-f",
+            "-",
+        ];
         self.kubectl_with(&args, list(&objects))
     }
 
@@ -150,9 +164,11 @@ impl Cluster {
     #[track_caller]
     pub fn accepts_cases(&self, group: &str) -> usize {
         let rendered = cases::render(group);
-        let manifests = |case: &cases::Rendered| case.clusters.values().flatten().cloned().collect::<Vec<_>>();
+        let manifests =
+            |case: &cases::Rendered| case.clusters.values().flatten().cloned().collect::<Vec<_>>();
         let mut seen = BTreeSet::new();
-        let distinct: Vec<_> = rendered.iter().flat_map(manifests).filter(|o| seen.insert(o.to_string())).collect();
+        let distinct: Vec<_> =
+            rendered.iter().flat_map(manifests).filter(|o| seen.insert(o.to_string())).collect();
         let run = self.dry_run(&distinct);
         if run.code != 0 {
             for case in &rendered {
@@ -163,7 +179,8 @@ impl Cluster {
         run.success().stdout.lines().count()
     }
 
-    /// Starts `kubectl proxy`, and gives its loopback port. It takes plain HTTP until it is dropped.
+    /// Starts `kubectl proxy`, and gives its loopback port. It takes plain HTTP until it is
+    /// dropped.
     pub fn proxy(&self) -> (Server, u16) {
         let mut proxy = self.program("kubectl");
         proxy.args(["proxy", "--address=127.0.0.1", "--port=0"]);
@@ -172,7 +189,8 @@ impl Cluster {
             let log = self.dir.read("proxy.log");
             log.split_once("127.0.0.1:")?.1.split_once('\n')?.0.trim().parse().ok()
         };
-        self.wait_until("the proxy listens", || port().is_some()).unwrap_or_else(|error| panic!("{error}"));
+        self.wait_until("the proxy listens", || port().is_some())
+            .unwrap_or_else(|error| panic!("{error}"));
         (server, port().expect("the proxy named its port"))
     }
 
@@ -190,7 +208,8 @@ impl Cluster {
         let turn = Turn::take();
         let dir = Scratch::new();
         let [etcd_port, peer_port, api_port] = free_ports();
-        let (client, peer) = (format!("http://127.0.0.1:{etcd_port}"), format!("http://127.0.0.1:{peer_port}"));
+        let client = format!("http://127.0.0.1:{etcd_port}");
+        let peer = format!("http://127.0.0.1:{peer_port}");
         let mut etcd = program("etcd");
         etcd.args(["--data-dir=etcd", "--unsafe-no-fsync", "--log-level=warn"])
             .args(["--listen-client-urls", &client, "--advertise-client-urls", &client])
@@ -221,8 +240,12 @@ impl Cluster {
     }
 
     fn write_credentials(&self) {
-        let (name, token) = (&self.context, format!("{:032x}", fastrand::u128(..)));
-        let server = json!({"server": self.server_url(), "certificate-authority": self.certificate_authority()});
+        let name = &self.context;
+        let token = format!("{:032x}", fastrand::u128(..));
+        let server = json!({
+            "server": self.server_url(),
+            "certificate-authority": self.certificate_authority(),
+        });
         let config = json!({
             "apiVersion": "v1",
             "kind": "Config",
@@ -242,7 +265,11 @@ impl Cluster {
             .arg(format!("--etcd-servers={}", self.etcd_url()))
             .arg(format!("--secure-port={}", self.api_port))
             // A loopback address can be advertised only if nothing publishes it as an Endpoint.
-            .args(["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none"])
+            .args([
+                "--bind-address=127.0.0.1",
+                "--advertise-address=127.0.0.1",
+                "--endpoint-reconciler-type=none",
+            ])
             .args(["--cert-dir=certs", "--token-auth-file=tokens.csv", "--authorization-mode=RBAC"])
             .args(["--allow-privileged", "--enable-priority-and-fairness=false"])
             // The server makes its serving key before it reads these, so that key signs tokens too.
@@ -251,7 +278,12 @@ impl Cluster {
                 "--service-account-signing-key-file=certs/apiserver.key",
             ])
             .arg("--service-account-issuer=https://kubernetes.default.svc");
-        if !self.options.apiserver_args.iter().any(|arg| arg.starts_with("--service-cluster-ip-range")) {
+        if !self
+            .options
+            .apiserver_args
+            .iter()
+            .any(|arg| arg.starts_with("--service-cluster-ip-range"))
+        {
             apiserver.arg("--service-cluster-ip-range=10.96.0.0/16");
         }
         // Tests apply webhooks and APIServices. The server calls no admission webhook, and routes
@@ -266,17 +298,23 @@ impl Cluster {
         apiserver.args(&self.options.apiserver_args);
         *lock(&self.apiserver) = Some(Server::spawn(apiserver, self.dir.path(), "kube-apiserver"));
         self.wait_until("the API server is ready", || {
-            listens(self.api_port) && self.kubectl(&["get", "--raw", "/readyz", "--request-timeout=30s"]).code == 0
+            listens(self.api_port)
+                && self.kubectl(&["get", "--raw", "/readyz", "--request-timeout=30s"]).code == 0
         })
     }
 
     fn start_controllers(&mut self) -> Result<(), String> {
         let mut manager = program("kube-controller-manager");
-        manager
-            .args(["--kubeconfig=kubeconfig", "--secure-port=0", "--leader-elect=false"])
-            .args(["--service-account-private-key-file=certs/apiserver.key", "--flex-volume-plugin-dir=plugins"]);
+        manager.args(["--kubeconfig=kubeconfig", "--secure-port=0", "--leader-elect=false"]).args(
+            [
+                "--service-account-private-key-file=certs/apiserver.key",
+                "--flex-volume-plugin-dir=plugins",
+            ],
+        );
         self.controllers = Some(Server::spawn(manager, self.dir.path(), "kube-controller-manager"));
-        self.wait_until("the controllers run", || self.kubectl(&["get", "serviceaccount", "default"]).code == 0)
+        self.wait_until("the controllers run", || {
+            self.kubectl(&["get", "serviceaccount", "default"]).code == 0
+        })
     }
 
     /// Polls `done`. An error means that a server exited, which another attempt may cure.
@@ -284,20 +322,27 @@ impl Cluster {
         let deadline = Instant::now() + PATIENCE;
         loop {
             let done = done();
-            if lock(&self.etcd).exited() || lock(&self.apiserver).as_mut().is_some_and(Server::exited) {
+            if lock(&self.etcd).exited()
+                || lock(&self.apiserver).as_mut().is_some_and(Server::exited)
+            {
                 return Err(format!("a server exited before {what}\n{}", self.logs()));
             }
             if done {
                 return Ok(());
             }
-            assert!(Instant::now() < deadline, "waited {PATIENCE:?} in vain until {what}\n{}", self.logs());
+            assert!(
+                Instant::now() < deadline,
+                "waited {PATIENCE:?} in vain until {what}\n{}",
+                self.logs()
+            );
             thread::sleep(Duration::from_millis(400));
         }
     }
 
     fn logs(&self) -> String {
         let tail = |name: &str| {
-            let log = fs::read_to_string(self.dir.path().join(format!("{name}.log"))).unwrap_or_default();
+            let log =
+                fs::read_to_string(self.dir.path().join(format!("{name}.log"))).unwrap_or_default();
             let lines: Vec<_> = log.lines().collect();
             format!("--- {name}\n{}\n", lines[lines.len().saturating_sub(15)..].join("\n"))
         };
@@ -307,7 +352,8 @@ impl Cluster {
 
 /// A value for `KUBECONFIG` that has a context for each cluster. The first is the current one.
 pub fn merged_kubeconfig(clusters: &[&Cluster]) -> OsString {
-    std::env::join_paths(clusters.iter().map(|cluster| cluster.kubeconfig())).expect("the paths can be joined")
+    std::env::join_paths(clusters.iter().map(|cluster| cluster.kubeconfig()))
+        .expect("the paths can be joined")
 }
 
 /// `objects` as the text of a `List`, for kubectl or opless to read.
@@ -332,7 +378,11 @@ fn retry<T>(attempt: impl Fn() -> Result<T, String>) -> T {
 
 /// Ports below the range that the kernel hands out, so that none is taken during a restart.
 pub fn free_ports<const N: usize>() -> [u16; N] {
-    let bind = || (0..1000).find_map(|_| TcpListener::bind((Ipv4Addr::LOCALHOST, fastrand::u16(12_000..30_000))).ok());
+    let bind = || {
+        (0..1000).find_map(|_| {
+            TcpListener::bind((Ipv4Addr::LOCALHOST, fastrand::u16(12_000..30_000))).ok()
+        })
+    };
     let held: [_; N] = std::array::from_fn(|_| bind().expect("a loopback port is free"));
     held.map(|listener| listener.local_addr().expect("the listener is bound").port())
 }
@@ -394,7 +444,8 @@ impl Turn {
     fn take() -> Turn {
         let me = thread::current().id();
         let full = |holders: &mut Vec<ThreadId>| {
-            !holders.contains(&me) && holders.iter().collect::<std::collections::HashSet<_>>().len() >= TESTS_AT_A_TIME
+            !holders.contains(&me)
+                && holders.iter().collect::<std::collections::HashSet<_>>().len() >= TESTS_AT_A_TIME
         };
         RELEASED.wait_while(lock(&HOLDERS), full).unwrap_or_else(PoisonError::into_inner).push(me);
         Turn(me)

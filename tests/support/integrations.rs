@@ -22,7 +22,8 @@ pub fn record(scratch: &Scratch, folder: &str) {
 
 /// Deletes the ledger of the project at `folder`, as if nothing had ever been synced.
 pub fn forget(scratch: &Scratch, folder: &str) {
-    fs::remove_dir_all(scratch.path().join(folder).join("opless-ledger")).expect("the project has a ledger");
+    fs::remove_dir_all(scratch.path().join(folder).join("opless-ledger"))
+        .expect("the project has a ledger");
 }
 
 /// Runs `observe` on a dump, for the project at `folder`.
@@ -33,16 +34,22 @@ pub fn observe_dump(scratch: &Scratch, folder: &str, dump: &str) -> Run {
 
 pub fn webapp(name: &str, annotations: &str) -> String {
     format!(
-        "apiVersion: example.com/v1\nkind: WebApp\nmetadata: {{name: {name}, namespace: retail, annotations: {{{annotations}}}}}\n\
-         spec: {{image: 'registry.example.com/{name}:1'}}\n"
+        "apiVersion: example.com/v1\nkind: WebApp\nmetadata: {{name: {name}, namespace: \
+         retail, annotations: {{{annotations}}}}}\nspec: {{image: \
+         'registry.example.com/{name}:1'}}\n"
     )
 }
 
 /// A ConfigMap in `retail` with one key, `text`.
 pub fn config_map(name: &str, text: &str) -> String {
     let metadata = serde_json::json!({"name": name, "namespace": "retail"});
-    serde_json::json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"text": text}})
-        .to_string()
+    serde_json::json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": metadata,
+        "data": {"text": text},
+    })
+    .to_string()
 }
 
 /// A dump of Services in `retail`, each with its load balancer's address.
@@ -57,8 +64,8 @@ pub fn services(addresses: &[(&str, &str)]) -> String {
 }
 
 /// A snapshot of a cluster in which nothing exists yet.
-pub const EMPTY_CLUSTER: &str =
-    "apiVersion: opless.dev/v1\nkind: Snapshot\ncovers: [{apiVersion: v1, kind: Service}]\nitems: []\n";
+pub const EMPTY_CLUSTER: &str = "apiVersion: opless.dev/v1\nkind: Snapshot\ncovers: [{apiVersion: \
+     v1, kind: Service}]\nitems: []\n";
 
 #[track_caller]
 pub fn edit(scratch: &Scratch, file: &str, from: &str, to: &str) {
@@ -73,7 +80,10 @@ pub fn append(scratch: &Scratch, file: &str, text: &str) {
 
 /// `KIND/NAME` of each object.
 pub fn names(objects: &[Value]) -> Vec<String> {
-    objects.iter().map(|o| format!("{}/{}", o["kind"], o["metadata"]["name"]).replace('"', "")).collect()
+    objects
+        .iter()
+        .map(|o| format!("{}/{}", o["kind"], o["metadata"]["name"]).replace('"', ""))
+        .collect()
 }
 
 /// Asserts an error that printed nothing.
@@ -88,7 +98,9 @@ pub fn tool(name: &str, dir: impl AsRef<Path>) -> Command {
     let mut command = program(name);
     command.current_dir(dir).env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
     for role in ["AUTHOR", "COMMITTER"] {
-        command.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@example.com");
+        command
+            .env(format!("GIT_{role}_NAME"), "test")
+            .env(format!("GIT_{role}_EMAIL"), "test@example.com");
     }
     command
 }
@@ -105,32 +117,44 @@ pub fn init(dir: impl AsRef<Path>) {
     sh(dir, "git init -q -b main && git add -A && git commit -q -m first");
 }
 
-/// Flags with which `cargo install` compiles opless, and takes its dependencies from the build of these tests.
-/// Its binary is put together in `target`, so the one under test stays as it is.
+/// Flags with which `cargo install` compiles opless, and takes its dependencies from the build of
+/// these tests. Its binary is put together in `target`, so the one under test stays as it is.
 ///
-/// Cargo would take a copy of opless for the source tree itself. A number of `units` that no other build has keeps the
-/// two apart.
-pub fn sharing_the_build(target: &Path, units: u32) -> [String; 4] {
-    let build = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().expect("the build folder holds its own `tmp`");
-    [
+/// Cargo would take a copy of opless for the source tree itself. A number of `units` that no other
+/// build has keeps the two apart.
+pub fn sharing_the_build(target: &Path, units: u32) -> Vec<String> {
+    let build = Path::new(env!("CARGO_TARGET_TMPDIR"))
+        .parent()
+        .expect("the build folder holds its own `tmp`");
+    let mut flags = vec![
         "--debug".to_owned(),
         format!("--target-dir={}", target.display()),
         format!("--config=build.build-dir={build:?}"),
-        format!("--config=profile.dev.package.opless.codegen-units={units}"),
-    ]
+    ];
+    let crates = ["", "-analysis", "-data", "-engine", "-io", "-kubernetes", "-packs"];
+    flags.extend(
+        crates.map(|it| format!("--config=profile.dev.package.opless{it}.codegen-units={units}")),
+    );
+    flags
 }
 
-/// Removes the variables that Cargo sets for a test. The build script of `ring` watches them, so with them Cargo would
-/// compile that crate and all above it again, and then once more for the next build without them.
+/// Removes the variables that Cargo sets for a test. The build script of `ring` watches them, so
+/// with them Cargo would compile that crate and all above it again, and then once more for the next
+/// build without them.
 pub fn outside_cargo(command: &mut Command) -> &mut Command {
-    let is_cargos = |name: &str| ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"].iter().any(|it| name.starts_with(it));
-    let names = std::env::vars_os().map(|(name, _)| name).filter(|name| name.to_str().is_some_and(is_cargos));
+    let is_cargos = |name: &str| {
+        ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"].iter().any(|it| name.starts_with(it))
+    };
+    let names = std::env::vars_os()
+        .map(|(name, _)| name)
+        .filter(|name| name.to_str().is_some_and(is_cargos));
     names.fold(command, Command::env_remove)
 }
 
 /// A file of this repository.
 pub fn shipped(file: &str) -> String {
-    fs::read_to_string(repo().join(file)).unwrap_or_else(|error| panic!("cannot read {file}: {error}"))
+    fs::read_to_string(repo().join(file))
+        .unwrap_or_else(|error| panic!("cannot read {file}: {error}"))
 }
 
 /// The one YAML document in `text`.
@@ -154,13 +178,20 @@ impl Page {
 
     pub fn blocks(&self, language: &str) -> Vec<String> {
         let blocks = self.0.split("\n```").skip(1).step_by(2);
-        blocks.filter_map(|block| Some(format!("{}\n", block.strip_prefix(language)?.strip_prefix('\n')?))).collect()
+        blocks
+            .filter_map(|block| {
+                Some(format!("{}\n", block.strip_prefix(language)?.strip_prefix('\n')?))
+            })
+            .collect()
     }
 
     /// The YAML block whose first line is the comment `title`.
     #[track_caller]
     pub fn yaml(&self, title: &str) -> String {
-        let found = self.blocks("yaml").into_iter().find(|block| block.starts_with(&format!("# {title}\n")));
+        let found = self
+            .blocks("yaml")
+            .into_iter()
+            .find(|block| block.starts_with(&format!("# {title}\n")));
         found.unwrap_or_else(|| panic!("the page has no block {title:?}"))
     }
 
@@ -175,7 +206,8 @@ impl Page {
     /// All of the page's commands as one script, less the blocks that are marked as not run.
     #[track_caller]
     pub fn script(&self) -> String {
-        let script: String = self.blocks("sh").into_iter().filter(|block| !block.starts_with(NOT_RUN)).collect();
+        let script: String =
+            self.blocks("sh").into_iter().filter(|block| !block.starts_with(NOT_RUN)).collect();
         assert!(!script.is_empty(), "the page has no command");
         script
     }
@@ -188,7 +220,10 @@ impl Origin {
     pub fn of(checkout: &Scratch) -> Origin {
         let origin = Origin(Scratch::new());
         init(checkout.path());
-        sh(checkout.path(), &format!("git clone -q --bare . '{0}'; git remote add origin '{0}'", origin.url()));
+        sh(
+            checkout.path(),
+            &format!("git clone -q --bare . '{0}'; git remote add origin '{0}'", origin.url()),
+        );
         origin
     }
 
@@ -196,14 +231,17 @@ impl Origin {
         self.0.path().join("origin.git").display().to_string()
     }
 
-    /// The shipped commit script, with the settings of the shipped ConfigMap, but for this repository.
+    /// The shipped commit script, with the settings of the shipped ConfigMap, but for this
+    /// repository.
     pub fn observer(&self) -> Command {
         let base = support::objects(&shipped("deploy/observer/base.yaml"));
         let mut command = tool("sh", self.0.path());
         for variable in ["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"] {
             command.env_remove(variable);
         }
-        for (name, value) in support::find(&base, "ConfigMap", "opless-observer")["data"].as_object().unwrap() {
+        for (name, value) in
+            support::find(&base, "ConfigMap", "opless-observer")["data"].as_object().unwrap()
+        {
             command.env(name, value.as_str().unwrap());
         }
         command.env("OPLESS_REPOSITORY", format!("file://{}", self.url()));
@@ -218,6 +256,10 @@ impl Origin {
 
     /// The author of each commit, oldest first.
     pub fn authors(&self) -> Vec<String> {
-        sh(self.url(), "git log --reverse --format=%an main").stdout.lines().map(str::to_owned).collect()
+        sh(self.url(), "git log --reverse --format=%an main")
+            .stdout
+            .lines()
+            .map(str::to_owned)
+            .collect()
     }
 }

@@ -30,6 +30,13 @@ pub fn repo() -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR"))
 }
 
+/// The names of the built-in packs.
+pub fn built_in_packs() -> Vec<String> {
+    let entries = fs::read_dir(repo().join("templates")).expect("templates/ can be read");
+    let folders = entries.flatten().filter(|entry| entry.path().is_dir());
+    folders.map(|folder| folder.file_name().to_string_lossy().into_owned()).collect()
+}
+
 /// A copy of the project `examples/NAME`.
 pub fn example(name: &str) -> Scratch {
     let project = Scratch::new();
@@ -103,8 +110,10 @@ impl Run {
     /// Runs `command` to its end, with `stdin` as its input.
     pub fn with_stdin(command: &mut Command, stdin: impl AsRef<[u8]>) -> Run {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
-        let (mut pipe, bytes) = (child.stdin.take().expect("stdin is piped"), stdin.as_ref());
+        let mut child =
+            command.spawn().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+        let mut pipe = child.stdin.take().expect("stdin is piped");
+        let bytes = stdin.as_ref();
         let output = std::thread::scope(|scope| {
             // A program may exit without reading its input; its exit status tells the story.
             scope.spawn(move || pipe.write_all(bytes).ok());
@@ -155,7 +164,11 @@ impl Run {
 
 impl fmt::Debug for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "exit status {}\n--- stdout\n{}--- stderr\n{}", self.code, self.stdout, self.stderr)
+        write!(
+            f,
+            "exit status {}\n--- stdout\n{}--- stderr\n{}",
+            self.code, self.stdout, self.stderr
+        )
     }
 }
 
@@ -179,9 +192,16 @@ pub fn objects(text: &str) -> Vec<Value> {
 /// The one object of this kind and name.
 #[track_caller]
 pub fn find<'a>(objects: &'a [Value], kind: &str, name: &str) -> &'a Value {
-    let found: Vec<_> = objects.iter().filter(|o| o["kind"] == kind && o["metadata"]["name"] == name).collect();
-    let all: Vec<_> = objects.iter().map(|o| format!("{}/{}", o["kind"], o["metadata"]["name"])).collect();
-    assert!(found.len() == 1, "{} objects are {kind}/{name} among {}", found.len(), all.join(", ").replace('"', ""));
+    let found: Vec<_> =
+        objects.iter().filter(|o| o["kind"] == kind && o["metadata"]["name"] == name).collect();
+    let all: Vec<_> =
+        objects.iter().map(|o| format!("{}/{}", o["kind"], o["metadata"]["name"])).collect();
+    assert!(
+        found.len() == 1,
+        "{} objects are {kind}/{name} among {}",
+        found.len(),
+        all.join(", ").replace('"', "")
+    );
     found[0]
 }
 
@@ -211,7 +231,12 @@ impl Default for Scratch {
 
 impl Scratch {
     pub fn new() -> Scratch {
-        Scratch(tempfile::Builder::new().prefix("opless-test-").tempdir().expect("a temporary folder can be made"))
+        Scratch(
+            tempfile::Builder::new()
+                .prefix("opless-test-")
+                .tempdir()
+                .expect("a temporary folder can be made"),
+        )
     }
 
     pub fn path(&self) -> &Path {
@@ -234,13 +259,18 @@ impl Scratch {
 
     /// Copies a file, or a folder's content, to `relative`. A relative `from` starts at [`repo`].
     pub fn copy(&self, from: impl AsRef<Path>, relative: impl AsRef<Path>) -> &Scratch {
-        let (from, relative) = (repo().join(from), relative.as_ref());
+        let from = repo().join(from);
+        let relative = relative.as_ref();
         let copy = |from: &Path, to: &Path| {
-            fs::copy(from, self.place(to)).unwrap_or_else(|error| panic!("cannot copy {}: {error}", from.display()));
+            fs::copy(from, self.place(to))
+                .unwrap_or_else(|error| panic!("cannot copy {}: {error}", from.display()));
         };
         if from.is_dir() {
             for file in files(&from) {
-                copy(&file, &relative.join(file.strip_prefix(&from).expect("the file is under the folder")));
+                copy(
+                    &file,
+                    &relative.join(file.strip_prefix(&from).expect("the file is under the folder")),
+                );
             }
         } else {
             copy(&from, relative);
@@ -260,7 +290,8 @@ impl Scratch {
 
     fn place(&self, relative: &Path) -> PathBuf {
         let path = self.path().join(relative);
-        fs::create_dir_all(path.parent().expect("a file has a folder")).expect("the scratch folder can be made");
+        fs::create_dir_all(path.parent().expect("a file has a folder"))
+            .expect("the scratch folder can be made");
         path
     }
 }

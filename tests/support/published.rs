@@ -6,17 +6,19 @@ use std::path::PathBuf;
 
 use super::{Scratch, files, find};
 
-/// Writes the pack `name` to the folder of that name. `more` is added to its `pack.yaml`. Its kind is the name with a
-/// capital, and renders a ConfigMap that holds the version.
+/// Writes the pack `name` to the folder of that name. `more` is added to its `pack.yaml`. Its kind
+/// is the name with a capital, and renders a ConfigMap that holds the version.
 pub fn pack(scratch: &Scratch, name: &str, version: &str, more: &str) {
     let kind = name[..1].to_uppercase() + &name[1..];
     let manifest = format!(
         "apiVersion: opless.dev/v1\nkind: Pack\nname: {name}\nversion: {version}\n{more}\n\
-         renders: [{{apiVersion: v1, kind: ConfigMap}}]\nkinds:\n  \
-         - {{group: example.com, kind: {kind}, versions: [v1], schema: schema.yaml, templates: [parts/map.yaml.j2]}}\n"
+         renders: [{{apiVersion: v1, kind: ConfigMap}}]\nkinds:\n  - {{group: example.com, \
+         kind: {kind}, versions: [v1], schema: schema.yaml, templates: \
+         [parts/map.yaml.j2]}}\n"
     );
     let template = format!(
-        "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{{{ metadata.name }}}}\ndata:\n  version: \"{version}\"\n"
+        "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{{{ metadata.name }}}}\n\
+         data:\n  version: \"{version}\"\n"
     );
     scratch
         .write(format!("{name}/pack.yaml"), manifest)
@@ -35,7 +37,10 @@ pub fn project(packs: &str) -> Scratch {
 }
 
 pub fn set_packs(project: &Scratch, packs: &str) {
-    project.write("opless.yaml", format!("apiVersion: opless.dev/v1\nkind: Project\npacks: [{packs}]\n"));
+    project.write(
+        "opless.yaml",
+        format!("apiVersion: opless.dev/v1\nkind: Project\npacks: [{packs}]\n"),
+    );
 }
 
 /// The version of the pack that renders the App.
@@ -54,7 +59,8 @@ pub fn state(scratch: &Scratch) -> BTreeMap<PathBuf, Vec<u8>> {
 /// The names in `opless-packs`.
 pub fn copies(project: &Scratch) -> Vec<String> {
     let entries = fs::read_dir(project.path().join("opless-packs")).into_iter().flatten();
-    let mut names: Vec<String> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<String> =
+        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
 }

@@ -34,11 +34,16 @@ pub fn read(text: &str) -> Vec<Example> {
     let mut examples = Vec::new();
     for group in groups {
         let refused = group.refused.into_iter().map(|(change, error)| (change, Some(error)));
-        let accepted = group.accepted.into_iter().chain([serde_json::json!({})]).map(|change| (change, None));
+        let accepted =
+            group.accepted.into_iter().chain([serde_json::json!({})]).map(|change| (change, None));
         for (change, error) in refused.chain(accepted) {
             let mut object = group.object.clone();
             merge(object.pointer_mut(&group.at).unwrap(), &change);
-            examples.push(Example { change: format!("{} {} {change}", group.object["kind"], group.at), object, error });
+            examples.push(Example {
+                change: format!("{} {} {change}", group.object["kind"], group.at),
+                object,
+                error,
+            });
         }
     }
     examples

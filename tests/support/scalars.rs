@@ -1,17 +1,24 @@
-//! Seeded strings and numbers that YAML readers are likely to mistake, and a project that passes them through a template.
+//! Seeded strings and numbers that YAML readers are likely to mistake, and a project that passes
+//! them through a template.
 
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
 use super::Scratch;
 
-const PIECES: &str = "on|Off|y|N|yes|null|~|true|0644|0o7|089|0x1F|0b1|1e3|1_000|1.10|.5|+1|1234e56|.inf|.NaN|1:30|2024-01-02|<<|=|---|...|- |: | #|#|'|\"|\\|\
-    {{ x }}|{% if %}|$overlay|$patch|${HOME}|$$|{|}|[|]|,|&a|*a|!t|%|@|`|>|?| |  |\t|\n|\n\n|\r|\r\n|\u{0}|\u{1b}|\u{7f}|\u{85}|\u{a0}|\u{2028}|\u{feff}|\u{fdd0}0\u{fdd1}|é|\u{1f600}|a|word|/path";
+const PIECES: &str = "on|Off|y|N|yes|null|~|true|0644|0o7|089|0x1F|0b1|1e3|1_000|1.10|.5|+1|1234e56|.inf|.NaN|1:30|2024-01-02|<<|=|---|...|- \
+     |: | #|#|'|\"|\\|{{ x }}|{% if %}|$overlay|$patch|${HOME}|$$|{|}|[|]|,|&a|*a|!t|%|@|`|>|?| \
+     |  |\t|\n|\n\n|\r|\r\n\
+     |\u{0}|\u{1b}|\u{7f}|\u{85}|\u{a0}|\u{2028}|\u{feff}|\u{fdd0}0\u{fdd1}|é|\u{1f600}|a|word|/path";
 
 pub fn string(rng: &mut Rng) -> String {
     let pieces: Vec<&str> = PIECES.split('|').chain(["|", ""]).collect();
     let piece = |rng: &mut Rng| {
-        if rng.u8(..12) == 0 { rng.char(..).to_string() } else { pieces[rng.usize(..pieces.len())].to_owned() }
+        if rng.u8(..12) == 0 {
+            rng.char(..).to_string()
+        } else {
+            pieces[rng.usize(..pieces.len())].to_owned()
+        }
     };
     (0..[1, 1, 2, 3, 6][rng.usize(..5)]).map(|_| piece(rng)).collect()
 }
@@ -32,26 +39,48 @@ pub struct Echo {
 }
 
 impl Echo {
-    /// About `count` strings that `wanted` takes, and some numbers, each placed in every way that a template can.
+    /// About `count` strings that `wanted` takes, and some numbers, each placed in every way that a
+    /// template can.
     pub fn new(seed: u64, count: usize, wanted: impl Fn(&str) -> bool) -> Echo {
         let mut rng = Rng::with_seed(seed);
-        let strings: Vec<String> = (0..count).map(|_| string(&mut rng)).filter(|text| wanted(text)).collect();
+        let strings: Vec<String> =
+            (0..count).map(|_| string(&mut rng)).filter(|text| wanted(text)).collect();
         let numbers: Vec<Value> = (0..count / 5).map(|_| number(&mut rng)).collect();
-        let keys: Map<String, Value> = strings.iter().map(|text| (text.clone(), json!(text))).collect();
+        let keys: Map<String, Value> =
+            strings.iter().map(|text| (text.clone(), json!(text))).collect();
         let spec = json!({"strings": strings, "numbers": numbers, "keys": keys});
-        let placed = |text: &String| json!({"whole": text, "quoted": text, "joined": format!("a{text}b"), "flow": [text], "block": format!("{text}\n")});
-        let expected = json!({"placed": strings.iter().map(placed).collect::<Vec<_>>(), "numbers": numbers, "keys": keys, "all": spec});
+        let placed = |text: &String| {
+            json!({
+                "whole": text,
+                "quoted": text,
+                "joined": format!("a{text}b"),
+                "flow": [text],
+                "block": format!("{text}\n"),
+            })
+        };
+        let expected = json!({
+            "placed": strings.iter().map(placed).collect::<Vec<_>>(),
+            "numbers": numbers,
+            "keys": keys,
+            "all": spec,
+        });
 
         // JSON may hold raw what YAML must escape.
         let escape = |c: char| {
-            if c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}') {
+            if c.is_control()
+                || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+            {
                 format!("\\u{:04x}", c as u32)
             } else {
                 c.to_string()
             }
         };
-        let resource =
-            json!({"apiVersion": "example.com/v1", "kind": "Echo", "metadata": {"name": "echo"}, "spec": spec});
+        let resource = json!({
+            "apiVersion": "example.com/v1",
+            "kind": "Echo",
+            "metadata": {"name": "echo"},
+            "spec": spec,
+        });
         let project = Scratch::new();
         project
             .write("opless.yaml", "apiVersion: opless.dev/v1\nkind: Project\npacks: [pack]\n")

@@ -1,4 +1,5 @@
-//! A small project for the loop: an App is a Service, and a Deployment that is told the Service's address.
+//! A small project for the loop: an App is a Service, and a Deployment that is told the Service's
+//! address.
 
 use serde_json::{Value, json};
 
@@ -70,11 +71,16 @@ pub fn project() -> Scratch {
     project
 }
 
-/// The project with another entry under `observes`, and a main template that renders `data` into a ConfigMap.
+/// The project with another entry under `observes`, and a main template that renders `data` into a
+/// ConfigMap.
 pub fn project_reading(observes: &str, data: &str) -> Scratch {
     let project = project();
-    let pack = PACK.replace("renders:\n", &format!("{observes}\nrenders:\n  - {{apiVersion: v1, kind: ConfigMap}}\n"));
-    let template = format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: facts}}\ndata:\n  {data}\n");
+    let pack = PACK.replace(
+        "renders:\n",
+        &format!("{observes}\nrenders:\n  - {{apiVersion: v1, kind: ConfigMap}}\n"),
+    );
+    let template =
+        format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: facts}}\ndata:\n  {data}\n");
     project.write("pack/pack.yaml", pack).write("pack/main.yaml.j2", template);
     project
 }
@@ -87,7 +93,10 @@ pub fn configure(project: &Scratch, settings: &str) {
 }
 
 pub fn app(name: &str, spec: &str) -> String {
-    format!("---\napiVersion: example.com/v1\nkind: App\nmetadata: {{name: {name}, namespace: retail}}\nspec: {spec}\n")
+    format!(
+        "---\napiVersion: example.com/v1\nkind: App\nmetadata: {{name: {name}, namespace: \
+         retail}}\nspec: {spec}\n"
+    )
 }
 
 pub fn snapshot(project: &Scratch) -> Value {
@@ -101,14 +110,18 @@ pub fn service(name: &str, address: Option<&str>) -> Value {
         "kind": "Service",
         "metadata": {"name": name, "namespace": "retail", "resourceVersion": "7", "creationTimestamp": "2026-01-01T00:00:00Z"},
         "spec": {"type": "LoadBalancer", "clusterIP": "10.96.0.9"},
-        "status": {"loadBalancer": {"ingress": Vec::from_iter(address.map(|ip| json!({"ip": ip, "ipMode": "VIP"})))}},
+        "status": {"loadBalancer": {"ingress": Vec::from_iter(address.map(|ip| json!({
+            "ip": ip,
+            "ipMode": "VIP",
+        })))}},
     })
 }
 
 /// `manifest` as `kubectl apply` leaves it in a cluster.
 pub fn applied(manifest: &Value) -> Value {
     let mut live = manifest.clone();
-    live["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"] = manifest.to_string().into();
+    live["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"] =
+        manifest.to_string().into();
     live["metadata"]["uid"] = "0b0c".into();
     live
 }
@@ -117,5 +130,6 @@ pub fn applied(manifest: &Value) -> Value {
 pub fn deployment(address: &str) -> Value {
     let project = project();
     project.write("observed.yaml", service("shop", Some(address)).to_string());
-    crate::support::find(&project.opless(&["render"]).success().objects(), "Deployment", "shop").clone()
+    crate::support::find(&project.opless(&["render"]).success().objects(), "Deployment", "shop")
+        .clone()
 }

@@ -13,12 +13,21 @@ pub struct Watcher<'a> {
 }
 
 impl Watcher<'_> {
-    /// `then` is more shell for the command. With a long `interval`, only an event or a failure starts a round.
-    pub fn start<'a>(mut opless: Command, project: &'a Scratch, then: &str, interval: &str) -> Watcher<'a> {
+    /// `then` is more shell for the command. With a long `interval`, only an event or a failure
+    /// starts a round.
+    pub fn start<'a>(
+        mut opless: Command,
+        project: &'a Scratch,
+        then: &str,
+        interval: &str,
+    ) -> Watcher<'a> {
         project.write(".runs", "");
         let exec = format!("echo $OPLESS_CHANGED >> .runs; {then}");
-        opless.args(["observe", "--watch", "--interval", interval, "--exec", &exec]).stdin(Stdio::null());
-        let child = opless.stderr(fs::File::create(project.path().join(".log")).unwrap()).spawn().unwrap();
+        opless
+            .args(["observe", "--watch", "--interval", interval, "--exec", &exec])
+            .stdin(Stdio::null());
+        let child =
+            opless.stderr(fs::File::create(project.path().join(".log")).unwrap()).spawn().unwrap();
         Watcher { child, project }
     }
 
@@ -42,7 +51,11 @@ impl Watcher<'_> {
 
     pub fn terminate(&self) {
         assert!(
-            Command::new("sh").args(["-c", &format!("kill -TERM {}", self.child.id())]).status().unwrap().success()
+            Command::new("sh")
+                .args(["-c", &format!("kill -TERM {}", self.child.id())])
+                .status()
+                .unwrap()
+                .success()
         );
     }
 

@@ -1,45 +1,73 @@
 //! What `render` may print, and Argo CD cannot apply.
 
-use crate::data::diagnostic::{Diagnostic, Diagnostics};
-use crate::engine::render::Manifest;
-use crate::kubernetes::object::{self, LAST_APPLIED};
+use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_engine::render::Manifest;
+use opless_kubernetes::object::{self, LAST_APPLIED};
 
 /// What an object's annotations may hold in all.
 const ANNOTATION_BYTES: usize = 256 << 10;
 
-/// Argo CD decrypts nothing, and an API server that is lenient would store the ciphertext as the secret.
+/// Argo CD decrypts nothing, and an API server that is lenient would store the ciphertext as the
+/// secret.
 pub fn refuse_ciphertext(manifests: &[Manifest]) -> Result<(), Diagnostics> {
     let refusal = |manifest: &Manifest| {
-        Diagnostic::error(format!("SOPS encrypted {}, and Argo CD does not decrypt it", manifest.key.id))
-            .at(manifest.node()["metadata"]["name"].origin)
-            .hint("move it out of the project, to an Application or a source whose plugin decrypts it")
-            .hint("or have a controller make it in the cluster, as from an ExternalSecret or a SealedSecret")
+        Diagnostic::error(format!(
+            "SOPS encrypted {}, and Argo CD does not decrypt it",
+            manifest.key.id
+        ))
+        .at(manifest.node()["metadata"]["name"].origin)
+        .hint(
+            "move it out of the project, to an Application or a source whose plugin \
+                 decrypts it",
+        )
+        .hint(
+            "or have a controller make it in the cluster, as from an ExternalSecret or a \
+                 SealedSecret",
+        )
     };
-    let errors: Diagnostics = manifests.iter().filter(|it| object::is_encrypted(it.node())).map(refusal).collect();
+    let errors: Diagnostics =
+        manifests.iter().filter(|it| object::is_encrypted(it.node())).map(refusal).collect();
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
-/// A warning for each object that client-side apply, which copies it into an annotation, would fail on.
+/// A warning for each object that client-side apply, which copies it into an annotation, would fail
+/// on.
 pub fn too_large(manifests: &[Manifest]) -> impl Iterator<Item = Diagnostic> {
     manifests.iter().filter_map(|manifest| {
         let id = &manifest.key.id;
         let node = manifest.node();
-        // Most are far too small to be worth writing out. No character takes more than six bytes in JSON.
+        // Most are far too small to be worth writing out. No character takes more than six bytes in
+        // JSON.
         if node.weight(&mut (ANNOTATION_BYTES / 6), usize::MAX) {
             return None;
         }
         let annotations = &node["metadata"]["annotations"];
-        let own: usize = annotations.entries().iter().map(|entry| entry.key.len() + entry.node.text().len()).sum();
+        let own: usize = annotations
+            .entries()
+            .iter()
+            .map(|entry| entry.key.len() + entry.node.text().len())
+            .sum();
         // Go writes each of these as `\u00XX`.
         let json = node.json_text();
-        let size = own + LAST_APPLIED.len() + json.len() + 5 * json.matches(['<', '>', '&']).count();
-        let mut options = annotations["argocd.argoproj.io/sync-options"].text().split(',').map(str::trim);
-        let is_spared = options.any(|option| ["ServerSideApply=true", "Replace=true"].contains(&option));
+        let size =
+            own + LAST_APPLIED.len() + json.len() + 5 * json.matches(['<', '>', '&']).count();
+        let mut options =
+            annotations["argocd.argoproj.io/sync-options"].text().split(',').map(str::trim);
+        let is_spared =
+            options.any(|option| ["ServerSideApply=true", "Replace=true"].contains(&option));
         (size >= ANNOTATION_BYTES && !is_spared).then(|| {
-            Diagnostic::warning(format!("{id} takes over 256 KiB, so only server-side apply can sync it"))
-                .at(node["metadata"]["name"].origin)
-                .hint("add `ServerSideApply=true` to the Application's `syncOptions`, if it is not there")
-                .hint("or to the object's annotation `argocd.argoproj.io/sync-options`, which also ends this warning")
+            Diagnostic::warning(format!(
+                "{id} takes over 256 KiB, so only server-side apply can sync it"
+            ))
+            .at(node["metadata"]["name"].origin)
+            .hint(
+                "add `ServerSideApply=true` to the Application's `syncOptions`, if it is \
+                     not there",
+            )
+            .hint(
+                "or to the object's annotation `argocd.argoproj.io/sync-options`, which \
+                     also ends this warning",
+            )
         })
     })
 }

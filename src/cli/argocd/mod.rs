@@ -1,7 +1,7 @@
 //! `opless argocd`: the config-management plugin.
 //!
-//! One sidecar serves every team's repositories, so nothing is read outside the checkout. Of Argo CD's variables, neither
-//! the revision nor the temporary folder reaches the output.
+//! One sidecar serves every team's repositories, so nothing is read outside the checkout. Of Argo
+//! CD's variables, neither the revision nor the temporary folder reaches the output.
 
 mod limits;
 mod notice;
@@ -12,28 +12,31 @@ use std::env;
 use std::path::{Component, Path, PathBuf};
 
 use clap::{Args, Subcommand};
+use opless_analysis::status::notice::notice;
+use opless_data::diagnostic::{Diagnostic, Diagnostics, quote};
+use opless_data::node::Node;
+use opless_data::source::Origin;
+use opless_data::yaml;
+use opless_engine::project::{ClusterProject, Settings};
+use opless_engine::render::Rendering;
+use opless_io::files::{Files, describe};
+use opless_io::load::{self, project_file};
+use opless_io::output::stream;
+use opless_io::project_file::read_document;
+use opless_io::request::Request;
 
-use self::parameters::Parameters;
+use self::parameters::PluginParameters;
 use super::{Console, Exit, pruned};
-use crate::analysis::status::notice::notice;
-use crate::data::diagnostic::{Diagnostic, Diagnostics, quote};
-use crate::data::node::Node;
-use crate::data::source::Origin;
-use crate::data::yaml;
-use crate::engine::project::{ClusterProject, Settings};
-use crate::engine::render::Rendering;
-use crate::io::files::{Files, describe};
-use crate::io::load::{self, project_file};
-use crate::io::output::stream;
-use crate::io::project_file::read_document;
-use crate::io::request::Request;
 
 /// The Argo CD plugin, which its sidecar runs in an Application's folder
 ///
-/// Settings come from opless.yaml and from the Application's plugin parameters, in ARGOCD_APP_PARAMETERS, or its
-/// plugin variables, in ARGOCD_ENV_NAME.
+/// Settings come from opless.yaml and from the Application's plugin parameters, in
+/// ARGOCD_APP_PARAMETERS, or its plugin variables, in ARGOCD_ENV_NAME.
 #[derive(Args)]
-#[command(after_help = "Examples:\n  opless argocd discover\n  opless argocd parameters\n  opless argocd generate")]
+#[command(
+    after_help = "Examples:\n  opless argocd discover\n  opless argocd parameters\n  opless argocd \
+         generate"
+)]
 pub struct Argocd {
     #[command(subcommand)]
     step: Step,
@@ -41,7 +44,8 @@ pub struct Argocd {
 
 #[derive(Subcommand)]
 enum Step {
-    /// Print the manifests of the `cluster` parameter's cluster, or else of the project's default one
+    /// Print the manifests of the `cluster` parameter's cluster, or else of the project's default
+    /// one
     #[command(after_help = "Examples:\n  opless argocd generate")]
     Generate,
     /// Print the name of the project file, if this folder has one
@@ -55,14 +59,20 @@ enum Step {
 impl Argocd {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
         match self.step {
-            // A broken project is still ours. Disowned, its resources would be applied as they are, and the rest pruned.
-            Step::Discover => console
-                .print(&project_file(Path::new("")).map_or(String::new(), |file| format!("{}\n", file.display())))?,
+            // A broken project is still ours. Disowned, its resources would be applied as they are,
+            // and the rest pruned.
+            Step::Discover => console.print(
+                &project_file(Path::new(""))
+                    .map_or(String::new(), |file| format!("{}\n", file.display())),
+            )?,
             Step::Parameters => {
                 let (settings, _) = settings(&confined(console)?)?;
-                // In a fleet, a default here would replace each cluster's own, if the form were saved with it.
-                let cluster = settings.fleet.find(&settings.default_cluster).map(|name| name.as_str());
-                let namespace = (!settings.fleet.is_listed).then_some(&*settings.stated_for_all.namespace);
+                // In a fleet, a default here would replace each cluster's own, if the form were
+                // saved with it.
+                let cluster =
+                    settings.fleet.find(&settings.default_cluster).map(|name| name.as_str());
+                let namespace =
+                    (!settings.fleet.is_listed).then_some(&*settings.stated_for_all.namespace);
                 console.print_json(&parameters::announcement(cluster, namespace))?;
             }
             Step::Generate => generate(console).map_err(in_terms_of_parameters)?,
@@ -73,22 +83,27 @@ impl Argocd {
 
 fn generate(console: &Console) -> Result<(), Diagnostics> {
     let files = &confined(console)?;
-    let (stated, own) = (variable(parameters::VARIABLE)?, plugin_variables()?);
-    let Parameters { request, show_waits } = Parameters::parse(&stated, &own)?;
+    let stated = variable(parameters::VARIABLE)?;
+    let own = plugin_variables()?;
+    let PluginParameters { request, show_waits } = PluginParameters::parse(&stated, &own)?;
     let (settings, document) = settings(files)?;
     let project = request.open(request.apply(settings, files)?, files)?;
     let mut rendering = pruned::render(&project, &request, files)?;
 
-    let (application, destination) = (variable("ARGOCD_APP_NAME")?, variable("ARGOCD_APP_NAMESPACE")?);
-    let cluster = rendering.selection.clusters.first().unwrap_or(&project.settings.default_cluster).clone();
+    let application = variable("ARGOCD_APP_NAME")?;
+    let destination = variable("ARGOCD_APP_NAMESPACE")?;
+    let cluster =
+        rendering.selection.clusters.first().unwrap_or(&project.settings.default_cluster).clone();
     let own = project.of(&cluster);
     check_destination(own, &document, &request, &rendering, &destination)?;
     limits::refuse_ciphertext(&rendering.manifests)?;
     // `strict` leaves these as warnings, since nothing tells a plugin how the Application applies.
     rendering.remarks.extend(limits::too_large(&rendering.manifests));
 
-    let mut source = vec![variable("ARGOCD_APP_SOURCE_REPO_URL")?, variable("ARGOCD_APP_SOURCE_PATH")?];
-    let (cluster, namespace) = (&cluster, own.default_namespace());
+    let mut source =
+        vec![variable("ARGOCD_APP_SOURCE_REPO_URL")?, variable("ARGOCD_APP_SOURCE_PATH")?];
+    let cluster = &cluster;
+    let namespace = own.default_namespace();
     source.extend([cluster, namespace].map(ToString::to_string));
     source.extend(
         request
@@ -100,8 +115,13 @@ fn generate(console: &Console) -> Result<(), Diagnostics> {
             .chain(&request.overrides.preview)
             .cloned(),
     );
-    let notice = notice(&rendering, cluster, &notice::name(&application, &source), &destination, namespace);
-    let notice = notice.filter(|_| show_waits).map(|notice| notice::schedule(notice, &rendering.manifests));
+    let notice =
+        notice(&rendering, cluster, &notice::name(&application, &source), &destination, namespace);
+    let notice = if show_waits {
+        notice.map(|notice| notice::schedule(notice, &rendering.manifests))
+    } else {
+        None
+    };
     console.report(std::mem::take(&mut rendering.remarks));
     console.write(|out| {
         stream::write_yaml(&rendering.manifests, out)?;
@@ -128,17 +148,18 @@ fn plugin_variables() -> Result<BTreeMap<String, String>, Diagnostic> {
 }
 
 fn confined(console: &Console) -> Result<Files, Diagnostic> {
-    let here = Path::new(".")
-        .canonicalize()
-        .map_err(|error| Diagnostic::error(format!("cannot find the working directory: {}", describe(&error))))?;
+    let here = Path::new(".").canonicalize().map_err(|error| {
+        Diagnostic::error(format!("cannot find the working directory: {}", describe(&error)))
+    })?;
     let root = checkout_root(&here, Path::new(&variable("ARGOCD_APP_SOURCE_PATH")?));
     Ok(Files { confine: Some(root), ..console.files.clone() })
 }
 
-/// The top of what the sidecar unpacked, given that the working directory `here` is `source` within the repository.
+/// The top of what the sidecar unpacked, given that the working directory `here` is `source` within
+/// the repository.
 ///
-/// `.git` may be missing, and so may the upper folders. So this climbs only while the names agree, and the sidecar's
-/// randomly named folder agrees with none.
+/// `.git` may be missing, and so may the upper folders. So this climbs only while the names agree,
+/// and the sidecar's randomly named folder agrees with none.
 fn checkout_root(here: &Path, source: &Path) -> PathBuf {
     let mut names = Vec::new();
     for component in source.components() {
@@ -160,14 +181,16 @@ fn checkout_root(here: &Path, source: &Path) -> PathBuf {
 /// The project's settings, and its file as written.
 fn settings(files: &Files) -> Result<(Settings, Node), Diagnostics> {
     let file = project_file(Path::new("")).ok_or_else(|| {
-        Diagnostic::error("this folder has no opless.yaml").hint("point the Application's `path` at a project's folder")
+        Diagnostic::error("this folder has no opless.yaml")
+            .hint("point the Application's `path` at a project's folder")
     })?;
     let document = read_document(&file, Origin::NONE, files)?;
     Ok((load::settings_in(&document, Path::new("."), files)?, document))
 }
 
-/// Argo CD puts an object that states no namespace in the Application's. opless cannot follow, since `observe` and
-/// `check` do not know the Application; so where nobody chose between the two, it asks.
+/// Argo CD puts an object that states no namespace in the Application's. opless cannot follow,
+/// since `observe` and `check` do not know the Application; so where nobody chose between the two,
+/// it asks.
 fn check_destination(
     own: ClusterProject,
     document: &Node,
@@ -182,7 +205,10 @@ fn check_destination(
         || request.overrides.namespace.is_some()
         || request.overrides.preview.is_some()
         || document.has("namespace")
-        || settings.parts_of(own.name).into_iter().any(|part| settings.parts[part].document.has("namespace"))
+        || settings
+            .parts_of(own.name)
+            .into_iter()
+            .any(|part| settings.parts[part].document.has("namespace"))
     {
         return Ok(());
     }
@@ -193,10 +219,13 @@ fn check_destination(
         .map(|resource| (&resource.id, &resource.node));
     let passed = rendering.manifests.iter().filter(|manifest| manifest.resource().is_none());
     let mut objects = resources.chain(passed.map(|manifest| (&manifest.key.id, manifest.node())));
-    match objects.find(|(id, node)| id.namespace == *default && !node["metadata"]["namespace"].origin.is_known()) {
+    match objects.find(|(id, node)| {
+        id.namespace == *default && !node["metadata"]["namespace"].origin.is_known()
+    }) {
         None => Ok(()),
         Some((id, node)) => Err(Diagnostic::error(format!(
-            "{} {} states no namespace, so it would go to `{default}` and not to the Application's {}",
+            "{} {} states no namespace, so it would go to `{default}` and not to the \
+             Application's {}",
             id.kind,
             quote(&id.name),
             quote(destination)
@@ -208,7 +237,8 @@ fn check_destination(
 
 /// The reader of these errors has an Application to edit, and no command line.
 fn in_terms_of_parameters(mut errors: Diagnostics) -> Diagnostics {
-    const FLAGS: [&str; 5] = ["`--allow-empty`", "`--cluster`", "`--namespace`", "`--packs`", "`--strict`"];
+    const FLAGS: [&str; 5] =
+        ["`--allow-empty`", "`--cluster`", "`--namespace`", "`--packs`", "`--strict`"];
     for hint in errors.iter_mut().flat_map(|error| &mut error.hints) {
         for flag in FLAGS {
             *hint = hint.replace(flag, &format!("the plugin parameter `{}", &flag[3..]));
@@ -234,7 +264,11 @@ mod tests {
             ("/tmp/r4nd/shop", "../../shop", "/tmp/r4nd"),
             ("/tmp/r4nd/shop", "/tmp/r4nd/shop", "/tmp/r4nd/shop"),
         ] {
-            assert_eq!(checkout_root(Path::new(here), Path::new(source)), Path::new(root), "{source}");
+            assert_eq!(
+                checkout_root(Path::new(here), Path::new(source)),
+                Path::new(root),
+                "{source}"
+            );
         }
     }
 }

@@ -1,14 +1,15 @@
-//! Findings in the forms that put them on a pull request's own lines: GitHub's workflow commands, and SARIF.
+//! Findings in the forms that put them on a pull request's own lines: GitHub's workflow commands,
+//! and SARIF.
 
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
+use opless_data::diagnostic::{self, Diagnostic, Severity, count};
+use opless_io::git::Repository;
+use opless_io::load::project_file;
 use serde_json::{Value as Json, json};
 
 use super::Console;
-use crate::data::diagnostic::{self, Diagnostic, Severity, count};
-use crate::io::git::Repository;
-use crate::io::load::project_file;
 
 /// The form of a report of faults.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -25,7 +26,8 @@ pub enum Form {
 pub struct Annotations<'a> {
     /// Such as `check`.
     pub command: &'static str,
-    /// What the command was given. A finding that is in no file is put here, where the form needs a file.
+    /// What the command was given. A finding that is in no file is put here, where the form needs a
+    /// file.
     pub paths: &'a [PathBuf],
     pub diagnostics: &'a [Diagnostic],
     /// Errors of whole files, each as the file's name and a message.
@@ -53,25 +55,44 @@ impl Annotations<'_> {
             return Ok(());
         }
         let here = Path::new(".");
-        let root = Repository::around(here).map(|repository| repository.root).or_else(|_| here.canonicalize());
+        let root = Repository::around(here)
+            .map(|repository| repository.root)
+            .or_else(|_| here.canonicalize());
         let place = |file: &Path, (line, column): (usize, usize)| {
             let real = file.canonicalize().ok()?;
-            let parts: Vec<_> =
-                real.strip_prefix(root.as_ref().ok()?).ok()?.iter().flat_map(|it| it.to_str()).collect();
+            let parts: Vec<_> = real
+                .strip_prefix(root.as_ref().ok()?)
+                .ok()?
+                .iter()
+                .flat_map(|it| it.to_str())
+                .collect();
             real.is_file().then(|| Place { file: parts.join("/"), line, column })
         };
         let findings = self.findings(console, place);
         if form == Form::Github {
-            return console.print(&findings.iter().map(|finding| github(self.command, finding)).collect::<String>());
+            return console.print(
+                &findings.iter().map(|finding| github(self.command, finding)).collect::<String>(),
+            );
         }
-        let own = |path: &PathBuf| place(&project_file(path).unwrap_or_else(|| path.clone()), (1, 1));
-        let fallback = self.paths.iter().find_map(own).unwrap_or(Place { file: ".".to_owned(), line: 1, column: 1 });
+        let own =
+            |path: &PathBuf| place(&project_file(path).unwrap_or_else(|| path.clone()), (1, 1));
+        let fallback = self.paths.iter().find_map(own).unwrap_or(Place {
+            file: ".".to_owned(),
+            line: 1,
+            column: 1,
+        });
         console.print_json(&sarif(self.command, &findings, &fallback))
     }
 
-    /// Errors come first, since GitHub shows only so many. One fault that many objects share is one finding.
-    fn findings(&self, console: &Console, place: impl Fn(&Path, (usize, usize)) -> Option<Place>) -> Vec<Finding> {
-        let (sources, mut diagnostics) = (&console.files.sources, self.diagnostics.to_vec());
+    /// Errors come first, since GitHub shows only so many. One fault that many objects share is one
+    /// finding.
+    fn findings(
+        &self,
+        console: &Console,
+        place: impl Fn(&Path, (usize, usize)) -> Option<Place>,
+    ) -> Vec<Finding> {
+        let sources = &console.files.sources;
+        let mut diagnostics = self.diagnostics.to_vec();
         diagnostic::tidy(&mut diagnostics, sources);
         let is_shared = |a: &Diagnostic, b: &Diagnostic| {
             (a.severity, &a.message) == (b.severity, &b.message)
@@ -79,14 +100,19 @@ impl Annotations<'_> {
                 && a.places.first() == b.places.first()
         };
         let finding = |group: &[Diagnostic]| {
-            let (first, mut places) = (&group[0], Vec::new());
+            let first = &group[0];
+            let mut places = Vec::new();
             let mut lines = vec![first.message.clone()];
             if let Some(subject) = &first.subject {
-                let field = first.field.as_ref().map_or(String::new(), |field| format!("`{field}` of "));
-                let others = (group.len() > 1).then(|| format!(", and {}", count(group.len() - 1, "other")));
+                let field =
+                    first.field.as_ref().map_or(String::new(), |field| format!("`{field}` of "));
+                let others =
+                    (group.len() > 1).then(|| format!(", and {}", count(group.len() - 1, "other")));
                 lines.push(format!("in {field}{subject}{}", others.unwrap_or_default()));
             }
-            for (origin, source) in first.places.iter().filter_map(|at| Some((at.origin, sources.get(at.origin)?))) {
+            for (origin, source) in
+                first.places.iter().filter_map(|at| Some((at.origin, sources.get(at.origin)?)))
+            {
                 let found = place(Path::new(&source.name), source.line_and_column(origin.offset()));
                 if found.is_none() || !places.is_empty() {
                     lines.extend(sources.describe(origin).map(|other| format!("see {other}")));
@@ -101,8 +127,11 @@ impl Annotations<'_> {
             message: message.clone(),
             places: place(Path::new(file), (1, 1)).into_iter().collect(),
         };
-        let mut all: Vec<_> =
-            diagnostics.chunk_by(is_shared).map(finding).chain(self.files.iter().map(of_file)).collect();
+        let mut all: Vec<_> = diagnostics
+            .chunk_by(is_shared)
+            .map(finding)
+            .chain(self.files.iter().map(of_file))
+            .collect();
         all.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
         all
     }
@@ -119,7 +148,10 @@ fn github(command: &str, finding: &Finding) -> String {
     let place = finding.places.first().map_or(String::new(), |Place { file, line, column }| {
         format!("file={},line={line},col={column},", escape(file, |c| "%\r\n:,".contains(c)))
     });
-    format!("::{level} {place}title=opless {command}::{}\n", escape(&finding.message, |c| "%\r\n".contains(c)))
+    format!(
+        "::{level} {place}title=opless {command}::{}\n",
+        escape(&finding.message, |c| "%\r\n".contains(c))
+    )
 }
 
 fn sarif(command: &str, findings: &[Finding], fallback: &Place) -> Json {
@@ -136,13 +168,20 @@ fn sarif(command: &str, findings: &[Finding], fallback: &Place) -> Json {
             "locations": [location(finding.places.first().unwrap_or(fallback))],
         })
     };
-    let rule = json!({"id": command, "shortDescription": {"text": format!("A finding of opless {command}")}});
+    let rule = json!({
+        "id": command,
+        "shortDescription": {"text": format!("A finding of opless {command}")},
+    });
     let run = json!({
         "tool": {"driver": {"name": "opless", "version": env!("CARGO_PKG_VERSION"), "rules": [rule]}},
         "columnKind": "unicodeCodePoints",
         "results": findings.iter().map(result).collect::<Vec<_>>(),
     });
-    json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [run],
+    })
 }
 
 /// In a SARIF message, a single brace starts or ends a placeholder.

@@ -1,14 +1,14 @@
-//! The `ResourceList` of a KRM function. The caller's bookkeeping never reaches a template, and goes back unchanged.
+//! The `ResourceList` of a KRM function. The caller's bookkeeping never reaches a template, and
+//! goes back unchanged.
 
+use opless_data::diagnostic::{Diagnostic, Severity};
+use opless_data::node::{Entry, Node};
+use opless_data::source::Origin;
+use opless_engine::formats;
+use opless_engine::render::{Manifest, Rendering};
+use opless_kubernetes::object::ObjectId;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
-
-use crate::data::diagnostic::{Diagnostic, Severity};
-use crate::data::node::{Entry, Node};
-use crate::data::source::Origin;
-use crate::engine::formats;
-use crate::engine::render::{Manifest, Rendering};
-use crate::kubernetes::object::ObjectId;
 
 const API_VERSION: &str = "config.kubernetes.io/v1";
 /// Marks configuration for other functions, which is never applied.
@@ -23,7 +23,8 @@ fn is_callers(key: &str) -> bool {
         "kustomize.config.k8s.io",
     ];
     // These are the author's, and mean something to whoever applies the object.
-    ![LOCAL_CONFIG, "config.kubernetes.io/depends-on", "config.kubernetes.io/apply-time-mutation"].contains(&key)
+    ![LOCAL_CONFIG, "config.kubernetes.io/depends-on", "config.kubernetes.io/apply-time-mutation"]
+        .contains(&key)
         && key.split_once('/').is_some_and(|(domain, _)| DOMAINS.contains(&domain))
 }
 
@@ -39,9 +40,13 @@ pub struct ResourceList {
 
 impl ResourceList {
     pub fn read(list: &Node) -> Result<ResourceList, Diagnostic> {
-        if list["kind"].text() != "ResourceList" || !(list["items"].is_list() || list["items"].is_null()) {
-            return Err(Diagnostic::error("standard input is not a ResourceList")
-                .hint("`opless fn` is for kustomize to call; to render plain objects, use `opless render -`"));
+        if list["kind"].text() != "ResourceList"
+            || !(list["items"].is_list() || list["items"].is_null())
+        {
+            return Err(Diagnostic::error("standard input is not a ResourceList").hint(
+                "`opless fn` is for kustomize to call; to render plain objects, use `opless \
+                     render -`",
+            ));
         }
         let mut read = ResourceList {
             config: list["functionConfig"].clone(),
@@ -62,8 +67,12 @@ impl ResourceList {
             if formats::ALL.iter().any(|format| format.describes(item)) {
                 continue;
             }
-            let callers: Vec<Entry> =
-                annotations.entries().iter().filter(|entry| is_callers(&entry.key)).cloned().collect();
+            let callers: Vec<Entry> = annotations
+                .entries()
+                .iter()
+                .filter(|entry| is_callers(&entry.key))
+                .cloned()
+                .collect();
             let mut object = item.clone();
             for entry in &callers {
                 object.remove_at(&["metadata", "annotations", &entry.key]);
@@ -78,7 +87,8 @@ impl ResourceList {
     pub fn answer(&self, rendering: &Rendering) -> Node {
         let expanded: FxHashSet<ObjectId> =
             rendering.resources.iter().map(|resource| ObjectId::of(&resource.written)).collect();
-        let local = self.local.iter().filter(|item| !expanded.contains(&ObjectId::of(item))).cloned();
+        let local =
+            self.local.iter().filter(|item| !expanded.contains(&ObjectId::of(item))).cloned();
         let items = rendering.manifests.iter().map(|manifest| self.item(manifest)).chain(local);
         let mut list = Node::object([
             ("apiVersion", API_VERSION.into()),
@@ -94,8 +104,12 @@ impl ResourceList {
     fn item(&self, manifest: &Manifest) -> Node {
         let mut node = manifest.node().clone();
         // It may have been given a namespace on its way through.
-        let unplaced = || self.annotations.get(&ObjectId { namespace: "".into(), ..manifest.key.id.clone() });
-        let callers = manifest.resource().is_none().then(|| self.annotations.get(&manifest.key.id).or_else(unplaced));
+        let unplaced =
+            || self.annotations.get(&ObjectId { namespace: "".into(), ..manifest.key.id.clone() });
+        let callers = manifest
+            .resource()
+            .is_none()
+            .then(|| self.annotations.get(&manifest.key.id).or_else(unplaced));
         for entry in callers.flatten().into_iter().flatten() {
             node.set_at(&["metadata", "annotations", &entry.key], entry.node.clone());
         }
@@ -104,10 +118,12 @@ impl ResourceList {
 }
 
 fn result(remark: &Diagnostic) -> Node {
-    let mut result = json!({
-        "severity": if remark.severity == Severity::Note { "info" } else { remark.severity.name() },
-        "message": remark.subject.as_ref().map_or(remark.message.clone(), |id| format!("{id}: {}", remark.message)),
-    });
+    let severity = if remark.severity == Severity::Note { "info" } else { remark.severity.name() };
+    let message = match &remark.subject {
+        Some(subject) => format!("{subject}: {}", remark.message),
+        None => remark.message.clone(),
+    };
+    let mut result = json!({"severity": severity, "message": message});
     if let Some(field) = &remark.field {
         result["field"] = json!({"path": field.by_index().to_string()});
     }

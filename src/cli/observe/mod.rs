@@ -10,6 +10,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
+use opless_analysis::observe::{self, ObserveOptions, ObservedCluster, Observing};
+use opless_data::diagnostic::{Diagnostic, Diagnostics, count, has_errors, make_strict, quote};
+use opless_data::node::Node;
+use opless_data::source::Origin;
+use opless_data::yaml;
+use opless_engine::project::{Project, Settings};
+use opless_engine::render::{self, Prepared};
+use opless_engine::snapshot::Observed;
+use opless_io::files::Files;
+use opless_io::history::History;
+use opless_io::output::folder::Action;
+use opless_io::request::Purpose;
+use opless_io::writer::FileChange;
+use opless_io::{load, threads, upgrade};
 use serde_json::json;
 use smol_str::SmolStr;
 
@@ -18,20 +32,6 @@ use super::cluster_flags::{Choice, ClusterFlags, Session, servers};
 use super::flags::Flags;
 use super::progress::Progress;
 use super::{Console, Exit, Format};
-use crate::analysis::observe::{self, ObserveOptions, ObservedCluster, Observing};
-use crate::data::diagnostic::{Diagnostic, Diagnostics, count, has_errors, make_strict, quote};
-use crate::data::node::Node;
-use crate::data::source::Origin;
-use crate::data::yaml;
-use crate::engine::project::{Project, Settings};
-use crate::engine::render::{self, Prepared};
-use crate::engine::snapshot::Observed;
-use crate::io::files::Files;
-use crate::io::history::History;
-use crate::io::output::folder::Action;
-use crate::io::request::Purpose;
-use crate::io::writer::FileChange;
-use crate::io::{load, threads, upgrade};
 
 const ROLE: &str = "opless-observe";
 
@@ -45,8 +45,9 @@ const EXAMPLES: &str = "Examples:
 
 /// Write each cluster's snapshot: the facts that the templates look up
 ///
-/// The first path under `observed` for each cluster is written, and only if it changes. If a request fails, no file is;
-/// but in a project with `clusters`, those of the other clusters are. The ledger follows the facts.
+/// The first path under `observed` for each cluster is written, and only if it changes. If a
+/// request fails, no file is; but in a project with `clusters`, those of the other clusters are.
+/// The ledger follows the facts.
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Observe {
@@ -62,13 +63,16 @@ pub struct Observe {
     /// Drop every last known fact, so that whatever rests on one is held
     #[arg(long, conflicts_with_all = ["rbac", "watch"])]
     forget: bool,
-    /// Print the ClusterRole that observing needs, or with --only-namespaces the Roles, and read no cluster
+    /// Print the ClusterRole that observing needs, or with --only-namespaces the Roles, and read no
+    /// cluster
     #[arg(long, conflicts_with_all = ["from", "replace", "watch"])]
     rbac: bool,
-    /// With --rbac: the role's name [default: opless-observe, and then -NAME if the project has a `metadata.name`]
+    /// With --rbac: the role's name [default: opless-observe, and then -NAME if the project has a
+    /// `metadata.name`]
     #[arg(long, value_name = "NAME", requires = "rbac")]
     role_name: Option<String>,
-    /// Save each cluster's own schemas as DIR/CLUSTER.yaml, for the setting `schemas`, and write no snapshot
+    /// Save each cluster's own schemas as DIR/CLUSTER.yaml, for the setting `schemas`, and write no
+    /// snapshot
     #[arg(long, value_name = "DIR", conflicts_with_all = ["from", "rbac", "replace", "watch"])]
     schemas: Option<PathBuf>,
     /// Keep running, and observe again after each change; SIGTERM or Ctrl-C ends it
@@ -78,9 +82,16 @@ pub struct Observe {
     #[arg(long, value_name = "COMMAND", requires = "watch")]
     exec: Option<String>,
     /// With --watch: read the project and the clusters at least this often
-    #[arg(long, value_name = "SECONDS", default_value = "60", requires = "watch", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        default_value = "60",
+        requires = "watch",
+        value_parser = clap::value_parser!(u32).range(1..),
+    )]
     interval: u32,
-    /// The form of the report; with --watch, json prints a line for each round that changes something
+    /// The form of the report; with --watch, json prints a line for each round that changes
+    /// something
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]
@@ -143,12 +154,16 @@ impl Observe {
         let name = self.role_name(&settings)?;
         let mut snapshots = Snapshots::read(&settings, &console.files)?;
         let (project, prepared) = self.load(settings, &mut snapshots, &console.files)?;
-        let (roles, warning) = observe::roles(&project, &prepared, &name, &self.clusters.only_namespaces);
+        let (roles, warning) =
+            observe::roles(&project, &prepared, &name, &self.clusters.only_namespaces);
         console.report(warning.into_iter().collect());
         match (self.format, &roles[..]) {
-            (Format::Text, _) => console.print(&roles.iter().map(yaml::to_string).collect::<Vec<_>>().join("---\n"))?,
+            (Format::Text, _) => console
+                .print(&roles.iter().map(yaml::to_string).collect::<Vec<_>>().join("---\n"))?,
             (Format::Json, [role]) => console.print_json(&role.to_json())?,
-            (Format::Json, _) => console.print_json(&json!({"apiVersion": "v1", "kind": "List", "items": roles}))?,
+            (Format::Json, _) => {
+                console.print_json(&json!({"apiVersion": "v1", "kind": "List", "items": roles}))?
+            }
         }
         Ok(Exit::Fine)
     }
@@ -161,13 +176,15 @@ impl Observe {
         };
         // The API server's rule for the names of roles.
         if ["", ".", ".."].contains(&name.as_str()) || name.contains(['/', '%']) {
-            let error = Diagnostic::error(format!("{} cannot be the name of a role", quote(&name))).at(origin);
+            let error = Diagnostic::error(format!("{} cannot be the name of a role", quote(&name)))
+                .at(origin);
             return Err(error.hint("give `--role-name` a name without `/` or `%`"));
         }
         Ok(name)
     }
 
-    /// The project with its old snapshots, which may be missing. It is an error unless every resource is valid.
+    /// The project with its old snapshots, which may be missing. It is an error unless every
+    /// resource is valid.
     fn load(
         &self,
         mut settings: Settings,
@@ -179,11 +196,16 @@ impl Observe {
         let project = load::project(settings, files)?;
         if project.each().any(|own| !project.settings.is_selected(own.name)) {
             snapshots.add_unselected(&project.settings, files);
-            observed = Observed::new(&snapshots.files(&|_| true)?, &project.settings.default_cluster)?;
+            observed =
+                Observed::new(&snapshots.files(&|_| true)?, &project.settings.default_cluster)?;
         }
         let project = Project { observed: Arc::new(observed), ..project };
         let prepared = render::prepare(&project, self.flags.allow_empty);
-        if has_errors(&prepared.diagnostics) { Err(prepared.diagnostics) } else { Ok((project, prepared)) }
+        if has_errors(&prepared.diagnostics) {
+            Err(prepared.diagnostics)
+        } else {
+            Ok((project, prepared))
+        }
     }
 
     /// Reads the project and the clusters, and only then writes the files that have changed.
@@ -199,7 +221,9 @@ impl Observe {
             lack: "path under `observed`",
             optional: &|_| false,
         })?;
-        for (_, file) in snapshots.own.iter_mut().filter(|(cluster, _)| replace && places.contains_key(*cluster)) {
+        for (_, file) in
+            snapshots.own.iter_mut().filter(|(cluster, _)| replace && places.contains_key(*cluster))
+        {
             file.old = Ok(file.documents().to_vec());
         }
         let (project, prepared) = self.load(settings, &mut snapshots, files)?;
@@ -207,14 +231,16 @@ impl Observe {
         upgrade::require_current(&project, &request.next_step(&project, files))?;
 
         let progress = Progress::default();
-        let readers = self.clusters.open_all(&places, &project.settings, session, files, &progress)?;
+        let readers =
+            self.clusters.open_all(&places, &project.settings, session, files, &progress)?;
         progress.show(&format!("expanding {}", count(prepared.resources.len(), "resource")));
         let target = |(cluster, reader): (&SmolStr, _)| ObservedCluster {
             cluster: cluster.clone(),
             reader,
             old: snapshots.own[cluster].documents(),
         };
-        let mut targets: Vec<ObservedCluster> = readers.by_cluster().into_iter().map(target).collect();
+        let mut targets: Vec<ObservedCluster> =
+            readers.by_cluster().into_iter().map(target).collect();
         let observing = Observing {
             project: &project,
             prepared: &prepared,
@@ -223,18 +249,25 @@ impl Observe {
             options: ObserveOptions { all: self.all, replace, forget: self.forget },
         };
         let mut errors = readers.errors.clone();
-        // When a cluster fails, the others start again: what they look up in it must come from its old snapshot.
+        // When a cluster fails, the others start again: what they look up in it must come from its
+        // old snapshot.
         let observation = loop {
             session.forget();
-            let read: BTreeSet<&str> = targets.iter().map(|target| target.cluster.as_str()).collect();
+            let read: BTreeSet<&str> =
+                targets.iter().map(|target| target.cluster.as_str()).collect();
             let others = snapshots.files(&|cluster| !read.contains(cluster))?;
-            let failure = match threads::for_clusters(servers(&places), || observing.observe(&targets, &others)) {
+            let failure = match threads::for_clusters(servers(&places), || {
+                observing.observe(&targets, &others)
+            }) {
                 Ok(observation) => break observation,
                 Err(failure) => failure,
             };
             errors.extend(failure.errors);
             targets.retain(|target| !failure.clusters.contains(&target.cluster));
-            if !project.settings.fleet.is_listed || failure.clusters.is_empty() || targets.is_empty() {
+            if !project.settings.fleet.is_listed
+                || failure.clusters.is_empty()
+                || targets.is_empty()
+            {
                 return Err(errors);
             }
         };
@@ -242,7 +275,8 @@ impl Observe {
         remarks.extend(errors.into_iter().chain(observation.remarks));
         self.make_strict(&mut remarks, observation.waiting);
 
-        // The ledger goes first: once a snapshot is replaced, nothing has the facts that a hold is made from.
+        // The ledger goes first: once a snapshot is replaced, nothing has the facts that a hold is
+        // made from.
         let ledger = if request.overrides.change_the_project() {
             Vec::new()
         } else {
@@ -252,9 +286,18 @@ impl Observe {
         let write = |(target, snapshot): (&ObservedCluster, Node)| {
             let file = &snapshots.own[&target.cluster];
             let action = file.write(&snapshot, files)?;
-            Ok(Written { cluster: target.cluster.clone(), name: files.name(&file.path), action, snapshot })
+            Ok(Written {
+                cluster: target.cluster.clone(),
+                name: files.name(&file.path),
+                action,
+                snapshot,
+            })
         };
-        let written = targets.iter().zip(observation.snapshots).map(write).collect::<Result<_, Diagnostic>>()?;
+        let written = targets
+            .iter()
+            .zip(observation.snapshots)
+            .map(write)
+            .collect::<Result<_, Diagnostic>>()?;
         Ok(Round { files: written, ledger, waiting: observation.waiting, is_partial, remarks })
     }
 
@@ -265,7 +308,9 @@ impl Observe {
         make_strict(remarks);
         if waiting > 0 {
             let error = Diagnostic::error(format!("{} waiting", count(waiting, "resource")));
-            remarks.push(error.hint("with `--strict`, nothing may wait; `opless status` says why they do"));
+            remarks.push(
+                error.hint("with `--strict`, nothing may wait; `opless status` says why they do"),
+            );
         }
     }
 }
@@ -294,13 +339,27 @@ impl Round {
             console.say(&format!("{} {name}", action.past_tense()));
         }
         if self.waiting > 0 && self.changed().next().is_some() {
-            console.say(&format!("{} waiting; `opless status` says why", count(self.waiting, "resource")));
+            console.say(&format!(
+                "{} waiting; `opless status` says why",
+                count(self.waiting, "resource")
+            ));
         }
     }
 
     fn json(&self, console: &Console) -> serde_json::Value {
-        let snapshot = |file: &Written| json!({"cluster": *file.cluster, "file": file.name, "result": file.action.map_or("unchanged", Action::past_tense)});
-        let page = |change: &FileChange| json!({"file": change.path, "result": change.action.past_tense()});
+        let snapshot = |file: &Written| {
+            json!({
+                "cluster": *file.cluster,
+                "file": file.name,
+                "result": file.action.map_or("unchanged", Action::past_tense),
+            })
+        };
+        let page = |change: &FileChange| {
+            json!({
+                "file": change.path,
+                "result": change.action.past_tense(),
+            })
+        };
         json!({
             "snapshots": self.files.iter().map(snapshot).collect::<Vec<_>>(),
             "ledger": self.ledger.iter().map(page).collect::<Vec<_>>(),

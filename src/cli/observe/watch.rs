@@ -1,19 +1,22 @@
-//! `opless observe --watch`: a round, the command if a file changed, a watch until the next change, and so on.
+//! `opless observe --watch`: a round, the command if a file changed, a watch until the next change,
+//! and so on.
 //!
-//! Each round reads the project and the clusters again, so nothing that is lost with a connection can stay lost. Only
-//! the first round's failure ends the process: it is most likely a mistake, and later ones an outage.
+//! Each round reads the project and the clusters again, so nothing that is lost with a connection
+//! can stay lost. Only the first round's failure ends the process: it is most likely a mistake, and
+//! later ones an outage.
 
 use std::collections::BTreeSet;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use opless_data::diagnostic::{Diagnostic, Diagnostics, Severity};
+use opless_data::node::Node;
+use opless_engine::snapshot::Query;
+use opless_io::cluster::{Session, Woken};
+use opless_io::files::describe;
+
 use super::{Observe, Round};
 use crate::cli::{Console, Exit, Format};
-use crate::data::diagnostic::{Diagnostic, Diagnostics, Severity};
-use crate::data::node::Node;
-use crate::engine::snapshot::Query;
-use crate::io::cluster::{Session, Woken};
-use crate::io::files::describe;
 
 /// The pause after a failure doubles from the first to the longest.
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
@@ -21,8 +24,10 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 pub fn run(observe: &Observe) -> Result<Exit, Diagnostics> {
     let session = Session::watching()?;
-    let mut watcher = Watcher { observe, session: &session, unannounced: BTreeSet::new(), said: Vec::new() };
-    let (mut is_first, mut pause) = (true, FIRST_PAUSE);
+    let mut watcher =
+        Watcher { observe, session: &session, unannounced: BTreeSet::new(), said: Vec::new() };
+    let mut is_first = true;
+    let mut pause = FIRST_PAUSE;
     while !session.is_stopped() {
         // Each round has sources of its own, or they would pile up.
         let console = Console::default();
@@ -74,7 +79,8 @@ impl Watcher<'_> {
         self.announce().map_err(|error| console.report(error.into())).is_ok()
     }
 
-    /// Publishes `round`, and watches until another round is due. False if that should come after a pause.
+    /// Publishes `round`, and watches until another round is due. False if that should come after a
+    /// pause.
     fn follow(&mut self, round: &Round, is_first: bool, console: &Console) -> bool {
         if !self.publish(round, console) {
             return false;
@@ -85,22 +91,30 @@ impl Watcher<'_> {
 
         let covers: Vec<(&str, Query)> = (round.files.iter())
             .flat_map(|file| {
-                file.snapshot["covers"].items().iter().map(|cover| (&*file.cluster, Query::from_node(cover)))
+                file.snapshot["covers"]
+                    .items()
+                    .iter()
+                    .map(|cover| (&*file.cluster, Query::from_node(cover)))
             })
             .collect();
         let is_fact = |cluster: &str, object: &Node| {
-            covers
-                .iter()
-                .any(|(own, query)| *own == cluster && query.kind == object["kind"].text() && query.matches(object))
+            covers.iter().any(|(own, query)| {
+                *own == cluster && query.kind == object["kind"].text() && query.matches(object)
+            })
         };
         // A cluster that could not be read has no watch to say that it is back.
-        let (started, interval) = (Instant::now(), Duration::from_secs(self.observe.interval.into()));
-        match self.session.watch(if round.is_partial { interval.min(LONGEST_PAUSE) } else { interval }, &is_fact) {
+        let started = Instant::now();
+        let interval = Duration::from_secs(self.observe.interval.into());
+        match self
+            .session
+            .watch(if round.is_partial { interval.min(LONGEST_PAUSE) } else { interval }, &is_fact)
+        {
             Woken::Due => true,
             Woken::Ended if started.elapsed() > LONGEST_PAUSE => true,
             // A server that ends every watch at once must not be read without a pause.
             Woken::Ended => {
-                console.say("the server ended a watch before any change; reading again after a pause");
+                console
+                    .say("the server ended a watch before any change; reading again after a pause");
                 false
             }
             Woken::Failed(error) => {
@@ -113,10 +127,15 @@ impl Watcher<'_> {
     }
 
     fn announce(&mut self) -> Result<(), Diagnostic> {
-        let Some(line) = self.observe.exec.as_ref().filter(|_| !self.unannounced.is_empty()) else { return Ok(()) };
+        if self.unannounced.is_empty() {
+            return Ok(());
+        }
+        let Some(line) = &self.observe.exec else { return Ok(()) };
         let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
         let mut command = Command::new(shell);
-        command.args([flag, line]).env("OPLESS_CHANGED", Vec::from_iter(self.unannounced.iter().cloned()).join("\n"));
+        command
+            .args([flag, line])
+            .env("OPLESS_CHANGED", Vec::from_iter(self.unannounced.iter().cloned()).join("\n"));
         let why = match self.session.execute(command) {
             Ok(status) if status.success() => {
                 self.unannounced.clear();
@@ -125,12 +144,15 @@ impl Watcher<'_> {
             Ok(status) => format!("ended with {status}"),
             Err(error) => format!("cannot be started: {}", describe(&error)),
         };
-        Err(Diagnostic::warning(format!("the command of `--exec` {why}; it runs again after a pause")))
+        Err(Diagnostic::warning(format!(
+            "the command of `--exec` {why}; it runs again after a pause"
+        )))
     }
 
     /// Shows `diagnostics`, unless they are those of the round before.
     fn report(&mut self, diagnostics: Diagnostics, console: &Console) {
-        let messages: Vec<String> = diagnostics.iter().map(|diagnostic| diagnostic.message.clone()).collect();
+        let messages: Vec<String> =
+            diagnostics.iter().map(|diagnostic| diagnostic.message.clone()).collect();
         if std::mem::replace(&mut self.said, messages) != self.said {
             console.report(diagnostics);
         }

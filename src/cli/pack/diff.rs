@@ -3,19 +3,19 @@
 use std::path::Path;
 
 use clap::Args;
+use opless_analysis::breaking::{self, Break};
+use opless_data::diagnostic::{Diagnostic, Diagnostics, count, quote};
+use opless_data::node::Node;
+use opless_data::source::Origin;
+use opless_engine::pack::{Location, Pack, release};
+use opless_engine::project::paths::PackPath;
+use opless_io::fetch::Fetcher;
+use opless_io::files::Files;
+use opless_io::load;
 use serde_json::json;
 
 use super::{Connection, Console, Exit};
-use crate::analysis::breaking::{self, Break};
 use crate::cli::Format;
-use crate::data::diagnostic::{Diagnostic, Diagnostics, count, quote};
-use crate::data::node::Node;
-use crate::data::source::Origin;
-use crate::engine::pack::{Location, Pack, release};
-use crate::engine::project::paths::PackPath;
-use crate::io::fetch::Fetcher;
-use crate::io::files::Files;
-use crate::io::load;
 
 /// List the changes between two versions of a pack that would break a resource or a value
 ///
@@ -39,7 +39,12 @@ impl PackDiff {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
         let open = |text: &String, other: &String| {
             let folder = Path::new(if Path::new(text).is_dir() { text } else { other });
-            super::used::linked(self.open(text, &console.files)?, folder, &self.connection, &console.files)
+            super::used::linked(
+                self.open(text, &console.files)?,
+                folder,
+                &self.connection,
+                &console.files,
+            )
         };
         let old = open(&self.old, &self.new)?;
         let new = open(&self.new, &self.old)?;
@@ -51,7 +56,8 @@ impl PackDiff {
                 let version = pack.release.version.as_ref().map(ToString::to_string);
                 json!({"name": *pack.name, "version": version})
             };
-            let each = |it: &Break| json!({"subject": it.subject, "field": it.field, "change": it.change});
+            let each =
+                |it: &Break| json!({"subject": it.subject, "field": it.field, "change": it.change});
             let breaks: Vec<_> = breaks.iter().map(each).collect();
             console.print_json(&json!({"old": side(&old), "new": side(&new), "breaks": breaks}))?;
         } else {
@@ -76,17 +82,29 @@ impl PackDiff {
 
     fn open(&self, text: &str, files: &Files) -> Result<Pack, Diagnostics> {
         let Some(address) = text.strip_prefix("oci://") else {
-            let packs = load::local_packs(&PackPath::parse(text, Path::new(""), Origin::NONE), files)?;
-            let several = || Diagnostic::error(format!("{} holds several packs", quote(text))).hint("name one").into();
+            let packs =
+                load::local_packs(&PackPath::parse(text, Path::new(""), Origin::NONE), files)?;
+            let several = || {
+                Diagnostic::error(format!("{} holds several packs", quote(text)))
+                    .hint("name one")
+                    .into()
+            };
             return <[Pack; 1]>::try_from(packs).map(|[pack]| pack).map_err(|_| several());
         };
-        let Some((repository, tag)) = address.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')) else {
-            let error = Diagnostic::error(format!("name a version of {}", Location::oci(address, Origin::NONE)?));
+        let Some((repository, tag)) =
+            address.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'))
+        else {
+            let error = Diagnostic::error(format!(
+                "name a version of {}",
+                Location::oci(address, Origin::NONE)?
+            ));
             return Err(error.hint("end the address with it, as in `:1.4.0`").into());
         };
         let location = Location::oci(repository, Origin::NONE)?;
         let version = release::version(&Node::string(tag.replace('_', "+"), Origin::NONE))?;
-        let content = self.connection.with(|network| Fetcher::new(network, Path::new(".")).get(&location, &version))?;
+        let content = self
+            .connection
+            .with(|network| Fetcher::new(network, Path::new(".")).get(&location, &version))?;
         content.pack(&format!("{location}@{version}"), &files.sources)
     }
 }

@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_engine::pack::MANIFEST;
+use opless_engine::project::Settings;
+use opless_engine::project::paths::PackPath;
+use opless_io::fetch;
+use opless_io::files::Files;
+use opless_io::load::{self, Overrides};
 
 use super::{Connection, Console, Exit};
-use crate::data::diagnostic::{Diagnostic, Diagnostics};
-use crate::engine::pack::MANIFEST;
-use crate::engine::project::Settings;
-use crate::engine::project::paths::PackPath;
-use crate::io::fetch;
-use crate::io::files::Files;
-use crate::io::load::{self, Overrides};
 
 /// Make opless-packs/ match opless.lock, and lock the packs that it lacks
 ///
@@ -38,12 +38,13 @@ pub struct PackUpdate {
 
 impl Get {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
-        self.sync(fetch::Update::Nothing, console)
+        self.sync(fetch::UpdateScope::Nothing, console)
     }
 
-    fn sync(&self, update: fetch::Update, console: &Console) -> Result<Exit, Diagnostics> {
+    fn sync(&self, update: fetch::UpdateScope, console: &Console) -> Result<Exit, Diagnostics> {
         let lists = self.lists(&console.files)?;
-        let changes = self.connection.with(|network| fetch::sync(&lists, update, network, &console.files))?;
+        let changes =
+            self.connection.with(|network| fetch::sync(&lists, update, network, &console.files))?;
         for change in &changes {
             console.say(change);
         }
@@ -57,18 +58,31 @@ impl Get {
     fn lists(&self, files: &Files) -> Result<Vec<Settings>, Diagnostics> {
         let folder = &self.project;
         files.real(folder).map_err(|why| files.cannot_read(folder, &why))?;
-        let mut settings = load::settings(std::slice::from_ref(folder), &Overrides::default(), files)?;
+        let mut settings =
+            load::settings(std::slice::from_ref(folder), &Overrides::default(), files)?;
         if settings.root.is_none() {
             if !folder.join(MANIFEST).exists() {
-                let error = Diagnostic::error(format!("{} holds no opless.yaml and no {MANIFEST}", files.name(folder)));
-                return Err(error.hint("run this in the project's folder, or name it with `--project`").into());
+                let error = Diagnostic::error(format!(
+                    "{} holds no opless.yaml and no {MANIFEST}",
+                    files.name(folder)
+                ));
+                return Err(error
+                    .hint("run this in the project's folder, or name it with `--project`")
+                    .into());
             }
             let pack = load::local_packs(&PackPath::Folder(folder.clone().into()), files)?.pop();
-            let used = pack.map(|pack| load::Used::by(&pack, folder, false, files)).transpose()?.unwrap_or_default();
+            let used = pack
+                .map(|pack| load::Used::by(&pack, folder, false, files))
+                .transpose()?
+                .unwrap_or_default();
             if let Some(project) = &used.project {
-                let error =
-                    Diagnostic::error(format!("the project above supplies the packs that {} uses", files.name(folder)));
-                return Err(error.hint(format!("run this with `--project {}`", files.name(project))).into());
+                let error = Diagnostic::error(format!(
+                    "the project above supplies the packs that {} uses",
+                    files.name(folder)
+                ));
+                return Err(error
+                    .hint(format!("run this with `--project {}`", files.name(project)))
+                    .into());
             }
             settings = used.settings(folder);
         }
@@ -83,6 +97,9 @@ impl Get {
 
 impl PackUpdate {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
-        self.get.sync(self.name.as_deref().map_or(fetch::Update::All, fetch::Update::Named), console)
+        self.get.sync(
+            self.name.as_deref().map_or(fetch::UpdateScope::All, fetch::UpdateScope::Named),
+            console,
+        )
     }
 }

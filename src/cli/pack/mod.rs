@@ -6,11 +6,11 @@ mod push;
 mod used;
 
 use clap::{Args, Subcommand};
+use opless_data::diagnostic::Diagnostics;
+use opless_io::fetch::Network;
 
 use super::progress::Progress;
 use super::{Console, Exit};
-use crate::data::diagnostic::Diagnostics;
-use crate::io::fetch::Network;
 
 /// Get, update, publish and compare versions of packs
 #[derive(Args)]
@@ -43,7 +43,13 @@ impl PackCommand {
 #[derive(Args)]
 struct Connection {
     /// Use plain HTTP, without TLS [default: only on loopback]
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(
+        long,
+        value_name = "BOOL",
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = "true",
+    )]
     plain_http: Option<bool>,
 }
 

@@ -2,16 +2,22 @@
 
 use std::path::Path;
 
+use opless_data::diagnostic::Diagnostics;
+use opless_engine::pack::{Pack, Remote, uses};
+use opless_io::fetch::Fetcher;
+use opless_io::files::Files;
+use opless_io::load;
+
 use super::Connection;
-use crate::data::diagnostic::Diagnostics;
-use crate::engine::pack::{Pack, Remote, uses};
-use crate::io::fetch::Fetcher;
-use crate::io::files::Files;
-use crate::io::load;
 
 /// `pack`, with those that it uses if it needs their files: the newest published ones that fit, and
 /// those that it only names from beside `folder` or from the project above.
-pub fn linked(pack: Pack, folder: &Path, connection: &Connection, files: &Files) -> Result<Pack, Diagnostics> {
+pub fn linked(
+    pack: Pack,
+    folder: &Path,
+    connection: &Connection,
+    files: &Files,
+) -> Result<Pack, Diagnostics> {
     if pack.release.uses.is_empty() || pack.compiled(&files.sources).is_ok() {
         return Ok(pack);
     }

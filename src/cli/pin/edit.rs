@@ -1,15 +1,15 @@
 //! Changes one value in the text of a YAML or JSON document, and leaves every other byte.
 //!
-//! Each change has a few ways to be written. The one taken is the first after which the text reads as it should, so a
-//! layout that none of them fits is refused, and never damaged.
+//! Each change has a few ways to be written. The one taken is the first after which the text reads
+//! as it should, so a layout that none of them fits is refused, and never damaged.
 
 use std::ops::Range;
 
-use crate::data::node::{Entry, Node};
-use crate::data::source::{Role, Sources};
-use crate::data::yaml;
+use opless_data::node::{Entry, Node};
+use opless_data::source::{Role, Sources};
+use opless_data::yaml;
 
-pub struct Text {
+pub struct EditedText {
     pub text: String,
     pub document: Node,
 }
@@ -17,10 +17,11 @@ pub struct Text {
 /// The bytes to replace, and with what.
 type Splice = (Range<usize>, String);
 
-impl Text {
+impl EditedText {
     /// Sets `key` in the map under `section`.
     pub fn set_in_map(&mut self, section: &str, key: &str, value: &str) -> Option<()> {
-        let (mut wanted, map) = (self.document.clone(), &self.document[section]);
+        let mut wanted = self.document.clone();
+        let map = &self.document[section];
         wanted.set_at(&[section, key], value.into());
         let splices = match map.get(key) {
             Some(old) => self.replacing(old, value),
@@ -32,7 +33,8 @@ impl Text {
 
     /// Puts `item` in the list under `section`: in place of the one at `index`, or else first.
     pub fn set_in_list(&mut self, section: &str, index: Option<usize>, item: &Node) -> Option<()> {
-        let (mut wanted, list) = (self.document.clone(), &self.document[section]);
+        let mut wanted = self.document.clone();
+        let list = &self.document[section];
         let mut items = list.items().to_vec();
         items.splice(index.map_or(0..0, |index| index..index + 1), [item.clone()]);
         wanted.set(section, Node::list(items, list.origin));
@@ -40,9 +42,11 @@ impl Text {
             (Some(old), Some(text)) => self.replacing(old, text),
             (Some(old), None) => self.revising(old, item),
             (None, _) if list.is_list() => {
-                let starts = [list.items().first().unwrap_or(list), list].map(|node| node.origin.offset());
+                let starts =
+                    [list.items().first().unwrap_or(list), list].map(|node| node.origin.offset());
                 let dash = self.text[..starts[0]].rfind('-').unwrap_or(0);
-                let (item, comma) = (self.flow(item), if list.is_empty() { "" } else { ", " });
+                let item = self.flow(item);
+                let comma = if list.is_empty() { "" } else { ", " };
                 vec![
                     (starts[1] + 1..starts[1] + 1, format!("{item}{comma}")),
                     (dash..dash, format!("- {item}\n{}", self.indent(dash))),
@@ -56,10 +60,11 @@ impl Text {
     fn take(&mut self, splices: Vec<Splice>, wanted: &Node) -> Option<()> {
         if self.document != *wanted {
             *self = splices.into_iter().find_map(|(range, new)| {
-                let text = [self.text.get(..range.start)?, &new, self.text.get(range.end..)?].concat();
+                let text =
+                    [self.text.get(..range.start)?, &new, self.text.get(range.end..)?].concat();
                 let source = Sources::default().add("", Role::Project, text.clone());
                 let document = yaml::read_one(&source.text, source.start).ok()?;
-                (document == *wanted).then_some(Text { text, document })
+                (document == *wanted).then_some(EditedText { text, document })
             })?;
         }
         Some(())
@@ -71,24 +76,39 @@ impl Text {
         let rest = self.text.get(start..self.line_end(start)).unwrap_or_default();
         if let Some(quote) = rest.chars().next().filter(|first| "\"'".contains(*first)) {
             let end = start + rest[1..].find(quote).map_or(0, |at| at + 2);
-            return vec![(start..end, format!("{quote}{value}{quote}")), (start..end, quoted(value))];
+            return vec![
+                (start..end, format!("{quote}{value}{quote}")),
+                (start..end, quoted(value)),
+            ];
         }
         let rest = rest.split(" #").next().unwrap_or(rest);
-        let lengths = [rest.split([',', '}', ']']).next().unwrap_or(rest), rest].map(|text| text.trim_end().len());
+        let lengths = [rest.split([',', '}', ']']).next().unwrap_or(rest), rest]
+            .map(|text| text.trim_end().len());
         let forms = [plain(value), quoted(value)];
-        lengths.iter().flat_map(|length| forms.clone().map(|form| (start..start + length, form))).collect()
+        lengths
+            .iter()
+            .flat_map(|length| forms.clone().map(|form| (start..start + length, form)))
+            .collect()
     }
 
     /// For two maps of strings that differ in one entry.
     fn revising(&self, old: &Node, new: &Node) -> Vec<Splice> {
-        let only_in = |one: &Node, other: &Node| one.entries().iter().find(|it| other[&*it.key] != it.node).cloned();
+        let only_in = |one: &Node, other: &Node| {
+            one.entries().iter().find(|it| other[&*it.key] != it.node).cloned()
+        };
         match (only_in(old, new), only_in(new, old)) {
             (Some(old), Some(new)) => {
                 let with_key = |(range, value): Splice| {
-                    let before = self.text.get(old.origin.offset()..range.start)?.replacen(&*old.key, &new.key, 1);
+                    let before = self
+                        .text
+                        .get(old.origin.offset()..range.start)?
+                        .replacen(&*old.key, &new.key, 1);
                     Some((old.origin.offset()..range.end, before + &value))
                 };
-                self.replacing(&old.node, new.node.text()).into_iter().filter_map(with_key).collect()
+                self.replacing(&old.node, new.node.text())
+                    .into_iter()
+                    .filter_map(with_key)
+                    .collect()
             }
             (None, Some(new)) => self.adding(old, &new.key, &new.node),
             _ => Vec::new(),
@@ -112,14 +132,20 @@ impl Text {
         ]
     }
 
-    /// The document's key `section`, which is missing or has no value, with the one entry or item of `value`.
+    /// The document's key `section`, which is missing or has no value, with the one entry or item
+    /// of `value`.
     fn starting(&self, section: &str, value: &Node) -> Vec<Splice> {
-        let entry = |entry: &Entry| format!("\n  {}: {}", self.key(&entry.key), self.flow(&entry.node));
+        let entry =
+            |entry: &Entry| format!("\n  {}: {}", self.key(&entry.key), self.flow(&entry.node));
         let items = value.items().iter().map(|item| format!("\n  - {}", self.flow(item)));
         let body: String = value.entries().iter().map(entry).chain(items).collect();
         if let Some(empty) = self.document.entry(section) {
-            let (end, null) = (self.line_end(empty.origin.offset()), self.replacing(&empty.node, ""));
-            return [(end..end, body)].into_iter().chain(null.into_iter().map(|it| (it.0, self.flow(value)))).collect();
+            let end = self.line_end(empty.origin.offset());
+            let null = self.replacing(&empty.node, "");
+            return [(end..end, body)]
+                .into_iter()
+                .chain(null.into_iter().map(|it| (it.0, self.flow(value))))
+                .collect();
         }
         let end = self.text.trim_end().len();
         let ends = [end, self.text.len()].map(|end| (end..end, format!("\n{section}:{body}")));
@@ -127,8 +153,14 @@ impl Text {
     }
 
     fn flow(&self, node: &Node) -> String {
-        let entries = node.entries().iter().map(|it| format!("{}: {}", self.key(&it.key), self.flow(&it.node)));
-        let inner = entries.chain(node.items().iter().map(|item| self.flow(item))).collect::<Vec<_>>().join(", ");
+        let entries = node
+            .entries()
+            .iter()
+            .map(|it| format!("{}: {}", self.key(&it.key), self.flow(&it.node)));
+        let inner = entries
+            .chain(node.items().iter().map(|item| self.flow(item)))
+            .collect::<Vec<_>>()
+            .join(", ");
         match node.as_str() {
             Some(text) => quoted(text),
             None if node.is_list() => format!("[{inner}]"),
@@ -142,7 +174,10 @@ impl Text {
     }
 
     fn line_end(&self, offset: usize) -> usize {
-        self.text.get(offset..).and_then(|rest| rest.find('\n')).map_or(self.text.len(), |at| offset + at)
+        self.text
+            .get(offset..)
+            .and_then(|rest| rest.find('\n'))
+            .map_or(self.text.len(), |at| offset + at)
     }
 
     /// Spaces up to the column of `offset`.

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use opless_engine::pack::Pack;
+use opless_engine::project::Project;
 use serde_json::json;
 use smol_str::SmolStr;
-
-use crate::engine::pack::Pack;
-use crate::engine::project::Project;
 
 struct Branch {
     file: String,
@@ -35,18 +34,24 @@ impl Coverage {
     /// Notes the branches that `render` takes in `project`.
     pub fn measure<T>(&self, project: &Project, render: impl FnOnce() -> T) -> T {
         // A pack that the case does not use is compiled once, to learn its branches.
-        let is_new = |pack: &Pack| !pack.is_builtin && self.packs().keys().all(|(name, _)| *name != pack.name);
+        let is_new = |pack: &Pack| {
+            !pack.is_builtin && self.packs().keys().all(|(name, _)| *name != pack.name)
+        };
         let is_used = |pack: &Pack| {
             project
                 .each()
                 .flat_map(|own| own.objects)
                 .any(|it| pack.expands(it["apiVersion"].text(), it["kind"].text()))
         };
-        let is_inner = |pack: &Pack| packs(project).flat_map(|user| &user.used).any(|used| used.name == pack.name);
-        let measured =
-            packs(project).filter(|pack| !pack.kinds.is_empty() && (is_used(pack) || is_inner(pack) || is_new(pack)));
-        let engines: Vec<_> =
-            measured.filter_map(|pack| Some((pack, &pack.compiled(&project.sources).ok()?.engine))).collect();
+        let is_inner = |pack: &Pack| {
+            packs(project).flat_map(|user| &user.used).any(|used| used.name == pack.name)
+        };
+        let measured = packs(project).filter(|pack| {
+            !pack.kinds.is_empty() && (is_used(pack) || is_inner(pack) || is_new(pack))
+        });
+        let engines: Vec<_> = measured
+            .filter_map(|pack| Some((pack, &pack.compiled(&project.sources).ok()?.engine)))
+            .collect();
         for (_, engine) in &engines {
             engine.measure();
         }
@@ -55,12 +60,16 @@ impl Coverage {
             let branches = engine.branches();
             let new = branches.iter().map(|branch| Branch {
                 file: branch.file.to_string(),
-                line: project.sources.get(branch.origin).map_or(0, |it| it.line_and_column(branch.origin.offset()).0),
+                line: project
+                    .sources
+                    .get(branch.origin)
+                    .map_or(0, |it| it.line_and_column(branch.origin.offset()).0),
                 untaken: branch.untaken,
                 is_taken: false,
             });
             let mut all = self.packs();
-            let known = all.entry((pack.name.clone(), branches.len())).or_insert_with(|| new.collect());
+            let known =
+                all.entry((pack.name.clone(), branches.len())).or_insert_with(|| new.collect());
             for (known, branch) in known.iter_mut().zip(branches) {
                 known.is_taken |= branch.is_taken();
             }
@@ -78,7 +87,9 @@ impl Coverage {
                 (100 * taken).checked_div(*count).unwrap_or(100)
             );
             text.extend(
-                untaken.iter().map(|branch| format!("  {}:{}: {}\n", branch.file, branch.line, branch.untaken)),
+                untaken.iter().map(|branch| {
+                    format!("  {}:{}: {}\n", branch.file, branch.line, branch.untaken)
+                }),
             );
         }
         text

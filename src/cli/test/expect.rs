@@ -1,18 +1,19 @@
 //! Checks a case's result against the `expect` of its `case.yaml`: the facts that matter, which
 //! `--update` cannot overwrite.
 
-use super::run::Run;
-use crate::data::diagnostic::{self, Diagnostic, Diagnostics, Severity, count, quote};
-use crate::data::node::{FieldPath, Node, Value};
-use crate::data::source::Origin;
-use crate::engine::project::Target;
-use crate::engine::render::{Manifest, Rendering};
+use opless_data::diagnostic::{self, Diagnostic, Diagnostics, Severity, count, quote};
+use opless_data::node::{FieldPath, Node, Value};
+use opless_data::source::Origin;
+use opless_engine::project::Target;
+use opless_engine::render::{Manifest, Rendering};
+
+use super::run::CaseRun;
 
 /// Renders another case, named relative to this one.
-pub type RunOther<'a> = &'a dyn Fn(&str) -> Result<Run, Diagnostics>;
+pub type RunOther<'a> = &'a dyn Fn(&str) -> Result<CaseRun, Diagnostics>;
 
 /// An error for each expectation that is not met.
-pub fn check(run: &Run, run_other: RunOther) -> Diagnostics {
+pub fn check(run: &CaseRun, run_other: RunOther) -> Diagnostics {
     let expect = &run.case["expect"];
     let mut checker = Checker { run_other, errors: Vec::new() };
     let messages = run.messages();
@@ -24,11 +25,14 @@ pub fn check(run: &Run, run_other: RunOther) -> Diagnostics {
             .collect()
     };
     checker.messages(expect.get("warnings"), "warning", &texts(Severity::Warning));
-    for text in expect["lacks"].items().iter().filter(|text| run.text(false).contains(text.text())) {
+    for text in expect["lacks"].items().iter().filter(|text| run.text(false).contains(text.text()))
+    {
         checker.unmet(text.origin, "this text is in the output or in a message".to_owned());
     }
     match (&run.result, expect.get("errors").filter(|errors| !errors.is_empty())) {
-        (Err(_), Some(expected)) => checker.messages(Some(expected), "error", &texts(Severity::Error)),
+        (Err(_), Some(expected)) => {
+            checker.messages(Some(expected), "error", &texts(Severity::Error))
+        }
         (Err(_), None) => {
             checker.errors.extend(messages.iter().filter(|message| message.is_error()).cloned());
             checker.errors.push(Diagnostic::note(
@@ -57,14 +61,24 @@ impl Checker<'_> {
     fn messages(&mut self, expected: Option<&Node>, noun: &str, actual: &[String]) {
         let Some(expected) = expected else { return };
         let with_actual = |error: Diagnostic| {
-            actual.iter().take(5).fold(error, |error, text| error.hint(format!("there is: {}", text.trim_end())))
+            actual
+                .iter()
+                .take(5)
+                .fold(error, |error, text| error.hint(format!("there is: {}", text.trim_end())))
         };
         if expected.is_empty() && !actual.is_empty() {
-            self.errors.push(with_actual(Diagnostic::error(format!("no {noun} is expected")).at(expected.origin)));
+            self.errors.push(with_actual(
+                Diagnostic::error(format!("no {noun} is expected")).at(expected.origin),
+            ));
         }
-        for text in expected.items().iter().filter(|text| !actual.iter().any(|message| message.contains(text.text()))) {
-            self.errors
-                .push(with_actual(Diagnostic::error(format!("no {noun} says {}", text.quoted())).at(text.origin)));
+        for text in expected
+            .items()
+            .iter()
+            .filter(|text| !actual.iter().any(|message| message.contains(text.text())))
+        {
+            self.errors.push(with_actual(
+                Diagnostic::error(format!("no {noun} says {}", text.quoted())).at(text.origin),
+            ));
         }
     }
 
@@ -107,11 +121,15 @@ impl Checker<'_> {
     /// Checks that the case called `other` gives `own` for the same target.
     fn same_as(&mut self, other: &Node, own: &[&Manifest], target: &Target) {
         let Ok(rendering) = (self.run_other)(other.text()).and_then(|run| run.result) else {
-            return self.unmet(other.origin, format!("the case {} does not render", other.quoted()));
+            return self
+                .unmet(other.origin, format!("the case {} does not render", other.quoted()));
         };
         let theirs = picked(&rendering, target);
         if let Some(odd) = first_missing(own, &theirs).or_else(|| first_missing(&theirs, own)) {
-            self.unmet(other.origin, format!("{} is not the same in {}", odd.key.id, other.quoted()));
+            self.unmet(
+                other.origin,
+                format!("{} is not the same in {}", odd.key.id, other.quoted()),
+            );
         }
     }
 
@@ -130,10 +148,17 @@ impl Checker<'_> {
     }
 
     /// Checks the field at `path`, which `case.yaml` names at `origin`.
-    fn field(&mut self, manifest: &Manifest, path: &str, origin: Origin, is_met: impl Fn(Option<&Node>) -> bool) {
+    fn field(
+        &mut self,
+        manifest: &Manifest,
+        path: &str,
+        origin: Origin,
+        is_met: impl Fn(Option<&Node>) -> bool,
+    ) {
         let Some(steps) = FieldPath::parse(path) else {
             let example = "`spec.containers[name=web].image`";
-            return self.unmet(origin, format!("{} is not a field path, such as {example}", quote(path)));
+            return self
+                .unmet(origin, format!("{} is not a field path, such as {example}", quote(path)));
         };
         let actual = steps.get(manifest.node());
         if is_met(actual) {
@@ -158,8 +183,9 @@ fn picked<'a>(rendering: &'a Rendering, target: &Target) -> Vec<&'a Manifest> {
 
 /// The first of `wanted` that `all` does not have.
 fn first_missing<'a>(wanted: &[&'a Manifest], all: &[&Manifest]) -> Option<&'a Manifest> {
-    let is_there =
-        |one: &Manifest| all.iter().any(|other| other.key.cluster == one.key.cluster && other.node() == one.node());
+    let is_there = |one: &Manifest| {
+        all.iter().any(|other| other.key.cluster == one.key.cluster && other.node() == one.node())
+    };
     wanted.iter().copied().find(|one| !is_there(one))
 }
 
@@ -170,14 +196,16 @@ fn contains(whole: &Node, part: &Node) -> bool {
     };
     match (&whole.value, &part.value) {
         (Value::String(text), Value::String(piece)) => text.contains(piece.as_str()),
-        (Value::String(_), Value::List(pieces)) => pieces.iter().all(|piece| contains(whole, piece)),
+        (Value::String(_), Value::List(pieces)) => {
+            pieces.iter().all(|piece| contains(whole, piece))
+        }
         (Value::List(items), Value::List(wanted)) => {
             wanted.iter().all(|wanted| items.iter().any(|item| is_like(item, wanted)))
         }
         (Value::List(items), _) => items.iter().any(|item| is_like(item, part)),
-        (Value::Map(_), Value::Map(wanted)) => {
-            wanted.iter().all(|entry| whole.get(&entry.key).is_some_and(|own| is_like(own, &entry.node)))
-        }
+        (Value::Map(_), Value::Map(wanted)) => wanted
+            .iter()
+            .all(|entry| whole.get(&entry.key).is_some_and(|own| is_like(own, &entry.node))),
         _ => whole == part,
     }
 }

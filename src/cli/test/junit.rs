@@ -1,16 +1,18 @@
 //! The results of `opless test` as JUnit XML, for CI systems.
 
+use opless_data::diagnostic::Diagnostic;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::{CaseResult, CaseStatus};
-use crate::data::diagnostic::Diagnostic;
 
 pub fn junit(outcomes: &[CaseResult]) -> Result<String, Diagnostic> {
     let mut suite = TestSuite::new("opless");
     suite.add_test_cases(outcomes.iter().map(test_case));
     let mut report = Report::new("opless");
     report.add_test_suite(suite);
-    let xml = report.to_string().map_err(|why| Diagnostic::error(format!("cannot write JUnit XML: {why}")))?;
+    let xml = report
+        .to_string()
+        .map_err(|why| Diagnostic::error(format!("cannot write JUnit XML: {why}")))?;
     // XML forbids these two characters, and quick-junit removes only the control characters.
     Ok(xml.replace(['\u{FFFE}', '\u{FFFF}'], ""))
 }

@@ -11,15 +11,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use opless_data::diagnostic::{self, Diagnostic, Diagnostics};
+use opless_io::files::describe;
+use opless_io::output::folder::write_atomically;
 use serde_json::json;
 
 pub(super) use suite::{CaseResult, CaseStatus, Suite};
 
 use self::junit::junit;
 use super::{Console, Exit, Format};
-use crate::data::diagnostic::{self, Diagnostic, Diagnostics};
-use crate::io::files::describe;
-use crate::io::output::folder::write_atomically;
 
 /// Render each fixtures/CASE/, and compare its manifests and messages with the expected output in
 /// snapshots/CASE.snap
@@ -58,18 +58,23 @@ pub struct Test {
 impl Test {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
         let mut coverage = self.coverage.then(coverage::Coverage::default);
-        let result = Suite::open(&self.folder, &self.packs, &console.files).and_then(|mut suite| {
-            suite.coverage = coverage.take();
-            let outcomes = suite.run(self.filter.as_deref().unwrap_or(""), self.update)?;
-            coverage = suite.coverage;
-            Ok(outcomes)
-        });
+        let result =
+            Suite::open(&self.folder, &self.packs, &console.files).and_then(|mut suite| {
+                suite.coverage = coverage.take();
+                let outcomes = suite.run(self.filter.as_deref().unwrap_or(""), self.update)?;
+                coverage = suite.coverage;
+                Ok(outcomes)
+            });
         if let Some(file) = &self.junit {
             // A suite that cannot run is a failure too, or CI would go by the file of an earlier
             // run.
             let xml = result.as_deref().map(junit).unwrap_or_else(|errors| {
                 let report = diagnostic::text(errors, &console.files.sources, false);
-                junit(&[CaseResult { name: "opless test".to_owned(), status: CaseStatus::Failed, report }])
+                junit(&[CaseResult {
+                    name: "opless test".to_owned(),
+                    status: CaseStatus::Failed,
+                    report,
+                }])
             })?;
             write(file, &xml)?;
         }
@@ -84,7 +89,9 @@ impl Test {
         }
         let outcomes = result?;
         if self.format == Format::Text {
-            console.print(&(text(&outcomes) + &coverage.map(|coverage| coverage.text()).unwrap_or_default()))?;
+            console.print(
+                &(text(&outcomes) + &coverage.map(|coverage| coverage.text()).unwrap_or_default()),
+            )?;
         }
         Ok(if outcomes.iter().any(|outcome| outcome.status == CaseStatus::Failed) {
             Exit::Differences
@@ -98,9 +105,14 @@ fn write(file: &Path, xml: &str) -> Result<(), Diagnostic> {
     let written = match file.symlink_metadata() {
         // Such as /dev/stdout, which must not be replaced.
         Ok(metadata) if !metadata.is_file() => fs::write(file, xml),
-        _ => file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| write_atomically(file, xml.as_bytes())),
+        _ => file
+            .parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| write_atomically(file, xml.as_bytes())),
     };
-    written.map_err(|error| Diagnostic::error(format!("cannot write {}: {}", file.display(), describe(&error))))
+    written.map_err(|error| {
+        Diagnostic::error(format!("cannot write {}: {}", file.display(), describe(&error)))
+    })
 }
 
 fn json(outcome: &CaseResult) -> serde_json::Value {
@@ -118,7 +130,9 @@ fn text(outcomes: &[CaseResult]) -> String {
         match outcome.status {
             CaseStatus::Passed => text += &format!("ok       {}\n", outcome.name),
             CaseStatus::Updated => text += &format!("updated  {}\n", outcome.name),
-            CaseStatus::Failed => text += &format!("FAILED   {}\n{}\n\n", outcome.name, outcome.report.trim_end()),
+            CaseStatus::Failed => {
+                text += &format!("FAILED   {}\n{}\n\n", outcome.name, outcome.report.trim_end())
+            }
         }
     }
     let number = |status| outcomes.iter().filter(|outcome| outcome.status == status).count();

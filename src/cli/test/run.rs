@@ -3,23 +3,23 @@
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
+use opless_analysis::adopt::with_hazards;
+use opless_analysis::diff::without_secrets;
+use opless_data::diagnostic::{self, Diagnostic, Diagnostics};
+use opless_data::node::Node;
+use opless_data::source::{Origin, Role};
+use opless_data::yaml;
+use opless_engine::pack::Pack;
+use opless_engine::project::Settings;
+use opless_engine::project::paths::{Named, SnapshotPath};
+use opless_engine::render::Rendering;
+use opless_engine::{formats, ledger};
+use opless_io::files::Files;
+use opless_io::load::{self, Overrides};
+use opless_io::request::Purpose;
 
 use super::coverage::Coverage;
-use crate::analysis::adopt::with_hazards;
-use crate::analysis::diff::without_secrets;
 use crate::cli::flags::Flags;
-use crate::data::diagnostic::{self, Diagnostic, Diagnostics};
-use crate::data::node::Node;
-use crate::data::source::{Origin, Role};
-use crate::data::yaml;
-use crate::engine::pack::Pack;
-use crate::engine::project::Settings;
-use crate::engine::project::paths::{Named, SnapshotPath};
-use crate::engine::render::Rendering;
-use crate::engine::{formats, ledger};
-use crate::io::files::Files;
-use crate::io::load::{self, Overrides};
-use crate::io::request::Purpose;
 
 pub const CASE_FILE: &str = "case.yaml";
 /// The default cluster's snapshot, in a case that has no project file.
@@ -33,8 +33,9 @@ struct Arguments {
     flags: Flags,
 }
 
-pub struct Run {
-    /// Names files relative to the case, so that its output does not depend on where the tests are run.
+pub struct CaseRun {
+    /// Names files relative to the case, so that its output does not depend on where the tests are
+    /// run.
     pub files: Files,
     /// `case.yaml`; null if there is none.
     pub case: Node,
@@ -50,19 +51,21 @@ pub struct Inherited {
 
 impl Inherited {
     pub fn new(settings: Settings, files: &Files) -> Inherited {
-        let packs = load::packs_without_values(&settings, &Files { base: PathBuf::new(), ..files.clone() }).ok();
+        let packs =
+            load::packs_without_values(&settings, &Files { base: PathBuf::new(), ..files.clone() })
+                .ok();
         Inherited { settings, packs }
     }
 }
 
-/// Renders the case in `folder`. It takes the packs, schemas, policies and values of `suite` unless its own project file names packs.
-/// The error is for a case that cannot be run at all.
+/// Renders the case in `folder`. It takes the packs, schemas, policies and values of `suite` unless
+/// its own project file names packs. The error is for a case that cannot be run at all.
 pub fn run(
     folder: &Path,
     suite: &Inherited,
     sources_of: &Files,
     coverage: Option<&Coverage>,
-) -> Result<Run, Diagnostics> {
+) -> Result<CaseRun, Diagnostics> {
     let files = Files { base: folder.to_owned(), ..sources_of.clone() };
     let mut case = Node::default();
     if folder.join(CASE_FILE).exists() {
@@ -79,24 +82,37 @@ pub fn run(
             ))
             .at(case["args"].origin)
         })?;
-    let result = settings(&request.overrides, &suite.settings, &files).and_then(|(settings, has_own_packs)| {
-        let project = load::project_of_packs(settings, &files, suite.packs.as_deref().filter(|_| !has_own_packs))?;
-        let project = request.with_ledger(project, &files)?;
-        let project = if case["hazards"].as_bool() == Some(true) { with_hazards(&project) } else { project };
-        let render = || request.render(&project, &files);
-        coverage.map_or_else(render, |coverage| coverage.measure(&project, render))
-    });
-    Ok(Run { files, case, result })
+    let result = settings(&request.overrides, &suite.settings, &files).and_then(
+        |(settings, has_own_packs)| {
+            let loaded = if has_own_packs { None } else { suite.packs.as_deref() };
+            let project = load::project_of_packs(settings, &files, loaded)?;
+            let project = request.with_ledger(project, &files)?;
+            let project = if case["hazards"].as_bool() == Some(true) {
+                with_hazards(&project)
+            } else {
+                project
+            };
+            let render = || request.render(&project, &files);
+            coverage.map_or_else(render, |coverage| coverage.measure(&project, render))
+        },
+    );
+    Ok(CaseRun { files, case, result })
 }
 
 /// Also whether the case names packs of its own.
-fn settings(overrides: &Overrides, suite: &Settings, files: &Files) -> Result<(Settings, bool), Diagnostics> {
+fn settings(
+    overrides: &Overrides,
+    suite: &Settings,
+    files: &Files,
+) -> Result<(Settings, bool), Diagnostics> {
     let mut settings = load::settings(&[], &Default::default(), files)?;
     settings.run.takes_short_snapshots = true;
     if settings.root.is_none() {
-        let snapshots = SNAPSHOT_FILES.iter().map(|name| files.base.join(name)).filter(|path| path.exists());
-        settings.observed =
-            snapshots.map(|path: PathBuf| SnapshotPath { cluster: None, file: Named::from(path) }).collect();
+        let snapshots =
+            SNAPSHOT_FILES.iter().map(|name| files.base.join(name)).filter(|path| path.exists());
+        settings.observed = snapshots
+            .map(|path: PathBuf| SnapshotPath { cluster: None, file: Named::from(path) })
+            .collect();
         settings.ledger = Some(files.base.join(ledger::FOLDER));
         settings.stated_for_all.values = suite.stated_for_all.values.clone();
         settings.stated_for_all.schemas = suite.stated_for_all.schemas.clone();
@@ -111,14 +127,16 @@ fn settings(overrides: &Overrides, suite: &Settings, files: &Files) -> Result<(S
     Ok((overrides.apply(settings, files)?, has_own_packs))
 }
 
-impl Run {
+impl CaseRun {
     /// Errors, or else notes and warnings, tidy.
     pub fn messages(&self) -> Diagnostics {
-        let mut messages = self.result.as_ref().map_or_else(Clone::clone, |rendering| rendering.remarks.clone());
+        let mut messages =
+            self.result.as_ref().map_or_else(Clone::clone, |rendering| rendering.remarks.clone());
         diagnostic::tidy(&mut messages, &self.files.sources);
         // By file name alone, the order would depend on where the packs are kept.
         messages.sort_by_key(|message| {
-            let role = message.places.first().and_then(|place| self.files.sources.role(place.origin));
+            let role =
+                message.places.first().and_then(|place| self.files.sources.role(place.origin));
             (message.severity, matches!(role, Some(Role::Template | Role::Pack)))
         });
         messages
@@ -126,16 +144,20 @@ impl Run {
 
     /// The messages as comments, then each cluster's manifests: what its expected output holds.
     pub fn text(&self, hides_secrets: bool) -> String {
-        let messages: String =
-            self.messages().iter().map(|message| diagnostic::brief(message, &self.files.sources)).collect();
-        let mut text: String = messages.lines().map(|line| format!("# {line}\n")).collect();
-        for (rendering, cluster) in self
-            .result
+        let messages: String = self
+            .messages()
             .iter()
-            .flat_map(|rendering| rendering.selection.clusters.iter().map(move |cluster| (rendering, cluster)))
-        {
+            .map(|message| diagnostic::brief(message, &self.files.sources))
+            .collect();
+        let mut text: String = messages.lines().map(|line| format!("# {line}\n")).collect();
+        for (rendering, cluster) in self.result.iter().flat_map(|rendering| {
+            rendering.selection.clusters.iter().map(move |cluster| (rendering, cluster))
+        }) {
             let manifests = rendering.of_cluster(cluster);
-            text += &format!("# cluster {cluster}: {}\n", diagnostic::count(manifests.len(), "manifest"));
+            text += &format!(
+                "# cluster {cluster}: {}\n",
+                diagnostic::count(manifests.len(), "manifest")
+            );
             for manifest in manifests {
                 let id = &manifest.key.id;
                 let node = manifest.node();

@@ -33,10 +33,17 @@ fn kinds_lists_fields_and_values_with_their_descriptions() {
     ] {
         assert!(text.contains(expected), "{expected} is not in:\n{text}");
     }
-    assert_eq!(Scratch::new().opless(&["kinds", project.path().to_str().unwrap()]).success().stdout, text);
-    let listing = project.opless(&["kinds", "webapp.example.com", "--format", "json"]).success().json();
-    let port =
-        listing["packs"][0]["kinds"][0]["fields"].as_array().unwrap().iter().find(|field| field["path"] == "spec.port");
+    assert_eq!(
+        Scratch::new().opless(&["kinds", project.path().to_str().unwrap()]).success().stdout,
+        text
+    );
+    let listing =
+        project.opless(&["kinds", "webapp.example.com", "--format", "json"]).success().json();
+    let port = listing["packs"][0]["kinds"][0]["fields"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|field| field["path"] == "spec.port");
     assert_eq!(port.unwrap()["default"], 8080);
 }
 
@@ -50,7 +57,10 @@ fn kinds_lists_the_fields_of_a_builtin_kind_when_it_is_named() {
             && !all.contains("    spec.")
     );
     let one = scratch.opless(&["kinds", "dataplane"]).success().stdout;
-    assert!(one.contains("spec.deployment.replicas") && !one.contains("kind ControlPlane"), "{one}");
+    assert!(
+        one.contains("spec.deployment.replicas") && !one.contains("kind ControlPlane"),
+        "{one}"
+    );
     scratch.opless(&["kinds", "DataPlain"]).exits(2).says("did you mean `DataPlane`");
     scratch.opless(&["kinds", "--project", "missing"]).exits(2).says("cannot read missing");
     starter().opless(&["schema", "DataPlane"]).exits(2).says("--packs builtin:");
@@ -63,18 +73,29 @@ fn an_editor_and_opless_agree_on_a_resource() {
          mode: {type: string, enum: [a, b]}\n      \
          old: {x-opless-unsupported: use mode}\n      env:\n";
     edit(&project, "templates/webapp/schema.yaml", "      env:\n", fields);
-    let schemas = [&["schema", "WebApp"][..], &["schema"]].map(|args| project.opless(args).success().json());
-    let container = |container: Value| json!({"image": "a", "podTemplate": {"spec": {"containers": [container]}}});
+    let schemas =
+        [&["schema", "WebApp"][..], &["schema"]].map(|args| project.opless(args).success().json());
+    let container = |container: Value| {
+        json!({
+            "image": "a",
+            "podTemplate": {"spec": {"containers": [container]}},
+        })
+    };
     for (spec, is_valid) in [
         (json!({"image": "a", "weight": 0.5, "mode": null, "port": null}), true),
         (
-            json!({"image": "a", "env": [{"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}]}),
+            json!({
+                "image": "a",
+                "env": [{"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}],
+            }),
             true,
         ),
         (
-            container(
-                json!({"name": "web", "ports": null, "resources": {"$patch": "replace", "limits": {"cpu": 0.5}}}),
-            ),
+            container(json!({
+                "name": "web",
+                "ports": null,
+                "resources": {"$patch": "replace", "limits": {"cpu": 0.5}},
+            })),
             true,
         ),
         (json!({"image": "a", "podTemplate": {"spec": {"hostname": "a"}}}), true),
@@ -89,13 +110,22 @@ fn an_editor_and_opless_agree_on_a_resource() {
         (json!({"image": "a", "env": [{"value": "a"}]}), false),
         (json!({"image": "a", "env": [{"name": "A", "value": true}]}), false),
     ] {
-        let resource = json!({"apiVersion": "example.com/v1", "kind": "WebApp", "metadata": {"name": "shop", "namespace": "retail"}, "spec": spec, "status": {"a": 1}});
-        project.write("resources/shop.yaml", resource.to_string()).opless(&["check"]).exits(if is_valid {
-            0
-        } else {
-            2
+        let resource = json!({
+            "apiVersion": "example.com/v1",
+            "kind": "WebApp",
+            "metadata": {"name": "shop", "namespace": "retail"},
+            "spec": spec,
+            "status": {"a": 1},
         });
-        assert_eq!(schemas.each_ref().map(|schema| accepts(schema, &resource)), [is_valid; 2], "{spec}");
+        project
+            .write("resources/shop.yaml", resource.to_string())
+            .opless(&["check"])
+            .exits(if is_valid { 0 } else { 2 });
+        assert_eq!(
+            schemas.each_ref().map(|schema| accepts(schema, &resource)),
+            [is_valid; 2],
+            "{spec}"
+        );
     }
     let other = json!({"apiVersion": "v1", "kind": "ConfigMap", "spec": {"image": "a"}});
     assert_eq!(schemas.each_ref().map(|schema| accepts(schema, &other)), [false, true]);
@@ -108,7 +138,9 @@ fn the_schemas_accept_the_builtin_packs_and_their_examples() {
     let resources = schema(&[]);
     let pack = schema(&["Pack"]);
     let mut seen = 0;
-    for folder in fs::read_dir(support::repo().join("templates")).unwrap().map(|entry| entry.unwrap().path()) {
+    for folder in
+        fs::read_dir(support::repo().join("templates")).unwrap().map(|entry| entry.unwrap().path())
+    {
         let read = |file: &str| support::objects(&fs::read_to_string(folder.join(file)).unwrap());
         assert!(accepts(&pack, &read("pack.yaml")[0]), "{}", folder.display());
         for mut resource in read("example.yaml") {
@@ -128,7 +160,10 @@ fn each_of_the_own_files_has_a_schema_that_knows_its_keys() {
         let schema = scratch.opless(&["schema", &kind.to_lowercase()]).success().json();
         assert!(accepts(&schema, &json!({"apiVersion": "opless.dev/v1", "kind": kind, key: []})));
         assert!(!accepts(&schema, &json!({"apiVersion": "opless.dev/v1", "kind": kind, key: "a"})));
-        assert!(!accepts(&schema, &json!({"apiVersion": "opless.dev/v1", "kind": kind, "other": []})));
+        assert!(!accepts(
+            &schema,
+            &json!({"apiVersion": "opless.dev/v1", "kind": kind, "other": []})
+        ));
     }
     scratch.opless(&["schema", "Project", "--crd"]).exits(2).says("has no CRD");
 }
@@ -146,7 +181,10 @@ fn a_crd_has_no_references_and_starts_a_pack_that_prints_it_back() {
 
     let renamed = run.stdout.replace("webapps", "webappen");
     project.opless_with(&["new", "again", "--from-crd", "-"], &renamed).success();
-    assert_eq!(project.opless(&["schema", "--crd", "--project", "again"]).success().stdout, renamed);
+    assert_eq!(
+        project.opless(&["schema", "--crd", "--project", "again"]).success().stdout,
+        renamed
+    );
 }
 
 #[test]
@@ -155,14 +193,22 @@ fn the_schema_of_a_project_knows_the_values_of_every_layer_s_packs() {
     fleet.copy("examples/webapp/templates/webapp", "more/webapp");
     fleet.write("envs/dev.yaml", fleet.read("envs/dev.yaml") + "packs: [../more]\n");
     let schema = fleet.opless(&["schema", "Project"]).success().json();
-    let accepts = |text: &str| super::json_schema::accepts(&schema, &serde_yaml::from_str(text).unwrap());
+    let accepts =
+        |text: &str| super::json_schema::accepts(&schema, &serde_yaml::from_str(text).unwrap());
     for file in ["opless.yaml", "envs/dev.yaml", "envs/prod.yaml", "pci/opless.yaml"] {
         assert!(accepts(&fleet.read(file)), "{file}");
     }
     assert!(!accepts(&fleet.read("envs/dev.yaml").replace("logLevel", "loglevel")));
     assert!(!accepts(&fleet.read("opless.yaml").replace("max: 6", "max: six")));
     assert!(!accepts(&fleet.read("opless.yaml").replace("clusters: pci", "cluster: pci")));
-    assert_eq!(schema["properties"]["values"]["properties"]["webapp"]["properties"]["runAsUser"]["default"], 65532);
+    assert_eq!(
+        schema["properties"]["values"]["properties"]["webapp"]["properties"]["runAsUser"]["default"],
+        65532
+    );
     fleet.opless(&["schema", "WebApp"]).success();
-    fleet.write("opless.yaml", "kind: [").opless(&["schema", "Project"]).success().says("lacks the values");
+    fleet
+        .write("opless.yaml", "kind: [")
+        .opless(&["schema", "Project"])
+        .success()
+        .says("lacks the values");
 }

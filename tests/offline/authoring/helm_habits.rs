@@ -3,7 +3,8 @@
 
 use super::{edit, starter};
 
-const BANNER: &str = "apiVersion: v1\nkind: Service\nmetadata: {name: banner}\nspec: {ports: [{port: 80}]}\n";
+const BANNER: &str =
+    "apiVersion: v1\nkind: Service\nmetadata: {name: banner}\nspec: {ports: [{port: 80}]}\n";
 
 #[test]
 fn a_helm_command_or_flag_names_its_counterpart() {
@@ -27,19 +28,34 @@ fn a_helm_command_or_flag_names_its_counterpart() {
 #[test]
 fn a_template_that_nothing_runs_is_a_warning() {
     let project = starter();
-    project.write("templates/webapp/_draft.yaml.j2", BANNER).opless(&["check", "--strict"]).success();
+    project
+        .write("templates/webapp/_draft.yaml.j2", BANNER)
+        .opless(&["check", "--strict"])
+        .success();
     project.write("templates/webapp/banner.yaml.j2", BANNER);
-    project.opless(&["render"]).success().says("warning: templates/webapp/banner.yaml.j2 is never rendered");
+    project
+        .opless(&["render"])
+        .success()
+        .says("warning: templates/webapp/banner.yaml.j2 is never rendered");
     project.opless(&["check", "--strict"]).exits(2);
-    edit(&project, "templates/webapp/pack.yaml", "- service.yaml.j2", "- service.yaml.j2\n      - ./banner.yaml.j2");
+    edit(
+        &project,
+        "templates/webapp/pack.yaml",
+        "- service.yaml.j2",
+        "- service.yaml.j2\n      - ./banner.yaml.j2",
+    );
     project.opless(&["render", "--strict"]).success();
 }
 
 #[test]
 fn a_template_that_another_runs_is_no_warning() {
-    for caller in ["{% include 'banner.yaml.j2' %}\n", "{{ fragment(\"banner\" + \".yaml.j2\") }}\n"] {
+    for caller in
+        ["{% include 'banner.yaml.j2' %}\n", "{{ fragment(\"banner\" + \".yaml.j2\") }}\n"]
+    {
         let project = starter();
-        project.write("templates/webapp/banner.yaml.j2", BANNER).write("templates/webapp/service.yaml.j2", caller);
+        project
+            .write("templates/webapp/banner.yaml.j2", BANNER)
+            .write("templates/webapp/service.yaml.j2", caller);
         project.opless(&["render", "--strict", "--allow-prune"]).success();
     }
 }
@@ -48,7 +64,10 @@ fn a_template_that_another_runs_is_no_warning() {
 fn a_values_file_in_a_pack_is_a_warning() {
     let project = starter();
     project.write("templates/webapp/values.yaml", "runAsUser: 1\n");
-    project.opless(&["render"]).success().says("warning: templates/webapp/values.yaml is never read");
+    project
+        .opless(&["render"])
+        .success()
+        .says("warning: templates/webapp/values.yaml is never read");
 }
 
 #[test]

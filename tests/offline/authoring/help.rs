@@ -7,19 +7,27 @@ use crate::support::Scratch;
 /// The help of `command`, and of each command below it.
 fn helps(command: &[&str]) -> Vec<(String, String)> {
     let help = Scratch::new().opless(&[command, &["--help"]].concat()).success().stdout;
-    let listed =
-        section(&help, "Commands:").filter(|line| !line.starts_with(' ')).filter_map(|line| line.split(' ').next());
-    let below: Vec<_> =
-        listed.filter(|name| *name != "help").flat_map(|name| helps(&[command, &[name]].concat())).collect();
+    let listed = section(&help, "Commands:")
+        .filter(|line| !line.starts_with(' '))
+        .filter_map(|line| line.split(' ').next());
+    let below: Vec<_> = listed
+        .filter(|name| *name != "help")
+        .flat_map(|name| helps(&[command, &[name]].concat()))
+        .collect();
     [(command.join(" "), help)].into_iter().chain(below).collect()
 }
 
 fn section<'a>(help: &'a str, heading: &'a str) -> impl Iterator<Item = &'a str> {
-    help.lines().skip_while(move |line| *line != heading).skip(1).map_while(|line| line.strip_prefix("  "))
+    help.lines()
+        .skip_while(move |line| *line != heading)
+        .skip(1)
+        .map_while(|line| line.strip_prefix("  "))
 }
 
 fn needs_server(example: &str) -> bool {
-    let is_live = ["opless observe", "opless drift", "opless adopt"].iter().any(|command| example.contains(command));
+    let is_live = ["opless observe", "opless drift", "opless adopt"]
+        .iter()
+        .any(|command| example.contains(command));
     example.contains("kubectl ")
         || example.contains("oci://")
         || (is_live && !example.contains("--from") && !example.contains("--rbac"))
@@ -32,10 +40,16 @@ fn every_example_that_needs_no_server_works() {
     for (command, help) in &all[1..] {
         let help = help.replace("|\n", "|");
         let examples: Vec<&str> = section(&help, "Examples:").collect();
-        assert!(examples.iter().any(|example| example.contains(&format!("opless {command}"))), "{help}");
+        assert!(
+            examples.iter().any(|example| example.contains(&format!("opless {command}"))),
+            "{help}"
+        );
         let mut reader = Reader::default();
         reader.run("opless new", &[]);
-        examples.iter().filter(|example| !needs_server(example)).for_each(|example| reader.run(example, &[]));
+        examples
+            .iter()
+            .filter(|example| !needs_server(example))
+            .for_each(|example| reader.run(example, &[]));
     }
 }
 
@@ -44,7 +58,8 @@ fn every_path_and_choice_states_its_default() {
     // A paragraph for each argument and flag. One in square brackets is optional.
     let entries = regex::Regex::new(r"(?m)^ {2,6}(?:\[[A-Z]|-)").unwrap();
     for (command, help) in helps(&[]) {
-        let starts: Vec<usize> = entries.find_iter(&help).map(|entry| entry.start()).chain([help.len()]).collect();
+        let starts: Vec<usize> =
+            entries.find_iter(&help).map(|entry| entry.start()).chain([help.len()]).collect();
         for entry in starts.windows(2).map(|ends| help[ends[0]..ends[1]].trim_start()) {
             let name = entry.split("  ").next().unwrap();
             let has_default = entry.starts_with('[')

@@ -18,21 +18,29 @@ fn fits(root: &Value, schema: &Value, value: &Value) -> bool {
     keywords.iter().all(|(keyword, rule)| {
         let list = || rule.as_array().map_or(std::slice::from_ref(rule), Vec::as_slice).iter();
         let passing = || list().filter(|branch| fits(root, branch, value)).count();
-        let compares =
-            |holds: fn(f64, f64) -> bool| value.as_f64().is_none_or(|number| holds(number, rule.as_f64().unwrap()));
+        let compares = |holds: fn(f64, f64) -> bool| {
+            value.as_f64().is_none_or(|number| holds(number, rule.as_f64().unwrap()))
+        };
         match keyword.as_str() {
-            "$ref" => fits(root, root.pointer(&rule.as_str().unwrap()[1..]).expect("a reference has a target"), value),
+            "$ref" => fits(
+                root,
+                root.pointer(&rule.as_str().unwrap()[1..]).expect("a reference has a target"),
+                value,
+            ),
             "type" => list().any(|name| has_type(value, name.as_str().unwrap())),
             "enum" => list().any(|choice| choice == value),
-            "required" => !value.is_object() || list().all(|name| value.get(name.as_str().unwrap()).is_some()),
-            "properties" => entries().all(|(key, field)| rule.get(key).is_none_or(|rule| fits(root, rule, field))),
-            "additionalProperties" => {
-                entries().all(|(key, field)| schema["properties"].get(key).is_some() || fits(root, rule, field))
+            "required" => {
+                !value.is_object() || list().all(|name| value.get(name.as_str().unwrap()).is_some())
             }
+            "properties" => entries()
+                .all(|(key, field)| rule.get(key).is_none_or(|rule| fits(root, rule, field))),
+            "additionalProperties" => entries().all(|(key, field)| {
+                schema["properties"].get(key).is_some() || fits(root, rule, field)
+            }),
             "items" => value.as_array().into_iter().flatten().all(|item| fits(root, rule, item)),
-            "uniqueItems" => {
-                value.as_array().is_none_or(|items| (1..items.len()).all(|at| !items[..at].contains(&items[at])))
-            }
+            "uniqueItems" => value
+                .as_array()
+                .is_none_or(|items| (1..items.len()).all(|at| !items[..at].contains(&items[at]))),
             "allOf" => passing() == list().len(),
             "anyOf" => passing() > 0,
             "oneOf" => passing() == 1,
@@ -43,16 +51,17 @@ fn fits(root: &Value, schema: &Value, value: &Value) -> bool {
             "exclusiveMinimum" => compares(|number, bound| number > bound),
             "exclusiveMaximum" => compares(|number, bound| number < bound),
             "multipleOf" => compares(|number, step| number % step == 0.0),
-            "pattern" => {
-                value.as_str().is_none_or(|text| regex::Regex::new(rule.as_str().unwrap()).unwrap().is_match(text))
-            }
+            "pattern" => value.as_str().is_none_or(|text| {
+                regex::Regex::new(rule.as_str().unwrap()).unwrap().is_match(text)
+            }),
             "minLength" | "minItems" | "minProperties" => {
                 size(&keyword[3..]).is_none_or(|size| Some(size) >= rule.as_u64())
             }
             "maxLength" | "maxItems" | "maxProperties" => {
                 size(&keyword[3..]).is_none_or(|size| Some(size) <= rule.as_u64())
             }
-            "$schema" | "default" | "definitions" | "description" | "examples" | "format" | "then" => true,
+            "$schema" | "default" | "definitions" | "description" | "examples" | "format"
+            | "then" => true,
             other => panic!("`{other}` is not a keyword that editors know"),
         }
     })

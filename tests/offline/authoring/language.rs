@@ -52,7 +52,10 @@ pub const MAP: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndat
 /// pack.
 pub fn project(template: &str) -> Scratch {
     let project = Scratch::new();
-    project.write("opless.yaml", "apiVersion: opless.dev/v1\nkind: Project\npacks: [p]\nresources: [a.yaml]\n");
+    project.write(
+        "opless.yaml",
+        "apiVersion: opless.dev/v1\nkind: Project\npacks: [p]\nresources: [a.yaml]\n",
+    );
     project.write("p/pack.yaml", PACK).write("p/s.yaml", SCHEMA).write("a.yaml", RESOURCE);
     for file in format!("t.j2\n{template}").split("=== ") {
         let (name, text) = file.split_once('\n').unwrap();
@@ -76,7 +79,8 @@ fn data(data: &str) -> Value {
 fn first_error(project: &Scratch) -> (String, Value, String) {
     let report = project.opless(&["check", "--strict", "--format", "json"]).exits(2).json();
     let error = &report["diagnostics"][0];
-    let place = format!("{}:{}", error["places"][0]["file"].as_str().unwrap(), error["places"][0]["line"]);
+    let place =
+        format!("{}:{}", error["places"][0]["file"].as_str().unwrap(), error["places"][0]["line"]);
     (place, error["field"].clone(), error["message"].as_str().unwrap().to_owned())
 }
 
@@ -87,7 +91,10 @@ fn text_that_only_looks_like_a_tag_is_left_alone() {
          trim: {{ 'a: {{- b' }}\n";
     let data = data(text);
     assert_eq!(data["page"].as_str().unwrap().trim(), "{% include \"a\" %}");
-    assert_eq!((&data["go"], &data["trim"]), (&json!("{{ range .Alerts }}x{{ end }}"), &json!("a: {{- b")));
+    assert_eq!(
+        (&data["go"], &data["trim"]),
+        (&json!("{{ range .Alerts }}x{{ end }}"), &json!("a: {{- b"))
+    );
 }
 
 #[test]
@@ -109,14 +116,18 @@ fn a_fragment_without_params_takes_no_arguments() {
         ("{% set port = port | default(80) %}{{ port }}", "`f.j2` has no parameter `port`"),
         ("a", "`f.j2` has no parameter `port`"),
     ] {
-        render(&format!("{call}{fragment}")).exits(2).says(message).says("start it with `{% do params(port) %}`");
+        render(&format!("{call}{fragment}"))
+            .exits(2)
+            .says(message)
+            .says("start it with `{% do params(port) %}`");
     }
 }
 
 #[test]
 fn an_included_file_sees_the_variables_around_it() {
-    let project =
-        project(&format!("{{% set word = 'w' %}}\n{{% include 'f.j2' %}}\n=== f.j2\n{MAP}  a: {{{{ word }}}}\n"));
+    let project = project(&format!(
+        "{{% set word = 'w' %}}\n{{% include 'f.j2' %}}\n=== f.j2\n{MAP}  a: {{{{ word }}}}\n"
+    ));
     let objects = project.opless(&["render", "--strict"]).success().objects();
     assert_eq!(find(&objects, "ConfigMap", "c")["data"], json!({"a": "w"}));
 }
@@ -127,7 +138,8 @@ fn a_list_has_the_same_shape_without_params() {
         for (hosts, expected) in [("spec.peers", "0"), ("['a']", "1")] {
             let call = "  count: \"{{ fragment('l.j2') | length }}\"\n  \
                 same: \"{{ fragment('l.j2') | default([]) is sequence }}\"";
-            let template = format!("{call}\n=== l.j2\n{{% for host in {hosts} %}}\n{item}\n{{% endfor %}}\n");
+            let template =
+                format!("{call}\n=== l.j2\n{{% for host in {hosts} %}}\n{item}\n{{% endfor %}}\n");
             assert_eq!(data(&template), json!({"count": expected, "same": "true"}), "{item}");
         }
     }
@@ -151,7 +163,9 @@ fn a_caller_that_takes_a_list_for_something_else_is_refused() {
         assert_eq!(said, format!("the fragment `l.j2` {message}"), "{tag}");
         render(&format!("{caller}{{% do params() %}}\n{fragment}")).success();
     }
-    let waiting = format!("{MAP}  a: {{{{ (fragment('l.j2') or none) | or_wait('no peer') }}}}\n=== l.j2\n{list}");
+    let waiting = format!(
+        "{MAP}  a: {{{{ (fragment('l.j2') or none) | or_wait('no peer') }}}}\n=== l.j2\n{list}"
+    );
     project(&waiting).opless(&["render", "--strict"]).exits(2).says("waits: no peer");
 }
 
@@ -172,7 +186,11 @@ fn a_misspelt_name_is_an_error_on_the_branch_that_is_taken_and_only_there() {
         ("spec.tls.enabeld", "p/t.j2:6", "`enabeld` is not a known field here"),
         ("spec.tls['enabeld']", "p/t.j2:6", "`enabeld` is not a known field here"),
         ("fragment('f.j2').isolatd", "p/t.j2:6", "`isolatd` is not a known field here"),
-        ("(spec.tls or fragment('f.j2')).isolatd.x", "p/t.j2:6", "`isolatd` is not a known field here"),
+        (
+            "(spec.tls or fragment('f.j2')).isolatd.x",
+            "p/t.j2:6",
+            "`isolatd` is not a known field here",
+        ),
         ("fragment('f.j2', secrue=true)", "p/t.j2:6", "`f.j2` has no parameter `secrue`"),
         ("fragment('f.j2', secure=true, szie=2)", "p/t.j2:6", "`f.j2` has no parameter `szie`"),
         ("fragment('g.j2', of={'port': 1})", "p/g.j2:1", "`prot` is not a known field here"),
@@ -206,8 +224,13 @@ fn parameters_have_defaults_and_refuse_other_arguments() {
     let calls = "  a: {{ fragment('f.j2', name='n') }}\n  \
          b: {{ fragment('f.j2', name='n', port=0, cluster='c') }}\n  \
          c: {{ fragment('f.j2', name='n', port=spec.other) }}";
-    assert_eq!(data(&format!("{calls}{fragment}")), json!({"a": "n:2/-", "b": "n:0/c", "c": "n:2/-"}));
-    render(&format!("  a: {{{{ fragment('f.j2') }}}}{fragment}")).exits(2).says("`f.j2` needs the argument `name`");
+    assert_eq!(
+        data(&format!("{calls}{fragment}")),
+        json!({"a": "n:2/-", "b": "n:0/c", "c": "n:2/-"})
+    );
+    render(&format!("  a: {{{{ fragment('f.j2') }}}}{fragment}"))
+        .exits(2)
+        .says("`f.j2` needs the argument `name`");
     render(&format!("  a: {{{{ fragment('f.j2', name='n', prot=1) }}}}{fragment}"))
         .exits(2)
         .says("did you mean `port`?");
@@ -237,8 +260,12 @@ fn a_data_block_sees_the_variables_around_it_and_keeps_its_lines() {
          - {{ port ~ '@' ~ inner.at ~ true ~ 2 * 1.0 }}\n  {% endfor %}\n  {% endset %}\n  \
          a: {{ high | json_text }}\n{% endfor %}\n";
     assert_eq!(data(block), json!({"a": r#"["70000@1true2"]"#}));
-    let (place, _, message) = first_error(&project(&format!("{MAP}{}", block.replace("port ~", "spec.other ~"))));
-    assert_eq!((place.as_str(), message.as_str()), ("p/t.j2:9", "a value that `~` joins is not set"));
+    let (place, _, message) =
+        first_error(&project(&format!("{MAP}{}", block.replace("port ~", "spec.other ~"))));
+    assert_eq!(
+        (place.as_str(), message.as_str()),
+        ("p/t.j2:9", "a value that `~` joins is not set")
+    );
 }
 
 #[test]
@@ -250,7 +277,11 @@ fn a_message_points_at_the_field_that_its_value_came_from() {
             12,
             "spec.ports[2]",
         ),
-        ("{% macro m(x) %}{% do fail('m', at=x) %}{% endmacro %}{{ m(spec.timeout) }}", 7, "spec.timeout"),
+        (
+            "{% macro m(x) %}{% do fail('m', at=x) %}{% endmacro %}{{ m(spec.timeout) }}",
+            7,
+            "spec.timeout",
+        ),
         (
             "{% do fail('m', at=fragment('f.j2', x=spec.ports | max).inner.x) %}\n=== f.j2\n\
              {% do params(x) %}\ninner: {x: {{ x }}}",
@@ -262,7 +293,11 @@ fn a_message_points_at_the_field_that_its_value_came_from() {
         ("{% do fail('m', at='hello') %}", 3, ""),
     ] {
         let (place, named, _) = first_error(&project(tags));
-        assert_eq!((place, named.as_str().unwrap_or("")), (format!("a.yaml:{line}"), field), "{tags}");
+        assert_eq!(
+            (place, named.as_str().unwrap_or("")),
+            (format!("a.yaml:{line}"), field),
+            "{tags}"
+        );
     }
 }
 
@@ -281,12 +316,14 @@ fn a_line_of_the_users_is_blamed_only_if_the_value_came_from_it() {
         ("spec.ports | sort | last", "a.yaml:10"),
         ("fragment('f.j2', all=spec.ports).ports[0]", "a.yaml:10"),
     ] {
-        let fragment = "=== f.j2\n{% do params(all) %}\nports:\n{% for port in all %}\n- {{ port }}\n\
-             {% endfor %}\n";
+        let fragment = "=== f.j2\n{% do params(all) %}\nports:\n{% for port in all %}\n- {{ port \
+             }}\n{% endfor %}\n";
         let template = service(port) + if port.contains("f.j2") { fragment } else { "" };
         assert_eq!(first_error(&project(&template)).0, place, "{port}");
     }
-    let project = project(&format!("{MAP}  made: {{{{ 'hel' ~ 'lo' }}}}\n  read: {{{{ spec.word | upper }}}}\n"));
+    let project = project(&format!(
+        "{MAP}  made: {{{{ 'hel' ~ 'lo' }}}}\n  read: {{{{ spec.word | upper }}}}\n"
+    ));
     let shown = project.opless(&["explain", "ConfigMap/c"]).success().stdout;
     let line = |key| shown.lines().find(|line| line.contains(key)).unwrap();
     assert!(!line("made").contains("a.yaml") && line("read").contains("a.yaml:5"), "{shown}");
@@ -298,7 +335,8 @@ fn a_missing_field_is_blamed_on_the_resource_and_not_on_a_patch_beside_it() {
     project.write("a.yaml", RESOURCE.replace("  base: 69999\n", ""));
     project.write(
         "opless.yaml",
-        project.read("opless.yaml") + "patches: [{target: {kind: App}, patch: {spec: {other: a}}}]\n",
+        project.read("opless.yaml")
+            + "patches: [{target: {kind: App}, patch: {spec: {other: a}}}]\n",
     );
     let (place, _, message) = first_error(&project);
     assert_eq!((place.as_str(), message.as_str()), ("a.yaml:4", "`spec` needs the field `base`"));
@@ -314,12 +352,16 @@ fn empty_means_everything_by_the_type_of_its_place() {
          {{% if spec.tls %}}a{{% endif %}}\n{rule}"
     );
     assert_eq!(data(&harmless), json!({"mail": "from: a@example.com\nto: []\n"}));
-    let policy = "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {name: a}\nspec:\n";
+    let policy =
+        "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {name: a}\nspec:\n";
     for spec in [
         "  podSelector: {}\n  ingress: [{{ fragment('f.j2') }}]",
         "  podSelector: {}\n  ingress:\n    - <<: {{ fragment('f.j2') }}",
         "  podSelector: {{ fragment('part.j2').selector }}",
     ] {
-        project(&format!("{policy}{spec}{rule}")).opless(&["render"]).exits(2).says("would mean everything");
+        project(&format!("{policy}{spec}{rule}"))
+            .opless(&["render"])
+            .exits(2)
+            .says("would mean everything");
     }
 }

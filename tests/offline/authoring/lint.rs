@@ -18,7 +18,13 @@ fn findings(project: &Scratch, severity: &str) -> Vec<String> {
             it["message"].as_str().unwrap()
         )
     };
-    report["diagnostics"].as_array().unwrap().iter().filter(|it| it["severity"] == severity).map(shown).collect()
+    report["diagnostics"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["severity"] == severity)
+        .map(shown)
+        .collect()
 }
 
 #[test]
@@ -26,7 +32,10 @@ fn each_sort_of_mistake_is_found_on_a_branch_that_the_resource_does_not_take() {
     let live = "observed.get('v1', 'Service', 's')";
     for (line, message) in [
         ("  a: {{ spec.wrod }}", "`wrod` is not a known field here"),
-        ("  {% for i in [1] %}{% set x = i %}{% endfor %}{% do warn(x) %}", "there is no variable `x`"),
+        (
+            "  {% for i in [1] %}{% set x = i %}{% endfor %}{% do warn(x) %}",
+            "there is no variable `x`",
+        ),
         ("  a: {{ spec.peers | default([]) | map('uper') | join }}", "there is no filter `uper`"),
         ("  a: {{ fragment('f.j2', name='a', spare=1).name }}", "`f.j2` has no parameter `spare`"),
         ("  a: {{ fragment('f.j2', name='a').nmae }}", "`nmae` is not a known field here"),
@@ -39,7 +48,10 @@ fn each_sort_of_mistake_is_found_on_a_branch_that_the_resource_does_not_take() {
         ("--- {apiVersion: v1, kind: Secret}", "the pack does not list v1 Secret under `renders`"),
         ("  a: {{ spec.word }}", "`spec.word` may be unset here"),
         ("  a: {{ spec.word | upper }}", "`spec.word` may be unset here"),
-        (&format!("  a: {{{{ {live}.spec.type | optional }}}}"), "the pack does not observe the field `type`"),
+        (
+            &format!("  a: {{{{ {live}.spec.type | optional }}}}"),
+            "the pack does not observe the field `type`",
+        ),
         ("  {% do observed.list('v1', 'Node') %}", "the pack does not observe v1 Node"),
     ] {
         let project = project(&format!(
@@ -81,12 +93,20 @@ fn what_no_template_reads_is_a_warning_at_its_highest_parent() {
         "{MAP}  a: {{{{ spec | pick('word', 'other', 'base', 'offset', 'peers', 'ports') | \
          json_text }}}}\n  b: {{{{ values.a.b }}}}"
     ));
-    project.write("p/pack.yaml", project.read("p/pack.yaml") + "values: {a: {b: x, c: {d: 1, e: 2}}}\n");
-    project
-        .write("p/s.yaml", project.read("p/s.yaml").replace("timeout: {", "timeout: {x-opless-ignored: it is gone, "));
+    project.write(
+        "p/pack.yaml",
+        project.read("p/pack.yaml") + "values: {a: {b: x, c: {d: 1, e: 2}}}\n",
+    );
+    project.write(
+        "p/s.yaml",
+        project.read("p/s.yaml").replace("timeout: {", "timeout: {x-opless-ignored: it is gone, "),
+    );
     assert_eq!(
         findings(&project, "warning"),
-        ["p/pack.yaml:10: no template reads `values.a.c`", "p/s.yaml:14: no template reads `spec.tls` of App"]
+        [
+            "p/pack.yaml:10: no template reads `values.a.c`",
+            "p/s.yaml:14: no template reads `spec.tls` of App"
+        ]
     );
     project.opless(&["lint", "p"]).success();
     project.opless(&["lint", "p", "--strict"]).exits(2);
@@ -114,8 +134,12 @@ fn coverage_names_the_branches_that_no_case_takes() {
          t.j2:8: this loop never has an item\n";
     assert!(shown.ends_with(untaken), "{shown}");
     project.write("fixtures/two/a.yaml", project.read("a.yaml").replace("peers: []", "peers: [a]"));
-    let report = project.opless(&["test", "--update", "--coverage", "--format", "json"]).success().json();
-    assert_eq!((&report["coverage"][0]["taken"], &report["coverage"][0]["untaken"][1]["line"]), (&5.into(), &6.into()));
+    let report =
+        project.opless(&["test", "--update", "--coverage", "--format", "json"]).success().json();
+    assert_eq!(
+        (&report["coverage"][0]["taken"], &report["coverage"][0]["untaken"][1]["line"]),
+        (&5.into(), &6.into())
+    );
 }
 
 #[test]
@@ -127,11 +151,16 @@ fn only_a_keyword_excuses_a_field_that_no_template_reads() {
         ("x-opless-unread: true", false, false),
         ("x-opless-ignored: it is gone", false, true),
     ] {
-        let read = "spec | pick('word', 'other', 'base', 'offset', 'peers', 'ports', 'tls') | json_text";
+        let read =
+            "spec | pick('word', 'other', 'base', 'offset', 'peers', 'ports', 'tls') | json_text";
         let project = project(&format!("{MAP}  a: {{{{ {read} }}}}"));
         edit(&project, "p/s.yaml", "timeout: {", &format!("timeout: {{{keyword}, "));
         let lint = project.opless(&["lint"]).success();
-        assert_eq!(lint.stderr.contains("mark it with `x-opless-unread: true`"), for_author, "{keyword}");
+        assert_eq!(
+            lint.stderr.contains("mark it with `x-opless-unread: true`"),
+            for_author,
+            "{keyword}"
+        );
         let render = project.opless(&["render"]).success();
         assert_eq!(render.stderr.contains("warning"), for_user, "{keyword}");
     }
@@ -144,7 +173,13 @@ fn a_missing_argument_is_the_only_error() {
          {{{{ name | upper }}}}"
     ));
     assert_eq!(findings(&project, "error"), ["p/t.j2:5: `f.j2` needs the argument `name`"]);
-    assert!(project.opless(&["render"]).exits(2).stderr.starts_with("error: `f.j2` needs the argument `name`"));
+    assert!(
+        project
+            .opless(&["render"])
+            .exits(2)
+            .stderr
+            .starts_with("error: `f.j2` needs the argument `name`")
+    );
 }
 
 #[test]
@@ -156,5 +191,7 @@ fn a_mistake_in_params_or_data_says_what_to_write() {
     ] {
         project(template).opless(&["lint"]).exits(2).says(hint);
     }
-    assert!(!project("{{ spec.word | date }}").opless(&["lint"]).exits(2).stderr.contains("`data`"));
+    assert!(
+        !project("{{ spec.word | date }}").opless(&["lint"]).exits(2).stderr.contains("`data`")
+    );
 }

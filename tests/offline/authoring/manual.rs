@@ -5,7 +5,8 @@ use crate::support;
 
 #[test]
 fn the_tutorial_works_command_by_command() {
-    let (text, mut reader) = (page("docs/tutorial.md"), Reader::default());
+    let text = page("docs/tutorial.md");
+    let mut reader = Reader::default();
     reader.follow(&text);
     assert_eq!(reader.commands_run, text.matches("\n$ ").count());
     let deployment = reader.scratch.read("demo/rendered/local/retail/deployment_shop.yaml");
@@ -40,8 +41,10 @@ fn every_opless_command_in_the_readme_works() {
     let mut reader = Reader::default();
     reader.scratch.copy("examples", "examples");
     for (command, shown) in blocks(&page("README.md")).iter().flat_map(|block| block.commands()) {
-        // The binary under test is the one that `cargo run` would start. Cargo's other commands are CI's own.
-        let command = command.replace("cargo run -q --", "opless").replace("cargo run --", "opless");
+        // The binary under test is the one that `cargo run` would start. Cargo's other commands are
+        // CI's own.
+        let command =
+            command.replace("cargo run -q --", "opless").replace("cargo run --", "opless");
         if !command.starts_with("cargo ") && !command.starts_with("scripts/") {
             reader.run(&command, &shown);
         }
@@ -61,7 +64,11 @@ fn every_link_within_the_manual_leads_somewhere() {
     let pages = support::files(support::repo().join("docs")).into_iter().chain(at_the_top);
     for path in pages.filter(|path| path.extension().is_some_and(|extension| extension == "md")) {
         for found in link.captures_iter(&page(path.to_str().unwrap())) {
-            let target = if found[1].is_empty() { path.clone() } else { path.parent().unwrap().join(&found[1]) };
+            let target = if found[1].is_empty() {
+                path.clone()
+            } else {
+                path.parent().unwrap().join(&found[1])
+            };
             let has_heading = |wanted: regex::Match| {
                 page(target.to_str().unwrap())
                     .lines()
@@ -83,7 +90,8 @@ fn a_page_that_shows_other_output_fails() {
 
 #[test]
 fn the_tour_of_a_fleet_works_command_by_command() {
-    let (text, mut reader) = (page("docs/fleets.md"), Reader::default());
+    let text = page("docs/fleets.md");
+    let mut reader = Reader::default();
     reader.scratch.copy("examples/fleet", "examples/fleet");
     reader.follow(&text);
     assert!(reader.commands_run > text.matches("\n$ ").count());

@@ -24,7 +24,8 @@ impl Block {
 
     /// The file that its first line names.
     pub fn file(&self) -> Option<&str> {
-        let comment = self.lines.first()?.trim_start_matches('{').strip_prefix("# ")?.trim_end_matches(" #}");
+        let comment =
+            self.lines.first()?.trim_start_matches('{').strip_prefix("# ")?.trim_end_matches(" #}");
         (comment.contains('.') && !comment.contains(' ')).then_some(comment)
     }
 
@@ -51,10 +52,14 @@ pub fn page(path: &str) -> String {
 }
 
 pub fn blocks(text: &str) -> Vec<Block> {
-    let (mut blocks, mut lines) = (Vec::new(), text.lines());
+    let mut blocks = Vec::new();
+    let mut lines = text.lines();
     while let Some(language) = lines.find_map(|line| line.strip_prefix("```")) {
         let body = lines.by_ref().take_while(|line| *line != "```");
-        blocks.push(Block { language: language.to_owned(), lines: body.map(str::to_owned).collect() });
+        blocks.push(Block {
+            language: language.to_owned(),
+            lines: body.map(str::to_owned).collect(),
+        });
     }
     blocks
 }
@@ -102,7 +107,8 @@ impl Reader {
         };
         let printed: Vec<&str> = run.stdout.trim_end().lines().map(str::trim_end).collect();
         let shown: Vec<&str> = shown.iter().map(|line| line.trim_end()).collect();
-        let shown = &shown[..shown.iter().rposition(|line| !line.is_empty()).map_or(0, |last| last + 1)];
+        let shown =
+            &shown[..shown.iter().rposition(|line| !line.is_empty()).map_or(0, |last| last + 1)];
         assert!(
             status_fits && (shown.is_empty() || fits(shown, &printed)),
             "for `{command}` the page shows:\n{}\nbut it gives {run:?}",

@@ -17,7 +17,10 @@ fn assert_errors(cases: &[(&str, usize, &str)]) {
     for (body, line, text) in cases {
         let run = render(&project, body).exits(2).says(text);
         let place = run.stderr.lines().find(|line| line.contains("-->")).unwrap_or("");
-        assert!(place.contains(&format!("templates/webapp/service.yaml.j2:{line}:")), "{body}: {run:?}");
+        assert!(
+            place.contains(&format!("templates/webapp/service.yaml.j2:{line}:")),
+            "{body}: {run:?}"
+        );
         assert_eq!(run.stdout, "");
     }
 }
@@ -31,7 +34,11 @@ fn a_helm_habit_is_shown_the_opless_way() {
         ("  {% if .Values.x %}\n  {% endif %}", 5, "write `spec.x` for a field"),
         ("  a: {{ .Release.Name }}", 5, "write `metadata.name`"),
         ("  a: {{ .spec.image }}", 5, "no dot in front"),
-        ("  a: 1\n  {{- if spec.image }}\n  b: 1\n  {{- end }}", 6, "write `{% if spec.enabled %}`"),
+        (
+            "  a: 1\n  {{- if spec.image }}\n  b: 1\n  {{- end }}",
+            6,
+            "write `{% if spec.enabled %}`",
+        ),
         ("  {% if spec.image %}\n  a: 1\n  {{- end }}", 7, "`{% endif %}`"),
         ("  {{- range .Values.x }}", 5, "write `{% for item in"),
         ("  a: {{ toYaml .Values.x }}", 5, "needs no quoting or indenting"),
@@ -80,14 +87,20 @@ fn trimming_that_would_join_lines_of_yaml_is_refused() {
          {%- set other = 81 %}\n  ports: [{name: {{ name() }}, port: {{ port }}}]";
     let project = starter();
     crate::support::integrations::forget(&project, ".");
-    assert_eq!(render(&project, harmless).success().objects()[0]["spec"]["ports"][0]["name"], "http");
+    assert_eq!(
+        render(&project, harmless).success().objects()[0]["spec"]["ports"][0]["name"],
+        "http"
+    );
 }
 
 #[test]
 fn a_syntax_error_is_not_blamed_on_helm_text_elsewhere() {
     let project = starter();
-    for elsewhere in ["{# {{ range .Values.x }} #}", "a: '{% raw %}{{ .Labels.pod }}{% endraw %}'"] {
-        let run = render(&project, &format!("  {elsewhere}\n  {{% if %}}")).exits(2).says("service.yaml.j2:6:");
+    for elsewhere in ["{# {{ range .Values.x }} #}", "a: '{% raw %}{{ .Labels.pod }}{% endraw %}'"]
+    {
+        let run = render(&project, &format!("  {elsewhere}\n  {{% if %}}"))
+            .exits(2)
+            .says("service.yaml.j2:6:");
         assert!(!run.stderr.contains("Helm"), "{run:?}");
     }
 }
@@ -102,7 +115,11 @@ fn other_slips_say_what_to_write() {
         ("  a: {{ spec.image", 5, "close it with `}}`"),
         ("  {% for key, value in metadata %}{% endfor %}", 5, "map | items"),
         ("  a: {{ metadata.items() }}", 5, "values have no methods"),
-        ("  a: {{ spec.image ~ [1] }}", 5, "`~` joins strings, numbers and booleans, and this is a list"),
+        (
+            "  a: {{ spec.image ~ [1] }}",
+            5,
+            "`~` joins strings, numbers and booleans, and this is a list",
+        ),
         ("  a: {{ spec.image + 1 }}", 5, "`| string`"),
         ("  a: {{ spec.image | int }}", 5, "not a number"),
         ("  a: {{ \"1GB\" | quantity }}", 5, "is not a quantity"),
@@ -128,34 +145,56 @@ fn an_error_in_a_loop_in_a_fragment_names_both_lines_and_the_resource() {
          {% endfor %}\n",
     );
     edit(&project, "resources/shop.yaml", "hello: world", "http");
-    let other = "apiVersion: example.com/v1\nkind: WebApp\nmetadata: {name: blog, namespace: news}\n\
-         spec: {image: a, env: [{name: A}]}\n";
+    let other = "apiVersion: example.com/v1\nkind: WebApp\nmetadata: {name: blog, namespace: \
+         news}\nspec: {image: a, env: [{name: A}]}\n";
     project.write("resources/blog.yaml", other);
-    let run = render(&project, "  type: ClusterIP\n  ports: {{ fragment(\"ports.yaml.j2\") }}").exits(2);
-    let places = ["templates/webapp/ports.yaml.j2:3:", "templates/webapp/service.yaml.j2:6:", "resources/blog.yaml:3:"];
+    let run =
+        render(&project, "  type: ClusterIP\n  ports: {{ fragment(\"ports.yaml.j2\") }}").exits(2);
+    let places = [
+        "templates/webapp/ports.yaml.j2:3:",
+        "templates/webapp/service.yaml.j2:6:",
+        "resources/blog.yaml:3:",
+    ];
     let positions = places.map(|place| run.stderr.find(place));
     assert!(positions[0].is_some() && positions.is_sorted(), "{run:?}");
-    assert!(run.stderr.contains("in WebApp news/blog") && !run.stderr.contains("retail/shop"), "{run:?}");
+    assert!(
+        run.stderr.contains("in WebApp news/blog") && !run.stderr.contains("retail/shop"),
+        "{run:?}"
+    );
 }
 
 #[test]
 fn an_error_in_a_macro_an_include_or_an_each_has_its_own_line() {
     let project = starter();
-    project.write("templates/webapp/macros.j2", "{% macro name() %}\n{{ spec.nmae }}\n{% endmacro %}\n");
-    let run = render(&project, "  {% from \"macros.j2\" import name %}\n  a: {{ name() }}").exits(2);
+    project.write(
+        "templates/webapp/macros.j2",
+        "{% macro name() %}\n{{ spec.nmae }}\n{% endmacro %}\n",
+    );
+    let run =
+        render(&project, "  {% from \"macros.j2\" import name %}\n  a: {{ name() }}").exits(2);
     run.says("templates/webapp/macros.j2:2:").says("in WebApp retail/shop");
     project.write("templates/webapp/more.j2", "---\nkind: {{ spec.knid }}\n");
     render(&project, "  a: 1\n{% include \"more.j2\" %}")
         .exits(2)
         .says("templates/webapp/more.j2:2:")
         .says("service.yaml.j2:6:");
-    edit(&project, "templates/webapp/pack.yaml", "- service.yaml.j2", "- {file: service.yaml.j2, each: spec.envs}");
-    render(&project, "  a: 1").exits(2).says("templates/webapp/pack.yaml:11:").says("did you mean `env`");
+    edit(
+        &project,
+        "templates/webapp/pack.yaml",
+        "- service.yaml.j2",
+        "- {file: service.yaml.j2, each: spec.envs}",
+    );
+    render(&project, "  a: 1")
+        .exits(2)
+        .says("templates/webapp/pack.yaml:11:")
+        .says("did you mean `env`");
 }
 
 #[test]
 fn an_invalid_manifest_names_the_template_line_and_the_users_own() {
     let project = starter();
     let run = render(&project, "  ports:\n    - port: 80\n      name: {{ spec.image }}").exits(2);
-    run.says("resources/shop.yaml:7:").says("service.yaml.j2:7:").says("rendered from WebApp retail/shop");
+    run.says("resources/shop.yaml:7:")
+        .says("service.yaml.j2:7:")
+        .says("rendered from WebApp retail/shop");
 }

@@ -1,25 +1,45 @@
-//! A schema's CEL rules as a user meets them. `tests/real/differential` holds their verdicts against a real server's.
+//! A schema's CEL rules as a user meets them. `tests/real/differential` holds their verdicts
+//! against a real server's.
 
 use crate::support::{Run, Scratch, shop};
 use serde_json::{Value, json};
 
 fn ruled(rule: &str) -> Value {
-    let properties = json!({"low": {"type": "integer"}, "exposeOnly": {"type": "boolean"}, "a.b": {"type": "string"}});
+    let properties = json!({
+        "low": {"type": "integer"},
+        "exposeOnly": {"type": "boolean"},
+        "a.b": {"type": "string"},
+    });
     let rule = json!({"rule": rule, "fieldPath": "['a.b']"});
-    json!({"type": "object", "properties": {"spec": {"type": "object", "properties": properties, "x-kubernetes-validations": [rule]}}})
+    json!({
+        "type": "object",
+        "properties": {"spec": {"type": "object", "properties": properties, "x-kubernetes-validations": [rule]}},
+    })
 }
 
 fn in_pack(rule: &str) -> Run {
     let project = shop::project();
     shop::configure(&project, "packs: [pack]");
     project.write("pack/schema.yaml", format!("{:#}", ruled(rule)));
-    project.write("resources/shop.yaml", shop::app("shop", "{exposeOnly: true, a.b: x}")).opless(&["render"])
+    project
+        .write("resources/shop.yaml", shop::app("shop", "{exposeOnly: true, a.b: x}"))
+        .opless(&["render"])
 }
 
 fn in_crd(rule: &str) -> Run {
     let versions = json!([{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": ruled(rule)}}]);
-    let spec = json!({"group": "a.example", "scope": "Cluster", "names": {"kind": "Box", "plural": "boxes"}, "versions": versions});
-    let crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "boxes.a.example"}, "spec": spec});
+    let spec = json!({
+        "group": "a.example",
+        "scope": "Cluster",
+        "names": {"kind": "Box", "plural": "boxes"},
+        "versions": versions,
+    });
+    let crd = json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "boxes.a.example"},
+        "spec": spec,
+    });
     let object = "{apiVersion: a.example/v1, kind: Box, metadata: {name: a}, spec: {}}";
     Scratch::new().write("crd.json", crd.to_string()).write("box.yaml", object).opless(&["render"])
 }

@@ -4,11 +4,16 @@ use super::{app, project};
 use crate::support::integrations::{edit, init, sh};
 use crate::support::{Run, Scratch, repo};
 
-const CLAIM: &str = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: a}\nspec:\n  storageClassName: slow\n  accessModes: [ReadWriteOnce]\n  resources: {requests: {storage: 1Gi}}\n";
+const CLAIM: &str = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: a}\nspec:\n  \
+     storageClassName: slow\n  accessModes: [ReadWriteOnce]\n  resources: {requests: {storage: \
+     1Gi}}\n";
 
 /// Judges the change from a file with `old` to one with `new`.
 fn change(old: &str, new: &str) -> Run {
-    Scratch::new().write("old.yaml", old).write("new.yaml", new).opless(&["check", "new.yaml", "--base", "old.yaml"])
+    Scratch::new()
+        .write("old.yaml", old)
+        .write("new.yaml", new)
+        .opless(&["check", "new.yaml", "--base", "old.yaml"])
 }
 
 #[test]
@@ -21,21 +26,29 @@ fn an_immutable_field_cannot_change_since_a_revision() {
     scratch.opless(&["check", "--base", "HEAD"]).exits(1).says("stale");
     edit(&scratch, "a.yaml", "slow", "fast");
     let run = scratch.opless(&["check", "--base", "HEAD", "--fix"]).exits(2);
-    run.says("`spec.storageClassName` cannot change from `slow` once the object exists").says("a.yaml:5");
+    run.says("`spec.storageClassName` cannot change from `slow` once the object exists")
+        .says("a.yaml:5");
     assert!(scratch.read("out/local/default/persistentvolumeclaim_a.yaml").contains("1Gi"));
     let report = scratch.opless(&["check", "--base", "HEAD", "--format", "json"]).exits(2).json();
     assert_eq!(report["diagnostics"][0]["field"], "spec.storageClassName");
-    scratch.opless(&["check", "--base", "nowhere"]).exits(2).says("neither a git revision nor a path");
+    scratch
+        .opless(&["check", "--base", "nowhere"])
+        .exits(2)
+        .says("neither a git revision nor a path");
 }
 
 #[test]
 fn an_object_that_is_made_anew_may_change() {
-    let changed = |metadata: &str| change(CLAIM, &CLAIM.replace("slow", "fast").replace("name: a", metadata));
+    let changed =
+        |metadata: &str| change(CLAIM, &CLAIM.replace("slow", "fast").replace("name: a", metadata));
     changed("name: b").success();
-    changed("name: a, annotations: {argocd.argoproj.io/sync-options: 'Force=true,Replace=true'}").success();
+    changed("name: a, annotations: {argocd.argoproj.io/sync-options: 'Force=true,Replace=true'}")
+        .success();
     changed("name: a, annotations: {argocd.argoproj.io/sync-options: Replace=true}").exits(2);
     changed("name: a, labels: {kustomize.toolkit.fluxcd.io/force: enabled}").success();
-    changed("name: a, annotations: {opless.dev/validate: warn}").success().says("warning: `spec.storageClassName`");
+    changed("name: a, annotations: {opless.dev/validate: warn}")
+        .success()
+        .says("warning: `spec.storageClassName`");
 }
 
 #[test]
@@ -45,18 +58,25 @@ fn a_broken_base_does_not_block_its_repair() {
 
 #[test]
 fn a_refused_change_shows_no_secret() {
-    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, immutable: true, stringData: {key: hunter2}}";
-    let run = change(secret, &secret.replace("hunter2", "hunter3")).exits(2).says("`stringData.key` cannot change");
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, immutable: true, \
+         stringData: {key: hunter2}}";
+    let run = change(secret, &secret.replace("hunter2", "hunter3"))
+        .exits(2)
+        .says("`stringData.key` cannot change");
     assert!(!run.stderr.contains("hunter"), "{run:?}");
 }
 
 #[test]
 fn a_rendered_manifest_is_refused_at_the_users_line() {
-    let (old, new) =
-        (app("", "", "{image: a, overlay: {hostname: a}}"), app("", "", "{image: b, overlay: {hostname: b}}"));
+    let old = app("", "", "{image: a, overlay: {hostname: a}}");
+    let new = app("", "", "{image: b, overlay: {hostname: b}}");
     let run = new.opless(&["check", "--base", old.path().to_str().unwrap()]).exits(2);
     assert_eq!(
-        run.says("`spec.hostname` cannot change").says("--> a.yaml:4").stderr.matches("cannot change").count(),
+        run.says("`spec.hostname` cannot change")
+            .says("--> a.yaml:4")
+            .stderr
+            .matches("cannot change")
+            .count(),
         1
     );
 }
@@ -83,12 +103,17 @@ spec:
 ---
 {apiVersion: example.com/v1, kind: Disk, metadata: {name: a}, size: 5}";
     change(objects, &objects.replace("size: 5", "size: 6")).success();
-    change(objects, &objects.replace("size: 5", "size: 4")).exits(2).says("a disk cannot shrink").says("new.yaml:19");
+    change(objects, &objects.replace("size: 5", "size: 4"))
+        .exits(2)
+        .says("a disk cannot shrink")
+        .says("new.yaml:19");
 }
 
 #[test]
 fn the_built_in_packs_have_the_transition_rules_of_their_kinds() {
-    let example = |pack: &str| std::fs::read_to_string(repo().join(format!("templates/{pack}/example.yaml"))).unwrap();
+    let example = |pack: &str| {
+        std::fs::read_to_string(repo().join(format!("templates/{pack}/example.yaml"))).unwrap()
+    };
     let secret = "{secretReference: {name: db, namespace: default, keyPath: a}}";
     let kamaji = |version: &str, spec: &str| {
         format!("
@@ -106,9 +131,17 @@ spec: {{kubernetes: {{version: {version}, kubelet: {{}}}}, controlPlane: {{servi
     for (version, spec, error) in [
         ("v1.33.1", "dataStore: default, dataStoreSchema: a", None),
         ("v1.34.0", "dataStore: default, dataStoreSchema: a", None),
-        ("v1.32.9", "dataStore: default, dataStoreSchema: a", Some("cannot go back to an earlier minor version")),
+        (
+            "v1.32.9",
+            "dataStore: default, dataStoreSchema: a",
+            Some("cannot go back to an earlier minor version"),
+        ),
         ("v1.35.0", "dataStore: default, dataStoreSchema: a", Some("cannot skip a minor version")),
-        ("v1.33.2", "dataStore: default, dataStoreSchema: b", Some("`dataStoreSchema` cannot change")),
+        (
+            "v1.33.2",
+            "dataStore: default, dataStoreSchema: b",
+            Some("`dataStoreSchema` cannot change"),
+        ),
         ("v1.33.2", "dataStore: default", Some("`dataStoreSchema` cannot change")),
         ("v1.33.2", "dataStoreSchema: a", Some("`dataStore` cannot be removed")),
         (
@@ -129,8 +162,9 @@ spec: {{kubernetes: {{version: {version}, kubelet: {{}}}}, controlPlane: {{servi
     change(&slice, &slice.replace("sliceSubnet: 10.", "sliceSubnet: 10.2"))
         .exits(2)
         .says("`sliceSubnet` cannot change");
-    let cluster = "{apiVersion: infrastructure.cluster.x-k8s.io/v1beta3, kind: IBMPowerVSCluster, metadata: {name: a}, \
-        spec: {topology: LoadBalancer, zone: dal10, network: {type: Provision}}}";
+    let cluster = "{apiVersion: infrastructure.cluster.x-k8s.io/v1beta3, kind: IBMPowerVSCluster, \
+         metadata: {name: a}, spec: {topology: LoadBalancer, zone: dal10, network: {type: \
+         Provision}}}";
     change(cluster, &cluster.replace("Provision", "Reference, reference: {id: a}"))
         .exits(2)
         .says("`spec.network.type`");
@@ -144,22 +178,38 @@ fn workload(kind: &str, spec: &str, pod: &str) -> String {
         _ => ("apps/v1", ""),
     };
     let selector = if kind == "Job" { "" } else { "selector: {matchLabels: {a: b}}," };
-    let pod = format!("{{metadata: {{labels: {{a: b}}}}, spec: {{{own} containers: [{{name: a, image: a}}], {pod}}}}}");
+    let pod = format!(
+        "{{metadata: {{labels: {{a: b}}}}, spec: {{{own} containers: [{{name: a, image: \
+         a}}], {pod}}}}}"
+    );
     format!(
-        "{{apiVersion: {version}, kind: {kind}, metadata: {{name: a}}, spec: {{{selector} template: {pod}, {spec}}}}}"
+        "{{apiVersion: {version}, kind: {kind}, metadata: {{name: a}}, spec: {{{selector} \
+         template: {pod}, {spec}}}}}"
     )
 }
 
 #[test]
 fn stating_a_default_is_no_change() {
     let claims = |head: &str, mode: &str| {
-        let spec = format!("{{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}, {mode}}}");
-        workload("StatefulSet", &format!("volumeClaimTemplates: [{{{head} metadata: {{name: a}}, spec: {spec}}}]"), "")
+        let spec = format!(
+            "{{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}, {mode}}}"
+        );
+        workload(
+            "StatefulSet",
+            &format!("volumeClaimTemplates: [{{{head} metadata: {{name: a}}, spec: {spec}}}]"),
+            "",
+        )
     };
     for (bare, stated) in [
         (workload("Job", "", ""), workload("Job", "backoffLimit: 6", "dnsPolicy: ClusterFirst")),
-        (workload("Deployment", "", ""), workload("Deployment", "paused: false", "securityContext: {}")),
-        (claims("", ""), claims("apiVersion: v1, kind: PersistentVolumeClaim,", "volumeMode: Filesystem")),
+        (
+            workload("Deployment", "", ""),
+            workload("Deployment", "paused: false", "securityContext: {}"),
+        ),
+        (
+            claims("", ""),
+            claims("apiVersion: v1, kind: PersistentVolumeClaim,", "volumeMode: Filesystem"),
+        ),
     ] {
         for (old, new) in [(&bare, &stated), (&stated, &bare)] {
             change(old, new).success();
@@ -172,28 +222,42 @@ fn stating_a_default_is_no_change() {
 
 #[test]
 fn a_default_that_an_apply_keeps_can_block_the_change() {
-    for (kind, key, new) in [("Deployment", "strategy", "Recreate"), ("StatefulSet", "updateStrategy", "OnDelete")] {
+    for (kind, key, new) in
+        [("Deployment", "strategy", "Recreate"), ("StatefulSet", "updateStrategy", "OnDelete")]
+    {
         let new = workload(kind, &format!("{key}: {{type: {new}}}"), "");
-        change(&workload(kind, "", ""), &new).exits(2).says(&format!("`spec.{key}` would keep the `rollingUpdate`"));
+        change(&workload(kind, "", ""), &new)
+            .exits(2)
+            .says(&format!("`spec.{key}` would keep the `rollingUpdate`"));
         change(&workload(kind, &format!("{key}: {{rollingUpdate: {{}}}}"), ""), &new).success();
     }
-    change(&workload("DaemonSet", "", ""), &workload("DaemonSet", "updateStrategy: {type: OnDelete}", "")).success();
+    change(
+        &workload("DaemonSet", "", ""),
+        &workload("DaemonSet", "updateStrategy: {type: OnDelete}", ""),
+    )
+    .success();
 }
 
 #[test]
 fn a_crd_keeps_the_version_in_which_objects_are_stored() {
     let crd = |versions: &[(&str, bool)]| {
         let version = |(name, storage): &(&str, bool)| {
-            format!("{{name: {name}, served: true, storage: {storage}, schema: {{openAPIV3Schema: {{type: object}}}}}}")
+            format!(
+                "{{name: {name}, served: true, storage: {storage}, schema: \
+                 {{openAPIV3Schema: {{type: object}}}}}}"
+            )
         };
         let versions = versions.iter().map(version).collect::<Vec<_>>().join(", ");
         format!(
-            "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: as.b.c}}, \
-             spec: {{group: b.c, scope: Cluster, names: {{kind: A, plural: as}}, versions: [{versions}]}}}}"
+            "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, \
+             metadata: {{name: as.b.c}}, spec: {{group: b.c, scope: Cluster, names: {{kind: \
+             A, plural: as}}, versions: [{versions}]}}}}"
         )
     };
     let both = crd(&[("v1", false), ("v2", true)]);
-    change(&crd(&[("v1", true)]), &crd(&[("v2", true)])).exits(2).says("`spec.versions` cannot lose `v1`");
+    change(&crd(&[("v1", true)]), &crd(&[("v2", true)]))
+        .exits(2)
+        .says("`spec.versions` cannot lose `v1`");
     change(&crd(&[("v1", true)]), &both).success();
     change(&both, &crd(&[("v2", true)])).success();
 }
@@ -208,7 +272,10 @@ fn replicas_may_go_only_once_they_are_handed_over() {
             1,
         )
     };
-    change(&with("replicas: 4"), &with("")).exits(2).says("from 4 pods to 1").says("--field-manager=handover");
+    change(&with("replicas: 4"), &with(""))
+        .exits(2)
+        .says("from 4 pods to 1")
+        .says("--field-manager=handover");
     change(&with("replicas: 4"), &annotated("4")).success();
     change(&with("replicas: 4"), &annotated("3")).exits(2);
     change(&with("replicas: 4"), &with("replicas: 1")).success();
@@ -216,14 +283,20 @@ fn replicas_may_go_only_once_they_are_handed_over() {
 }
 
 fn service(name: &str, spec: &str) -> String {
-    format!("---\n{{apiVersion: v1, kind: Service, metadata: {{name: {name}}}, spec: {{{spec}}}}}\n")
+    format!(
+        "---\n{{apiVersion: v1, kind: Service, metadata: {{name: {name}}}, spec: {{{spec}}}}}\n"
+    )
 }
 
 #[test]
 fn a_node_port_cannot_change_its_service_at_once() {
-    let on = |name: &str, port: u16| service(name, &format!("type: NodePort, ports: [{{port: 80, nodePort: {port}}}]"));
+    let on = |name: &str, port: u16| {
+        service(name, &format!("type: NodePort, ports: [{{port: 80, nodePort: {port}}}]"))
+    };
     let both = on("a", 30001) + &on("b", 30002);
-    change(&on("a", 30001), &on("b", 30001)).exits(2).says("is 30001, which Service default/a still has");
+    change(&on("a", 30001), &on("b", 30001))
+        .exits(2)
+        .says("is 30001, which Service default/a still has");
     change(&both, &(on("a", 30002) + &on("b", 30001))).exits(2).says("is 30001").says("is 30002");
     change(&both, &(on("a", 30003) + &on("b", 30002))).success();
     change(&on("a", 30001), &on("a", 30001).replace("port: 80", "port: 81")).success();
@@ -259,11 +332,13 @@ spec: {{policyName: p, validationActions: [Deny]}}"
         let scratch = project("policies: [policy.yaml]", object);
         scratch.write("policy.yaml", policy).opless(&["check"])
     };
-    let class = "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: a}, value: 5}";
+    let class =
+        "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: a}, value: 5}";
     let role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}}";
-    for (object, truth) in
-        [(class, "object.preemptionPolicy == 'PreemptLowerPriority'"), (role, "object.rules == null")]
-    {
+    for (object, truth) in [
+        (class, "object.preemptionPolicy == 'PreemptLowerPriority'"),
+        (role, "object.rules == null"),
+    ] {
         judge(object, truth).success();
         judge(object, &format!("!({truth})")).exits(2).says("breaks the policy");
     }

@@ -2,18 +2,19 @@
 
 use super::{app, pod, project};
 
-const NAMESPACE: &str =
-    "{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: baseline}}}";
+const NAMESPACE: &str = "{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: \
+     {pod-security.kubernetes.io/enforce: baseline}}}";
 
 #[test]
 fn every_kind_with_a_pod_template_is_held_to_the_standard() {
     let template = |policy| {
         format!(
-            "{{metadata: {{labels: {{a: b}}}}, spec: {{hostPID: true, restartPolicy: {policy}, containers: [{{name: a, image: a}}]}}}}"
+            "{{metadata: {{labels: {{a: b}}}}, spec: {{hostPID: true, restartPolicy: \
+             {policy}, containers: [{{name: a, image: a}}]}}}}"
         )
     };
-    let (kept, job) =
-        (format!("template: {}", template("Always")), format!("spec: {{template: {}}}", template("Never")));
+    let kept = format!("template: {}", template("Always"));
+    let job = format!("spec: {{template: {}}}", template("Never"));
     let selected = format!("spec: {{selector: {{matchLabels: {{a: b}}}}, {kept}}}");
     let mut kinds = vec![
         ("v1", "PodTemplate", kept.clone()),
@@ -22,10 +23,12 @@ fn every_kind_with_a_pod_template_is_held_to_the_standard() {
         ("batch/v1", "Job", job),
     ];
     kinds.extend(
-        ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"].map(|kind| ("apps/v1", kind, selected.clone())),
+        ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"]
+            .map(|kind| ("apps/v1", kind, selected.clone())),
     );
     for (api_version, kind, body) in kinds {
-        let object = format!("{{apiVersion: {api_version}, kind: {kind}, metadata: {{name: a}}, {body}}}");
+        let object =
+            format!("{{apiVersion: {api_version}, kind: {kind}, metadata: {{name: a}}, {body}}}");
         project("podSecurity: privileged", &object).opless(&["render"]).success();
         let run = project("podSecurity: baseline", &object).opless(&["render"]).exits(2);
         run.says("hostPID` is `true`, which the baseline Pod Security Standard forbids");
@@ -34,12 +37,21 @@ fn every_kind_with_a_pod_template_is_held_to_the_standard() {
 
 #[test]
 fn a_declared_namespace_raises_the_standard_only_if_the_setting_is_there() {
-    let objects =
-        |namespace: &str| format!("{NAMESPACE}\n---\n{}", pod(&format!("namespace: {namespace}"), "hostIPC: true", ""));
+    let objects = |namespace: &str| {
+        format!(
+            "{NAMESPACE}\n---\n{}",
+            pod(&format!("namespace: {namespace}"), "hostIPC: true", "")
+        )
+    };
     project("", &objects("shop")).opless(&["render", "--strict"]).success();
     project("podSecurity: privileged", &objects("other")).opless(&["render"]).success();
-    project("podSecurity: privileged", &objects("shop")).opless(&["render"]).exits(2).says("asked for here");
-    project("podSecurity: baseline", &objects("shop").replace("baseline", "privileged")).opless(&["render"]).exits(2);
+    project("podSecurity: privileged", &objects("shop"))
+        .opless(&["render"])
+        .exits(2)
+        .says("asked for here");
+    project("podSecurity: baseline", &objects("shop").replace("baseline", "privileged"))
+        .opless(&["render"])
+        .exits(2);
     let elsewhere = objects("shop, annotations: {opless.dev/cluster: west}");
     project("podSecurity: privileged", &elsewhere).opless(&["check"]).success();
 }
@@ -62,7 +74,9 @@ fn a_fault_is_at_the_users_line_and_nothing_waives_it() {
         .opless(&["render"])
         .exits(2)
         .says("is `true`");
-    project("podSecurity: baseline, placeholders: {SHARED: false}", &hidden).opless(&["render"]).success();
+    project("podSecurity: baseline, placeholders: {SHARED: false}", &hidden)
+        .opless(&["render"])
+        .success();
 }
 
 #[test]

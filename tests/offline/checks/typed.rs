@@ -1,4 +1,5 @@
-//! A second opinion on the built-in packs: k8s-openapi's types read every manifest of every case, and lose none of it.
+//! A second opinion on the built-in packs: k8s-openapi's types read every manifest of every case,
+//! and lose none of it.
 
 use k8s_openapi::api::{admissionregistration, apps, autoscaling, core, networking, policy, rbac};
 use serde::{Serialize, de::DeserializeOwned};
@@ -7,7 +8,8 @@ use serde_json::Value;
 use crate::support::{files, objects, repo};
 
 fn through<T: Serialize + DeserializeOwned>(object: &Value) -> Value {
-    let typed: T = serde_json::from_value(object.clone()).unwrap_or_else(|error| panic!("{error}: {object}"));
+    let typed: T =
+        serde_json::from_value(object.clone()).unwrap_or_else(|error| panic!("{error}: {object}"));
     serde_json::to_value(typed).unwrap()
 }
 
@@ -15,7 +17,9 @@ fn through<T: Serialize + DeserializeOwned>(object: &Value) -> Value {
 fn is_within(part: &Value, whole: &Value) -> bool {
     match (part, whole) {
         (Value::Object(part), _) => part.iter().all(|(key, value)| is_within(value, &whole[key])),
-        (Value::Array(part), _) => part.iter().enumerate().all(|(index, value)| is_within(value, &whole[index])),
+        (Value::Array(part), _) => {
+            part.iter().enumerate().all(|(index, value)| is_within(value, &whole[index]))
+        }
         (Value::Number(number), Value::String(text)) => number.to_string() == *text,
         _ => part == whole,
     }
@@ -34,7 +38,9 @@ fn every_manifest_of_a_built_in_kind_fits_its_type() {
                 "DaemonSet" => through::<apps::v1::DaemonSet>(object),
                 "Deployment" => through::<apps::v1::Deployment>(object),
                 "Endpoints" => through::<core::v1::Endpoints>(object),
-                "HorizontalPodAutoscaler" => through::<autoscaling::v2::HorizontalPodAutoscaler>(object),
+                "HorizontalPodAutoscaler" => {
+                    through::<autoscaling::v2::HorizontalPodAutoscaler>(object)
+                }
                 "Ingress" => through::<networking::v1::Ingress>(object),
                 "NetworkPolicy" => through::<networking::v1::NetworkPolicy>(object),
                 "PodDisruptionBudget" => through::<policy::v1::PodDisruptionBudget>(object),
@@ -47,8 +53,9 @@ fn every_manifest_of_a_built_in_kind_fits_its_type() {
                 }
                 kind => {
                     let api_version = object["apiVersion"].as_str().unwrap();
-                    let is_custom =
-                        ["cert-manager.io/", "gateway.", "x-k8s.io/"].iter().any(|sign| api_version.contains(sign));
+                    let is_custom = ["cert-manager.io/", "gateway.", "x-k8s.io/"]
+                        .iter()
+                        .any(|sign| api_version.contains(sign));
                     assert!(is_custom, "{}: add {api_version} {kind} to this test", path.display());
                     continue;
                 }

@@ -8,11 +8,18 @@ const WARN: &str = "annotations: {opless.dev/validate: warn}";
 
 #[test]
 fn the_annotation_makes_the_faults_of_one_object_warnings() {
-    let (spec, container) = ("hostname: A", "ports: [{containerPort: 0}]");
+    let spec = "hostname: A";
+    let container = "ports: [{containerPort: 0}]";
     let waived = pod(WARN, spec, container);
-    project("", &waived).opless(&["render"]).success().says("warning: `spec.hostname` must be a DNS label");
+    project("", &waived)
+        .opless(&["render"])
+        .success()
+        .says("warning: `spec.hostname` must be a DNS label");
     project("", &waived).opless(&["render", "--strict"]).exits(2);
-    project("", &pod(WARN, "hostNetwork: 3", "")).opless(&["render"]).success().says("must be true or false");
+    project("", &pod(WARN, "hostNetwork: 3", ""))
+        .opless(&["render"])
+        .success()
+        .says("must be true or false");
     let both = format!("{waived}---\n{}", pod("namespace: other", spec, container));
     project("", &both).opless(&["render"]).exits(2).says("error: `spec.hostname`");
     project("", &waived.replace("warn", "skip"))
@@ -40,17 +47,29 @@ fn the_annotation_reaches_a_manifest_from_its_resource_or_from_a_patch() {
 #[test]
 fn a_manifest_that_was_let_through_can_be_held() {
     let scratch = integrations::project("");
-    append(&scratch, "opless.yaml", "output: out\npatches: [{target: {}, patch: {metadata: {labels: {a: b c}}}}]\n");
+    append(
+        &scratch,
+        "opless.yaml",
+        "output: out\npatches: [{target: {}, patch: {metadata: {labels: {a: b c}}}}]\n",
+    );
     scratch.write("resources/shop.yaml", webapp("shop", "opless.dev/validate: warn"));
     scratch.opless(&["prune"]).success();
-    scratch.opless_with(&["observe", "--forget", "--from", "-"], services(&[("other", "203.0.113.8")])).success();
-    scratch.opless(&["render"]).success().says("must be a label value").says("Deployment retail/shop, which is held");
+    scratch
+        .opless_with(&["observe", "--forget", "--from", "-"], services(&[("other", "203.0.113.8")]))
+        .success();
+    scratch
+        .opless(&["render"])
+        .success()
+        .says("must be a label value")
+        .says("Deployment retail/shop, which is held");
 }
 
 #[test]
 fn what_only_server_side_apply_refuses_is_a_warning_under_validate_warn() {
-    for repeat in ["ports: [{name: a, containerPort: 80}, {name: b, containerPort: 80}]", "env: [{name: A}, {name: A}]"]
-    {
+    for repeat in [
+        "ports: [{name: a, containerPort: 80}, {name: b, containerPort: 80}]",
+        "env: [{name: A}, {name: A}]",
+    ] {
         project("", &pod("", "", repeat)).opless(&["render"]).exits(2).says("is listed twice");
         project("validate: warn", &pod("", "", repeat))
             .opless(&["render"])
@@ -68,10 +87,13 @@ fn what_only_server_side_apply_refuses_is_a_warning_under_validate_warn() {
 #[test]
 fn a_placeholder_has_the_type_that_flux_gives_it() {
     let render = |value: &str| {
-        let object = format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{key: '{value}'}}}}");
+        let object = format!(
+            "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{key: '{value}'}}}}"
+        );
         project(r#"placeholders: {PORT: "8080", QUOTED: '"8080"'}"#, &object).opless(&["render"])
     };
-    for value in ["${PORT}", "${RATIO:=0.5}", "${DEBUG:=off}", "1.${PORT}", "${WHEN:=*/5 * * * *}"] {
+    for value in ["${PORT}", "${RATIO:=0.5}", "${DEBUG:=off}", "1.${PORT}", "${WHEN:=*/5 * * * *}"]
+    {
         render(value).exits(2).says("`data.key`").says("put quotes inside the value");
     }
     for value in ["${QUOTED}", r#"${RATIO:="0.5"}"#, "host:${PORT}", "port: ${PORT}"] {
@@ -83,7 +105,8 @@ fn a_placeholder_has_the_type_that_flux_gives_it() {
 fn a_placeholder_in_a_resource_is_judged_where_the_template_puts_it() {
     let scratch = app("placeholders: {TAG: 'no'}", "", "{image: '${TAG}'}");
     scratch.opless(&["render"]).exits(2).says("put quotes inside the value");
-    let template = scratch.read("pack/pod.yaml.j2").replace("{{ spec.image }}", "shop:{{ spec.image }}");
+    let template =
+        scratch.read("pack/pod.yaml.j2").replace("{{ spec.image }}", "shop:{{ spec.image }}");
     scratch.write("pack/pod.yaml.j2", template).opless(&["render"]).success();
 }
 
@@ -95,20 +118,30 @@ fn a_placeholder_is_checked_as_its_value_and_printed_as_written() {
         "",
     );
     project("", &object).opless(&["render"]).exits(2);
-    let printed =
-        project("placeholders: {ENV: prod, RANK: 3}", &object).opless(&["render", "--strict"]).success().objects();
+    let printed = project("placeholders: {ENV: prod, RANK: 3}", &object)
+        .opless(&["render", "--strict"])
+        .success()
+        .objects();
     assert_eq!(printed[0]["metadata"]["labels"]["env"], "${ENV}");
-    assert_eq!((&printed[0]["spec"]["priority"], printed[0]["spec"].get("os")), (&json!("${RANK}"), None));
+    assert_eq!(
+        (&printed[0]["spec"]["priority"], printed[0]["spec"].get("os")),
+        (&json!("${RANK}"), None)
+    );
     project("placeholders: {ENV: Prod, RANK: 3}", &object)
         .opless(&["render"])
         .exits(2)
         .says("not `a-Prod`")
         .says("a.yaml:4");
     project("placeholders: {RANK: 3}", &object).opless(&["render"]).exits(2).says("not `${ENV}`");
-    project("placeholders: {RANK: [3]}", &object).opless(&["render"]).exits(2).says("placeholders.RANK");
+    project("placeholders: {RANK: [3]}", &object)
+        .opless(&["render"])
+        .exits(2)
+        .says("placeholders.RANK");
 
-    let pods =
-        app("placeholders: {HOST: example.com}", "", "{image: 'shop.${HOST}'}").opless(&["render"]).success().objects();
+    let pods = app("placeholders: {HOST: example.com}", "", "{image: 'shop.${HOST}'}")
+        .opless(&["render"])
+        .success()
+        .objects();
     assert_eq!(pods[0]["spec"]["containers"][0]["image"], "shop.${HOST}");
 }
 
@@ -117,12 +150,15 @@ fn a_label_that_only_resembles_ours_is_the_users() {
     for metadata in ["labels: {ops.dev/cluster: east}", "annotations: {otel.dev/cluster: east}"] {
         project("", &pod(metadata, "", "")).opless(&["render", "--strict"]).success();
     }
-    project("", &pod("annotations: {oples.dev/cluster: east}", "", "")).opless(&["render"]).exits(2);
+    project("", &pod("annotations: {oples.dev/cluster: east}", "", ""))
+        .opless(&["render"])
+        .exits(2);
 }
 
 #[test]
 fn a_null_stays_only_beside_a_field_that_excludes_it() {
-    let container = "livenessProbe: {httpGet: {port: 80}, tcpSocket: null, periodSeconds: null}, env: [{name: A, value: null}], args: null";
+    let container = "livenessProbe: {httpGet: {port: 80}, tcpSocket: null, periodSeconds: null}, \
+         env: [{name: A, value: null}], args: null";
     let scratch = project("output: out", &pod("", "", container));
     let printed = scratch.opless(&["render", "-o", "-"]).success().objects();
     let probe = json!({"httpGet": {"port": 80}, "tcpSocket": Value::Null});
@@ -142,7 +178,8 @@ fn a_null_list_of_peers_is_refused() {
         project(
             "",
             &format!(
-                "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {{name: a, {metadata}}}\nspec:\n  {rules}\n"
+                "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {{name: \
+                 a, {metadata}}}\nspec:\n  {rules}\n"
             ),
         )
     };

@@ -7,7 +7,12 @@ use crate::support::integrations::edit;
 #[test]
 fn clusters_are_listed_for_a_matrix() {
     let fleet = example("fleet");
-    edit(&fleet, "opless.yaml", "  dev-eu: {", "  dev-eu: {aliases: [in-cluster], context: kind, kubernetes: '1.33', ");
+    edit(
+        &fleet,
+        "opless.yaml",
+        "  dev-eu: {",
+        "  dev-eu: {aliases: [in-cluster], context: kind, kubernetes: '1.33', ",
+    );
     fleet.write("apps/broken.yaml", "kind: [");
     let list = |flags: &[&str]| fleet.opless(&[&["clusters", "--format", "json"], flags].concat());
     let wanted = json!([{
@@ -24,7 +29,10 @@ fn clusters_are_listed_for_a_matrix() {
     assert_eq!(list(&["--clusters", "pci"]).json().as_array().unwrap().len(), 3);
     list(&["--cluster", "dev-ue"]).exits(2).says("no cluster `dev-ue`");
     list(&["--clusters", "env=qa"]).exits(2).says("picks no cluster");
-    shows(&example("webapp").opless(&["clusters"]).success().stdout, &["local    -       -       webapp\n"]);
+    shows(
+        &example("webapp").opless(&["clusters"]).success().stdout,
+        &["local    -       -       webapp\n"],
+    );
 }
 
 #[test]
@@ -32,22 +40,38 @@ fn status_can_show_only_what_waits() {
     let fleet = example("fleet");
     fleet.opless(&["render"]).success();
     let gate = "{% if cluster == 'dev-us' and spec.files %}\n{{ wait('not yet') }}\n{% endif %}\n";
-    fleet.write("packs/app/config.yaml.j2", gate.to_owned() + &fleet.read("packs/app/config.yaml.j2"));
+    fleet.write(
+        "packs/app/config.yaml.j2",
+        gate.to_owned() + &fleet.read("packs/app/config.yaml.j2"),
+    );
     let text = fleet.opless(&["status", "--waiting"]).success().stdout;
-    assert!(text.starts_with("App retail/shop in cluster dev-us: waiting\n├─ ConfigMap retail/shop"), "{text}");
+    assert!(
+        text.starts_with("App retail/shop in cluster dev-us: waiting\n├─ ConfigMap retail/shop"),
+        "{text}"
+    );
     assert_eq!(text.lines().count(), 5, "{text}");
     shows(&text, &["21 resources, 1 waiting"]);
     let summary = fleet.opless(&["status", "--summary", "--format", "json"]).success().json();
-    assert_eq!(summary["clusters"]["dev-us"], json!({"resources": 2, "waiting": 1, "manifests": 9, "held": 1}));
+    assert_eq!(
+        summary["clusters"]["dev-us"],
+        json!({"resources": 2, "waiting": 1, "manifests": 9, "held": 1})
+    );
     assert_eq!(summary["resources"], json!([]));
 }
 
 #[test]
 fn explain_names_the_layer_of_a_value_a_patch_and_an_image() {
     let fleet = example("fleet");
-    let explain = |object| fleet.opless(&["explain", object, "--cluster", "prod-ap-1"]).success().stdout;
+    let explain =
+        |object| fleet.opless(&["explain", object, "--cluster", "prod-ap-1"]).success().stdout;
     shows(&explain("Deployment/shop"), &["# image envs/prod.yaml:11 (layer envs/prod.yaml)"]);
     shows(&explain("App/shop"), &["# patch envs/prod.yaml:15 (layer envs/prod.yaml)"]);
     let scaler = explain("HorizontalPodAutoscaler/shop");
-    shows(&scaler, &["from value envs/prod.yaml:6 (layer envs/prod.yaml)", "value opless.yaml:29 (cluster prod-ap-1)"]);
+    shows(
+        &scaler,
+        &[
+            "from value envs/prod.yaml:6 (layer envs/prod.yaml)",
+            "value opless.yaml:29 (cluster prod-ap-1)",
+        ],
+    );
 }

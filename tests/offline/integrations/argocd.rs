@@ -1,5 +1,5 @@
-//! The Argo CD plugin, run as the sidecar runs it: the commands of the shipped `plugin.yaml`, in a copy of the checkout
-//! under a random name, with Argo CD's variables and no others.
+//! The Argo CD plugin, run as the sidecar runs it: the commands of the shipped `plugin.yaml`, in a
+//! copy of the checkout under a random name, with Argo CD's variables and no others.
 
 use crate::support::integrations::*;
 use crate::support::{OPLESS, Run, Scratch, find};
@@ -13,17 +13,23 @@ pub const SHOP: [&str; 3] = ["NetworkPolicy/shop", "Service/shop", "Deployment/s
 /// Runs the command at `pointer` in `plugin.yaml`, in `folder`.
 fn run_in(folder: &Path, pointer: &str, variables: &[(&str, &str)]) -> Run {
     let plugin = document(&shipped("deploy/argocd/plugin.yaml"));
-    let words: Vec<String> = serde_json::from_value(plugin.pointer(pointer).unwrap()["command"].clone()).unwrap();
+    let words: Vec<String> =
+        serde_json::from_value(plugin.pointer(pointer).unwrap()["command"].clone()).unwrap();
     let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).current_dir(folder).env_clear().env("PATH", Path::new(OPLESS).parent().unwrap()).envs([
-        ("ARGOCD_APP_NAME", "shop"),
-        ("ARGOCD_APP_NAMESPACE", ""),
-        ("ARGOCD_APP_REVISION", &format!("{:040x}", fastrand::u128(..))),
-        ("ARGOCD_APP_SOURCE_PATH", APP),
-        ("ARGOCD_APP_SOURCE_REPO_URL", "https://git.example.com/team/platform.git"),
-        ("ARGOCD_APP_SOURCE_TARGET_REVISION", "main"),
-        ("KUBE_VERSION", "1.34.3"),
-    ]);
+    command
+        .args(&words[1..])
+        .current_dir(folder)
+        .env_clear()
+        .env("PATH", Path::new(OPLESS).parent().unwrap())
+        .envs([
+            ("ARGOCD_APP_NAME", "shop"),
+            ("ARGOCD_APP_NAMESPACE", ""),
+            ("ARGOCD_APP_REVISION", &format!("{:040x}", fastrand::u128(..))),
+            ("ARGOCD_APP_SOURCE_PATH", APP),
+            ("ARGOCD_APP_SOURCE_REPO_URL", "https://git.example.com/team/platform.git"),
+            ("ARGOCD_APP_SOURCE_TARGET_REVISION", "main"),
+            ("KUBE_VERSION", "1.34.3"),
+        ]);
     Run::of(command.envs(variables.iter().copied()))
 }
 
@@ -43,7 +49,12 @@ pub fn one(name: &str, string: &str) -> Value {
 /// The shop lost its address, and the ledger holds its Deployment.
 pub fn holding() -> Scratch {
     let checkout = project(APP);
-    checkout.opless_with(&["observe", APP, "--forget", "--from", "-"], services(&[("other", "203.0.113.1")])).success();
+    checkout
+        .opless_with(
+            &["observe", APP, "--forget", "--from", "-"],
+            services(&[("other", "203.0.113.1")]),
+        )
+        .success();
     checkout
 }
 
@@ -53,7 +64,9 @@ fn it_prints_what_render_prints_whatever_the_folder_and_revision() {
     let rendered = checkout.opless(&["render", APP]).success();
     assert_eq!(names(&rendered.objects()), SHOP);
     assert_eq!(sidecar(&checkout, "/spec/generate", &[]), rendered);
-    for parameters in [json!(null), json!([]), json!([{"name": "set"}, {"name": "strict", "string": ""}])] {
+    for parameters in
+        [json!(null), json!([]), json!([{"name": "set"}, {"name": "strict", "string": ""}])]
+    {
         assert_eq!(generate(&checkout, parameters), rendered);
     }
 }
@@ -63,7 +76,9 @@ fn discovery_claims_a_project_even_if_it_is_broken_and_nothing_else() {
     let checkout = project(APP);
     // With a rule, Argo CD would send the sidecar every other Application's repository.
     assert!(document(&shipped("deploy/argocd/plugin.yaml"))["spec"]["discover"].is_null());
-    let discover = || crate::support::opless(checkout.path().join(APP), &["argocd", "discover"]).success().stdout;
+    let discover = || {
+        crate::support::opless(checkout.path().join(APP), &["argocd", "discover"]).success().stdout
+    };
     assert_eq!(discover(), "opless.yaml\n");
     checkout.write("apps/shop/opless.yaml", "{{{");
     assert_eq!(discover(), "opless.yaml\n");
@@ -79,18 +94,26 @@ fn the_announced_defaults_are_accepted_and_change_nothing() {
     forget(&checkout, APP);
     record(&checkout, APP);
     let announced = sidecar(&checkout, "/spec/parameters/dynamic", &[]).success().json();
-    assert_eq!((&announced[0]["name"], &announced[0]["string"]), (&json!("cluster"), &json!("hub")));
+    assert_eq!(
+        (&announced[0]["name"], &announced[0]["string"]),
+        (&json!("cluster"), &json!("hub"))
+    );
     assert_eq!(generate(&checkout, announced.clone()).success(), generate(&checkout, json!(null)));
     let page = shipped("docs/argocd.md");
     for parameter in announced.as_array().unwrap() {
-        assert!(page.contains(&format!("`{}`", parameter["name"].as_str().unwrap())), "{parameter}");
+        assert!(
+            page.contains(&format!("`{}`", parameter["name"].as_str().unwrap())),
+            "{parameter}"
+        );
     }
 }
 
 #[test]
 fn parameters_select_snapshot_packs_and_values() {
     let checkout = project(APP);
-    checkout.write("facts/live.yaml", services(&[("shop", "203.0.113.99")])).copy("examples/webapp/templates", "packs");
+    checkout
+        .write("facts/live.yaml", services(&[("shop", "203.0.113.99")]))
+        .copy("examples/webapp/templates", "packs");
     edit(&checkout, "packs/webapp/service.yaml.j2", "443", "8443");
     let run = generate(
         &checkout,
@@ -137,7 +160,8 @@ fn an_error_prints_nothing_and_names_no_temporary_folder() {
 #[cfg(unix)]
 #[test]
 fn nothing_outside_the_checkout_is_read() {
-    // What to add to the project file, a link to make, and a parameter. The neighbour is a sound project.
+    // What to add to the project file, a link to make, and a parameter. The neighbour is a sound
+    // project.
     let elsewhere = "../../../neighbour";
     let ways = [
         ("resources: [NEIGHBOUR/resources]", "", json!(null)),
@@ -160,21 +184,38 @@ fn nothing_outside_the_checkout_is_read() {
     for (setting, link, parameters) in ways {
         for is_absolute in [false, true] {
             let sidecar = project("neighbour");
-            let folder = sidecar.copy("examples/webapp", "r4nd0m/apps/shop").path().join("r4nd0m/apps/shop");
+            let folder =
+                sidecar.copy("examples/webapp", "r4nd0m/apps/shop").path().join("r4nd0m/apps/shop");
             let neighbour = sidecar.path().join("neighbour");
             let place = |text: &str| {
-                text.replace("NEIGHBOUR", if is_absolute { neighbour.to_str().unwrap() } else { elsewhere })
+                text.replace(
+                    "NEIGHBOUR",
+                    if is_absolute { neighbour.to_str().unwrap() } else { elsewhere },
+                )
             };
             if !setting.is_empty() {
-                let text = format!("apiVersion: opless.dev/v1\nkind: Project\n{}\n", place(setting));
+                let text =
+                    format!("apiVersion: opless.dev/v1\nkind: Project\n{}\n", place(setting));
                 sidecar.write("r4nd0m/apps/shop/opless.yaml", text);
             }
             if !link.is_empty() {
                 sh(&folder, &format!("rm -r {link}"));
-                let up = if is_absolute { String::new() } else { "../".repeat(link.matches('/').count()) };
-                std::os::unix::fs::symlink(up + &place(&format!("NEIGHBOUR/{link}")), folder.join(link)).unwrap();
+                let up = if is_absolute {
+                    String::new()
+                } else {
+                    "../".repeat(link.matches('/').count())
+                };
+                std::os::unix::fs::symlink(
+                    up + &place(&format!("NEIGHBOUR/{link}")),
+                    folder.join(link),
+                )
+                .unwrap();
             }
-            let run = run_in(&folder, "/spec/generate", &[("ARGOCD_APP_PARAMETERS", &place(&parameters.to_string()))]);
+            let run = run_in(
+                &folder,
+                "/spec/generate",
+                &[("ARGOCD_APP_PARAMETERS", &place(&parameters.to_string()))],
+            );
             refuses(run, "outside the checkout");
         }
     }
@@ -185,7 +226,11 @@ fn an_error_does_not_tell_whether_a_file_exists_outside() {
     let sidecar = project("r4nd0m/apps/shop");
     let parameters = one("observed", "../../../other.yaml").to_string();
     let run = || {
-        run_in(&sidecar.path().join("r4nd0m/apps/shop"), "/spec/generate", &[("ARGOCD_APP_PARAMETERS", &parameters)])
+        run_in(
+            &sidecar.path().join("r4nd0m/apps/shop"),
+            "/spec/generate",
+            &[("ARGOCD_APP_PARAMETERS", &parameters)],
+        )
     };
     let without = refuses(run(), "outside the checkout");
     sidecar.write("other.yaml", EMPTY_CLUSTER);
@@ -196,10 +241,16 @@ fn an_error_does_not_tell_whether_a_file_exists_outside() {
 fn a_partly_sent_checkout_renders_and_is_confined_too() {
     // With manifest-generate-paths, only what is below `apps` arrives.
     let sidecar = project("r4nd0m/shop");
-    sidecar.write("r4nd0m/inside.yaml", services(&[("shop", "203.0.113.1")])).write("outside.yaml", EMPTY_CLUSTER);
+    sidecar
+        .write("r4nd0m/inside.yaml", services(&[("shop", "203.0.113.1")]))
+        .write("outside.yaml", EMPTY_CLUSTER);
     let run = |path| {
         let parameters = one("observed", path).to_string();
-        run_in(&sidecar.path().join("r4nd0m/shop"), "/spec/generate", &[("ARGOCD_APP_PARAMETERS", &parameters)])
+        run_in(
+            &sidecar.path().join("r4nd0m/shop"),
+            "/spec/generate",
+            &[("ARGOCD_APP_PARAMETERS", &parameters)],
+        )
     };
     assert_eq!(names(&run("../inside.yaml").success().objects()), SHOP);
     refuses(run("../../outside.yaml"), "outside the checkout");
@@ -213,16 +264,21 @@ fn a_wait_must_be_in_the_ledger() {
     forget(&checkout, APP);
     refuses(generate(&checkout, json!(null)), "run `opless check --fix`");
     record(&checkout, APP);
-    let first_sync = ["NetworkPolicy/shop", "Service/shop", "ConfigMap/opless-waiting-shop-f0122c22"];
+    let first_sync =
+        ["NetworkPolicy/shop", "Service/shop", "ConfigMap/opless-waiting-shop-f0122c22"];
     assert_eq!(names(&generate(&checkout, json!(null)).success().objects()), first_sync);
     refuses(generate(&checkout, one("strict", "true")), "waits");
 }
 
 #[test]
 fn a_hold_shows_as_one_more_object_and_changes_no_other() {
-    let (before, checkout) = (generate(&project(APP), json!(null)).success(), holding());
+    let before = generate(&project(APP), json!(null)).success();
+    let checkout = holding();
     let mut objects = generate(&checkout, json!(null)).success().objects();
-    assert_eq!(objects.pop().unwrap(), document(&Page::named("argocd").yaml("What the Application shop shows")));
+    assert_eq!(
+        objects.pop().unwrap(),
+        document(&Page::named("argocd").yaml("What the Application shop shows"))
+    );
     assert_eq!(objects, before.objects());
     assert_eq!(generate(&checkout, one("show-waits", "false")).stdout, before.stdout);
     assert_eq!(checkout.opless(&["render", APP]).stdout, before.stdout);
@@ -230,11 +286,15 @@ fn a_hold_shows_as_one_more_object_and_changes_no_other() {
 
 #[test]
 fn each_application_has_a_valid_notice_of_its_own() {
-    let (checkout, long) = (holding(), "x".repeat(250));
+    let checkout = holding();
+    let long = "x".repeat(250);
     let mut seen = std::collections::BTreeSet::new();
     for name in ["team_shop", "team-shop", "team.shop", "", &long, &format!("{long}y")] {
-        let run =
-            sidecar(&checkout, "/spec/generate", &[("ARGOCD_APP_NAME", name), ("ARGOCD_APP_NAMESPACE", "unused")]);
+        let run = sidecar(
+            &checkout,
+            "/spec/generate",
+            &[("ARGOCD_APP_NAME", name), ("ARGOCD_APP_NAMESPACE", "unused")],
+        );
         let notice = run.success().objects().pop().unwrap();
         assert_eq!(notice["metadata"]["namespace"], "retail");
         assert!(seen.insert(notice["metadata"]["name"].to_string()));
@@ -269,7 +329,12 @@ fn another_clusters_manifests_are_never_printed_by_default() {
     assert_eq!(names(&generate(&checkout, json!(null)).success().objects()), SHOP);
 
     // All of the default cluster waits.
-    edit(&checkout, "apps/shop/templates/webapp/pack.yaml", ", service.yaml.j2, networkpolicy.yaml.j2", "");
+    edit(
+        &checkout,
+        "apps/shop/templates/webapp/pack.yaml",
+        ", service.yaml.j2, networkpolicy.yaml.j2",
+        "",
+    );
     checkout.write("apps/shop/observed.yaml", EMPTY_CLUSTER);
     forget(&checkout, APP);
     record(&checkout, APP);
@@ -278,7 +343,8 @@ fn another_clusters_manifests_are_never_printed_by_default() {
 
     // Its last resource is deleted.
     checkout.write("apps/shop/resources/shop.yaml", "[]");
-    refuses(generate(&checkout, json!(null)), "the cluster local has no manifests").says("parameter `cluster`: w1");
+    refuses(generate(&checkout, json!(null)), "the cluster local has no manifests")
+        .says("parameter `cluster`: w1");
     assert_eq!(generate(&checkout, one("allow-empty", "true")).success().stdout, "");
 }
 
@@ -295,16 +361,23 @@ fn a_destination_namespace_is_never_silently_ignored() {
     let checkout = project(APP);
     let run = || sidecar(&checkout, "/spec/generate", &[("ARGOCD_APP_NAMESPACE", "sales")]);
     run().success();
-    checkout.write("apps/shop/resources/flags.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: flags}}");
+    checkout.write(
+        "apps/shop/resources/flags.yaml",
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: flags}}",
+    );
     record(&checkout, APP);
     refuses(run(), "ConfigMap `flags` states no namespace");
     append(&checkout, "apps/shop/opless.yaml", "namespace: default\n");
-    assert_eq!(find(&run().success().objects(), "ConfigMap", "flags")["metadata"]["namespace"], "default");
+    assert_eq!(
+        find(&run().success().objects(), "ConfigMap", "flags")["metadata"]["namespace"],
+        "default"
+    );
 }
 
 #[test]
 fn the_shipped_applications_and_the_docs_work() {
-    let (checkout, page) = (two_clusters(), Page::named("argocd"));
+    let checkout = two_clusters();
+    let page = Page::named("argocd");
     let plugin = document(&shipped("deploy/argocd/plugin.yaml"));
     assert!(plugin["kind"] == "ConfigManagementPlugin" && plugin["spec"]["version"].is_null());
     let set = document(&shipped("deploy/argocd/applicationset.yaml").replace("{{ .name }}", "w1"));
@@ -315,23 +388,37 @@ fn the_shipped_applications_and_the_docs_work() {
     ] {
         assert_eq!(source["plugin"]["name"], plugin["metadata"]["name"]);
         let checkout = if expected == "runAsUser: 1000" { &project(APP) } else { &checkout };
-        assert!(generate(checkout, source["plugin"]["parameters"].clone()).success().stdout.contains(expected));
+        assert!(
+            generate(checkout, source["plugin"]["parameters"].clone())
+                .success()
+                .stdout
+                .contains(expected)
+        );
     }
     assert_eq!(names(&sh(checkout.path().join(APP), &page.script()).objects()), SHOP);
 }
 
 #[test]
 fn the_patch_the_helm_values_and_the_image_agree() {
-    let pod = &document(&shipped("deploy/argocd/repo-server-patch.yaml"))["spec"]["template"]["spec"];
+    let pod =
+        &document(&shipped("deploy/argocd/repo-server-patch.yaml"))["spec"]["template"]["spec"];
     let helm = &document(&shipped("deploy/argocd/helm-values.yaml"))["repoServer"];
-    assert_eq!((&json!([pod["containers"][1]]), &pod["volumes"]), (&helm["extraContainers"], &helm["volumes"]));
+    assert_eq!(
+        (&json!([pod["containers"][1]]), &pod["volumes"]),
+        (&helm["extraContainers"], &helm["volumes"])
+    );
     assert_eq!(pod["containers"][1]["securityContext"]["runAsUser"], 999);
     let health = &document(&shipped("deploy/argocd/health-patch.yaml"))["data"];
     assert_eq!(&document(&shipped("deploy/argocd/helm-values.yaml"))["configs"]["cm"], health);
 
     let dockerfile = shipped("deploy/Dockerfile");
-    assert!(dockerfile.contains("deploy/argocd/plugin.yaml /home/argocd/cmp-server/config/plugin.yaml\n"));
-    for file in dockerfile.lines().filter_map(|line| line.strip_prefix("COPY deploy/")?.split(' ').next()) {
+    assert!(
+        dockerfile
+            .contains("deploy/argocd/plugin.yaml /home/argocd/cmp-server/config/plugin.yaml\n")
+    );
+    for file in
+        dockerfile.lines().filter_map(|line| line.strip_prefix("COPY deploy/")?.split(' ').next())
+    {
         assert!(!shipped(&format!("deploy/{file}")).is_empty());
     }
 }

@@ -23,15 +23,19 @@ fn fails(scratch: &Scratch, args: &[&str], text: &str) {
 
 #[test]
 fn the_docs_work() {
-    let (scratch, page) = (project(""), Page::named("testing"));
+    let scratch = project("");
+    let page = Page::named("testing");
     page.write(&scratch, &["fixtures/first-sync/shop.yaml", "fixtures/first-sync/case.yaml"]);
     fails(&scratch, &[], "snapshots/first-sync.snap is missing");
     let run = sh(scratch.path(), &page.script());
     assert!(
-        run.stdout.contains("# note: WebApp retail/shop waits") && run.stdout.contains("1 passed, 0 failed"),
+        run.stdout.contains("# note: WebApp retail/shop waits")
+            && run.stdout.contains("1 passed, 0 failed"),
         "{run:?}"
     );
-    assert!(scratch.read("report.xml").contains(r#"tests="1" skipped="0" errors="0" failures="0""#));
+    assert!(
+        scratch.read("report.xml").contains(r#"tests="1" skipped="0" errors="0" failures="0""#)
+    );
 }
 
 #[test]
@@ -65,12 +69,17 @@ fn a_snapshot_depends_on_neither_the_working_directory_nor_line_ends() {
 
 #[test]
 fn a_snapshot_that_cannot_be_read_is_not_called_missing() {
-    fails(suite().write("snapshots/basic.snap", b"caf\xe9"), &[], "cannot read snapshots/basic.snap");
+    fails(
+        suite().write("snapshots/basic.snap", b"caf\xe9"),
+        &[],
+        "cannot read snapshots/basic.snap",
+    );
 }
 
 #[test]
 fn a_left_over_snapshot_fails_and_another_tools_is_left_alone() {
-    let (scratch, foreign) = (suite(), "---\nsource: src/lib.rs\nexpression: answer\n---\n42\n");
+    let scratch = suite();
+    let foreign = "---\nsource: src/lib.rs\nexpression: answer\n---\n42\n";
     scratch
         .write("snapshots/old/gone.snap", scratch.read("snapshots/basic.snap"))
         .write("snapshots/theirs.snap", foreign);
@@ -85,14 +94,24 @@ fn a_left_over_snapshot_fails_and_another_tools_is_left_alone() {
 #[test]
 fn finding_no_case_is_an_error_in_every_report_and_removes_nothing() {
     let scratch = suite();
-    refuses(scratch.opless(&["test", "--filter", "nothing"]), "has no case whose name holds `nothing`");
+    refuses(
+        scratch.opless(&["test", "--filter", "nothing"]),
+        "has no case whose name holds `nothing`",
+    );
     std::fs::remove_dir_all(scratch.path().join("fixtures")).unwrap();
-    refuses(scratch.opless(&["test", "--update", "--junit", "out/report.xml"]), "fixtures has no case");
+    refuses(
+        scratch.opless(&["test", "--update", "--junit", "out/report.xml"]),
+        "fixtures has no case",
+    );
     assert!(
-        scratch.read("out/report.xml").contains(r#"failures="1""#) && !scratch.read("snapshots/basic.snap").is_empty()
+        scratch.read("out/report.xml").contains(r#"failures="1""#)
+            && !scratch.read("snapshots/basic.snap").is_empty()
     );
     let json = scratch.opless(&["test", "--format", "json"]).exits(2).json();
-    assert_eq!((&json["cases"], &json["diagnostics"][0]["message"]), (&json!([]), &json!("fixtures has no case")));
+    assert_eq!(
+        (&json["cases"], &json["diagnostics"][0]["message"]),
+        (&json!([]), &json!("fixtures has no case"))
+    );
 }
 
 #[test]
@@ -102,7 +121,8 @@ fn update_accepts_no_unexpected_error() {
     edit(&scratch, "fixtures/basic/app.yaml", "image", "imag");
     fails(&scratch, &["--update"], "expect.errors");
     assert_eq!(scratch.read("snapshots/basic.snap"), stored);
-    scratch.write("fixtures/basic/case.yaml", format!("{CASE}expect: {{errors: [something else]}}"));
+    scratch
+        .write("fixtures/basic/case.yaml", format!("{CASE}expect: {{errors: [something else]}}"));
     fails(&scratch, &["--update"], "no error says `something else`");
     scratch.write("fixtures/basic/case.yaml", format!("{CASE}expect: {{errors: [spec.imag]}}"));
     scratch.opless(&["test", "--update"]).success();
@@ -115,7 +135,8 @@ fn each_expectation_holds_when_true_and_fails_when_false() {
     scratch
         .copy(scratch.path().join("fixtures/basic"), "fixtures/_same")
         .write("fixtures/_other/app.yaml", webapp("app", ""));
-    let deployment = |entry: &str| format!("manifests: [{{target: {{kind: Deployment}}, {entry}}}]");
+    let deployment =
+        |entry: &str| format!("manifests: [{{target: {{kind: Deployment}}, {entry}}}]");
     let container = "spec.template.spec.containers[name=web]";
     for (holds, does_not, message) in [
         ("errors: []".into(), "errors: [x]".into(), "meant to fail"),
@@ -123,7 +144,11 @@ fn each_expectation_holds_when_true_and_fails_when_false() {
         ("warnings: []".into(), "warnings: [x]".into(), "no warning says"),
         ("count: 3".into(), "count: 2".into(), "finds 3 manifests, not 2"),
         ("lacks: [203.0.113.6]".into(), "lacks: [203.0.113.5]".into(), "is in the output"),
-        ("sameAs: ../_same".into(), "sameAs: ../_other".into(), "Deployment retail/app is not the same"),
+        (
+            "sameAs: ../_same".into(),
+            "sameAs: ../_other".into(),
+            "Deployment retail/app is not the same",
+        ),
         (
             "manifests: [{target: {kind: Job}, count: 0}]".into(),
             "manifests: [{target: {kind: Job}}]".into(),
@@ -136,12 +161,17 @@ fn each_expectation_holds_when_true_and_fails_when_false() {
         ),
         (deployment("absent: [spec.paused]"), deployment("absent: [spec.replicas]"), "is 2"),
         (
-            deployment(&format!("contains: {{'{container}.env': [{{name: PUBLIC_URL}}], '{container}.image': app}}")),
+            deployment(&format!(
+                "contains: {{'{container}.env': [{{name: PUBLIC_URL}}], '{container}.image': app}}"
+            )),
             deployment(&format!("contains: {{'{container}.env': [{{name: OTHER}}]}}")),
             "PUBLIC_URL",
         ),
     ] {
-        scratch.write("fixtures/basic/case.yaml", format!("{CASE}expect:\n  {holds}\n")).opless(&["test"]).success();
+        scratch
+            .write("fixtures/basic/case.yaml", format!("{CASE}expect:\n  {holds}\n"))
+            .opless(&["test"])
+            .success();
         fails(
             scratch.write("fixtures/basic/case.yaml", format!("{CASE}expect:\n  {does_not}\n")),
             &["--update"],
@@ -153,17 +183,24 @@ fn each_expectation_holds_when_true_and_fails_when_false() {
 #[test]
 fn a_case_takes_flags_and_a_broken_one_fails_alone() {
     let scratch = suite();
-    for (name, rest) in
-        [("set", "args: [--set, webapp.runAsUser=7]"), ("flag", "args: [--frobnicate]"), ("typo", "expct: {}")]
-    {
+    for (name, rest) in [
+        ("set", "args: [--set, webapp.runAsUser=7]"),
+        ("flag", "args: [--frobnicate]"),
+        ("typo", "expct: {}"),
+    ] {
         scratch.write(format!("fixtures/more/{name}/case.yaml"), format!("{CASE}{rest}\n"));
         scratch.copy(scratch.path().join("fixtures/basic"), format!("fixtures/more/{name}"));
     }
     let json = scratch.opless(&["test", "--update", "--format", "json"]).exits(1).json();
     let cases = json["cases"].as_array().unwrap();
-    let statuses: Vec<_> =
-        cases.iter().map(|case| format!("{} {}", case["name"], case["status"]).replace('"', "")).collect();
-    assert_eq!(statuses, ["basic passed", "more/flag failed", "more/set updated", "more/typo failed"]);
+    let statuses: Vec<_> = cases
+        .iter()
+        .map(|case| format!("{} {}", case["name"], case["status"]).replace('"', ""))
+        .collect();
+    assert_eq!(
+        statuses,
+        ["basic passed", "more/flag failed", "more/set updated", "more/typo failed"]
+    );
     assert!(cases[3]["report"].as_str().unwrap().contains("did you mean `expect`?"));
     assert!(scratch.read("snapshots/more/set.snap").contains("runAsUser: 7\n"));
 }
@@ -171,7 +208,9 @@ fn a_case_takes_flags_and_a_broken_one_fails_alone() {
 #[test]
 fn a_pack_tests_itself() {
     let scratch = Scratch::new();
-    scratch.copy("examples/webapp/templates/webapp", "").write("fixtures/basic/app.yaml", webapp("app", ""));
+    scratch
+        .copy("examples/webapp/templates/webapp", "")
+        .write("fixtures/basic/app.yaml", webapp("app", ""));
     scratch.opless(&["test", "--update"]).success();
     assert!(scratch.read("snapshots/basic.snap").contains("kind: Service\n"));
 }
@@ -179,20 +218,25 @@ fn a_pack_tests_itself() {
 #[cfg(unix)]
 #[test]
 fn no_text_breaks_out_of_the_junit_report() {
-    let (scratch, name) = (suite(), "a\"<b>&'\u{1}");
+    let scratch = suite();
+    let name = "a\"<b>&'\u{1}";
     let text = "]]></failure></testcase><testcase name=\"forged\"/><!-- &amp;";
     scratch
         .write(format!("fixtures/{name}/map.yaml"), config_map("map", "plain"))
         .opless(&["test", "--update"])
         .success();
     append(&scratch, &format!("snapshots/{name}.snap"), "\u{1b}[31m\u{FFFF}\n");
-    scratch.write(format!("fixtures/{name}/map.yaml"), config_map("map", &format!("{text}\nmore\n")));
+    scratch
+        .write(format!("fixtures/{name}/map.yaml"), config_map("map", &format!("{text}\nmore\n")));
     fails(&scratch, &["--junit", "report.xml"], "FAILED");
 
     let xml = scratch.read("report.xml");
     let report = roxmltree::Document::parse(&xml).unwrap();
     let all = |tag| report.descendants().filter(move |node| node.has_tag_name::<&str>(tag));
-    assert_eq!(all("testcase").filter_map(|case| case.attribute("name")).collect::<Vec<_>>(), ["a\"<b>&'", "basic"]);
+    assert_eq!(
+        all("testcase").filter_map(|case| case.attribute("name")).collect::<Vec<_>>(),
+        ["a\"<b>&'", "basic"]
+    );
     assert_eq!(
         all("failure").map(|failure| failure.text().unwrap().contains(text)).collect::<Vec<_>>(),
         [true],
@@ -203,5 +247,8 @@ fn no_text_breaks_out_of_the_junit_report() {
 
 #[test]
 fn a_report_that_cannot_be_written_is_an_error() {
-    refuses(suite().opless(&["test", "--junit", "opless.yaml/report.xml"]), "cannot write opless.yaml/report.xml");
+    refuses(
+        suite().opless(&["test", "--junit", "opless.yaml/report.xml"]),
+        "cannot write opless.yaml/report.xml",
+    );
 }

@@ -16,7 +16,12 @@ fn config() -> Value {
 }
 
 fn call(scratch: &Scratch, args: &[&str], config: Value, items: &[Value]) -> Run {
-    let list = json!({"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList", "functionConfig": config, "items": items});
+    let list = json!({
+        "apiVersion": "config.kubernetes.io/v1",
+        "kind": "ResourceList",
+        "functionConfig": config,
+        "items": items,
+    });
     scratch.opless_with(&[&["fn"], args].concat(), list.to_string())
 }
 
@@ -61,22 +66,37 @@ fn the_callers_annotations_reach_no_template() {
 fn other_items_go_back_with_the_callers_annotations() {
     let scratch = project();
     let plain = with_bookkeeping(document(&config_map("plain", "on")));
-    let bare = with_bookkeeping(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "bare"}}));
-    let mut local =
-        with_bookkeeping(json!({"apiVersion": "fn.example.com/v1", "kind": "Settings", "metadata": {"name": "local"}}));
+    let bare = with_bookkeeping(
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "bare"}}),
+    );
+    let mut local = with_bookkeeping(json!({
+        "apiVersion": "fn.example.com/v1",
+        "kind": "Settings",
+        "metadata": {"name": "local"},
+    }));
     local["metadata"]["annotations"]["config.kubernetes.io/local-config"] = "true".into();
     let items = items(call(&scratch, &[], config(), &[plain.clone(), bare.clone(), local.clone()]));
     assert_eq!(items.len(), 3);
-    assert_eq!((find(&items, "ConfigMap", "plain"), find(&items, "Settings", "local")), (&plain, &local));
-    assert_eq!(find(&items, "ConfigMap", "bare")["metadata"]["annotations"], bare["metadata"]["annotations"]);
+    assert_eq!(
+        (find(&items, "ConfigMap", "plain"), find(&items, "Settings", "local")),
+        (&plain, &local)
+    );
+    assert_eq!(
+        find(&items, "ConfigMap", "bare")["metadata"]["annotations"],
+        bare["metadata"]["annotations"]
+    );
 }
 
 #[test]
 fn as_a_generator_it_reads_the_configs_resources() {
-    let (scratch, mut config) = (project(), config());
+    let scratch = project();
+    let mut config = config();
     refuses(call(&scratch, &[], config.clone(), &[config.clone()]), "no Kubernetes objects");
     config["resources"] = json!(["resources"]);
-    assert_eq!(items(call(&scratch, &[], config.clone(), &[config])), scratch.opless(&["render"]).objects());
+    assert_eq!(
+        items(call(&scratch, &[], config.clone(), &[config])),
+        scratch.opless(&["render"]).objects()
+    );
 }
 
 #[test]
@@ -93,10 +113,18 @@ fn a_wait_needs_a_ledger_and_is_a_result() {
 
 #[test]
 fn another_cluster_must_be_asked_for() {
-    let (scratch, cart) = (project(), [document(&webapp("cart", "opless.dev/cluster: w1"))]);
+    let scratch = project();
+    let cart = [document(&webapp("cart", "opless.dev/cluster: w1"))];
     scratch.write("w1.yaml", services(&[("cart", "203.0.113.8")]));
-    refuses(call(&scratch, &["--observed", "w1=w1.yaml"], config(), &cart), "the cluster local has no manifests");
-    assert_eq!(items(call(&scratch, &["--observed", "w1=w1.yaml", "--cluster", "w1"], config(), &cart)).len(), 3);
+    refuses(
+        call(&scratch, &["--observed", "w1=w1.yaml"], config(), &cart),
+        "the cluster local has no manifests",
+    );
+    assert_eq!(
+        items(call(&scratch, &["--observed", "w1=w1.yaml", "--cluster", "w1"], config(), &cart))
+            .len(),
+        3
+    );
 }
 
 #[test]

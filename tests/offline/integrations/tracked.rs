@@ -13,7 +13,10 @@ fn an_output_file_that_git_does_not_track_fails() {
     init(scratch.path());
     check().success();
 
-    scratch.write("resources/banner.json", config_map("banner", "hi")).opless(&["render"]).success();
+    scratch
+        .write("resources/banner.json", config_map("banner", "hi"))
+        .opless(&["render"])
+        .success();
     scratch.opless(&["check"]).success();
     check().exits(1).says("git does not track rendered/local/retail/configmap_banner.yaml");
     sh(scratch.path(), "git add rendered");

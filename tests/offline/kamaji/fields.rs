@@ -1,4 +1,5 @@
-//! Every field of Kamaji's CRDs is rendered, knowingly has no effect, or is refused, as `fields.txt` says.
+//! Every field of Kamaji's CRDs is rendered, knowingly has no effect, or is refused, as
+//! `fields.txt` says.
 
 use super::renderer;
 use crate::support::cluster::list;
@@ -7,8 +8,14 @@ use serde_json::{Value, json};
 use std::fs;
 
 /// Between them, these cases set every field.
-const CASES: [&str; 6] =
-    ["every-field", "every-other-field", "kine-mysql", "kine-postgresql", "inline-content", "without-effect"];
+const CASES: [&str; 6] = [
+    "every-field",
+    "every-other-field",
+    "kine-mysql",
+    "kine-postgresql",
+    "inline-content",
+    "without-effect",
+];
 
 /// `a.{b,c}` as `a.b` and `a.c`.
 fn expand(pattern: &str) -> Vec<String> {
@@ -17,7 +24,8 @@ fn expand(pattern: &str) -> Vec<String> {
     choices.split(',').flat_map(|choice| expand(&format!("{before}{choice}{after}"))).collect()
 }
 
-/// Sets each field at `path`, which passes through lists, to what `change` makes of it. Tells whether there was one.
+/// Sets each field at `path`, which passes through lists, to what `change` makes of it. Tells
+/// whether there was one.
 fn edit(value: &mut Value, path: &[&str], change: fn(&Value) -> Value) -> bool {
     match (value, path) {
         (Value::Null, _) => false,
@@ -28,7 +36,9 @@ fn edit(value: &mut Value, path: &[&str], change: fn(&Value) -> Value) -> bool {
         (Value::Array(items), _) => {
             items.iter_mut().map(|item| usize::from(edit(item, path, change))).sum::<usize>() > 0
         }
-        (value, [key, rest @ ..]) => value.get_mut(key).is_some_and(|child| edit(child, rest, change)),
+        (value, [key, rest @ ..]) => {
+            value.get_mut(key).is_some_and(|child| edit(child, rest, change))
+        }
     }
 }
 
@@ -41,9 +51,13 @@ struct Case {
 
 impl Case {
     fn load(name: &str) -> Case {
-        let (dir, from) = (Scratch::new(), repo().join("fixtures/kamaji").join(name));
-        let read = |file: &str| objects(&fs::read_to_string(from.join(file)).expect("the case has this file"));
-        let (mut project, mut resources) = (read("opless.yaml").remove(0), read("resources.yaml"));
+        let dir = Scratch::new();
+        let from = repo().join("fixtures/kamaji").join(name);
+        let read = |file: &str| {
+            objects(&fs::read_to_string(from.join(file)).expect("the case has this file"))
+        };
+        let mut project = read("opless.yaml").remove(0);
+        let mut resources = read("resources.yaml");
         if project["resources"][1] == "../_stores" {
             resources.extend(read("../_stores/datastores.yaml"));
         }
@@ -63,7 +77,9 @@ impl Case {
 
     /// The resources with the field changed, if this case sets it.
     fn edited(&self, kind: &str, path: &str, change: fn(&Value) -> Value) -> Option<Vec<Value>> {
-        let (mut resources, path, mut found) = (self.resources.clone(), Vec::from_iter(path.split('.')), false);
+        let mut resources = self.resources.clone();
+        let path = Vec::from_iter(path.split('.'));
+        let mut found = false;
         for resource in resources.iter_mut().filter(|resource| resource["kind"] == kind) {
             found |= edit(&mut resource["spec"], &path, change);
         }
@@ -74,8 +90,11 @@ impl Case {
 #[test]
 fn every_upstream_field_is_rendered_ignored_or_refused() {
     let cases = CASES.map(Case::load);
-    let (mut kind, mut checked) = ("", 0);
-    for line in include_str!("fields.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+    let mut kind = "";
+    let mut checked = 0;
+    for line in
+        include_str!("fields.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
+    {
         let (verdict, pattern) = line.split_once(' ').expect("a line has two words");
         let change: fn(&Value) -> Value = match verdict {
             "kind" => {
@@ -88,7 +107,8 @@ fn every_upstream_field_is_rendered_ignored_or_refused() {
             _ => panic!("unknown verdict in: {line}"),
         };
         for path in expand(pattern) {
-            let mut edits = cases.iter().filter_map(|case| Some((case, case.edited(kind, &path, change)?)));
+            let mut edits =
+                cases.iter().filter_map(|case| Some((case, case.edited(kind, &path, change)?)));
             let holds = edits.any(|(case, resources)| match case.render(&resources) {
                 Ok(manifests) if manifests == case.manifests => verdict == "ignored",
                 Err(error) if error.contains("only the operator") => verdict == "refused",

@@ -1,4 +1,5 @@
-//! The `kamaji` pack, beyond what its cases in `fixtures/` can assert: what holds for all inputs of a kind.
+//! The `kamaji` pack, beyond what its cases in `fixtures/` can assert: what holds for all inputs of
+//! a kind.
 
 mod fields;
 
@@ -15,11 +16,16 @@ fn renderer(dir: &Scratch) -> opless::Renderer {
 fn each_addon_is_on_only_when_it_holds_an_object() {
     let dir = Scratch::new();
     dir.copy("fixtures/kamaji/_stores", ".");
-    let addons = [("coreDNS", "coredns"), ("kubeProxy", "kube-proxy"), ("konnectivity", "konnectivity-agent")];
+    let addons = [
+        ("coreDNS", "coredns"),
+        ("kubeProxy", "kube-proxy"),
+        ("konnectivity", "konnectivity-agent"),
+    ];
     let states = [None, Some(Value::Null), Some(json!({}))];
     for combination in 0..27 {
         let state = |index: usize| &states[combination / 3_usize.pow(index as u32) % 3];
-        let written: Value = (0..3).filter_map(|index| Some((addons[index].0, state(index).clone()?))).collect();
+        let written: Value =
+            (0..3).filter_map(|index| Some((addons[index].0, state(index).clone()?))).collect();
         let spec = json!({"addons": written, "networkProfile": {"address": "192.0.2.10"}});
         dir.write("tenant.json", tenant(spec).to_string());
 
@@ -31,7 +37,11 @@ fn each_addon_is_on_only_when_it_holds_an_object() {
             assert_eq!(rendered, written[key].is_object(), "{name} with {written}");
         }
         let management = rendering.yaml("local");
-        assert_eq!(management.contains("konnectivity"), written["konnectivity"].is_object(), "{written}");
+        assert_eq!(
+            management.contains("konnectivity"),
+            written["konnectivity"].is_object(),
+            "{written}"
+        );
     }
 }
 
@@ -41,7 +51,9 @@ fn no_case_renders_a_secret_and_only_the_controller_manager_mounts_a_ca() {
     for case in cases::render("kamaji") {
         for object in case.clusters.values().flatten() {
             let whole = object.to_string();
-            let secret = object["kind"] == "Secret" || whole.contains("PRIVATE KEY") || whole.contains("key-data");
+            let secret = object["kind"] == "Secret"
+                || whole.contains("PRIVATE KEY")
+                || whole.contains("key-data");
             assert!(!secret, "{} renders {whole}", case.name);
             if object["metadata"]["labels"]["kamaji.clastix.io/component"] != "deployment" {
                 continue;
@@ -51,10 +63,14 @@ fn no_case_renders_a_secret_and_only_the_controller_manager_mounts_a_ca() {
             let readers = |suffix: &str| -> Vec<&str> {
                 let secret = format!("\"{}-{suffix}\"", text(&object["metadata"]["name"]));
                 let holds = |mount: &Value| {
-                    items(&pod["volumes"]).any(|v| v["name"] == mount["name"] && v.to_string().contains(&secret))
+                    items(&pod["volumes"])
+                        .any(|v| v["name"] == mount["name"] && v.to_string().contains(&secret))
                 };
                 let containers = items(&pod["containers"]).chain(items(&pod["initContainers"]));
-                containers.filter(|c| items(&c["volumeMounts"]).any(holds)).map(|c| text(&c["name"])).collect()
+                containers
+                    .filter(|c| items(&c["volumeMounts"]).any(holds))
+                    .map(|c| text(&c["name"]))
+                    .collect()
             };
             assert_eq!(readers("ca"), ["kube-controller-manager"], "{}", case.name);
             for unmounted in ["front-proxy-ca", "admin-certificate", "super-admin-certificate"] {

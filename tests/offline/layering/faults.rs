@@ -11,7 +11,10 @@ fn each_slip_is_an_error_at_its_line() {
         ("layers: [{path: gone}]", "cannot read gone"),
         ("layers: [{path: apps, clusters: 'env: prod'}]", "is not a label selector"),
         ("layers: [{path: apps, clusters: env=prdo}]", "picks no cluster"),
-        ("patches: [{target: {kind: Pod, clusters: 'a in'}, patch: {}}]", "is not a label selector"),
+        (
+            "patches: [{target: {kind: Pod, clusters: 'a in'}, patch: {}}]",
+            "is not a label selector",
+        ),
         ("patches: [{target: {kind: Pod, clusters: env=prdo}, patch: {}}]", "matches nothing"),
         ("patches: [{target: {kind: Pod}}]", "either `patch` or `delete: true`"),
         ("patches: [{target: {}, delete: true}]", "does not say which objects it deletes"),
@@ -22,12 +25,17 @@ fn each_slip_is_an_error_at_its_line() {
         ("  uk: {aliases: [in-cluster]}", "is given to two clusters"),
         ("  uk: {output: out}", "output"),
     ] {
-        let run = fleet(settings).opless(&["render", "-o", "out"]).exits(2).says(message).says("opless.yaml:8");
+        let run = fleet(settings)
+            .opless(&["render", "-o", "out"])
+            .exits(2)
+            .says(message)
+            .says("opless.yaml:8");
         assert_eq!(run.stderr.matches("error:").count(), 1, "{run:?}");
     }
-    for (annotation, message) in
-        [("opless.dev/cluster: ue", "has no cluster"), ("opless.dev/clusters: pci", "picks no cluster")]
-    {
+    for (annotation, message) in [
+        ("opless.dev/cluster: ue", "has no cluster"),
+        ("opless.dev/clusters: pci", "picks no cluster"),
+    ] {
         let project = fleet("");
         project.write("apps/lab.yaml", web("lab", annotation));
         project.opless(&["check"]).exits(2).says(message).says("lab.yaml:5");
@@ -37,8 +45,8 @@ fn each_slip_is_an_error_at_its_line() {
 
 #[test]
 fn what_matches_nothing_is_judged_over_the_fleet_and_not_if_inherited() {
-    let unmatched =
-        "images: {other: '2'}\npatches: [{target: {kind: Secret}, patch: {}}]\nlayers: [{path: pci, clusters: pci}]";
+    let unmatched = "images: {other: '2'}\npatches: [{target: {kind: Secret}, patch: {}}]\n\
+         layers: [{path: pci, clusters: pci}]";
     let project = fleet(unmatched);
     project.write("pci/agent.yaml", web("agent", ""));
     project.opless(&["check"]).exits(2);
@@ -74,14 +82,22 @@ fn a_clusters_name_as_a_selector_gets_the_label_to_write() {
         fleet(settings).opless(&["check"]).exits(2).says(HINT);
     }
     let project = fleet("");
-    project.opless(&["check", "--clusters", "eu,us"]).exits(2).says("write `opless.dev/cluster in (eu,us)`");
-    project.write("apps/shop.yaml", web("shop", "opless.dev/clusters: eu")).opless(&["check"]).exits(2).says(HINT);
+    project
+        .opless(&["check", "--clusters", "eu,us"])
+        .exits(2)
+        .says("write `opless.dev/cluster in (eu,us)`");
+    project
+        .write("apps/shop.yaml", web("shop", "opless.dev/clusters: eu"))
+        .opless(&["check"])
+        .exits(2)
+        .says(HINT);
 }
 
 #[test]
 fn a_file_tag_in_a_patch_is_said_to_be_only_for_resources() {
     let patches = "patches: [{target: {kind: ConfigMap}, patch: {data: {text: !file a.txt}}}]";
-    let (own, layered) = (fleet(patches), fleet("layers: [{path: more/prod.yaml}]"));
+    let own = fleet(patches);
+    let layered = fleet("layers: [{path: more/prod.yaml}]");
     layered.write("more/prod.yaml", file(patches));
     for (project, place) in [(own, "opless.yaml:8:"), (layered, "more/prod.yaml:3:")] {
         project.opless(&["check"]).exits(2).says("`!file` works only in a resource").says(place);

@@ -55,13 +55,17 @@ fn file(settings: &str) -> String {
 
 fn web(name: &str, annotations: &str) -> String {
     format!(
-        "apiVersion: example.com/v1\nkind: Web\nmetadata:\n  name: {name}\n  annotations: {{{annotations}}}\nspec: {{}}\n"
+        "apiVersion: example.com/v1\nkind: Web\nmetadata:\n  name: {name}\n  annotations: \
+         {{{annotations}}}\nspec: {{}}\n"
     )
 }
 
 fn add_pack(project: &Scratch, folder: &str) {
-    let schema = "{type: object, properties: {spec: {type: object, properties: {text: {type: string}}}}}";
-    for (name, text) in [("pack.yaml", PACK), ("schema.yaml", schema), ("pod.j2", POD), ("map.j2", MAP)] {
+    let schema =
+        "{type: object, properties: {spec: {type: object, properties: {text: {type: string}}}}}";
+    for (name, text) in
+        [("pack.yaml", PACK), ("schema.yaml", schema), ("pod.j2", POD), ("map.j2", MAP)]
+    {
         project.write(format!("{folder}/{name}"), text);
     }
 }
@@ -92,7 +96,9 @@ fn render(project: &Scratch, cluster: &str) -> Run {
 /// Each manifest of `cluster` as `KIND/NAME`.
 #[track_caller]
 fn names(project: &Scratch, cluster: &str) -> Vec<String> {
-    let name = |it: &Value| format!("{}/{}", it["kind"].as_str().unwrap(), it["metadata"]["name"].as_str().unwrap());
+    let name = |it: &Value| {
+        format!("{}/{}", it["kind"].as_str().unwrap(), it["metadata"]["name"].as_str().unwrap())
+    };
     render(project, cluster).success().objects().iter().map(name).collect()
 }
 

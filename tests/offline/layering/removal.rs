@@ -57,7 +57,10 @@ fn a_wait_holds_in_its_own_cluster_and_a_delete_patch_reaches_what_is_held() {
     assert!(names(&project, "eu").contains(&"Pod/pager".to_owned()));
     configure(
         &project,
-        &format!("{LAYERS}patches: [{{target: {{kind: Pod, name: pager, clusters: region=eu}}, delete: true}}]"),
+        &format!(
+            "{LAYERS}patches: [{{target: {{kind: Pod, name: pager, clusters: region=eu}}, \
+             delete: true}}]"
+        ),
     );
     project.opless(&["render"]).exits(2).says("Pod default/pager in eu: a patch deletes it");
     let run = project.opless(&["prune"]).success().says("removed out/eu/default/pod_pager.yaml");
@@ -69,9 +72,19 @@ fn a_cluster_that_loses_a_pack_keeps_its_manifests() {
     let project = rendered();
     project.write("dev.yaml", file("packs: [other]"));
     add_pack(&project, "other");
-    replace(&project, "other/pack.yaml", "group: example.com, kind: Web", "group: acme.io, kind: Queue");
+    replace(
+        &project,
+        "other/pack.yaml",
+        "group: example.com, kind: Web",
+        "group: acme.io, kind: Queue",
+    );
     project.write("apps/keep.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: keep}}");
-    replace(&project, "opless.yaml", "env=prod}]", "env=prod}, {path: dev.yaml, clusters: env=dev}]");
+    replace(
+        &project,
+        "opless.yaml",
+        "env=prod}]",
+        "env=prod}, {path: dev.yaml, clusters: env=dev}]",
+    );
     project.opless(&["render"]).exits(2).says("Pod default/shop in dev");
 }
 
@@ -79,9 +92,17 @@ fn a_cluster_that_loses_a_pack_keeps_its_manifests() {
 fn no_edit_of_the_project_file_takes_a_layers_objects_in_silence() {
     for (from, to, message) in [
         (CLUSTERS, "cluster: eu\n", "picks no cluster"),
-        ("[{path: prod, clusters: env=prod}]", "[]\nresources: [apps]", "the layer prod in eu: no longer applies"),
+        (
+            "[{path: prod, clusters: env=prod}]",
+            "[]\nresources: [apps]",
+            "the layer prod in eu: no longer applies",
+        ),
         ("clusters: env=prod}]", "clusters: }]", "`clusters` has no value"),
-        ("output: out", "output: out\npatches: [{target: {kind: Pod, name: }, delete: true}]", "`name` has no value"),
+        (
+            "output: out",
+            "output: out\npatches: [{target: {kind: Pod, name: }, delete: true}]",
+            "`name` has no value",
+        ),
         (
             "output: out",
             "output: out\npatches: [{target: {kind: Pod, clusters: region!=ue}, delete: true}]",
@@ -89,7 +110,8 @@ fn no_edit_of_the_project_file_takes_a_layers_objects_in_silence() {
         ),
         (
             "output: out",
-            "output: out\npatches: [{target: {kind: Pod}, delete: true}]\nremoval: {protect: [{kind: Pod, cluster: in-cluster}]}",
+            "output: out\npatches: [{target: {kind: Pod}, delete: true}]\nremoval: \
+             {protect: [{kind: Pod, cluster: in-cluster}]}",
             "Pod default/shop (protected)",
         ),
     ] {
@@ -98,7 +120,8 @@ fn no_edit_of_the_project_file_takes_a_layers_objects_in_silence() {
         render(&project, "eu").exits(2).says(message);
     }
     let project = rendered();
-    project.write("opless.yaml", file("packs: [pack]\nresources: [apps]\noutput: out\ncluster: eu"));
+    project
+        .write("opless.yaml", file("packs: [pack]\nresources: [apps]\noutput: out\ncluster: eu"));
     project.opless(&["render"]).exits(2).says("would lose a layer");
     configure(&project, LAYERS);
     project.write("prod/opless.yaml", file("resources: [other.yaml]"));
@@ -114,7 +137,9 @@ fn a_cluster_that_gets_a_new_name_while_it_waits_keeps_its_ledger() {
     let before = names(&project, "eu");
     replace(&project, "opless.yaml", "  eu: {", "  europe: {");
     project.opless(&["render"]).exits(2).says("give it to opless-ledger/eu.txt");
-    render(&project, "europe").exits(2).says("rename opless-ledger/eu.txt to opless-ledger/europe.txt");
+    render(&project, "europe")
+        .exits(2)
+        .says("rename opless-ledger/eu.txt to opless-ledger/europe.txt");
     crate::support::integrations::sh(
         project.path(),
         "git mv opless-ledger/eu.txt opless-ledger/europe.txt; git mv out/eu out/europe",

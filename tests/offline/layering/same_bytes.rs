@@ -1,4 +1,5 @@
-//! For seeded fleets: each cluster gets the bytes of the one-cluster project with its settings, selected or not.
+//! For seeded fleets: each cluster gets the bytes of the one-cluster project with its settings,
+//! selected or not.
 
 use fastrand::Rng;
 use serde_json::{Map, json};
@@ -27,10 +28,12 @@ struct Flat {
 
 /// Random settings for the clusters numbered `to`, which are laid over `flat` too.
 fn part(rng: &mut Rng, project: &Scratch, name: &str, to: &[usize], flat: &mut [Flat]) -> Value {
-    let (mut own, number) = (Flat::default(), rng.u32(2..99));
+    let mut own = Flat::default();
+    let number = rng.u32(2..99);
     own.values.extend(rng.bool().then(|| ("size".to_owned(), json!(number))));
     own.values.extend(rng.bool().then(|| ("domain".to_owned(), json!(name))));
-    own.settings.extend(rng.bool().then(|| ("images".to_owned(), json!({IMAGE: format!("v{number}")}))));
+    own.settings
+        .extend(rng.bool().then(|| ("images".to_owned(), json!({IMAGE: format!("v{number}")}))));
     own.settings.extend((rng.u8(..4) == 0).then(|| ("namespace".to_owned(), json!(name))));
     let patch = match rng.u8(..3) {
         0 => json!({"target": {"kind": "Pod"}, "patch": {"metadata": {"labels": {"by": name}}}}),
@@ -38,14 +41,25 @@ fn part(rng: &mut Rng, project: &Scratch, name: &str, to: &[usize], flat: &mut [
         _ => json!({"target": {"kind": "ConfigMap", "name": "shop"}, "delete": true}),
     };
     let (selector, picked) = rng
-        .choice(SELECTORS.iter().filter(|(_, picked)| picked.iter().any(|it| to.contains(it))).collect::<Vec<_>>())
+        .choice(
+            SELECTORS
+                .iter()
+                .filter(|(_, picked)| picked.iter().any(|it| to.contains(it)))
+                .collect::<Vec<_>>(),
+        )
         .unwrap();
     let object = if rng.bool() {
         web(name, "MARK")
     } else {
-        format!("{{apiVersion: v1, kind: ServiceAccount, metadata: {{name: {name}, annotations: {{a: b, MARK}}}}}}")
+        format!(
+            "{{apiVersion: v1, kind: ServiceAccount, metadata: {{name: {name}, annotations: \
+             {{a: b, MARK}}}}}}"
+        )
     };
-    project.write(format!("apps/{name}.yaml"), object.replace("MARK", &format!("opless.dev/clusters: '{selector}'")));
+    project.write(
+        format!("apps/{name}.yaml"),
+        object.replace("MARK", &format!("opless.dev/clusters: '{selector}'")),
+    );
     project.write(format!("plain/{name}.yaml"), object.replace("MARK", ""));
     for index in to {
         let flat = &mut flat[*index];
@@ -54,8 +68,11 @@ fn part(rng: &mut Rng, project: &Scratch, name: &str, to: &[usize], flat: &mut [
         flat.patches.extend(picked.contains(index).then(|| patch.clone()));
         flat.resources.extend(picked.contains(index).then(|| format!("../plain/{name}.yaml")));
     }
-    let mut document =
-        json!({"values": {"web": own.values}, "patches": [patch], "resources": [format!("apps/{name}.yaml")]});
+    let mut document = json!({
+        "values": {"web": own.values},
+        "patches": [patch],
+        "resources": [format!("apps/{name}.yaml")],
+    });
     document["patches"][0]["target"]["clusters"] = json!(selector);
     document.as_object_mut().unwrap().extend(own.settings);
     document
@@ -69,20 +86,33 @@ fn as_project(mut document: Value) -> String {
 #[test]
 fn a_fleet_renders_what_one_project_for_each_cluster_would() {
     for seed in 0..20 {
-        let (rng, project, mut flat) = (&mut Rng::with_seed(seed), fleet(""), vec![Flat::default(); 3]);
+        let rng = &mut Rng::with_seed(seed);
+        let project = fleet("");
+        let mut flat = vec![Flat::default(); 3];
         project.write("org.yaml", as_project(part(rng, &project, "org", &[0, 1, 2], &mut flat)));
         let mut top = part(rng, &project, "own", &[0, 1, 2], &mut flat);
         top["resources"].as_array_mut().unwrap().push(json!("apps/shop.yaml"));
-        (top["extends"], top["packs"], top["layers"]) = (json!(["org.yaml"]), json!(["pack"]), json!([]));
+        (top["extends"], top["packs"], top["layers"]) =
+            (json!(["org.yaml"]), json!(["pack"]), json!([]));
         for name in ["first", "second", "third"] {
             let (selector, picked) = rng.choice(SELECTORS).unwrap();
-            project.write(format!("{name}.yaml"), as_project(part(rng, &project, name, picked, &mut flat)));
-            top["layers"].as_array_mut().unwrap().push(json!({"path": format!("{name}.yaml"), "clusters": selector}));
+            project.write(
+                format!("{name}.yaml"),
+                as_project(part(rng, &project, name, picked, &mut flat)),
+            );
+            top["layers"]
+                .as_array_mut()
+                .unwrap()
+                .push(json!({"path": format!("{name}.yaml"), "clusters": selector}));
         }
-        let labels =
-            [json!({"env": "dev"}), json!({"env": "prod", "region": "eu"}), json!({"env": "prod", "region": "us"})];
+        let labels = [
+            json!({"env": "dev"}),
+            json!({"env": "prod", "region": "eu"}),
+            json!({"env": "prod", "region": "us"}),
+        ];
         for (index, name) in NAMES.into_iter().enumerate() {
-            top["clusters"][name] = if rng.bool() { part(rng, &project, name, &[index], &mut flat) } else { json!({}) };
+            top["clusters"][name] =
+                if rng.bool() { part(rng, &project, name, &[index], &mut flat) } else { json!({}) };
             top["clusters"][name]["labels"] = labels[index].clone();
         }
         project.write("opless.yaml", as_project(top));
@@ -90,15 +120,26 @@ fn a_fleet_renders_what_one_project_for_each_cluster_would() {
 
         for (name, mut flat) in NAMES.into_iter().zip(flat) {
             flat.resources.push("../apps/shop.yaml".to_owned());
-            let mut one = json!({"cluster": name, "packs": ["../pack"], "values": {"web": flat.values}, "patches": flat.patches, "resources": flat.resources});
+            let mut one = json!({
+                "cluster": name,
+                "packs": ["../pack"],
+                "values": {"web": flat.values},
+                "patches": flat.patches,
+                "resources": flat.resources,
+            });
             one.as_object_mut().unwrap().extend(flat.settings);
             project.write(format!("one-{name}/opless.yaml"), as_project(one));
-            project.opless(&["render", &format!("one-{name}"), "-o", &format!("one-{name}/out")]).success();
+            project
+                .opless(&["render", &format!("one-{name}"), "-o", &format!("one-{name}/out")])
+                .success();
             project.opless(&["render", "--cluster", name, "-o", "selected"]).success();
             let read = |folder: &str| {
                 let folder = project.path().join(folder).join(name);
                 let text = |path: std::path::PathBuf| {
-                    (path.file_name().unwrap().to_owned(), std::fs::read_to_string(folder.join(path)).unwrap())
+                    (
+                        path.file_name().unwrap().to_owned(),
+                        std::fs::read_to_string(folder.join(path)).unwrap(),
+                    )
                 };
                 crate::support::files(&folder).into_iter().map(text).collect::<Vec<_>>()
             };

@@ -10,18 +10,22 @@ use crate::support::{Run, Scratch, find, objects};
 /// The drift of one object that passes through, given as YAML, from another.
 fn compare(manifest: &str, live: &str) -> Run {
     let project = Scratch::new();
-    project.write("object.yaml", manifest).opless_with(&["drift", "object.yaml", "--from", "-"], live)
+    project
+        .write("object.yaml", manifest)
+        .opless_with(&["drift", "object.yaml", "--from", "-"], live)
 }
 
 fn pod(spec: &str, container: &str) -> String {
     format!(
-        "{{apiVersion: v1, kind: Pod, metadata: {{name: a, namespace: n1}}, spec: {{{spec} containers: [{{name: c, image: i, {container}}}]}}}}"
+        "{{apiVersion: v1, kind: Pod, metadata: {{name: a, namespace: n1}}, spec: {{{spec} \
+         containers: [{{name: c, image: i, {container}}}]}}}}"
     )
 }
 
 fn policy(spec: &str) -> String {
     format!(
-        "{{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {{name: a, namespace: n1}}, spec: {{{spec}}}}}"
+        "{{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {{name: a, \
+         namespace: n1}}, spec: {{{spec}}}}}"
     )
 }
 
@@ -29,11 +33,14 @@ fn secret(data: &str) -> String {
     format!("{{apiVersion: v1, kind: Secret, metadata: {{name: a, namespace: n1}}, {data}}}")
 }
 
-const DEFAULT_TOLERATION: &str =
-    "{key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 300}";
+const DEFAULT_TOLERATION: &str = "{key: node.kubernetes.io/not-ready, operator: Exists, effect: \
+     NoExecute, tolerationSeconds: 300}";
 
 fn custom(spec: &str) -> String {
-    format!("{{apiVersion: a.test/v1, kind: Thing, metadata: {{name: a, namespace: n1}}, spec: {{{spec}}}}}")
+    format!(
+        "{{apiVersion: a.test/v1, kind: Thing, metadata: {{name: a, namespace: n1}}, spec: \
+         {{{spec}}}}}"
+    )
 }
 
 #[test]
@@ -45,17 +52,29 @@ fn what_an_apply_would_not_change_is_no_drift() {
             pod("", "resources: {limits: {cpu: '1', memory: 1Gi}}"),
         ),
         (
-            pod("hostNetwork: false, nodeSelector: {}, volumes: [],", "env: [{name: A, value: ''}], args: []"),
+            pod(
+                "hostNetwork: false, nodeSelector: {}, volumes: [],",
+                "env: [{name: A, value: ''}], args: []",
+            ),
             pod("", "env: [{name: A}]"),
         ),
-        (pod("", "resources: {requests: {cpu: 0.0001}}"), pod("", "resources: {requests: {cpu: 1m}}")),
-        (pod("tolerations: [{key: a}],", ""), pod(&format!("tolerations: [{{key: a}}, {DEFAULT_TOLERATION}],"), "")),
+        (
+            pod("", "resources: {requests: {cpu: 0.0001}}"),
+            pod("", "resources: {requests: {cpu: 1m}}"),
+        ),
+        (
+            pod("tolerations: [{key: a}],", ""),
+            pod(&format!("tolerations: [{{key: a}}, {DEFAULT_TOLERATION}],"), ""),
+        ),
         (pod("tolerations: [],", ""), pod(&format!("tolerations: [{DEFAULT_TOLERATION}],"), "")),
         (secret(r#"data: {key: "aHVu\r\ndGVyMg==\n"}"#), secret("data: {key: aHVudGVyMg==}")),
         (pod("", "imagePullPolicy: ''"), pod("", "imagePullPolicy: Always")),
         (
             pod("", "ports: [{containerPort: 80}]"),
-            pod("", "ports: [{containerPort: 90, protocol: TCP}, {containerPort: 80, protocol: TCP}]"),
+            pod(
+                "",
+                "ports: [{containerPort: 90, protocol: TCP}, {containerPort: 80, protocol: TCP}]",
+            ),
         ),
         (
             policy("podSelector: {matchLabels: {}}, ingress: [{ports: [{port: 80}]}]"),
@@ -66,7 +85,10 @@ fn what_an_apply_would_not_change_is_no_drift() {
             custom("a: [{b: 1, c: 2}], d: 3").replace("n1", "default"),
         ),
     ] {
-        assert_eq!(compare(&manifest, &live).success().says("no drift; 1 manifest compared").stdout, "");
+        assert_eq!(
+            compare(&manifest, &live).success().says("no drift; 1 manifest compared").stdout,
+            ""
+        );
     }
 }
 
@@ -74,8 +96,16 @@ fn what_an_apply_would_not_change_is_no_drift() {
 fn each_difference_is_named_by_its_field() {
     let web = "spec.containers[name=c]";
     for (manifest, live, line) in [
-        (pod("", "args: [a, b]"), pod("", "args: [a, c]"), format!(r#"{web}.args[1]: rendered "b", live "c""#)),
-        (pod("", "args: [a]"), pod("", "args: [a, c]"), format!(r#"{web}.args: rendered ["a"], live ["a","c"]"#)),
+        (
+            pod("", "args: [a, b]"),
+            pod("", "args: [a, c]"),
+            format!(r#"{web}.args[1]: rendered "b", live "c""#),
+        ),
+        (
+            pod("", "args: [a]"),
+            pod("", "args: [a, c]"),
+            format!(r#"{web}.args: rendered ["a"], live ["a","c"]"#),
+        ),
         (
             pod("", "env: [{name: A, value: 1000m}]"),
             pod("", "env: [{name: A, value: '1'}]"),
@@ -103,7 +133,9 @@ fn each_difference_is_named_by_its_field() {
         ),
         (
             policy("podSelector: {}, ingress: [{from: [{podSelector: {}}]}]"),
-            policy("podSelector: {}, ingress: [{from: [{podSelector: {}, namespaceSelector: {}}]}]"),
+            policy(
+                "podSelector: {}, ingress: [{from: [{podSelector: {}, namespaceSelector: {}}]}]",
+            ),
             "spec.ingress[0].from[0].namespaceSelector: rendered nothing, live {}".into(),
         ),
         (
@@ -138,13 +170,18 @@ fn what_was_applied_and_is_no_longer_rendered_is_drift() {
 #[test]
 fn secret_data_is_compared_and_never_shown() {
     compare(&secret("stringData: {key: hunter2}"), &secret("data: {key: aHVudGVyMg==}")).success();
-    let (project, live) = (Scratch::new(), applied(&objects(&secret("data: {key: b3RoZXI=, old: b3RoZXI=}"))[0]));
+    let project = Scratch::new();
+    let live = applied(&objects(&secret("data: {key: b3RoZXI=, old: b3RoZXI=}"))[0]);
     project.write("secret.yaml", secret("stringData: {key: hunter2}"));
     for format in ["text", "json"] {
-        let run = project.opless_with(&["drift", "--from", "-", "--format", format], live.to_string()).exits(1);
+        let run = project
+            .opless_with(&["drift", "--from", "-", "--format", format], live.to_string())
+            .exits(1);
         assert!(run.stdout.contains("data.key") && run.stdout.contains("data.old"), "{run:?}");
         assert!(
-            ["hunter2", "aHVudGVy", "b3RoZXI"].iter().all(|secret| !format!("{run:?}").contains(secret)),
+            ["hunter2", "aHVudGVy", "b3RoZXI"]
+                .iter()
+                .all(|secret| !format!("{run:?}").contains(secret)),
             "{run:?}"
         );
     }
@@ -157,26 +194,42 @@ fn missing_and_stray_objects_are_reported_but_not_other_projects() {
     observe(&project, &[service("shop", None)], &[]).success();
     let mut foreign = deployment("203.0.113.7");
     foreign["metadata"]["name"] = "theirs".into();
-    foreign["metadata"]["annotations"]["opless.dev/source"] = "example.com/App/retail/theirs".into();
+    foreign["metadata"]["annotations"]["opless.dev/source"] =
+        "example.com/App/retail/theirs".into();
     let dump = list(&[service("other", None), deployment("203.0.113.7"), foreign]);
     assert_eq!(
-        project.opless_with(&["drift", "--from", "-"], &dump).exits(1).says("drift in 2 objects").stdout,
-        "missing Service retail/shop\nstray Deployment retail/shop: App retail/shop no longer renders it\n"
+        project
+            .opless_with(&["drift", "--from", "-"], &dump)
+            .exits(1)
+            .says("drift in 2 objects")
+            .stdout,
+        "missing Service retail/shop\nstray Deployment retail/shop: App retail/shop no \
+         longer renders it\n"
     );
-    let report = project.opless_with(&["drift", "--from", "-", "--format", "json"], &dump).exits(1).json();
-    let states: Vec<&Value> = report["drift"].as_array().unwrap().iter().map(|finding| &finding["state"]).collect();
+    let report =
+        project.opless_with(&["drift", "--from", "-", "--format", "json"], &dump).exits(1).json();
+    let states: Vec<&Value> =
+        report["drift"].as_array().unwrap().iter().map(|finding| &finding["state"]).collect();
     assert_eq!(states, ["missing", "stray"]);
 }
 
 #[test]
 fn a_kind_that_the_dump_lacks_is_not_missing_and_another_cluster_is_refused() {
     let project = shop::project();
-    let system =
-        |uid| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kube-system", "uid": uid}});
+    let system = |uid| {
+        json!({
+            "apiVersion": "v1",
+            "kind": "Namespace",
+            "metadata": {"name": "kube-system", "uid": uid},
+        })
+    };
     observe(&project, &[service("shop", Some("203.0.113.7")), system("a1")], &[]).success();
     let live = find(&project.opless(&["render"]).success().objects(), "Service", "shop").clone();
     let drift = |uid, flags: &[&str]| {
-        project.opless_with(&[&["drift", "--from", "-"], flags].concat(), list(&[live.clone(), system(uid)]))
+        project.opless_with(
+            &[&["drift", "--from", "-"], flags].concat(),
+            list(&[live.clone(), system(uid)]),
+        )
     };
     drift("a1", &[]).success().says("1 manifest of kind Deployment cannot be compared");
     drift("a1", &["--strict"]).exits(2);
@@ -188,7 +241,10 @@ fn an_ignored_field_is_no_drift_but_its_neighbours_are() {
     let live = custom("a: [{name: one, b: 2, c: 1}, {name: two, b: 2}], d: {e: 2}");
     let drift = |target: &str, fields: &str| {
         let project = Scratch::new();
-        project.write("object.yaml", custom("a: [{name: one, b: 1, c: 1}, {name: two, b: 1}], d: {f: 1}"));
+        project.write(
+            "object.yaml",
+            custom("a: [{name: one, b: 1, c: 1}, {name: two, b: 1}], d: {f: 1}"),
+        );
         let ignore = format!("drift: {{ignore: [{{target: {{{target}}}, fields: [{fields}]}}]}}");
         project.write("opless.yaml", format!("apiVersion: opless.dev/v1\nkind: Project\n{ignore}"));
         project.opless_with(&["drift", "--from", "-"], &live)
@@ -196,15 +252,24 @@ fn an_ignored_field_is_no_drift_but_its_neighbours_are() {
     drift("kind: Thing", "spec.a.b, spec.d.f").success();
     drift("kind: Other", "spec").exits(1);
     for fields in ["'spec.a[name=one].b', spec.d", "'spec.a[0].b', spec.d"] {
-        assert_eq!(drift("", fields).stdout, "changed Thing n1/a\n  spec.a[1].b: rendered 1, live 2\n");
+        assert_eq!(
+            drift("", fields).stdout,
+            "changed Thing n1/a\n  spec.a[1].b: rendered 1, live 2\n"
+        );
     }
-    drift("", "/spec/d").exits(2).says("`/spec/d` is not the path of a field").says("opless.yaml:3");
+    drift("", "/spec/d")
+        .exits(2)
+        .says("`/spec/d` is not the path of a field")
+        .says("opless.yaml:3");
 }
 
 #[test]
 fn what_a_sync_leaves_alone_is_no_drift() {
-    let with = |metadata: &str, spec: &str| custom(spec).replace("name: a,", &format!("name: a, {metadata},"));
-    let (other, flux) = (custom("").replace("name: a", "name: b"), "labels: {kustomize.toolkit.fluxcd.io/name: shop}");
+    let with = |metadata: &str, spec: &str| {
+        custom(spec).replace("name: a,", &format!("name: a, {metadata},"))
+    };
+    let other = custom("").replace("name: a", "name: b");
+    let flux = "labels: {kustomize.toolkit.fluxcd.io/name: shop}";
     // The exit status when the object is missing, and when it differs.
     for (annotation, applier, missing, changed) in [
         ("argocd.argoproj.io/hook: PostSync", "labels: {}", 0, 0),
@@ -216,10 +281,17 @@ fn what_a_sync_leaves_alone_is_no_drift() {
     ] {
         let annotations = format!("annotations: {{{annotation}}}");
         compare(&with(&annotations, "a: 1"), &other).exits(missing);
-        compare(&with(&annotations, "a: 1"), &with(&format!("{annotations}, {applier}"), "a: 2")).exits(changed);
+        compare(&with(&annotations, "a: 1"), &with(&format!("{annotations}, {applier}"), "a: 2"))
+            .exits(changed);
     }
     let tracked = |value: &str, manager: &str| {
-        with(&format!("labels: {{app.kubernetes.io/instance: {value}}}, managedFields: [{{manager: {manager}}}]"), "")
+        with(
+            &format!(
+                "labels: {{app.kubernetes.io/instance: {value}}}, managedFields: \
+                 [{{manager: {manager}}}]"
+            ),
+            "",
+        )
     };
     compare(&tracked("mine", "none"), &tracked("application", "argocd-controller")).success();
     compare(&tracked("mine", "none"), &tracked("edited", "kubectl-label")).exits(1);
@@ -228,7 +300,13 @@ fn what_a_sync_leaves_alone_is_no_drift() {
 #[test]
 fn only_the_place_of_a_placeholder_is_free() {
     let config = |text: &str| {
-        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a", "namespace": "n1"}, "data": {"a": text}}).to_string()
+        json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": "a", "namespace": "n1"},
+            "data": {"a": text},
+        })
+        .to_string()
     };
     let file = config("host=${DOMAIN}\nauth=on");
     let limit = |memory: &str| pod("", &format!("resources: {{limits: {{memory: '{memory}'}}}}"));
@@ -248,8 +326,13 @@ fn only_the_place_of_a_placeholder_is_free() {
         (secret("stringData: {key: 'v:${DOMAIN}'}"), secret("data: {key: dTp4}"), 1),
     ] {
         let project = Scratch::new();
-        let settings = "{apiVersion: opless.dev/v1, kind: Project, resources: [a.yaml], placeholders: {DOMAIN: example.com, SIZE: 1}}";
+        let settings = "{apiVersion: opless.dev/v1, kind: Project, resources: [a.yaml], \
+             placeholders: {DOMAIN: example.com, SIZE: 1}}";
         project.write("opless.yaml", settings).write("a.yaml", &manifest);
-        assert_eq!(project.opless_with(&["drift", "--from", "-"], &live).code, code, "{manifest} {live}");
+        assert_eq!(
+            project.opless_with(&["drift", "--from", "-"], &live).code,
+            code,
+            "{manifest} {live}"
+        );
     }
 }

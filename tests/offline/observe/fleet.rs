@@ -22,7 +22,8 @@ struct Fleet {
 
 impl Fleet {
     fn start() -> Fleet {
-        let [eu, us] = ["192.0.2.1", "192.0.2.2"].map(|address| Mock::start(&[service("shop", Some(address))]));
+        let [eu, us] = ["192.0.2.1", "192.0.2.2"]
+            .map(|address| Mock::start(&[service("shop", Some(address))]));
         eu.dir.write("config", eu.kubeconfig("to-eu", json!({})));
         us.dir.write("config", us.kubeconfig("to-us", json!({})));
         let project = shop::project();
@@ -31,7 +32,9 @@ impl Fleet {
     }
 
     fn command(&self) -> std::process::Command {
-        let configs = std::env::join_paths([&self.eu, &self.us].map(|mock| mock.dir.path().join("config"))).unwrap();
+        let configs =
+            std::env::join_paths([&self.eu, &self.us].map(|mock| mock.dir.path().join("config")))
+                .unwrap();
         let mut command = command(self.project.path());
         command.env("KUBECONFIG", configs);
         command
@@ -42,7 +45,8 @@ impl Fleet {
     }
 
     fn snapshot(&self, cluster: &str) -> String {
-        std::fs::read_to_string(self.project.path().join(format!("observed/{cluster}.yaml"))).unwrap_or_default()
+        std::fs::read_to_string(self.project.path().join(format!("observed/{cluster}.yaml")))
+            .unwrap_or_default()
     }
 
     fn forget(&self) {
@@ -53,21 +57,30 @@ impl Fleet {
     fn sync(&self) {
         self.opless(&["observe"]).success();
         for (name, mock) in [("eu", &self.eu), ("us", &self.us)] {
-            let mut live: Vec<Value> =
-                self.opless(&["render", "--cluster", name]).success().objects().iter().map(applied).collect();
+            let mut live: Vec<Value> = self
+                .opless(&["render", "--cluster", name])
+                .success()
+                .objects()
+                .iter()
+                .map(applied)
+                .collect();
             let service = live.iter_mut().find(|object| object["kind"] == "Service").unwrap();
             service["status"] = mock.state().objects[0]["status"].clone();
             mock.state().objects = live;
         }
     }
 
-    /// Gives `us` a pack of its own, which reads one more field and one more kind, and a resource of its own.
+    /// Gives `us` a pack of its own, which reads one more field and one more kind, and a resource
+    /// of its own.
     fn set_apart(&self) {
         let pack = PACK.replace(
             "ingress.ip]}",
-            "ingress.ip, spec.clusterIP]}\n  - {apiVersion: v1, kind: Secret, fields: [metadata.labels]}",
+            "ingress.ip, spec.clusterIP]}\n  - {apiVersion: v1, kind: Secret, fields: \
+             [metadata.labels]}",
         );
-        self.project.copy(self.project.path().join("pack"), "dev/pack").write("dev/pack/pack.yaml", pack);
+        self.project
+            .copy(self.project.path().join("pack"), "dev/pack")
+            .write("dev/pack/pack.yaml", pack);
         self.project.write(
             "dev/opless.yaml",
             "{apiVersion: opless.dev/v1, kind: Project, packs: [pack], resources: [cart.yaml]}",
@@ -82,8 +95,13 @@ fn contexts_come_from_the_project_and_flags_narrow_or_replace_them() {
     let fleet = Fleet::start();
     let read = |flags: &[&str]| {
         fleet.opless(&[&["observe"], flags].concat()).success();
-        let address =
-            |name| fleet.snapshot(name).split("192.0.2.").nth(1).map_or("-".to_owned(), |rest| rest[..1].to_owned());
+        let address = |name| {
+            fleet
+                .snapshot(name)
+                .split("192.0.2.")
+                .nth(1)
+                .map_or("-".to_owned(), |rest| rest[..1].to_owned())
+        };
         let addresses = address("eu") + &address("us");
         fleet.forget();
         addresses
@@ -113,20 +131,35 @@ fn a_cluster_that_fails_stops_no_other() {
     let before = fleet.snapshot("eu");
     for (number, request) in ["kube-system", "/services"].into_iter().enumerate() {
         let address = format!("192.0.2.1{number}");
-        [&fleet.eu, &fleet.us].iter().for_each(|mock| mock.state().objects = vec![service("shop", Some(&address))]);
+        [&fleet.eu, &fleet.us]
+            .iter()
+            .for_each(|mock| mock.state().objects = vec![service("shop", Some(&address))]);
         fleet.eu.state().faults.push((request, Fault::Status(401)));
-        fleet.opless(&["observe"]).exits(2).says("cannot read cluster eu").says("updated observed/us.yaml");
-        assert!(fleet.snapshot("us").contains(&address) && fleet.snapshot("eu") == before, "{request}");
+        fleet
+            .opless(&["observe"])
+            .exits(2)
+            .says("cannot read cluster eu")
+            .says("updated observed/us.yaml");
+        assert!(
+            fleet.snapshot("us").contains(&address) && fleet.snapshot("eu") == before,
+            "{request}"
+        );
     }
     fleet.forget();
-    let report = fleet.opless(&["observe", "--context", "eu=gone", "--format", "json"]).exits(2).json();
-    assert_eq!(report["snapshots"], json!([{"cluster": "us", "file": "observed/us.yaml", "result": "created"}]));
+    let report =
+        fleet.opless(&["observe", "--context", "eu=gone", "--format", "json"]).exits(2).json();
+    assert_eq!(
+        report["snapshots"],
+        json!([{"cluster": "us", "file": "observed/us.yaml", "result": "created"}])
+    );
 }
 
 #[test]
 fn clusters_are_read_side_by_side() {
     let fleet = Fleet::start();
-    [&fleet.eu, &fleet.us].iter().for_each(|mock| mock.state().faults.push(("kube-system", Fault::Silence)));
+    [&fleet.eu, &fleet.us]
+        .iter()
+        .for_each(|mock| mock.state().faults.push(("kube-system", Fault::Silence)));
     let mut child = fleet.command().args(["observe", "--timeout", "600"]).spawn().unwrap();
     let are_both_asked = (0..3000).any(|_| {
         std::thread::sleep(std::time::Duration::from_millis(20));
@@ -189,7 +222,8 @@ fn a_role_has_the_projects_name_and_the_kinds_of_the_selected_clusters() {
     let fleet = Fleet::start();
     fleet.set_apart();
     let role = |flags: &[&str]| fleet.opless(&[&["observe", "--rbac"], flags].concat());
-    let name = |flags: &[&str]| objects(&role(flags).success().stdout)[0]["metadata"]["name"].clone();
+    let name =
+        |flags: &[&str]| objects(&role(flags).success().stdout)[0]["metadata"]["name"].clone();
     assert!(role(&[]).success().stdout.contains("secrets"));
     assert!(!role(&["--cluster", "eu"]).success().stdout.contains("secrets"));
     assert_eq!(name(&[]), "opless-observe");
@@ -215,9 +249,11 @@ fn drift_takes_each_clusters_settings_and_reports_what_it_could_read() {
             .filter(|it| it["kind"] == "Deployment")
             .for_each(|it| it["spec"]["replicas"] = 9.into());
     }
-    let ignore = "drift: {ignore: [{target: {kind: Deployment, clusters: env=prod}, fields: [spec.replicas]}]}\n";
+    let ignore = "drift: {ignore: [{target: {kind: Deployment, clusters: env=prod}, fields: \
+         [spec.replicas]}]}\n";
     append(&fleet.project, "opless.yaml", ignore);
-    let expected = "changed Deployment retail/shop in cluster us\n  spec.replicas: rendered 2, live 9\n";
+    let expected =
+        "changed Deployment retail/shop in cluster us\n  spec.replicas: rendered 2, live 9\n";
     assert_eq!(fleet.opless(&["drift"]).exits(1).stdout, expected);
     fleet.opless(&["drift", "--cluster", "in-cluster"]).success();
     fleet.eu.state().faults.push(("kube-system", Fault::Status(401)));
@@ -246,9 +282,11 @@ fn adopt_states_a_hazard_in_the_cluster_that_has_it() {
 #[test]
 fn a_watch_follows_the_other_clusters_while_one_is_down() {
     let fleet = Fleet::start();
-    let watcher = crate::support::watcher::Watcher::start(fleet.command(), &fleet.project, "true", "600");
+    let watcher =
+        crate::support::watcher::Watcher::start(fleet.command(), &fleet.project, "true", "600");
     let is_watched = |mock: &Mock, times: usize| {
-        mock.requests("watch=true").iter().filter(|it| it.url.contains("/services")).count() >= times
+        mock.requests("watch=true").iter().filter(|it| it.url.contains("/services")).count()
+            >= times
     };
     watcher.until("both are watched", || is_watched(&fleet.eu, 1) && is_watched(&fleet.us, 1));
     fleet.eu.state().faults = vec![("kube-system", Fault::Status(401)); 20];
@@ -256,7 +294,10 @@ fn a_watch_follows_the_other_clusters_while_one_is_down() {
         let changed = service("shop", Some(address));
         fleet.us.state().objects = vec![changed.clone()];
         watcher.until("us is read again", || {
-            fleet.us.send("/namespaces/retail/services", &json!({"type": "MODIFIED", "object": changed}));
+            fleet.us.send(
+                "/namespaces/retail/services",
+                &json!({"type": "MODIFIED", "object": changed}),
+            );
             fleet.snapshot("us").contains(address) && is_watched(&fleet.us, round)
         });
     }

@@ -1,4 +1,5 @@
-//! Just enough of an API server, in plain HTTP on loopback: discovery, paged lists and watches. It records every request.
+//! Just enough of an API server, in plain HTTP on loopback: discovery, paged lists and watches. It
+//! records every request.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
@@ -54,10 +55,17 @@ impl Mock {
             ("v1", "Secret", true),
             ("apps/v1", "Deployment", true),
         ];
-        let state = Arc::new(Mutex::new(State { objects: objects.to_vec(), kinds, ..State::default() }));
+        let state =
+            Arc::new(Mutex::new(State { objects: objects.to_vec(), kinds, ..State::default() }));
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let mock = Mock { state: state.clone(), port: listener.local_addr().unwrap().port(), dir: Scratch::new() };
-        thread::spawn(move || listener.incoming().flatten().for_each(|stream| _ = serve(stream, &state)));
+        let mock = Mock {
+            state: state.clone(),
+            port: listener.local_addr().unwrap().port(),
+            dir: Scratch::new(),
+        };
+        thread::spawn(move || {
+            listener.incoming().flatten().for_each(|stream| _ = serve(stream, &state))
+        });
         mock.dir.write("config", mock.kubeconfig("mock", json!({})));
         mock
     }
@@ -103,14 +111,21 @@ impl Mock {
 fn serve(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
     let mut lines = BufReader::new(stream.try_clone().ok()?).lines().map_while(Result::ok);
     let url = lines.next()?.strip_prefix("GET ")?.split(' ').next()?.to_owned();
-    let headers = lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n").to_lowercase();
-    let (request, mut state) = (Request { url: url.clone(), headers }, state.lock().unwrap());
+    let headers =
+        lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n").to_lowercase();
+    let request = Request { url: url.clone(), headers };
+    let mut state = state.lock().unwrap();
     state.requests.push(request.clone());
-    let fault = state.faults.iter().position(|(text, _)| url.contains(text)).map(|at| state.faults.remove(at).1);
+    let fault = state
+        .faults
+        .iter()
+        .position(|(text, _)| url.contains(text))
+        .map(|at| state.faults.remove(at).1);
     let (status, body) = match fault {
-        Some(Fault::Status(code)) => {
-            (code, json!({"kind": "Status", "code": code, "message": "the mock says no"}).to_string())
-        }
+        Some(Fault::Status(code)) => (
+            code,
+            json!({"kind": "Status", "code": code, "message": "the mock says no"}).to_string(),
+        ),
         Some(Fault::Body(body)) => (200, body.to_owned()),
         Some(Fault::Close) => return None,
         Some(Fault::Silence) => {
@@ -122,11 +137,13 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
             state.watches.push((url, stream));
             return None;
         }
-        None => answer(&request, &state).map_or((404, "404 page not found".to_owned()), |json| (200, json.to_string())),
+        None => answer(&request, &state)
+            .map_or((404, "404 page not found".to_owned()), |json| (200, json.to_string())),
     };
     write!(
         stream,
-        "HTTP/1.1 {status} X\r\nConnection: close\r\nRetry-After: 0\r\nContent-Length: {}\r\n\r\n{body}",
+        "HTTP/1.1 {status} X\r\nConnection: close\r\nRetry-After: 0\r\nContent-Length: \
+         {}\r\n\r\n{body}",
         body.len()
     )
     .ok()
@@ -140,17 +157,26 @@ fn answer(request: &Request, state: &State) -> Option<Value> {
     let path = path.strip_prefix("/apis/").or(path.strip_prefix("/api/"))?;
     let plural = |kind: &str| kind.to_lowercase() + "s";
     let resources: Vec<Value> = (state.kinds.iter().filter(|(version, ..)| *version == path))
-        .map(|(_, kind, namespaced)| json!({"name": plural(kind), "kind": kind, "namespaced": namespaced}))
+        .map(|(_, kind, namespaced)| {
+            json!({
+                "name": plural(kind),
+                "kind": kind,
+                "namespaced": namespaced,
+            })
+        })
         .collect();
-    let versions: Vec<Value> = (state.kinds.iter().filter(|(version, ..)| version.starts_with(&format!("{path}/"))))
-        .map(|(version, ..)| json!({"groupVersion": version}))
-        .collect();
+    let versions: Vec<Value> =
+        (state.kinds.iter().filter(|(version, ..)| version.starts_with(&format!("{path}/"))))
+            .map(|(version, ..)| json!({"groupVersion": version}))
+            .collect();
     if !resources.is_empty() || !versions.is_empty() {
         return Some(json!({"resources": resources, "versions": versions}));
     }
 
-    let (version, kind, _) =
-        state.kinds.iter().find(|(version, kind, _)| path.starts_with(version) && path.ends_with(&plural(kind)))?;
+    let (version, kind, _) = state
+        .kinds
+        .iter()
+        .find(|(version, kind, _)| path.starts_with(version) && path.ends_with(&plural(kind)))?;
     let namespace = path.split("/namespaces/").nth(1).and_then(|rest| rest.split('/').next());
     let is_listed = |object: &&Value| {
         (object["apiVersion"] == *version && object["kind"] == *kind)
@@ -160,11 +186,15 @@ fn answer(request: &Request, state: &State) -> Option<Value> {
     };
     let all: Vec<&Value> = state.objects.iter().filter(is_listed).collect();
     let start = query.split("continue=at%2B").nth(1).map_or(0, |at| at.parse().unwrap());
-    let item = |object: &&Value| match request.headers.contains("as=partialobjectmetadatalist") {
-        true => json!({"kind": "PartialObjectMetadata", "metadata": object["metadata"]}),
-        false => (*object).clone(),
+    let item = |object: &&Value| {
+        if request.headers.contains("as=partialobjectmetadatalist") {
+            json!({"kind": "PartialObjectMetadata", "metadata": object["metadata"]})
+        } else {
+            (*object).clone()
+        }
     };
-    let token = if start + PAGE < all.len() { format!("at+{}", start + PAGE) } else { String::new() };
+    let token =
+        if start + PAGE < all.len() { format!("at+{}", start + PAGE) } else { String::new() };
     let items: Vec<Value> = all[start..].iter().take(PAGE).map(item).collect();
     Some(json!({"metadata": {"resourceVersion": "41", "continue": token}, "items": items}))
 }

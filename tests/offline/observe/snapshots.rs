@@ -10,19 +10,31 @@ use crate::support::{find, objects};
 const ADDRESS: Option<&str> = Some("203.0.113.7");
 
 fn system_namespace(uid: &str) -> Value {
-    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kube-system", "uid": uid}})
+    json!({
+        "apiVersion": "v1",
+        "kind": "Namespace",
+        "metadata": {"name": "kube-system", "uid": uid},
+    })
 }
 
 fn names(objects: &Value) -> Vec<&str> {
-    objects.as_array().unwrap().iter().map(|object| object["metadata"]["name"].as_str().unwrap()).collect()
+    objects
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|object| object["metadata"]["name"].as_str().unwrap())
+        .collect()
 }
 
 #[test]
 fn the_first_snapshot_holds_what_was_looked_up_and_renders_like_the_dump() {
-    let (project, dump) =
-        (shop::project(), [service("shop", ADDRESS), service("other", ADDRESS), system_namespace("a1")]);
+    let project = shop::project();
+    let dump = [service("shop", ADDRESS), service("other", ADDRESS), system_namespace("a1")];
     let run = observe(&project, &dump, &[]).success();
-    assert_eq!((&*run.stdout, &*run.stderr), ("", "created observed.yaml\ncreated opless-ledger/local.txt\n"));
+    assert_eq!(
+        (&*run.stdout, &*run.stderr),
+        ("", "created observed.yaml\ncreated opless-ledger/local.txt\n")
+    );
     assert_eq!(
         snapshot(&project),
         json!({
@@ -59,12 +71,17 @@ fn unrelated_changes_and_the_sync_itself_change_no_byte() {
     let own = deployment("203.0.113.7");
     let mut foreign = own.clone();
     foreign["metadata"]["name"] = "theirs".into();
-    foreign["metadata"]["annotations"]["opless.dev/source"] = "example.com/App/retail/theirs".into();
+    foreign["metadata"]["annotations"]["opless.dev/source"] =
+        "example.com/App/retail/theirs".into();
     let mut copy = own.clone();
     copy["metadata"]["name"] = "made-by-a-controller".into();
     copy["metadata"]["ownerReferences"] = json!([{"controller": true}]);
-    let run =
-        observe(&project, &[applied(&foreign), copy, service("new", None), applied(&own), touched], &[]).success();
+    let run = observe(
+        &project,
+        &[applied(&foreign), copy, service("new", None), applied(&own), touched],
+        &[],
+    )
+    .success();
     assert_eq!((&*run.stderr, project.read("observed.yaml")), ("", before));
 }
 
@@ -73,8 +90,12 @@ fn a_real_change_is_reported_once() {
     let project = shop::project();
     observe(&project, &[service("shop", ADDRESS)], &[]).success();
     let moved = [service("shop", Some("203.0.113.8"))];
-    let result = || observe(&project, &moved, &["--format", "json"]).success().json()["snapshots"].clone();
-    assert_eq!(result(), json!([{"cluster": "local", "file": "observed.yaml", "result": "updated"}]));
+    let result =
+        || observe(&project, &moved, &["--format", "json"]).success().json()["snapshots"].clone();
+    assert_eq!(
+        result(),
+        json!([{"cluster": "local", "file": "observed.yaml", "result": "updated"}])
+    );
     assert_eq!(result()[0]["result"], "unchanged");
 }
 
@@ -83,8 +104,23 @@ fn lookups_that_depend_on_lookups_settle() {
     let observes = "  - {apiVersion: v1, kind: ConfigMap, fields: [data.next]}";
     let chain = r#"end: {{ observed.get("v1", "Service", observed.get("v1", "ConfigMap", observed.get("v1", "ConfigMap", "a").data.next).data.next).status.loadBalancer.ingress[0].ip }}"#;
     let project = shop::project_reading(observes, chain);
-    let link = |name, next| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "retail"}, "data": {"next": next}});
-    let dump = |first| [link("a", first), link("b", "x"), link("c", "y"), service("x", ADDRESS), service("y", ADDRESS)];
+    let link = |name, next| {
+        json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": name, "namespace": "retail"},
+            "data": {"next": next},
+        })
+    };
+    let dump = |first| {
+        [
+            link("a", first),
+            link("b", "x"),
+            link("c", "y"),
+            service("x", ADDRESS),
+            service("y", ADDRESS),
+        ]
+    };
     observe(&project, &dump("b"), &["--strict"]).success();
     assert_eq!(names(&snapshot(&project)["items"]), ["a", "b", "x"]);
     // What only the old facts led to is dropped.
@@ -100,8 +136,14 @@ fn a_wider_question_covers_a_narrower_one_and_all_keeps_whole_kinds() {
     elsewhere["metadata"]["namespace"] = "away".into();
     let dump = [service("shop", None), service("near", None), elsewhere];
     observe(&project, &dump, &[]).success();
-    assert_eq!(snapshot(&project)["covers"], json!([{"apiVersion": "v1", "kind": "Service", "namespace": "retail"}]));
-    assert_eq!(find(&project.opless(&["render"]).success().objects(), "ConfigMap", "facts")["data"]["n"], "true 2");
+    assert_eq!(
+        snapshot(&project)["covers"],
+        json!([{"apiVersion": "v1", "kind": "Service", "namespace": "retail"}])
+    );
+    assert_eq!(
+        find(&project.opless(&["render"]).success().objects(), "ConfigMap", "facts")["data"]["n"],
+        "true 2"
+    );
 
     observe(&project, &dump, &["--all"]).success();
     assert_eq!(snapshot(&project)["covers"], json!([{"apiVersion": "v1", "kind": "Service"}]));
@@ -111,7 +153,9 @@ fn a_wider_question_covers_a_narrower_one_and_all_keeps_whole_kinds() {
 #[test]
 fn a_kind_that_the_dump_lacks_is_not_observed_rather_than_absent() {
     let project = shop::project();
-    observe(&project, &[system_namespace("a1")], &[]).success().says("holds no Service, so that kind is not observed");
+    observe(&project, &[system_namespace("a1")], &[])
+        .success()
+        .says("holds no Service, so that kind is not observed");
     assert_eq!(snapshot(&project)["covers"], json!([]));
     project.opless(&["render"]).success().says("Service retail/shop is not observed");
     observe(&project, &[system_namespace("a1")], &["--strict"]).exits(2);
@@ -121,8 +165,12 @@ fn a_kind_that_the_dump_lacks_is_not_observed_rather_than_absent() {
 fn another_cluster_is_refused_until_it_is_replaced() {
     let project = shop::project();
     observe(&project, &[service("shop", ADDRESS), system_namespace("a1")], &[]).success();
-    let (before, other) = (project.read("observed.yaml"), [service("shop", None), system_namespace("b2")]);
-    observe(&project, &other, &[]).exits(2).says("its `clusterId` is a1, and this one's is b2").says("--replace");
+    let before = project.read("observed.yaml");
+    let other = [service("shop", None), system_namespace("b2")];
+    observe(&project, &other, &[])
+        .exits(2)
+        .says("its `clusterId` is a1, and this one's is b2")
+        .says("--replace");
     // A dump that cannot say which cluster it is from keeps the id.
     observe(&project, &[service("shop", ADDRESS)], &[]).success();
     assert_eq!(project.read("observed.yaml"), before);
@@ -133,7 +181,8 @@ fn another_cluster_is_refused_until_it_is_replaced() {
 
 #[test]
 fn a_damaged_snapshot_needs_replace_and_an_empty_one_does_not() {
-    let (project, dump) = (shop::project(), [service("shop", ADDRESS)]);
+    let project = shop::project();
+    let dump = [service("shop", ADDRESS)];
     project.write("observed.yaml", "<<<<<<< HEAD\nkind: [\n");
     observe(&project, &dump, &[]).exits(2).says("observe --replace");
     assert!(project.read("observed.yaml").starts_with("<<<"));
@@ -147,13 +196,17 @@ fn a_damaged_snapshot_needs_replace_and_an_empty_one_does_not() {
 fn an_invalid_project_leaves_the_file_but_a_fail_does_not() {
     let project = shop::project();
     observe(&project, &[service("shop", ADDRESS)], &[]).success();
-    let (before, useless) = (project.read("observed.yaml"), [service("shop", Some("0.0.0.0"))]);
+    let before = project.read("observed.yaml");
+    let useless = [service("shop", Some("0.0.0.0"))];
     project.write("resources/shop.yaml", shop::app("shop", "{imge: x}"));
     observe(&project, &useless, &[]).exits(2).says("imge");
     assert_eq!(project.read("observed.yaml"), before);
 
     project.write("resources/shop.yaml", shop::app("shop", "{}"));
-    observe(&project, &useless, &[]).success().says("that address is of no use").says("updated observed.yaml");
+    observe(&project, &useless, &[])
+        .success()
+        .says("that address is of no use")
+        .says("updated observed.yaml");
     project.opless(&["render"]).exits(2).says("that address is of no use");
     // The last good Deployment outlives the failure.
     observe(&project, &[service("shop", None)], &[]).success();
@@ -162,11 +215,22 @@ fn an_invalid_project_leaves_the_file_but_a_fail_does_not() {
 
 #[test]
 fn external_kinds_stay_where_they_are() {
-    let observes = "  - {apiVersion: cloud.test/v1, kind: Zone, scope: Cluster, external: true, fields: [spec.id]}";
-    let project = shop::project_reading(observes, r#"id: {{ observed.get("cloud.test/v1", "Zone", "z").spec.id }}"#);
-    let zone = json!({"apiVersion": "cloud.test/v1", "kind": "Zone", "metadata": {"name": "z"}, "spec": {"id": "z-1"}});
-    let rendered_id =
-        || find(&project.opless(&["render"]).success().objects(), "ConfigMap", "facts")["data"]["id"].clone();
+    let observes = "  - {apiVersion: cloud.test/v1, kind: Zone, scope: Cluster, external: true, \
+         fields: [spec.id]}";
+    let project = shop::project_reading(
+        observes,
+        r#"id: {{ observed.get("cloud.test/v1", "Zone", "z").spec.id }}"#,
+    );
+    let zone = json!({
+        "apiVersion": "cloud.test/v1",
+        "kind": "Zone",
+        "metadata": {"name": "z"},
+        "spec": {"id": "z-1"},
+    });
+    let rendered_id = || {
+        find(&project.opless(&["render"]).success().objects(), "ConfigMap", "facts")["data"]["id"]
+            .clone()
+    };
 
     // With no export, it is not observed, and never absent.
     observe(&project, &[service("shop", None)], &["--all"]).success().says("1 resource waiting");
@@ -189,8 +253,10 @@ fn external_kinds_stay_where_they_are() {
 #[test]
 fn no_secret_reaches_a_snapshot() {
     let observes = "  - {apiVersion: v1, kind: Secret, fields: [metadata.annotations]}";
-    let project =
-        shop::project_reading(observes, r#"by: {{ observed.get("v1", "Secret", "key").metadata.annotations.by }}"#);
+    let project = shop::project_reading(
+        observes,
+        r#"by: {{ observed.get("v1", "Secret", "key").metadata.annotations.by }}"#,
+    );
     let secret = json!({
         "apiVersion": "v1",
         "kind": "Secret",
@@ -211,19 +277,23 @@ fn each_cluster_has_its_own_file_and_source() {
     shop::configure(&project, "observed: [observed.yaml, east=facts/east.json]\npacks: [pack]");
     project.write(".east.json", service("shop", ADDRESS).to_string());
     observe(&project, &[service("shop", None)], &[]).success().says("the cluster east is not read");
-    observe(&project, &[service("shop", None)], &["--from", "east=.east.json", "--strict"]).success();
+    observe(&project, &[service("shop", None)], &["--from", "east=.east.json", "--strict"])
+        .success();
     let east: Value = serde_json::from_str(&project.read("facts/east.json")).unwrap();
     assert_eq!((&east["cluster"], names(&east["items"])), (&json!("east"), vec!["shop"]));
     assert_eq!(snapshot(&project)["items"], json!([]));
 
-    let run = observe(&project, &[service("shop", Some("203.0.113.8"))], &["--cluster", "east"]).success();
+    let run = observe(&project, &[service("shop", Some("203.0.113.8"))], &["--cluster", "east"])
+        .success();
     assert_eq!(run.stderr, "updated facts/east.json\n");
 }
 
 #[test]
 fn mistakes_in_the_flags_are_explained() {
     let project = shop::project();
-    let refused = |args: &[&str], text: &str| _ = project.opless(&[&["observe"], args].concat()).exits(2).says(text);
+    let refused = |args: &[&str], text: &str| {
+        _ = project.opless(&[&["observe"], args].concat()).exits(2).says(text)
+    };
     refused(&["--context", "locl=a"], "did you mean `local`?");
     refused(&["--context", "a", "--from", "b"], "the cluster local is given twice");
     refused(&["--from", "absent.yaml"], "cannot read absent.yaml");
@@ -232,7 +302,10 @@ fn mistakes_in_the_flags_are_explained() {
     refused(&["--exec", "true"], "--watch");
     observe(&project, &[service("shop", None)], &[]).success();
     refused(&["--from", "observed.yaml"], "this is a snapshot");
-    project.write(".page.json", r#"{"apiVersion": "v1", "kind": "List", "metadata": {"continue": "x"}, "items": []}"#);
+    project.write(
+        ".page.json",
+        r#"{"apiVersion": "v1", "kind": "List", "metadata": {"continue": "x"}, "items": []}"#,
+    );
     refused(&["--from", ".page.json"], "only one page");
     shop::configure(&project, "packs: [pack]");
     refused(&[], "names no snapshot to write");
@@ -240,10 +313,14 @@ fn mistakes_in_the_flags_are_explained() {
 
 #[test]
 fn the_role_lists_only_what_packs_observe() {
-    let observes = "  - {apiVersion: a.test/v1, kind: Gateway}\n  - {apiVersion: a.test/v1, kind: Policy}
+    let observes =
+        "  - {apiVersion: a.test/v1, kind: Gateway}\n  - {apiVersion: a.test/v1, kind: Policy}
   - {apiVersion: a.test/v2, kind: Policy}\n  - {apiVersion: a.test/v1, kind: Class}
   - {apiVersion: cloud.test/v1, kind: Zone, external: true}\n  - {apiVersion: v1, kind: Secret}";
-    let run = shop::project_reading(observes, "a: b").opless(&["observe", "--rbac"]).success().says("can list Secrets");
+    let run = shop::project_reading(observes, "a: b")
+        .opless(&["observe", "--rbac"])
+        .success()
+        .says("can list Secrets");
     let verbs = ["list", "watch"];
     assert_eq!(
         objects(&run.stdout)[0]["rules"],

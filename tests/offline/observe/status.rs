@@ -11,10 +11,12 @@ fn project() -> Scratch {
     let project = shop::project();
     project.write(
         "resources/more.yaml",
-        shop::app("cart", "{}") + "---\n{apiVersion: v1, kind: Namespace, metadata: {name: retail}}",
+        shop::app("cart", "{}")
+            + "---\n{apiVersion: v1, kind: Namespace, metadata: {name: retail}}",
     );
     for address in [Some("203.0.113.7"), None] {
-        observe(&project, &[service("cart", Some("203.0.113.8")), service("shop", address)], &[]).success();
+        observe(&project, &[service("cart", Some("203.0.113.8")), service("shop", address)], &[])
+            .success();
     }
     project
 }
@@ -45,10 +47,20 @@ fn json_says_the_same() {
     assert_eq!(status["totals"], json!({"resources": 2, "waiting": 1, "manifests": 5, "held": 1}));
     let shop = &status["resources"][1];
     assert_eq!((&shop["state"], &shop["pack"]), (&json!("waiting"), &json!("app")));
-    assert_eq!(shop["waits"], json!([{"template": "main.yaml.j2", "reason": "the Service has no address"}]));
+    assert_eq!(
+        shop["waits"],
+        json!([{"template": "main.yaml.j2", "reason": "the Service has no address"}])
+    );
     assert_eq!(
         shop["manifests"][1],
-        json!({"cluster": "local", "group": "apps", "kind": "Deployment", "namespace": "retail", "name": "shop", "heldFrom": "ledger"})
+        json!({
+            "cluster": "local",
+            "group": "apps",
+            "kind": "Deployment",
+            "namespace": "retail",
+            "name": "shop",
+            "heldFrom": "ledger",
+        })
     );
     assert_eq!(status["passedThrough"][0]["kind"], "Namespace");
     let strict = project.opless(&["status", "--strict", "--format", "json"]).exits(2).json();

@@ -66,12 +66,16 @@ fn a_burst_is_one_run() {
     watching(&mock, &watcher, 2);
     assert!(project.read("observed.yaml").contains("192.0.2.4"));
     watcher.terminate();
-    assert_eq!((watcher.exit_code(), watcher.runs(), mock.requests("kube-system").len()), (Some(0), 2, 2));
+    assert_eq!(
+        (watcher.exit_code(), watcher.runs(), mock.requests("kube-system").len()),
+        (Some(0), 2, 2)
+    );
 }
 
 #[test]
 fn nothing_is_missed_after_an_expired_version_a_dropped_connection_or_an_outage() {
-    let (mock, project) = (Mock::start(&[service("shop", Some("192.0.2.1"))]), shop::project());
+    let mock = Mock::start(&[service("shop", Some("192.0.2.1"))]);
+    let project = shop::project();
     let watcher = start(&mock, &project, "");
     move_shop(&mock, "192.0.2.2");
     mock.send(FACTS, &json!({"type": "ERROR", "object": {"kind": "Status", "code": 410}}));
@@ -82,13 +86,17 @@ fn nothing_is_missed_after_an_expired_version_a_dropped_connection_or_an_outage(
     mock.state().faults = vec![("kube-system", Fault::Status(403))];
     mock.state().watches.clear();
     watching(&mock, &watcher, 3);
-    assert!(watcher.log().contains("403 Forbidden") && project.read("observed.yaml").contains("192.0.2.3"));
+    assert!(
+        watcher.log().contains("403 Forbidden")
+            && project.read("observed.yaml").contains("192.0.2.3")
+    );
     assert_eq!(watcher.runs(), 3);
 }
 
 #[test]
 fn a_command_that_fails_runs_again() {
-    let (mock, project) = (Mock::start(&[]), shop::project());
+    let mock = Mock::start(&[]);
+    let project = shop::project();
     let watcher = start(&mock, &project, "test -e .failed || { touch .failed; exit 1; }");
     assert_eq!(project.read(".runs"), "observed.yaml opless-ledger/local.txt\n".repeat(2));
     assert!(watcher.log().contains("it runs again"));
@@ -96,7 +104,8 @@ fn a_command_that_fails_runs_again() {
 
 #[test]
 fn the_project_is_read_again_for_each_round() {
-    let (mock, project) = (Mock::start(&[]), shop::project());
+    let mock = Mock::start(&[]);
+    let project = shop::project();
     let watcher = Watcher::start(mock.command(&project), &project, "", "1");
     watching(&mock, &watcher, 1);
     project.write("resources/more.yaml", shop::app("cart", "{imge: x}"));
@@ -108,9 +117,14 @@ fn the_project_is_read_again_for_each_round() {
 
 #[test]
 fn sigterm_lets_the_command_finish() {
-    let (mock, project) = (Mock::start(&[]), shop::project());
-    let mut watcher =
-        Watcher::start(mock.command(&project), &project, "until test -e .go; do sleep 0.1; done; touch .done", "3600");
+    let mock = Mock::start(&[]);
+    let project = shop::project();
+    let mut watcher = Watcher::start(
+        mock.command(&project),
+        &project,
+        "until test -e .go; do sleep 0.1; done; touch .done",
+        "3600",
+    );
     watcher.until("the command runs", || watcher.runs() == 1);
     watcher.terminate();
     project.write(".go", "");
@@ -120,7 +134,8 @@ fn sigterm_lets_the_command_finish() {
 
 #[test]
 fn a_failure_of_the_first_round_ends_it() {
-    let (mock, project) = (Mock::start(&[]), shop::project());
+    let mock = Mock::start(&[]);
+    let project = shop::project();
     mock.state().faults = vec![("services", Fault::Status(403))];
     mock.opless(&project, &["observe", "--watch"]).exits(2).says("403 Forbidden");
 }

@@ -25,14 +25,19 @@ const FILE: &str = "resources/shop.yaml";
 
 fn java_app(name: &str, spec: &str) -> String {
     let metadata = format!("{{name: {name}, namespace: retail}}");
-    format!("---\n{{apiVersion: java.example/v1, kind: JavaApp, metadata: {metadata}, spec: {spec}}}\n")
+    format!(
+        "---\n{{apiVersion: java.example/v1, kind: JavaApp, metadata: {metadata}, spec: {spec}}}\n"
+    )
 }
 
 /// The JavaApp `shop`, which gives the App `web`, written to `out`.
 fn chain() -> Scratch {
     let project = shop::project();
     shop::configure(&project, "observed: [observed.yaml]\npacks: [pack, java]\noutput: out");
-    project.write("java/pack.yaml", JAVA).write("java/schema.yaml", SCHEMA).write("java/app.yaml.j2", TEMPLATE);
+    project
+        .write("java/pack.yaml", JAVA)
+        .write("java/schema.yaml", SCHEMA)
+        .write("java/app.yaml.j2", TEMPLATE);
     project.write(FILE, java_app("shop", "{app: web}"));
     see_both(&project, Some(ADDRESS), Some(ADDRESS));
     gives(&project, &BOTH);
@@ -51,7 +56,9 @@ fn web(project: &Scratch) -> Value {
 fn either_link_may_wait_and_no_byte_changes() {
     let project = chain();
     let before = rendered(&project);
-    for (db, web) in [(None, Some(ADDRESS)), (None, None), (Some(ADDRESS), None), (Some(ADDRESS), Some(ADDRESS))] {
+    for (db, web) in
+        [(None, Some(ADDRESS)), (None, None), (Some(ADDRESS), None), (Some(ADDRESS), Some(ADDRESS))]
+    {
         see_both(&project, db, web);
         project.opless(&["check"]).success();
         gives(&project, &BOTH);
@@ -64,7 +71,11 @@ fn either_link_may_wait_and_no_byte_changes() {
 fn an_inner_resource_is_held_unexpanded_so_its_own_pack_and_facts_reach_it() {
     let project = chain();
     see_both(&project, None, Some("192.0.2.9"));
-    assert!(project.read(LEDGER).contains("copy example.com/App/retail/web from=java.example/JavaApp/retail/shop"));
+    assert!(
+        project
+            .read(LEDGER)
+            .contains("copy example.com/App/retail/web from=java.example/JavaApp/retail/shop")
+    );
     edit(&project, "pack/main.yaml.j2", "replicas: 2", "replicas: 3");
     let spec = &web(&project)["spec"];
     assert_eq!(spec["replicas"], 3);
@@ -82,7 +93,10 @@ fn a_resource_that_is_renamed_during_its_wait_takes_over_after_prune_later() {
     gives(&project, &BOTH);
     see_both(&project, Some(ADDRESS), Some(ADDRESS));
     gives(&project, &BOTH);
-    assert_eq!(web(&project)["metadata"]["annotations"]["opless.dev/source"], "java.example/JavaApp/retail/store");
+    assert_eq!(
+        web(&project)["metadata"]["annotations"]["opless.dev/source"],
+        "java.example/JavaApp/retail/store"
+    );
     assert!(!project.read(LEDGER).contains("until"));
 }
 

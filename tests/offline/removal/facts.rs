@@ -22,7 +22,8 @@ kind: ConfigMap
 fn with_members(settings: &str, members: &[&str]) -> Scratch {
     let project = shop::project();
     configure(&project, settings);
-    let kinds = "  - {apiVersion: v1, kind: ConfigMap}\n  - {apiVersion: v1, kind: PersistentVolumeClaim}\n";
+    let kinds = "  - {apiVersion: v1, kind: ConfigMap}\n  - {apiVersion: v1, kind: \
+         PersistentVolumeClaim}\n";
     append(&project, "pack/pack.yaml", kinds);
     project.write("pack/main.yaml.j2", MEMBERS);
     see_members(&project, Some(ADDRESS), members);
@@ -73,7 +74,10 @@ fn what_is_protected_is_held_until_prune_and_nothing_fails_for_it() {
     see_members(&project, Some(ADDRESS), &[]);
     gives(&project, &["PersistentVolumeClaim/data", "Service/shop"]);
     project.opless(&["check", "--strict"]).success().says("run `opless prune --all`");
-    assert_eq!(project.opless(&["status", "--format", "json"]).success().json()["removed"][0]["stage"], "held");
+    assert_eq!(
+        project.opless(&["status", "--format", "json"]).success().json()["removed"][0]["stage"],
+        "held"
+    );
 
     // It is an ordinary manifest again when its fact is back.
     see_members(&project, Some(ADDRESS), &["data"]);

@@ -26,7 +26,8 @@ fn on_branch(project: &Scratch, name: &str, script: &str) {
 
 /// Merges `branch`, and runs the command that opless names if the ledger has a conflict.
 fn merge(project: &Scratch, branch: &str) -> bool {
-    let is_clean = Run::of(tool("git", project.path()).args(["merge", "--no-edit", branch])).code == 0;
+    let is_clean =
+        Run::of(tool("git", project.path()).args(["merge", "--no-edit", branch])).code == 0;
     if !is_clean {
         if project.read(LEDGER).contains("<<<<<<<") {
             is_refused(project, "`opless resolve`");
@@ -44,7 +45,9 @@ fn a_revert_may_not_take_out_what_is_protected_until_prune_confirms_it() {
     project.write("resources/data.yaml", CLAIM);
     render_and_commit(&project);
     sh(project.path(), "git revert --no-edit HEAD");
-    check_base(&project).exits(2).says("run `opless prune --base 'HEAD^' PersistentVolumeClaim/retail/data`");
+    check_base(&project)
+        .exits(2)
+        .says("run `opless prune --base 'HEAD^' PersistentVolumeClaim/retail/data`");
     project.opless(&["prune", "--base", "HEAD^", "PersistentVolumeClaim/retail/data"]).success();
     check_base(&project).success();
 }
@@ -96,7 +99,10 @@ fn a_merge_may_not_hold_an_older_form_than_the_base_gave() {
     set_spec(&project, "{image: 'shop:2'}");
     render_and_commit(&project);
     sh(project.path(), "git merge -q --no-edit lapse");
-    check_base(&project).exits(2).says("in an older form").says("`opless check --fix --base 'HEAD^'`");
+    check_base(&project)
+        .exits(2)
+        .says("in an older form")
+        .says("`opless check --fix --base 'HEAD^'`");
     project.opless(&["check", "--fix", "--base", "HEAD^"]).exits(1);
     check_base(&project).success();
     assert_eq!(container(&project)["image"], "shop:2");
@@ -109,16 +115,24 @@ fn branches_that_each_add_or_remove_an_app_merge() {
         project.write(format!("resources/{name}.yaml"), shop::app(name, SWITCHED_OFF));
     }
     render_and_commit(&project);
-    let add =
-        |name: &str| format!("sed 's/name: x/name: {name}/' resources/x.yaml > resources/{name}.yaml && opless render");
+    let add = |name: &str| {
+        format!(
+            "sed 's/name: x/name: {name}/' resources/x.yaml > resources/{name}.yaml && \
+             opless render"
+        )
+    };
     on_branch(&project, "add-d", &add("d"));
     on_branch(&project, "add-e", &add("e"));
     on_branch(&project, "add-y", &add("yy"));
     on_branch(&project, "drop-b", "rm resources/b.yaml && opless prune");
     on_branch(&project, "drop-c", "rm resources/c.yaml && opless prune");
-    let are_clean = ["add-d", "add-y", "add-e", "drop-b", "drop-c"].map(|branch| merge(&project, branch));
+    let are_clean =
+        ["add-d", "add-y", "add-e", "drop-b", "drop-c"].map(|branch| merge(&project, branch));
     assert!(are_clean[1] && are_clean.contains(&false), "{are_clean:?}");
-    gives(&project, &["Service/d", "Service/e", "Service/shop", "Service/x", "Service/yy", "Deployment/shop"]);
+    gives(
+        &project,
+        &["Service/d", "Service/e", "Service/shop", "Service/x", "Service/yy", "Deployment/shop"],
+    );
 }
 
 #[test]
@@ -135,7 +149,10 @@ fn an_edit_that_adds_and_removes_nothing_leaves_the_ledger_as_it_is() {
 fn a_ledger_that_is_cut_short_or_lost_says_how_to_repair_it() {
     let project = committed();
     let whole = project.read(LEDGER);
-    is_refused(project.write(LEDGER, whole.trim_end().trim_end_matches("end")), "git checkout HEAD --");
+    is_refused(
+        project.write(LEDGER, whole.trim_end().trim_end_matches("end")),
+        "git checkout HEAD --",
+    );
     for lose in ["rm opless-ledger/local.txt", "rm -r opless-ledger out"] {
         sh(project.path(), lose);
         for command in ["render", "check"] {

@@ -47,7 +47,10 @@ fn a_new_patch_or_pin_reaches_it_and_a_deleted_one_leaves_it() {
     let project = in_folder(&format!("images: {{shop: '2'}}\n{}", patch("{minReadySeconds: 4}")));
     see(&project, None);
     configure(&project, &format!("images: {{shop: '3'}}\n{}", patch("{replicas: 9}")));
-    assert_eq!((&spec(&project)["replicas"], spec(&project).get("minReadySeconds")), (&9.into(), None));
+    assert_eq!(
+        (&spec(&project)["replicas"], spec(&project).get("minReadySeconds")),
+        (&9.into(), None)
+    );
     assert_eq!(container(&project)["image"], "shop:3");
     configure(&project, "");
     assert_eq!(find(&rendered(&project), "Deployment", "shop"), &shop::deployment(ADDRESS));
@@ -59,7 +62,8 @@ fn a_new_patch_or_pin_reaches_it_and_a_deleted_one_leaves_it() {
 fn no_pin_passes_a_call_of_wait() {
     let project = shop::project();
     configure(&project, "images: {shop: '2'}");
-    let gate = r#"{% if not service.status.loadBalancer.ingress %}{{ wait("migrating") }}{% endif %}"#;
+    let gate =
+        r#"{% if not service.status.loadBalancer.ingress %}{{ wait("migrating") }}{% endif %}"#;
     edit(&project, "pack/main.yaml.j2", "{% set address", &format!("{gate}\n{{% set address"));
     see(&project, Some(ADDRESS));
     see(&project, None);
@@ -117,7 +121,11 @@ fn with_no_history_the_file_is_held_as_it_is_and_with_neither_that_is_an_error()
     let project = in_folder("");
     start_waiting(&project);
     configure(&project, &patch("{replicas: 9}"));
-    project.opless(&["render"]).success().says("held from the output folder as it is").says("this does not reach it");
+    project
+        .opless(&["render"])
+        .success()
+        .says("held from the output folder as it is")
+        .says("this does not reach it");
     assert_eq!(spec(&project)["replicas"], 2);
     let file = "out/local/retail/deployment_shop.yaml";
     let whole = project.read(file);
@@ -140,6 +148,9 @@ fn the_ledger_never_has_a_secret() {
     see(&project, None);
     assert!(!project.read(LEDGER).contains("hunter2"));
     commit(&project);
-    assert_eq!(project.opless(&["render", "-o", "-"]).success().says("held from git's history").objects(), before);
+    assert_eq!(
+        project.opless(&["render", "-o", "-"]).success().says("held from git's history").objects(),
+        before
+    );
     refuses(generate(&project, ""), "the ledger keeps no secret");
 }

@@ -104,11 +104,18 @@ fn no_copy_of_a_secret_gets_through_an_annotation() {
         "a.example/as-yaml": "data:\n  a: CANARY",
         "a.example/plain": "it is CANARY1",
     });
-    let metadata = serde_json::json!({"name": "key", "namespace": "retail", "annotations": annotations});
-    let secret =
-        serde_json::json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": {"a": "Q0FOQVJZMQ=="}});
+    let metadata =
+        serde_json::json!({"name": "key", "namespace": "retail", "annotations": annotations});
+    let secret = serde_json::json!({
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": metadata,
+        "data": {"a": "Q0FOQVJZMQ=="},
+    });
     let explained = |object| project.opless(&["explain", object]).success().stdout;
-    project.write("observed.yaml", secret.to_string()).write("resources/key.yaml", secret.to_string());
+    project
+        .write("observed.yaml", secret.to_string())
+        .write("resources/key.yaml", secret.to_string());
     let texts = [explained("App/shop"), explained("Secret/key")];
     observe(&project, &[secret], &[]);
     for text in texts.into_iter().chain([project.read("observed.yaml")]) {

@@ -7,7 +7,8 @@ const FIELDS: &str = "fields: [status.loadBalancer.ingress.ip]";
 
 fn remembering() -> Scratch {
     let project = shop::project();
-    let fields = "fields: [status.loadBalancer.ingress.ip, spec.clusterIP], lastKnown: [status.loadBalancer.ingress]";
+    let fields = "fields: [status.loadBalancer.ingress.ip, spec.clusterIP], lastKnown: \
+         [status.loadBalancer.ingress]";
     edit(&project, "pack/pack.yaml", FIELDS, fields);
     project
 }
@@ -34,7 +35,11 @@ fn a_new_image_ships_with_the_old_address_and_it_still_counts_as_a_wait() {
 
     let said = "rendered from the last known `status.loadBalancer.ingress` of Service retail/shop";
     project.opless(&["render", "--strict"]).exits(2).says(said);
-    for run in [project.opless(&["status"]), project.opless(&["explain", "Deployment/shop"]), generate(&project, "")] {
+    for run in [
+        project.opless(&["status"]),
+        project.opless(&["explain", "Deployment/shop"]),
+        generate(&project, ""),
+    ] {
         assert!(run.stdout.contains(said), "{run:?}");
     }
     see(&project, Some("192.0.2.9"));
@@ -79,7 +84,12 @@ fn a_missing_object_comes_back_but_opens_no_gate() {
         ("{% if not service.spec.clusterIP %}{{ wait('no IP') }}{% endif %}", "shop:1"),
     ] {
         let project = remembering();
-        edit(&project, "pack/main.yaml.j2", "apiVersion: apps", &format!("{gate}\napiVersion: apps"));
+        edit(
+            &project,
+            "pack/main.yaml.j2",
+            "apiVersion: apps",
+            &format!("{gate}\napiVersion: apps"),
+        );
         see(&project, Some(ADDRESS));
         observe(&project, &[service("another", None)], &[]);
         bump(&project);
@@ -102,5 +112,8 @@ fn last_known_names_only_observed_fields() {
     let project = shop::project();
     edit(&project, "pack/pack.yaml", FIELDS, &format!("{FIELDS}, lastKnown: [spec.clusterIP]"));
     project.write("observed.yaml", service("shop", None).to_string());
-    project.opless(&["render"]).exits(2).says("`spec.clusterIP` is not among this entry's `fields`");
+    project
+        .opless(&["render"])
+        .exits(2)
+        .says("`spec.clusterIP` is not among this entry's `fields`");
 }

@@ -41,7 +41,10 @@ fn in_folder(settings: &str) -> Scratch {
 }
 
 fn configure(project: &Scratch, settings: &str) {
-    shop::configure(project, &format!("observed: [observed.yaml]\npacks: [pack]\noutput: out\n{settings}"));
+    shop::configure(
+        project,
+        &format!("observed: [observed.yaml]\npacks: [pack]\noutput: out\n{settings}"),
+    );
 }
 
 /// Observes a cluster in which the shop's Service has this address.
@@ -116,7 +119,8 @@ fn config_map(name: &str) -> String {
 /// The first container of the shop's Deployment.
 #[track_caller]
 fn container(project: &Scratch) -> Value {
-    find(&rendered(project), "Deployment", "shop")["spec"]["template"]["spec"]["containers"][0].clone()
+    find(&rendered(project), "Deployment", "shop")["spec"]["template"]["spec"]["containers"][0]
+        .clone()
 }
 
 fn set_spec(project: &Scratch, spec: &str) {

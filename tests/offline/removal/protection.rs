@@ -33,10 +33,13 @@ fn without(text: &str, settings: &str) -> Run {
 fn jobs_hooks_and_what_free_picks_leave_without_prune() {
     let pod = POD.replace("spec: {", "spec: {restartPolicy: Never, ");
     let job = object("batch/v1", "Job", &format!("spec: {{template: {pod}}}"));
-    let hook = config_map("it").replace("retail}", "retail, annotations: {argocd.argoproj.io/hook: PreSync}}");
+    let hook = config_map("it")
+        .replace("retail}", "retail, annotations: {argocd.argoproj.io/hook: PreSync}}");
     without(&job, "").success().says("removed out/local/default/job_it.yaml");
     without(&hook, "").success().says("removed out/local/retail/configmap_it.yaml");
-    without(&config_map("it"), "removal: {free: [{kind: ConfigMap}]}").success().says("removed out/");
+    without(&config_map("it"), "removal: {free: [{kind: ConfigMap}]}")
+        .success()
+        .says("removed out/");
     without(&config_map("it"), "removal: {free: [{kind: ConfigMap, name: other}]}").exits(2);
 }
 
@@ -44,8 +47,18 @@ fn jobs_hooks_and_what_free_picks_leave_without_prune() {
 fn a_pack_may_call_a_kind_disposable_and_it_stays_while_its_resource_waits() {
     let project = shop::project();
     configure(&project, "");
-    edit(&project, "pack/pack.yaml", "v1, kind: Service}\n", "v1, kind: Service, disposable: true}\n");
-    edit(&project, "pack/service.yaml.j2", "{{ metadata.name }}}\nspec", "{{ spec.image | replace(':', '') }}}\nspec");
+    edit(
+        &project,
+        "pack/pack.yaml",
+        "v1, kind: Service}\n",
+        "v1, kind: Service, disposable: true}\n",
+    );
+    edit(
+        &project,
+        "pack/service.yaml.j2",
+        "{{ metadata.name }}}\nspec",
+        "{{ spec.image | replace(':', '') }}}\nspec",
+    );
     see(&project, Some(ADDRESS));
     see(&project, None);
     gives(&project, &["Service/shop1", "Deployment/shop"]);
@@ -58,7 +71,8 @@ fn a_pack_may_call_a_kind_disposable_and_it_stays_while_its_resource_waits() {
 
 #[test]
 fn what_holds_data_is_protected_whatever_free_says() {
-    let claim = "{metadata: {name: a}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+    let claim = "{metadata: {name: a}, spec: {accessModes: [ReadWriteOnce], resources: {requests: \
+         {storage: 1Gi}}}}";
     let crd = json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
         "metadata": {"name": "geese.farm.example"},
@@ -71,14 +85,18 @@ fn what_holds_data_is_protected_whatever_free_says() {
         ("CustomResourceDefinition", crd.to_string()),
         ("StatefulSet", stateful_set(claim)),
     ] {
-        without(&text, &format!("removal: {{free: [{{kind: {kind}}}]}}")).exits(2).says("(protected)");
+        without(&text, &format!("removal: {{free: [{{kind: {kind}}}]}}"))
+            .exits(2)
+            .says("(protected)");
     }
     assert!(!without(&stateful_set(""), "").exits(2).stderr.contains("(protected)"));
 }
 
 #[test]
 fn protect_picks_a_manifest_or_its_resource_and_outlasts_its_own_line() {
-    for target in ["{kind: Deployment}", "{labels: {opless.dev/pack: app}}", "{kind: App, name: shop}"] {
+    for target in
+        ["{kind: Deployment}", "{labels: {opless.dev/pack: app}}", "{kind: App, name: shop}"]
+    {
         let project = in_folder(&format!("removal: {{protect: [{target}]}}"));
         assert_eq!(annotations(&project, "Deployment", "shop")[FLUX], "disabled");
         set_spec(&project, SWITCHED_OFF);
@@ -107,7 +125,8 @@ fn markers_keep_the_users_own_sync_options() {
 
 #[test]
 fn there_are_no_markers_without_a_ledger_or_if_they_are_turned_off() {
-    let (plain, turned_off) = (Scratch::new(), in_folder("removal: {markers: false}"));
+    let plain = Scratch::new();
+    let turned_off = in_folder("removal: {markers: false}");
     for project in [&plain, &turned_off] {
         project.write("resources/data.yaml", CLAIM);
         assert_eq!(annotations(project, "PersistentVolumeClaim", "data"), Value::Null);
@@ -117,7 +136,8 @@ fn there_are_no_markers_without_a_ledger_or_if_they_are_turned_off() {
 #[test]
 fn without_markers_a_namespace_that_is_still_needed_is_not_pruned() {
     let project = in_folder("removal: {markers: false}");
-    project.write("resources/ns.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: retail}}");
+    project
+        .write("resources/ns.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: retail}}");
     project.opless(&["render"]).success();
     remove(&project, "resources/ns.yaml");
     project.opless(&["prune", "--all"]).exits(2).says("still needs Namespace retail");

@@ -24,7 +24,8 @@ fn it_takes_out_what_the_error_listed_and_writes_the_folder() {
     let project = in_folder("");
     set_spec(&project, SWITCHED_OFF);
     is_refused(&project, "if this is meant, run `opless prune`");
-    let run = project.opless(&["prune"]).success().says("removed out/local/retail/deployment_shop.yaml");
+    let run =
+        project.opless(&["prune"]).success().says("removed out/local/retail/deployment_shop.yaml");
     assert!(run.stdout.contains("Deployment retail/shop"), "{run:?}");
     project.opless(&["check", "--strict"]).success();
     gives(&project, &["Service/shop"]);
@@ -39,7 +40,9 @@ fn what_is_protected_needs_its_name_or_all() {
         assert!(!project.read(LEDGER).contains("Deployment"));
         let run = project.opless(&["prune", flag]).success();
         assert!(
-            run.stdout.contains("kubectl --context local delete persistentvolumeclaim data --namespace retail"),
+            run.stdout.contains(
+                "kubectl --context local delete persistentvolumeclaim data --namespace retail"
+            ),
             "{run:?}"
         );
         gives(&project, &["Service/shop"]);
@@ -77,8 +80,9 @@ fn status_and_diff_show_what_it_would_take_out() {
     assert!(project.opless(&["status"]).success().stdout.contains(reason));
     let diff = project.opless(&["diff", "--base", "HEAD"]).exits(1).says("run `opless prune`");
     assert!(
-        diff.stdout
-            .contains(&format!("- removed Deployment retail/shop\n    since {reason}; this needs `opless prune`\n")),
+        diff.stdout.contains(&format!(
+            "- removed Deployment retail/shop\n    since {reason}; this needs `opless prune`\n"
+        )),
         "{diff:?}"
     );
 }
@@ -96,7 +100,9 @@ fn allow_prune_passes_one_run_and_takes_nothing_out_of_the_ledger() {
 fn it_stops_while_a_replacement_may_be_on_its_way() {
     let project = with_a_replacement_on_its_way();
     let run = project.opless(&["prune"]).exits(2);
-    run.says("App retail/cart has never finished").says("`opless prune --later`").says("`opless prune --now`");
+    run.says("App retail/cart has never finished")
+        .says("`opless prune --later`")
+        .says("`opless prune --now`");
     project.opless(&["prune", "--now"]).success();
     gives(&project, &["Service/cart", "Service/shop", "Deployment/shop"]);
 }
@@ -132,17 +138,24 @@ fn a_held_manifest_goes_by_name() {
 fn it_names_the_claims_in_a_namespace() {
     let project = in_folder("");
     project.write("resources/data.yaml", CLAIM);
-    project.write("resources/ns.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: retail}}");
+    project
+        .write("resources/ns.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: retail}}");
     project.opless(&["render"]).success();
     remove(&project, "resources/ns.yaml");
     let in_use = Scratch::new();
     let run = in_use.copy(project.path(), "").opless(&["prune", "Namespace/retail"]).success();
-    assert!(run.stdout.contains("# Keep Namespace retail") && !run.stdout.contains("kubectl"), "{run:?}");
+    assert!(
+        run.stdout.contains("# Keep Namespace retail") && !run.stdout.contains("kubectl"),
+        "{run:?}"
+    );
 
     remove(&project, "resources/data.yaml");
-    project.write("resources/shop.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: elsewhere}}");
+    project.write(
+        "resources/shop.yaml",
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: elsewhere}}",
+    );
     let run = project.opless(&["prune", "--all"]).success();
-    let lines =
-        "deletes the data of PersistentVolumeClaim retail/data.\n  kubectl --context local delete namespace retail";
+    let lines = "deletes the data of PersistentVolumeClaim retail/data.\n  kubectl --context local \
+         delete namespace retail";
     assert!(run.stdout.contains(lines), "{run:?}");
 }

@@ -5,15 +5,21 @@ use super::*;
 fn write(repo: &Scratch, project: &str, clusters: &[&str]) {
     let map = |cluster: &&str| {
         format!(
-            "---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a, annotations: {{opless.dev/cluster: {cluster}}}}}}}\n"
+            "---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a, annotations: \
+             {{opless.dev/cluster: {cluster}}}}}}}\n"
         )
     };
-    repo.write(format!("{project}/opless.yaml"), "{apiVersion: opless.dev/v1, kind: Project, output: ../clusters}")
-        .write(format!("{project}/a.yaml"), clusters.iter().map(map).collect::<String>());
+    repo.write(
+        format!("{project}/opless.yaml"),
+        "{apiVersion: opless.dev/v1, kind: Project, output: ../clusters}",
+    )
+    .write(format!("{project}/a.yaml"), clusters.iter().map(map).collect::<String>());
 }
 
 fn clusters(repo: &Scratch) -> Vec<&'static str> {
-    let has = |name: &&str| repo.path().join(format!("clusters/{name}/default/configmap_a.yaml")).exists();
+    let has = |name: &&str| {
+        repo.path().join(format!("clusters/{name}/default/configmap_a.yaml")).exists()
+    };
     ["eu", "us", "staging"].into_iter().filter(has).collect()
 }
 

@@ -6,7 +6,10 @@ use super::*;
 
 fn function(project: &Scratch) -> Run {
     let config = crate::support::objects(&project.read("opless.yaml")).remove(0);
-    project.opless_with(&["fn"], json!({"kind": "ResourceList", "functionConfig": config, "items": []}).to_string())
+    project.opless_with(
+        &["fn"],
+        json!({"kind": "ResourceList", "functionConfig": config, "items": []}).to_string(),
+    )
 }
 
 fn with_a_value() -> Scratch {
@@ -24,9 +27,12 @@ fn each_refuses_a_new_manifest_until_it_is_recorded() {
     edit(&project, "opless.yaml", "output: out", "");
     project.write("resources/map.yaml", config_map("map"));
     let ledger = project.read(LEDGER);
-    let runs = || [generate(&project, ""), function(&project), project.opless(&["render", "--locked"])];
+    let runs =
+        || [generate(&project, ""), function(&project), project.opless(&["render", "--locked"])];
     for run in runs() {
-        run.exits(2).says("ConfigMap retail/map: not in the ledger").says("run `opless check --fix`");
+        run.exits(2)
+            .says("ConfigMap retail/map: not in the ledger")
+            .says("run `opless check --fix`");
     }
     assert!(opless::Renderer::new(project.path()).render().is_err());
     project.opless(&["check"]).exits(1);
@@ -59,7 +65,10 @@ fn with_no_project_file_the_ledger_lies_in_the_output_folder() {
     assert!(folder.read("out/opless-ledger/local.txt").contains("/ConfigMap/retail/b"));
     remove(&folder, "in/b.yaml");
     folder.opless(&["render", "in", "-o", "out"]).exits(2).says("run `opless prune in -o out`");
-    folder.opless(&["prune", "in", "-o", "out"]).success().says("removed out/local/retail/configmap_b.yaml");
+    folder
+        .opless(&["prune", "in", "-o", "out"])
+        .success()
+        .says("removed out/local/retail/configmap_b.yaml");
 }
 
 #[test]
@@ -75,8 +84,13 @@ fn a_stream_with_an_override_leaves_the_ledger_alone() {
 #[test]
 fn a_parameter_may_change_a_field_but_not_which_objects_exist() {
     let project = with_a_value();
-    let set = |key: &str, value: &str| generate(&project, &json!([{"name": "set", "map": {key: value}}]).to_string());
-    assert_eq!(find(&set("app.replicas", "7").success().objects(), "Deployment", "shop")["spec"]["replicas"], 7);
+    let set = |key: &str, value: &str| {
+        generate(&project, &json!([{"name": "set", "map": {key: value}}]).to_string())
+    };
+    assert_eq!(
+        find(&set("app.replicas", "7").success().objects(), "Deployment", "shop")["spec"]["replicas"],
+        7
+    );
     refuses(set("app.web", "false"), "state it in a layer");
 
     // The copy was made without the parameter, and would undo it.
@@ -89,7 +103,8 @@ fn a_preview_keeps_to_its_own_namespace_and_reads_no_ledger() {
     let project = in_folder("");
     set_spec(&project, SWITCHED_OFF);
     project.write("resources/data.yaml", CLAIM);
-    project.write("resources/ns.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: retail}}");
+    project
+        .write("resources/ns.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: retail}}");
     let before = all_files(&project);
     let by_parameter = generate(&project, r#"[{"name": "preview", "string": "pr-7"}]"#);
     for run in [project.opless(&["render", "--preview", "pr-7"]), by_parameter] {
@@ -98,6 +113,9 @@ fn a_preview_keeps_to_its_own_namespace_and_reads_no_ledger() {
         assert!(objects.iter().all(|object| object["metadata"]["namespace"] == "pr-7"));
         assert_eq!(objects[0]["metadata"].get("annotations"), None);
     }
-    refuses(project.opless(&["render", "--preview", "retail"]), "the project uses the namespace retail");
+    refuses(
+        project.opless(&["render", "--preview", "retail"]),
+        "the project uses the namespace retail",
+    );
     assert_eq!(all_files(&project), before);
 }

@@ -5,18 +5,31 @@ use crate::support::{Scratch, example, find};
 
 const CONVERTER: &str = "packs/app/from-v1.yaml.j2";
 
-/// `examples/composed`, where App has a `v2` that calls `replicas` `count`. JavaApp still gives a `v1`.
+/// `examples/composed`, where App has a `v2` that calls `replicas` `count`. JavaApp still gives a
+/// `v1`.
 fn project() -> Scratch {
     let project = example("composed");
     let schema = project.read("packs/app/schema.yaml");
-    project.write("packs/app/v2.yaml", schema.replace("      replicas:", "      count:").replace("20", "10"));
-    let versions = "[v1, v2], convert: {v1: {schema: schema.yaml, template: from-v1.yaml.j2}}, schema: v2.yaml";
+    project.write(
+        "packs/app/v2.yaml",
+        schema.replace("      replicas:", "      count:").replace("20", "10"),
+    );
+    let versions = "[v1, v2], convert: {v1: {schema: schema.yaml, template: from-v1.yaml.j2}}, \
+         schema: v2.yaml";
     edit(&project, "packs/app/pack.yaml", "[v1], schema: schema.yaml", versions);
     edit(&project, "packs/app/deployment.yaml.j2", "spec.replicas", "spec.count");
-    project.write(CONVERTER, "spec:\n  image: {{ spec.image }}\n  env: {{ spec.env }}\n  count: {{ spec.replicas }}\n");
+    project.write(
+        CONVERTER,
+        "spec:\n  image: {{ spec.image }}\n  env: {{ spec.env }}\n  count: {{ spec.replicas }}\n",
+    );
     for (version, field) in [("v1", "replicas: 5"), ("v2", "count: 6")] {
-        let head = format!("apiVersion: example.com/{version}\nkind: App\nmetadata: {{name: {version}}}\n");
-        project.write(format!("resources/{version}.yaml"), format!("{head}spec:\n  image: a:1\n  {field}\n"));
+        let head = format!(
+            "apiVersion: example.com/{version}\nkind: App\nmetadata: {{name: {version}}}\n"
+        );
+        project.write(
+            format!("resources/{version}.yaml"),
+            format!("{head}spec:\n  image: a:1\n  {field}\n"),
+        );
     }
     project
 }
@@ -37,7 +50,8 @@ fn both_versions_render_side_by_side_and_inside_another_pack() {
 fn a_fault_after_conversion_is_at_the_users_line() {
     let project = project();
     edit(&project, "resources/v1.yaml", "replicas: 5", "replicas: 15");
-    refuses(project.opless(&["render"]), "resources/v1.yaml:6:").says("converted to example.com/v2");
+    refuses(project.opless(&["render"]), "resources/v1.yaml:6:")
+        .says("converted to example.com/v2");
 }
 
 #[test]

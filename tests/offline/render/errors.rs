@@ -26,7 +26,9 @@ error: `spec.replica` is not a known field
 
 #[test]
 fn each_kind_of_schema_rule_is_enforced() {
-    refused(&SHOP.replace("image: shop", "image: on")).says("must be a string, not a boolean").says("quote it");
+    refused(&SHOP.replace("image: shop", "image: on"))
+        .says("must be a string, not a boolean")
+        .says("quote it");
     refused(&SHOP.replace("image: shop", "image: 1.10")).says("quote it");
     refused(&SHOP.replace("image: shop", "image: Shop")).says("must match");
     refused(&SHOP.replace("image: shop", "port: 1")).says("`spec` needs the field `image`");
@@ -53,10 +55,13 @@ fn a_bad_manifest_points_at_the_users_value_and_at_the_template() {
         .says("--> shop.yaml:7:9")
         .says("pack/service.yaml.j2:9:")
         .says("rendered from Site default/shop");
-    refused(&format!("{SHOP}  pod:\n    spec:\n      containers:\n        - name: web\n          resources:\n            requests: {{memory: 1Gi}}\n"))
-        .says("`spec.template.spec.containers[name=web].resources.requests")
-        .says("--> shop.yaml:12:")
-        .says("pack/deployment.yaml.j2:10:");
+    refused(&format!(
+        "{SHOP}  pod:\n    spec:\n      containers:\n        - name: web\n          \
+         resources:\n            requests: {{memory: 1Gi}}\n"
+    ))
+    .says("`spec.template.spec.containers[name=web].resources.requests")
+    .says("--> shop.yaml:12:")
+    .says("pack/deployment.yaml.j2:10:");
 }
 
 #[test]
@@ -70,7 +75,8 @@ fn a_near_miss_of_a_kind_is_an_error_and_another_kind_passes_through() {
         refused(&SHOP.replace(right, wrong)).says("did you mean `example.com/v1 Site`?");
     }
     refused(&SHOP.replace("/v1", "/v2")).says("the versions are v1");
-    refused("apiVersion: apps/v1beta1\nkind: Deployment\nmetadata: {name: a}\n").says("did you mean `apps/v1`?");
+    refused("apiVersion: apps/v1beta1\nkind: Deployment\nmetadata: {name: a}\n")
+        .says("did you mean `apps/v1`?");
     let other = SHOP.replace("kind: Site", "kind: Certificate");
     assert_eq!(
         site::project().write("shop.yaml", &other).opless(&["render"]).success().objects(),
@@ -82,12 +88,14 @@ fn a_near_miss_of_a_kind_is_an_error_and_another_kind_passes_through() {
 fn one_identity_twice_is_an_error() {
     refused(&format!("{SHOP}---\n{SHOP}")).says("Site default/shop is declared twice");
     refused(&format!(
-        "{SHOP}---\napiVersion: v1\nkind: Service\nmetadata: {{name: shop}}\nspec: {{ports: [{{port: 1}}]}}\n"
+        "{SHOP}---\napiVersion: v1\nkind: Service\nmetadata: {{name: shop}}\nspec: {{ports: \
+         [{{port: 1}}]}}\n"
     ))
     .says("Service default/shop comes from both");
     let service = |name: &str| {
         format!(
-            "---\napiVersion: v1\nkind: Service\nmetadata: {{name: {name}}}\nspec: {{type: NodePort, ports: [{{port: 1, nodePort: 30001}}]}}\n"
+            "---\napiVersion: v1\nkind: Service\nmetadata: {{name: {name}}}\nspec: {{type: \
+             NodePort, ports: [{{port: 1, nodePort: 30001}}]}}\n"
         )
     };
     refused(&(service("a") + &service("b"))).says("is 30001, which Service default/a claims too");
@@ -96,7 +104,14 @@ fn one_identity_twice_is_an_error() {
 #[test]
 fn finding_nothing_is_an_error_unless_it_is_allowed() {
     refused("# nothing\n").says("--allow-empty");
-    assert_eq!(site::project().write("shop.yaml", "").opless(&["render", "--allow-empty"]).success().stdout, "");
+    assert_eq!(
+        site::project()
+            .write("shop.yaml", "")
+            .opless(&["render", "--allow-empty"])
+            .success()
+            .stdout,
+        ""
+    );
 }
 
 #[test]
@@ -112,20 +127,28 @@ fn an_unknown_field_is_only_a_warning_under_validate_warn() {
 
 #[test]
 fn the_project_file_and_its_snapshots_are_checked() {
-    let with =
-        |line: &str| site::project().write("opless.yaml", format!("{PROJECT}{line}\n")).opless(&["render"]).exits(2);
+    let with = |line: &str| {
+        site::project()
+            .write("opless.yaml", format!("{PROJECT}{line}\n"))
+            .opless(&["render"])
+            .exits(2)
+    };
     with("ouptut: x").says("did you mean `output`?").says("opless.yaml:5:1");
     with("nodePortRange: high").says("30000-32767");
     with("cluster: ../x").says("cannot be a cluster's name");
     with("resources: [missing]").says("cannot read missing").says("opless.yaml:5:");
     site::project().write("observed.yaml", "").opless(&["render"]).exits(2).says("is empty");
-    site::project().opless(&["render", "--observed", "gone.yaml"]).exits(2).says("cannot read gone.yaml");
+    site::project()
+        .opless(&["render", "--observed", "gone.yaml"])
+        .exits(2)
+        .says("cannot read gone.yaml");
 }
 
 #[test]
 fn a_kind_outside_renders_is_an_error() {
     let project = site::project();
-    project.write("pack/extra.yaml.j2", "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: a}\n");
+    project
+        .write("pack/extra.yaml.j2", "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: a}\n");
     project
         .opless(&["render"])
         .exits(2)

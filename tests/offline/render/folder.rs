@@ -13,7 +13,10 @@ const DEPLOYMENT: &str = "out/local/default/deployment_shop.yaml";
 fn rendered() -> Scratch {
     let project = site::project();
     project.write("opless.yaml", format!("{PROJECT}output: out\n"));
-    assert_eq!(project.opless(&["render"]).success().says(&format!("created {DEPLOYMENT}")).stdout, "");
+    assert_eq!(
+        project.opless(&["render"]).success().says(&format!("created {DEPLOYMENT}")).stdout,
+        ""
+    );
     project
 }
 
@@ -29,7 +32,10 @@ fn state(project: &Scratch) -> BTreeMap<String, (String, SystemTime)> {
 fn there_is_a_file_for_each_manifest_and_a_kustomization_in_apply_order() {
     let project = rendered();
     let names: Vec<String> = state(&project).into_keys().collect();
-    assert_eq!(names, [DEPLOYMENT, "out/local/default/service_shop.yaml", "out/local/kustomization.yaml"]);
+    assert_eq!(
+        names,
+        [DEPLOYMENT, "out/local/default/service_shop.yaml", "out/local/kustomization.yaml"]
+    );
     assert!(
         project
             .read("out/local/kustomization.yaml")
@@ -41,7 +47,11 @@ fn there_is_a_file_for_each_manifest_and_a_kustomization_in_apply_order() {
 fn a_change_without_meaning_touches_nothing_and_a_real_one_is_reported_once() {
     let project = rendered();
     let before = state(&project);
-    project.write("shop.yaml", "# the same\nspec: {replicas: 2, image: 'shop'}\nkind: Site\napiVersion: example.com/v1\nmetadata: {name: shop}");
+    project.write(
+        "shop.yaml",
+        "# the same\nspec: {replicas: 2, image: 'shop'}\nkind: Site\napiVersion: \
+         example.com/v1\nmetadata: {name: shop}",
+    );
     assert_eq!(project.opless(&["render"]).success().stderr, "");
     assert_eq!(state(&project), before);
     project.write("shop.yaml", format!("{SHOP}  replicas: 3\n"));
@@ -53,7 +63,9 @@ fn a_change_without_meaning_touches_nothing_and_a_real_one_is_reported_once() {
 fn with_the_address_gone_the_deployment_is_kept_and_the_rest_renders() {
     let project = rendered();
     let before = project.read(DEPLOYMENT);
-    project.write("observed.yaml", site::dump("{}")).write("shop.yaml", format!("{SHOP}  port: 81\n"));
+    project
+        .write("observed.yaml", site::dump("{}"))
+        .write("shop.yaml", format!("{SHOP}  port: 81\n"));
     project
         .opless(&["render"])
         .success()
@@ -61,7 +73,11 @@ fn with_the_address_gone_the_deployment_is_kept_and_the_rest_renders() {
         .says("Deployment default/shop is held from the output folder");
     assert_eq!(project.read(DEPLOYMENT), before);
     assert!(project.read("out/local/default/service_shop.yaml").contains("port: 81"));
-    assert_eq!(project.opless(&["render", "-o", "-"]).success().objects().len(), 2, "printing holds too");
+    assert_eq!(
+        project.opless(&["render", "-o", "-"]).success().objects().len(),
+        2,
+        "printing holds too"
+    );
     project.opless(&["render", "--strict"]).exits(2).says("waits");
 }
 
@@ -72,11 +88,15 @@ fn a_patch_reaches_a_held_manifest() {
     project.write(
         "opless.yaml",
         format!(
-            "{PROJECT}output: out\npatches: [{{target: {{kind: Deployment}}, patch: {{spec: {{replicas: 9}}}}}}]\n"
+            "{PROJECT}output: out\npatches: [{{target: {{kind: Deployment}}, patch: {{spec: \
+             {{replicas: 9}}}}}}]\n"
         ),
     );
     project.opless(&["render"]).success();
-    assert!(project.read(DEPLOYMENT).contains("replicas: 9") && project.read(DEPLOYMENT).contains("192.0.2.1"));
+    assert!(
+        project.read(DEPLOYMENT).contains("replicas: 9")
+            && project.read(DEPLOYMENT).contains("192.0.2.1")
+    );
 }
 
 #[test]
@@ -110,7 +130,11 @@ fn leaving_out_the_pack_is_refused_and_prune_removes_only_the_files_of_opless() 
 #[test]
 fn a_file_that_opless_did_not_write_is_never_overwritten() {
     let project = rendered();
-    project.write(DEPLOYMENT, "kind: Mine\n").opless(&["render"]).exits(2).says("was not written by opless");
+    project
+        .write(DEPLOYMENT, "kind: Mine\n")
+        .opless(&["render"])
+        .exits(2)
+        .says("was not written by opless");
     assert_eq!(project.read(DEPLOYMENT), "kind: Mine\n");
 }
 
@@ -126,7 +150,9 @@ fn check_shows_a_stale_folder_and_fix_rewrites_it_but_still_fails() {
     let project = rendered();
     assert_eq!(project.opless(&["check"]).success().stdout, "");
     project.write("shop.yaml", format!("{SHOP}  replicas: 3\n"));
-    assert!(project.opless(&["check"]).exits(1).stdout.contains("-  replicas: 2\n+  replicas: 3\n"));
+    assert!(
+        project.opless(&["check"]).exits(1).stdout.contains("-  replicas: 2\n+  replicas: 3\n")
+    );
     assert!(project.read(DEPLOYMENT).contains("replicas: 2"));
     project.opless(&["check", "--fix"]).exits(1);
     project.opless(&["check"]).success();

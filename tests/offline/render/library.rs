@@ -13,7 +13,10 @@ fn the_library_gives_the_commands_manifests_and_errors() {
         (rendered.clusters().collect::<Vec<_>>(), rendered.waits(), rendered.remarks()),
         (vec!["local"], false, "")
     );
-    assert_eq!((rendered.yaml("local"), rendered.json("local")), (printed.stdout.clone(), printed.objects()));
+    assert_eq!(
+        (rendered.yaml("local"), rendered.json("local")),
+        (printed.stdout.clone(), printed.objects())
+    );
 
     project.write("shop.yaml", format!("{SHOP}  tier: tin\n"));
     let error = renderer.render().unwrap_err();
@@ -29,16 +32,23 @@ fn the_library_gives_the_commands_manifests_and_errors() {
 #[test]
 fn a_recursive_template_is_an_error_on_a_small_stack() {
     let project = Scratch::new();
-    let kinds = "kinds: [{group: a.example, kind: Loop, versions: [v1], schema: s.yaml, templates: [t.j2]}]";
-    let template = "{% macro m(n) %}{{ m(n - 1) if n else fragment('t.j2') }}{% endmacro %}a: {{ m(12) }}";
+    let kinds = "kinds: [{group: a.example, kind: Loop, versions: [v1], schema: s.yaml, templates: \
+         [t.j2]}]";
+    let template =
+        "{% macro m(n) %}{{ m(n - 1) if n else fragment('t.j2') }}{% endmacro %}a: {{ m(12) }}";
     project
-        .write("pack/pack.yaml", format!("apiVersion: opless.dev/v1\nkind: Pack\nname: a\n{kinds}\n"))
+        .write(
+            "pack/pack.yaml",
+            format!("apiVersion: opless.dev/v1\nkind: Pack\nname: a\n{kinds}\n"),
+        )
         .write("pack/s.yaml", "type: object")
         .write("pack/t.j2", template)
         .write("loop.yaml", "{apiVersion: a.example/v1, kind: Loop, metadata: {name: a}}");
-    let renderer =
-        opless::Renderer::new(project.path().join("loop.yaml")).pack(project.path().join("pack").to_str().unwrap());
-    let thread = std::thread::Builder::new().stack_size(256 << 10).spawn(move || renderer.render().unwrap_err());
+    let renderer = opless::Renderer::new(project.path().join("loop.yaml"))
+        .pack(project.path().join("pack").to_str().unwrap());
+    let thread = std::thread::Builder::new()
+        .stack_size(256 << 10)
+        .spawn(move || renderer.render().unwrap_err());
     let error = thread.unwrap().join().unwrap().to_string();
     assert!(error.contains("nested"), "{error}");
 }

@@ -5,23 +5,35 @@ use crate::support::{Scratch, find};
 
 fn config_map(name: &str, cluster: &str) -> String {
     format!(
-        "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}, annotations: {{opless.dev/cluster: {cluster}}}}}\n"
+        "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}, annotations: \
+         {{opless.dev/cluster: {cluster}}}}}\n"
     )
 }
 
 fn names(input: &str, args: &[&str]) -> Vec<String> {
     let run = Scratch::new().opless_with(&[&["render", "-"], args].concat(), input).success();
-    run.objects().iter().map(|object| object["metadata"]["name"].as_str().unwrap().to_owned()).collect()
+    run.objects()
+        .iter()
+        .map(|object| object["metadata"]["name"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
 fn a_stream_has_the_default_cluster_or_the_only_one_or_the_chosen_one() {
-    let (east, west, local) = (config_map("e", "east"), config_map("w", "west"), config_map("l", "local"));
+    let east = config_map("e", "east");
+    let west = config_map("w", "west");
+    let local = config_map("l", "local");
     assert_eq!(names(&east, &[]), ["e"]);
     assert_eq!(names(&format!("{east}{local}"), &[]), ["l"]);
     assert_eq!(names(&format!("{east}{west}"), &["--cluster", "west"]), ["w"]);
-    Scratch::new().opless_with(&["render", "-"], format!("{east}{west}")).exits(2).says("several clusters: east, west");
-    Scratch::new().opless_with(&["render", "-", "--cluster", "eats"], &east).exits(2).says("did you mean `east`?");
+    Scratch::new()
+        .opless_with(&["render", "-"], format!("{east}{west}"))
+        .exits(2)
+        .says("several clusters: east, west");
+    Scratch::new()
+        .opless_with(&["render", "-", "--cluster", "eats"], &east)
+        .exits(2)
+        .says("did you mean `east`?");
 }
 
 #[test]
@@ -40,9 +52,21 @@ fn choosing_a_cluster_leaves_the_others_folders_alone() {
 #[test]
 fn a_manifest_takes_its_resources_namespace_and_cluster_and_names_its_source() {
     let project = site::project();
-    project.write("shop.yaml", SHOP.replace("name: shop", "name: shop\n  annotations: {opless.dev/cluster: east}"));
+    project.write(
+        "shop.yaml",
+        SHOP.replace("name: shop", "name: shop\n  annotations: {opless.dev/cluster: east}"),
+    );
     let run = project
-        .opless(&["render", "--namespace", "retail", "--cluster", "east", "--format", "json", "--allow-prune"])
+        .opless(&[
+            "render",
+            "--namespace",
+            "retail",
+            "--cluster",
+            "east",
+            "--format",
+            "json",
+            "--allow-prune",
+        ])
         .success();
     assert_eq!(run.json()["kind"], "List");
     let expected = serde_json::json!({
@@ -58,14 +82,19 @@ fn a_manifest_takes_its_resources_namespace_and_cluster_and_names_its_source() {
 #[test]
 fn flags_alone_do_what_a_project_file_does() {
     let project = site::project();
-    let by_flags = project.opless(&["render", "shop.yaml", "--packs", "pack", "--observed", "observed.yaml"]).success();
+    let by_flags = project
+        .opless(&["render", "shop.yaml", "--packs", "pack", "--observed", "observed.yaml"])
+        .success();
     assert_eq!(by_flags, project.opless(&["render"]));
 }
 
 #[test]
 fn set_replaces_one_value_and_keeps_its_type() {
     let project = site::project();
-    let objects = project.opless(&["render", "--set", "site.tag=1.10", "--set", "site.user=7"]).success().objects();
+    let objects = project
+        .opless(&["render", "--set", "site.tag=1.10", "--set", "site.user=7"])
+        .success()
+        .objects();
     assert_eq!(site::pod(&objects)["containers"][0]["image"], "shop:1.10");
     assert_eq!(site::pod(&objects)["securityContext"]["runAsUser"], 7);
     project.opless(&["render", "--set", "site.tga=2"]).exits(2).says("did you mean `tag`?");

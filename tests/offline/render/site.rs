@@ -70,13 +70,18 @@ spec:
           resources: {limits: {memory: 64Mi}}
 "#;
 
-pub const PROJECT: &str = "apiVersion: opless.dev/v1\nkind: Project\npacks: [pack]\nobserved: [observed.yaml]\n";
+pub const PROJECT: &str =
+    "apiVersion: opless.dev/v1\nkind: Project\npacks: [pack]\nobserved: [observed.yaml]\n";
 
-pub const SHOP: &str = "apiVersion: example.com/v1\nkind: Site\nmetadata:\n  name: shop\nspec:\n  image: shop\n";
+pub const SHOP: &str =
+    "apiVersion: example.com/v1\nkind: Site\nmetadata:\n  name: shop\nspec:\n  image: shop\n";
 
 /// A dump of the Service `shop`, with this `status`.
 pub fn dump(status: &str) -> String {
-    format!("apiVersion: v1\nkind: Service\nmetadata: {{name: shop, namespace: default}}\nstatus: {status}\n")
+    format!(
+        "apiVersion: v1\nkind: Service\nmetadata: {{name: shop, namespace: default}}\n\
+         status: {status}\n"
+    )
 }
 
 pub fn project() -> Scratch {
@@ -98,7 +103,10 @@ pub fn with_data(entries: &str) -> Scratch {
     let project = project();
     project.write(
         "pack/extra.yaml.j2",
-        format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {{{{ metadata.name }}}}}}\ndata: {entries}\n"),
+        format!(
+            "apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {{{{ metadata.name }}}}}}\n\
+             data: {entries}\n"
+        ),
     );
     project
 }

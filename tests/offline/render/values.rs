@@ -1,4 +1,5 @@
-//! Values are never text: any string or number comes out of resource, template and emitter as it went in.
+//! Values are never text: any string or number comes out of resource, template and emitter as it
+//! went in.
 
 use crate::support::find;
 use crate::support::scalars::Echo;

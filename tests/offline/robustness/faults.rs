@@ -1,4 +1,5 @@
-//! Whatever befalls `render -o`, every file stays whole, none outside the folder is touched, and the next run repairs it.
+//! Whatever befalls `render -o`, every file stays whole, none outside the folder is touched, and
+//! the next run repairs it.
 
 use super::shop::{self, refused, tree};
 use crate::support::{self, OPLESS, Run, Scratch};
@@ -14,7 +15,8 @@ const ADDRESS: &str = "out/local/retail/configmap_shop-address.yaml";
 
 type Tree = BTreeMap<String, String>;
 
-/// Two fleets, `a.yaml` and `b.yaml`, and their output. Going from one to the other creates, updates and removes files.
+/// Two fleets, `a.yaml` and `b.yaml`, and their output. Going from one to the other creates,
+/// updates and removes files.
 fn two_fleets() -> (Scratch, [Tree; 2]) {
     let scratch = shop::project();
     scratch
@@ -32,20 +34,26 @@ fn two_fleets() -> (Scratch, [Tree; 2]) {
 }
 
 fn start(scratch: &Scratch, fleet: usize) -> Child {
-    let args = ["render", ["a.yaml", "b.yaml"][fleet], "--packs", "pack", "-o", "out", "--allow-prune"];
+    let args =
+        ["render", ["a.yaml", "b.yaml"][fleet], "--packs", "pack", "-o", "out", "--allow-prune"];
     support::command(scratch.path()).args(args).stderr(Stdio::null()).spawn().unwrap()
 }
 
 #[test]
 fn killed_at_a_hundred_moments() {
     let (scratch, trees) = two_fleets();
-    let (out, mut random, mut caught) = (scratch.path().join("out"), fastrand::Rng::with_seed(8), 0);
+    let out = scratch.path().join("out");
+    let mut random = fastrand::Rng::with_seed(8);
+    let mut caught = 0;
     for round in 0..100 {
-        let (old, new) = (&trees[round % 2], &trees[1 - round % 2]);
-        // The moment is when a file chosen by chance changes, so that it falls among the writes on any machine.
+        let old = &trees[round % 2];
+        let new = &trees[1 - round % 2];
+        // The moment is when a file chosen by chance changes, so that it falls among the writes on
+        // any machine.
         let names: Vec<&String> = old.keys().chain(new.keys()).collect();
         let watched = out.join(names[random.usize(..names.len())]);
-        let (before, mut child) = (fs::read(&watched).ok(), start(&scratch, 1 - round % 2));
+        let before = fs::read(&watched).ok();
+        let mut child = start(&scratch, 1 - round % 2);
         while fs::read(&watched).ok() == before && child.try_wait().unwrap().is_none() {
             std::thread::sleep(std::time::Duration::from_micros(50));
         }
@@ -55,11 +63,21 @@ fn killed_at_a_hundred_moments() {
         let left = tree(&out);
         caught += usize::from(left != *new);
         for (name, text) in left.iter().filter(|(name, _)| name.ends_with(".yaml")) {
-            assert!([old, new].iter().any(|tree| tree.get(name) == Some(text)), "{name} is not whole: {text}");
+            assert!(
+                [old, new].iter().any(|tree| tree.get(name) == Some(text)),
+                "{name} is not whole: {text}"
+            );
         }
-        assert!(old.keys().filter(|name| new.contains_key(*name)).all(|name| left.contains_key(name)));
-        for listed in support::objects(&left["local/kustomization.yaml"])[0]["resources"].as_array().unwrap() {
-            assert!(left.contains_key(&format!("local/{}", listed.as_str().unwrap())), "{listed} is listed, and gone");
+        assert!(
+            old.keys().filter(|name| new.contains_key(*name)).all(|name| left.contains_key(name))
+        );
+        for listed in
+            support::objects(&left["local/kustomization.yaml"])[0]["resources"].as_array().unwrap()
+        {
+            assert!(
+                left.contains_key(&format!("local/{}", listed.as_str().unwrap())),
+                "{listed} is listed, and gone"
+            );
         }
         assert!(start(&scratch, 1 - round % 2).wait().unwrap().success());
         assert_eq!(tree(&out), *new);
@@ -86,13 +104,16 @@ fn a_full_disk_loses_no_file() {
     scratch.write("resources.yaml", shop::RESOURCES.replace("last line", &"x".repeat(9000)));
 
     let run = Run::of(&mut shop::after("trap '' XFSZ && ulimit -f 4", &scratch, &WRITE));
-    refused(run, "cannot write out/local/retail/configmap_banner.yaml: file too large").says("run this again");
+    refused(run, "cannot write out/local/retail/configmap_banner.yaml: file too large")
+        .says("run this again");
     assert_eq!(tree(scratch.path().join("out")), before);
 
     // The signal ends it in the middle of a write.
     Run::of(&mut shop::after("ulimit -c 0 && ulimit -f 4", &scratch, &WRITE)).exits(-1);
     let left = tree(scratch.path().join("out"));
-    assert!(left.len() == before.len() + 1 && before.iter().all(|(name, text)| left[name] == *text));
+    assert!(
+        left.len() == before.len() + 1 && before.iter().all(|(name, text)| left[name] == *text)
+    );
     scratch.opless(&WRITE).success().says("updated out/local/retail/configmap_banner.yaml");
     assert!(tree(scratch.path().join("out")).keys().eq(before.keys()));
 }
@@ -102,7 +123,10 @@ fn a_full_disk_loses_no_file() {
 fn a_full_standard_output_is_an_error_and_a_full_standard_error_is_none() {
     let scratch = shop::project();
     for args in [&["render"][..], &["render", "--format", "json"], &["check", "--format", "json"]] {
-        refused(Run::of(&mut shop::after("exec >/dev/full", &scratch, args)), "no space left on device");
+        refused(
+            Run::of(&mut shop::after("exec >/dev/full", &scratch, args)),
+            "no space left on device",
+        );
     }
     Run::of(&mut shop::after("exec 2>/dev/full", &scratch, &WRITE)).success();
     assert_eq!(tree(scratch.path().join("out")).len(), 4);
@@ -125,19 +149,32 @@ fn a_closed_pipe_ends_each_command_quietly() {
         drop(reader);
         let output = support::command(scratch.path()).args(args).stdout(writer).output().unwrap();
         let stderr = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(code) && !stderr.contains("pipe"), "{args:?}: {stderr}");
+        assert!(
+            output.status.code() == Some(code) && !stderr.contains("pipe"),
+            "{args:?}: {stderr}"
+        );
     }
 }
 
 #[test]
 fn a_folder_that_cannot_be_written_or_read_is_an_error() {
     let scratch = shop::project();
-    let chmod =
-        |path: &str, mode| fs::set_permissions(scratch.path().join(path), Permissions::from_mode(mode)).unwrap();
+    let chmod = |path: &str, mode| {
+        fs::set_permissions(scratch.path().join(path), Permissions::from_mode(mode)).unwrap()
+    };
     scratch.opless(&WRITE).success();
     // Root may write anywhere, so then it runs as nobody, from a copy that nobody can reach.
-    assert!(Command::new("cp").arg(OPLESS).arg(scratch.path().join(".opless")).status().unwrap().success());
-    assert!(Command::new("chmod").args(["-R", "a+rX"]).arg(scratch.path()).status().unwrap().success());
+    assert!(
+        Command::new("cp")
+            .arg(OPLESS)
+            .arg(scratch.path().join(".opless"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert!(
+        Command::new("chmod").args(["-R", "a+rX"]).arg(scratch.path()).status().unwrap().success()
+    );
     let write = || {
         let mut command = Command::new(scratch.path().join(".opless"));
         if scratch.path().metadata().unwrap().uid() == 0 {
@@ -167,18 +204,34 @@ fn an_update_keeps_the_permissions_of_a_file() {
     scratch.opless(&WRITE).success();
     let file = scratch.path().join("out/local/retail/service_shop.yaml");
     fs::set_permissions(&file, Permissions::from_mode(0o600)).unwrap();
-    scratch.write("resources.yaml", shop::RESOURCES.replace("8080", "9090")).opless(&WRITE).success().says("updated");
+    scratch
+        .write("resources.yaml", shop::RESOURCES.replace("8080", "9090"))
+        .opless(&WRITE)
+        .success()
+        .says("updated");
     assert_eq!(file.metadata().unwrap().mode() & 0o777, 0o600);
 }
 
 #[test]
 fn no_name_leads_out_of_the_folder() {
-    for name in
-        ["../../../x", "..", ".", "/tmp/x", "a/b", "..\\x", ".git", "kustomization.yaml", "\n", &"x".repeat(300)]
-    {
+    for name in [
+        "../../../x",
+        "..",
+        ".",
+        "/tmp/x",
+        "a/b",
+        "..\\x",
+        ".git",
+        "kustomization.yaml",
+        "\n",
+        &"x".repeat(300),
+    ] {
         for field in ["name", "namespace", "kind", "group", "cluster"] {
-            let value = |own: &str, usual: &str| if own == field { name.to_owned() } else { usual.to_owned() };
-            // Nothing checks the names of an encrypted object, so they reach the writer as they are.
+            let value = |own: &str, usual: &str| {
+                if own == field { name.to_owned() } else { usual.to_owned() }
+            };
+            // Nothing checks the names of an encrypted object, so they reach the writer as they
+            // are.
             let object = serde_json::json!({
                 "apiVersion": format!("{}/v1", value("group", "a.example")),
                 "kind": value("kind", "Thing"),
@@ -190,11 +243,19 @@ fn no_name_leads_out_of_the_folder() {
                 "sops": {"mac": "a"},
             });
             let scratch = Scratch::new();
-            let render = || scratch.opless_with(&["render", "-", "-o", "a/b/c/out"], object.to_string());
-            let (run, written) = (render(), tree(scratch.path()));
-            assert!(written.keys().all(|file| file.starts_with("a/b/c/out/") && !file.contains("/.")), "{written:?}");
+            let render =
+                || scratch.opless_with(&["render", "-", "-o", "a/b/c/out"], object.to_string());
+            let run = render();
+            let written = tree(scratch.path());
+            assert!(
+                written.keys().all(|file| file.starts_with("a/b/c/out/") && !file.contains("/.")),
+                "{written:?}"
+            );
             match run.code {
-                0 => assert!(written.len() >= 3 && render().success().stderr.is_empty(), "{field} {name}"),
+                0 => assert!(
+                    written.len() >= 3 && render().success().stderr.is_empty(),
+                    "{field} {name}"
+                ),
                 _ => assert!(written.is_empty() && run.code == 2, "{field} {name}: {run:?}"),
             }
         }
@@ -205,26 +266,37 @@ fn no_name_leads_out_of_the_folder() {
 fn clusters_that_differ_only_in_case_are_refused() {
     let object = |cluster| {
         format!(
-            "---\n{{apiVersion: v1, kind: Namespace, metadata: {{name: a, annotations: {{opless.dev/cluster: {cluster}}}}}}}\n"
+            "---\n{{apiVersion: v1, kind: Namespace, metadata: {{name: a, annotations: \
+             {{opless.dev/cluster: {cluster}}}}}}}\n"
         )
     };
-    let run = Scratch::new().opless_with(&["render", "-", "-o", "out"], object("East") + &object("east"));
+    let run =
+        Scratch::new().opless_with(&["render", "-", "-o", "out"], object("East") + &object("east"));
     refused(run, "only in letter case");
 }
 
 #[test]
 fn no_link_in_the_folder_is_written_or_deleted_through() {
-    for link in ["local", "local/retail", "local/retail/service_shop.yaml", "local/kustomization.yaml"] {
-        let (scratch, outside) = (shop::project(), Scratch::new());
+    for link in
+        ["local", "local/retail", "local/retail/service_shop.yaml", "local/kustomization.yaml"]
+    {
+        let scratch = shop::project();
+        let outside = Scratch::new();
         scratch.opless(&WRITE).success();
-        let (inside, target) = (scratch.path().join("out").join(link), outside.path().join("target"));
+        let inside = scratch.path().join("out").join(link);
+        let target = outside.path().join("target");
         fs::rename(&inside, &target).unwrap();
         symlink(&target, &inside).unwrap();
         let before = tree(outside.path());
 
-        scratch.write("resources.yaml", shop::RESOURCES.replace("8080", "9090").replace("banner", "other"));
+        scratch.write(
+            "resources.yaml",
+            shop::RESOURCES.replace("8080", "9090").replace("banner", "other"),
+        );
         refused(scratch.opless(&["prune", "-o", "out"]), &format!("out/{link} is in the way"));
-        scratch.write("resources.yaml", "[]").write("opless.yaml", format!("{}cluster: other\n", shop::PROJECT));
+        scratch
+            .write("resources.yaml", "[]")
+            .write("opless.yaml", format!("{}cluster: other\n", shop::PROJECT));
         scratch.opless(&["render", "-o", "out", "--allow-empty", "--allow-prune"]).success();
         assert!(tree(outside.path()) == before && inside.is_symlink(), "{link}");
     }
@@ -234,7 +306,9 @@ fn no_link_in_the_folder_is_written_or_deleted_through() {
 fn files_of_others_are_never_overwritten_or_removed() {
     let scratch = shop::project();
     scratch.opless(&["render", "-o", "out/inner"]).success();
-    scratch.write("out/README.md", "mine").write("out/local/retail/configmap_mine.yaml", "mine: true\n");
+    scratch
+        .write("out/README.md", "mine")
+        .write("out/local/retail/configmap_mine.yaml", "mine: true\n");
     let before = tree(scratch.path().join("out"));
     scratch.opless(&WRITE).success();
     let after = tree(scratch.path().join("out"));
@@ -250,11 +324,19 @@ fn a_damaged_manifest_that_should_be_held_is_never_dropped() {
     type Damage = fn(&Scratch, String);
     let damages: [(Damage, &str); 4] = [
         (
-            |scratch, text| _ = scratch.write(ADDRESS, format!("<<<<<<< HEAD\n{text}=======\n>>>>>>> b\n")),
+            |scratch, text| {
+                _ = scratch.write(ADDRESS, format!("<<<<<<< HEAD\n{text}=======\n>>>>>>> b\n"))
+            },
             "merge conflict",
         ),
-        (|scratch, text| _ = scratch.write(ADDRESS, format!("---\n{text}")), "was not written by opless"),
-        (|scratch, text| _ = scratch.write(ADDRESS, &text[..text.find("metadata").unwrap()]), "is cut short"),
+        (
+            |scratch, text| _ = scratch.write(ADDRESS, format!("---\n{text}")),
+            "was not written by opless",
+        ),
+        (
+            |scratch, text| _ = scratch.write(ADDRESS, &text[..text.find("metadata").unwrap()]),
+            "is cut short",
+        ),
         (
             |scratch, text| {
                 fs::remove_file(scratch.write(".moved", text).path().join(ADDRESS)).unwrap();

@@ -1,4 +1,5 @@
-//! Files as people, editors and git save them give what the clean file gives; their usual slips are named.
+//! Files as people, editors and git save them give what the clean file gives; their usual slips are
+//! named.
 
 use super::shop::{self, OBSERVED, PROJECT, RESOURCES, refused};
 use crate::support::{self, Scratch};
@@ -27,7 +28,9 @@ fn as_json(text: &str) -> Value {
 
 /// As Python and PowerShell write JSON.
 fn escaped(json: &str) -> String {
-    let escape = |unit: u16| if unit < 128 { char::from(unit as u8).to_string() } else { format!("\\u{unit:04x}") };
+    let escape = |unit: u16| {
+        if unit < 128 { char::from(unit as u8).to_string() } else { format!("\\u{unit:04x}") }
+    };
     json.encode_utf16().map(escape).collect::<String>().replace('/', "\\/")
 }
 
@@ -51,11 +54,15 @@ fn layouts(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("a trailing separator", format!("{text}---\n")),
         ("empty documents", format!("---\n---\n# nothing\n\n--- # here\n{text}---\n\n---\n")),
         ("a directive and an end marker", format!("%YAML 1.1\n---\n{text}...\n")),
-        ("comments", format!("# first\n\n{}# last", text.replace("\nkind:", " # why\n  # how\nkind:"))),
+        (
+            "comments",
+            format!("# first\n\n{}# last", text.replace("\nkind:", " # why\n  # how\nkind:")),
+        ),
         ("trailing blanks", text.replace("\nkind:", " \t\nkind:")),
         (
             "anchors and merge keys",
-            text.replace("\nkind: ", "\n<<: &type\n  kind: ").replace("\nmetadata:", "\n<<: *type\nmetadata:"),
+            text.replace("\nkind: ", "\n<<: &type\n  kind: ")
+                .replace("\nmetadata:", "\n<<: *type\nmetadata:"),
         ),
         ("JSON", json.clone()),
         ("JSON on one line", as_json(text).to_string()),
@@ -76,7 +83,11 @@ fn resources_snapshots_and_the_project_file_read_alike_in_every_form() {
     let expected = shop::rendered();
     for (file, text) in INPUTS {
         for (form, bytes) in encodings(text).into_iter().chain(layouts(text)) {
-            assert_renders(shop::project().write(file, bytes), &expected, &format!("{file} with {form}"));
+            assert_renders(
+                shop::project().write(file, bytes),
+                &expected,
+                &format!("{file} with {form}"),
+            );
         }
     }
 }
@@ -85,7 +96,8 @@ fn resources_snapshots_and_the_project_file_read_alike_in_every_form() {
 fn packs_and_templates_read_alike_in_every_encoding() {
     let expected = shop::rendered();
     for index in 0..encodings("").len() {
-        let (scratch, mut what) = (Scratch::new(), "");
+        let scratch = Scratch::new();
+        let mut what = "";
         for (file, text) in shop::FILES {
             let (form, bytes) = encodings(text).swap_remove(index);
             scratch.write(file, bytes);
@@ -99,7 +111,8 @@ fn packs_and_templates_read_alike_in_every_encoding() {
 fn standard_input_reads_alike_in_every_encoding() {
     let expected = shop::rendered();
     let flags = ["--packs", "pack", "--observed", "observed.yaml", "-n", "retail"];
-    let args = [&["render", "-", "--set", "web.motto=première ligne\nlast line\n"], &flags[..]].concat();
+    let args =
+        [&["render", "-", "--set", "web.motto=première ligne\nlast line\n"], &flags[..]].concat();
     for (form, bytes) in encodings(RESOURCES) {
         assert_eq!(shop::project().opless_with(&args, bytes).success().stdout, expected, "{form}");
     }
@@ -113,22 +126,36 @@ fn lists_and_kubectl_output_read_as_their_objects() {
         for item in &mut items {
             let applied = item.to_string();
             let metadata = &mut item["metadata"];
-            metadata["annotations"] = json!({"kubectl.kubernetes.io/last-applied-configuration": applied});
-            metadata["managedFields"] = json!([{"manager": "kubectl", "fieldsV1": {"f:spec": {".": {}}}}]);
+            metadata["annotations"] =
+                json!({"kubectl.kubernetes.io/last-applied-configuration": applied});
+            metadata["managedFields"] =
+                json!([{"manager": "kubectl", "fieldsV1": {"f:spec": {".": {}}}}]);
             metadata["creationTimestamp"] = json!("2030-01-02T03:04:05Z");
             metadata["resourceVersion"] = json!("812");
             metadata["generation"] = json!(3);
             metadata["uid"] = json!("5f0c7c1e-0000-4000-8000-000000000000");
             item["status"]["conditions"] = json!([{"type": "Ready", "status": "True"}]);
         }
-        let list = json!({"apiVersion": "v1", "kind": "List", "metadata": {"resourceVersion": ""}, "items": items});
+        let list = json!({
+            "apiVersion": "v1",
+            "kind": "List",
+            "metadata": {"resourceVersion": ""},
+            "items": items,
+        });
         let forms = [
             ("a YAML List", serde_yaml::to_string(&list).unwrap()),
             ("a JSON List", format!("{list:#}")),
-            ("a List in a List", json!({"apiVersion": "v1", "kind": "List", "items": [list]}).to_string()),
+            (
+                "a List in a List",
+                json!({"apiVersion": "v1", "kind": "List", "items": [list]}).to_string(),
+            ),
         ];
         for (form, text) in forms {
-            assert_renders(shop::project().write(file, text), &expected, &format!("{file} as {form}"));
+            assert_renders(
+                shop::project().write(file, text),
+                &expected,
+                &format!("{file} as {form}"),
+            );
         }
     }
 }
@@ -143,7 +170,8 @@ fn any_name_and_extension_will_do() {
         scratch.write(to, text);
         scratch
     };
-    for name in ["a.yml", "A.YAML", "a.Yml", "a.json", "mes données/café crème (1).yaml", "-a.yaml"] {
+    for name in ["a.yml", "A.YAML", "a.Yml", "a.json", "mes données/café crème (1).yaml", "-a.yaml"]
+    {
         assert_renders(&moved("resources.yaml", name), &expected, name);
         let project = PROJECT.replace("observed.yaml", &format!("\"{name}\""));
         assert_renders(moved("observed.yaml", name).write("opless.yaml", project), &expected, name);
@@ -160,8 +188,10 @@ fn any_name_and_extension_will_do() {
 fn links_are_followed_and_a_file_reached_twice_is_read_once() {
     let expected = shop::rendered();
     for name in ["resources.yaml", "observed.yaml", "opless.yaml", "pack", "pack/service.yaml.j2"] {
-        let (scratch, elsewhere) = (shop::project(), Scratch::new());
-        let (link, target) = (scratch.path().join(name), elsewhere.path().join("target"));
+        let scratch = shop::project();
+        let elsewhere = Scratch::new();
+        let link = scratch.path().join(name);
+        let target = elsewhere.path().join("target");
         fs::rename(&link, &target).unwrap();
         symlink(&target, &link).unwrap();
         assert_renders(&scratch, &expected, name);
@@ -184,7 +214,11 @@ fn an_output_folder_with_crlf_is_up_to_date_and_holds_the_same_manifest() {
     let before = shop::tree(scratch.path().join("out"));
     scratch.opless(&["check"]).success();
     assert_eq!(scratch.opless(&["render"]).success().stderr, "");
-    scratch.write("observed.yaml", shop::NOTHING_OBSERVED).opless(&["render"]).success().says("is held");
+    scratch
+        .write("observed.yaml", shop::NOTHING_OBSERVED)
+        .opless(&["render"])
+        .success()
+        .says("is held");
     assert_eq!(scratch.opless(&["render", "-o", "-"]).success().stdout, shop::rendered());
     assert_eq!(shop::tree(scratch.path().join("out")), before);
 }
@@ -241,7 +275,8 @@ fn each_usual_slip_is_named_at_its_line() {
     for (file, text) in INPUTS {
         let (first, rest) = text.split_once('\n').unwrap();
         for (slip, line, cause) in slips {
-            let run = shop::project().write(file, format!("{first}\n{slip}{rest}")).opless(&["render"]);
+            let run =
+                shop::project().write(file, format!("{first}\n{slip}{rest}")).opless(&["render"]);
             refused(run, cause).says(&format!("{file}:{}:", line + 1));
         }
     }
@@ -249,21 +284,29 @@ fn each_usual_slip_is_named_at_its_line() {
 
 #[test]
 fn json_objects_in_a_row_are_named() {
-    let text: String = support::objects(RESOURCES).iter().map(|object| format!("{object}\n")).collect();
-    refused(shop::project().write("resources.yaml", text).opless(&["render"]), "a second JSON object starts here");
+    let text: String =
+        support::objects(RESOURCES).iter().map(|object| format!("{object}\n")).collect();
+    refused(
+        shop::project().write("resources.yaml", text).opless(&["render"]),
+        "a second JSON object starts here",
+    );
 }
 
 #[test]
 fn a_damaged_file_is_an_error_and_never_a_shorter_one() {
     for (file, text) in INPUTS {
-        let utf32 = format!("\u{FEFF}{text}").chars().flat_map(|c| u32::from(c).to_le_bytes()).collect();
+        let utf32 =
+            format!("\u{FEFF}{text}").chars().flat_map(|c| u32::from(c).to_le_bytes()).collect();
         let damages: [(Vec<u8>, &str); 6] = [
             ([b"# caf\xE9\n", text.as_bytes()].concat(), "line 1 is not valid UTF-8"),
             (text.replacen("\nkind", "\n\0kind", 1).into(), "line 2 holds a zero byte"),
             (vec![0; 300], "holds a zero byte"),
             (utf32, "UTF-16"),
             (utf16("kind: List\n", u16::to_le_bytes), "UTF-16 with a byte-order mark"),
-            ("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n".into(), "git lfs pull"),
+            (
+                "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n".into(),
+                "git lfs pull",
+            ),
         ];
         for (bytes, cause) in damages {
             refused(shop::project().write(file, bytes).opless(&["render"]), cause).says(file);

@@ -1,4 +1,5 @@
-//! opless under real files, bad input and faults, and the design's promises over every built-in pack.
+//! opless under real files, bad input and faults, and the design's promises over every built-in
+//! pack.
 
 mod faults;
 mod forms;

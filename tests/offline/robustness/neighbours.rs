@@ -1,4 +1,5 @@
-//! Other files beside the resources are passed over, but nothing that looks like a resource is, in silence.
+//! Other files beside the resources are passed over, but nothing that looks like a resource is, in
+//! silence.
 
 use super::shop::{self, RESOURCES, refused};
 
@@ -13,7 +14,10 @@ fn files_that_are_not_kubernetes_objects_change_nothing() {
             "overlay/kustomization.yml",
             "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [..]\n",
         ),
-        ("values.yaml", "kind: web\nimage: {tag: 1.10}\ningress: {apiVersion: networking.k8s.io/v1}\n"),
+        (
+            "values.yaml",
+            "kind: web\nimage: {tag: 1.10}\ningress: {apiVersion: networking.k8s.io/v1}\n",
+        ),
         ("chart/Chart.yaml", "apiVersion: v2\nname: shop\nversion: 1.0.0\n"),
         (".github/workflows/ci.yml", "on: [push]\njobs: {}\n"),
         ("ci/gitlab.yml", "test:\n  script: !reference [.setup, script]\n"),
@@ -47,8 +51,14 @@ fn a_spoilt_object_is_an_error() {
         (OBJECT.replace("name: extra", "name: {{ .Release.Name }}-x"), "extra.yaml:4"),
         (format!("{OBJECT}---\ndata: {{a: b}}\n"), "remove the `---`"),
         (format!("{OBJECT}{OBJECT}"), "put a line with `---` before it"),
-        ("items:\n- {apiVersion: v1, kind: ConfigMap, metadata: {name: extra}}\n".to_owned(), "has no `apiVersion`"),
-        (RESOURCES.replace("WebApp", "\u{FF37}\u{FF45}\u{FF42}App"), "characters that are not ASCII"),
+        (
+            "items:\n- {apiVersion: v1, kind: ConfigMap, metadata: {name: extra}}\n".to_owned(),
+            "has no `apiVersion`",
+        ),
+        (
+            RESOURCES.replace("WebApp", "\u{FF37}\u{FF45}\u{FF42}App"),
+            "characters that are not ASCII",
+        ),
         (format!("```yaml\n{OBJECT}```\n"), "Markdown code fence"),
         ("../base/shop.yaml".to_owned(), "core.symlinks"),
     ];
@@ -60,18 +70,33 @@ fn a_spoilt_object_is_an_error() {
 #[test]
 fn a_file_that_is_meant_to_count_and_does_not_gets_a_warning() {
     let cases = [
-        ("extra.yaml.txt", OBJECT.to_owned(), "extra.yaml.txt holds a Kubernetes object, but is not read"),
+        (
+            "extra.yaml.txt",
+            OBJECT.to_owned(),
+            "extra.yaml.txt holds a Kubernetes object, but is not read",
+        ),
         ("extra.ymal", OBJECT.to_owned(), "extra.ymal holds a Kubernetes object"),
         ("extra", format!("# why\n---\n{OBJECT}"), "extra holds a Kubernetes object"),
-        ("extra.yaml", format!("# Rendered by opless.\n{OBJECT}"), "extra.yaml was written by opless"),
+        (
+            "extra.yaml",
+            format!("# Rendered by opless.\n{OBJECT}"),
+            "extra.yaml was written by opless",
+        ),
         ("opless.yml", shop::PROJECT.to_owned(), "these settings have no effect"),
         ("kustomization.yaml", "namespace: other\n".to_owned(), "`namespace` has no effect"),
-        ("kustomization.yaml", "resources: [https://example.com/a.yaml]\n".to_owned(), "a.yaml` has no effect"),
+        (
+            "kustomization.yaml",
+            "resources: [https://example.com/a.yaml]\n".to_owned(),
+            "a.yaml` has no effect",
+        ),
     ];
     let expected = shop::rendered();
     for (name, text, message) in cases {
         let scratch = shop::project();
-        assert_eq!(scratch.write(name, text).opless(&["render"]).success().says(message).stdout, expected);
+        assert_eq!(
+            scratch.write(name, text).opless(&["render"]).success().says(message).stdout,
+            expected
+        );
         refused(scratch.opless(&["render", "--strict"]), message);
     }
 }

@@ -24,10 +24,15 @@ pub struct Case {
 /// The `pack.yaml` of each built-in pack.
 pub fn packs() -> Vec<Value> {
     let files = support::files(support::repo().join("templates"));
-    files.iter().filter(|file| file.ends_with("pack.yaml")).flat_map(|file| documents(file)).collect()
+    files
+        .iter()
+        .filter(|file| file.ends_with("pack.yaml"))
+        .flat_map(|file| documents(file))
+        .collect()
 }
 
-/// Up to `count` cases of each built-in pack that `wanted` takes, chosen by `seed`. `ALL_CASES=1` takes them all.
+/// Up to `count` cases of each built-in pack that `wanted` takes, chosen by `seed`. `ALL_CASES=1`
+/// takes them all.
 pub fn cases(seed: u64, count: usize, wanted: impl Fn(&Case) -> bool) -> Vec<Case> {
     let count = if env::var_os("ALL_CASES").is_some() { usize::MAX } else { count };
     let mut chosen = Vec::new();
@@ -37,7 +42,9 @@ pub fn cases(seed: u64, count: usize, wanted: impl Fn(&Case) -> bool) -> Vec<Cas
         files.retain(|file| file.ends_with("case.yaml"));
         assert!(!files.is_empty(), "the pack {pack:?} has no cases");
         Rng::with_seed(seed).shuffle(&mut files);
-        chosen.extend(files.iter().map(|file| Case::read(file.parent().unwrap())).filter(&wanted).take(count));
+        chosen.extend(
+            files.iter().map(|file| Case::read(file.parent().unwrap())).filter(&wanted).take(count),
+        );
     }
     assert!(!chosen.is_empty(), "no case fits");
     chosen
@@ -51,7 +58,10 @@ fn documents(file: &Path) -> Vec<Value> {
         serde_json::to_value(value).unwrap()
     };
     let text = fs::read_to_string(file).unwrap();
-    serde_yaml::Deserializer::from_str(&text).map(document).filter(|value| !value.is_null()).collect()
+    serde_yaml::Deserializer::from_str(&text)
+        .map(document)
+        .filter(|value| !value.is_null())
+        .collect()
 }
 
 fn strings(list: &Value) -> Vec<String> {
@@ -62,13 +72,18 @@ fn strings(list: &Value) -> Vec<String> {
 fn shuffled_text(value: &Value, random: &mut Rng) -> String {
     match value {
         Value::Object(map) => {
-            let mut entries: Vec<String> =
-                map.iter().map(|(key, value)| format!("{}: {}", json!(key), shuffled_text(value, random))).collect();
+            let mut entries: Vec<String> = map
+                .iter()
+                .map(|(key, value)| format!("{}: {}", json!(key), shuffled_text(value, random)))
+                .collect();
             random.shuffle(&mut entries);
             format!("{{{}}}", entries.join(", "))
         }
         Value::Array(items) => {
-            format!("[{}]", items.iter().map(|item| shuffled_text(item, random)).collect::<Vec<_>>().join(", "))
+            format!(
+                "[{}]",
+                items.iter().map(|item| shuffled_text(item, random)).collect::<Vec<_>>().join(", ")
+            )
         }
         scalar => scalar.to_string(),
     }
@@ -83,38 +98,51 @@ impl Case {
         } else if folder.join("observed.yaml").exists() {
             settings["observed"] = json!(["observed.yaml"]);
         }
-        let mut take = |key: &str| settings.as_object_mut().unwrap().remove(key).map(|list| strings(&list));
-        let (listed, observed) =
-            (take("resources").unwrap_or(vec![".".to_owned()]), take("observed").unwrap_or_default());
-        let (mut snapshots, mut others) = (Vec::new(), vec![folder.join("case.yaml"), folder.join("opless.yaml")]);
+        let mut take =
+            |key: &str| settings.as_object_mut().unwrap().remove(key).map(|list| strings(&list));
+        let listed = take("resources").unwrap_or(vec![".".to_owned()]);
+        let observed = take("observed").unwrap_or_default();
+        let mut snapshots = Vec::new();
+        let mut others = vec![folder.join("case.yaml"), folder.join("opless.yaml")];
         for entry in &observed {
-            let (cluster, file) =
-                entry.split_once('=').unwrap_or((settings["cluster"].as_str().unwrap_or("local"), entry));
+            let (cluster, file) = entry
+                .split_once('=')
+                .unwrap_or((settings["cluster"].as_str().unwrap_or("local"), entry));
             snapshots.push((cluster.to_owned(), documents(&folder.join(file))));
             others.push(folder.join(file));
         }
-        let files = listed.iter().map(|path| folder.join(path)).flat_map(|path| match path.is_dir() {
-            true => support::files(path),
-            false => vec![path],
-        });
-        let resources = files.filter(|file| !others.contains(file)).flat_map(|file| documents(&file)).collect();
-        let (args, fails) = (strings(&case["args"]), !case["expect"]["errors"].is_null());
+        let files = listed
+            .iter()
+            .map(|path| folder.join(path))
+            .flat_map(|path| if path.is_dir() { support::files(path) } else { vec![path] });
+        let resources =
+            files.filter(|file| !others.contains(file)).flat_map(|file| documents(&file)).collect();
+        let args = strings(&case["args"]);
+        let fails = !case["expect"]["errors"].is_null();
         Case { folder: folder.to_owned(), fails, args, settings, resources, snapshots }
     }
 
-    /// Replaces the project in `scratch` with this one, its files, documents and keys in an order chosen by chance.
-    /// Its ledger stays.
+    /// Replaces the project in `scratch` with this one, its files, documents and keys in an order
+    /// chosen by chance. Its ledger stays.
     pub fn write(&self, scratch: &Scratch, random: &mut Rng) {
         _ = fs::remove_dir_all(scratch.path().join("in/resources"));
-        let (mut files, mut observed) = (BTreeMap::<String, Vec<Value>>::new(), Vec::new());
+        let mut files = BTreeMap::<String, Vec<Value>>::new();
+        let mut observed = Vec::new();
         for resource in &self.resources {
             let name = format!("in/resources/{}/{}.yaml", random.alphabetic(), random.u8(..2));
-            let name = files.keys().next().filter(|_| random.bool()).cloned().unwrap_or(name.to_lowercase());
+            let name = files
+                .keys()
+                .next()
+                .filter(|_| random.bool())
+                .cloned()
+                .unwrap_or(name.to_lowercase());
             files.entry(name).or_default().push(resource.clone());
         }
         for (index, (cluster, documents)) in self.snapshots.iter().enumerate() {
             let mut documents = documents.clone();
-            for (document, key) in (0..documents.len()).flat_map(|index| [(index, "items"), (index, "covers")]) {
+            for (document, key) in
+                (0..documents.len()).flat_map(|index| [(index, "items"), (index, "covers")])
+            {
                 if let Some(list) = documents[document].get_mut(key).and_then(Value::as_array_mut) {
                     random.shuffle(list);
                 }
@@ -127,8 +155,10 @@ impl Case {
         files.insert("in/opless.yaml".to_owned(), vec![settings]);
         for (name, mut documents) in files {
             random.shuffle(&mut documents);
-            let text: String =
-                documents.iter().map(|value| format!("---\n{}\n", shuffled_text(value, random))).collect();
+            let text: String = documents
+                .iter()
+                .map(|value| format!("---\n{}\n", shuffled_text(value, random)))
+                .collect();
             scratch.write(name, text);
         }
     }
@@ -140,9 +170,13 @@ impl Case {
         command
     }
 
-    /// Renders the project in `scratch` to the folder `out` there. Gives the run, and all that the folder then holds.
+    /// Renders the project in `scratch` to the folder `out` there. Gives the run, and all that the
+    /// folder then holds.
     pub fn render(&self, scratch: &Scratch, out: &str) -> (Run, BTreeMap<String, String>) {
-        (Run::of(&mut self.command(scratch, "render", &["-o", out])), shop::tree(scratch.path().join(out)))
+        (
+            Run::of(&mut self.command(scratch, "render", &["-o", out])),
+            shop::tree(scratch.path().join(out)),
+        )
     }
 
     /// What the case gives as it stands in `fixtures/`.

@@ -131,7 +131,10 @@ pub fn rendered() -> String {
     assert_eq!(objects.len(), 3);
     assert_eq!(data["hosts"], "192.0.2.7 shop\nlast line\n");
     assert_eq!(data["motto"], "première ligne\nlast line\n");
-    assert_eq!(support::find(&objects, "ConfigMap", "banner")["data"]["text"], "café 😀\nlast line\n");
+    assert_eq!(
+        support::find(&objects, "ConfigMap", "banner")["data"]["text"],
+        "café 😀\nlast line\n"
+    );
     run.stdout
 }
 
@@ -139,7 +142,10 @@ pub fn rendered() -> String {
 pub fn fleet(numbers: std::ops::Range<usize>, port: u16) -> String {
     let one = |number| {
         let metadata = format!("{{name: app-{number}, namespace: team-{}}}", number / 10);
-        format!("---\napiVersion: example.com/v1\nkind: WebApp\nmetadata: {metadata}\nspec: {{port: {port}}}\n")
+        format!(
+            "---\napiVersion: example.com/v1\nkind: WebApp\nmetadata: {metadata}\nspec: \
+             {{port: {port}}}\n"
+        )
     };
     numbers.map(one).collect()
 }
@@ -156,7 +162,10 @@ pub fn tree(folder: impl AsRef<Path>) -> BTreeMap<String, String> {
 /// `opless ARGS`, run by a shell after `setup`.
 pub fn after(setup: &str, scratch: &Scratch, args: &[&str]) -> Command {
     let mut command = support::program("sh");
-    command.current_dir(scratch.path()).args(["-c", &format!("{setup} && exec \"$0\" \"$@\""), OPLESS]).args(args);
+    command
+        .current_dir(scratch.path())
+        .args(["-c", &format!("{setup} && exec \"$0\" \"$@\""), OPLESS])
+        .args(args);
     command
 }
 

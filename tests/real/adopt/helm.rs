@@ -17,14 +17,15 @@ pub fn take_over(cluster: &Cluster) {
     let site = Site::new(cluster, "news");
     site.sh("helm create site && rm -r site/templates/tests");
     site.dir.write("site/templates/more.yaml", MORE);
-    site.dir
-        .write("values.yaml", "{volumes: [{name: key, secret: {secretName: blog-key}}], podAnnotations: {old: 'yes'}}");
+    site.dir.write(
+        "values.yaml",
+        "{volumes: [{name: key, secret: {secretName: blog-key}}], podAnnotations: {old: 'yes'}}",
+    );
     site.sh("helm install blog ./site -n news -f values.yaml");
     let before = site.objects();
 
-    site.sh(
-        "helm get manifest blog -n news | opless new --from-manifests - --namespace news && rm -r site values.yaml opless-ledger",
-    );
+    site.sh("helm get manifest blog -n news | opless new --from-manifests - --namespace news && \
+         rm -r site values.yaml opless-ledger");
     site.dir.write("templates/app/configmap.yaml.j2", "");
     site.dir.write(
         "templates/app/deployment.yaml.j2",
@@ -66,7 +67,8 @@ pub fn take_over(cluster: &Cluster) {
     );
     let report = site.sh(as_team).stdout;
     assert!(
-        report.contains("may not list the kind Deployment in the namespace news") && report.ends_with("exit 1\n"),
+        report.contains("may not list the kind Deployment in the namespace news")
+            && report.ends_with("exit 1\n"),
         "{report}"
     );
 }

@@ -21,7 +21,10 @@ pub fn take_over(cluster: &Cluster) {
     let before = site.objects();
 
     site.dir.copy("fixtures/kamaji/_stores", ".");
-    site.dir.write("opless.yaml", "{apiVersion: opless.dev/v1, kind: Project, observed: [observed.yaml]}");
+    site.dir.write(
+        "opless.yaml",
+        "{apiVersion: opless.dev/v1, kind: Project, observed: [observed.yaml]}",
+    );
     site.sh(&block(PAGE, "kubectl -n tenants get tenantcontrolplane acme"));
     site.opless(&["observe"]).success();
     let report = site.hazards(&[
@@ -33,15 +36,16 @@ pub fn take_over(cluster: &Cluster) {
         "Secret tenants/acme-ca: deleting TenantControlPlane tenants/acme would delete it",
         "Secret tenants/acme-admin-kubeconfig: no manifest replaces it",
         "Secret tenants/acme-datastore-config: with the operator gone, the finalizer",
-        "TenantControlPlane tenants/acme: with the operator gone, the finalizer `finalizer.kamaji.clastix.io/soot`",
+        "TenantControlPlane tenants/acme: with the operator gone, the finalizer \
+         `finalizer.kamaji.clastix.io/soot`",
         "containers[name=kube-controller-manager].volumeMounts[mountPath=/etc/kubernetes/pki]",
     ]);
     assert!(report.contains("restarts pods         Deployment tenants/acme\n"), "{report}");
 
-    let tenant = site
-        .dir
-        .read("tenant.yaml")
-        .replace("\nspec:\n", "\nspec:\n  dataStoreSchema: 5e1f_acme\n  dataStoreUsername: 5e1f_user\n");
+    let tenant = site.dir.read("tenant.yaml").replace(
+        "\nspec:\n",
+        "\nspec:\n  dataStoreSchema: 5e1f_acme\n  dataStoreUsername: 5e1f_user\n",
+    );
     site.dir.write("tenant.yaml", tenant);
     site.sh(&block(PAGE, "sa-certificate"));
     site.run_script();
@@ -49,7 +53,10 @@ pub fn take_over(cluster: &Cluster) {
     site.sync(SERVER_SIDE, "kamaji");
     site.delete(&owners);
     let report = site.hazards(&[]);
-    assert!(report.contains("left behind           Secret tenants/acme-admin-kubeconfig\n"), "{report}");
+    assert!(
+        report.contains("left behind           Secret tenants/acme-admin-kubeconfig\n"),
+        "{report}"
+    );
     site.still_has(&before);
 
     let now = site.objects();

@@ -42,7 +42,8 @@ pub fn take_over(cluster: &Cluster) {
         "set spec.keep.deployment to dataplane-shop-x7k2p",
         "set spec.keep.deployment to controlplane-shop-b5t6r",
         "CONTROLLER_PUBLISH_SERVICE names",
-        "HorizontalPodAutoscaler edge/shop: it would leave the 8 pods of Deployment edge/dataplane-shop-x7k2p",
+        "HorizontalPodAutoscaler edge/shop: it would leave the 8 pods of Deployment \
+         edge/dataplane-shop-x7k2p",
         "PodDisruptionBudget edge/shop: it would leave the 8 pods",
         "Service edge/dataplane-ingress-shop-q9d4z: no manifest replaces it",
         "HorizontalPodAutoscaler edge/shop: deleting DataPlane edge/shop would delete it",
@@ -50,7 +51,10 @@ pub fn take_over(cluster: &Cluster) {
     ]);
 
     site.dir.write("planes.yaml", block(PAGE, "keep:"));
-    site.hazards(&["these fields of `manager` would survive the sync", "gateway-operator.konghq.com/spec-hash"]);
+    site.hazards(&[
+        "these fields of `manager` would survive the sync",
+        "gateway-operator.konghq.com/spec-hash",
+    ]);
     site.run_script();
     site.hazards(&[]);
     site.sync(SERVER_SIDE, "manager");

@@ -1,6 +1,8 @@
-//! Take-overs on a real API server whose garbage collector runs. They share one, each in a namespace of its own.
+//! Take-overs on a real API server whose garbage collector runs. They share one, each in a
+//! namespace of its own.
 //!
-//! No operator runs. The YAML files beside this one are the objects that each would make, by its source.
+//! No operator runs. The YAML files beside this one are the objects that each would make, by its
+//! source.
 
 mod helm;
 mod kamaji;
@@ -30,9 +32,12 @@ const KINDS: [(&str, &str); 7] = [
 fn operators_and_helm_are_left_with_no_object_lost() {
     let cluster = Cluster::start_with_controllers();
     cluster.apply(list(&KINDS.map(stand_in_crd)));
-    cluster.kubectl(&["wait", "--for=condition=Established", "--timeout=120s", "crd", "--all"]).success();
+    cluster
+        .kubectl(&["wait", "--for=condition=Established", "--timeout=120s", "crd", "--all"])
+        .success();
     thread::scope(|scope| {
-        for take_over in [kamaji::take_over, kong::take_over, kubeslice::take_over, helm::take_over] {
+        for take_over in [kamaji::take_over, kong::take_over, kubeslice::take_over, helm::take_over]
+        {
             let cluster = &cluster;
             scope.spawn(move || take_over(cluster));
         }
@@ -40,7 +45,8 @@ fn operators_and_helm_are_left_with_no_object_lost() {
 }
 
 fn stand_in_crd((api_version, kind): (&str, &str)) -> Value {
-    let ((group, version), plural) = (api_version.split_once('/').unwrap(), kind.to_lowercase() + "s");
+    let ((group, version), plural) =
+        (api_version.split_once('/').unwrap(), kind.to_lowercase() + "s");
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
@@ -55,7 +61,12 @@ fn stand_in_crd((api_version, kind): (&str, &str)) -> Value {
 fn block(page: &str, marker: &str) -> String {
     let text = fs::read_to_string(support::repo().join(page)).unwrap().replace("\r\n", "\n");
     let found = text.split("```").skip(1).step_by(2).find(|block| block.contains(marker));
-    found.unwrap_or_else(|| panic!("{page} has no block with {marker}")).split_once('\n').unwrap().1.to_owned()
+    found
+        .unwrap_or_else(|| panic!("{page} has no block with {marker}"))
+        .split_once('\n')
+        .unwrap()
+        .1
+        .to_owned()
 }
 
 /// A user with a project, and a namespace to take over.
@@ -84,20 +95,25 @@ impl<'a> Site<'a> {
 
     #[track_caller]
     fn sh(&self, script: &str) -> Run {
-        Run::of(self.cluster.program("sh").current_dir(self.dir.path()).args(["-c", script])).success()
+        Run::of(self.cluster.program("sh").current_dir(self.dir.path()).args(["-c", script]))
+            .success()
     }
 
-    /// Creates the objects of `text` as `manager`, and gives them. `$KIND` is a reference to that one of `owners`.
+    /// Creates the objects of `text` as `manager`, and gives them. `$KIND` is a reference to that
+    /// one of `owners`.
     fn create(&self, manager: &str, text: &str, owners: &[Value]) -> Vec<Value> {
         let text = owners.iter().rev().fold(text.to_owned(), |text, owner| {
-            let (kind, metadata) = (owner["kind"].as_str().unwrap(), &owner["metadata"]);
+            let kind = owner["kind"].as_str().unwrap();
+            let metadata = &owner["metadata"];
             let reference = json!({
                 "apiVersion": owner["apiVersion"], "kind": kind, "name": metadata["name"], "uid": metadata["uid"], "controller": true,
             });
             text.replace(&format!("[${kind}]"), &format!("[{reference}]")).replace("$UID", metadata["uid"].as_str().unwrap())
         });
-        let made =
-            self.kubectl(&["create", "--field-manager", manager, "-o", "json", "-f", "-"], &format!("---\n{text}"));
+        let made = self.kubectl(
+            &["create", "--field-manager", manager, "-o", "json", "-f", "-"],
+            &format!("---\n{text}"),
+        );
         serde_json::Deserializer::from_str(&made.stdout).into_iter().map(Result::unwrap).collect()
     }
 
@@ -106,12 +122,16 @@ impl<'a> Site<'a> {
     fn hazards(&self, expected: &[&str]) -> String {
         let report = self.opless(&["adopt"]).exits(if expected.is_empty() { 0 } else { 1 }).stdout;
         for text in expected {
-            assert!(report.split_once("\nhazard").unwrap().1.contains(text), "no hazard says {text}:\n{report}");
+            assert!(
+                report.split_once("\nhazard").unwrap().1.contains(text),
+                "no hazard says {text}:\n{report}"
+            );
         }
         report
     }
 
-    /// Runs the script as the manual says, and then again. Neither run may change more than metadata.
+    /// Runs the script as the manual says, and then again. Neither run may change more than
+    /// metadata.
     #[track_caller]
     fn run_script(&self) {
         let specs = || {
@@ -134,7 +154,11 @@ impl<'a> Site<'a> {
         let all = self.kubectl(&["get", kinds, "--show-managed-fields", "-o", "json"], "").json();
         let named = |object: &Value| {
             (
-                format!("{}/{}", object["kind"].as_str().unwrap(), object["metadata"]["name"].as_str().unwrap()),
+                format!(
+                    "{}/{}",
+                    object["kind"].as_str().unwrap(),
+                    object["metadata"]["name"].as_str().unwrap()
+                ),
                 object.clone(),
             )
         };
@@ -147,39 +171,57 @@ impl<'a> Site<'a> {
             .collect()
     }
 
-    /// Applies the manifests with these flags, and asserts that each object is then as if the manifest had replaced it.
+    /// Applies the manifests with these flags, and asserts that each object is then as if the
+    /// manifest had replaced it.
     #[track_caller]
     fn sync(&self, apply: &[&str], old_manager: &str) {
         let render = [&["render", "-o", "-"], self.flags.get(..2).unwrap_or_default()].concat();
         let manifests = self.dir.opless(&render).success().objects();
         self.cluster.ensure_namespaces(&manifests);
-        let send =
-            |args: &[&str]| self.cluster.kubectl_with(&[args, &["-f", "-"]].concat(), list(&manifests)).success();
+        let send = |args: &[&str]| {
+            self.cluster.kubectl_with(&[args, &["-f", "-"]].concat(), list(&manifests)).success()
+        };
         send(&[&["apply"], apply].concat());
         let replaced = send(&["replace", "--dry-run=server", "-o", "json"]).stdout;
         let live = self.objects();
-        for wanted in serde_json::Deserializer::from_str(&replaced).into_iter::<Value>().map(Result::unwrap) {
-            let name = format!("{}/{}", wanted["kind"].as_str().unwrap(), wanted["metadata"]["name"].as_str().unwrap());
+        for wanted in
+            serde_json::Deserializer::from_str(&replaced).into_iter::<Value>().map(Result::unwrap)
+        {
+            let name = format!(
+                "{}/{}",
+                wanted["kind"].as_str().unwrap(),
+                wanted["metadata"]["name"].as_str().unwrap()
+            );
             let Some(object) = live.get(&name) else { continue };
             assert_eq!(stated(object), stated(&wanted), "{name}");
             let managers = object["metadata"]["managedFields"].as_array().unwrap();
-            assert!(managers.iter().all(|entry| entry["manager"] != old_manager), "{name}: {managers:#?}");
+            assert!(
+                managers.iter().all(|entry| entry["manager"] != old_manager),
+                "{name}: {managers:#?}"
+            );
         }
     }
 
-    /// Deletes the old owners and their CRDs, and waits until the garbage collector has deleted what they still own.
+    /// Deletes the old owners and their CRDs, and waits until the garbage collector has deleted
+    /// what they still own.
     #[track_caller]
     fn delete(&self, owners: &[Value]) {
         for owner in owners {
-            let (kind, name) = (owner["kind"].as_str().unwrap(), owner["metadata"]["name"].as_str().unwrap());
-            let canary =
-                format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: canary, ownerReferences: [${kind}]}}}}");
+            let kind = owner["kind"].as_str().unwrap();
+            let name = owner["metadata"]["name"].as_str().unwrap();
+            let canary = format!(
+                "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: canary, \
+                 ownerReferences: [${kind}]}}}}"
+            );
             self.create("test", &canary, std::slice::from_ref(owner));
             // This kind of deletion ends only once the collector has learnt of the new CRD.
             self.kubectl(&["delete", kind, name, "--cascade=foreground", "--timeout=200s"], "");
             self.kubectl(&["wait", "--for=delete", "configmap/canary", "--timeout=200s"], "");
             let group = owner["apiVersion"].as_str().unwrap().split('/').next().unwrap();
-            self.kubectl(&["delete", "crd", &format!("{}s.{group}", kind.to_lowercase()), "--timeout=200s"], "");
+            self.kubectl(
+                &["delete", "crd", &format!("{}s.{group}", kind.to_lowercase()), "--timeout=200s"],
+                "",
+            );
         }
     }
 
@@ -199,12 +241,16 @@ impl<'a> Site<'a> {
 
 /// What a manifest decides of an object.
 fn stated(object: &Value) -> Value {
-    let (mut spec, mut annotations) = (object["spec"].clone(), object["metadata"]["annotations"].clone());
+    let mut spec = object["spec"].clone();
+    let mut annotations = object["metadata"]["annotations"].clone();
     spec.as_object_mut().map(|spec| spec.remove("replicas"));
-    for key in ["deployment.kubernetes.io/revision", "kubectl.kubernetes.io/last-applied-configuration"] {
+    for key in
+        ["deployment.kubernetes.io/revision", "kubectl.kubernetes.io/last-applied-configuration"]
+    {
         annotations.as_object_mut().map(|annotations| annotations.remove(key));
     }
     json!([object["metadata"]["labels"], annotations, spec, object["data"]])
 }
 
-const SERVER_SIDE: &[&str] = &["--server-side", "--force-conflicts", "--field-manager=argocd-controller"];
+const SERVER_SIDE: &[&str] =
+    &["--server-side", "--force-conflicts", "--field-manager=argocd-controller"];

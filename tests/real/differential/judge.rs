@@ -1,4 +1,5 @@
-//! Asks a real API server for its verdict on one object at a time, in plain HTTP through `kubectl proxy`.
+//! Asks a real API server for its verdict on one object at a time, in plain HTTP through `kubectl
+//! proxy`.
 
 use crate::support::cluster::{Cluster, Options, Server};
 use serde_json::Value;
@@ -6,8 +7,8 @@ use std::io::{Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
 
 pub const TABLES: [&str; 2] = [
-    include_str!("../../../src/kubernetes/schema/kubernetes.tsv"),
-    include_str!("../../../src/kubernetes/schema/releases.tsv"),
+    include_str!("../../../crates/kubernetes/src/schema/kubernetes.tsv"),
+    include_str!("../../../crates/kubernetes/src/schema/releases.tsv"),
 ];
 
 pub struct Judge {
@@ -59,7 +60,11 @@ impl Judge {
     /// The same by server-side apply, which checks types more strictly.
     pub fn apply(&self, path: &str, object: &Value) -> Answer {
         let name = object["metadata"]["name"].as_str().unwrap();
-        self.send("PATCH", &format!("{path}/{name}?fieldManager=test&dryRun=All"), &object.to_string())
+        self.send(
+            "PATCH",
+            &format!("{path}/{name}?fieldManager=test&dryRun=All"),
+            &object.to_string(),
+        )
     }
 
     fn request(&self, method: &str, path: &str, body: &str) -> Option<String> {
@@ -69,8 +74,13 @@ impl Judge {
     pub fn send(&self, method: &str, path: &str, body: &str) -> Answer {
         let form = if method == "POST" { "json" } else { "apply-patch+yaml" };
         let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).unwrap();
-        let headers = format!("Host: 127.0.0.1\r\nContent-Type: application/{form}\r\nContent-Length: {}", body.len());
-        stream.write_all(format!("{method} {path} HTTP/1.0\r\n{headers}\r\n\r\n{body}").as_bytes()).unwrap();
+        let headers = format!(
+            "Host: 127.0.0.1\r\nContent-Type: application/{form}\r\nContent-Length: {}",
+            body.len()
+        );
+        stream
+            .write_all(format!("{method} {path} HTTP/1.0\r\n{headers}\r\n\r\n{body}").as_bytes())
+            .unwrap();
         let mut response = String::new();
         stream.read_to_string(&mut response).unwrap();
         let (head, body) = response.split_once("\r\n\r\n").unwrap();
@@ -80,10 +90,16 @@ impl Judge {
         let refusal = match status {
             200 | 201 => None,
             // Server-side apply answers a wrong type, an unknown field or a repeated key with 500.
-            400 | 403 | 404 | 405 | 409 | 422 | 500 => Some(message.unwrap_or_else(|| body.to_owned())),
+            400 | 403 | 404 | 405 | 409 | 422 | 500 => {
+                Some(message.unwrap_or_else(|| body.to_owned()))
+            }
             _ => panic!("no verdict on {path}: {response}"),
         };
-        let warnings = head.lines().filter_map(|line| line.strip_prefix("Warning: ")).map(str::to_owned).collect();
+        let warnings = head
+            .lines()
+            .filter_map(|line| line.strip_prefix("Warning: "))
+            .map(str::to_owned)
+            .collect();
         Answer { refusal, warnings, object }
     }
 }
@@ -96,9 +112,17 @@ fn without_finalizers(object: &Value) -> Value {
 
 pub fn path(object: &Value) -> String {
     let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or("");
-    let escaped = |pointer| text(pointer).bytes().map(|byte| format!("%{byte:02X}")).collect::<String>();
+    let escaped =
+        |pointer| text(pointer).bytes().map(|byte| format!("%{byte:02X}")).collect::<String>();
     let row = format!("kind\t{}\t{}\t", text("/apiVersion"), text("/kind"));
-    let plural = TABLES.iter().find_map(|table| table.split_once(&row)).unwrap().1.split('\t').next().unwrap();
+    let plural = TABLES
+        .iter()
+        .find_map(|table| table.split_once(&row))
+        .unwrap()
+        .1
+        .split('\t')
+        .next()
+        .unwrap();
     let root = if text("/apiVersion") == "v1" { "api" } else { "apis" };
     let namespace = match escaped("/metadata/namespace") {
         name if name.is_empty() => name,

@@ -1,6 +1,8 @@
-//! opless against a real API server: it refuses nothing that the server accepts, and nearly all that it refuses.
+//! opless against a real API server: it refuses nothing that the server accepts, and nearly all
+//! that it refuses.
 //!
-//! `--nocapture` prints the figures and each miss. `DIFFERENTIAL_SEED` picks another set of changes.
+//! `--nocapture` prints the figures and each miss. `DIFFERENTIAL_SEED` picks another set of
+//! changes.
 
 mod custom;
 mod judge;
@@ -25,15 +27,25 @@ fn seed() -> u64 {
     std::env::var("DIFFERENTIAL_SEED").map_or(1, |seed| seed.parse().unwrap())
 }
 
-/// Checks the project in one run. Gives each error and warning as `SEVERITY: MESSAGE`, by the name of its object.
+/// Checks the project in one run. Gives each error and warning as `SEVERITY: MESSAGE`, by the name
+/// of its object.
 fn messages_by_name(project: &Scratch) -> BTreeMap<String, Vec<String>> {
     let mut messages: BTreeMap<String, Vec<String>> = BTreeMap::new();
     let report = project.opless(&["check", "--format", "json"]).json();
-    for said in report["diagnostics"].as_array().unwrap().iter().filter(|said| said["severity"] != "note") {
+    for said in
+        report["diagnostics"].as_array().unwrap().iter().filter(|said| said["severity"] != "note")
+    {
         let text = |key: &str| said[key].as_str().unwrap_or_else(|| panic!("{said}"));
         let name = text("object").rsplit([' ', '/']).next().unwrap();
-        assert!(!text("object").contains("Admission") && !text("object").contains("Definition"), "{said}");
-        messages.entry(name.to_owned()).or_default().push(format!("{}: {}", text("severity"), text("message")));
+        assert!(
+            !text("object").contains("Admission") && !text("object").contains("Definition"),
+            "{said}"
+        );
+        messages.entry(name.to_owned()).or_default().push(format!(
+            "{}: {}",
+            text("severity"),
+            text("message")
+        ));
     }
     messages
 }
@@ -46,7 +58,11 @@ fn the_server_agrees_with_each_example_of_a_rule() {
     for example in rule_examples::all() {
         let refusal = judge.refusal(&example.object);
         if refusal.is_some() != example.error.is_some() {
-            wrong.push(format!("{}\n  the server: {}", example.change, refusal.as_deref().unwrap_or("accepts")));
+            wrong.push(format!(
+                "{}\n  the server: {}",
+                example.change,
+                refusal.as_deref().unwrap_or("accepts")
+            ));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
@@ -55,7 +71,8 @@ fn the_server_agrees_with_each_example_of_a_rule() {
 #[test]
 #[ignore = "needs real programs"]
 fn blind_changes_get_the_verdict_of_the_server() {
-    let (judge, scratch) = (Judge::start(), Scratch::new());
+    let judge = Judge::start();
+    let scratch = Scratch::new();
     let seeds = support::objects(include_str!("seeds.yaml"));
     for seed in &seeds {
         assert_eq!(judge.refusal(seed), None);
@@ -63,11 +80,14 @@ fn blind_changes_get_the_verdict_of_the_server() {
     }
 
     let mut mutator = Mutator::new(seed(), seeds);
-    let (mut total, mut wrongly_refused) = (Tally::default(), Vec::new());
+    let mut total = Tally::default();
+    let mut wrongly_refused = Vec::new();
     for (kind, count) in CHANGES {
-        let (mut tally, mut seen) = (Tally::default(), BTreeSet::new());
+        let mut tally = Tally::default();
+        let mut seen = BTreeSet::new();
         let endless = std::iter::repeat_with(|| mutator.next(kind));
-        let changed: Vec<_> = endless.filter(|(object, _)| seen.insert(object.to_string())).take(count).collect();
+        let changed: Vec<_> =
+            endless.filter(|(object, _)| seen.insert(object.to_string())).take(count).collect();
         let runs: Vec<_> = changed
             .par_iter()
             .map(|(object, _)| scratch.opless_with(&["render", "-"], format!("{object:#}")))
@@ -93,7 +113,11 @@ fn blind_changes_get_the_verdict_of_the_server() {
         total.missed += tally.missed;
         total.on_purpose += tally.on_purpose;
     }
-    assert!(wrongly_refused.is_empty(), "the server accepts these:\n{}", wrongly_refused.join("\n"));
+    assert!(
+        wrongly_refused.is_empty(),
+        "the server accepts these:\n{}",
+        wrongly_refused.join("\n")
+    );
     assert!(total.caught >= 400 && total.missed * 20 <= total.caught + total.missed, "{total:?}");
 }
 
@@ -107,8 +131,9 @@ struct Tally {
     on_purpose: usize,
 }
 
-/// Whether a server that accepts `value` stores something else than was written. It reads a null in a list or among
-/// labels, and a quantity's unit with no number, as zero. It discards, unchecked, what a feature gate holds back.
+/// Whether a server that accepts `value` stores something else than was written. It reads a null in
+/// a list or among labels, and a quantity's unit with no number, as zero. It discards, unchecked,
+/// what a feature gate holds back.
 fn is_altered_silently(value: &Value) -> bool {
     const OPEN_MAPS: [&str; 7] =
         ["labels", "annotations", "matchLabels", "selector", "nodeSelector", "requests", "limits"];

@@ -1,4 +1,5 @@
-//! Makes one random change to an object. It knows Kubernetes' field names and types, and none of its rules.
+//! Makes one random change to an object. It knows Kubernetes' field names and types, and none of
+//! its rules.
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -32,14 +33,17 @@ const TEXTS: [&str; 24] = [
     "é",
     "*",
 ];
-const NUMBERS: [i64; 14] = [-1, 0, 1, 2, 80, 101, 644, 3601, 30001, 32768, 65535, 65536, 2147483647, 2147483648];
+const NUMBERS: [i64; 14] =
+    [-1, 0, 1, 2, 80, 101, 644, 3601, 30001, 32768, 65535, 65536, 2147483647, 2147483648];
 
 /// Each type's schema, by its name and by its kind.
 static TYPES: LazyLock<BTreeMap<String, Value>> = LazyLock::new(|| {
     let mut types = BTreeMap::new();
-    for line in include_str!("../../../src/kubernetes/schema/kubernetes.tsv").lines() {
+    for line in include_str!("../../../crates/kubernetes/src/schema/kubernetes.tsv").lines() {
         match line.split('\t').collect::<Vec<_>>()[..] {
-            ["type", name, schema] => types.insert(name.to_owned(), serde_json::from_str(schema).unwrap()),
+            ["type", name, schema] => {
+                types.insert(name.to_owned(), serde_json::from_str(schema).unwrap())
+            }
             ["kind", _, kind, _, _, name] => types.insert(kind.to_owned(), json!({"$ref": name})),
             _ => None,
         };
@@ -56,23 +60,30 @@ pub struct Mutator {
 
 impl Mutator {
     pub fn new(seed: u64, seeds: Vec<Value>) -> Mutator {
-        let parts = seeds.iter().flat_map(|seed| places(seed).into_iter().filter_map(|at| seed.pointer(&at)));
+        let parts = seeds
+            .iter()
+            .flat_map(|seed| places(seed).into_iter().filter_map(|at| seed.pointer(&at)));
         Mutator { rng: Rng::with_seed(seed), parts: parts.cloned().collect(), seeds }
     }
 
     /// A changed copy of one of the seeds of `kind`, and what was changed.
     pub fn next(&mut self, kind: &str) -> (Value, String) {
-        let seeds: Vec<_> = self.seeds.iter().filter(|seed| seed["kind"] == kind).cloned().collect();
+        let seeds: Vec<_> =
+            self.seeds.iter().filter(|seed| seed["kind"] == kind).cloned().collect();
         loop {
             let seed = self.pick(&seeds);
             let pointer = self.pick(&places(&seed));
             let mut object = seed.clone();
             let change = self.change(&mut object, &pointer);
             // These decide where the request goes, not what the server thinks of the object.
-            let same_address =
-                ["/apiVersion", "/kind", "/metadata/namespace"].iter().all(|at| object.pointer(at) == seed.pointer(at));
+            let same_address = ["/apiVersion", "/kind", "/metadata/namespace"]
+                .iter()
+                .all(|at| object.pointer(at) == seed.pointer(at));
             if object != seed && same_address {
-                return (object, format!("{kind} {}: {pointer}: {change}", seed["metadata"]["name"]));
+                return (
+                    object,
+                    format!("{kind} {}: {pointer}: {change}", seed["metadata"]["name"]),
+                );
             }
         }
     }
@@ -85,7 +96,8 @@ impl Mutator {
         changed
     }
 
-    /// `object` with `false`, `0`, `""`, `[]` or `{}` in one field, whether it had that field or not.
+    /// `object` with `false`, `0`, `""`, `[]` or `{}` in one field, whether it had that field or
+    /// not.
     pub fn with_a_zero(&mut self, object: &Value) -> Value {
         let mut maps = places(object);
         maps.retain(|pointer| object.pointer(pointer).unwrap().is_object());
@@ -119,20 +131,34 @@ impl Mutator {
                 return "removed".into();
             }
             (2, _) => {
-                let Some(map) = object.pointer_mut(parent).unwrap().as_object_mut() else { return String::new() };
+                let Some(map) = object.pointer_mut(parent).unwrap().as_object_mut() else {
+                    return String::new();
+                };
                 let renamed = self.edit(&key);
                 map.remove(&key);
                 map.insert(renamed.clone(), old);
                 return format!("renamed to {renamed:?}");
             }
-            (3, _) => self.pick(&[json!(null), json!(true), json!(7), json!(1.5), json!("a"), json!([]), json!({})]),
+            (3, _) => self.pick(&[
+                json!(null),
+                json!(true),
+                json!(7),
+                json!(1.5),
+                json!("a"),
+                json!([]),
+                json!({}),
+            ]),
             (4..=6, _) => self.borrowed(&old),
             (_, Value::Object(_)) => {
                 let schema = schema_at(object, pointer);
-                let fields: Vec<_> = schema["properties"].as_object().into_iter().flatten().collect();
+                let fields: Vec<_> =
+                    schema["properties"].as_object().into_iter().flatten().collect();
                 let (key, value) = match self.rng.choice(fields) {
                     Some((key, schema)) => (key.clone(), self.invent(schema, 0)),
-                    None => (self.pick(&TEXTS).to_owned(), self.invent(&schema["additionalProperties"], 0)),
+                    None => (
+                        self.pick(&TEXTS).to_owned(),
+                        self.invent(&schema["additionalProperties"], 0),
+                    ),
                 };
                 let change = format!("set {key:?} to {value}");
                 object.pointer_mut(pointer).unwrap()[key] = value;
@@ -141,8 +167,11 @@ impl Mutator {
             (7..=9, Value::Array(_)) => json!([]),
             (roll, Value::Array(items)) => {
                 let schema = schema_at(object, pointer);
-                let item =
-                    if roll < 15 && !items.is_empty() { self.pick(items) } else { self.invent(&schema["items"], 0) };
+                let item = if roll < 15 && !items.is_empty() {
+                    self.pick(items)
+                } else {
+                    self.invent(&schema["items"], 0)
+                };
                 let change = format!("added {item}");
                 object.pointer_mut(pointer).unwrap().as_array_mut().unwrap().push(item);
                 return change;
@@ -165,14 +194,18 @@ impl Mutator {
             1 => return text.to_lowercase() + &"x".repeat(self.pick(&[1, 15, 63, 253])),
             2 if !chars.is_empty() => _ = chars.remove(index),
             3 => chars.push(self.pick(&[' ', '-', '.', '/', '\n'])),
-            _ => chars.insert(index, self.pick(&[' ', '-', '.', '/', '_', ':', '0', 'X', '$', '='])),
+            _ => {
+                chars.insert(index, self.pick(&[' ', '-', '.', '/', '_', ':', '0', 'X', '$', '=']))
+            }
         }
         chars.into_iter().collect()
     }
 
-    /// A value of the same JSON type from anywhere in the seeds, as after a paste in the wrong place.
+    /// A value of the same JSON type from anywhere in the seeds, as after a paste in the wrong
+    /// place.
     fn borrowed(&mut self, like: &Value) -> Value {
-        let alike: Vec<_> = self.parts.iter().filter(|value| discriminant(*value) == discriminant(like)).collect();
+        let alike: Vec<_> =
+            self.parts.iter().filter(|value| discriminant(*value) == discriminant(like)).collect();
         self.rng.choice(alike).unwrap().clone()
     }
 
@@ -186,18 +219,23 @@ impl Mutator {
         match schema["type"].as_str().unwrap_or(untyped) {
             "boolean" => self.rng.bool().into(),
             "integer" => self.pick(&NUMBERS).into(),
-            "array" => (0..self.rng.u8(1..3)).map(|_| self.invent(&schema["items"], depth + 1)).collect(),
+            "array" => {
+                (0..self.rng.u8(1..3)).map(|_| self.invent(&schema["items"], depth + 1)).collect()
+            }
             "object" => {
                 let mut object = json!({});
                 for (key, field) in schema["properties"].as_object().into_iter().flatten() {
-                    let required = schema["required"].as_array().is_some_and(|keys| keys.contains(&json!(key)));
+                    let required = schema["required"]
+                        .as_array()
+                        .is_some_and(|keys| keys.contains(&json!(key)));
                     if required || (depth < 3 && self.rng.u8(..4) == 0) {
                         object[key] = self.invent(field, depth + 1);
                     }
                 }
                 if schema["additionalProperties"].is_object() {
                     let key = self.borrowed(&json!(""));
-                    object[key.as_str().unwrap()] = self.invent(&schema["additionalProperties"], depth + 1);
+                    object[key.as_str().unwrap()] =
+                        self.invent(&schema["additionalProperties"], depth + 1);
                 }
                 object
             }
@@ -237,8 +275,12 @@ fn add_places(value: &Value, pointer: &str, found: &mut Vec<String>) {
         add_places(child, &pointer, found);
     };
     match value {
-        Value::Object(map) => map.iter().for_each(|(key, child)| add(key.replace('/', "~1"), child)),
-        Value::Array(items) => items.iter().enumerate().for_each(|(index, child)| add(index.to_string(), child)),
+        Value::Object(map) => {
+            map.iter().for_each(|(key, child)| add(key.replace('/', "~1"), child))
+        }
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(index, child)| add(index.to_string(), child))
+        }
         _ => {}
     }
 }

@@ -1,4 +1,5 @@
-//! The Pod Security Standards: opless refuses a pod exactly if a server's own admission plugin does.
+//! The Pod Security Standards: opless refuses a pod exactly if a server's own admission plugin
+//! does.
 
 use super::judge::Judge;
 use crate::support::{Scratch, cluster::list};
@@ -50,16 +51,20 @@ fn pod(rng: &mut Rng, changes: &Value) -> Value {
         let sort = rng.choice(["pod", "container", "both"]).unwrap();
         let containers = ["/spec/containers/0", "/spec/containers/1", "/spec/initContainers/0"];
         let is_pod = sort == "pod" || (sort == "both" && rng.bool());
-        let Some(target) = pod.pointer_mut(if is_pod { "/spec" } else { rng.choice(containers).unwrap() }) else {
+        let Some(target) =
+            pod.pointer_mut(if is_pod { "/spec" } else { rng.choice(containers).unwrap() })
+        else {
             continue;
         };
         let change = rng.choice(changes[sort].as_array().unwrap()).unwrap();
         change.as_object().unwrap().iter().for_each(|(path, value)| set(target, path, value));
     }
-    if let Some(profile) =
-        rng.choice(["runtime/default", "unconfined", "localhost/own"]).filter(|_| rng.usize(..25) == 0)
+    if let Some(profile) = rng
+        .choice(["runtime/default", "unconfined", "localhost/own"])
+        .filter(|_| rng.usize(..25) == 0)
     {
-        pod["metadata"]["annotations"]["container.apparmor.security.beta.kubernetes.io/side"] = profile.into();
+        pod["metadata"]["annotations"]["container.apparmor.security.beta.kubernetes.io/side"] =
+            profile.into();
     }
     pod
 }
@@ -67,20 +72,29 @@ fn pod(rng: &mut Rng, changes: &Value) -> Value {
 #[test]
 #[ignore = "needs real programs"]
 fn both_levels_get_the_verdict_of_the_server() {
-    let (judge, mut rng) = (Judge::start(), Rng::with_seed(1));
+    let judge = Judge::start();
+    let mut rng = Rng::with_seed(1);
     let changes: Value = serde_yaml::from_str(include_str!("pod_security.yaml")).unwrap();
     let namespace = |(index, (level, version))| {
-        let labels =
-            json!({"pod-security.kubernetes.io/enforce": level, "pod-security.kubernetes.io/enforce-version": version});
-        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": format!("n{index}"), "labels": labels}})
+        let labels = json!({
+            "pod-security.kubernetes.io/enforce": level,
+            "pod-security.kubernetes.io/enforce-version": version,
+        });
+        json!({
+            "apiVersion": "v1",
+            "kind": "Namespace",
+            "metadata": {"name": format!("n{index}"), "labels": labels},
+        })
     };
     let namespaces: Vec<Value> = NAMESPACES.into_iter().enumerate().map(namespace).collect();
     judge.cluster.apply(list(&namespaces));
 
     // Each with whether the server refuses it. Only pods that are valid otherwise count.
-    let (mut pods, mut seen) = (Vec::<(Value, bool)>::new(), BTreeSet::new());
+    let mut pods = Vec::<(Value, bool)>::new();
+    let mut seen = BTreeSet::new();
     while pods.len() < PODS * 3 {
-        let (pod, number) = (pod(&mut rng, &changes), pods.len() / 3);
+        let pod = pod(&mut rng, &changes);
+        let number = pods.len() / 3;
         if !seen.insert(pod.to_string()) {
             continue;
         }
@@ -96,14 +110,22 @@ fn both_levels_get_the_verdict_of_the_server() {
     }
 
     let scratch = Scratch::new();
-    scratch.write("opless.yaml", "{apiVersion: opless.dev/v1, kind: Project, podSecurity: privileged}");
+    scratch.write(
+        "opless.yaml",
+        "{apiVersion: opless.dev/v1, kind: Project, podSecurity: privileged}",
+    );
     scratch.write("namespaces.json", list(&namespaces));
-    scratch.write("pods.yaml", pods.iter().map(|(pod, _)| format!("---\n{pod}\n")).collect::<String>());
+    scratch.write(
+        "pods.yaml",
+        pods.iter().map(|(pod, _)| format!("---\n{pod}\n")).collect::<String>(),
+    );
     let report = scratch.opless(&["check", "--format", "json"]).exits(2).json();
     let errors = report["diagnostics"].as_array().unwrap();
-    let refused: BTreeSet<_> = errors.iter().map(|error| error["object"].as_str().unwrap()).collect();
+    let refused: BTreeSet<_> =
+        errors.iter().map(|error| error["object"].as_str().unwrap()).collect();
     let is_refused = |pod: &Value| {
-        let [namespace, name] = ["namespace", "name"].map(|key| pod["metadata"][key].as_str().unwrap());
+        let [namespace, name] =
+            ["namespace", "name"].map(|key| pod["metadata"][key].as_str().unwrap());
         refused.contains(&*format!("Pod {namespace}/{name}"))
     };
     let wrong: Vec<_> = pods
@@ -111,7 +133,11 @@ fn both_levels_get_the_verdict_of_the_server() {
         .filter(|(pod, verdict)| is_refused(pod) != *verdict)
         .map(|it| format!("{} {}", it.1, it.0))
         .collect();
-    assert!(wrong.is_empty(), "the server refuses (true) or accepts (false):\n{}", wrong.join("\n"));
+    assert!(
+        wrong.is_empty(),
+        "the server refuses (true) or accepts (false):\n{}",
+        wrong.join("\n")
+    );
     for (index, level) in ["baseline", "restricted"].into_iter().enumerate() {
         let refusals = pods.iter().skip(index).step_by(3).filter(|(_, verdict)| *verdict).count();
         println!("{level}: both refuse {refusals} of {PODS} pods");

@@ -1,6 +1,7 @@
 //! Both images of `deploy/Dockerfile`, built and run by buildah, which needs root for that.
 //!
-//! Nothing is pulled: debootstrap makes the base, and the binary under test takes the place of the build stage.
+//! Nothing is pulled: debootstrap makes the base, and the binary under test takes the place of the
+//! build stage.
 
 use std::path::Path;
 use std::process::Command;
@@ -26,20 +27,31 @@ impl Store {
         let store = Store(Scratch::new());
         store.0.copy(OPLESS, "binary/opless").write("logins.json", "{}");
         let dockerfile = shipped("deploy/Dockerfile");
-        let suite = dockerfile.split("BASE=debian:").nth(1).and_then(|tag| tag.split('-').next()).unwrap();
+        let suite =
+            dockerfile.split("BASE=debian:").nth(1).and_then(|tag| tag.split('-').next()).unwrap();
         let container = store.say(&["from", "scratch"]);
         let root = store.say(&["mount", &container]);
         Run::of(tool("debootstrap", &root).args(["--variant=minbase", suite, &root])).success();
         // As in the slim base, and fewer files to copy for each layer.
-        sh(&root, "rm -rf var/cache/apt/archives/*.deb var/lib/apt/lists/*_* usr/share/doc/* usr/share/locale/*");
+        sh(
+            &root,
+            "rm -rf var/cache/apt/archives/*.deb var/lib/apt/lists/*_* usr/share/doc/* \
+             usr/share/locale/*",
+        );
         store.say(&["commit", "--rm", &container, "base"]);
         store
     }
 
     fn buildah(&self) -> Command {
-        let (mut buildah, path) = (tool("buildah", repo()), |name| self.0.path().join(name));
+        let mut buildah = tool("buildah", repo());
+        let path = |name| self.0.path().join(name);
         buildah.env("BUILDAH_ISOLATION", "chroot").env("REGISTRY_AUTH_FILE", path("logins.json"));
-        buildah.arg("--storage-driver=vfs").arg("--root").arg(path("root")).arg("--runroot").arg(path("run"));
+        buildah
+            .arg("--storage-driver=vfs")
+            .arg("--root")
+            .arg(path("root"))
+            .arg("--runroot")
+            .arg(path("run"));
         buildah
     }
 
@@ -50,9 +62,15 @@ impl Store {
 
     fn build(&self, target: &str) -> Container<'_> {
         let binary = format!("--build-context=build={}", self.0.path().join("binary").display());
-        let flags = ["--pull-never", "--file=deploy/Dockerfile", "--build-arg=BASE=localhost/base", &binary];
+        let flags = [
+            "--pull-never",
+            "--file=deploy/Dockerfile",
+            "--build-arg=BASE=localhost/base",
+            &binary,
+        ];
         self.say(&[&["build"], &flags[..], &["--target", target, "--tag", target, "."]].concat());
-        let config = document(&self.say(&["inspect", "--type=image", target]))["OCIv1"]["config"].clone();
+        let config =
+            document(&self.say(&["inspect", "--type=image", target]))["OCIv1"]["config"].clone();
         Container { store: self, name: self.say(&["from", "--pull-never", target]), config }
     }
 }
@@ -79,12 +97,16 @@ fn volume(folder: &Path, path: &str, user: u64) -> String {
 }
 
 fn the_sidecar_generates(store: &Store) {
-    let (sidecar, checkout) = (store.build("argocd"), project("apps/shop"));
-    let container = &document(&shipped("deploy/argocd/helm-values.yaml"))["repoServer"]["extraContainers"][0];
+    let sidecar = store.build("argocd");
+    let checkout = project("apps/shop");
+    let container =
+        &document(&shipped("deploy/argocd/helm-values.yaml"))["repoServer"]["extraContainers"][0];
     assert_eq!(container["securityContext"]["runAsUser"], sidecar.user());
     assert_eq!(container["command"], sidecar.config["Entrypoint"]);
 
-    let plugin = document(&sidecar.run(&[], &["cat", "/home/argocd/cmp-server/config/plugin.yaml"]).success().stdout);
+    let plugin = document(
+        &sidecar.run(&[], &["cat", "/home/argocd/cmp-server/config/plugin.yaml"]).success().stdout,
+    );
     let flags = [
         volume(checkout.path(), "/tmp/r4nd0m", sidecar.user()),
         "--workingdir=/tmp/r4nd0m/apps/shop".to_owned(),
@@ -95,20 +117,30 @@ fn the_sidecar_generates(store: &Store) {
 }
 
 fn the_observer_commits_as_its_pods_account(store: &Store) {
-    let (observer, checkout) = (store.build("observer"), project("apps/shop"));
-    let (user, watcher) = (observer.user(), document(&shipped("deploy/observer/watcher.yaml")));
+    let observer = store.build("observer");
+    let checkout = project("apps/shop");
+    let user = observer.user();
+    let watcher = document(&shipped("deploy/observer/watcher.yaml"));
     assert_eq!(watcher["spec"]["template"]["spec"]["securityContext"]["runAsUser"], user);
     // ssh refuses to run as a user that has no name. This only prints its settings.
-    assert!(observer.run(&[], &["ssh", "-G", "127.0.0.1"]).success().stdout.contains("user opless"));
+    assert!(
+        observer.run(&[], &["ssh", "-G", "127.0.0.1"]).success().stdout.contains("user opless")
+    );
 
-    let (cluster, account) = (Cluster::start(), Scratch::new());
+    let cluster = Cluster::start();
+    let account = Scratch::new();
     cluster.apply(shipped("deploy/observer/base.yaml"));
     cluster.apply(checkout.opless(&["observe", "apps/shop", "--rbac"]).success().stdout);
-    let token = cluster.kubectl(&["create", "token", "opless-observer", "-n", "opless"]).success().stdout;
-    account.write("token", token.trim()).write("namespace", "opless").copy(cluster.certificate_authority(), "ca.crt");
+    let token =
+        cluster.kubectl(&["create", "token", "opless-observer", "-n", "opless"]).success().stdout;
+    account
+        .write("token", token.trim())
+        .write("namespace", "opless")
+        .copy(cluster.certificate_authority(), "ca.crt");
     sh(
         checkout.path(),
-        "rm -r apps/shop/observed.yaml apps/shop/opless-ledger; echo 'output: rendered' >> apps/shop/opless.yaml",
+        "rm -r apps/shop/observed.yaml apps/shop/opless-ledger; echo 'output: rendered' >> \
+         apps/shop/opless.yaml",
     );
     let origin = Origin::of(&checkout);
 
@@ -119,7 +151,10 @@ fn the_observer_commits_as_its_pods_account(store: &Store) {
     flags.extend([
         "--env=OPLESS_REPOSITORY=file:///srv/origin.git".to_owned(),
         "--env=KUBERNETES_SERVICE_HOST=127.0.0.1".to_owned(),
-        format!("--env=KUBERNETES_SERVICE_PORT={}", cluster.server_url().rsplit(':').next().unwrap()),
+        format!(
+            "--env=KUBERNETES_SERVICE_PORT={}",
+            cluster.server_url().rsplit(':').next().unwrap()
+        ),
         volume(origin.0.path(), "/srv", user),
         // /var/run is a link to /run.
         volume(account.path(), "/run/secrets/kubernetes.io/serviceaccount", user),
@@ -130,7 +165,9 @@ fn the_observer_commits_as_its_pods_account(store: &Store) {
     sh(origin.0.path(), "chown -R $(id -u) .");
     assert_eq!(origin.authors(), ["test", "opless"]);
     assert!(origin.file("apps/shop/observed.yaml").contains("clusterId"));
-    assert!(origin.file("apps/shop/rendered/local/retail/service_shop.yaml").contains("LoadBalancer"));
+    assert!(
+        origin.file("apps/shop/rendered/local/retail/service_shop.yaml").contains("LoadBalancer")
+    );
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! The ways into opless from other tools, with those tools: pre-commit, flux, kustomize, buildah, bash and an API server.
+//! The ways into opless from other tools, with those tools: pre-commit, flux, kustomize, buildah,
+//! bash and an API server.
 
 mod deploy;
 mod hooks;

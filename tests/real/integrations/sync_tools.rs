@@ -6,7 +6,8 @@ use crate::support::cluster::Cluster;
 use crate::support::integrations::*;
 use crate::support::{Run, Scratch, files, find, objects};
 
-const BUILD: &str = "flux build kustomization shop --path rendered/local --kustomization-file sync.yaml --dry-run";
+const BUILD: &str =
+    "flux build kustomization shop --path rendered/local --kustomization-file sync.yaml --dry-run";
 
 fn flux_project(more: &str) -> Scratch {
     let scratch = project("");
@@ -22,11 +23,13 @@ fn build(scratch: &Scratch) -> String {
 }
 
 fn apply(cluster: &Cluster, manager: &str, manifests: &str) {
-    let args = ["apply", "--server-side", "--force-conflicts", "--field-manager", manager, "-f", "-"];
+    let args =
+        ["apply", "--server-side", "--force-conflicts", "--field-manager", manager, "-f", "-"];
     cluster.kubectl_with(&args, manifests).success();
 }
 
-/// What the server stores otherwise than it is written, a hook, and an object with a label that Argo CD would set.
+/// What the server stores otherwise than it is written, a hook, and an object with a label that
+/// Argo CD would set.
 const AWKWARD: &str = r#"
 apiVersion: v1
 kind: Secret
@@ -49,9 +52,12 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]
 
 fn a_synced_cluster_has_no_drift(cluster: &Cluster) {
     let common = "  commonMetadata: {labels: {team: shop}, annotations: {note: hi}}\n";
-    let scratch = flux_project(&format!("{common}  postBuild: {{substitute: {{DOMAIN: eu.example.com}}}}\n"));
+    let scratch =
+        flux_project(&format!("{common}  postBuild: {{substitute: {{DOMAIN: eu.example.com}}}}\n"));
     append(&scratch, "opless.yaml", "placeholders: {DOMAIN: example.com}\n");
-    scratch.write("resources/awkward.yaml", AWKWARD).write("resources/url.json", config_map("url", "www.${DOMAIN}"));
+    scratch
+        .write("resources/awkward.yaml", AWKWARD)
+        .write("resources/url.json", config_map("url", "www.${DOMAIN}"));
     apply(cluster, "kustomize-controller", &build(&scratch));
     let drift = || cluster.opless(scratch.path(), &["drift"]);
     drift().success();
@@ -72,8 +78,11 @@ fn a_synced_cluster_has_no_drift(cluster: &Cluster) {
 
     // Argo CD tracks by label, and has deleted its hook.
     let scratch = project("");
-    let mut manifests = scratch.write("resources/awkward.yaml", AWKWARD).opless(&["render"]).success().objects();
-    manifests.iter_mut().for_each(|it| it["metadata"]["labels"]["app.kubernetes.io/instance"] = "application".into());
+    let mut manifests =
+        scratch.write("resources/awkward.yaml", AWKWARD).opless(&["render"]).success().objects();
+    manifests.iter_mut().for_each(|it| {
+        it["metadata"]["labels"]["app.kubernetes.io/instance"] = "application".into()
+    });
     let manifests = crate::support::cluster::list(&manifests);
     apply(cluster, "argocd-controller", &manifests);
     cluster.opless(scratch.write("resources/hook.yaml", HOOK).path(), &["drift"]).success();
@@ -104,7 +113,9 @@ fn a_target_namespace_is_named_and_the_folder_still_builds(cluster: &Cluster) {
 }
 
 fn the_warning_of_size_agrees_with_client_side_apply(cluster: &Cluster) {
-    for (text, is_refused) in [("x".repeat(261_000), false), ("x".repeat(262_100), true), ("<".repeat(44_000), true)] {
+    for (text, is_refused) in
+        [("x".repeat(261_000), false), ("x".repeat(262_100), true), ("<".repeat(44_000), true)]
+    {
         let scratch = project("");
         record(scratch.write("resources/large.json", config_map("large", &text)), ".");
         let run = scratch.opless(&["argocd", "generate"]);
@@ -133,16 +144,30 @@ fn a_sops_secret_gets_the_projects_namespace_and_is_refused_to_argo_cd() {
     let page = Page::named("flux");
     let scratch = flux_project("");
     append(&scratch, "opless.yaml", "namespace: retail\n");
-    scratch
-        .write("secret.yaml", "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {password: hunter2}\n");
+    scratch.write(
+        "secret.yaml",
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {password: hunter2}\n",
+    );
     let encrypt = page.blocks("bash").concat();
-    sh(scratch.path(), &format!("age-keygen -o key; AGE_RECIPIENT=$(age-keygen -y key); {encrypt}"));
-    assert_eq!(scratch.opless(&["render", "--strict"]).success().stderr.matches("retail/secret_db.yaml").count(), 1);
+    sh(
+        scratch.path(),
+        &format!("age-keygen -o key; AGE_RECIPIENT=$(age-keygen -y key); {encrypt}"),
+    );
+    assert_eq!(
+        scratch
+            .opless(&["render", "--strict"])
+            .success()
+            .stderr
+            .matches("retail/secret_db.yaml")
+            .count(),
+        1
+    );
 
     // Flux decrypts what kustomize has built, and checks no MAC.
     let built = sh(scratch.path(), "kustomize build rendered/local").objects();
     scratch.write("built.json", find(&built, "Secret", "db").to_string());
-    let secret = sh(scratch.path(), "SOPS_AGE_KEY_FILE=key sops decrypt --ignore-mac built.json").json();
+    let secret =
+        sh(scratch.path(), "SOPS_AGE_KEY_FILE=key sops decrypt --ignore-mac built.json").json();
     assert_eq!(
         (&secret["metadata"]["namespace"], &secret["stringData"]["password"]),
         (&json!("retail"), &json!("hunter2"))
@@ -155,9 +180,11 @@ fn a_sops_secret_gets_the_projects_namespace_and_is_refused_to_argo_cd() {
 #[test]
 #[ignore = "needs real programs"]
 fn flux_builds_a_notice_only_during_a_wait_and_only_if_asked() {
-    let (page, scratch) = (Page::named("flux"), flux_project(""));
+    let page = Page::named("flux");
+    let scratch = flux_project("");
     append(&scratch, "sync.yaml", &page.yaml("In the Kustomization's spec").replace('\n', "\n  "));
-    let (facts, before) = (scratch.read("observed.yaml"), build(&scratch));
+    let facts = scratch.read("observed.yaml");
+    let before = build(&scratch);
     assert_eq!(build(scratch.write("observed.yaml", EMPTY_CLUSTER)), before);
 
     let folder = files(scratch.path().join("rendered"));
@@ -167,7 +194,8 @@ fn flux_builds_a_notice_only_during_a_wait_and_only_if_asked() {
     let notice = find(&waiting, "ConfigMap", "opless-waiting-shop");
     assert_eq!(notice["data"]["waiting"], "WebApp retail/shop: the Service has no address yet\n");
     assert!(
-        notice["metadata"]["namespace"] == "retail" && notice["metadata"]["labels"]["opless.dev/waiting"] == "true"
+        notice["metadata"]["namespace"] == "retail"
+            && notice["metadata"]["labels"]["opless.dev/waiting"] == "true"
     );
     assert_eq!((waiting.len(), files(scratch.path().join("rendered"))), (4, folder));
     scratch.opless(&["check"]).success();
@@ -179,7 +207,10 @@ fn flux_builds_a_notice_only_during_a_wait_and_only_if_asked() {
 fn lua(value: &Value) -> String {
     match value.as_object() {
         Some(map) => {
-            format!("{{{}}}", map.iter().map(|(key, it)| format!("[{key:?}] = {},", lua(it))).collect::<String>())
+            format!(
+                "{{{}}}",
+                map.iter().map(|(key, it)| format!("[{key:?}] = {},", lua(it))).collect::<String>()
+            )
         }
         None => value.to_string(),
     }
@@ -190,19 +221,30 @@ fn lua(value: &Value) -> String {
 fn the_health_check_makes_a_wait_progressing() {
     let patch = document(&shipped("deploy/argocd/health-patch.yaml"));
     let scratch = project("");
-    scratch.write("health.lua", patch["data"]["resource.customizations.health.ConfigMap"].as_str().unwrap());
+    scratch.write(
+        "health.lua",
+        patch["data"]["resource.customizations.health.ConfigMap"].as_str().unwrap(),
+    );
     let health = |object: &Value| {
         // As in Argo CD, the script has `obj` and no `string` library.
         let script = format!(
-            "local it = setfenv(loadfile('health.lua'), {{obj = {}}})(); print(it.status, it.message)",
+            "local it = setfenv(loadfile('health.lua'), {{obj = {}}})(); print(it.status, \
+             it.message)",
             lua(object)
         );
-        Run::of(tool("lua", scratch.path()).args(["-e", &script])).success().stdout.trim().to_owned()
+        Run::of(tool("lua", scratch.path()).args(["-e", &script]))
+            .success()
+            .stdout
+            .trim()
+            .to_owned()
     };
     let notice = || scratch.opless(&["argocd", "generate"]).success().objects().pop().unwrap();
     forget(&scratch, ".");
     record(scratch.write("observed.yaml", EMPTY_CLUSTER), ".");
-    assert_eq!(health(&notice()), "Progressing\tWebApp retail/shop: the Service has no address yet");
+    assert_eq!(
+        health(&notice()),
+        "Progressing\tWebApp retail/shop: the Service has no address yet"
+    );
     assert_eq!(health(&document(&config_map("other", ""))), "Healthy\tnil");
     scratch.write("resources/hook.yaml", HOOK.replace("PreSync", "PostSync"));
     assert!(health(&notice()).starts_with("Healthy\tWebApp"));

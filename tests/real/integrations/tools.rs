@@ -29,9 +29,13 @@ fn flux(scratch: &Scratch, script: &str) -> Vec<Value> {
 }
 
 fn flux_project() -> (Scratch, Page) {
-    let (scratch, page) = (project(""), Page::named("flux"));
+    let scratch = project("");
+    let page = Page::named("flux");
     append(&scratch, "opless.yaml", &page.yaml("In opless.yaml"));
-    page.write(scratch.write("resources/script.json", config_map("script", SCRIPT)), &["sync.yaml"]);
+    page.write(
+        scratch.write("resources/script.json", config_map("script", SCRIPT)),
+        &["sync.yaml"],
+    );
     (scratch, page)
 }
 
@@ -59,9 +63,14 @@ fn flux_builds_each_clusters_folder_unchanged() {
 fn the_documented_setting_keeps_text_from_substitution() {
     let (scratch, page) = flux_project();
     append(&scratch, "sync.yaml", "  postBuild: {substitute: {HOME: /elsewhere}}\n");
-    let text = || find(&flux(&scratch, &page.script()), "ConfigMap", "script")["data"]["text"].clone();
+    let text =
+        || find(&flux(&scratch, &page.script()), "ConfigMap", "script")["data"]["text"].clone();
     assert_eq!(text(), "echo /elsewhere $ ${X} $(date) on\n");
-    append(&scratch, "opless.yaml", &page.yaml("In opless.yaml, if the Kustomization has postBuild"));
+    append(
+        &scratch,
+        "opless.yaml",
+        &page.yaml("In opless.yaml, if the Kustomization has postBuild"),
+    );
     assert_eq!(text(), SCRIPT);
     assert_eq!(flux(&scratch, &page.script()), rendered(&scratch, "local"));
 }
@@ -70,12 +79,18 @@ fn the_documented_setting_keeps_text_from_substitution() {
 #[ignore = "needs real programs"]
 fn flux_fills_a_placeholder_as_it_was_checked() {
     let (scratch, page) = flux_project();
-    append(&scratch, "sync.yaml", "  postBuild: {substitute: {DOMAIN: example.org, PORT: '8080'}}\n");
+    append(
+        &scratch,
+        "sync.yaml",
+        "  postBuild: {substitute: {DOMAIN: example.org, PORT: '8080'}}\n",
+    );
     append(&scratch, "opless.yaml", "placeholders: {DOMAIN: example.com, PORT: 80}\n");
-    let spec =
-        "{type: ExternalName, externalName: 'db.${DOMAIN}', ports: [{port: '${PORT}', targetPort: '${TARGET:=81}'}]}";
-    scratch
-        .write("resources/db.yaml", format!("{{apiVersion: v1, kind: Service, metadata: {{name: db}}, spec: {spec}}}"));
+    let spec = "{type: ExternalName, externalName: 'db.${DOMAIN}', ports: [{port: '${PORT}', \
+         targetPort: '${TARGET:=81}'}]}";
+    scratch.write(
+        "resources/db.yaml",
+        format!("{{apiVersion: v1, kind: Service, metadata: {{name: db}}, spec: {spec}}}"),
+    );
     let built = flux(&scratch, &page.script());
     let spec = &find(&built, "Service", "db")["spec"];
     assert_eq!(spec["externalName"], "db.example.org");
@@ -85,7 +100,8 @@ fn flux_fills_a_placeholder_as_it_was_checked() {
 #[test]
 #[ignore = "needs real programs"]
 fn a_placeholder_passes_as_a_string_only_if_flux_leaves_it_one() {
-    let values = r#"{PORT: "8080", QUOTED: '"8080"', LIST: "[a]", DATE: 2024-01-02, WORD: "on", EMPTY: ""}"#;
+    let values =
+        r#"{PORT: "8080", QUOTED: '"8080"', LIST: "[a]", DATE: 2024-01-02, WORD: "on", EMPTY: ""}"#;
     let texts = [
         "${PORT}",
         "1.${PORT}",
@@ -105,8 +121,12 @@ fn a_placeholder_passes_as_a_string_only_if_flux_leaves_it_one() {
     ];
     let data: serde_json::Map<_, _> =
         texts.iter().zip('a'..).map(|(text, key)| (format!("k{key}"), (*text).into())).collect();
-    let object =
-        serde_json::json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "texts"}, "data": data});
+    let object = serde_json::json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "texts"},
+        "data": data,
+    });
     let (scratch, page) = flux_project();
     scratch.write("resources/texts.json", object.to_string());
     append(&scratch, "sync.yaml", &format!("  postBuild: {{substitute: {values}}}\n"));
@@ -115,28 +135,44 @@ fn a_placeholder_passes_as_a_string_only_if_flux_leaves_it_one() {
     let said = scratch.opless(&["check"]).exits(2).stderr;
     for (key, text) in &data {
         let value = &find(&built, "ConfigMap", "texts")["data"][key];
-        assert_eq!(said.contains(&format!("`data.{key}`")), !value.is_string(), "{text} gives {value}\n{said}");
+        assert_eq!(
+            said.contains(&format!("`data.{key}`")),
+            !value.is_string(),
+            "{text} gives {value}\n{said}"
+        );
     }
 }
 
 fn kustomization() -> (Scratch, Page) {
-    let (scratch, page) = (project(""), Page::named("kustomize"));
+    let scratch = project("");
+    let page = Page::named("kustomize");
     page.write(&scratch, &["kustomization.yaml", "function.yaml"]);
     forget(&scratch, ".");
     (scratch, page)
 }
 
 fn build(scratch: &Scratch, folder: &str) -> Run {
-    Run::of(tool("kustomize", scratch.path()).args(["build", folder, "--enable-alpha-plugins", "--enable-exec"]))
+    Run::of(tool("kustomize", scratch.path()).args([
+        "build",
+        folder,
+        "--enable-alpha-plugins",
+        "--enable-exec",
+    ]))
 }
 
 #[test]
 #[ignore = "needs real programs"]
 fn kustomize_gives_what_render_gives() {
     let (scratch, page) = kustomization();
-    scratch.copy("examples/webapp/resources", "base").write("base/kustomization.yaml", "resources: [shop.yaml]\n");
+    scratch
+        .copy("examples/webapp/resources", "base")
+        .write("base/kustomization.yaml", "resources: [shop.yaml]\n");
     for command in page.blocks("sh") {
-        assert_eq!(sorted(sh(scratch.path(), &command).objects()), rendered(&scratch, "local"), "{command}");
+        assert_eq!(
+            sorted(sh(scratch.path(), &command).objects()),
+            rendered(&scratch, "local"),
+            "{command}"
+        );
     }
     scratch.write("kustomization.yaml", "generators: [function.yaml]\n");
     append(&scratch, "function.yaml", "resources: [resources]\n");
@@ -146,16 +182,36 @@ fn kustomize_gives_what_render_gives() {
 #[test]
 #[ignore = "needs real programs"]
 fn kustomizes_own_features_work_around_the_function() {
-    let (inner, scratch) = (kustomization().0, Scratch::new());
-    append(&inner, "kustomization.yaml", "namespace: retail\nconfigMapGenerator: [{name: flags, literals: [a=b]}]\n");
-    edit(&inner, "resources/shop.yaml", "value: \"on\"", "valueFrom: {configMapKeyRef: {name: flags, key: a}}");
+    let inner = kustomization().0;
+    let scratch = Scratch::new();
+    append(
+        &inner,
+        "kustomization.yaml",
+        "namespace: retail\nconfigMapGenerator: [{name: flags, literals: [a=b]}]\n",
+    );
+    edit(
+        &inner,
+        "resources/shop.yaml",
+        "value: \"on\"",
+        "valueFrom: {configMapKeyRef: {name: flags, key: a}}",
+    );
     scratch.copy(inner.path(), "base");
-    scratch.write("prod/kustomization.yaml", "resources: [../base]\nreplicas: [{name: shop, count: 9}]\n");
+    scratch.write(
+        "prod/kustomization.yaml",
+        "resources: [../base]\nreplicas: [{name: shop, count: 9}]\n",
+    );
     let run = build(&scratch, "prod").success();
     let objects = run.objects();
-    let (map, shop) = (&objects[0]["metadata"]["name"], &find(&objects, "Deployment", "shop")["spec"]);
-    assert!(map.as_str().unwrap().starts_with("flags-") && !run.stdout.contains("config.k"), "{run:?}");
-    assert_eq!(&shop["template"]["spec"]["containers"][0]["env"][1]["valueFrom"]["configMapKeyRef"]["name"], map);
+    let map = &objects[0]["metadata"]["name"];
+    let shop = &find(&objects, "Deployment", "shop")["spec"];
+    assert!(
+        map.as_str().unwrap().starts_with("flags-") && !run.stdout.contains("config.k"),
+        "{run:?}"
+    );
+    assert_eq!(
+        &shop["template"]["spec"]["containers"][0]["env"][1]["valueFrom"]["configMapKeyRef"]["name"],
+        map
+    );
     assert_eq!(shop["replicas"], 9);
 }
 
@@ -163,7 +219,9 @@ fn kustomizes_own_features_work_around_the_function() {
 #[ignore = "needs real programs"]
 fn kustomize_shows_waits_and_fails_on_errors() {
     let (scratch, _) = kustomization();
-    build(scratch.write("observed.yaml", EMPTY_CLUSTER), ".").exits(1).says("no ledger says which manifests it had");
+    build(scratch.write("observed.yaml", EMPTY_CLUSTER), ".")
+        .exits(1)
+        .says("no ledger says which manifests it had");
     record(&scratch, ".");
     let run = build(&scratch, ".").success().says("has no address yet");
     assert_eq!(run.objects().len(), 2);
@@ -184,6 +242,9 @@ fn bash_completes_commands_and_flags() {
             "source <(opless completions bash); COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
              _opless opless \"${{COMP_WORDS[COMP_CWORD]}}\" \"${{COMP_WORDS[COMP_CWORD - 1]}}\"; echo \"${{COMPREPLY[@]}}\""
         );
-        assert_eq!(Run::of(tool("bash", scratch.path()).args(["-c", &script])).success().stdout.trim(), expected);
+        assert_eq!(
+            Run::of(tool("bash", scratch.path()).args(["-c", &script])).success().stdout.trim(),
+            expected
+        );
     }
 }

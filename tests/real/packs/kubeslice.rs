@@ -17,7 +17,8 @@ struct Tunnel {
 
 impl Tunnel {
     fn start() -> Tunnel {
-        let (cluster, project) = (Cluster::start(), Scratch::new());
+        let cluster = Cluster::start();
+        let project = Scratch::new();
         project.copy("fixtures/kubeslice/_shared/server.yaml", "server.yaml");
         project.copy("fixtures/kubeslice/_shared/client.yaml", "client.yaml");
         cluster.kubectl(&["create", "namespace", NAMESPACE]).success();
@@ -31,14 +32,19 @@ impl Tunnel {
     }
 
     fn sync_server(&self) {
-        self.cluster.apply(self.project.opless(&["render", "server.yaml", "--strict"]).success().stdout);
+        self.cluster
+            .apply(self.project.opless(&["render", "server.yaml", "--strict"]).success().stdout);
     }
 
     /// Renders the client from a fresh kubectl dump, and applies it.
     fn sync_client(&self) {
-        let dump = self.cluster.kubectl(&["get", "services,nodes", "-n", NAMESPACE, "-o", "yaml"]).success();
+        let dump = self
+            .cluster
+            .kubectl(&["get", "services,nodes", "-n", NAMESPACE, "-o", "yaml"])
+            .success();
         self.project.write("w1.yaml", dump.stdout);
-        let args = ["render", "client.yaml", "--observed", "w1=w1.yaml", "--cluster", "w2", "--strict"];
+        let args =
+            ["render", "client.yaml", "--observed", "w1=w1.yaml", "--cluster", "w2", "--strict"];
         self.cluster.apply(self.project.opless(&args).success().stdout);
     }
 
@@ -47,19 +53,28 @@ impl Tunnel {
     }
 
     fn node_ports(&self) -> [u64; 2] {
-        SERVICES.map(|name| self.get("service", name)["spec"]["ports"][0]["nodePort"].as_u64().expect("a NodePort"))
+        SERVICES.map(|name| {
+            self.get("service", name)["spec"]["ports"][0]["nodePort"].as_u64().expect("a NodePort")
+        })
     }
 
     /// The port of each live client, on which its two containers must agree.
     fn dialled_ports(&self) -> [u64; 2] {
         CLIENTS.map(|name| {
-            let containers = &self.get("deployment", name)["spec"]["template"]["spec"]["containers"];
+            let containers =
+                &self.get("deployment", name)["spec"]["template"]["spec"]["containers"];
             let env = containers[0]["env"].as_array().expect("the sidecar has variables");
-            let variable = env.iter().find(|variable| variable["name"] == "NODE_PORT").expect("NODE_PORT is set");
+            let variable = env
+                .iter()
+                .find(|variable| variable["name"] == "NODE_PORT")
+                .expect("NODE_PORT is set");
             let args = containers[1]["args"].as_array().expect("OpenVPN has arguments");
             let flag = args.iter().position(|arg| arg == "--port").expect("--port is given");
             assert_eq!(variable["value"], args[flag + 1]);
-            variable["value"].as_str().and_then(|port| port.parse().ok()).expect("the port is a number")
+            variable["value"]
+                .as_str()
+                .and_then(|port| port.parse().ok())
+                .expect("the port is a number")
         })
     }
 
@@ -67,7 +82,8 @@ impl Tunnel {
         CLIENTS.map(|name| self.get("deployment", name)["metadata"]["generation"].clone())
     }
 
-    /// Deletes a server Service, and gives its port to another, so that it cannot get the same again.
+    /// Deletes a server Service, and gives its port to another, so that it cannot get the same
+    /// again.
     fn evict(&self, instance: usize, port: u64) {
         self.cluster.kubectl(&["delete", "service", SERVICES[instance], "-n", NAMESPACE]).success();
         self.cluster.apply(list(&[json!({
@@ -87,7 +103,10 @@ fn clients_follow_the_ports_of_recreated_services() {
     tunnel.sync_client();
     let first = tunnel.node_ports();
     assert_eq!(tunnel.dialled_ports(), first);
-    assert_eq!(tunnel.get("endpoints", "red-w1-w2")["subsets"], json!([{"addresses": [{"ip": "192.0.2.10"}]}]));
+    assert_eq!(
+        tunnel.get("endpoints", "red-w1-w2")["subsets"],
+        json!([{"addresses": [{"ip": "192.0.2.10"}]}])
+    );
 
     // Syncing again moves no port and restarts no client.
     let generations = tunnel.generations();
@@ -109,14 +128,24 @@ fn clients_follow_the_ports_of_recreated_services() {
     tunnel.evict(0, second[0]);
     tunnel.sync_server();
     tunnel.sync_client();
-    let (third, after) = (tunnel.node_ports(), tunnel.generations());
+    let third = tunnel.node_ports();
+    let after = tunnel.generations();
     assert_eq!(tunnel.dialled_ports(), third);
     assert_ne!(after[0], before[0]);
     assert_eq!(after[1], before[1]);
 
     // A port that was edited by hand is put back.
     let edit = json!([{"op": "replace", "path": "/spec/template/spec/containers/1/args/6", "value": "9999"}]);
-    let args = ["patch", "deployment", CLIENTS[0], "-n", NAMESPACE, "--type=json", "-p", &edit.to_string()];
+    let args = [
+        "patch",
+        "deployment",
+        CLIENTS[0],
+        "-n",
+        NAMESPACE,
+        "--type=json",
+        "-p",
+        &edit.to_string(),
+    ];
     tunnel.cluster.kubectl(&args).success();
     tunnel.sync_client();
     assert_eq!(tunnel.dialled_ports(), third);
@@ -125,7 +154,8 @@ fn clients_follow_the_ports_of_recreated_services() {
 #[test]
 #[ignore = "needs real programs"]
 fn a_second_apply_leaves_the_policies_unchanged() {
-    let (cluster, project) = (Cluster::start(), Scratch::new());
+    let cluster = Cluster::start();
+    let project = Scratch::new();
     project.copy("fixtures/kubeslice/_shared/isolation.yaml", "slice.yaml");
     let live = || cluster.kubectl(&["get", "networkpolicies", "-A", "-o", "yaml"]).success();
 
@@ -136,11 +166,13 @@ fn a_second_apply_leaves_the_policies_unchanged() {
     assert_eq!(find(&applied.objects(), "NetworkPolicy", "red-a")["metadata"]["namespace"], "a");
 
     project.write("w1.yaml", &applied.stdout);
-    let second = project.opless(&["render", "slice.yaml", "--observed", "w1=w1.yaml", "--strict"]).success();
+    let second =
+        project.opless(&["render", "slice.yaml", "--observed", "w1=w1.yaml", "--strict"]).success();
     assert_eq!(second.stdout, first.stdout);
     assert_eq!(
         cluster.kubectl_with(&["apply", "-f", "-"], &second.stdout).success().stdout,
-        "networkpolicy.networking.k8s.io/red-a unchanged\nnetworkpolicy.networking.k8s.io/red-b unchanged\n"
+        "networkpolicy.networking.k8s.io/red-a unchanged\n\
+         networkpolicy.networking.k8s.io/red-b unchanged\n"
     );
     assert_eq!(live().stdout, applied.stdout, "a resourceVersion changed");
 }

@@ -19,7 +19,10 @@ fn project(cluster: &Cluster) -> Scratch {
   thing: "{{ observed.get("absent.test/v1", "Thing", "t") is defined }}""#;
     let project = shop::project_reading(observes, data);
     cluster.kubectl(&["create", "namespace", "retail"]).success();
-    cluster.apply("{\"apiVersion\": \"v1\", \"kind\": \"Secret\", \"metadata\": {\"name\": \"key\", \"namespace\": \"retail\"}, \"data\": {\"a\": \"aHVudGVyMg==\"}}");
+    cluster.apply(
+        "{\"apiVersion\": \"v1\", \"kind\": \"Secret\", \"metadata\": {\"name\": \"key\", \
+         \"namespace\": \"retail\"}, \"data\": {\"a\": \"aHVudGVyMg==\"}}",
+    );
     for _ in 0..2 {
         cluster.opless(project.path(), &["observe"]).success();
         sync(cluster, "shop", &project.opless(&["render"]).success().stdout);
@@ -35,7 +38,10 @@ fn account(cluster: &Cluster, dir: &Scratch, name: &str, mut role: Value) -> Pat
     let binding = [format!("--clusterrole={name}"), format!("--serviceaccount=default:{name}")];
     cluster.kubectl(&["create", "clusterrolebinding", name, &binding[0], &binding[1]]).success();
     let token = cluster.kubectl(&["create", "token", name]).success().stdout;
-    let server = json!({"server": cluster.server_url(), "certificate-authority": cluster.certificate_authority()});
+    let server = json!({
+        "server": cluster.server_url(),
+        "certificate-authority": cluster.certificate_authority(),
+    });
     let config = json!({
         "current-context": name,
         "clusters": [{"name": name, "cluster": server}],
@@ -46,24 +52,32 @@ fn account(cluster: &Cluster, dir: &Scratch, name: &str, mut role: Value) -> Pat
 }
 
 fn set_port(cluster: &Cluster, port: u16) {
-    let patch = json!([{"op": "replace", "path": "/spec/ports/0/nodePort", "value": port}]).to_string();
-    cluster.kubectl(&["patch", "service/shop", "-n", "retail", "--type=json", "-p", &patch]).success();
+    let patch =
+        json!([{"op": "replace", "path": "/spec/ports/0/nodePort", "value": port}]).to_string();
+    cluster
+        .kubectl(&["patch", "service/shop", "-n", "retail", "--type=json", "-p", &patch])
+        .success();
 }
 
 #[test]
 #[ignore = "needs real programs"]
 fn the_printed_role_is_enough_and_a_failed_request_leaves_the_old_file() {
-    let (cluster, configs) = (Cluster::start(), Scratch::new());
+    let cluster = Cluster::start();
+    let configs = Scratch::new();
     let project = project(&cluster);
     let before = project.read("observed.yaml");
     assert!(before.contains("name: key") && !before.contains("aHVudGVyMg"), "{before}");
     assert_eq!(super::get(&cluster, "retail", "configmap/facts")["data"]["thing"], "false");
     let role = project.opless(&["observe", "--rbac"]).success().objects().remove(0);
-    let observe = |kubeconfig: &PathBuf| Run::of(command(project.path()).env("KUBECONFIG", kubeconfig).arg("observe"));
+    let observe = |kubeconfig: &PathBuf| {
+        Run::of(command(project.path()).env("KUBECONFIG", kubeconfig).arg("observe"))
+    };
 
     // The lowest ports are never allocated while others are free.
     set_port(&cluster, 30001);
-    for (index, request) in [(0, "/api/v1/namespaces/kube-system"), (1, "/api/v1/namespaces/retail/se")] {
+    for (index, request) in
+        [(0, "/api/v1/namespaces/kube-system"), (1, "/api/v1/namespaces/retail/se")]
+    {
         let mut less = role.clone();
         less["rules"].as_array_mut().unwrap().remove(index);
         observe(&account(&cluster, &configs, &format!("less-{index}"), less))
@@ -75,16 +89,29 @@ fn the_printed_role_is_enough_and_a_failed_request_leaves_the_old_file() {
     observe(&account(&cluster, &configs, "whole", role)).success().says("updated observed.yaml");
     let before = project.read("observed.yaml");
 
-    // The server stops midway: a credential plugin whose token has always expired runs before each request, and holds up the third.
+    // The server stops midway: a credential plugin whose token has always expired runs before each
+    // request, and holds up the third.
     set_port(&cluster, 30002);
     let mut config: Value = serde_json::from_str(&configs.read("whole")).unwrap();
-    let status = json!({"token": config["users"][0]["user"]["token"], "expirationTimestamp": "2000-01-01T00:00:00Z"});
-    let credential =
-        json!({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": status});
+    let status = json!({
+        "token": config["users"][0]["user"]["token"],
+        "expirationTimestamp": "2000-01-01T00:00:00Z",
+    });
+    let credential = json!({
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "kind": "ExecCredential",
+        "status": status,
+    });
     let script = format!(
-        "echo >> .calls; until test $(wc -l < .calls) -lt 6 -o -e .stopped; do touch .midway; sleep 0.1; done; echo '{credential}'"
+        "echo >> .calls; until test $(wc -l < .calls) -lt 6 -o -e .stopped; do touch \
+         .midway; sleep 0.1; done; echo '{credential}'"
     );
-    let exec = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", script], "interactiveMode": "Never"});
+    let exec = json!({
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "command": "sh",
+        "args": ["-c", script],
+        "interactiveMode": "Never",
+    });
     config["users"][0]["user"] = json!({"exec": exec});
     let kubeconfig = configs.write("plugin", config.to_string()).path().join("plugin");
     let run = std::thread::scope(|scope| {
@@ -97,14 +124,18 @@ fn the_printed_role_is_enough_and_a_failed_request_leaves_the_old_file() {
         running.join().unwrap()
     });
     let run = run.exits(2).says("GET /api").says("connection refused");
-    assert!(!run.stderr.contains("kube-system"), "the server stopped before the first request: {run:?}");
+    assert!(
+        !run.stderr.contains("kube-system"),
+        "the server stopped before the first request: {run:?}"
+    );
     assert_eq!(project.read("observed.yaml"), before);
 }
 
 #[test]
 #[ignore = "needs real programs"]
 fn watch_runs_its_command_once_for_each_real_change_and_survives_a_restart() {
-    let (cluster, configs) = (Cluster::start(), Scratch::new());
+    let cluster = Cluster::start();
+    let configs = Scratch::new();
     let project = project(&cluster);
     let role = project.opless(&["observe", "--rbac"]).success().objects().remove(0);
     let mut opless = command(project.path());
@@ -114,14 +145,18 @@ fn watch_runs_its_command_once_for_each_real_change_and_survives_a_restart() {
     project.write(".seen", "");
     let follows = |port: u16, runs: usize| {
         set_port(&cluster, port);
-        watcher.until("the command sees the port", || project.read(".seen").contains(&format!("nodePort: {port}")));
+        watcher.until("the command sees the port", || {
+            project.read(".seen").contains(&format!("nodePort: {port}"))
+        });
         assert_eq!(watcher.runs(), runs, "{}", watcher.log());
     };
     follows(30001, 1);
     let before = project.read("observed.yaml");
 
     // Once the next port has arrived, these earlier changes have too. They must leave no trace.
-    cluster.kubectl(&["create", "service", "nodeport", "other", "--tcp=80", "-n", "retail"]).success();
+    cluster
+        .kubectl(&["create", "service", "nodeport", "other", "--tcp=80", "-n", "retail"])
+        .success();
     cluster.kubectl(&["annotate", "service/shop", "note=hello", "-n", "retail"]).success();
     follows(30002, 2);
     assert_eq!(project.read("observed.yaml"), before.replace("nodePort: 30001", "nodePort: 30002"));

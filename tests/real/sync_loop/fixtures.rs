@@ -12,15 +12,28 @@ use crate::support::{cases, objects, repo};
 fn define_kinds(cluster: &Cluster, manifests: &[&Value]) {
     let served = cluster.kubectl(&["api-versions"]).success().stdout;
     let mut kinds = BTreeMap::<_, BTreeSet<&str>>::new();
-    for manifest in manifests.iter().filter(|manifest| served.lines().all(|version| manifest["apiVersion"] != version))
+    for manifest in manifests
+        .iter()
+        .filter(|manifest| served.lines().all(|version| manifest["apiVersion"] != version))
     {
         let (group, version) = manifest["apiVersion"].as_str().unwrap().split_once('/').unwrap();
-        let scope = if manifest["metadata"]["namespace"].is_null() { "Cluster" } else { "Namespaced" };
-        kinds.entry((group, manifest["kind"].as_str().unwrap(), scope)).or_default().insert(version);
+        let scope =
+            if manifest["metadata"]["namespace"].is_null() { "Cluster" } else { "Namespaced" };
+        kinds
+            .entry((group, manifest["kind"].as_str().unwrap(), scope))
+            .or_default()
+            .insert(version);
     }
     let crd = |((group, kind, scope), versions): (&(&str, &str, &str), &BTreeSet<&str>)| {
         let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-        let version = |(index, name)| json!({"name": name, "served": true, "storage": index == 0, "schema": schema});
+        let version = |(index, name)| {
+            json!({
+                "name": name,
+                "served": true,
+                "storage": index == 0,
+                "schema": schema,
+            })
+        };
         let plural = kind.to_lowercase() + "s";
         json!({
             "apiVersion": "apiextensions.k8s.io/v1",
@@ -35,7 +48,9 @@ fn define_kinds(cluster: &Cluster, manifests: &[&Value]) {
         })
     };
     cluster.apply(list(&kinds.iter().map(crd).collect::<Vec<_>>()));
-    cluster.kubectl(&["wait", "--for=condition=Established", "--timeout=300s", "crd", "--all"]).success();
+    cluster
+        .kubectl(&["wait", "--for=condition=Established", "--timeout=300s", "crd", "--all"])
+        .success();
 }
 
 /// The flags with which the case is rendered.
@@ -56,36 +71,57 @@ fn no_case_shows_drift_straight_after_it_is_applied() {
     // The cases' fixed addresses all lie in these networks.
     let apiserver_args = vec!["--service-cluster-ip-range=10.96.0.0/16,fd00::/120".into()];
     let cluster = Cluster::start_with(Options { apiserver_args, ..Options::default() });
-    let groups =
-        fs::read_dir(repo().join("templates")).unwrap().map(|pack| pack.unwrap().file_name().into_string().unwrap());
+    let groups = crate::support::built_in_packs().into_iter();
     let rendered: Vec<cases::Rendered> = groups.flat_map(|group| cases::render(&group)).collect();
-    let all: Vec<&Value> = rendered.iter().flat_map(|case| case.clusters.values().flatten()).collect();
+    let all: Vec<&Value> =
+        rendered.iter().flat_map(|case| case.clusters.values().flatten()).collect();
     define_kinds(&cluster, &all);
     cluster.ensure_namespaces(&all.iter().copied().cloned().collect::<Vec<_>>());
 
-    let (mut seen, mut failures, mut compared) = (BTreeSet::new(), Vec::new(), 0);
+    let mut seen = BTreeSet::new();
+    let mut failures = Vec::new();
+    let mut compared = 0;
     for case in &rendered {
-        for (name, manifests) in case.clusters.iter().filter(|(_, manifests)| seen.insert(list(manifests))) {
+        for (name, manifests) in
+            case.clusters.iter().filter(|(_, manifests)| seen.insert(list(manifests)))
+        {
             cluster
-                .kubectl_with(&["apply", "--server-side", "--force-conflicts", "-f", "-"], list(manifests))
+                .kubectl_with(
+                    &["apply", "--server-side", "--force-conflicts", "-f", "-"],
+                    list(manifests),
+                )
                 .success();
             let mut args = flags(&case.name);
-            args.extend(["--format=json".into(), format!("--cluster={name}"), format!("--context={name}=")]);
-            let args: Vec<&str> = ["drift"].into_iter().chain(args.iter().map(String::as_str)).collect();
+            args.extend([
+                "--format=json".into(),
+                format!("--cluster={name}"),
+                format!("--context={name}="),
+            ]);
+            let args: Vec<&str> =
+                ["drift"].into_iter().chain(args.iter().map(String::as_str)).collect();
             let run = cluster.opless(repo().join("fixtures").join(&case.name), &args);
             if run.code != 0 || run.json()["compared"] != manifests.len() {
                 failures.push(format!("{} in cluster {name}: {run:?}", case.name));
             }
             compared += manifests.len();
             // With no controllers, a deleted namespace would never go.
-            let removable: Vec<Value> =
-                manifests.iter().filter(|manifest| manifest["kind"] != "Namespace").cloned().collect();
+            let removable: Vec<Value> = manifests
+                .iter()
+                .filter(|manifest| manifest["kind"] != "Namespace")
+                .cloned()
+                .collect();
             if !removable.is_empty() {
-                cluster.kubectl_with(&["delete", "--wait=false", "-f", "-"], list(&removable)).success();
+                cluster
+                    .kubectl_with(&["delete", "--wait=false", "-f", "-"], list(&removable))
+                    .success();
             }
         }
     }
-    println!("{} cases gave {} distinct sets of manifests, with {compared} in all", rendered.len(), seen.len());
+    println!(
+        "{} cases gave {} distinct sets of manifests, with {compared} in all",
+        rendered.len(),
+        seen.len()
+    );
     assert!(failures.is_empty(), "{}", failures.join("\n"));
     assert!(compared > 100, "only {compared} manifests were compared");
 }

@@ -1,4 +1,5 @@
-//! A Service loses its address, and its Deployment stays; projects share a cluster; a Secret drifts.
+//! A Service loses its address, and its Deployment stays; projects share a cluster; a Secret
+//! drifts.
 
 use serde_json::json;
 
@@ -10,8 +11,11 @@ use crate::support::{Scratch, files};
 fn round(cluster: &Cluster, project: &Scratch, name: &str) -> String {
     cluster.opless(project.path(), &["observe"]).success();
     let printed = project.opless(&["render"]).success().stdout;
-    let written = files(project.path().join("out")).into_iter().filter(|file| !file.ends_with("kustomization.yaml"));
-    let manifests = written.fold(printed, |text, file| text + "---\n" + &std::fs::read_to_string(file).unwrap());
+    let written = files(project.path().join("out"))
+        .into_iter()
+        .filter(|file| !file.ends_with("kustomization.yaml"));
+    let manifests = written
+        .fold(printed, |text, file| text + "---\n" + &std::fs::read_to_string(file).unwrap());
     sync(cluster, name, &manifests).stdout
 }
 
@@ -37,14 +41,16 @@ fn start() -> Cluster {
 fn a_service_that_loses_its_address_holds_its_deployment() {
     let cluster = start();
     for (name, settings) in [("folder", "output: out"), ("stream", "")] {
-        let (project, object) = (running(&cluster, name, settings), format!("deployment/{name}"));
+        let project = running(&cluster, name, settings);
+        let object = format!("deployment/{name}");
         let before = get(&cluster, "retail", &object);
         cluster.kubectl(&["set", "image", &object, "web=edited:1", "-n", "retail"]).success();
         cluster.kubectl(&["scale", &object, "--replicas=7", "-n", "retail"]).success();
         set_address(&cluster, name, None);
 
         assert!(!round(&cluster, &project, name).contains("pruned"));
-        let (held, files) = (get(&cluster, "retail", &object), contents(&project));
+        let held = get(&cluster, "retail", &object);
+        let files = contents(&project);
         assert_eq!(held["metadata"]["uid"], before["metadata"]["uid"]);
         let container = &held["spec"]["template"]["spec"]["containers"][0];
         assert_eq!(container["env"], json!([{"name": "ADDRESS", "value": "203.0.113.7"}]));
@@ -61,10 +67,13 @@ fn a_service_that_loses_its_address_holds_its_deployment() {
 
         // The sync does prune what is removed on purpose.
         project.write("resources/shop.yaml", shop::app(name, "{exposeOnly: true}"));
-        let stray = format!("stray Deployment retail/{name}: App retail/{name} no longer renders it\n");
+        let stray =
+            format!("stray Deployment retail/{name}: App retail/{name} no longer renders it\n");
         assert_eq!(cluster.opless(project.path(), &["drift"]).exits(1).stdout, stray);
         project.opless(&["prune"]).success();
-        assert!(round(&cluster, &project, name).contains(&format!("deployment.apps/{name} pruned")));
+        assert!(
+            round(&cluster, &project, name).contains(&format!("deployment.apps/{name} pruned"))
+        );
     }
 }
 
@@ -112,7 +121,8 @@ fn two_projects_share_a_cluster() {
     cluster.kubectl(&["delete", "service/theirs", "-n", "retail"]).success();
     assert_eq!(
         cluster.opless(theirs.path(), &["drift"]).exits(1).stdout,
-        "missing Service retail/theirs\nchanged Deployment retail/theirs\n  spec.replicas: rendered 2, live 7\n"
+        "missing Service retail/theirs\nchanged Deployment retail/theirs\n  spec.replicas: \
+         rendered 2, live 7\n"
     );
     is_untouched();
 }
@@ -120,15 +130,29 @@ fn two_projects_share_a_cluster() {
 #[test]
 #[ignore = "needs real programs"]
 fn drift_compares_a_declared_secret_without_showing_it() {
-    let (cluster, project) = (start(), Scratch::new());
+    let cluster = start();
+    let project = Scratch::new();
     project.write(
         "key.yaml",
-        "{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: retail}, stringData: {a: hunter2}}",
+        "{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: retail}, \
+         stringData: {a: hunter2}}",
     );
-    assert_eq!(cluster.opless(project.path(), &["drift"]).exits(1).stdout, "missing Secret retail/key\n");
+    assert_eq!(
+        cluster.opless(project.path(), &["drift"]).exits(1).stdout,
+        "missing Secret retail/key\n"
+    );
     sync(&cluster, "key", &project.opless(&["render"]).success().stdout);
     cluster.opless(project.path(), &["drift"]).success();
-    cluster.kubectl(&["patch", "secret/key", "-n", "retail", "-p", r#"{"stringData": {"a": "other"}}"#]).success();
+    cluster
+        .kubectl(&[
+            "patch",
+            "secret/key",
+            "-n",
+            "retail",
+            "-p",
+            r#"{"stringData": {"a": "other"}}"#,
+        ])
+        .success();
     let expected = "changed Secret retail/key\n  data.a: differs (secret, not shown)\n";
     assert_eq!(cluster.opless(project.path(), &["drift"]).exits(1).stdout, expected);
 }

@@ -1,4 +1,5 @@
-//! KubeSlice's two bugs, on two API servers: clients that keep a stale port, and policies that are rewritten for ever.
+//! KubeSlice's two bugs, on two API servers: clients that keep a stale port, and policies that are
+//! rewritten for ever.
 
 use serde_json::{Value, json};
 
@@ -19,13 +20,18 @@ struct Slice {
 
 impl Slice {
     fn start() -> Slice {
-        let (w1, w2, project) = (Cluster::start(), Cluster::start(), Scratch::new());
+        let w1 = Cluster::start();
+        let w2 = Cluster::start();
+        let project = Scratch::new();
         for name in ["server.yaml", "client.yaml", "isolation.yaml"] {
             project.copy(format!("fixtures/kubeslice/_shared/{name}"), name);
         }
         // As the tunnel's own slice, it would switch the tunnel off.
         project.write("isolation.yaml", project.read("isolation.yaml").replace("red", "blue"));
-        project.write("opless.yaml", "{apiVersion: opless.dev/v1, kind: Project, observed: [w1=w1.yaml, w2=w2.yaml]}");
+        project.write(
+            "opless.yaml",
+            "{apiVersion: opless.dev/v1, kind: Project, observed: [w1=w1.yaml, w2=w2.yaml]}",
+        );
         for (cluster, namespace) in [(&w1, NAMESPACE), (&w1, "a"), (&w1, "b"), (&w2, NAMESPACE)] {
             cluster.kubectl(&["create", "namespace", namespace]).success();
         }
@@ -41,7 +47,10 @@ impl Slice {
     fn run(&self, name: &str, [w1, w2]: [&Cluster; 2]) -> Run {
         let mut opless = command(self.project.path());
         opless.env("KUBECONFIG", merged_kubeconfig(&[&self.w1, &self.w2])).arg(name);
-        Run::of(opless.args([format!("--context=w1={}", w1.context()), format!("--context=w2={}", w2.context())]))
+        Run::of(opless.args([
+            format!("--context=w1={}", w1.context()),
+            format!("--context=w2={}", w2.context()),
+        ]))
     }
 
     fn opless(&self, name: &str) -> Run {
@@ -51,7 +60,8 @@ impl Slice {
     /// Each cluster has an observer of its own, which cannot reach the other.
     fn observe(&self) {
         for (name, cluster) in [("w1", &self.w1), ("w2", &self.w2)] {
-            let args = ["observe".to_owned(), format!("--cluster={name}"), format!("--context={name}=")];
+            let args =
+                ["observe".to_owned(), format!("--cluster={name}"), format!("--context={name}=")];
             cluster.opless(self.project.path(), &args.each_ref().map(String::as_str)).success();
         }
     }
@@ -60,10 +70,14 @@ impl Slice {
     fn round(&self) {
         self.observe();
         for (name, cluster) in [("w1", &self.w1), ("w2", &self.w2)] {
-            let manifests = self.project.opless(&["render", "--locked", "--cluster", name]).success().objects();
+            let manifests =
+                self.project.opless(&["render", "--locked", "--cluster", name]).success().objects();
             for namespace in [NAMESPACE, "a", "b"] {
-                let own: Vec<Value> =
-                    manifests.iter().filter(|own| own["metadata"]["namespace"] == namespace).cloned().collect();
+                let own: Vec<Value> = manifests
+                    .iter()
+                    .filter(|own| own["metadata"]["namespace"] == namespace)
+                    .cloned()
+                    .collect();
                 if !own.is_empty() {
                     let applied = sync(cluster, "slice", &list(&own)).stdout;
                     assert!(!applied.contains("pruned"), "{applied}");
@@ -87,13 +101,19 @@ impl Slice {
     /// The name and `resourceVersion` of every rendered object.
     fn versions(&self) -> [String; 2] {
         let kinds = "deployments,services,endpoints,poddisruptionbudgets,networkpolicies";
-        let columns = "-o=custom-columns=KIND:.kind,NAME:.metadata.name,VERSION:.metadata.resourceVersion";
-        [&self.w1, &self.w2]
-            .map(|cluster| cluster.kubectl(&["get", kinds, "-A", "-l", "opless.dev/pack", columns]).success().stdout)
+        let columns =
+            "-o=custom-columns=KIND:.kind,NAME:.metadata.name,VERSION:.metadata.resourceVersion";
+        [&self.w1, &self.w2].map(|cluster| {
+            cluster
+                .kubectl(&["get", kinds, "-A", "-l", "opless.dev/pack", columns])
+                .success()
+                .stdout
+        })
     }
 
     fn node_ports(&self) -> [String; 2] {
-        SERVICES.map(|name| get(&self.w1, NAMESPACE, name)["spec"]["ports"][0]["nodePort"].to_string())
+        SERVICES
+            .map(|name| get(&self.w1, NAMESPACE, name)["spec"]["ports"][0]["nodePort"].to_string())
     }
 
     fn clients(&self) -> [Value; 2] {
@@ -102,8 +122,12 @@ impl Slice {
 
     fn dialled_ports(&self) -> [String; 2] {
         self.clients().map(|client| {
-            let args = client["spec"]["template"]["spec"]["containers"][1]["args"].as_array().unwrap();
-            args[args.iter().position(|arg| arg == "--port").unwrap() + 1].as_str().unwrap().to_owned()
+            let args =
+                client["spec"]["template"]["spec"]["containers"][1]["args"].as_array().unwrap();
+            args[args.iter().position(|arg| arg == "--port").unwrap() + 1]
+                .as_str()
+                .unwrap()
+                .to_owned()
         })
     }
 }
@@ -114,20 +138,33 @@ fn clients_follow_recreated_services_and_are_never_pruned() {
     let slice = Slice::start();
     slice.settle();
     let uids = || slice.clients().map(|client| client["metadata"]["uid"].clone());
-    let (first, first_uids) = (slice.node_ports(), uids());
+    let first = slice.node_ports();
+    let first_uids = uids();
     assert_eq!(slice.dialled_ports(), first);
 
-    // The Services go, and others take their ports. The round that recreates them has no port to give, so the last known stay.
+    // The Services go, and others take their ports. The round that recreates them has no port to
+    // give, so the last known stay.
     for (service, port) in SERVICES.iter().zip(&first) {
         slice.w1.kubectl(&["delete", service, "-n", NAMESPACE]).success();
         slice
             .w1
-            .kubectl(&["create", "service", "nodeport", &format!("holds-{port}"), "--tcp=80", "--node-port", port])
+            .kubectl(&[
+                "create",
+                "service",
+                "nodeport",
+                &format!("holds-{port}"),
+                "--tcp=80",
+                "--node-port",
+                port,
+            ])
             .success();
     }
     slice.round();
     let status = slice.project.opless(&["status"]).success().stdout;
-    assert!(status.contains("rendered from the last known") && status.ends_with(" 0 held\n"), "{status}");
+    assert!(
+        status.contains("rendered from the last known") && status.ends_with(" 0 held\n"),
+        "{status}"
+    );
     assert_eq!(slice.dialled_ports(), first);
     slice.round();
     let second = slice.node_ports();
@@ -170,13 +207,26 @@ fn ten_rounds_amid_unrelated_changes_alter_nothing() {
         let in_system = json!({"name": name, "namespace": NAMESPACE});
         let heartbeat =
             json!({"status": {"conditions": [{"type": "Ready", "status": "True", "message": name}]}}).to_string();
-        slice.w1.kubectl(&["patch", "node/gateway-1", "--subresource=status", "-p", &heartbeat]).success();
+        slice
+            .w1
+            .kubectl(&["patch", "node/gateway-1", "--subresource=status", "-p", &heartbeat])
+            .success();
         for cluster in [&slice.w1, &slice.w2] {
             cluster.apply(list(&[
                 json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
                 json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}}),
-                json!({"apiVersion": "v1", "kind": "Service", "metadata": in_system, "spec": {"type": "NodePort", "ports": [{"port": 80}]}}),
-                json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": in_system, "spec": {"podSelector": {}}}),
+                json!({
+                    "apiVersion": "v1",
+                    "kind": "Service",
+                    "metadata": in_system,
+                    "spec": {"type": "NodePort", "ports": [{"port": 80}]},
+                }),
+                json!({
+                    "apiVersion": "networking.k8s.io/v1",
+                    "kind": "NetworkPolicy",
+                    "metadata": in_system,
+                    "spec": {"podSelector": {}},
+                }),
             ]));
         }
         slice.round();

@@ -12,16 +12,22 @@ const ONLY: &str = "--only-namespaces=retail,sales";
 #[test]
 #[ignore = "needs real programs"]
 fn a_team_can_observe_find_drift_and_adopt() {
-    let (cluster, project) = (Cluster::start(), project(""));
+    let cluster = Cluster::start();
+    let project = project("");
     sh(project.path(), "rm -r observed.yaml opless-ledger");
     project.write("resources/cart.yaml", webapp("cart", "").replace("retail", "sales"));
-    project.write("resources/namespace.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: sales}}");
+    project.write(
+        "resources/namespace.yaml",
+        "{apiVersion: v1, kind: Namespace, metadata: {name: sales}}",
+    );
     let roles = project.opless(&["observe", "--rbac", ONLY]).success();
     assert_eq!(names(&roles.objects()), ["Role/opless-observe"; 2]);
     cluster.ensure_namespaces(&roles.objects());
     cluster.apply(&roles.stdout);
     let bind = |namespace: &str, name: &str, role: &str| {
-        cluster.kubectl(&["create", "rolebinding", name, "-n", namespace, role, "--user=team"]).success();
+        cluster
+            .kubectl(&["create", "rolebinding", name, "-n", namespace, role, "--user=team"])
+            .success();
     };
     for namespace in ["retail", "sales"] {
         bind(namespace, "observe", "--role=opless-observe");
@@ -29,9 +35,14 @@ fn a_team_can_observe_find_drift_and_adopt() {
     let mut kubeconfig = document(&std::fs::read_to_string(cluster.kubeconfig()).unwrap());
     kubeconfig["users"][0]["user"]["as"] = json!("team");
     project.write(".team", kubeconfig.to_string());
-    let team = |args: &[&str]| Run::of(command(project.path()).env("KUBECONFIG", ".team").args(args));
-    let sync =
-        || cluster.kubectl_with(&["apply", "--server-side", "-f", "-"], project.opless(&["render"]).success().stdout);
+    let team =
+        |args: &[&str]| Run::of(command(project.path()).env("KUBECONFIG", ".team").args(args));
+    let sync = || {
+        cluster.kubectl_with(
+            &["apply", "--server-side", "-f", "-"],
+            project.opless(&["render"]).success().stdout,
+        )
+    };
 
     team(&["observe"]).exits(2).says("--only-namespaces");
     team(&["observe", ONLY]).success();
@@ -41,10 +52,14 @@ fn a_team_can_observe_find_drift_and_adopt() {
     // Drift and taking over need more kinds, but no more namespaces.
     team(&["drift", ONLY]).exits(2).says("`drift` and `adopt` list more kinds");
     for namespace in ["retail", "sales"] {
-        cluster.kubectl(&["create", "role", "read", "-n", namespace, "--verb=list", "--resource=*.*"]).success();
+        cluster
+            .kubectl(&["create", "role", "read", "-n", namespace, "--verb=list", "--resource=*.*"])
+            .success();
         bind(namespace, "read", "--role=read");
     }
-    team(&["drift", ONLY]).exits(1).says("kind Namespace cannot be compared with cluster local: this account may not");
+    team(&["drift", ONLY])
+        .exits(1)
+        .says("kind Namespace cannot be compared with cluster local: this account may not");
     sync().success();
     team(&["drift", ONLY]).success().says("no drift; 5 manifests compared");
 
@@ -63,7 +78,8 @@ fn a_team_can_observe_find_drift_and_adopt() {
     team(&["observe", ONLY]).success();
     assert_eq!(own, snapshot());
 
-    team(&["adopt", "resources/shop.yaml", "--packs=templates", "--observed=observed.yaml", ONLY]).success();
+    team(&["adopt", "resources/shop.yaml", "--packs=templates", "--observed=observed.yaml", ONLY])
+        .success();
 
     // What lies elsewhere is neither forgotten nor taken to be absent.
     let ledger = project.read("opless-ledger/local.txt");

@@ -1,12 +1,13 @@
 //! Starts a pack from a CustomResourceDefinition, which becomes its schema.
 
+use opless_data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
+use opless_data::node::Node;
+use opless_data::yaml::{self, outline};
+use opless_engine::pack::MANIFEST;
+use opless_kubernetes::object::{self, group_of};
+use opless_kubernetes::schema::{Crd, KindSchema, is_crd};
+
 use super::{ChosenNames, NO_FACTS, PackFile, Scaffold, Texts, file_stem, resource_file, sample};
-use crate::data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
-use crate::data::node::Node;
-use crate::data::yaml::{self, outline};
-use crate::engine::pack::MANIFEST;
-use crate::kubernetes::object::{self, group_of};
-use crate::kubernetes::schema::{Crd, KindSchema, is_crd};
 
 /// `documents` hold the CRD, and perhaps a resource of its kind to start with.
 pub fn from_crd(documents: &[Node], names: &ChosenNames) -> Result<Scaffold, Diagnostics> {
@@ -15,14 +16,21 @@ pub fn from_crd(documents: &[Node], names: &ChosenNames) -> Result<Scaffold, Dia
     let crd = Crd(&document);
     let group = crd.group();
     let kind = crd.kind();
-    let stored = document["spec"]["versions"].items().iter().find(|version| version["storage"].as_bool() == Some(true));
-    let served = crd.versions().find(|(name, _)| stored.is_some_and(|stored| stored["name"].text() == *name));
+    let stored = document["spec"]["versions"]
+        .items()
+        .iter()
+        .find(|version| version["storage"].as_bool() == Some(true));
+    let served = crd
+        .versions()
+        .find(|(name, _)| stored.is_some_and(|stored| stored["name"].text() == *name));
     let Some((version, written)) = served.or(crd.versions().last()) else {
         return Err(Diagnostic::error("this CRD serves no version").at(document.origin).into());
     };
     let schema = KindSchema::strict(written, written, crd.namespaced())?;
 
-    let is_example = |other: &&Node| other["kind"].text() == kind && group_of(other["apiVersion"].text()) == group;
+    let is_example = |other: &&Node| {
+        other["kind"].text() == kind && group_of(other["apiVersion"].text()) == group
+    };
     let (mut resource, fault) = match documents.iter().find(is_example) {
         Some(example) => (example.clone(), None),
         None => {
@@ -53,7 +61,10 @@ pub fn from_crd(documents: &[Node], names: &ChosenNames) -> Result<Scaffold, Dia
         Some(_) => (Texts::new(), Texts::from([(format!("{file}.draft"), text)])),
     };
     let warning = fault.map(|why| {
-        Diagnostic::warning(format!("opless cannot make up a {kind} that a server is sure to accept: {why}")).hint(
+        Diagnostic::warning(format!(
+            "opless cannot make up a {kind} that a server is sure to accept: {why}"
+        ))
+        .hint(
             "so the pack has no resource and no case yet; to have both, pass a resource \
                  with `--example FILE`",
         )
@@ -79,26 +90,35 @@ fn head(crd: &Crd, version: &str, schema: &KindSchema, names: &ChosenNames) -> N
         metadata.set("namespace", namespace.into());
     }
     let api_version = format!("{}/{version}", crd.group());
-    Node::object([("apiVersion", api_version.as_str().into()), ("kind", crd.kind().into()), ("metadata", metadata)])
+    Node::object([
+        ("apiVersion", api_version.as_str().into()),
+        ("kind", crd.kind().into()),
+        ("metadata", metadata),
+    ])
 }
 
 /// The only CRD among `documents` that the names allow.
 fn choose<'a>(documents: &'a [Node], names: &ChosenNames) -> Result<&'a Node, Diagnostic> {
     let crds: Vec<Crd> = documents.iter().filter(|document| is_crd(document)).map(Crd).collect();
     let allows = |name: &Option<String>, own: &str| name.as_ref().is_none_or(|name| name == own);
-    let chosen: Vec<&Crd> =
-        crds.iter().filter(|crd| allows(&names.kind, crd.kind()) && allows(&names.group, crd.group())).collect();
+    let chosen: Vec<&Crd> = crds
+        .iter()
+        .filter(|crd| allows(&names.kind, crd.kind()) && allows(&names.group, crd.group()))
+        .collect();
     match chosen[..] {
         [only] => Ok(only.0),
-        [] if crds.is_empty() => Err(Diagnostic::error("the input holds no CustomResourceDefinition")
-            .hint("it must be of apiextensions.k8s.io/v1; for other objects, use `--from-manifests`")),
+        [] if crds.is_empty() => Err(Diagnostic::error(
+            "the input holds no CustomResourceDefinition",
+        )
+        .hint("it must be of apiextensions.k8s.io/v1; for other objects, use `--from-manifests`")),
         [] => {
             let wanted = names.kind.as_deref().or(names.group.as_deref()).unwrap_or("");
             Err(Diagnostic::error(format!("the input holds no CRD of {}", quote(wanted)))
                 .maybe_hint(suggest(wanted, crds.iter().map(Crd::kind))))
         }
         _ => {
-            let kinds: Vec<String> = chosen.iter().map(|crd| format!("{} of {}", crd.kind(), crd.group())).collect();
+            let kinds: Vec<String> =
+                chosen.iter().map(|crd| format!("{} of {}", crd.kind(), crd.group())).collect();
             Err(Diagnostic::error(format!("the input holds several CRDs: {}", kinds.join(", ")))
                 .hint("choose one with `--kind`, and if need be `--group`"))
         }

@@ -3,8 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::data::diagnostic::{Diagnostic, Diagnostics};
-use crate::data::node::Node;
+use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_data::node::Node;
 
 pub const VERSION_LABEL: &str = "app.kubernetes.io/version";
 
@@ -40,7 +40,13 @@ pub fn selects_by(node: &Node, key: &str, is_selector: bool) -> bool {
 /// Adds the keys of the labels, anywhere in `node`, that `is_it` picks.
 fn find_labels(node: &Node, is_it: &dyn Fn(&str, &Node) -> bool, found: &mut BTreeSet<String>) {
     let labels = &node["metadata"]["labels"];
-    found.extend(labels.entries().iter().filter(|label| is_it(&label.key, labels)).map(|label| label.key.to_string()));
+    found.extend(
+        labels
+            .entries()
+            .iter()
+            .filter(|label| is_it(&label.key, labels))
+            .map(|label| label.key.to_string()),
+    );
     node.entries()
         .iter()
         .map(|entry| &entry.node)
@@ -51,7 +57,8 @@ fn find_labels(node: &Node, is_it: &dyn Fn(&str, &Node) -> bool, found: &mut BTr
 /// Takes Helm's marks off `objects`, and says what went and what had to stay.
 pub fn remove<'a>(objects: impl Iterator<Item = &'a mut Node>) -> Diagnostics {
     let mut objects: Vec<&mut Node> = objects.collect();
-    let candidates = ["app.kubernetes.io/managed-by", "chart", "helm.sh/chart", "heritage", VERSION_LABEL];
+    let candidates =
+        ["app.kubernetes.io/managed-by", "chart", "helm.sh/chart", "heritage", VERSION_LABEL];
     let is_selected = |key: &&str| objects.iter().any(|object| selects_by(object, key, false));
     let selected: Vec<&str> = candidates.into_iter().filter(is_selected).collect();
     let mut removed = BTreeSet::new();
@@ -76,7 +83,9 @@ pub fn remove<'a>(objects: impl Iterator<Item = &'a mut Node>) -> Diagnostics {
         }
         find_labels(
             object,
-            &|key, labels| is_helms(key, labels) || (key == VERSION_LABEL && selected.contains(&key)),
+            &|key, labels| {
+                is_helms(key, labels) || (key == VERSION_LABEL && selected.contains(&key))
+            },
             &mut kept,
         );
         for template in object["spec"]["volumeClaimTemplates"].items() {
@@ -91,12 +100,19 @@ fn remarks(removed: BTreeSet<String>, kept: BTreeSet<String>, restarts: bool) ->
     let list = |keys: BTreeSet<String>| Vec::from_iter(keys).join(", ");
     let mut remarks = Vec::new();
     if !removed.is_empty() {
-        let note = Diagnostic::note(format!("Helm's own labels and annotations are left out: {}", list(removed)));
-        let hint = restarts.then(|| "pods have them too, so the first sync restarts those".to_owned());
+        let note = Diagnostic::note(format!(
+            "Helm's own labels and annotations are left out: {}",
+            list(removed)
+        ));
+        let hint =
+            restarts.then(|| "pods have them too, so the first sync restarts those".to_owned());
         remarks.push(note.maybe_hint(hint));
     }
     if !kept.is_empty() {
-        let warning = Diagnostic::warning(format!("these labels keep today's value in the templates: {}", list(kept)));
+        let warning = Diagnostic::warning(format!(
+            "these labels keep today's value in the templates: {}",
+            list(kept)
+        ));
         remarks.push(warning.hint(
             "a selector, a Job's pod or a claim template has them, and those cannot \
                  change in place",

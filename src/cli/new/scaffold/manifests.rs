@@ -6,30 +6,48 @@
 
 use std::collections::BTreeMap;
 
+use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_data::node::{Node, Step};
+use opless_data::yaml::outline::{self, Line};
+use opless_engine::pack::{MANIFEST, is_pack_name};
+use opless_kubernetes::object::{self, ObjectId};
+use opless_kubernetes::schema::{Registry, is_crd};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::helm_marks::VERSION_LABEL;
-use super::{ChosenNames, NO_FACTS, PackFile, Scaffold, Texts, file_stem, helm_marks, resource_file, scalar};
-use crate::data::diagnostic::{Diagnostic, Diagnostics};
-use crate::data::node::{Node, Step};
-use crate::data::yaml::outline::{self, Line};
-use crate::engine::pack::{MANIFEST, is_pack_name};
-use crate::kubernetes::object::{self, ObjectId};
-use crate::kubernetes::schema::{Registry, is_crd};
+use super::{
+    ChosenNames, NO_FACTS, PackFile, Scaffold, Texts, file_stem, helm_marks, resource_file, scalar,
+};
 
 /// Keys below which a string that equals the name is a coincidence: the image `redis`, the port
 /// `web`.
-const NOT_NAMES: [&str; 10] =
-    ["apiVersion", "args", "command", "data", "image", "kind", "mountPath", "port", "ports", "subPath"];
+const NOT_NAMES: [&str; 10] = [
+    "apiVersion",
+    "args",
+    "command",
+    "data",
+    "image",
+    "kind",
+    "mountPath",
+    "port",
+    "ports",
+    "subPath",
+];
 
 /// `objects` are valid, and `registry` knows the CRDs among them.
-pub fn from_manifests(objects: &[Node], registry: &Registry, names: &ChosenNames) -> Result<Scaffold, Diagnostics> {
+pub fn from_manifests(
+    objects: &[Node],
+    registry: &Registry,
+    names: &ChosenNames,
+) -> Result<Scaffold, Diagnostics> {
     let mut remarks = Vec::new();
     // A second resource would render the shared ones a second time, so they stay plain manifests.
-    let (mut shared, mut own): (Vec<_>, Vec<_>) = usable(objects, &mut remarks).into_iter().partition(is_shared);
+    let (mut shared, mut own): (Vec<_>, Vec<_>) =
+        usable(objects, &mut remarks).into_iter().partition(is_shared);
     if own.is_empty() {
         remarks.push(
-            Diagnostic::error("the input holds nothing to make a template of").hint("for a CRD, use `--from-crd`"),
+            Diagnostic::error("the input holds nothing to make a template of")
+                .hint("for a CRD, use `--from-crd`"),
         );
         return Err(remarks);
     }
@@ -38,7 +56,8 @@ pub fn from_manifests(objects: &[Node], registry: &Registry, names: &ChosenNames
     shared.sort_by_key(ObjectId::of);
 
     let name = names.name.clone().unwrap_or_else(|| likely_name(&own));
-    let stated = most_common(own.iter().filter_map(|object| object["metadata"]["namespace"].as_str()));
+    let stated =
+        most_common(own.iter().filter_map(|object| object["metadata"]["namespace"].as_str()));
     let namespace = names.namespace.as_deref().or(stated);
     let mut templater = Templater::new(&name, namespace, &own);
     let mut pack = Texts::new();
@@ -49,12 +68,17 @@ pub fn from_manifests(objects: &[Node], registry: &Registry, names: &ChosenNames
         *text += &templater.template(object);
         if templater.named(object["metadata"]["name"].text()).is_none() {
             let id = ObjectId::of(object);
-            remarks.push(Diagnostic::note(format!("{id} keeps its name, so a second resource may collide with it")));
+            remarks.push(Diagnostic::note(format!(
+                "{id} keeps its name, so a second resource may collide with it"
+            )));
         }
         add_to_renders(object, registry, &mut renders, &mut remarks);
     }
     if let Some(version) = templater.fields.get("version") {
-        let note = Diagnostic::note(format!("the label {VERSION_LABEL} is now `spec.version`, {}", version.quoted()));
+        let note = Diagnostic::note(format!(
+            "the label {VERSION_LABEL} is now `spec.version`, {}",
+            version.quoted()
+        ));
         remarks.push(note.hint("change it when you change the image"));
     }
 
@@ -62,7 +86,8 @@ pub fn from_manifests(objects: &[Node], registry: &Registry, names: &ChosenNames
     let kind = names.kind.as_deref().unwrap_or("App");
     let pack_name = file_stem(kind);
     let templates = pack.keys().cloned().collect();
-    let pack_file = PackFile { group, kind, versions: vec!["v1"], schema: "schema.yaml", templates, renders };
+    let pack_file =
+        PackFile { group, kind, versions: vec!["v1"], schema: "schema.yaml", templates, renders };
     pack.insert(MANIFEST.to_owned(), pack_file.text(&pack_name));
     pack.insert("schema.yaml".to_owned(), templater.schema());
     let mut resources = Texts::from([(resource_file(&name), templater.resource(group, kind))]);
@@ -90,10 +115,15 @@ fn usable(objects: &[Node], remarks: &mut Diagnostics) -> Vec<Node> {
         let annotations = &object["metadata"]["annotations"];
         let hook = annotations["helm.sh/hook"].text();
         if annotations["config.kubernetes.io/local-config"].text() == "true" {
-            remarks.push(Diagnostic::note(format!("{id} is left out: it is marked as local configuration")));
+            remarks.push(Diagnostic::note(format!(
+                "{id} is left out: it is marked as local configuration"
+            )));
         } else if object::is_secret(&object) || object::is_encrypted(&object) {
             remarks.push(
-                Diagnostic::warning(format!("{id} is left out, so that no template or snapshot holds its data")).hint(
+                Diagnostic::warning(format!(
+                    "{id} is left out, so that no template or snapshot holds its data"
+                ))
+                .hint(
                     "provide it another way before you sync with pruning on, such as an \
                          ExternalSecret",
                 ),
@@ -102,7 +132,9 @@ fn usable(objects: &[Node], remarks: &mut Diagnostics) -> Vec<Node> {
             remarks.push(Diagnostic::warning(format!("{id} is left out: it is a test of Helm's")));
         } else {
             if !hook.is_empty() && !is_shared(&object) {
-                remarks.push(Diagnostic::warning(format!("{id} is a Helm hook, and opless renders it like any other")));
+                remarks.push(Diagnostic::warning(format!(
+                    "{id} is a Helm hook, and opless renders it like any other"
+                )));
             }
             usable.push(object);
         }
@@ -117,7 +149,12 @@ fn is_shared(object: &Node) -> bool {
 }
 
 /// Adds the object's kind to the entries of `renders`, unless it is there.
-fn add_to_renders(object: &Node, registry: &Registry, renders: &mut Vec<String>, remarks: &mut Diagnostics) {
+fn add_to_renders(
+    object: &Node,
+    registry: &Registry,
+    renders: &mut Vec<String>,
+    remarks: &mut Diagnostics,
+) {
     let api_version = object["apiVersion"].text();
     let kind = object["kind"].text();
     let known = registry.get(api_version, kind).and_then(|schema| schema.namespaced);
@@ -131,7 +168,9 @@ fn add_to_renders(object: &Node, registry: &Registry, renders: &mut Vec<String>,
     renders.push(entry);
     if known.is_none() && !has_namespace {
         let guess = if is_namespaced { "namespaced" } else { "cluster-wide" };
-        remarks.push(Diagnostic::note(format!("{kind} is taken to be {guess}; `scope` in pack.yaml says")));
+        remarks.push(Diagnostic::note(format!(
+            "{kind} is taken to be {guess}; `scope` in pack.yaml says"
+        )));
     }
 }
 
@@ -141,20 +180,29 @@ fn most_common<'a>(texts: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     for text in texts {
         *counts.entry(text).or_default() += 1;
     }
-    counts.into_iter().min_by_key(|(text, count)| (std::cmp::Reverse(*count), text.len())).map(|(text, _)| text)
+    counts
+        .into_iter()
+        .min_by_key(|(text, count)| (std::cmp::Reverse(*count), text.len()))
+        .map(|(text, _)| text)
 }
 
 /// Helm's release, or else the longest start that the most objects' names have.
 fn likely_name(objects: &[Node]) -> String {
-    let labels =
-        objects.iter().filter_map(|object| object["metadata"]["labels"]["app.kubernetes.io/instance"].as_str());
+    let labels = objects
+        .iter()
+        .filter_map(|object| object["metadata"]["labels"]["app.kubernetes.io/instance"].as_str());
     let release = most_common(labels.filter(|name| is_pack_name(name)));
     let mut counts = BTreeMap::<&str, usize>::new();
     for name in objects.iter().map(|object| object["metadata"]["name"].text()) {
         let starts = name.match_indices('-').map(|(at, _)| &name[..at]).chain([name]);
-        starts.filter(|start| is_pack_name(start)).for_each(|start| *counts.entry(start).or_default() += 1);
+        starts
+            .filter(|start| is_pack_name(start))
+            .for_each(|start| *counts.entry(start).or_default() += 1);
     }
-    let start = counts.into_iter().max_by_key(|(start, count)| (*count, start.len())).map(|(start, _)| start);
+    let start = counts
+        .into_iter()
+        .max_by_key(|(start, count)| (*count, start.len()))
+        .map(|(start, _)| start);
     release.or(start).unwrap_or("example").to_owned()
 }
 
@@ -179,8 +227,14 @@ impl<'a> Templater<'a> {
             name,
             namespace,
             names: objects.iter().map(|object| object["metadata"]["name"].text()).collect(),
-            has_several_counts: objects.iter().filter(|object| object["spec"].has("replicas")).count() > 1,
-            selects_by_version: objects.iter().any(|object| helm_marks::selects_by(object, VERSION_LABEL, false)),
+            has_several_counts: objects
+                .iter()
+                .filter(|object| object["spec"].has("replicas"))
+                .count()
+                > 1,
+            selects_by_version: objects
+                .iter()
+                .any(|object| helm_marks::selects_by(object, VERSION_LABEL, false)),
             fields: BTreeMap::new(),
             numbers: FxHashMap::default(),
         }
@@ -193,11 +247,12 @@ impl<'a> Templater<'a> {
         }
         object.remove_at(&["metadata", "labels", object::PACK_LABEL]);
         object.remove_at(&["metadata", "annotations", object::SOURCE_ANNOTATION]);
-        object.remove_at(&["metadata", "annotations", crate::engine::render::THROUGH_ANNOTATION]);
-        let line = |line: Line| match line.leaf.and_then(|leaf| self.expression(&object, &line, leaf)) {
-            Some(expression) => format!("{} {expression}\n", literal(&line.head)),
-            None => literal(&line.text()),
-        };
+        object.remove_at(&["metadata", "annotations", opless_engine::render::THROUGH_ANNOTATION]);
+        let line =
+            |line: Line| match line.leaf.and_then(|leaf| self.expression(&object, &line, leaf)) {
+                Some(expression) => format!("{} {expression}\n", literal(&line.head)),
+                None => literal(&line.text()),
+            };
         outline::written_with(&object, line)
     }
 
@@ -218,10 +273,16 @@ impl<'a> Templater<'a> {
                 let is_main = is_first && !keys.contains(&"initContainers");
                 Some(self.field(if is_main { "" } else { owner }, "image", leaf))
             }
-            [.., "labels", VERSION_LABEL] if !self.selects_by_version && !keys.contains(&"volumeClaimTemplates") => {
+            [.., "labels", VERSION_LABEL]
+                if !self.selects_by_version && !keys.contains(&"volumeClaimTemplates") =>
+            {
                 Some(self.field("", "version", leaf))
             }
-            [.., "namespace"] if leaf.as_str().is_some() && leaf.as_str() == self.namespace && keys[0] != "data" => {
+            [.., "namespace"]
+                if leaf.as_str().is_some()
+                    && leaf.as_str() == self.namespace
+                    && keys[0] != "data" =>
+            {
                 Some("{{ metadata.namespace }}".to_owned())
             }
             [.., "containers" | "initContainers" | "env", "name"] => None,
@@ -233,21 +294,30 @@ impl<'a> Templater<'a> {
     /// The resource's name, or the name of one of the objects that is made from it.
     fn named(&self, text: &str) -> Option<String> {
         let is_name = text == self.name || self.names.contains(text);
-        let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "-.:".contains(c)) && !text.ends_with(':');
+        let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "-.:".contains(c))
+            && !text.ends_with(':');
         let is_edge = |next: Option<char>| next.is_none_or(|c| !c.is_ascii_alphanumeric());
-        let (before, after) =
-            (text.match_indices(self.name).map(|(at, _)| (&text[..at], &text[at + self.name.len()..])))
-                .find(|(before, after)| is_edge(before.chars().next_back()) && is_edge(after.chars().next()))?;
+        let (before, after) = (text
+            .match_indices(self.name)
+            .map(|(at, _)| (&text[..at], &text[at + self.name.len()..])))
+        .find(|(before, after)| {
+            is_edge(before.chars().next_back()) && is_edge(after.chars().next())
+        })?;
         (is_name && is_plain).then(|| format!("{before}{{{{ metadata.name }}}}{after}"))
     }
 
     /// A field such as `image` or `workerImage`, with a number if that is taken by another value.
     fn field(&mut self, owner: &str, what: &str, value: &Node) -> String {
-        let words = owner.split(|c: char| !c.is_ascii_alphanumeric()).chain([what]).filter(|word| !word.is_empty());
+        let words = owner
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .chain([what])
+            .filter(|word| !word.is_empty());
         let words = words.skip_while(|word| word.starts_with(|c: char| c.is_ascii_digit()));
         let capital = |word: &str| word[..1].to_ascii_uppercase() + &word[1..];
-        let base: String =
-            words.enumerate().map(|(index, word)| if index == 0 { word.to_owned() } else { capital(word) }).collect();
+        let base: String = words
+            .enumerate()
+            .map(|(index, word)| if index == 0 { word.to_owned() } else { capital(word) })
+            .collect();
         let numbers = self.numbers.entry(base.clone()).or_default();
         let next = numbers.len() + 1;
         let name = match *numbers.entry(value.clone()).or_insert(next) {
@@ -260,11 +330,15 @@ impl<'a> Templater<'a> {
 
     fn schema(&self) -> String {
         let field = |(name, value): (&String, &Node)| {
-            let rules = if value.as_str().is_some() { "type: string" } else { "type: integer, minimum: 0" };
+            let rules =
+                if value.as_str().is_some() { "type: string" } else { "type: integer, minimum: 0" };
             format!("\n      {name}: {{{rules}, default: {}}}", value.json_text())
         };
-        let fields: String =
-            if self.fields.is_empty() { " {}".into() } else { self.fields.iter().map(field).collect() };
+        let fields: String = if self.fields.is_empty() {
+            " {}".into()
+        } else {
+            self.fields.iter().map(field).collect()
+        };
         format!(
             "type: object\nproperties:\n  spec:\n    type: object\n    default: {{}}\n    \
              properties:{fields}\n"
@@ -286,7 +360,9 @@ impl<'a> Templater<'a> {
 fn literal(text: &str) -> String {
     let mut out = String::new();
     let mut rest = text;
-    while let Some(at) = rest.as_bytes().windows(2).position(|pair| matches!(pair, [b'{', b'{' | b'%' | b'#'])) {
+    while let Some(at) =
+        rest.as_bytes().windows(2).position(|pair| matches!(pair, [b'{', b'{' | b'%' | b'#']))
+    {
         out += &format!("{}{{{{ \"{}\" }}}}", &rest[..at], &rest[at..at + 2]);
         rest = &rest[at + 2..];
     }

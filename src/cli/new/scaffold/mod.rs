@@ -15,10 +15,10 @@ pub use crd::from_crd;
 pub use manifests::from_manifests;
 pub use write::{is_project, write};
 
-use crate::data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
-use crate::data::node::Node;
-use crate::data::yaml;
-use crate::engine::pack::{Builtin, MANIFEST, is_pack_name};
+use opless_data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
+use opless_data::node::Node;
+use opless_data::yaml;
+use opless_engine::pack::{Builtin, MANIFEST, is_pack_name};
 
 /// In a built-in pack: the resources that a copy of it starts with.
 const EXAMPLE: &str = "example.yaml";
@@ -64,14 +64,25 @@ impl ChosenNames {
                 && kind.chars().all(|c| c.is_ascii_alphanumeric())
         };
         let is_group = |group: &str| group.contains('.') && group.split('.').all(is_pack_name);
-        let refuse = |flag: &str, value: &Option<String>, is_sound: &dyn Fn(&str) -> bool, hint: &str| {
-            let value = value.as_deref().filter(|value| !is_sound(value))?;
-            Some(Diagnostic::error(format!("`--{flag}` cannot be {}", quote(value))).hint(hint))
-        };
+        let refuse =
+            |flag: &str, value: &Option<String>, is_sound: &dyn Fn(&str) -> bool, hint: &str| {
+                let value = value.as_deref().filter(|value| !is_sound(value))?;
+                Some(Diagnostic::error(format!("`--{flag}` cannot be {}", quote(value))).hint(hint))
+            };
         const LABEL: &str = "use up to 63 lower-case letters, digits and dashes";
         let errors = [
-            refuse("kind", &self.kind, &is_kind, "use letters and digits, and start with a capital: `WebApp`"),
-            refuse("group", &self.group, &is_group, "use a domain of yours, in lower case: `example.com`"),
+            refuse(
+                "kind",
+                &self.kind,
+                &is_kind,
+                "use letters and digits, and start with a capital: `WebApp`",
+            ),
+            refuse(
+                "group",
+                &self.group,
+                &is_group,
+                "use a domain of yours, in lower case: `example.com`",
+            ),
             refuse("name", &self.name, &is_pack_name, LABEL),
             refuse("namespace", &self.namespace, &is_pack_name, LABEL),
         ];
@@ -96,7 +107,9 @@ pub fn starter(names: &ChosenNames) -> Scaffold {
         ("__NAME__", scalar(name)),
         ("__NAMESPACE__", scalar(names.namespace.as_deref().unwrap_or("retail"))),
     ];
-    let fill = |text: &str| blanks.iter().fold(text.to_owned(), |text, (blank, value)| text.replace(blank, value));
+    let fill = |text: &str| {
+        blanks.iter().fold(text.to_owned(), |text, (blank, value)| text.replace(blank, value))
+    };
     let pack = [
         (MANIFEST, include_str!("starter/pack.yaml")),
         ("schema.yaml", include_str!("starter/schema.yaml")),
@@ -122,8 +135,10 @@ pub fn from_builtin(name: &str) -> Result<Scaffold, Diagnostic> {
         Diagnostic::error(format!("there is no built-in pack {}", quote(name)))
             .maybe_hint(suggest(name, Builtin::all().map(|pack| pack.name())))
     })?;
-    let (resources, mut pack): (Texts, Texts) =
-        builtin.files().map(|(file, text)| (file.to_owned(), text.to_owned())).partition(|(file, _)| file == EXAMPLE);
+    let (resources, mut pack): (Texts, Texts) = builtin
+        .files()
+        .map(|(file, text)| (file.to_owned(), text.to_owned()))
+        .partition(|(file, _)| file == EXAMPLE);
     Ok(Scaffold {
         pack_name: builtin.name().to_owned(),
         case_snapshot: pack.remove(EXAMPLE_FACTS),
@@ -149,7 +164,11 @@ impl Scaffold {
         let mut all = Texts::new();
         let case = if project_exists { name.clone() } else { "basic".to_owned() };
         let mut add = |folder: &str, texts: &Texts| {
-            all.extend(texts.iter().map(|(file, text)| (format!("{folder}{file}"), text.replace("\r\n", "\n"))));
+            all.extend(
+                texts
+                    .iter()
+                    .map(|(file, text)| (format!("{folder}{file}"), text.replace("\r\n", "\n"))),
+            );
         };
         let snapshot = |text: &String| Texts::from([("observed.yaml".to_owned(), text.clone())]);
         let project = |text: String| Texts::from([("opless.yaml".to_owned(), text)]);
@@ -212,7 +231,10 @@ impl PackFile<'_> {
 
 /// `text` as part of a file's name.
 fn file_stem(text: &str) -> String {
-    text.chars().take(100).map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' }).collect()
+    text.chars()
+        .take(100)
+        .map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' })
+        .collect()
 }
 
 /// The file for the resource called `name`, which must not be taken for one of opless's own.

@@ -1,13 +1,12 @@
 //! Makes up a small resource that a schema accepts. Where it finds none, it gives its best try and
 //! says why.
 
+use opless_data::diagnostic::{Fault, FaultKind, Report};
+use opless_data::node::{FieldPath, Node, Step, Value};
+use opless_data::source::Origin;
+use opless_engine::pack::is_pack_name;
+use opless_kubernetes::schema::{self, Constraints, KindSchema, Mode, Schema, Shape};
 use regex_syntax::hir::{Class, Hir, HirKind};
-
-use crate::data::diagnostic::{Fault, FaultKind, Report};
-use crate::data::node::{FieldPath, Node, Step, Value};
-use crate::data::source::Origin;
-use crate::engine::pack::is_pack_name;
-use crate::kubernetes::schema::{self, Constraints, KindSchema, Mode, Schema, Shape};
 
 /// No sample has more items in a list, characters in a string or levels of maps than this.
 const LARGEST: usize = 64;
@@ -26,10 +25,13 @@ pub fn resource(head: Node, schema: &KindSchema) -> (Node, Option<Fault>) {
     }
     let mut verdict = Verdict::of(&best, schema);
     for _ in 0..LARGEST {
-        let better = verdict.faults.iter().flat_map(|fault| repairs(&best, ty, &fault.path)).find_map(|trial| {
-            let new = Verdict::of(&trial, schema);
-            (new.distance() < verdict.distance()).then_some((trial, new))
-        });
+        let better =
+            verdict.faults.iter().flat_map(|fault| repairs(&best, ty, &fault.path)).find_map(
+                |trial| {
+                    let new = Verdict::of(&trial, schema);
+                    (new.distance() < verdict.distance()).then_some((trial, new))
+                },
+            );
         let Some(better) = better else { break };
         (best, verdict) = better;
     }
@@ -38,8 +40,13 @@ pub fn resource(head: Node, schema: &KindSchema) -> (Node, Option<Fault>) {
 
 /// A name for an object, and if possible one that `schema` allows.
 pub fn name(schema: &KindSchema) -> String {
-    let name = schema.ty().property("metadata").and_then(|metadata| metadata.property("name")).map(|ty| sample(ty));
-    let name = name.as_ref().and_then(Node::as_str).filter(|name| name.split('.').all(is_pack_name));
+    let name = schema
+        .ty()
+        .property("metadata")
+        .and_then(|metadata| metadata.property("name"))
+        .map(|ty| sample(ty));
+    let name =
+        name.as_ref().and_then(Node::as_str).filter(|name| name.split('.').all(is_pack_name));
     name.unwrap_or("example").to_owned()
 }
 
@@ -83,14 +90,20 @@ fn repairs(root: &Node, ty: &Schema, path: &FieldPath) -> Vec<Node> {
                 .flat_map(|(ty, child)| below(child, ty, rest))
                 .map(|child| with(key, child))
                 .collect(),
-            (Some((_, rest)), Some(item), Some(ty)) => {
-                below(item, ty, rest).into_iter().map(|item| Node::list([item], Origin::NONE)).collect()
-            }
+            (Some((_, rest)), Some(item), Some(ty)) => below(item, ty, rest)
+                .into_iter()
+                .map(|item| Node::list([item], Origin::NONE))
+                .collect(),
             _ => Vec::new(),
         };
-        let is_free = |name: &str| node.is_map() && !["apiVersion", "kind", "metadata", "status"].contains(&name);
+        let is_free = |name: &str| {
+            node.is_map() && !["apiVersion", "kind", "metadata", "status"].contains(&name)
+        };
         for (name, field) in ty.properties.iter().filter(|(name, _)| is_free(name)) {
-            let choices = field.constraints.iter().flat_map(|constraints| constraints.choices.iter().cloned());
+            let choices = field
+                .constraints
+                .iter()
+                .flat_map(|constraints| constraints.choices.iter().cloned());
             let values = choices.chain((!node.has(name)).then(|| sample(field)));
             found.extend(values.map(|value| with(name, value)));
         }
@@ -120,7 +133,8 @@ fn value(ty: &Schema, depth: usize, budget: &mut usize) -> Node {
         Shape::Quantity => "1".into(),
         Shape::String => text(ty, constraints).as_str().into(),
         Shape::Array => {
-            let item = ty.items.as_ref().map_or("example".into(), |items| value(items, depth + 1, budget));
+            let item =
+                ty.items.as_ref().map_or("example".into(), |items| value(items, depth + 1, budget));
             let length = least.max(1).min(constraints.max_size.unwrap_or(LARGEST));
             Node::list(vec![item; length], Origin::NONE)
         }
@@ -132,10 +146,16 @@ fn value(ty: &Schema, depth: usize, budget: &mut usize) -> Node {
 fn map(ty: &Schema, least: usize, depth: usize, budget: &mut usize) -> Node {
     let mut map = Node::object::<&str>([]);
     let required = ty.required.iter().map(|name| name.to_string());
-    let filler = ty.property_names().map(str::to_owned).chain((1..=least).map(|index| format!("key{index}")));
+    let filler = ty
+        .property_names()
+        .map(str::to_owned)
+        .chain((1..=least).map(|index| format!("key{index}")));
     for (index, name) in required.chain(filler).enumerate() {
         if index < ty.required.len() || map.entries().len() < least {
-            map.set(&name, ty.field(&name).map_or("example".into(), |field| value(field, depth + 1, budget)));
+            map.set(
+                &name,
+                ty.field(&name).map_or("example".into(), |field| value(field, depth + 1, budget)),
+            );
         }
     }
     // An embedded object needs a type, whatever its schema requires.
@@ -151,7 +171,9 @@ fn map(ty: &Schema, least: usize, depth: usize, budget: &mut usize) -> Node {
 
 /// 1, or the nearest number that the bounds allow.
 fn number(constraints: &Constraints) -> Node {
-    let bound = |bound: Option<(f64, bool)>, inward: f64| bound.map(|(at, open)| if open { at + inward } else { at });
+    let bound = |bound: Option<(f64, bool)>, inward: f64| {
+        bound.map(|(at, open)| if open { at + inward } else { at })
+    };
     let number = 1f64
         .min(bound(constraints.maximum, -1.0).unwrap_or(f64::MAX))
         .max(bound(constraints.minimum, 1.0).unwrap_or(f64::MIN));
@@ -190,14 +212,18 @@ fn example_of(format: &str) -> &'static str {
 fn text(ty: &Schema, constraints: &Constraints) -> String {
     let plain = example_of(&ty.format);
     let least = constraints.min_size.unwrap_or(0).min(LARGEST);
-    let plain: String = format!("{plain:x<least$}").chars().take(constraints.max_size.unwrap_or(usize::MAX)).collect();
+    let plain: String = format!("{plain:x<least$}")
+        .chars()
+        .take(constraints.max_size.unwrap_or(usize::MAX))
+        .collect();
     let fits = |text: &String| {
         let node = Node::from(text.as_str());
         let mut report = Report::new(&node);
         schema::validate(&node, ty, Mode::default(), &mut report);
         !report.has(FaultKind::Error)
     };
-    let pattern = constraints.pattern.as_ref().and_then(|pattern| regex_syntax::parse(pattern).ok());
+    let pattern =
+        constraints.pattern.as_ref().and_then(|pattern| regex_syntax::parse(pattern).ok());
     let matches = pattern.iter().flat_map(|pattern| {
         (0..LARGEST as u32).map(|repeats| {
             let mut text = String::new();
@@ -205,7 +231,11 @@ fn text(ty: &Schema, constraints: &Constraints) -> String {
             text
         })
     });
-    [plain.clone()].into_iter().chain(matches).find(|text| !text.is_empty() && fits(text)).unwrap_or(plain)
+    [plain.clone()]
+        .into_iter()
+        .chain(matches)
+        .find(|text| !text.is_empty() && fits(text))
+        .unwrap_or(plain)
 }
 
 /// Appends a text that `pattern` matches, taking each repetition `repeats` times if it may.
@@ -215,10 +245,18 @@ fn matching(pattern: &Hir, repeats: u32, out: &mut String) {
         HirKind::Empty | HirKind::Look(_) => {}
         HirKind::Literal(literal) => out.push_str(&String::from_utf8_lossy(&literal.0)),
         HirKind::Class(Class::Unicode(class)) => {
-            let has = |c: &char| class.iter().any(|range| (range.start()..=range.end()).contains(c));
-            out.extend(['a', '1', 'A'].into_iter().chain(class.iter().map(|range| range.start())).find(has));
+            let has =
+                |c: &char| class.iter().any(|range| (range.start()..=range.end()).contains(c));
+            out.extend(
+                ['a', '1', 'A']
+                    .into_iter()
+                    .chain(class.iter().map(|range| range.start()))
+                    .find(has),
+            );
         }
-        HirKind::Class(Class::Bytes(class)) => out.extend(class.iter().next().map(|range| char::from(range.start()))),
+        HirKind::Class(Class::Bytes(class)) => {
+            out.extend(class.iter().next().map(|range| char::from(range.start())))
+        }
         HirKind::Repetition(repetition) => {
             for _ in 0..repeats.max(repetition.min).min(repetition.max.unwrap_or(u32::MAX)) {
                 let before = out.len();
@@ -230,6 +268,8 @@ fn matching(pattern: &Hir, repeats: u32, out: &mut String) {
         }
         HirKind::Capture(capture) => matching(&capture.sub, repeats, out),
         HirKind::Concat(parts) => parts.iter().for_each(|part| matching(part, repeats, out)),
-        HirKind::Alternation(choices) => choices.iter().take(1).for_each(|choice| matching(choice, repeats, out)),
+        HirKind::Alternation(choices) => {
+            choices.iter().take(1).for_each(|choice| matching(choice, repeats, out))
+        }
     }
 }

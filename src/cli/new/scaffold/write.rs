@@ -5,19 +5,24 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use opless_data::diagnostic::{Diagnostic, Diagnostics, count};
+use opless_engine::render::Options;
+use opless_io::files::{Files, describe, project_file};
+use opless_io::request::{Purpose, Request};
+
 use super::{Scaffold, Texts};
 use crate::cli::test::{CaseStatus, Suite};
-use crate::data::diagnostic::{Diagnostic, Diagnostics, count};
-use crate::engine::render::Options;
-use crate::io::files::{Files, describe, project_file};
-use crate::io::request::{Purpose, Request};
 
 pub fn is_project(folder: &Path) -> bool {
     project_file(folder).is_some()
 }
 
 /// Gives the paths that it made.
-pub fn write(scaffold: &Scaffold, folder: &Path, files: &Files) -> Result<Vec<PathBuf>, Diagnostics> {
+pub fn write(
+    scaffold: &Scaffold,
+    folder: &Path,
+    files: &Files,
+) -> Result<Vec<PathBuf>, Diagnostics> {
     let project_exists = is_project(folder);
     let (case, mut texts) = scaffold.layout(project_exists);
     let expected = format!("snapshots/{case}.snap");
@@ -25,14 +30,20 @@ pub fn write(scaffold: &Scaffold, folder: &Path, files: &Files) -> Result<Vec<Pa
     // Files that are there already would become part of the pack or the case, so those folders must
     // be new as well.
     let folders = [format!("templates/{}", scaffold.pack_name), format!("fixtures/{case}")];
-    let loose = texts.keys().filter(|path| !folders.iter().any(|folder| path.starts_with(&format!("{folder}/"))));
-    let taken: Vec<String> = (folders.iter().chain(loose).chain([&expected]).map(|path| folder.join(path)))
-        .filter(|path| path.symlink_metadata().is_ok())
-        .map(|path| files.name(&path))
-        .collect();
+    let loose = texts
+        .keys()
+        .filter(|path| !folders.iter().any(|folder| path.starts_with(&format!("{folder}/"))));
+    let taken: Vec<String> =
+        (folders.iter().chain(loose).chain([&expected]).map(|path| folder.join(path)))
+            .filter(|path| path.symlink_metadata().is_ok())
+            .map(|path| files.name(&path))
+            .collect();
     if !taken.is_empty() {
-        let message = format!("{} would be overwritten: {}", count(taken.len(), "path"), taken.join(", "));
-        return Err(Diagnostic::error(message).hint("nothing was written; name another folder or `--kind`").into());
+        let message =
+            format!("{} would be overwritten: {}", count(taken.len(), "path"), taken.join(", "));
+        return Err(Diagnostic::error(message)
+            .hint("nothing was written; name another folder or `--kind`")
+            .into());
     }
 
     let (ledger, output) = rehearse(scaffold, files)?;
@@ -41,14 +52,17 @@ pub fn write(scaffold: &Scaffold, folder: &Path, files: &Files) -> Result<Vec<Pa
         texts.extend(ledger);
     }
     create_all(folder, &texts).map_err(|(path, error)| {
-        Diagnostic::error(format!("cannot create {}: {}", files.name(&path), describe(&error))).into()
+        Diagnostic::error(format!("cannot create {}: {}", files.name(&path), describe(&error)))
+            .into()
     })
 }
 
-/// Renders the scaffold in a temporary folder, and gives the files of its ledger, and the expected output of
-/// its case if it has one.
+/// Renders the scaffold in a temporary folder, and gives the files of its ledger, and the expected
+/// output of its case if it has one.
 fn rehearse(scaffold: &Scaffold, files: &Files) -> Result<(Texts, Option<String>), Diagnostics> {
-    let failed = |error: &io::Error| Diagnostic::error(format!("cannot use a temporary folder: {}", describe(error)));
+    let failed = |error: &io::Error| {
+        Diagnostic::error(format!("cannot use a temporary folder: {}", describe(error)))
+    };
     let stage = tempfile::tempdir().map_err(|error| failed(&error))?;
     let (case, texts) = scaffold.layout(false);
     create_all(stage.path(), &texts).map_err(|(_, error)| failed(&error))?;
@@ -65,8 +79,8 @@ fn rehearse(scaffold: &Scaffold, files: &Files) -> Result<(Texts, Option<String>
     if let Some(outcome) = outcomes.iter().find(|outcome| outcome.status == CaseStatus::Failed) {
         return Err(Diagnostic::error(format!("the new case fails: {}", outcome.report)).into());
     }
-    let output =
-        fs::read_to_string(stage.path().join(format!("snapshots/{case}.snap"))).map_err(|error| failed(&error))?;
+    let output = fs::read_to_string(stage.path().join(format!("snapshots/{case}.snap")))
+        .map_err(|error| failed(&error))?;
     Ok((ledger, Some(output)))
 }
 

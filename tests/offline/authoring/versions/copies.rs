@@ -17,7 +17,10 @@ fn a_copy_that_differs_is_an_error_until_get_restores_it() {
     for (damage, text) in [
         (format!("echo '# more' >> {COPY}/schema.yaml"), "differs from what opless.lock records"),
         (format!("echo > {COPY}/more.yaml.j2"), "differs from what opless.lock records"),
-        (format!("mv {COPY}/schema.yaml {COPY}/other.yaml"), "differs from what opless.lock records"),
+        (
+            format!("mv {COPY}/schema.yaml {COPY}/other.yaml"),
+            "differs from what opless.lock records",
+        ),
         (format!("rm -r {COPY}"), "the copy of app 1.0.0 is missing"),
     ] {
         sh(project.path(), &damage);
@@ -43,8 +46,14 @@ fn a_checkout_with_crlf_matches_and_needs_no_source() {
 #[test]
 fn a_copy_holds_no_tests_gives_no_resources_and_reads_nothing_outside() {
     let repository = Repository::with(&[]);
-    repository.0.write("app/example.yaml", WEB.replace("web", "example")).write("app/fixtures/a/web.yaml", WEB);
-    repository.0.write("app/logo.png", [0x89, b'P', 0, 0xFF]).write("app/snapshots/volume.yaml.j2", "");
+    repository
+        .0
+        .write("app/example.yaml", WEB.replace("web", "example"))
+        .write("app/fixtures/a/web.yaml", WEB);
+    repository
+        .0
+        .write("app/logo.png", [0x89, b'P', 0, 0xFF])
+        .write("app/snapshots/volume.yaml.j2", "");
     repository.0.write("app/snapshots/a.snap", "");
     repository.release("app", "1.0.0", "");
     let project = repository.project("version: ^1");

@@ -27,7 +27,9 @@ enum Fault {
 }
 
 fn digest(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"))
+    Sha256::digest(bytes)
+        .iter()
+        .fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"))
 }
 
 /// The archive of `app` 1.0.0, and then `more`, whose names are not checked.
@@ -55,7 +57,11 @@ fn serve(archive: Vec<u8>, fault: Fault) -> (Scratch, String) {
     let realm = format!("http://{host}/token");
     let faults = AtomicUsize::new(0);
     let size = if let Fault::Size(size) = fault { size } else { archive.len() as u64 };
-    let layer = json!({"mediaType": "application/vnd.opless.pack.v1.tar", "digest": digest(&archive), "size": size});
+    let layer = json!({
+        "mediaType": "application/vnd.opless.pack.v1.tar",
+        "digest": digest(&archive),
+        "size": size,
+    });
     let config = json!({"mediaType": "application/json", "digest": digest(b"{}"), "size": 2});
     let manifest = json!({"schemaVersion": 2, "config": config, "layers": [layer]});
     std::thread::spawn(move || {
@@ -64,13 +70,18 @@ fn serve(archive: Vec<u8>, fault: Fault) -> (Scratch, String) {
             let request = lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
             let has = |text: &str| request.contains(text);
             let is_due = |times: usize| faults.fetch_add(1, Ordering::Relaxed) < times;
-            let tags = |tags: Vec<String>| json!({"name": "app", "tags": tags}).to_string().into_bytes();
+            let tags =
+                |tags: Vec<String>| json!({"name": "app", "tags": tags}).to_string().into_bytes();
             let (status, mut body) = match fault {
-                Fault::Token if has("/token") && has("bWU6aHVudGVyMg==") => (200, br#"{"token": "pass"}"#.to_vec()),
+                Fault::Token if has("/token") && has("bWU6aHVudGVyMg==") => {
+                    (200, br#"{"token": "pass"}"#.to_vec())
+                }
                 Fault::Token if !has("Bearer pass") => (401, request.clone().into_bytes()),
                 Fault::RateLimit(times) if has("/manifests/") && is_due(times) => (429, Vec::new()),
                 _ if has("last=0.1.99") => (200, tags(vec!["1.0.0".into(), "latest".into()])),
-                _ if has("/tags/list") => (200, tags((0..100).map(|patch| format!("0.1.{patch}")).collect())),
+                _ if has("/tags/list") => {
+                    (200, tags((0..100).map(|patch| format!("0.1.{patch}")).collect()))
+                }
                 _ if has("/manifests/") => (200, manifest.to_string().into_bytes()),
                 _ if has("/blobs/") => (200, archive.clone()),
                 _ => (200, Vec::new()),
@@ -81,8 +92,11 @@ fn serve(archive: Vec<u8>, fault: Fault) -> (Scratch, String) {
                 Fault::Flipped(times) if has("/blobs/") && is_due(times) => body[length - 1] = 1,
                 _ => {}
             }
-            let challenge =
-                if status == 401 { format!("WWW-Authenticate: Bearer realm=\"{realm}\"\r\n") } else { String::new() };
+            let challenge = if status == 401 {
+                format!("WWW-Authenticate: Bearer realm=\"{realm}\"\r\n")
+            } else {
+                String::new()
+            };
             _ = write!(
                 stream,
                 "HTTP/1.1 {status} X\r\n{challenge}Connection: close\r\n\

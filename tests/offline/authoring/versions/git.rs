@@ -24,7 +24,11 @@ fn a_version_moves_only_on_update_or_when_its_range_leaves_it() {
 
     fails(&project, &["pack", "update", "ap"], "did you mean `app`?");
     project.write("opless-packs/README.md", "Ours.");
-    project.opless(&["pack", "update", "app"]).success().says("added app 1.12.0").says("removed app 1.10.0");
+    project
+        .opless(&["pack", "update", "app"])
+        .success()
+        .says("added app 1.12.0")
+        .says("removed app 1.10.0");
     assert_eq!(copies(&project), ["README.md", "app@1.12.0"]);
 
     set_packs(&project, &repository.entry("app", "version: 1.2.0"));
@@ -116,7 +120,11 @@ fn a_bad_entry_says_what_is_wrong_and_shows_no_login() {
     ] {
         assert!(!fails(&project(entry), GET, text).contains("hunter2"));
     }
-    fails(&project("{git: 'http://localhost:1/a.git'}"), &["pack", "get", "--plain-http=false"], "not be encrypted");
+    fails(
+        &project("{git: 'http://localhost:1/a.git'}"),
+        &["pack", "get", "--plain-http=false"],
+        "not be encrypted",
+    );
 }
 
 #[test]
@@ -125,14 +133,25 @@ fn a_rewritten_range_keeps_its_version_while_another_cluster_has_another() {
     let project = repository.project("version: ^1");
     repository.release("app", "1.1.0", "");
     let get = |[prod, dev]: [&str; 2]| {
-        let [prod, dev] = [prod, dev].map(|range| repository.entry("app", &format!("version: '{range}'")));
+        let [prod, dev] =
+            [prod, dev].map(|range| repository.entry("app", &format!("version: '{range}'")));
         set_packs(&project, &prod);
         append(&project, "opless.yaml", "clusters: {dev: {}, prod: {}}\n");
-        append(&project, "opless.yaml", "layers: [{path: next.yaml, clusters: opless.dev/cluster=dev}]\n");
-        project.write("next.yaml", format!("{{apiVersion: opless.dev/v1, kind: Project, packs: [{dev}]}}"));
+        append(
+            &project,
+            "opless.yaml",
+            "layers: [{path: next.yaml, clusters: opless.dev/cluster=dev}]\n",
+        );
+        project.write(
+            "next.yaml",
+            format!("{{apiVersion: opless.dev/v1, kind: Project, packs: [{dev}]}}"),
+        );
         project.opless(GET).success();
-        let version = |cluster| project.opless(&["render", "--cluster", cluster]).success().objects().remove(0);
-        ["prod", "dev"].map(|cluster| version(cluster)["data"]["version"].as_str().unwrap().to_owned())
+        let version = |cluster| {
+            project.opless(&["render", "--cluster", cluster]).success().objects().remove(0)
+        };
+        ["prod", "dev"]
+            .map(|cluster| version(cluster)["data"]["version"].as_str().unwrap().to_owned())
     };
     for ranges in [["^1", "^1.1"], ["^1.0", "^1.1"], ["^1.0", ">=1"], ["<2", ">=1.1"]] {
         assert_eq!(get(ranges), ["1.0.0", "1.1.0"], "{ranges:?}");

@@ -34,7 +34,9 @@ impl Repository {
 
     /// Commits all files, and sets or moves the tag.
     fn tag(&self, tag: &str) {
-        self.sh(&format!("git add -A && git commit -q --allow-empty -m next && git tag -f -a -m next {tag}"));
+        self.sh(&format!(
+            "git add -A && git commit -q --allow-empty -m next && git tag -f -a -m next {tag}"
+        ));
     }
 
     fn release(&self, name: &str, version: &str, more: &str) {

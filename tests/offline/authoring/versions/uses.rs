@@ -27,14 +27,17 @@ fn one_version_fits_the_project_and_every_pack_that_uses_it() {
     // A pack in a folder asks as a published one does.
     pack(&project, "batch", "0.1.0", &uses(&repository, "app", "~1.2"));
     set_packs(&project, &format!("batch, {app}, {site}"));
-    let said = fails(&project, &["render"], "batch 0.1.0 asks for ~1.2, but the project has app 1.4.0");
+    let said =
+        fails(&project, &["render"], "batch 0.1.0 asks for ~1.2, but the project has app 1.4.0");
     assert!(said.contains("the project asks for ^1"), "{said}");
     project.opless(GET).success();
     assert_eq!(rendered_version(&project), "1.2.0");
 
     pack(&project, "batch", "0.1.0", &uses(&repository, "app", ">=1.6"));
     let said = fails(&project, GET, "fits all of its ranges");
-    for asker in ["the project asks for ^1", "batch 0.1.0 asks for >=1.6", "java 1.0.0 asks for <1.5"] {
+    for asker in
+        ["the project asks for ^1", "batch 0.1.0 asks for >=1.6", "java 1.0.0 asks for <1.5"]
+    {
         assert!(said.contains(asker), "{said}");
     }
 }
@@ -54,7 +57,12 @@ fn updating_one_pack_leaves_the_others() {
 #[test]
 fn the_project_may_supply_a_used_pack_and_must_if_it_has_no_source() {
     let project = project("java");
-    pack(&project, "java", "1.0.0", "uses: [{name: app, git: ./absent, version: ^1}, {name: kong}]");
+    pack(
+        &project,
+        "java",
+        "1.0.0",
+        "uses: [{name: app, git: ./absent, version: ^1}, {name: kong}]",
+    );
     pack(&project, "app", "1.3.0", "");
     set_packs(&project, "java, app");
     fails(&project, &["render"], "add `builtin:kong` to `packs`");
@@ -111,7 +119,10 @@ fn a_lock_or_a_copy_that_git_does_not_track_fails_the_hook() {
     let project = Repository::with(&["1.0.0"]).project("version: ^1");
     let check = || Run::of(tool("opless", project.path()).args(["check", "--tracked"]));
     sh(project.write(".gitignore", "*.j2\n").path(), "git init -q");
-    check().exits(1).says("git does not track opless.lock").says("track opless-packs/app@1.0.0/pack.yaml");
+    check()
+        .exits(1)
+        .says("git does not track opless.lock")
+        .says("track opless-packs/app@1.0.0/pack.yaml");
     sh(project.path(), "git add -A && touch opless-packs/app@1.0.0/.DS_Store");
     check().exits(1).says("git does not track opless-packs/app@1.0.0/parts/map.yaml.j2");
     sh(project.path(), "git add --force opless-packs/app@1.0.0/parts");

@@ -7,7 +7,12 @@ use crate::support::published::*;
 fn with_schema() -> Scratch {
     let project = project("app");
     pack(&project, "app", "1.0.0", "valuesSchema: values.schema.yaml\nvalues: {min: 1}");
-    edit(&project, "app/parts/map.yaml.j2", "\"1.0.0\"", "\"{{ values.tag }} {{ values.min }}-{{ values.max }}\"");
+    edit(
+        &project,
+        "app/parts/map.yaml.j2",
+        "\"1.0.0\"",
+        "\"{{ values.tag }} {{ values.min }}-{{ values.max }}\"",
+    );
     let schema = "type: object\nrequired: [tag]\n\
          x-kubernetes-validations: [{rule: self.min <= self.max, message: too low}]\n\
          properties: {tag: {type: string}, min: {type: integer, minimum: 1}, max: {type: \
@@ -20,12 +25,16 @@ fn with_schema() -> Scratch {
 fn the_schema_judges_defaults_values_and_flags_together() {
     let project = with_schema();
     assert!(fails(&project, &["render"], "tag").contains("set it under `values.app`"));
-    assert!(project.opless(&["render", "--set", "app.tag=1.10"]).success().stdout.contains("1.10 1-3"));
+    assert!(
+        project.opless(&["render", "--set", "app.tag=1.10"]).success().stdout.contains("1.10 1-3")
+    );
     append(&project, "opless.yaml", "values:\n  app: {tag: a, min: 5}\n");
     fails(&project, &["render"], "too low");
     assert!(project.opless(&["render", "--set", "app.max=9"]).success().stdout.contains("a 5-9"));
     edit(&project, "opless.yaml", "min: 5", "min: 0");
-    assert!(fails(&project, &["render"], "`app.min` must be at least 1").contains("opless.yaml:5:"));
+    assert!(
+        fails(&project, &["render"], "`app.min` must be at least 1").contains("opless.yaml:5:")
+    );
     edit(&project, "opless.yaml", "min: 0", "mim: 2");
     fails(&project, &["render"], "`app.mim` is not a value of the pack");
 }
@@ -61,7 +70,10 @@ fn a_value_that_one_version_has_renamed_removes_nothing() {
     let release = |folder: &str, version: &str, values: &str, switch: &str| {
         pack(&project, "app", version, &format!("values: {values}"));
         let template = project.read("app/parts/map.yaml.j2");
-        project.write("app/parts/map.yaml.j2", format!("{{% if values.{switch} %}}\n{template}{{% endif %}}\n"));
+        project.write(
+            "app/parts/map.yaml.j2",
+            format!("{{% if values.{switch} %}}\n{template}{{% endif %}}\n"),
+        );
         sh(project.path(), &format!("rm -rf {folder} && mkdir {folder} && mv app {folder}"));
     };
     let render = |values: &str| {
@@ -79,7 +91,9 @@ fn a_value_that_one_version_has_renamed_removes_nothing() {
     let count = || {
         ["dev", "prod"]
             .iter()
-            .filter(|it| project.path().join(format!("out/{it}/default/configmap_web.yaml")).exists())
+            .filter(|it| {
+                project.path().join(format!("out/{it}/default/configmap_web.yaml")).exists()
+            })
             .count()
     };
     release("old", "1.0.0", "{lb: false}", "lb");

@@ -29,7 +29,13 @@ impl Cluster {
         let service = |name: String, spec: Value, ingress: Value| {
             let metadata = json!({"name": name, "namespace": "default"});
             let status = json!({"loadBalancer": {"ingress": ingress}});
-            json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec, "status": status})
+            json!({
+                "apiVersion": "v1",
+                "kind": "Service",
+                "metadata": metadata,
+                "spec": spec,
+                "status": status,
+            })
         };
         let mut all = vec![service("kubernetes".to_owned(), json!({}), json!([]))];
         for (app, facts) in &self.facts {
@@ -38,7 +44,11 @@ impl Cluster {
                 all.push(service(app.to_string(), json!({}), ingress));
             }
             if facts.has_database {
-                all.push(service(format!("{app}-db"), json!({"clusterIP": "10.96.0.5"}), json!([])));
+                all.push(service(
+                    format!("{app}-db"),
+                    json!({"clusterIP": "10.96.0.5"}),
+                    json!([]),
+                ));
             }
             let ports: Value = facts.pool.iter().map(|port| json!({"port": port})).collect();
             all.push(service(format!("{app}-pool"), json!({"ports": ports}), json!([])));
@@ -52,11 +62,15 @@ impl Facts {
     pub fn in_snapshot(snapshot: &Value, app: &str) -> Facts {
         let item = |suffix: &str| {
             let mut items = snapshot["items"].as_array().into_iter().flatten();
-            items.find(|item| item["metadata"]["name"] == format!("{app}{suffix}")).unwrap_or(&Value::Null)
+            items
+                .find(|item| item["metadata"]["name"] == format!("{app}{suffix}"))
+                .unwrap_or(&Value::Null)
         };
         let ports = item("-pool")["spec"]["ports"].as_array().into_iter().flatten();
         Facts {
-            address: item("")["status"]["loadBalancer"]["ingress"][0]["ip"].as_str().map(str::to_owned),
+            address: item("")["status"]["loadBalancer"]["ingress"][0]["ip"]
+                .as_str()
+                .map(str::to_owned),
             has_database: item("-db")["spec"]["clusterIP"].is_string(),
             pool: ports.map(|port| port["port"].as_u64().unwrap()).collect(),
         }

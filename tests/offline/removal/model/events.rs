@@ -5,7 +5,8 @@ use super::history::{Author, History, Landed};
 use super::packs::id;
 use super::repo::{APPS, App, SLIPS};
 
-const APP_EDITS: [&str; 7] = ["image", "image", "queue", "public", "storage", "add or delete", "replace"];
+const APP_EDITS: [&str; 7] =
+    ["image", "image", "queue", "public", "storage", "add or delete", "replace"];
 const PROJECT_EDITS: [&str; 4] = ["patch", "pin", "pack", "layer"];
 
 impl History {
@@ -31,8 +32,10 @@ impl History {
     fn facts_change(&mut self) -> bool {
         let only = self.pick(&[None, Some(0), Some(1)]);
         for _ in 0..3 {
-            let (index, app) = (only.unwrap_or(self.rng.usize(..2)), self.pick(&APPS));
-            let (address, member) = (format!("10.0.{}.{}", self.main.len(), self.rng.u8(..)), self.rng.u64(1..4));
+            let index = only.unwrap_or(self.rng.usize(..2));
+            let app = self.pick(&APPS);
+            let address = format!("10.0.{}.{}", self.main.len(), self.rng.u8(..));
+            let member = self.rng.u64(1..4);
             let facts = self.clusters[index].facts.entry(app).or_default();
             match self.rng.u32(..6) {
                 0 | 1 => facts.address = facts.address.take().xor(Some(address)),
@@ -62,7 +65,11 @@ impl History {
             ("pin", _) => repo.sidecar_pin = repo.sidecar_pin.xor(Some(number)),
             ("pack", _) => repo.revision += 1,
             ("layer", _) => repo.dev_is_prod ^= true,
-            (_, None) => _ = repo.apps.insert(name, App { image: 1, is_chained: number == 1, ..App::default() }),
+            (_, None) => {
+                _ = repo
+                    .apps
+                    .insert(name, App { image: 1, is_chained: number == 1, ..App::default() })
+            }
             ("add or delete", Some(_)) => _ = repo.apps.remove(name),
             ("replace", Some(app)) => app.is_chained ^= true,
             ("image", Some(app)) => app.image += 1,
@@ -74,7 +81,8 @@ impl History {
         self.repo.write(&self.folder);
     }
 
-    /// Records the files, with one `prune` if opless asks for it. That may happen only if `may_remove`.
+    /// Records the files, with one `prune` if opless asks for it. That may happen only if
+    /// `may_remove`.
     fn record_or_prune(&mut self, may_remove: bool) {
         if self.record() {
             return;
@@ -84,22 +92,30 @@ impl History {
         self.require(status.code == 0, || format!("{status:?}"));
         let wanted = self.wanted();
         let listed = status.json()["removed"].as_array().unwrap().clone();
-        let is_wanted = |it: &serde_json::Value| wanted[usize::from(it["cluster"] == "eu")].contains_key(&id(it));
+        let is_wanted = |it: &serde_json::Value| {
+            wanted[usize::from(it["cluster"] == "eu")].contains_key(&id(it))
+        };
         // The person reads the list.
         let is_replaced = listed.iter().any(is_wanted);
         self.prune(if is_replaced { &["--all", "--later"] } else { &["--all"] });
         self.count(if is_replaced { "prune --later" } else { "prune" });
         for (pruned, wanted) in self.pruned.iter().zip(&wanted) {
-            self.require(pruned.iter().all(|id| !wanted.contains_key(id)), || format!("not safe: pruned {pruned:?}"));
+            self.require(pruned.iter().all(|id| !wanted.contains_key(id)), || {
+                format!("not safe: pruned {pruned:?}")
+            });
         }
     }
 
     /// Makes an edit that is meant, and records it. True if it may need a `prune`.
     fn change(&mut self, edit: &'static str, name: &'static str) -> bool {
-        let (before, was_prod) = (self.wanted(), self.repo.dev_is_prod);
+        let before = self.wanted();
+        let was_prod = self.repo.dev_is_prod;
         self.edit(edit, name);
         let after = self.wanted();
-        let removes = before.iter().zip(&after).any(|(before, after)| before.keys().any(|id| !after.contains_key(id)));
+        let removes = before
+            .iter()
+            .zip(&after)
+            .any(|(before, after)| before.keys().any(|id| !after.contains_key(id)));
         // A resource that takes another's place while it waits needs `prune --later`.
         let may_remove = removes || edit == "replace" || (was_prod && !self.repo.dev_is_prod);
         self.record_or_prune(may_remove);
@@ -108,7 +124,8 @@ impl History {
     }
 
     fn meant_change(&mut self) {
-        let edit = if self.rng.u32(..4) == 0 { self.pick(&PROJECT_EDITS) } else { self.pick(&APP_EDITS) };
+        let edit =
+            if self.rng.u32(..4) == 0 { self.pick(&PROJECT_EDITS) } else { self.pick(&APP_EDITS) };
         let name = self.pick(&APPS);
         self.change(edit, name);
         self.land(Author::Person);
@@ -116,7 +133,8 @@ impl History {
 
     /// A slip reaches main, with or without a hook. The observer may commit before it is put right.
     fn slip(&mut self) {
-        let (slip, name) = (self.pick(&SLIPS), self.pick(&APPS));
+        let slip = self.pick(&SLIPS);
+        let name = self.pick(&APPS);
         self.log.push(format!("slip, {slip}: {name}"));
         self.repo.slip(slip, name, &self.folder, &mut self.rng);
         self.has_slip = true;
@@ -138,13 +156,17 @@ impl History {
 
     /// A branch edits one app, while main gets new facts or an edit of another.
     fn merge(&mut self) {
-        let (edit, other_edit, first) = (self.pick(&APP_EDITS), self.pick(&APP_EDITS), self.rng.usize(..3));
-        let (name, on_main) = (APPS[first], self.repo.clone());
+        let edit = self.pick(&APP_EDITS);
+        let other_edit = self.pick(&APP_EDITS);
+        let first = self.rng.usize(..3);
+        let name = APPS[first];
+        let on_main = self.repo.clone();
         self.log.push("on a branch".to_owned());
         self.git(&["checkout", "-q", "-B", "branch"]).success();
         let may_remove = self.change(edit, name);
         self.remember();
-        let (app, pruned) = (self.repo.apps.remove(name), std::mem::take(&mut self.pruned));
+        let app = self.repo.apps.remove(name);
+        let pruned = std::mem::take(&mut self.pruned);
 
         self.log.push("on main".to_owned());
         self.git(&["checkout", "-q", "main"]).success();
@@ -175,7 +197,8 @@ impl History {
         if !before.is_sound {
             return;
         }
-        let is_chained = |landed: &Landed| landed.repo.apps.values().map(|app| app.is_chained).collect();
+        let is_chained =
+            |landed: &Landed| landed.repo.apps.values().map(|app| app.is_chained).collect();
         let chains: [Vec<bool>; 2] = [before, last].map(is_chained);
         self.may_go_back = chains[0] != chains[1];
         self.repo = before.repo.clone();
@@ -203,7 +226,8 @@ impl History {
     /// Every fact is there, and the clusters catch up. All that is wanted must then be rendered.
     pub fn settle(&mut self) {
         self.log.push("every fact is there".to_owned());
-        let facts = Facts { address: Some("10.1.0.1".to_owned()), has_database: true, pool: [1, 2].into() };
+        let facts =
+            Facts { address: Some("10.1.0.1".to_owned()), has_database: true, pool: [1, 2].into() };
         for cluster in &mut self.clusters {
             cluster.facts = APPS.map(|app| (app, facts.clone())).into();
         }

@@ -1,4 +1,5 @@
-//! A git repository, the clusters that sync it, and the commands that its people and its observer run.
+//! A git repository, the clusters that sync it, and the commands that its people and its observer
+//! run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -81,7 +82,12 @@ impl History {
         if !holds {
             let kept = tempfile::Builder::new().prefix("opless-history-").tempdir().unwrap().keep();
             Run::of(tool("cp", self.folder.path()).arg("-R").arg(".").arg(&kept));
-            panic!("{}\n{}\n{:?}\nThe repo is in {kept:?}.", what(), self.log.join("\n"), self.repo);
+            panic!(
+                "{}\n{}\n{:?}\nThe repo is in {kept:?}.",
+                what(),
+                self.log.join("\n"),
+                self.repo
+            );
         }
     }
 
@@ -107,7 +113,9 @@ impl History {
     pub fn record(&self) -> bool {
         match self.way {
             Way::Folder => self.opless(&["render"]).code == 0,
-            Way::Stream => CLUSTERS.map(|it| self.opless(&["render", "--cluster", it]).code) == [0, 0],
+            Way::Stream => {
+                CLUSTERS.map(|it| self.opless(&["render", "--cluster", it]).code) == [0, 0]
+            }
             Way::Plugin => self.opless(&["check", "--fix"]).code < 2,
         }
     }
@@ -148,25 +156,37 @@ impl History {
         let succeeded = |run: Run| if run.code == 0 { Ok(run.objects()) } else { Err(run) };
         let manifests = match self.way {
             Way::Folder => {
-                let read = |path: &str| support::objects(&self.folder.read(format!("out/{cluster}/{path}"))).remove(0);
+                let read = |path: &str| {
+                    support::objects(&self.folder.read(format!("out/{cluster}/{path}"))).remove(0)
+                };
                 let index = read("kustomization.yaml");
-                index["resources"].as_array().unwrap().iter().map(|path| read(path.as_str().unwrap())).collect()
+                index["resources"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|path| read(path.as_str().unwrap()))
+                    .collect()
             }
             Way::Stream => succeeded(self.opless(&["render", "--locked", "--cluster", cluster]))?,
             Way::Plugin => {
                 let parameters = format!(r#"[{{"name": "cluster", "string": "{cluster}"}}]"#);
                 succeeded(Run::of(
-                    self.command().args(["argocd", "generate"]).env("ARGOCD_APP_PARAMETERS", parameters),
+                    self.command()
+                        .args(["argocd", "generate"])
+                        .env("ARGOCD_APP_PARAMETERS", parameters),
                 ))?
             }
         };
-        let is_notice = |manifest: &Value| manifest["metadata"]["labels"].get("opless.dev/waiting").is_some();
+        let is_notice =
+            |manifest: &Value| manifest["metadata"]["labels"].get("opless.dev/waiting").is_some();
         Ok(manifests.into_iter().filter(|it| !is_notice(it)).map(|it| (id(&it), it)).collect())
     }
 
     /// The files as they are now, for the cluster of this index.
     pub fn view(&self, index: usize, author: Author) -> Commit<'_> {
-        let text = std::fs::read_to_string(self.folder.path().join(format!("observed/{}.yaml", CLUSTERS[index])));
+        let text = std::fs::read_to_string(
+            self.folder.path().join(format!("observed/{}.yaml", CLUSTERS[index])),
+        );
         Commit {
             repo: &self.repo,
             cluster: CLUSTERS[index],
@@ -206,7 +226,8 @@ impl History {
                 }
             };
             let mut judge = std::mem::take(&mut self.judges[index]);
-            landed.departures[index] = judge.last.keys().filter(|id| !output.contains_key(*id)).cloned().collect();
+            landed.departures[index] =
+                judge.last.keys().filter(|id| !output.contains_key(*id)).cloned().collect();
             landed.outputs[index] = Some(output.keys().cloned().collect());
             let verdict = judge.judge(&self.view(index, author), output);
             self.require(verdict.is_ok(), || format!("in {cluster}: {verdict:?}"));

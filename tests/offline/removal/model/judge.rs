@@ -52,8 +52,11 @@ impl Commit<'_> {
 
     /// What the cluster should have, each with its content if no wait keeps that from being known.
     pub fn wanted(&self) -> BTreeMap<Id, Option<Value>> {
-        let plain = ["keep", "common"].into_iter().chain(self.repo.is_prod(self.cluster).then_some("audit"));
-        let mut all: BTreeMap<_, _> = plain.map(|name| (format!("ConfigMap/{name}"), Some(Value::Null))).collect();
+        let plain = ["keep", "common"]
+            .into_iter()
+            .chain(self.repo.is_prod(self.cluster).then_some("audit"));
+        let mut all: BTreeMap<_, _> =
+            plain.map(|name| (format!("ConfigMap/{name}"), Some(Value::Null))).collect();
         for (name, app) in self.repo.apps_of(self.cluster) {
             let mut own = packs::wanted(name, app, self.repo.revision, &self.facts(name));
             if self.site_waits(name) {
@@ -90,9 +93,14 @@ impl Judge {
             } else if id.starts_with("PersistentVolumeClaim") && !commit.pruned.contains(id) {
                 return Err(format!("not safe: {id} has left with no prune"));
             }
-            outcomes.push(if commit.pruned.contains(id) { "pruned" } else { "left with a fact or a revert" });
+            outcomes.push(if commit.pruned.contains(id) {
+                "pruned"
+            } else {
+                "left with a fact or a revert"
+            });
         }
-        let is_missing = |(id, content): &(&Id, &Option<Value>)| content.is_some() && !output.contains_key(*id);
+        let is_missing =
+            |(id, content): &(&Id, &Option<Value>)| content.is_some() && !output.contains_key(*id);
         if let Some((id, _)) = wanted.iter().find(is_missing).filter(|_| !commit.may_go_back) {
             return Err(format!("not live: {id} is missing"));
         }
@@ -105,7 +113,12 @@ impl Judge {
         Ok(outcomes)
     }
 
-    fn note_lingering(&mut self, commit: &Commit, output: &Output, wanted: &BTreeMap<Id, Option<Value>>) {
+    fn note_lingering(
+        &mut self,
+        commit: &Commit,
+        output: &Output,
+        wanted: &BTreeMap<Id, Option<Value>>,
+    ) {
         let is_settled = |id: &Id| wanted.contains_key(id) && !commit.waits(app_of(id));
         self.may_linger.retain(|id| output.contains_key(id) && !is_settled(id));
         if commit.is_by_a_person {
@@ -135,7 +148,9 @@ impl Judge {
             Some(Some(content)) => Err(format!("not live: {id} is {actual}, and not {content}")),
             _ if last.as_ref() == Some(&actual) => Ok("held"),
             _ if last.is_none() && was_given => Ok("held from another commit"),
-            _ => self.by_what_stands_in(commit, id, &actual).ok_or(format!("not safe: {id} is {actual}, was {last:?}")),
+            _ => self
+                .by_what_stands_in(commit, id, &actual)
+                .ok_or(format!("not safe: {id} is {actual}, was {last:?}")),
         }
     }
 
@@ -144,20 +159,25 @@ impl Judge {
         let name = app_of(id);
         let facts = commit.facts(name);
         let gives = |app: &App, facts: &Facts| {
-            packs::wanted(name, app, commit.repo.revision, facts).get(id) == Some(&Some(actual.clone()))
+            packs::wanted(name, app, commit.repo.revision, facts).get(id)
+                == Some(&Some(actual.clone()))
         };
         let mut specs = vec![commit.repo.apps.get(name)?];
         if commit.site_waits(name) {
             let last_image = self.last.get(&format!("Service/{name}")).map(content);
-            let is_last = |app: &&App| commit.may_go_back || last_image.as_ref().is_none_or(|it| *it == app.image);
+            let is_last = |app: &&App| {
+                commit.may_go_back || last_image.as_ref().is_none_or(|it| *it == app.image)
+            };
             specs = self.specs.get(name)?.iter().filter(is_last).collect();
             if specs.iter().any(|app| gives(app, &facts)) {
                 return Some("from a held App");
             }
         }
-        let mut earlier = self.addresses.iter().map(|it| Facts { address: Some(it.clone()), ..facts.clone() });
+        let mut earlier =
+            self.addresses.iter().map(|it| Facts { address: Some(it.clone()), ..facts.clone() });
         let may_stand_in = commit.repo.keeps_last_known && facts.address.is_none();
-        (may_stand_in && earlier.any(|facts| specs.iter().any(|app| gives(app, &facts)))).then_some("last known")
+        (may_stand_in && earlier.any(|facts| specs.iter().any(|app| gives(app, &facts))))
+            .then_some("last known")
     }
 }
 
@@ -175,5 +195,9 @@ fn check_edits(repo: &Repo, manifest: &Value) -> Result<(), String> {
         }
         _ => true,
     };
-    if is_right { Ok(()) } else { Err(format!("not live: a patch, a pin or a marker is wrong in {manifest}")) }
+    if is_right {
+        Ok(())
+    } else {
+        Err(format!("not live: a patch, a pin or a marker is wrong in {manifest}"))
+    }
 }

@@ -1,8 +1,8 @@
 //! Plays random histories of a fleet in a real git repository, through each way out.
 //!
-//! Safe: no wanted object leaves, and none gets content that no commit gave it, without a `prune` that
-//! listed it. Live: a meant change needs at most one `prune`, and none if it removes nothing; facts
-//! come and go with no person involved.
+//! Safe: no wanted object leaves, and none gets content that no commit gave it, without a `prune`
+//! that listed it. Live: a meant change needs at most one `prune`, and none if it removes nothing;
+//! facts come and go with no person involved.
 
 mod cluster;
 mod events;
@@ -24,9 +24,16 @@ type Tally = BTreeMap<&'static str, usize>;
 
 fn play(seed: u64) -> Tally {
     let way = [Way::Folder, Way::Stream, Way::Plugin][seed as usize % 3];
-    let app = |is_chained| App { is_chained, image: 1, queues: [1].into(), is_public: true, has_storage: true };
+    let app = |is_chained| App {
+        is_chained,
+        image: 1,
+        queues: [1].into(),
+        is_public: true,
+        has_storage: true,
+    };
     let repo = Repo {
-        apps: [("shop", app(true)), ("cart", app(false)), ("pay", app(seed.is_multiple_of(2)))].into(),
+        apps: [("shop", app(true)), ("cart", app(false)), ("pay", app(seed.is_multiple_of(2)))]
+            .into(),
         keeps_last_known: seed.is_multiple_of(4),
         has_folder: way == Way::Folder,
         ..Repo::default()
@@ -49,11 +56,16 @@ fn play_all(seeds: Range<u64>) -> Tally {
         let own = seeds.clone().filter(|seed| seed % 2 == rest);
         own.map(|seed| std::panic::catch_unwind(|| play(seed)).map_err(|_| seed)).collect()
     };
-    let halves = std::thread::scope(|scope| [0, 1].map(|rest| scope.spawn(move || half(rest))).map(|it| it.join()));
-    let (mut total, mut failed) = (Tally::new(), Vec::new());
+    let halves = std::thread::scope(|scope| {
+        [0, 1].map(|rest| scope.spawn(move || half(rest))).map(|it| it.join())
+    });
+    let mut total = Tally::new();
+    let mut failed = Vec::new();
     for result in halves.into_iter().flat_map(Result::unwrap) {
         match result {
-            Ok(tally) => tally.into_iter().for_each(|(outcome, count)| *total.entry(outcome).or_default() += count),
+            Ok(tally) => tally
+                .into_iter()
+                .for_each(|(outcome, count)| *total.entry(outcome).or_default() += count),
             Err(seed) => failed.push(seed),
         }
     }
@@ -65,7 +77,9 @@ fn play_all(seeds: Range<u64>) -> Tally {
 #[test]
 fn a_few_histories_are_safe_and_live() {
     let tally = play_all(0..24);
-    for outcome in ["rendered", "held", "from a held App", "pruned", "refused", "sync skips a commit"] {
+    for outcome in
+        ["rendered", "held", "from a held App", "pruned", "refused", "sync skips a commit"]
+    {
         assert!(tally.contains_key(outcome), "never {outcome}");
     }
 }

@@ -111,7 +111,8 @@ data: {image: web:{{ spec.image }}}
 "#;
 
 pub fn write(repo: &Repo, folder: &Scratch) {
-    let last_known = if repo.keeps_last_known { ", lastKnown: [status.loadBalancer.ingress]" } else { "" };
+    let last_known =
+        if repo.keeps_last_known { ", lastKnown: [status.loadBalancer.ingress]" } else { "" };
     let deployment = DEPLOYMENT.replace("REVISION", &format!("r{}", repo.revision));
     folder
         .write("packs/site/pack.yaml", SITE_PACK)
@@ -132,7 +133,10 @@ pub fn wanted(name: &str, app: &App, revision: u32, facts: &Facts) -> BTreeMap<I
     let address = facts.address.as_ref();
     let mut all = BTreeMap::from([
         (format!("Service/{name}"), Some(json!(app.image))),
-        (format!("Deployment/{name}"), address.map(|address| json!([image, [address, format!("r{revision}")]]))),
+        (
+            format!("Deployment/{name}"),
+            address.map(|address| json!([image, [address, format!("r{revision}")]])),
+        ),
     ]);
     if app.is_public {
         all.insert(format!("ConfigMap/{name}-public"), Some(Value::Null));

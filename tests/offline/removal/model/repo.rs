@@ -37,8 +37,17 @@ pub struct Repo {
 }
 
 /// Mistakes that look like wishes.
-pub const SLIPS: [&str; 9] =
-    ["deleted", "renamed", "emptied", "cut", "commented out", "name", "label", "selector", "extends"];
+pub const SLIPS: [&str; 9] = [
+    "deleted",
+    "renamed",
+    "emptied",
+    "cut",
+    "commented out",
+    "name",
+    "label",
+    "selector",
+    "extends",
+];
 
 fn file_of(app: &str) -> String {
     if app == "pay" { "prod/pay.yaml".to_owned() } else { format!("base/apps/{app}.yaml") }
@@ -51,11 +60,13 @@ fn config_map(name: &str) -> String {
 impl App {
     fn text(&self, name: &str) -> String {
         let App { image, is_public, has_storage, .. } = self;
-        let (group, kind) = if self.is_chained { ("sites.example", "Site") } else { ("apps.example", "App") };
+        let (group, kind) =
+            if self.is_chained { ("sites.example", "Site") } else { ("apps.example", "App") };
         let queues = json!(self.queues);
         format!(
-            "apiVersion: {group}/v1\nkind: {kind}\nmetadata: {{name: {name}}}\nspec:\n  image: {image}\n  \
-             queues: {queues}\n  public: {is_public}\n  storage: {has_storage}\n"
+            "apiVersion: {group}/v1\nkind: {kind}\nmetadata: {{name: {name}}}\nspec:\n  \
+             image: {image}\n  queues: {queues}\n  public: {is_public}\n  storage: \
+             {has_storage}\n"
         )
     }
 }
@@ -67,20 +78,25 @@ impl Repo {
 
     pub fn apps_of(&self, cluster: &str) -> impl Iterator<Item = (&'static str, &App)> {
         let is_prod = self.is_prod(cluster);
-        self.apps.iter().filter(move |(name, _)| **name != "pay" || is_prod).map(|(name, app)| (*name, app))
+        self.apps
+            .iter()
+            .filter(move |(name, _)| **name != "pay" || is_prod)
+            .map(|(name, app)| (*name, app))
     }
 
     fn project(&self) -> String {
         let dev = if self.dev_is_prod { "prod" } else { "dev" };
         let mut text = format!(
-            "apiVersion: opless.dev/v1\nkind: Project\nextends: [base]\npacks: [packs]\nresources: [keep.yaml]\n\
-             layers: [{{path: prod, clusters: env=prod}}]\nclusters:\n  \
-             dev: {{observed: [observed/dev.yaml], labels: {{env: {dev}}}}}\n  \
+            "apiVersion: opless.dev/v1\nkind: Project\nextends: [base]\npacks: [packs]\n\
+             resources: [keep.yaml]\nlayers: [{{path: prod, clusters: env=prod}}]\n\
+             clusters:\n  dev: {{observed: [observed/dev.yaml], labels: {{env: {dev}}}}}\n  \
              eu: {{observed: [observed/eu.yaml], labels: {{region: eu, env: prod}}}}\n"
         );
         if let Some(replicas) = self.replicas_patch {
-            text +=
-                &format!("patches: [{{target: {{kind: Deployment}}, patch: {{spec: {{replicas: {replicas}}}}}}}]\n");
+            text += &format!(
+                "patches: [{{target: {{kind: Deployment}}, patch: {{spec: {{replicas: \
+                 {replicas}}}}}}}]\n"
+            );
         }
         if let Some(pin) = self.sidecar_pin {
             text += &format!("images: {{sidecar: '{pin}'}}\n");
@@ -103,7 +119,10 @@ impl Repo {
         folder
             .write("opless.yaml", self.project())
             .write("keep.yaml", config_map("keep"))
-            .write("base/opless.yaml", "{apiVersion: opless.dev/v1, kind: Project, resources: [apps]}")
+            .write(
+                "base/opless.yaml",
+                "{apiVersion: opless.dev/v1, kind: Project, resources: [apps]}",
+            )
             .write("base/apps/common.yaml", config_map("common"))
             .write("prod/audit.yaml", config_map("audit"));
         packs::write(self, folder);
@@ -111,18 +130,26 @@ impl Repo {
 
     /// Spoils the files that [`Repo::write`] wrote.
     pub fn slip(&self, slip: &str, app: &str, folder: &Scratch, rng: &mut Rng) {
-        let edit = |file: &str, from: &str, to: &str| _ = folder.write(file, folder.read(file).replace(from, to));
+        let edit = |file: &str, from: &str, to: &str| {
+            _ = folder.write(file, folder.read(file).replace(from, to))
+        };
         let file = file_of(app);
         let path = folder.path().join(&file);
         match slip {
             "label" => edit("opless.yaml", "eu, env: prod", "eu, env: prdo"),
-            "selector" => edit("opless.yaml", "env=prod", if self.dev_is_prod { "'!region'" } else { "env=prdo" }),
+            "selector" => edit(
+                "opless.yaml",
+                "env=prod",
+                if self.dev_is_prod { "'!region'" } else { "env=prdo" },
+            ),
             "extends" => edit("opless.yaml", "extends: [base]\n", ""),
             _ if !path.exists() => {}
             "deleted" => fs::remove_file(path).unwrap(),
             "renamed" => fs::rename(&path, path.with_extension("yaml.bak")).unwrap(),
             "emptied" => _ = folder.write(file, ""),
-            "commented out" => _ = folder.write(&file, format!("# {}", folder.read(&file).replace('\n', "\n# "))),
+            "commented out" => {
+                _ = folder.write(&file, format!("# {}", folder.read(&file).replace('\n', "\n# ")))
+            }
             "name" => edit(&file, &format!("name: {app}"), &format!("name: {app}x")),
             "cut" => {
                 let text = folder.read(&file);

@@ -1,4 +1,5 @@
-//! Custom resources under generated CRDs: opless refuses none that a server accepts, and nearly all that it refuses.
+//! Custom resources under generated CRDs: opless refuses none that a server accepts, and nearly all
+//! that it refuses.
 
 use super::judge::Judge;
 use super::{messages_by_name, seed};
@@ -11,7 +12,8 @@ use std::collections::BTreeSet;
 const OBJECTS_PER_FIELD: usize = 20;
 const FIELDS_PER_KIND: usize = 16;
 
-/// The places in which a field is tried. Each is a schema around `schema`, or a value around `value`.
+/// The places in which a field is tried. Each is a schema around `schema`, or a value around
+/// `value`.
 const PLACES: [&str; 4] = ["plain", "list", "map", "inner"];
 
 fn around_schema(place: &str, schema: &Value) -> Value {
@@ -35,7 +37,9 @@ fn bound(schema: &mut Value) {
     let limit = match schema["type"].as_str() {
         Some("string") => Some(("maxLength", 64)),
         Some("array") => Some(("maxItems", 8)),
-        Some("object") if schema.get("additionalProperties").is_some() => Some(("maxProperties", 8)),
+        Some("object") if schema.get("additionalProperties").is_some() => {
+            Some(("maxProperties", 8))
+        }
         _ => schema.get("x-kubernetes-int-or-string").map(|_| ("maxLength", 64)),
     };
     for (key, part) in schema.as_object_mut().unwrap() {
@@ -58,7 +62,8 @@ fn change(value: &mut Value, rng: &mut Rng) {
         }
         Value::String(text) => {
             let mut chars: Vec<char> = text.chars().collect();
-            let (at, new) = (rng.usize(..=chars.len()), rng.choice("0129afzAZé -_.:/%@+#".chars().collect::<Vec<_>>()));
+            let at = rng.usize(..=chars.len());
+            let new = rng.choice("0129afzAZé -_.:/%@+#".chars().collect::<Vec<_>>());
             let end = (at + rng.usize(..2)).min(chars.len());
             chars.splice(at..end, new.filter(|_| at == end || rng.bool()));
             *text = chars.into_iter().collect();
@@ -84,7 +89,8 @@ fn change(value: &mut Value, rng: &mut Rng) {
 }
 
 fn crd(kind: usize, fields: serde_json::Map<String, Value>) -> Value {
-    let schema = json!({"type": "object", "properties": {"spec": {"type": "object", "properties": fields}}});
+    let schema =
+        json!({"type": "object", "properties": {"spec": {"type": "object", "properties": fields}}});
     let spec = json!({
         "group": "test.example",
         "scope": "Cluster",
@@ -92,7 +98,12 @@ fn crd(kind: usize, fields: serde_json::Map<String, Value>) -> Value {
         "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
     });
     let metadata = json!({"name": format!("kind{kind}s.test.example")});
-    json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": metadata, "spec": spec})
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": metadata,
+        "spec": spec,
+    })
 }
 
 struct Sample {
@@ -104,11 +115,17 @@ struct Sample {
 fn generate(rng: &mut Rng) -> (Vec<Value>, Vec<Sample>) {
     let mut fields: Vec<Value> = serde_yaml::from_str(include_str!("fields.yaml")).unwrap();
     let facts: Vec<String> = serde_yaml::from_str(include_str!("facts.yaml")).unwrap();
-    let fact =
-        |fact| json!({"schema": {"type": "boolean"}, "rule": format!("self == ({fact})"), "values": [true, false]});
+    let fact = |fact| {
+        json!({
+            "schema": {"type": "boolean"},
+            "rule": format!("self == ({fact})"),
+            "values": [true, false],
+        })
+    };
     fields.extend(facts.iter().map(fact));
     rng.shuffle(&mut fields);
-    let (mut crds, mut samples) = (Vec::new(), Vec::new());
+    let mut crds = Vec::new();
+    let mut samples = Vec::new();
     for (kind, fields) in fields.chunks(FIELDS_PER_KIND).enumerate() {
         let mut properties = serde_json::Map::new();
         for (index, field) in fields.iter().enumerate() {
@@ -125,8 +142,11 @@ fn generate(rng: &mut Rng) -> (Vec<Value>, Vec<Sample>) {
                     .collect::<Vec<_>>(),
             );
             let places = ["plain", other.unwrap()];
-            properties.extend(places.map(|place| (format!("{place}{index}"), around_schema(place, &schema))));
-            let (stated, mut seen) = (field["values"].as_array().unwrap(), BTreeSet::new());
+            properties.extend(
+                places.map(|place| (format!("{place}{index}"), around_schema(place, &schema))),
+            );
+            let stated = field["values"].as_array().unwrap();
+            let mut seen = BTreeSet::new();
             let changed = (0..200).map(|_| {
                 let mut value = rng.choice(stated).unwrap().clone();
                 (0..rng.u8(..3)).for_each(|_| change(&mut value, rng));
@@ -134,7 +154,9 @@ fn generate(rng: &mut Rng) -> (Vec<Value>, Vec<Sample>) {
             });
             let all = stated.iter().map(|value| ("plain", value.clone())).chain(changed);
             let count = if schema["type"] == "boolean" { 4 } else { OBJECTS_PER_FIELD };
-            for (place, value) in all.filter(|(place, value)| seen.insert(format!("{place}{value}"))).take(count) {
+            for (place, value) in
+                all.filter(|(place, value)| seen.insert(format!("{place}{value}"))).take(count)
+            {
                 let object = json!({
                     "apiVersion": "test.example/v1",
                     "kind": format!("Kind{kind}"),
@@ -153,22 +175,29 @@ fn generate(rng: &mut Rng) -> (Vec<Value>, Vec<Sample>) {
 #[ignore = "needs real programs"]
 fn custom_resources_get_the_verdict_of_the_server() {
     let (crds, samples) = generate(&mut Rng::with_seed(seed()));
-    let (judge, scratch) = (Judge::start(), Scratch::new());
+    let judge = Judge::start();
+    let scratch = Scratch::new();
     judge.cluster.kubectl_with(&["create", "-f", "-"], list(&crds)).success();
     judge.cluster.kubectl(&["wait", "--for=condition=established", "crd", "--all"]).success();
 
     let objects: Vec<Value> = samples.iter().map(|sample| sample.object.clone()).collect();
     scratch.write("crds.json", list(&crds)).write("objects.json", list(&objects));
     let messages = messages_by_name(&scratch);
-    let (mut caught, mut missed, mut wrong, mut verdicts) = (0, 0, Vec::new(), BTreeSet::new());
+    let mut caught = 0;
+    let mut missed = 0;
+    let mut wrong = Vec::new();
+    let mut verdicts = BTreeSet::new();
     let mut by_apply = 0;
     for Sample { schema, object } in &samples {
-        let path = format!("/apis/test.example/v1/{}s", object["kind"].as_str().unwrap().to_lowercase());
-        let (refusal, said) =
-            (judge.create(&path, object).refusal, messages.get(object["metadata"]["name"].as_str().unwrap()));
+        let path =
+            format!("/apis/test.example/v1/{}s", object["kind"].as_str().unwrap().to_lowercase());
+        let refusal = judge.create(&path, object).refusal;
+        let said = messages.get(object["metadata"]["name"].as_str().unwrap());
         verdicts.insert((schema, refusal.is_some()));
         match (refusal, said) {
-            (Some(_), Some(said)) if said.iter().any(|message| message.starts_with("error")) => caught += 1,
+            (Some(_), Some(said)) if said.iter().any(|message| message.starts_with("error")) => {
+                caught += 1
+            }
             (Some(why), _) => {
                 println!("missed: {} under {schema}\n  {why}", object["spec"]);
                 missed += 1;
@@ -178,18 +207,23 @@ fn custom_resources_get_the_verdict_of_the_server() {
                 assert!(judge.apply(&path, object).refusal.is_some(), "{object}");
                 by_apply += 1;
             }
-            (None, Some(said)) => wrong.push(format!("{} under {schema}\n  {said:?}", object["spec"])),
+            (None, Some(said)) => {
+                wrong.push(format!("{} under {schema}\n  {said:?}", object["spec"]))
+            }
             (None, None) => {}
         }
     }
     println!(
-        "{} objects under {} CRDs: {caught} caught, {missed} missed, {by_apply} refused only by apply",
+        "{} objects under {} CRDs: {caught} caught, {missed} missed, {by_apply} refused \
+         only by apply",
         samples.len(),
         crds.len()
     );
     assert!(wrong.is_empty(), "the server accepts these:\n{}", wrong.join("\n"));
     assert!(samples.len() >= 2000 && caught >= 500 && missed * 100 <= caught + missed);
-    let one_sided: Vec<_> =
-        verdicts.iter().filter(|(schema, refused)| !verdicts.contains(&(schema, !refused))).collect();
+    let one_sided: Vec<_> = verdicts
+        .iter()
+        .filter(|(schema, refused)| !verdicts.contains(&(schema, !refused)))
+        .collect();
     assert!(one_sided.is_empty(), "the server gives these only one verdict: {one_sided:#?}");
 }

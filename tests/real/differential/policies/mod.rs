@@ -21,9 +21,15 @@ fn pick(form: &Value, rng: &mut Rng) -> Value {
     match form {
         Value::Object(map) => match map.get("$any") {
             Some(choices) => pick(rng.choice(choices.as_array().unwrap()).unwrap(), rng),
-            None => map.iter().map(|(key, part)| (key, pick(part, rng))).filter(|(_, part)| !part.is_null()).collect(),
+            None => map
+                .iter()
+                .map(|(key, part)| (key, pick(part, rng)))
+                .filter(|(_, part)| !part.is_null())
+                .collect(),
         },
-        Value::Array(items) => items.iter().map(|item| pick(item, rng)).filter(|item| !item.is_null()).collect(),
+        Value::Array(items) => {
+            items.iter().map(|item| pick(item, rng)).filter(|item| !item.is_null()).collect()
+        }
         _ => form.clone(),
     }
 }
@@ -31,7 +37,8 @@ fn pick(form: &Value, rng: &mut Rng) -> Value {
 /// A policy and its binding, from the short form of `policies.yaml`.
 fn policy(short: &Value) -> [Value; 2] {
     let mut spec: Map<String, Value> = short.as_object().unwrap().clone();
-    let (name, mut binding) = (spec.remove("name").unwrap(), spec.remove("binding").unwrap_or(json!({})));
+    let name = spec.remove("name").unwrap();
+    let mut binding = spec.remove("binding").unwrap_or(json!({}));
     binding["policyName"] = name.clone();
     binding.as_object_mut().unwrap().entry("validationActions").or_insert(json!(["Warn"]));
     if let Some(expression) = spec.remove("expression") {
@@ -39,24 +46,47 @@ fn policy(short: &Value) -> [Value; 2] {
     }
     if !spec.contains_key("matchConstraints") {
         let resources = ["pods", "deployments", "statefulsets", "daemonsets", "jobs", "cronjobs"];
-        let rule = json!({"apiGroups": ["", "apps", "batch"], "apiVersions": ["v1"], "operations": ["*"], "resources": resources});
-        let pod = "object.kind == 'Pod' ? object.spec : (object.kind == 'CronJob' ? object.spec.jobTemplate : object).spec.template.spec";
+        let rule = json!({
+            "apiGroups": ["", "apps", "batch"],
+            "apiVersions": ["v1"],
+            "operations": ["*"],
+            "resources": resources,
+        });
+        let pod = "object.kind == 'Pod' ? object.spec : (object.kind == 'CronJob' ? \
+             object.spec.jobTemplate : object).spec.template.spec";
         let containers = "variables.pod.containers + variables.pod.?initContainers.orValue([])";
         spec.insert("matchConstraints".into(), json!({"resourceRules": [rule]}));
         spec.insert(
             "variables".into(),
-            json!([{"name": "pod", "expression": pod}, {"name": "containers", "expression": containers}]),
+            json!([
+                {"name": "pod", "expression": pod},
+                {"name": "containers", "expression": containers},
+            ]),
         );
     }
-    [("ValidatingAdmissionPolicy", spec.into()), ("ValidatingAdmissionPolicyBinding", binding)]
-        .map(|(kind, spec): (_, Value)| json!({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}, "spec": spec}))
+    [("ValidatingAdmissionPolicy", spec.into()), ("ValidatingAdmissionPolicyBinding", binding)].map(
+        |(kind, spec): (_, Value)| {
+            json!({
+                "apiVersion": API_VERSION,
+                "kind": kind,
+                "metadata": {"name": name},
+                "spec": spec,
+            })
+        },
+    )
 }
 
 /// A policy that holds only if opless gives `stored` the very `spec` that the server gave it. That
 /// `spec` is its parameter, since a map that is written in CEL cannot mix types.
 fn same_spec(stored: &Value) -> [Value; 3] {
     let name = &stored["metadata"]["name"];
-    let rule = json!({"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["*"], "resources": ["*"], "resourceNames": [name]});
+    let rule = json!({
+        "apiGroups": ["*"],
+        "apiVersions": ["*"],
+        "operations": ["*"],
+        "resources": ["*"],
+        "resourceNames": [name],
+    });
     let [policy, binding] = policy(&json!({
         "name": format!("defaults-of-{}", name.as_str().unwrap()),
         "matchConstraints": {"resourceRules": [rule]},
@@ -64,8 +94,12 @@ fn same_spec(stored: &Value) -> [Value; 3] {
         "binding": {"paramRef": {"name": name, "parameterNotFoundAction": "Deny"}},
         "expression": "object.spec == params.spec",
     }));
-    let parameter =
-        json!({"apiVersion": "test.example/v1", "kind": "Stored", "metadata": {"name": name}, "spec": stored["spec"]});
+    let parameter = json!({
+        "apiVersion": "test.example/v1",
+        "kind": "Stored",
+        "metadata": {"name": name},
+        "spec": stored["spec"],
+    });
     [policy, binding, parameter]
 }
 
@@ -77,7 +111,8 @@ fn names<'a>(texts: impl IntoIterator<Item = &'a str>, mark: char) -> BTreeSet<&
 #[test]
 #[ignore = "needs real programs"]
 fn policies_give_the_verdict_of_the_server() {
-    let (forms, mut rng) = (read(include_str!("objects.yaml")), Rng::with_seed(seed()));
+    let forms = read(include_str!("objects.yaml"));
+    let mut rng = Rng::with_seed(seed());
     let policies: Vec<Value> =
         read(include_str!("policies.yaml")).as_array().unwrap().iter().flat_map(policy).collect();
     let mut objects = Vec::new();
@@ -85,15 +120,18 @@ fn policies_give_the_verdict_of_the_server() {
         for form in forms[sort].as_array().unwrap().iter().cycle().take(count) {
             let mut object = pick(form, &mut rng);
             object["metadata"]["name"] =
-                format!("{}{}", rng.choice(["o", "o", "o", "long-name-"]).unwrap(), objects.len()).into();
+                format!("{}{}", rng.choice(["o", "o", "o", "long-name-"]).unwrap(), objects.len())
+                    .into();
             objects.push(object);
         }
     }
 
-    let (judge, scratch) = (Judge::start(), Scratch::new());
+    let judge = Judge::start();
+    let scratch = Scratch::new();
     let given = [forms["cluster"].as_array().unwrap().clone(), policies.clone()].concat();
     judge.cluster.kubectl_with(&["create", "-f", "-"], list(&given)).success();
-    let create = |object: &Value| judge.create(judge::path(object).rsplit_once('/').unwrap().0, object);
+    let create =
+        |object: &Value| judge.create(judge::path(object).rsplit_once('/').unwrap().0, object);
     // The server takes up policies in its own time. This object breaks the last of them.
     let mut canary = objects.last().unwrap().clone();
     canary["spec"] = json!({"podSelector": {}});
@@ -109,23 +147,45 @@ fn policies_give_the_verdict_of_the_server() {
             .iter()
             .any(|kind| object["kind"] == *kind)
     };
-    let defaults: Vec<Value> =
-        answers.iter().map(|answer| &answer.object).filter(is_settled).flat_map(same_spec).collect();
-    scratch.write("policies/given.json", list(&given)).write("policies/defaults.json", list(&defaults));
+    let defaults: Vec<Value> = answers
+        .iter()
+        .map(|answer| &answer.object)
+        .filter(is_settled)
+        .flat_map(same_spec)
+        .collect();
+    scratch
+        .write("policies/given.json", list(&given))
+        .write("policies/defaults.json", list(&defaults));
     scratch
         .write("opless.yaml", "{apiVersion: opless.dev/v1, kind: Project, policies: [policies]}")
         .write("objects.json", list(&objects));
     let messages = messages_by_name(&scratch);
 
-    let (mut differences, mut broken, mut warnings, mut denials) = (Vec::new(), BTreeSet::new(), 0, 0);
+    let mut differences = Vec::new();
+    let mut broken = BTreeSet::new();
+    let mut warnings = 0;
+    let mut denials = 0;
     for (object, answer) in objects.iter().zip(&answers) {
-        let said = messages.get(object["metadata"]["name"].as_str().unwrap()).map_or(&[][..], Vec::as_slice);
+        let said = messages
+            .get(object["metadata"]["name"].as_str().unwrap())
+            .map_or(&[][..], Vec::as_slice);
         let ours = |severity| {
             let own = said.iter().filter(|message| message.starts_with(severity));
-            names(own.map(|message| message.split_once("the policy").map_or(message.as_str(), |(_, rest)| rest)), '`')
+            names(
+                own.map(|message| {
+                    message.split_once("the policy").map_or(message.as_str(), |(_, rest)| rest)
+                }),
+                '`',
+            )
         };
-        let warned =
-            names(answer.warnings.iter().map(String::as_str).filter(|text| text.contains("AdmissionPolicy")), '\'');
+        let warned = names(
+            answer
+                .warnings
+                .iter()
+                .map(String::as_str)
+                .filter(|text| text.contains("AdmissionPolicy")),
+            '\'',
+        );
         let denied = names(answer.refusal.as_deref(), '\'');
         assert_eq!(answer.refusal.is_some(), !denied.is_empty(), "{object}: {:?}", answer.refusal);
         if (&ours("warning"), &ours("error")) != (&warned, &denied) {
@@ -137,8 +197,19 @@ fn policies_give_the_verdict_of_the_server() {
         (warnings, denials) = (warnings + warned.len(), denials + denied.len());
         broken.extend(warned.into_iter().chain(denied));
     }
-    println!("{} policies on {} objects: {warnings} warnings, {denials} denials", policies.len() / 2, objects.len());
-    println!("{} objects with the same defaults; {} verdicts differ", defaults.len() / 3, differences.len());
+    println!(
+        "{} policies on {} objects: {warnings} warnings, {denials} denials",
+        policies.len() / 2,
+        objects.len()
+    );
+    println!(
+        "{} objects with the same defaults; {} verdicts differ",
+        defaults.len() / 3,
+        differences.len()
+    );
     assert!(differences.is_empty(), "{}", differences[..differences.len().min(3)].join("\n"));
-    assert!(broken.len() >= 30 && broken.len() == policies.len() / 2 && defaults.len() > 300, "{broken:?}");
+    assert!(
+        broken.len() >= 30 && broken.len() == policies.len() / 2 && defaults.len() > 300,
+        "{broken:?}"
+    );
 }

@@ -29,11 +29,24 @@ fn changed(mut base: Value, changes: &Value) -> Value {
 }
 
 fn object(kind: &str, name: &str, spec: Value) -> Value {
-    json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+    json!({
+        "apiVersion": "admissionregistration.k8s.io/v1",
+        "kind": kind,
+        "metadata": {"name": name},
+        "spec": spec,
+    })
 }
 
 fn rule(changes: &Value) -> Value {
-    changed(json!({"apiGroups": ["*"], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["*"]}), changes)
+    changed(
+        json!({
+            "apiGroups": ["*"],
+            "apiVersions": ["v1"],
+            "operations": ["CREATE"],
+            "resources": ["*"],
+        }),
+        changes,
+    )
 }
 
 fn policy(name: &str, changes: &Value) -> Value {
@@ -55,14 +68,25 @@ fn create(judge: &Judge, object: &Value) -> Answer {
 /// The errors of `opless check` for a project with these `policies` and one resource.
 fn errors(policies: &[Value], resource: &Value) -> Vec<Value> {
     let scratch = Scratch::new();
-    scratch.write("opless.yaml", "{apiVersion: opless.dev/v1, kind: Project, policies: [policies]}");
+    scratch
+        .write("opless.yaml", "{apiVersion: opless.dev/v1, kind: Project, policies: [policies]}");
     scratch.write("policies/all.json", list(policies)).write("resource.json", resource.to_string());
     let report = scratch.opless(&["check", "--format", "json"]).json();
-    report["diagnostics"].as_array().unwrap().iter().filter(|said| said["severity"] == "error").cloned().collect()
+    report["diagnostics"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|said| said["severity"] == "error")
+        .cloned()
+        .collect()
 }
 
 fn config_map() -> Value {
-    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "plain", "namespace": "default"}})
+    json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "plain", "namespace": "default"},
+    })
 }
 
 #[test]
@@ -76,12 +100,16 @@ fn a_policy_or_binding_is_refused_only_if_the_server_refuses_it() {
                 let changed = match part.as_str() {
                     "policy" => policy("a", change),
                     "binding" => binding("a", change),
-                    _ => policy("a", &json!({"matchConstraints": {"resourceRules": [rule(change)]}})),
+                    _ => {
+                        policy("a", &json!({"matchConstraints": {"resourceRules": [rule(change)]}}))
+                    }
                 };
                 let refusal = judge.refusal(&changed);
                 let errors = errors(&[policy("other", &Value::Null), changed], &config_map());
                 if refusal.is_none() != (sort == "good") || errors.is_empty() != (sort == "good") {
-                    wrong.push(format!("{sort} {change}\n  the server: {refusal:?}\n  opless: {errors:?}"));
+                    wrong.push(format!(
+                        "{sort} {change}\n  the server: {refusal:?}\n  opless: {errors:?}"
+                    ));
                 }
             }
         }
@@ -105,13 +133,20 @@ fn expressions_compile_as_they_do_on_the_server() {
         expressions = (0..EXPRESSIONS_PER_ROUND).map(random).collect();
     }
     let Tally { compiled, caught, missed, only_ours } = tally;
-    println!("both compile {} and refuse {caught}; opless misses {}:", compiled.len(), missed.len());
+    println!(
+        "both compile {} and refuse {caught}; opless misses {}:",
+        compiled.len(),
+        missed.len()
+    );
     println!("{}", missed.join("\n"));
     assert!(only_ours.is_empty(), "only opless refuses:\n{}", only_ours.join("\n"));
     // A server also fails on a loop over types, and looks inside a list or map that `%s` formats.
     assert!(missed.len() * 200 < caught && caught > 1000 && compiled.len() > 500);
     // Only policies with no wrong type are compiled to be run, and that must succeed too.
-    assert_eq!(errors(&policies_with(&compiled, &parts["variables"]), &config_map()), Vec::<Value>::new());
+    assert_eq!(
+        errors(&policies_with(&compiled, &parts["variables"]), &config_map()),
+        Vec::<Value>::new()
+    );
 }
 
 /// The expressions so far, by who refuses them.
@@ -125,15 +160,21 @@ struct Tally {
 
 /// `form` with one of `values` in the place of each `$`.
 fn fill(form: &str, values: &[String], rng: &mut Rng) -> String {
-    form.chars().map(|c| if c == '$' { rng.choice(values).unwrap().clone() } else { c.to_string() }).collect()
+    form.chars()
+        .map(|c| if c == '$' { rng.choice(values).unwrap().clone() } else { c.to_string() })
+        .collect()
 }
 
 /// Policies named by number, with a validation for each of `expressions`, whatever its type.
 fn policies_with(expressions: &[String], variables: &Value) -> Vec<Value> {
     let policy_with = |(number, texts): (usize, &[String])| {
-        let validations: Value = texts.iter().map(|text| json!({"expression": format!("dyn({text}) == 1")})).collect();
+        let validations: Value =
+            texts.iter().map(|text| json!({"expression": format!("dyn({text}) == 1")})).collect();
         let kind = json!({"apiVersion": "v1", "kind": "ConfigMap"});
-        policy(&number.to_string(), &json!({"paramKind": kind, "variables": variables, "validations": validations}))
+        policy(
+            &number.to_string(),
+            &json!({"paramKind": kind, "variables": variables, "validations": validations}),
+        )
     };
     expressions.chunks(EXPRESSIONS_PER_POLICY).enumerate().map(policy_with).collect()
 }
@@ -185,7 +226,9 @@ fn conditions_parameters_and_audit_annotations_deny_as_on_the_server() {
     assert!(is_ready, "the server never took up the policies");
 
     let mut wrong = Vec::new();
-    for ((case, object), own) in cases.as_array().unwrap().iter().zip(&objects).zip(policies.chunks(2)) {
+    for ((case, object), own) in
+        cases.as_array().unwrap().iter().zip(&objects).zip(policies.chunks(2))
+    {
         let refusal = create(&judge, object).refusal;
         let errors = errors(own, object);
         if case["denied"] != refusal.is_some() || case["denied"] == errors.is_empty() {

@@ -30,14 +30,20 @@ fn updates_of(kind: &str) -> usize {
 
 fn play(judge: &Judge) -> Vec<Played> {
     let mut entries = objects(include_str!("kinds.yaml"));
-    entries.extend(objects(include_str!("../seeds.yaml")).into_iter().map(|object| json!({"object": object})));
+    entries.extend(
+        objects(include_str!("../seeds.yaml")).into_iter().map(|object| json!({"object": object})),
+    );
     let donors: Vec<Value> = entries.iter().map(|entry| entry["object"].clone()).collect();
     let mut by_kind = BTreeMap::<String, Vec<Value>>::new();
     for entry in entries {
-        by_kind.entry(entry["object"]["kind"].as_str().unwrap().to_owned()).or_default().push(entry);
+        by_kind
+            .entry(entry["object"]["kind"].as_str().unwrap().to_owned())
+            .or_default()
+            .push(entry);
     }
-    let of_kind =
-        |(kind, entries): (String, _)| Player::new(judge, super::seed(), entries, &donors).play(updates_of(&kind));
+    let of_kind = |(kind, entries): (String, _)| {
+        Player::new(judge, super::seed(), entries, &donors).play(updates_of(&kind))
+    };
     by_kind.into_par_iter().flat_map(of_kind).collect()
 }
 
@@ -62,14 +68,21 @@ impl Played {
     /// The server takes such an update, and opless refuses it on purpose.
     fn loses_pods(&self) -> bool {
         let replicas = |object: &Value| object["spec"]["replicas"].as_u64();
-        replicas(&self.new).is_none() && self.after.as_ref().is_ok_and(|after| replicas(after) < replicas(&self.before))
+        replicas(&self.new).is_none()
+            && self.after.as_ref().is_ok_and(|after| replicas(after) < replicas(&self.before))
     }
 
     fn describe(&self) -> String {
         let only_in = |a: &Value, b: &Value| {
             let mut pointers = places(a);
-            pointers.retain(|at| a.pointer(at) != b.pointer(at) && places(a.pointer(at).unwrap()).is_empty());
-            pointers.iter().map(|at| format!("{at}={}", a.pointer(at).unwrap())).collect::<Vec<_>>().join(" ")
+            pointers.retain(|at| {
+                a.pointer(at) != b.pointer(at) && places(a.pointer(at).unwrap()).is_empty()
+            });
+            pointers
+                .iter()
+                .map(|at| format!("{at}={}", a.pointer(at).unwrap()))
+                .collect::<Vec<_>>()
+                .join(" ")
         };
         let answer = self.after.as_ref().err().map_or("accepts", String::as_str);
         let from = only_in(&self.old, &self.new);
@@ -82,8 +95,10 @@ impl Played {
 fn refused(scratch: &Scratch, args: &[&str]) -> BTreeSet<String> {
     let report = scratch.opless(&[&["check", "--format", "json"], args].concat()).json();
     assert!(!report.to_string().contains("is not judged"), "{report}");
-    let errors = report["diagnostics"].as_array().unwrap().iter().filter(|said| said["severity"] == "error");
-    let object = |said: &Value| said["object"].as_str().unwrap_or_else(|| panic!("{said}")).to_owned();
+    let errors =
+        report["diagnostics"].as_array().unwrap().iter().filter(|said| said["severity"] == "error");
+    let object =
+        |said: &Value| said["object"].as_str().unwrap_or_else(|| panic!("{said}")).to_owned();
     errors.map(|said| object(said).rsplit([' ', '/']).next().unwrap().to_owned()).collect()
 }
 
@@ -115,16 +130,19 @@ fn updates_get_the_verdict_of_the_server() {
     write_files(&scratch, &played);
     let invalid = &refused(&scratch, &["old.json"]) | &refused(&scratch, &["new.json"]);
     played.retain(|update| {
-        !invalid.contains(update.name()) && update.old["metadata"]["name"] == update.new["metadata"]["name"]
+        !invalid.contains(update.name())
+            && update.old["metadata"]["name"] == update.new["metadata"]["name"]
     });
     write_files(&scratch, &played);
 
     let by_check = refused(&scratch, &["new.json", "--base", "old.json"]);
-    let diff = scratch.opless(&["diff", "new.json", "--base", "old.json", "--format", "json"]).json();
+    let diff =
+        scratch.opless(&["diff", "new.json", "--base", "old.json", "--format", "json"]).json();
     let in_diff = names(&diff["objects"], |_| true);
     let marked = names(&diff["objects"], |object| object["immutable"] == true);
     let drift = |manifests: &str, dump: &str| {
-        let report = scratch.opless(&["drift", manifests, "--from", dump, "--format", "json"]).json();
+        let report =
+            scratch.opless(&["drift", manifests, "--from", dump, "--format", "json"]).json();
         names(&report["drift"], |_| true)
     };
     let in_drift = drift("new.json", "before.json");
@@ -158,8 +176,15 @@ fn updates_get_the_verdict_of_the_server() {
     let kinds: BTreeSet<_> = played.iter().map(|update| update.old["kind"].as_str()).collect();
     let refusals = played.iter().filter(|update| update.after.is_err()).count();
     let alike = played.iter().filter(|update| update.is_change() == Some(false)).count();
-    println!("{} updates of {} kinds: {refusals} refused, {alike} stored alike", played.len(), kinds.len());
-    println!("{false_alarms} false alarms; missed: {misses:?}; left out as invalid: {}", invalid.len());
+    println!(
+        "{} updates of {} kinds: {refusals} refused, {alike} stored alike",
+        played.len(),
+        kinds.len()
+    );
+    println!(
+        "{false_alarms} false alarms; missed: {misses:?}; left out as invalid: {}",
+        invalid.len()
+    );
     assert!(played.len() >= 2000 && kinds.len() >= 35 && refusals >= 200 && alike >= 200);
     assert_eq!(false_alarms, 0);
     assert!(misses.values().all(|missed| missed * 100 <= played.len()));

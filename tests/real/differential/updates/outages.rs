@@ -14,7 +14,10 @@ spec:
     podTemplateSpec: {spec: {containers: [{name: proxy, image: 'kong:3.8'}]}}";
 
 fn check(old: &str, new: &str) -> Run {
-    Scratch::new().write("old.yaml", old).write("new.yaml", new).opless(&["check", "new.yaml", "--base", "old.yaml"])
+    Scratch::new()
+        .write("old.yaml", old)
+        .write("new.yaml", new)
+        .opless(&["check", "new.yaml", "--base", "old.yaml"])
 }
 
 fn sync(cluster: &Cluster, objects: &[Value]) -> Run {
@@ -40,11 +43,18 @@ fn an_autoscaler_takes_over(cluster: &Cluster) {
             "metadata": {"name": "unrelated", "namespace": "default"},
         });
         scratch.write("shop.yaml", resource).write("facts.json", service.to_string());
-        let rendered = scratch.opless(&["render", "shop.yaml", "--observed", "facts.json"]).success().objects();
+        let rendered = scratch
+            .opless(&["render", "shop.yaml", "--observed", "facts.json"])
+            .success()
+            .objects();
         sync(cluster, &[find(&rendered, "Deployment", "dataplane-shop").clone()]).success();
-        cluster.kubectl(&["get", "deployment", "dataplane-shop", "-o", "jsonpath={.spec.replicas}"]).success().stdout
+        cluster
+            .kubectl(&["get", "deployment", "dataplane-shop", "-o", "jsonpath={.spec.replicas}"])
+            .success()
+            .stdout
     };
-    let scaled = DATA_PLANE.replace("replicas: 4", "scaling: {horizontal: {minReplicas: 4, maxReplicas: 10}}");
+    let scaled = DATA_PLANE
+        .replace("replicas: 4", "scaling: {horizontal: {minReplicas: 4, maxReplicas: 10}}");
     let refusal = check(DATA_PLANE, &scaled).exits(2).says("from 4 pods to 1").stderr;
     assert_eq!(replicas_after(DATA_PLANE), "4");
     assert_eq!(replicas_after(&scaled), "1");
@@ -52,7 +62,8 @@ fn an_autoscaler_takes_over(cluster: &Cluster) {
     assert_eq!(replicas_after(DATA_PLANE), "4");
     let command = refusal.split('`').find(|part| part.starts_with("echo ")).unwrap();
     Run::of(cluster.program("sh").args(["-c", command])).success();
-    let annotated = scaled.replace("name: shop", "name: shop, annotations: {opless.dev/replicas-handed-over: '4'}");
+    let annotated = scaled
+        .replace("name: shop", "name: shop, annotations: {opless.dev/replicas-handed-over: '4'}");
     check(DATA_PLANE, &annotated).success();
     assert_eq!(replicas_after(&annotated), "4");
 }
@@ -76,12 +87,22 @@ fn a_node_port_moves(cluster: &Cluster) {
 
 fn a_strategy_changes(cluster: &Cluster) {
     let deployment = |strategy: Value| {
-        let pod = json!({"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}});
-        let spec = json!({"selector": {"matchLabels": {"a": "b"}}, "strategy": strategy, "template": pod});
-        [json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "a"}, "spec": spec})]
+        let pod = json!({
+            "metadata": {"labels": {"a": "b"}},
+            "spec": {"containers": [{"name": "a", "image": "a"}]},
+        });
+        let spec =
+            json!({"selector": {"matchLabels": {"a": "b"}}, "strategy": strategy, "template": pod});
+        [json!({
+            "apiVersion": "apps/v1",
+            "kind": "Deployment",
+            "metadata": {"name": "a"},
+            "spec": spec,
+        })]
     };
     let first = deployment(json!({}));
-    let between = deployment(json!({"rollingUpdate": {"maxSurge": "25%", "maxUnavailable": "25%"}}));
+    let between =
+        deployment(json!({"rollingUpdate": {"maxSurge": "25%", "maxUnavailable": "25%"}}));
     let last = deployment(json!({"type": "Recreate"}));
     sync(cluster, &first).success();
     check(&list(&first), &list(&last)).exits(2).says("First state `rollingUpdate`");

@@ -40,7 +40,12 @@ pub struct Player<'a> {
 }
 
 impl Player<'_> {
-    pub fn new<'a>(judge: &'a Judge, seed: u64, entries: Vec<Value>, donors: &[Value]) -> Player<'a> {
+    pub fn new<'a>(
+        judge: &'a Judge,
+        seed: u64,
+        entries: Vec<Value>,
+        donors: &[Value],
+    ) -> Player<'a> {
         Player {
             judge,
             rng: Rng::with_seed(seed),
@@ -70,7 +75,8 @@ impl Player<'_> {
             };
             if let Some((old, new)) = pair
                 && old.manifest != new.manifest
-                && seen.insert(format!("{}{}", old.manifest, new.manifest).replace(&self.name(), ""))
+                && seen
+                    .insert(format!("{}{}", old.manifest, new.manifest).replace(&self.name(), ""))
             {
                 played.push(self.apply_both(old.manifest, new.manifest));
             }
@@ -83,7 +89,8 @@ impl Player<'_> {
         let index = self.rng.usize(..self.entries.len());
         let entry = self.entries[index].clone();
         if self.versions[index].is_empty() {
-            let first = self.valid(&entry["object"]).unwrap_or_else(|| panic!("not valid: {entry}"));
+            let first =
+                self.valid(&entry["object"]).unwrap_or_else(|| panic!("not valid: {entry}"));
             self.versions[index].push(first);
         }
         let mut old = self.rng.choice(&self.versions[index])?.clone();
@@ -103,7 +110,8 @@ impl Player<'_> {
             4..=5 => self.mutator.with_a_zero(&from.manifest),
             _ => self.mutator.vary(&from.manifest),
         };
-        let is_same_kind = ["apiVersion", "kind"].iter().all(|key| edited[key] == from.manifest[key]);
+        let is_same_kind =
+            ["apiVersion", "kind"].iter().all(|key| edited[key] == from.manifest[key]);
         if edited == from.manifest || !is_same_kind {
             return None;
         }
@@ -121,15 +129,22 @@ impl Player<'_> {
                 && from.manifest.pointer(pointer) != Some(value)
                 && !ASSIGNED.iter().any(|word| format!("{pointer}{value}").contains(word))
         };
-        let pointer = self.rng.choice(places(&from.stored).into_iter().filter(is_default).collect::<Vec<_>>())?;
+        let pointer = self
+            .rng
+            .choice(places(&from.stored).into_iter().filter(is_default).collect::<Vec<_>>())?;
         let (parent, key) = pointer.rsplit_once('/')?;
         let mut manifest = from.manifest.clone();
-        manifest.pointer_mut(parent)?[key.replace("~1", "/")] = from.stored.pointer(&pointer)?.clone();
+        manifest.pointer_mut(parent)?[key.replace("~1", "/")] =
+            from.stored.pointer(&pointer)?.clone();
         Some(manifest)
     }
 
     fn name(&self) -> String {
-        format!("{}-{}x", self.entries[0]["object"]["kind"].as_str().unwrap().to_lowercase(), self.number)
+        format!(
+            "{}-{}x",
+            self.entries[0]["object"]["kind"].as_str().unwrap().to_lowercase(),
+            self.number
+        )
     }
 
     /// `object`, with a name and node ports that no other update has.
@@ -145,17 +160,22 @@ impl Player<'_> {
         if let "APIService" | "CustomResourceDefinition" = &*kind {
             let spec = object["spec"].as_object_mut()?;
             let group = format!("{name}.example.com");
-            let first = spec.get("version").or(spec.get("names").map(|names| &names["plural"]))?.as_str()?;
+            let first = spec
+                .get("version")
+                .or(spec.get("names").map(|names| &names["plural"]))?
+                .as_str()?;
             name = format!("{first}.{group}");
             spec.insert("group".into(), group.into());
         }
         object["metadata"]["name"] = name.into();
         let row = format!("\t{}\t{kind}\t", object["apiVersion"].as_str()?);
-        let line = crate::differential::judge::TABLES[0].lines().find(|line| line.contains(&row))?;
+        let line =
+            crate::differential::judge::TABLES[0].lines().find(|line| line.contains(&row))?;
         if line.contains("\tNamespaced\t") {
             // These two kinds would limit the other objects of their namespace.
             let is_limit = kind == "LimitRange" || kind == "ResourceQuota";
-            object["metadata"]["namespace"] = if is_limit { "kube-public" } else { "default" }.into();
+            object["metadata"]["namespace"] =
+                if is_limit { "kube-public" } else { "default" }.into();
         }
         if kind == "Service" {
             self.place_node_ports(&mut object);
@@ -186,7 +206,8 @@ impl Player<'_> {
     }
 
     fn apply(&self, manifest: &Value, more: &str) -> Answer {
-        let address = format!("{}?fieldManager=sync&force=true&fieldValidation=Strict{more}", path(manifest));
+        let address =
+            format!("{}?fieldManager=sync&force=true&fieldValidation=Strict{more}", path(manifest));
         self.judge.send("PATCH", &address, &as_flux_sends(manifest).to_string())
     }
 
@@ -214,7 +235,10 @@ impl Player<'_> {
         }
         let is_established = |crd: &Value| {
             let conditions = crd["status"]["conditions"].as_array();
-            conditions.into_iter().flatten().any(|it| it["type"] == "Established" && it["status"] == "True")
+            conditions
+                .into_iter()
+                .flatten()
+                .any(|it| it["type"] == "Established" && it["status"] == "True")
         };
         let deadline = Instant::now() + Duration::from_secs(120);
         while live["kind"] == "CustomResourceDefinition" && !is_established(&live) {
@@ -244,7 +268,8 @@ fn as_flux_sends(manifest: &Value) -> Value {
     {
         sent.as_object_mut().unwrap().remove("stringData");
         for (key, text) in plain {
-            sent["data"][key] = base64::prelude::BASE64_STANDARD.encode(text.as_str().unwrap()).into();
+            sent["data"][key] =
+                base64::prelude::BASE64_STANDARD.encode(text.as_str().unwrap()).into();
         }
     }
     sent
@@ -264,9 +289,9 @@ fn loses_a_value(written: &Value, stored: &Value) -> bool {
         "stopSignal",
         "tolerance",
     ];
-    places(written)
-        .iter()
-        .any(|pointer| GATED.contains(&pointer.rsplit('/').next().unwrap()) && stored.pointer(pointer).is_none())
+    places(written).iter().any(|pointer| {
+        GATED.contains(&pointer.rsplit('/').next().unwrap()) && stored.pointer(pointer).is_none()
+    })
 }
 
 /// `object` after a JSON merge patch.

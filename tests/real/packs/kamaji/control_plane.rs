@@ -1,5 +1,6 @@
-//! Runs a rendered control plane: the real Kubernetes programs, with the rendered flags, files and certificates, on an
-//! etcd that enforces its users' roles. Only what keeps them on loopback and in their folders is added.
+//! Runs a rendered control plane: the real Kubernetes programs, with the rendered flags, files and
+//! certificates, on an etcd that enforces its users' roles. Only what keeps them on loopback and in
+//! their folders is added.
 
 use super::issuer::Secrets;
 use super::pod::{Container, get_anonymously};
@@ -15,7 +16,8 @@ use std::{fs, thread};
 
 const PROGRAMS: [&str; 3] = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"];
 
-/// What the etcd's administrator has: its CA as the pack's default issuer, and a certificate for the server and root.
+/// What the etcd's administrator has: its CA as the pack's default issuer, and a certificate for
+/// the server and root.
 const ETCD_PKI: &str = "
 {kind: ClusterIssuer, metadata: {name: root}, spec: {selfSigned: {}}}
 ---
@@ -45,7 +47,8 @@ impl ControlPlane {
     fn start() -> ControlPlane {
         let [etcd, peer, port, manager, scheduler] = free_ports();
         let dir = Scratch::new();
-        let stores = fs::read_to_string(repo().join("fixtures/kamaji/_stores/datastores.yaml")).expect("it exists");
+        let stores = fs::read_to_string(repo().join("fixtures/kamaji/_stores/datastores.yaml"))
+            .expect("it exists");
         let mut store = find(&objects(&stores), "DataStore", "default").clone();
         store["spec"]["endpoints"] = json!([format!("127.0.0.1:{etcd}")]);
         let resource = tenant(json!({
@@ -70,7 +73,15 @@ impl ControlPlane {
         let manifests = dir.opless(&[&MANAGEMENT[..], &["project"]].concat()).success().objects();
         let secrets = Secrets::issue(&[manifests.clone(), objects(ETCD_PKI)].concat());
         let etcd_url = format!("https://127.0.0.1:{etcd}");
-        let mut plane = ControlPlane { servers: vec![], containers: vec![], dir, manifests, secrets, etcd_url, port };
+        let mut plane = ControlPlane {
+            servers: vec![],
+            containers: vec![],
+            dir,
+            manifests,
+            secrets,
+            etcd_url,
+            port,
+        };
 
         plane.start_etcd(peer);
         for name in PROGRAMS {
@@ -88,15 +99,24 @@ impl ControlPlane {
     fn start_etcd(&mut self, peer: u16) {
         let peer = format!("http://127.0.0.1:{peer}");
         let mut etcd = program("etcd");
-        etcd.args(["--data-dir=etcd", "--unsafe-no-fsync", "--log-level=warn", "--client-cert-auth"])
-            .args(["--listen-client-urls", &self.etcd_url, "--advertise-client-urls", &self.etcd_url])
-            .args(["--listen-peer-urls", &peer, "--initial-advertise-peer-urls", &peer])
-            .arg(format!("--initial-cluster=default={peer}"));
-        for (flag, key) in [("--trusted-ca-file", "ca.crt"), ("--cert-file", "tls.crt"), ("--key-file", "tls.key")] {
+        etcd.args([
+            "--data-dir=etcd",
+            "--unsafe-no-fsync",
+            "--log-level=warn",
+            "--client-cert-auth",
+        ])
+        .args(["--listen-client-urls", &self.etcd_url, "--advertise-client-urls", &self.etcd_url])
+        .args(["--listen-peer-urls", &peer, "--initial-advertise-peer-urls", &peer])
+        .arg(format!("--initial-cluster=default={peer}"));
+        for (flag, key) in
+            [("--trusted-ca-file", "ca.crt"), ("--cert-file", "tls.crt"), ("--key-file", "tls.key")]
+        {
             etcd.arg(flag).arg(self.secrets.file("etcd", key));
         }
         self.servers.push(Server::spawn(etcd, self.dir.path(), "etcd"));
-        self.eventually("etcd is healthy", |plane| (plane.etcdctl("endpoint health").code == 0).then_some(()));
+        self.eventually("etcd is healthy", |plane| {
+            (plane.etcdctl("endpoint health").code == 0).then_some(())
+        });
         for command in [
             "user add root --no-password",
             "user grant-role root root",
@@ -115,7 +135,11 @@ impl ControlPlane {
         for (flag, key) in [("--cacert", "ca.crt"), ("--cert", "tls.crt"), ("--key", "tls.key")] {
             etcdctl.arg(flag).arg(self.secrets.file("etcd", key));
         }
-        Run::of(etcdctl.args(["--endpoints", &self.etcd_url, "--command-timeout=60s"]).args(args.split(' ')))
+        Run::of(
+            etcdctl
+                .args(["--endpoints", &self.etcd_url, "--command-timeout=60s"])
+                .args(args.split(' ')),
+        )
     }
 
     fn container(&self, name: &str) -> Container {
@@ -126,9 +150,13 @@ impl ControlPlane {
     /// The rendered kubeconfig of `role`, with its Secret where it looks for it.
     fn kubeconfig(&self, role: &str) -> PathBuf {
         let file = format!("{role}.conf");
-        let rendered = text(&find(&self.manifests, "ConfigMap", "acme-admin-kubeconfig")["data"][&file]);
+        let rendered =
+            text(&find(&self.manifests, "ConfigMap", "acme-admin-kubeconfig")["data"][&file]);
         let secret = self.secrets.file(&format!("acme-{role}-certificate"), "");
-        self.dir.write(&file, rendered.replace(&format!("/etc/kubernetes/{role}/"), &secret.to_string_lossy()));
+        self.dir.write(
+            &file,
+            rendered.replace(&format!("/etc/kubernetes/{role}/"), &secret.to_string_lossy()),
+        );
         self.dir.path().join(file)
     }
 
@@ -140,9 +168,13 @@ impl ControlPlane {
 
     /// The value at `pointer` of what the administrator gets, once there is one.
     fn field(&mut self, what: &str, pointer: &str) -> Value {
-        let (admin, args) = (self.kubeconfig("admin"), format!("get {what} -o json"));
+        let admin = self.kubeconfig("admin");
+        let args = format!("get {what} -o json");
         self.eventually(&format!("{what} has {pointer}"), |plane| {
-            serde_json::from_str::<Value>(&plane.kubectl(&admin, &args, "").stdout).ok()?.pointer(pointer).cloned()
+            serde_json::from_str::<Value>(&plane.kubectl(&admin, &args, "").stdout)
+                .ok()?
+                .pointer(pointer)
+                .cloned()
         })
     }
 
@@ -153,14 +185,19 @@ impl ControlPlane {
                 return value;
             }
             let running = !self.servers.iter_mut().any(Server::exited);
-            assert!(running && Instant::now() < deadline, "waited in vain until {what}\n{}", self.logs());
+            assert!(
+                running && Instant::now() < deadline,
+                "waited in vain until {what}\n{}",
+                self.logs()
+            );
             thread::sleep(Duration::from_millis(700));
         }
     }
 
     fn logs(&self) -> String {
         let tail = |name: &&str| {
-            let log = fs::read_to_string(self.dir.path().join(format!("{name}.log"))).unwrap_or_default();
+            let log =
+                fs::read_to_string(self.dir.path().join(format!("{name}.log"))).unwrap_or_default();
             let lines: Vec<_> = log.lines().collect();
             format!("--- {name}\n{}\n", lines[lines.len().saturating_sub(15)..].join("\n"))
         };
@@ -179,26 +216,38 @@ fn the_rendered_control_plane_runs_and_admits_a_node() {
 
     let keys = plane.etcdctl("get --from-key --keys-only !").success().stdout;
     let keys: Vec<_> = keys.split_whitespace().collect();
-    assert!(keys.len() > 100 && keys.iter().all(|key| key.starts_with("/tenants_acme/")), "{keys:?}");
+    assert!(
+        keys.len() > 100 && keys.iter().all(|key| key.starts_with("/tenants_acme/")),
+        "{keys:?}"
+    );
     let ca_key = plane.secrets.read("acme-ca", "tls.key");
-    assert_eq!(Vec::from_iter(plane.containers.iter().map(|container| container.holds(&ca_key))), [false, true, false]);
+    assert_eq!(
+        Vec::from_iter(plane.containers.iter().map(|container| container.holds(&ca_key))),
+        [false, true, false]
+    );
 }
 
 /// Renders the tenant's objects from the issued CA, and applies them as the only user who yet may.
 fn sync_the_tenant(plane: &ControlPlane) {
-    let request = super::ca_request(&BASE64_STANDARD.encode(plane.secrets.read("acme-ca", "tls.crt")));
+    let request =
+        super::ca_request(&BASE64_STANDARD.encode(plane.secrets.read("acme-ca", "tls.crt")));
     plane.dir.write("observed.json", list(&[request]));
-    let tenant =
-        plane.dir.opless(&[&TENANT[..], &["project", "--observed", "observed.json", "--strict"]].concat()).success();
+    let tenant = plane
+        .dir
+        .opless(&[&TENANT[..], &["project", "--observed", "observed.json", "--strict"]].concat())
+        .success();
 
     let admin = plane.kubeconfig("admin");
     plane.kubectl(&admin, "get nodes", "").exits(1).says("Forbidden");
-    let applied = plane.kubectl(&plane.kubeconfig("super-admin"), "apply --server-side -f -", &tenant.stdout).success();
+    let applied = plane
+        .kubectl(&plane.kubeconfig("super-admin"), "apply --server-side -f -", &tenant.stdout)
+        .success();
     assert_eq!(applied.stdout.lines().count(), tenant.objects().len());
     assert_eq!(applied.stderr, "");
 }
 
-/// The requests of `kubeadm join`: find the CA, read the configuration with a token, and get a certificate.
+/// The requests of `kubeadm join`: find the CA, read the configuration with a token, and get a
+/// certificate.
 fn join_with_a_token(plane: &mut ControlPlane) {
     plane.field("namespace kube-system", "/metadata/uid");
     let token = json!({
@@ -216,21 +265,34 @@ fn join_with_a_token(plane: &mut ControlPlane) {
     });
     plane.kubectl(&plane.kubeconfig("admin"), "create -f -", token).success();
     let info = plane.eventually("cluster-info is signed", |plane| {
-        let reply = get_anonymously(plane.port, "/api/v1/namespaces/kube-public/configmaps/cluster-info")?;
-        serde_json::from_str::<Value>(&reply).ok().filter(|info| info["data"]["jws-kubeconfig-abcdef"].is_string())
+        let reply =
+            get_anonymously(plane.port, "/api/v1/namespaces/kube-public/configmaps/cluster-info")?;
+        serde_json::from_str::<Value>(&reply)
+            .ok()
+            .filter(|info| info["data"]["jws-kubeconfig-abcdef"].is_string())
     });
 
     let mut config = objects(text(&info["data"]["kubeconfig"])).remove(0);
     config["clusters"][0]["name"] = json!("found");
     config["users"] = json!([{"name": "joining", "user": {"token": "abcdef.0123456789abcdef"}}]);
-    config["contexts"] = json!([{"name": "join", "context": {"cluster": "found", "user": "joining"}}]);
+    config["contexts"] =
+        json!([{"name": "join", "context": {"cluster": "found", "user": "joining"}}]);
     config["current-context"] = json!("join");
     let joining = plane.dir.write("joining.conf", config.to_string()).path().join("joining.conf");
-    plane.kubectl(&joining, "get -n kube-system configmap kubeadm-config kubelet-config kube-proxy", "").success();
+    plane
+        .kubectl(
+            &joining,
+            "get -n kube-system configmap kubeadm-config kubelet-config kube-proxy",
+            "",
+        )
+        .success();
     plane.kubectl(&joining, "get -n kube-system secrets", "").exits(1).says("Forbidden");
 
-    let args = "req -new -newkey rsa:2048 -nodes -keyout node.key -subj /O=system:nodes/CN=system:node:worker";
-    let request = Run::of(program("openssl").current_dir(plane.dir.path()).args(args.split(' '))).success().stdout;
+    let args = "req -new -newkey rsa:2048 -nodes -keyout node.key -subj \
+         /O=system:nodes/CN=system:node:worker";
+    let request = Run::of(program("openssl").current_dir(plane.dir.path()).args(args.split(' ')))
+        .success()
+        .stdout;
     let request = json!({
         "apiVersion": "certificates.k8s.io/v1",
         "kind": "CertificateSigningRequest",
@@ -243,11 +305,13 @@ fn join_with_a_token(plane: &mut ControlPlane) {
     });
     plane.kubectl(&joining, "create -f -", request).success();
     let certificate = plane.field("certificatesigningrequest worker", "/status/certificate");
-    config["users"][0]["user"] = json!({"client-certificate-data": certificate, "client-key": "node.key"});
+    config["users"][0]["user"] =
+        json!({"client-certificate-data": certificate, "client-key": "node.key"});
     plane.dir.write("node.conf", config.to_string());
 }
 
-/// Registers a node with the certificate that it was issued. No kubelet runs, so pods get no further than a node.
+/// Registers a node with the certificate that it was issued. No kubelet runs, so pods get no
+/// further than a node.
 fn run_the_addons_on_a_node(plane: &mut ControlPlane) {
     let room = json!({"pods": "10", "cpu": "2", "memory": "2Gi"});
     let node = json!({
@@ -257,10 +321,19 @@ fn run_the_addons_on_a_node(plane: &mut ControlPlane) {
         "status": {"capacity": room, "allocatable": room},
     });
     plane.kubectl(&plane.dir.path().join("node.conf"), "create -f -", node).success();
-    assert_eq!(plane.field("node worker", "/spec/podCIDRs"), json!(["10.244.0.0/24", "fd00:244::/64"]));
-    assert_eq!(plane.field("pods -n kube-system -l k8s-app=kube-proxy", "/items/0/spec/nodeName"), "worker");
+    assert_eq!(
+        plane.field("node worker", "/spec/podCIDRs"),
+        json!(["10.244.0.0/24", "fd00:244::/64"])
+    );
+    assert_eq!(
+        plane.field("pods -n kube-system -l k8s-app=kube-proxy", "/items/0/spec/nodeName"),
+        "worker"
+    );
     plane.field("pods -n kube-system -l k8s-app=kube-dns", "/items/1");
-    assert_eq!(plane.field("service -n kube-system kube-dns", "/spec/clusterIPs"), json!(["10.96.0.10", "fd00::10"]));
+    assert_eq!(
+        plane.field("service -n kube-system kube-dns", "/spec/clusterIPs"),
+        json!(["10.96.0.10", "fd00::10"])
+    );
     for lease in &PROGRAMS[1..] {
         plane.field(&format!("lease -n kube-system {lease}"), "/spec/holderIdentity");
     }
@@ -270,7 +343,8 @@ fn run_the_addons_on_a_node(plane: &mut ControlPlane) {
 fn review_an_agents_token(plane: &ControlPlane) {
     let server = plane.container("konnectivity-server");
     let kubeconfig = server.root.path().join("etc/kubernetes/konnectivity-server.conf");
-    let create = "create token konnectivity-agent -n kube-system --audience system:konnectivity-server";
+    let create =
+        "create token konnectivity-agent -n kube-system --audience system:konnectivity-server";
     let token = plane.kubectl(&plane.kubeconfig("admin"), create, "").success().stdout;
     let review = json!({
         "apiVersion": "authentication.k8s.io/v1",
@@ -278,7 +352,9 @@ fn review_an_agents_token(plane: &ControlPlane) {
         "spec": {"token": token.trim(), "audiences": ["system:konnectivity-server"]},
     });
     let status =
-        plane.kubectl(&kubeconfig, "create --validate=false -o json -f -", review).success().json()["status"].take();
+        plane.kubectl(&kubeconfig, "create --validate=false -o json -f -", review).success().json()
+            ["status"]
+            .take();
     assert_eq!(status["user"]["username"], "system:serviceaccount:kube-system:konnectivity-agent");
     assert!(items(&status["audiences"]).eq(["system:konnectivity-server"]));
     plane.kubectl(&kubeconfig, "get secrets", "").exits(1).says("Forbidden");

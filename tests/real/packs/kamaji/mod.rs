@@ -10,8 +10,10 @@ use serde_json::{Value, json};
 
 /// cert-manager's record of having issued the CA of the tenant `acme`. `certificate` is in base64.
 fn ca_request(certificate: &str) -> Value {
-    let annotations =
-        json!({"cert-manager.io/certificate-name": "acme-ca", "cert-manager.io/certificate-revision": "1"});
+    let annotations = json!({
+        "cert-manager.io/certificate-name": "acme-ca",
+        "cert-manager.io/certificate-revision": "1",
+    });
     json!({
         "apiVersion": "cert-manager.io/v1",
         "kind": "CertificateRequest",

@@ -1,0 +1,69 @@
+//! What a waiting template may take over later. Nothing says which manifests it will give, so each
+//! live object of a kind that its pack renders counts.
+
+use opless_data::diagnostic::Diagnostic;
+use opless_data::node::Node;
+use opless_engine::pack::Renders;
+use opless_engine::project::Project;
+use opless_engine::render::{Rendering, Wait};
+use opless_kubernetes::object::{self, ObjectId, group_of};
+
+use super::live::LiveCluster;
+use super::report::{Findings, HazardClass, some_of};
+
+const HINT: &str = "run `opless observe`, and then this command again";
+
+/// Each wait that may give `cluster` a manifest, with the kinds that its packs render.
+pub fn with_kinds<'a>(
+    project: &'a Project,
+    rendering: &'a Rendering,
+    cluster: &str,
+) -> Vec<(&'a Wait, Vec<&'a Renders>)> {
+    let kinds = |wait: &Wait| {
+        let packs = project.with_used(rendering.resources[wait.resource].pack);
+        packs.into_iter().flat_map(|pack| &project.packs[pack].renders).collect()
+    };
+    let waits = rendering.waits.iter().filter(|wait| wait.holds() && wait.reaches(cluster));
+    waits.map(|wait| (wait, kinds(wait))).collect()
+}
+
+pub fn find(live: &LiveCluster, rendering: &Rendering, findings: &mut Findings) {
+    let unclaimed: Vec<&ObjectId> = live
+        .objects
+        .iter()
+        .filter(|(id, object)| is_unclaimed(live, id, object))
+        .map(|(id, _)| id)
+        .collect();
+    for (wait, kinds) in with_kinds(live.project, rendering, findings.cluster) {
+        let may_give = |id: &&ObjectId| {
+            kinds
+                .iter()
+                .any(|it| it.kind.text == id.kind && group_of(&it.api_version.text) == id.group)
+        };
+        let at_risk: Vec<&ObjectId> = unclaimed.iter().copied().filter(may_give).collect();
+        let resource = &wait.maker.resource.id;
+        if at_risk.is_empty() {
+            let warning =
+                Diagnostic::warning(format!("what {resource} gives after its wait is not judged"));
+            findings.all.remarks.push(warning.hint(HINT));
+        } else {
+            let message =
+                format!("it waits ({}), and may then take over {}", wait.reason, some_of(&at_risk));
+            findings.hazard(HazardClass::Unread, Some(resource), message, Some(HINT));
+        }
+    }
+}
+
+/// Whether neither opless nor Kubernetes itself accounts for `object`.
+fn is_unclaimed(live: &LiveCluster, id: &ObjectId, object: &Node) -> bool {
+    let is_built_in = matches!(
+        (&*id.kind, &*id.name),
+        ("ConfigMap", "kube-root-ca.crt") | ("ServiceAccount", "default")
+    );
+    let has_rendered_owner =
+        object["metadata"].has("ownerReferences") && live.foreign_owners(object).is_empty();
+    let is_known = live.manifests.contains_key(id)
+        || live.resources.contains_key(id)
+        || live.holders.contains(id);
+    !(is_built_in || has_rendered_owner || is_known || object::source_of(object).is_some())
+}

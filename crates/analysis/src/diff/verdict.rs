@@ -1,0 +1,197 @@
+//! The changes between two renderings that a cluster would refuse, though it accepts each side as a
+//! new object, and those that it would accept at the cost of an outage.
+
+use opless_data::diagnostic::{Diagnostics, Fault, FaultKind, Report, quote};
+use opless_data::limits;
+use opless_data::node::{FieldPath, Node};
+use opless_data::source::Origin;
+use opless_engine::project::{ClusterProject, Project};
+use opless_engine::render::{Manifest, Rendering, verdict};
+use opless_kubernetes::schema::KindSchema;
+use opless_kubernetes::server::{Objection, Update, UpdateRefusal};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use super::effect::{Effect, overlap};
+use super::fields::{self, ChangedField};
+use super::outages::{self, NodePorts};
+
+const IMMUTABLE_HINT: &str = "undo the change, or give the object a new name. To have it deleted \
+     and made again, annotate it with `argocd.argoproj.io/sync-options: \
+     Force=true,Replace=true` or `kustomize.toolkit.fluxcd.io/force: enabled`";
+
+/// `project` gave `new`.
+pub fn refusals(project: &Project, old: &Rendering, new: &Rendering) -> Diagnostics {
+    let mut found = of_resources(project, old, new);
+    found.extend(of_manifests(project, old, new));
+    found
+}
+
+fn of_resources(project: &Project, old: &Rendering, new: &Rendering) -> Diagnostics {
+    let before: FxHashMap<_, _> =
+        old.resources.iter().map(|it| ((&it.cluster, &it.id), &it.node)).collect();
+    let found = new.resources.par_iter().flat_map_iter(|resource| {
+        let own = project.of(&resource.cluster);
+        let faults = match before.get(&(&resource.cluster, &resource.id)) {
+            Some(old) if **old != resource.node => {
+                broken_rules(&resource.schema, &filled(own, old), &filled(own, &resource.node))
+            }
+            _ => Vec::new(),
+        };
+        in_cluster(project, verdict::explain(own, faults, &resource.node, None), &resource.cluster)
+    });
+    found.collect()
+}
+
+fn of_manifests(project: &Project, old: &Rendering, new: &Rendering) -> Diagnostics {
+    let before: FxHashMap<_, _> =
+        old.manifests.iter().map(|it| ((&it.key.cluster, &it.key.id), it.node())).collect();
+    let mut node_ports = NodePorts::default();
+    for service in old.manifests.iter().filter(|manifest| outages::is_service(&manifest.key.id)) {
+        node_ports.add(
+            &service.key.cluster,
+            &service.key.id,
+            &filled(project.of(&service.key.cluster), service.node()),
+        );
+    }
+    let found = new.manifests.par_iter().flat_map_iter(|manifest| {
+        let old = before.get(&(&manifest.key.cluster, &manifest.key.id)).copied();
+        if old == Some(manifest.node()) {
+            return Diagnostics::new();
+        }
+        let own = project.of(&manifest.key.cluster);
+        let resource = manifest.resource().map(|index| &new.resources[index]);
+        let new = filled(own, manifest.node());
+        let mut faults = node_ports.taken(&manifest.key.cluster, &manifest.key.id, &new);
+        if let Some(old) = old
+            && !is_made_anew(&new)
+        {
+            let old = filled(own, old);
+            faults.extend(refused_fields(own, manifest, &Update::between(&old, &new, None)));
+            faults.extend(outages::lost_pods(
+                &manifest.key.id,
+                &old,
+                &new,
+                resource.map(|it| &it.node),
+            ));
+            if let Some(schema) = verdict::schema_of(own, manifest.node(), resource) {
+                faults.extend(broken_rules(&schema, &old, &new));
+            }
+        }
+        in_cluster(
+            project,
+            verdict::explain(own, faults, manifest.node(), resource),
+            &manifest.key.cluster,
+        )
+    });
+    found.collect()
+}
+
+fn in_cluster(project: &Project, found: Diagnostics, cluster: &SmolStr) -> Diagnostics {
+    found.into_iter().map(|diagnostic| project.settings.in_cluster(diagnostic, cluster)).collect()
+}
+
+/// `object`, with an example in place of each placeholder.
+fn filled(own: ClusterProject, object: &Node) -> Node {
+    own.settings.placeholders.fill(object).unwrap_or_else(|| object.clone())
+}
+
+/// The schema's rules with `oldSelf`.
+fn broken_rules(schema: &KindSchema, old: &Node, new: &Node) -> Vec<Fault> {
+    // A server converts the old object first, and only its webhook knows how.
+    if old["apiVersion"] != new["apiVersion"] {
+        return Vec::new();
+    }
+    let mut report = Report::new(new);
+    schema.check_change(old, new, &mut report);
+    report.into_faults()
+}
+
+fn refused_fields(own: ClusterProject, manifest: &Manifest, update: &Update) -> Vec<Fault> {
+    let refusals = update.refusals();
+    if refusals.is_empty() {
+        return Vec::new();
+    }
+    let changed = fields::of_update(&manifest.key.id, update, &|origin| {
+        own.project.sources.is_secret(origin)
+    });
+    let mut faults: Vec<Fault> =
+        refusals.iter().filter_map(|refusal| special_fault(manifest, refusal)).collect();
+    let is_immutable = |field: &&ChangedField| {
+        let covers = |refusal: &UpdateRefusal| {
+            refusal.objection == Objection::Immutable && overlap(&refusal.path, &field.path)
+        };
+        field.effect == Some(Effect::Immutable) && refusals.iter().any(covers)
+    };
+    for field in changed.iter().filter(is_immutable).take(limits::FAULTS_PER_OBJECT) {
+        let from = match &field.old {
+            Some(old) if old.scalar_text().is_some() && !manifest.key.id.is_secret() => {
+                format!(" from {}", old.quoted())
+            }
+            _ => String::new(),
+        };
+        let predicate = format!("cannot change{from} once the object exists");
+        faults.push(fault(
+            manifest,
+            &field.path,
+            FaultKind::Error,
+            predicate,
+            IMMUTABLE_HINT.to_owned(),
+        ));
+    }
+    faults
+}
+
+/// `None` for an immutable field, where the fault names the very value that changed.
+fn special_fault(manifest: &Manifest, refusal: &UpdateRefusal) -> Option<Fault> {
+    let (kind, predicate, hint) = match &refusal.objection {
+        Objection::Immutable => return None,
+        Objection::MayBeAssigned => (
+            FaultKind::Warning,
+            "was left to the cluster, and cannot change once it has a value".to_owned(),
+            "state the value that the live object has, or leave the field out".to_owned(),
+        ),
+        Objection::KeptBeside(kept) => (
+            FaultKind::Error,
+            format!("would keep the `{kept}` that the server filled in, which it refuses beside \
+                 the new value"),
+            format!(
+                "a server-side apply removes only what a manifest stated. First state \
+                 `{kept}` as the live object has it, and sync. Then make this change"
+            ),
+        ),
+        Objection::StoredVersion(version) => (
+            FaultKind::Error,
+            format!("cannot lose {}, since objects are stored in that version", quote(version)),
+            "keep it with `storage: false`. It may go once each object has been written again, and \
+             the version is out of the live CRD's `status.storedVersions`"
+                .to_owned(),
+        ),
+    };
+    Some(fault(manifest, &refusal.path, kind, predicate, hint))
+}
+
+fn fault(
+    manifest: &Manifest,
+    path: &FieldPath,
+    kind: FaultKind,
+    predicate: String,
+    hint: String,
+) -> Fault {
+    let origin = path.origin_in(manifest.node());
+    Fault { kind, path: path.clone(), predicate, origin, other: Origin::NONE, hint: Some(hint) }
+}
+
+/// Whether Argo CD or Flux is told to delete the object and create it again, rather than update it.
+fn is_made_anew(object: &Node) -> bool {
+    const FLUX: &str = "kustomize.toolkit.fluxcd.io/force";
+    let labels = &object["metadata"]["labels"];
+    let annotations = &object["metadata"]["annotations"];
+    annotations["argocd.argoproj.io/sync-options"]
+        .text()
+        .split(',')
+        .any(|option| option.trim() == "Force=true")
+        || ["argocd.argoproj.io/hook", "helm.sh/hook"].iter().any(|key| annotations.has(key))
+        || [labels, annotations].iter().any(|map| map[FLUX].text().eq_ignore_ascii_case("enabled"))
+}

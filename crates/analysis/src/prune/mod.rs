@@ -1,0 +1,242 @@
+//! Takes entries out of the ledger. It is the only way out for a manifest that is not free, and
+//! that did not leave with a fact.
+
+pub mod base;
+mod show;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use opless_data::diagnostic::{Diagnostic, quote, suggest};
+use opless_data::words::shell_word;
+use opless_engine::key::ObjectKey;
+use opless_engine::ledger::{Hold, Ledger, LedgerEntry, Protection, WaitHistory};
+use opless_engine::project::Project;
+use opless_engine::removal::{LostLayer, Removal, RemovalStage};
+use opless_engine::render::{Manifest, Rendering};
+use opless_kubernetes::object::ObjectId;
+use opless_kubernetes::plural::guess_plural;
+use rustc_hash::FxHashSet;
+use smol_str::SmolStr;
+
+pub use show::{json, text};
+
+use super::next_step::NextStep;
+use super::object_name::ObjectName;
+
+/// Which entries to take out.
+pub enum PruneScope<'a> {
+    /// Those that a render lists, but for the protected ones.
+    Unprotected,
+    All,
+    Named(&'a [String]),
+}
+
+/// What to do while a replacement may be on its way.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Timing {
+    Unstated,
+    Now,
+    Later,
+}
+
+pub struct Pruning {
+    /// The project's ledger without them.
+    pub ledger: Ledger,
+    pub taken: Vec<Removal>,
+    /// Those that `--later` holds.
+    pub held: Vec<Removal>,
+    pub layers: Vec<LostLayer>,
+}
+
+impl Pruning {
+    pub fn new(project: &Project, rendering: &Rendering) -> Pruning {
+        let mut ledger = (*project.ledger).clone();
+        ledger.pages.extend(rendering.settlement.ledger.pages.clone());
+        Pruning { ledger, taken: Vec::new(), held: Vec::new(), layers: Vec::new() }
+    }
+
+    pub fn choose(
+        &mut self,
+        rendering: &Rendering,
+        scope: &PruneScope,
+        timing: Timing,
+        next: &NextStep,
+    ) -> Result<(), Diagnostic> {
+        let settlement = &rendering.settlement;
+        let listed = settlement.removals.iter().filter(|removal| removal.awaits_prune());
+        let chosen: Vec<Removal> = match scope {
+            PruneScope::Named(names) => pick(names, &unrendered(rendering))?,
+            PruneScope::Unprotected | PruneScope::All => listed.cloned().collect(),
+        };
+        if !matches!(scope, PruneScope::Named(_)) {
+            settlement.lost_layers.iter().for_each(|layer| self.drop_layer(layer));
+        }
+        let is_bare = matches!(scope, PruneScope::Unprotected);
+        let mut awaited_in = BTreeMap::new();
+        for removal in chosen {
+            let cluster = &removal.key.cluster;
+            let awaited =
+                awaited_in.entry(cluster.clone()).or_insert_with(|| awaited(rendering, cluster));
+            match awaited.first() {
+                Some(_) if timing == Timing::Later => self.hold(removal, awaited.clone()),
+                _ if is_bare && removal.is_protected() => {}
+                Some(resource) if is_bare && timing == Timing::Unstated => {
+                    return Err(replacement_on_its_way(resource, &removal, next));
+                }
+                _ => self.take(removal, rendering),
+            }
+        }
+        Ok(())
+    }
+
+    fn drop_layer(&mut self, layer: &LostLayer) {
+        self.ledger.pages.entry(layer.cluster.clone()).or_default().layers.remove(&layer.path);
+        self.layers.push(layer.clone());
+    }
+
+    fn hold(&mut self, removal: Removal, awaited: BTreeSet<ObjectKey>) {
+        let page = self.ledger.pages.entry(removal.key.cluster.clone()).or_default();
+        if let Some(entry) = page.entries.get_mut(&removal.key.id) {
+            entry.hold = Some(Hold::UntilFinished(awaited));
+        }
+        self.held.push(removal);
+    }
+
+    fn take(&mut self, removal: Removal, rendering: &Rendering) {
+        let page = self.ledger.pages.entry(removal.key.cluster.clone()).or_default();
+        if let Some(entry) = page.remove(&removal.key.id)
+            && (entry.protection == Protection::Protected || its_template_waits(&entry, rendering))
+        {
+            page.pruned.insert(removal.key.id.clone(), entry.life);
+        }
+        self.taken.push(removal);
+    }
+
+    /// An error if `after`, which was rendered with the pruned ledger, would undo or misuse it.
+    pub fn check(&self, project: &Project, after: &Rendering) -> Result<(), Diagnostic> {
+        for Removal { key, .. } in &self.taken {
+            let name = project.name_of(key);
+            if after.settlement.ledger.entry(key).is_some() {
+                let error =
+                    Diagnostic::error(format!("{name} comes from an inner resource that is held"));
+                return Err(
+                    error.hint("delete it with a patch, or name every manifest of that resource")
+                );
+            }
+            if !project.of(&key.cluster).settings.removal.has_markers
+                && let Some(user) = user_of(key, after)
+            {
+                let error = Diagnostic::error(format!(
+                    "{} still needs {name}, and would be deleted with it",
+                    user.key.id
+                ));
+                return Err(error.hint(
+                    "declare it again; or if another project manages it now, turn \
+                         `removal.markers` on first",
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The resources that have never finished, that wait, and that may give `cluster` a manifest.
+pub fn awaited(rendering: &Rendering, cluster: &str) -> BTreeSet<ObjectKey> {
+    let pages = &rendering.settlement.ledger.pages;
+    let waits = rendering.waits.iter().filter(|wait| wait.holds() && wait.reaches(cluster));
+    let new = waits.filter(|wait| {
+        let page = pages.get(&wait.maker.resource.cluster);
+        page.and_then(|page| page.waits.get(&wait.maker.without_inner()))
+            != Some(&WaitHistory::FinishedBefore)
+    });
+    new.map(|wait| wait.maker.resource.clone()).collect()
+}
+
+fn replacement_on_its_way(resource: &ObjectKey, removal: &Removal, next: &NextStep) -> Diagnostic {
+    let new = &resource.id;
+    let old = &removal.key.id;
+    Diagnostic::error(format!("{new} has never finished, and may be about to replace {old}"))
+        .hint(format!(
+            "to hold what would be removed until it has finished, run {}",
+            next.command("prune --later")
+        ))
+        .hint(format!("to remove it at once, run {}", next.command("prune --now")))
+}
+
+fn its_template_waits(entry: &LedgerEntry, rendering: &Rendering) -> bool {
+    let Some(maker) = &entry.maker else { return false };
+    rendering.waits.iter().any(|wait| wait.holds() && wait.maker.leads_to(maker))
+}
+
+/// Every entry that no template gives now: those that await `prune`, and those that are held.
+fn unrendered(rendering: &Rendering) -> Vec<Removal> {
+    let settlement = &rendering.settlement;
+    let mut all: Vec<Removal> =
+        settlement.removals.iter().filter(|it| it.stage != RemovalStage::Freed).cloned().collect();
+    let known: FxHashSet<ObjectKey> = all.iter().map(|removal| removal.key.clone()).collect();
+    let held = rendering
+        .manifests
+        .iter()
+        .filter(|it| it.held.is_some() && !known.contains(&it.key.clone()));
+    all.extend(held.map(|manifest| Removal {
+        key: manifest.key.clone(),
+        stage: RemovalStage::Lost,
+        protection: manifest.protection,
+        reason: "it was held".to_owned(),
+    }));
+    all
+}
+
+/// Those of `candidates` that `names` mean. Where a name fits what awaits `prune` in one cluster,
+/// what only waits in another stays.
+fn pick(names: &[String], candidates: &[Removal]) -> Result<Vec<Removal>, Diagnostic> {
+    let mut picked = BTreeMap::new();
+    for text in names {
+        let name = ObjectName::parse(text)
+            .map_err(|error| error.hint("a path must exist, and comes before the names"))?;
+        let mut found: Vec<&Removal> =
+            candidates.iter().filter(|removal| name.matches(&removal.key.id)).collect();
+        if found.iter().any(|removal| removal.awaits_prune()) {
+            found.retain(|removal| removal.awaits_prune());
+        }
+        let ids: BTreeSet<&ObjectId> = found.iter().map(|removal| &removal.key.id).collect();
+        if ids.is_empty() {
+            let known: Vec<String> =
+                candidates.iter().map(|removal| argument(&removal.key.id)).collect();
+            let error = Diagnostic::error(format!("there is no {} to take out", quote(text)));
+            let hint =
+                "what is still rendered stays; take it out of its resource or its file first";
+            return Err(error
+                .maybe_hint(suggest(text, known.iter().map(String::as_str)))
+                .hint(hint));
+        } else if ids.len() > 1 {
+            let all: Vec<String> = ids.iter().map(|id| id.to_string()).collect();
+            let error = Diagnostic::error(format!("{} may be {}", quote(text), all.join(" or ")));
+            return Err(error.hint("write KIND/NAMESPACE/NAME, or KIND.GROUP/NAME"));
+        }
+        picked.extend(found.into_iter().map(|removal| (removal.key.clone(), removal.clone())));
+    }
+    Ok(picked.into_values().collect())
+}
+
+/// `id` as an argument of `opless prune`.
+pub fn argument(id: &ObjectId) -> String {
+    let parts = [&id.kind, &id.namespace, &id.name].into_iter().filter(|part| !part.is_empty());
+    shell_word(&parts.map(SmolStr::as_str).collect::<Vec<_>>().join("/")).into_owned()
+}
+
+/// A manifest that a server deletes along with `key`, if that is a Namespace or a CRD.
+fn user_of<'r>(key: &ObjectKey, rendering: &'r Rendering) -> Option<&'r Manifest> {
+    let mut here = rendering.of_cluster(&key.cluster).iter();
+    match (key.id.group.as_str(), key.id.kind.as_str()) {
+        ("", "Namespace") => here.find(|manifest| manifest.key.id.namespace == key.id.name),
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => {
+            let (plural, group) = key.id.name.split_once('.')?;
+            let is_its = |kind: &str| {
+                guess_plural(kind) == plural || plural.starts_with(&kind.to_ascii_lowercase())
+            };
+            here.find(|manifest| manifest.key.id.group == group && is_its(&manifest.key.id.kind))
+        }
+        _ => None,
+    }
+}

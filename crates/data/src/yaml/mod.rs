@@ -1,0 +1,20 @@
+//! YAML and JSON in, YAML out, in kubectl's dialect.
+//!
+//! Reading differs from kubectl's in two ways: a key stays as it was typed, and a repeated key is
+//! an error.
+
+mod cause;
+mod emit;
+pub mod events;
+pub mod outline;
+pub mod pieces;
+mod quick;
+mod read;
+pub mod scalar;
+pub mod testing;
+
+pub use emit::{Layout, emit, emit_at, emit_noting, to_string};
+pub use read::{plain, read, read_one, read_with};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,163 @@
+//! The ledger: the manifests that each cluster was given. It is the only thing that opless
+//! remembers, so a manifest stays until the ledger lets it go.
+
+mod merge;
+pub mod read;
+mod words;
+pub mod write;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use opless_data::node::Node;
+use opless_kubernetes::object::ObjectId;
+use smol_str::SmolStr;
+
+use crate::key::ObjectKey;
+
+/// The name of its folder.
+pub const FOLDER: &str = "opless-ledger";
+
+#[derive(Clone, Default)]
+pub struct Ledger {
+    /// By cluster. Each page is one file.
+    pub pages: BTreeMap<SmolStr, Page>,
+}
+
+/// What the ledger says of one cluster.
+#[derive(Clone, Default, PartialEq)]
+pub struct Page {
+    /// The paths of its layers, and of the projects that it has through `extends`.
+    pub layers: BTreeSet<SmolStr>,
+    /// Whether `observe` has written its snapshot, so that the file may not be missing.
+    pub is_observed: bool,
+    /// The templates of its resources that wait. None names an inner resource.
+    pub waits: BTreeMap<Maker, WaitHistory>,
+    pub entries: BTreeMap<ObjectId, LedgerEntry>,
+    pub copies: BTreeMap<CopyId, HeldCopy>,
+    /// The entries that `prune` took out and that `check --base` asks about, each with its life.
+    pub pruned: BTreeMap<ObjectId, u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WaitHistory {
+    NeverFinished,
+    FinishedBefore,
+}
+
+/// One manifest that a cluster was given.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LedgerEntry {
+    /// `None` if it passed through.
+    pub maker: Option<Maker>,
+    pub protection: Protection,
+    /// Counts up each time that it comes back after `prune`. So a revert, which brings back the
+    /// line of an earlier removal, cannot use that line again.
+    pub life: u32,
+    pub hold: Option<Hold>,
+}
+
+/// The resource and the template that gave a manifest, or that wait.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Maker {
+    /// The one that the user wrote.
+    pub resource: ObjectKey,
+    /// Its own template, and then that of each inner resource. Empty if that is not known.
+    pub templates: Vec<SmolStr>,
+    /// The inner resources between those templates, outermost first.
+    pub inner: Vec<ObjectId>,
+}
+
+/// From the easiest to remove to the hardest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Protection {
+    /// It leaves without `prune`.
+    Free,
+    Plain,
+    /// `prune` takes it out only by name, or with `--all`.
+    Protected,
+}
+
+/// Why a manifest stays, though nothing gives it and its template does not wait.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Hold {
+    UntilPrune,
+    /// By `prune --later`.
+    UntilFinished(BTreeSet<ObjectKey>),
+}
+
+/// Names a manifest, or an inner resource, of which the ledger keeps a copy.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CopyId {
+    pub id: ObjectId,
+    /// For an inner resource, the user's resource that it belongs to.
+    pub owner: Option<ObjectKey>,
+}
+
+/// A template's last output, before patches and images.
+#[derive(Clone, Debug, PartialEq)]
+pub struct HeldCopy {
+    /// `None` in a file if it holds a secret. It is then read from git's history each time.
+    pub document: Option<Node>,
+    /// While its images may not change: by name, the pin that each had, or null.
+    pub images: Option<Node>,
+    /// A digest of the resource, pack and patches that gave it. `None` if opless did not see it
+    /// being made; its images then stay as they are.
+    pub inputs: Option<SmolStr>,
+}
+
+impl Maker {
+    /// Whether this template, when it waits, keeps `other` from being given: it is the same one, or
+    /// one on the way to it. The items of `each` and the inner resources do not matter.
+    pub fn leads_to(&self, other: &Maker) -> bool {
+        self.resource == other.resource
+            && (other.templates.is_empty() || other.templates.starts_with(&self.templates))
+    }
+
+    /// The same templates, for any inner resource.
+    pub fn without_inner(&self) -> Maker {
+        Maker {
+            resource: self.resource.clone(),
+            templates: self.templates.clone(),
+            inner: Vec::new(),
+        }
+    }
+}
+
+impl CopyId {
+    pub fn of_manifest(id: &ObjectId) -> CopyId {
+        CopyId { id: id.clone(), owner: None }
+    }
+}
+
+impl Ledger {
+    pub fn entry(&self, key: &ObjectKey) -> Option<&LedgerEntry> {
+        self.pages.get(&key.cluster)?.entries.get(&key.id)
+    }
+
+    /// True too for a cluster that has no page, since nothing is known of it.
+    pub fn may_have(&self, key: &ObjectKey) -> bool {
+        self.pages.get(&key.cluster).is_none_or(|page| page.entries.contains_key(&key.id))
+    }
+}
+
+impl Page {
+    /// Whether it has this manifest, or one that came through this inner resource.
+    pub fn lists(&self, copy: &CopyId) -> bool {
+        let Some(owner) = &copy.owner else { return self.entries.contains_key(&copy.id) };
+        let mut makers = self.entries.values().filter_map(|entry| entry.maker.as_ref());
+        makers.any(|maker| maker.resource == *owner && maker.inner.contains(&copy.id))
+    }
+
+    /// The life of the entry that a manifest has, or would get.
+    pub fn life_of(&self, id: &ObjectId) -> u32 {
+        let listed = self.entries.get(id).map_or(1, |entry| entry.life);
+        let after_prune = self.pruned.get(id).map_or(1, |life| life.saturating_add(1));
+        listed.max(after_prune)
+    }
+
+    /// Takes out an entry, and each copy that only it needs.
+    pub fn remove(&mut self, id: &ObjectId) -> Option<LedgerEntry> {
+        self.copies.remove(&CopyId::of_manifest(id));
+        self.entries.remove(id)
+    }
+}

@@ -1,0 +1,245 @@
+//! Reads a page from its text. Whatever is not understood is an error: a line that is passed over
+//! would be a manifest that is forgotten.
+
+use std::collections::BTreeSet;
+
+use opless_data::node::Node;
+use opless_data::source::Origin;
+use opless_kubernetes::object::ObjectId;
+use smol_str::SmolStr;
+
+use super::words::{END, FORMAT, unescape};
+use super::{CopyId, HeldCopy, Hold, LedgerEntry, Maker, Page, Protection, WaitHistory};
+use crate::key::ObjectKey;
+
+/// Why a page cannot be read, and where.
+#[derive(Debug, PartialEq)]
+pub enum Damage {
+    Conflict(Origin),
+    CutShort(Origin),
+    OtherFormat(Origin),
+    UnknownLine(Origin),
+}
+
+/// `start` is the origin of the text's first byte.
+pub fn page(text: &str, start: Origin, cluster: &SmolStr) -> Result<Page, Damage> {
+    let lines = lines(text, start);
+    if let Some((_, origin)) = lines.iter().find(|(line, _)| is_conflict_mark(line)) {
+        return Err(Damage::Conflict(*origin));
+    }
+    let [(first, origin), body @ .., (END, _)] = &lines[..] else {
+        return Err(Damage::CutShort(start.at(text.trim_end().len())));
+    };
+    if *first != FORMAT {
+        return Err(Damage::OtherFormat(*origin));
+    }
+    let mut page = Page::default();
+    for (line, origin) in body {
+        add_line(&mut page, line, *origin, cluster).ok_or(Damage::UnknownLine(*origin))?;
+    }
+    Ok(page)
+}
+
+/// `text` without the marks of a merge conflict, so that it has the lines of both sides.
+pub fn with_both_sides(text: &str) -> String {
+    let kept = text.lines().filter(|line| !is_conflict_mark(line));
+    kept.map(|line| format!("{line}\n")).collect()
+}
+
+fn is_conflict_mark(line: &str) -> bool {
+    line.starts_with(['<', '=', '|', '>'])
+}
+
+/// The lines that are neither blank nor a comment.
+fn lines(text: &str, start: Origin) -> Vec<(&str, Origin)> {
+    let mut lines = Vec::new();
+    let mut offset = 0;
+    for line in text.split_inclusive('\n') {
+        let content = line.trim();
+        if !content.is_empty() && !content.starts_with('#') {
+            lines.push((content, start.at(offset)));
+        }
+        offset += line.len();
+    }
+    lines
+}
+
+fn add_line(page: &mut Page, line: &str, origin: Origin, cluster: &SmolStr) -> Option<()> {
+    if line == "observed" {
+        page.is_observed = true;
+        return Some(());
+    }
+    let (head, json) = line.split_at(line.find('{').unwrap_or(line.len()));
+    let mut words = head.split_ascii_whitespace();
+    let verb = words.next()?;
+    let subject = unescape(words.next()?);
+    let mut fields = Fields { words: words.collect(), json, origin, cluster };
+    match verb {
+        "layer" => _ = page.layers.insert(subject),
+        "manifest" => _ = page.entries.insert(ObjectId::parse(&subject)?, fields.entry()?),
+        "pruned" => _ = page.pruned.insert(ObjectId::parse(&subject)?, fields.life()?),
+        "waits" => {
+            let resource = ObjectKey { cluster: cluster.clone(), id: ObjectId::parse(&subject)? };
+            let maker = Maker { resource, templates: fields.list("template"), inner: Vec::new() };
+            let history = if fields.flag("new") {
+                WaitHistory::NeverFinished
+            } else {
+                WaitHistory::FinishedBefore
+            };
+            page.waits.insert(maker, history);
+        }
+        "copy" => {
+            let id = CopyId {
+                id: ObjectId::parse(&subject)?,
+                owner: fields.resources("from")?.pop_first(),
+            };
+            page.copies.insert(id, fields.copy()?);
+        }
+        _ => return None,
+    }
+    (fields.words.is_empty() && fields.json.is_empty()).then_some(())
+}
+
+/// What follows the subject of a line. Each method takes out what it reads.
+struct Fields<'a> {
+    words: Vec<&'a str>,
+    json: &'a str,
+    origin: Origin,
+    cluster: &'a SmolStr,
+}
+
+impl Fields<'_> {
+    fn entry(&mut self) -> Option<LedgerEntry> {
+        let mut maker = None;
+        if let Some(resource) = self.resources("from")?.pop_first() {
+            let inner = self
+                .list("through")
+                .iter()
+                .map(|key| ObjectId::parse(key))
+                .collect::<Option<_>>()?;
+            maker = Some(Maker { resource, templates: self.list("template"), inner });
+        }
+        let protection = if self.flag("protected") {
+            Protection::Protected
+        } else if self.flag("free") {
+            Protection::Free
+        } else {
+            Protection::Plain
+        };
+        let awaited = self.resources("until")?;
+        let hold = if awaited.is_empty() {
+            self.flag("until-prune").then_some(Hold::UntilPrune)
+        } else {
+            Some(Hold::UntilFinished(awaited))
+        };
+        Some(LedgerEntry { maker, protection, life: self.life()?, hold })
+    }
+
+    fn copy(&mut self) -> Option<HeldCopy> {
+        let mut document = None;
+        if !self.json.is_empty() {
+            let json = serde_json::from_str(std::mem::take(&mut self.json)).ok()?;
+            document = Some(Node::from_json(&json, self.origin));
+        }
+        let mut images = None;
+        if self.flag("gated") {
+            let mut pins = Node::map([], self.origin);
+            for pin in self.list("images") {
+                let (name, version) = pin.rsplit_once('#')?;
+                pins.set(
+                    name,
+                    if version.is_empty() {
+                        Node::default()
+                    } else {
+                        Node::string(version, self.origin)
+                    },
+                );
+            }
+            images = Some(pins);
+        }
+        Some(HeldCopy { document, images, inputs: self.list("inputs").pop() })
+    }
+
+    fn life(&mut self) -> Option<u32> {
+        self.list("life").pop().map_or(Some(1), |life| life.parse().ok())
+    }
+
+    /// Each is `[CLUSTER:]GROUP/KIND/NAMESPACE/NAME`. Only the name may hold a colon too.
+    fn resources(&mut self, key: &str) -> Option<BTreeSet<ObjectKey>> {
+        let words = self.list(key);
+        let resource = |word: &SmolStr| {
+            let named = word.split_once(':').filter(|(cluster, _)| !cluster.contains('/'));
+            let (cluster, id) = named.unwrap_or((self.cluster, word));
+            Some(ObjectKey { cluster: cluster.into(), id: ObjectId::parse(id)? })
+        };
+        words.iter().map(resource).collect()
+    }
+
+    fn flag(&mut self, flag: &str) -> bool {
+        let position = self.words.iter().position(|word| *word == flag);
+        position.map(|position| self.words.remove(position)).is_some()
+    }
+
+    /// The items of `KEY=A,B`.
+    fn list(&mut self, key: &str) -> Vec<SmolStr> {
+        let is_it = |word: &&str| word.strip_prefix(key).is_some_and(|rest| rest.starts_with('='));
+        match self.words.iter().position(is_it) {
+            Some(position) => {
+                self.words.remove(position)[key.len() + 1..].split(',').map(unescape).collect()
+            }
+            None => Vec::new(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ledger::write;
+
+    const TEXT: &str = r#"# What opless gave this cluster. Commit this file, and let opless edit it.
+format opless.dev/v1
+layer envs/my%20prod.yaml
+observed
+
+pruned /PersistentVolumeClaim/shop/old life=2
+
+manifest /ConfigMap/shop/a from=example.com/App/shop/web template=a.j2 free until=east:example.com/App/shop/www
+manifest apps/Deployment/shop/web from=example.com/App/shop/web template=a.j2,b.j2 through=example.com/Inner/shop/web life=3
+waits example.com/App/shop/web template=a.j2 new
+copy example.com/Inner/shop/web from=example.com/App/shop/web inputs=12ab gated images=r:5000/a#,web#1.2 {"a":"b c\n{"}
+
+manifest rbac.authorization.k8s.io/ClusterRole//system:a%2Cb protected until-prune
+copy rbac.authorization.k8s.io/ClusterRole//system:a%2Cb
+
+end
+"#;
+
+    fn read(text: &str) -> Result<Page, Damage> {
+        page(text, Origin::NONE, &"west".into())
+    }
+
+    #[test]
+    fn every_sort_of_line_is_written_as_it_was_read() {
+        assert_eq!(write::text(&read(TEXT).unwrap(), "west"), TEXT);
+    }
+
+    #[test]
+    fn a_cut_at_any_byte_is_damage() {
+        for length in 0..TEXT.trim_end().len() {
+            assert!(read(&TEXT[..length]).is_err(), "{length}");
+        }
+    }
+
+    #[test]
+    fn a_word_that_is_not_known_is_damage() {
+        for (word, slip) in
+            [("protected", "protect"), ("life=3", "life=x"), ("manifest /Con", "manifests /Con")]
+        {
+            assert!(
+                matches!(read(&TEXT.replace(word, slip)), Err(Damage::UnknownLine(_))),
+                "{slip}"
+            );
+        }
+    }
+}

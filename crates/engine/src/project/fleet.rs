@@ -1,0 +1,197 @@
+//! The clusters that a project describes.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use opless_data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
+use opless_data::node::{Entry, Node};
+use opless_data::source::Origin;
+use opless_kubernetes::object::CLUSTER_ANNOTATION;
+use opless_kubernetes::schema::Release;
+use opless_kubernetes::selector::{Selector, is_label_key, is_label_value};
+use sha2::{Digest, Sha256};
+use smol_str::SmolStr;
+
+use super::names::{bad_cluster_name, is_cluster_name};
+use super::part::Part;
+
+#[derive(Debug)]
+pub struct Fleet {
+    pub clusters: BTreeMap<SmolStr, Cluster>,
+    /// What templates see as `clusters`.
+    pub for_templates: Node,
+    /// Whether the project has the key `clusters`. Each cluster then has objects of its own.
+    /// Otherwise there is one, and an annotation may send its objects to any other.
+    pub is_listed: bool,
+    digest: OnceLock<[u8; 32]>,
+}
+
+#[derive(Debug)]
+pub struct Cluster {
+    /// With `opless.dev/cluster`.
+    pub labels: Node,
+    pub aliases: Vec<SmolStr>,
+    /// Its kubeconfig context.
+    pub context: Option<SmolStr>,
+}
+
+/// The labels of a cluster that the project does not describe.
+pub fn only_name(name: &str) -> Node {
+    Node::object([(CLUSTER_ANNOTATION, name.into())])
+}
+
+impl Fleet {
+    /// The fleet of a project without `clusters`.
+    pub fn of_one(name: &str, release: Release) -> Fleet {
+        let cluster = Cluster { labels: only_name(name), aliases: Vec::new(), context: None };
+        let described = for_templates(&cluster.labels, Some(release.to_string().into()));
+        Fleet {
+            for_templates: Node::object([(SmolStr::from(name), described)]),
+            clusters: BTreeMap::from([(name.into(), cluster)]),
+            is_listed: false,
+            digest: OnceLock::new(),
+        }
+    }
+
+    /// `written` is the project's `clusters`.
+    pub(super) fn listed(written: &Node, parts: &[Part]) -> Result<Fleet, Diagnostics> {
+        let errors = faults_in(written);
+        if !errors.is_empty() {
+            return Err(errors);
+        }
+        let entries = written.entries().iter();
+        let clusters: BTreeMap<_, _> =
+            entries.map(|entry| (entry.key.clone(), Cluster::new(entry))).collect();
+        let releases: Vec<&Part> =
+            parts.iter().filter(|part| part.document.has("kubernetes")).collect();
+        let describe = |(name, cluster): (&SmolStr, &Cluster)| {
+            let stated = releases.iter().rfind(|part| part.applies_to(&cluster.labels));
+            let release = stated.and_then(|part| part.document["kubernetes"].scalar_text());
+            (name.clone(), for_templates(&cluster.labels, release))
+        };
+        let for_templates = Node::object(clusters.iter().map(describe));
+        Ok(Fleet { clusters, for_templates, is_listed: true, digest: OnceLock::new() })
+    }
+
+    /// A digest of what templates see as `clusters`.
+    pub fn digest(&self) -> &[u8; 32] {
+        self.digest.get_or_init(|| Sha256::digest(self.for_templates.json_text()).into())
+    }
+
+    /// The name of the cluster that has `name` as its own or as an alias.
+    pub fn find(&self, name: &str) -> Option<&SmolStr> {
+        let by_alias = || {
+            self.clusters
+                .iter()
+                .find(|(_, cluster)| cluster.aliases.iter().any(|alias| alias == name))
+        };
+        self.clusters.get_key_value(name).or_else(by_alias).map(|(name, _)| name)
+    }
+
+    /// The clusters whose names `selector` has in the place of a label's key.
+    pub fn named_in(&self, selector: &Selector) -> Vec<&str> {
+        selector
+            .to_string()
+            .split(',')
+            .filter_map(|word| Some(self.find(word.trim())?.as_str()))
+            .collect()
+    }
+
+    pub fn picked_by<'a>(&'a self, selector: &'a Selector) -> impl Iterator<Item = &'a SmolStr> {
+        self.clusters
+            .iter()
+            .filter(|(_, cluster)| selector.picks(&cluster.labels))
+            .map(|(name, _)| name)
+    }
+
+    pub fn unknown(&self, name: &str) -> Diagnostic {
+        let known =
+            self.clusters.iter().flat_map(|(name, cluster)| cluster.aliases.iter().chain([name]));
+        let error = Diagnostic::error(format!("the project has no cluster {}", quote(name)));
+        error
+            .maybe_hint(suggest(name, known.map(SmolStr::as_str)))
+            .hint("`opless clusters` lists them")
+    }
+}
+
+impl Cluster {
+    fn new(entry: &Entry) -> Cluster {
+        let mut labels = entry.node["labels"].clone();
+        labels.set(CLUSTER_ANNOTATION, entry.key.as_str().into());
+        let aliases =
+            entry.node["aliases"].items().iter().map(|alias| alias.text().into()).collect();
+        Cluster { labels, aliases, context: entry.node["context"].scalar_text() }
+    }
+}
+
+/// What is wrong with a project's `clusters`, though it fits the schema.
+fn faults_in(written: &Node) -> Diagnostics {
+    let mut errors = Vec::new();
+    let mut names: BTreeMap<&str, Origin> =
+        written.entries().iter().map(|it| (it.key.as_str(), it.origin)).collect();
+    if names.is_empty() {
+        let error = Diagnostic::error("`clusters` lists no cluster").at(written.origin);
+        errors.push(error.hint("add one, or remove the key"));
+    }
+    for entry in written.entries() {
+        if !is_cluster_name(&entry.key) {
+            errors.push(bad_cluster_name(&Node::string(entry.key.clone(), entry.origin)));
+        }
+        errors.extend(entry.node["labels"].entries().iter().filter_map(bad_label));
+        for alias in entry.node["aliases"].items() {
+            if let Some(other) = names.insert(alias.text(), alias.origin) {
+                let message = format!(
+                    "the name {} is given to two clusters, or twice to one",
+                    alias.quoted()
+                );
+                let error =
+                    Diagnostic::error(message).at(alias.origin).labelled(other, "also here");
+                errors.push(error.hint("a name or an alias picks one cluster: remove one"));
+            }
+        }
+    }
+    errors
+}
+
+fn bad_label(label: &Entry) -> Option<Diagnostic> {
+    if is_label_key(&label.key)
+        && is_label_value(label.node.text())
+        && label.key != CLUSTER_ANNOTATION
+    {
+        return None;
+    }
+    let shown = quote(&format!("{}: {}", label.key, label.node.text()));
+    let hint =
+        format!("use letters, digits, `-`, `_` and `.`; `{CLUSTER_ANNOTATION}` is set by opless");
+    Some(
+        Diagnostic::error(format!("{shown} cannot be a cluster's label"))
+            .at(label.origin)
+            .hint(hint),
+    )
+}
+
+pub fn picks_nothing(selector: &Selector, fleet: &Fleet) -> Diagnostic {
+    let error = Diagnostic::error(format!(
+        "the selector {} picks no cluster",
+        quote(&selector.to_string())
+    ));
+    let names = fleet.named_in(selector);
+    error.at(selector.origin).hint(match names[..] {
+        [] => "`opless clusters` lists their labels".to_owned(),
+        [name] => format!(
+            "a selector goes by labels; to pick by name, write `{CLUSTER_ANNOTATION}={name}`"
+        ),
+        _ => {
+            format!(
+                "a selector goes by labels; to pick by name, write `{CLUSTER_ANNOTATION} in ({})`",
+                names.join(",")
+            )
+        }
+    })
+}
+
+/// One entry of what templates see as `clusters`.
+fn for_templates(labels: &Node, kubernetes: Option<SmolStr>) -> Node {
+    let kubernetes = kubernetes.unwrap_or_else(|| Release::default().to_string().into());
+    Node::object([("labels", labels.clone()), ("kubernetes", kubernetes.as_str().into())])
+}

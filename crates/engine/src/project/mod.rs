@@ -1,0 +1,192 @@
+//! A project as plain data: all that rendering depends on. `io::load` reads one from files.
+//!
+//! Every project is a fleet; one without `clusters` is a fleet of one. What may differ between
+//! clusters is reached only through [`Project::of`].
+
+mod by_cluster;
+mod cluster_settings;
+mod compose;
+pub mod document;
+pub mod fleet;
+pub mod names;
+pub mod part;
+pub mod paths;
+pub mod placement;
+mod removal;
+mod settings;
+mod target;
+mod target_index;
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use opless_data::diagnostic::Diagnostics;
+use opless_data::node::Node;
+use opless_data::source::Sources;
+use opless_kubernetes::policy::Policies;
+use opless_kubernetes::schema::Registry;
+use smol_str::SmolStr;
+
+pub use by_cluster::ByCluster;
+pub use cluster_settings::ClusterSettings;
+pub use part::Part;
+pub use removal::Guards;
+pub use settings::{DEFAULT_CLUSTER, Settings};
+pub use target::Target;
+pub use target_index::TargetIndex;
+
+use crate::key::ObjectKey;
+use crate::ledger::Ledger;
+use crate::pack::Pack;
+use crate::snapshot::Observed;
+
+#[derive(Clone)]
+pub struct Project {
+    pub settings: Settings,
+    pub sources: Arc<Sources>,
+    /// Those of every cluster, each cluster's sorted by name.
+    pub packs: Arc<[Arc<Pack>]>,
+    /// For each of `packs`, the cluster whose values it has.
+    pub pack_owners: Arc<[SmolStr]>,
+    /// Of the selected clusters, and of those from which a pack may reach them.
+    pub inputs: Arc<ByCluster<ClusterInputs>>,
+    pub observed: Arc<Observed>,
+    /// Notes and warnings about its files.
+    pub remarks: Diagnostics,
+    /// The errors in the files of clusters that are not selected. They stop nothing by themselves.
+    pub errors_elsewhere: Diagnostics,
+    /// The pages of the selected clusters, and of those that a pack may reach from there.
+    pub ledger: Arc<Ledger>,
+    pub ledger_state: LedgerState,
+}
+
+/// What was read for one cluster.
+#[derive(Clone)]
+pub struct ClusterInputs {
+    pub name: SmolStr,
+    pub settings: ClusterSettings,
+    /// Which of the project's packs have this cluster's values.
+    pub packs: Range<usize>,
+    pub registry: Arc<Registry>,
+    pub policies: Arc<Policies>,
+    /// As written, in no meaningful order.
+    pub objects: Arc<[Node]>,
+}
+
+/// A project as one cluster has it. The fields are those of [`ClusterInputs`].
+#[derive(Clone, Copy)]
+pub struct ClusterProject<'a> {
+    pub project: &'a Project,
+    pub name: &'a SmolStr,
+    pub settings: &'a ClusterSettings,
+    packs: &'a Range<usize>,
+    pub registry: &'a Arc<Registry>,
+    pub policies: &'a Policies,
+    pub objects: &'a [Node],
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum LedgerState {
+    #[default]
+    Absent,
+    Stored,
+    /// It was made in memory, of what an earlier release wrote.
+    Converted,
+}
+
+impl Project {
+    pub fn of(&self, cluster: &str) -> ClusterProject<'_> {
+        self.with(self.inputs.get(cluster))
+    }
+
+    /// `inputs` must be among the project's own.
+    pub fn with<'a>(&'a self, inputs: &'a ClusterInputs) -> ClusterProject<'a> {
+        let ClusterInputs { name, settings, packs, registry, policies, objects } = inputs;
+        ClusterProject { project: self, name, settings, packs, registry, policies, objects }
+    }
+
+    /// The clusters that the project describes, and that were read.
+    pub fn each(&self) -> impl Iterator<Item = ClusterProject<'_>> {
+        self.inputs.described().into_iter().map(|inputs| self.with(inputs))
+    }
+
+    /// The project with no policy and no Pod Security Standard.
+    pub fn without_policies(self) -> Project {
+        let inputs = self.inputs.map(|own| ClusterInputs {
+            settings: ClusterSettings { pod_security: None, ..own.settings.clone() },
+            policies: Arc::default(),
+            ..own.clone()
+        });
+        Project { inputs: Arc::new(inputs), ..self }
+    }
+
+    pub fn describes(&self, cluster: &str) -> bool {
+        self.settings.fleet.clusters.contains_key(cluster)
+    }
+
+    /// The paths of the layers and the extended projects that apply to `cluster`.
+    pub fn layers_of(&self, cluster: &str) -> BTreeSet<SmolStr> {
+        let settings = &self.settings;
+        let owner = if settings.fleet.is_listed { cluster } else { &settings.default_cluster };
+        if !self.describes(owner) {
+            return BTreeSet::new();
+        }
+        settings
+            .parts_of(owner)
+            .into_iter()
+            .flat_map(|index| settings.parts[index].paths())
+            .collect()
+    }
+
+    /// Whether `opless upgrade` is due.
+    pub fn is_outdated(&self) -> bool {
+        self.settings.is_outdated
+    }
+
+    /// An object in a message.
+    pub fn name_of(&self, ObjectKey { cluster, id }: &ObjectKey) -> String {
+        if *cluster == self.settings.default_cluster {
+            id.to_string()
+        } else {
+            format!("{id} in cluster {cluster}")
+        }
+    }
+
+    /// The cluster that has `pack` among its own.
+    pub fn owner_of(&self, pack: usize) -> ClusterProject<'_> {
+        self.of(&self.pack_owners[pack])
+    }
+
+    /// `pack`, and the packs that it uses, directly or through others.
+    pub fn with_used(&self, pack: usize) -> Vec<usize> {
+        let mut all = vec![pack];
+        let mut done = 0;
+        while let Some(user) = all.get(done).map(|index| &self.packs[*index]) {
+            for (index, other) in self.owner_of(pack).packs() {
+                if user.used.iter().any(|used| used.name == other.name) && !all.contains(&index) {
+                    all.push(index);
+                }
+            }
+            done += 1;
+        }
+        all
+    }
+
+    /// Whether the templates of a pack must keep to the cluster of their resource.
+    pub fn confines(&self, pack: usize) -> bool {
+        self.settings.fleet.is_listed && !self.packs[pack].is_cross_cluster
+    }
+}
+
+impl<'a> ClusterProject<'a> {
+    /// Its packs, each with its index in the project.
+    pub fn packs(self) -> impl Iterator<Item = (usize, &'a Arc<Pack>)> {
+        self.packs.clone().map(move |index| (index, &self.project.packs[index]))
+    }
+
+    /// The namespace of what a cluster-wide resource gives, if its template states none.
+    pub fn default_namespace(self) -> &'a SmolStr {
+        self.project.settings.run.preview.as_ref().unwrap_or(&self.settings.namespace)
+    }
+}

@@ -1,0 +1,283 @@
+//! Expands all resources, in parallel. `runs` runs one resource's templates, and `documents`
+//! finishes what a run gives.
+
+mod documents;
+mod runs;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use opless_data::diagnostic::Diagnostics;
+use opless_data::limits;
+use opless_data::node::Node;
+use opless_kubernetes::object::ObjectId;
+use rayon::prelude::*;
+use smol_str::SmolStr;
+
+use super::cross_checks::PodReferences;
+use super::host::PackHost;
+use super::output_budget::OutputBudget;
+use super::recall::Seen;
+use super::stencil::Stencils;
+use super::{Manifest, Options, Prepared, Resource, Wait};
+use crate::key::ObjectKey;
+use crate::project::Project;
+use crate::snapshot::{Observed, RunId};
+use crate::template::{Lookup, RunReport};
+
+/// What the templates gave, before anything is held. It has the manifests of the runs that
+/// succeeded even if others failed.
+#[derive(Default)]
+pub struct Expansion {
+    /// Those that pass through are among them. Not sorted.
+    pub manifests: Vec<Manifest>,
+    pub waits: Vec<Wait>,
+    /// By resource.
+    pub lookups: Vec<(usize, Lookup)>,
+    /// What templates refused with `fail`.
+    pub failures: Diagnostics,
+    /// The resources of which some run ended in an error.
+    pub failed: Vec<usize>,
+    /// The resources that have an error among `diagnostics`, in order.
+    pub faulty: Vec<usize>,
+    /// All other errors, and warnings.
+    pub diagnostics: Diagnostics,
+    /// By pack, for the packs in use.
+    pub(super) hosts: Vec<Option<Arc<PackHost>>>,
+    /// The inner resources that were given, each after the index of the user's resource.
+    pub(super) inner_resources: Vec<(usize, ObjectId)>,
+    finished: Vec<FinishedRun>,
+    pod_references: PodReferences,
+    stencils: Stencils,
+    buffer: String,
+}
+
+impl Expansion {
+    /// Grows with each run that waits, fails or gives a manifest with an error.
+    fn unfinished_runs(&self) -> usize {
+        self.waits.len() + self.failed.len() + self.failures.len() + self.faulty.len()
+    }
+
+    pub(super) fn append(&mut self, mut part: Expansion) {
+        self.manifests.append(&mut part.manifests);
+        self.waits.append(&mut part.waits);
+        self.inner_resources.append(&mut part.inner_resources);
+        self.lookups.append(&mut part.lookups);
+        self.finished.append(&mut part.finished);
+        self.failures.append(&mut part.failures);
+        self.failed.append(&mut part.failed);
+        self.faulty.append(&mut part.faulty);
+        self.diagnostics.append(&mut part.diagnostics);
+    }
+
+    pub(super) fn move_diagnostics(&mut self, to: &mut Diagnostics) {
+        to.append(&mut self.diagnostics);
+        to.append(&mut self.failures);
+    }
+
+    /// `waits` are indexes.
+    pub(super) fn has_gate_among(&self, waits: &[usize]) -> bool {
+        waits.iter().any(|index| self.waits[*index].is_gate)
+    }
+
+    /// Whether a template of one of `packs` has looked at the project's other objects.
+    pub fn has_read_declared(&self, packs: &[usize]) -> bool {
+        let mut hosts = packs.iter().flat_map(|pack| &self.hosts[*pack]);
+        hosts.any(|host| host.has_read_declared.load(Relaxed))
+    }
+}
+
+/// A run that finished, with the facts that it rendered from.
+pub struct FinishedRun {
+    pub run: RunId,
+    pub facts: Vec<Seen>,
+    pub manifests: Vec<ObjectKey>,
+}
+
+pub fn expand(
+    project: &Project,
+    prepared: &Prepared,
+    observed: &Arc<Observed>,
+    options: &Options,
+) -> Expansion {
+    expand_some(project, prepared, observed, options, None)
+}
+
+/// The runs of `resources` that finish on the project's snapshots.
+pub fn finished_runs(
+    project: &Project,
+    prepared: &Prepared,
+    resources: &BTreeSet<usize>,
+) -> Vec<FinishedRun> {
+    expand_some(project, prepared, &project.observed, &Options::default(), Some(resources)).finished
+}
+
+/// With `traced`, only those resources, and each run in a scope of its own, so that no memo hides
+/// what it looks up.
+fn expand_some(
+    project: &Project,
+    prepared: &Prepared,
+    observed: &Arc<Observed>,
+    options: &Options,
+    traced: Option<&BTreeSet<usize>>,
+) -> Expansion {
+    let mut all = Expansion::default();
+    all.hosts.resize(project.packs.len(), None);
+    // Of a cluster that is not selected, only what can reach another one runs.
+    let runs = |resource: &Resource| {
+        project.settings.is_selected(&resource.cluster) || !project.confines(resource.pack)
+    };
+    for resource in &prepared.resources {
+        let is_new = all.hosts[resource.pack].is_none() && runs(resource);
+        for index in is_new.then(|| project.with_used(resource.pack)).into_iter().flatten() {
+            let pack = &project.packs[index];
+            let host = &mut all.hosts[index];
+            if let (None, Ok(compiled)) = (&host, pack.compiled(&project.sources)) {
+                let own = project.owner_of(index);
+                *host = Some(Arc::new(PackHost::new(
+                    own,
+                    pack,
+                    compiled,
+                    observed,
+                    &prepared.declared,
+                    &mut all.diagnostics,
+                )));
+            }
+        }
+    }
+    let valid = prepared
+        .resources
+        .par_iter()
+        .enumerate()
+        // The lists of a small part grow in memory that the part before it has freed.
+        .with_max_len(1024)
+        .filter(|(index, resource)| {
+            resource.is_valid && traced.is_none_or(|traced| traced.contains(index))
+        });
+    let budget = &OutputBudget::new(prepared.resources.len());
+    let parts: Vec<Expansion> = valid
+        .fold(Expansion::default, |mut part, (index, resource)| {
+            if let Some(host) = all.hosts[resource.pack].as_ref()
+                && !budget.stops(index)
+            {
+                let room = &mut ResourceBudget::default();
+                let is_traced = traced.is_some();
+                let traces = Vec::new();
+                let unfinished = part.unfinished_runs();
+                Expander {
+                    project,
+                    prepared,
+                    options,
+                    hosts: &all.hosts,
+                    host,
+                    index,
+                    resource,
+                    inner: None,
+                    pins: None,
+                    budget,
+                    room,
+                    is_traced,
+                    traces,
+                    out: &mut part,
+                }
+                .resource();
+                let is_complete = part.unfinished_runs() == unfinished;
+                part.diagnostics.extend(part.pod_references.finish(resource, is_complete, project));
+            }
+            part
+        })
+        .collect();
+    if let Some(error) = budget.error() {
+        all.diagnostics.push(error);
+        all.failed.extend(0..prepared.resources.len());
+        return all;
+    }
+    all.manifests.reserve_exact(
+        prepared.passed.len() + parts.iter().map(|part| part.manifests.len()).sum::<usize>(),
+    );
+    all.manifests.extend(
+        prepared.passed.iter().filter(|it| project.settings.is_selected(&it.key.cluster)).cloned(),
+    );
+    for part in parts {
+        all.append(part);
+    }
+    all
+}
+
+/// An inner resource that a template gave before it came to wait.
+pub(super) struct Again<'a> {
+    pub wait: &'a Wait,
+    pub document: Node,
+    /// As in [`Placement`](super::finish::Placement).
+    pub pins: &'a BTreeMap<SmolStr, Node>,
+}
+
+/// What follows from the document of `again`, if a used pack still expands it.
+pub(super) fn again(
+    project: &Project,
+    prepared: &Prepared,
+    options: &Options,
+    hosts: &[Option<Arc<PackHost>>],
+    Again { wait, document, pins }: Again,
+) -> Expansion {
+    let mut out = Expansion::default();
+    let resource = wait.waiter(&prepared.resources);
+    let Some(host) = &hosts[resource.pack] else { return out };
+    let budget = &OutputBudget::new(1);
+    let mut expander = Expander {
+        project,
+        prepared,
+        options,
+        hosts,
+        host,
+        index: wait.resource,
+        resource,
+        inner: wait.inner.clone(),
+        pins: Some(pins),
+        budget,
+        room: &mut ResourceBudget::default(),
+        is_traced: false,
+        traces: Vec::new(),
+        out: &mut out,
+    };
+    expander.inner_again(document, wait.template);
+    out.diagnostics.extend(budget.error());
+    out
+}
+
+/// The work on one resource.
+struct Expander<'a> {
+    project: &'a Project,
+    prepared: &'a Prepared,
+    options: &'a Options,
+    hosts: &'a [Option<Arc<PackHost>>],
+    host: &'a Arc<PackHost>,
+    /// Of the user's resource.
+    index: usize,
+    /// The one whose templates run. If a pack gave it, it is `inner`.
+    resource: &'a Resource,
+    inner: Option<Arc<Resource>>,
+    /// By cluster, the pins that a gate keeps in place of today's.
+    pins: Option<&'a BTreeMap<SmolStr, Node>>,
+    budget: &'a OutputBudget,
+    room: &'a mut ResourceBudget,
+    is_traced: bool,
+    /// What its runs on last known facts left behind.
+    traces: Vec<RunReport>,
+    out: &'a mut Expansion,
+}
+
+/// What is left to one of the user's resources.
+struct ResourceBudget {
+    /// For its further manifests.
+    weight: usize,
+    /// For its further inner resources.
+    steps: u64,
+}
+
+impl Default for ResourceBudget {
+    fn default() -> ResourceBudget {
+        ResourceBudget { weight: limits::RESOURCE_WEIGHT, steps: limits::RESOURCE_STEPS }
+    }
+}

@@ -1,0 +1,108 @@
+//! Holds an inner resource whose own template waits: its copy is patched and expanded as if that
+//! template had given it.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use super::past::{CopyKey, LastOutput};
+use super::{Held, Holder, Missing};
+use crate::ledger::{CopyId, Maker};
+use crate::removal::Decision;
+use crate::render::{Expansion, Wait, expand};
+
+/// An inner resource to hold.
+struct Wanted {
+    /// The index of the wait that keeps it from being given.
+    wait: usize,
+    /// Its copy on each page that lists a manifest of it, with whether that is gated.
+    copies: BTreeMap<CopyKey, bool>,
+}
+
+impl Holder<'_> {
+    /// Holds the inner resources that led to `missing`. False if there is none left to hold.
+    pub(super) fn hold_inner_resources(
+        &mut self,
+        missing: &[Missing],
+        expansion: &mut Expansion,
+    ) -> bool {
+        let wanted = self.wanted(missing, expansion);
+        let mut outputs =
+            self.last_outputs(wanted.values().flat_map(|it| it.copies.clone()).collect());
+        let has_any = !outputs.is_empty();
+        for (id, Wanted { wait, copies }) in wanted {
+            let own = copies.keys().filter_map(|key| outputs.remove_entry(key)).collect();
+            expansion.inner_resources.push((expansion.waits[wait].resource, id.id));
+            self.expand_again(wait, own, expansion);
+        }
+        has_any
+    }
+
+    fn wanted(&self, missing: &[Missing], expansion: &Expansion) -> BTreeMap<CopyId, Wanted> {
+        let mut wanted = BTreeMap::new();
+        let given: FxHashSet<_> =
+            expansion.inner_resources.iter().map(|(resource, id)| (*resource, id)).collect();
+        for (Missing { key, entry }, decision) in
+            missing.iter().zip(self.decide(missing, expansion))
+        {
+            let (Some(maker), Decision::HeldByWaits(waits)) = (&entry.maker, decision) else {
+                continue;
+            };
+            let is_gated = expansion.has_gate_among(&waits);
+            for index in waits {
+                let wait = &expansion.waits[index];
+                let Some(id) = held_by(wait, maker) else { continue };
+                if !given.contains(&(wait.resource, &id.id)) {
+                    let inner = wanted
+                        .entry(id.clone())
+                        .or_insert(Wanted { wait: index, copies: BTreeMap::new() });
+                    *inner.copies.entry((key.cluster.clone(), id)).or_default() |= is_gated;
+                }
+            }
+        }
+        wanted
+    }
+
+    /// `outputs` are the copies of one inner resource. They differ at most in their pins.
+    fn expand_again(
+        &mut self,
+        wait: usize,
+        outputs: Vec<(CopyKey, LastOutput)>,
+        expansion: &mut Expansion,
+    ) {
+        let Some((_, first)) = outputs.first() else { return };
+        let pins = outputs
+            .iter()
+            .filter_map(|((cluster, _), it)| Some((cluster.clone(), it.images.clone()?)))
+            .collect();
+        let again = expand::Again {
+            wait: &expansion.waits[wait],
+            document: first.document.clone(),
+            pins: &pins,
+        };
+        let mut part =
+            expand::again(self.project, self.prepared, self.options, &expansion.hosts, again);
+        // Another resource may have taken a manifest over.
+        part.manifests.retain(|manifest| self.given.insert(manifest.key.clone()));
+        for manifest in &mut part.manifests {
+            let own = outputs.iter().find(|((cluster, _), _)| *cluster == manifest.key.cluster);
+            manifest.held = Some(Held::of(own.map_or(first, |(_, output)| output), true));
+            let why = expansion.waits[wait].while_it_waits(&self.prepared.resources);
+            self.note_held(manifest, &why);
+        }
+        expansion.append(part);
+        for (key, output) in outputs {
+            self.warn_of_pins(&key, &output);
+            self.keep_copy(key, &output);
+        }
+    }
+}
+
+/// The inner resource on the way to `maker` that the template of `wait` gives, if there is one.
+fn held_by(wait: &Wait, maker: &Maker) -> Option<CopyId> {
+    if !wait.maker.leads_to(maker) {
+        return None;
+    }
+    let id = maker.inner.strip_prefix(wait.maker.inner.as_slice())?.first()?;
+    Some(CopyId { id: id.clone(), owner: Some(maker.resource.clone()) })
+}

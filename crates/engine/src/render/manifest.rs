@@ -1,0 +1,164 @@
+//! A rendered object.
+
+use std::sync::{Arc, OnceLock};
+
+use opless_data::node::Node;
+use opless_data::source::Origin;
+use opless_data::yaml;
+use opless_kubernetes::rules;
+use smol_str::SmolStr;
+
+use super::{Resource, order};
+use crate::key::ObjectKey;
+use crate::ledger::Protection;
+
+#[derive(Clone, Debug)]
+pub struct Manifest {
+    pub key: ObjectKey,
+    pub owner: Owner,
+    body: Body,
+    pub protection: Protection,
+    pub held: Option<Arc<Held>>,
+    /// As it was before patches and images, unless only its text is kept.
+    pub(super) unpatched: Option<Box<Node>>,
+    /// Its kind's place in apply order.
+    pub(super) rank: u8,
+}
+
+/// Where a manifest comes from. A `resource` is the index of one that the user wrote.
+#[derive(Clone, Debug)]
+pub enum Owner {
+    /// It passes through, or is held for a resource that is gone.
+    Files,
+    /// `inner` is the inner resource that gave it, if a used pack did. `template` is a number in
+    /// the pack of that one, or else of `resource`.
+    Template { resource: usize, inner: Option<Arc<Resource>>, template: usize },
+    /// It is held for this resource.
+    HeldFor { resource: usize },
+}
+
+#[derive(Clone, Debug)]
+enum Body {
+    Tree(Node),
+    /// See [`Options::text_only`](super::Options::text_only). The tree is read again if it is
+    /// asked for, and then has only the one origin.
+    Text {
+        yaml: Box<str>,
+        origin: Origin,
+        tree: OnceLock<Box<Node>>,
+    },
+}
+
+/// How a manifest is held.
+#[derive(Debug)]
+pub struct Held {
+    pub from: HeldFrom,
+    /// Whether it is held for a template that waits or fails.
+    pub is_waiting: bool,
+    /// As in [`HeldCopy`](crate::ledger::HeldCopy).
+    pub inputs: Option<SmolStr>,
+    pub images: Option<Node>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum HeldFrom {
+    Ledger,
+    /// It holds a secret, so the ledger has no copy.
+    History,
+    Output,
+}
+
+impl HeldFrom {
+    pub fn describe(self) -> &'static str {
+        match self {
+            HeldFrom::Ledger => "the ledger",
+            HeldFrom::History => "git's history",
+            HeldFrom::Output => "the output folder",
+        }
+    }
+}
+
+impl Manifest {
+    pub(super) fn new(key: ObjectKey, node: Node) -> Manifest {
+        Manifest {
+            rank: order::rank(&key.id),
+            key,
+            owner: Owner::Files,
+            body: Body::Tree(node),
+            protection: Protection::Plain,
+            held: None,
+            unpatched: None,
+        }
+    }
+
+    pub fn node(&self) -> &Node {
+        match &self.body {
+            Body::Tree(node) => node,
+            Body::Text { yaml, origin, tree } => tree.get_or_init(|| {
+                let read = yaml::read_one(yaml, Origin::NONE)
+                    .expect("opless reads the YAML that it writes");
+                Box::new(Node::from_json(&read.to_json(), *origin))
+            }),
+        }
+    }
+
+    /// For the checks across manifests. A manifest that they may object to keeps its tree.
+    pub(super) fn kept_tree(&self) -> Option<&Node> {
+        if let Body::Tree(node) = &self.body { Some(node) } else { None }
+    }
+
+    pub(super) fn edit(&mut self, change: impl FnOnce(&mut Node)) {
+        let mut node = self.node().clone();
+        change(&mut node);
+        self.body = Body::Tree(node);
+    }
+
+    /// The index of the resource that the user wrote for it.
+    pub fn resource(&self) -> Option<usize> {
+        match self.owner {
+            Owner::Files => None,
+            Owner::Template { resource, .. } | Owner::HeldFor { resource } => Some(resource),
+        }
+    }
+
+    /// The resource whose template gave it: an inner one, or else the user's.
+    pub fn maker<'a>(&'a self, resources: &'a [Resource]) -> Option<&'a Resource> {
+        self.inner().or(self.resource().map(|index| &resources[index]))
+    }
+
+    pub(super) fn inner(&self) -> Option<&Resource> {
+        if let Owner::Template { inner, .. } = &self.owner { inner.as_deref() } else { None }
+    }
+
+    /// Appends it as one YAML document, without `---`.
+    pub fn write_yaml(&self, out: &mut String) {
+        match &self.body {
+            Body::Tree(node) => yaml::emit(node, out),
+            Body::Text { yaml, .. } => out.push_str(yaml),
+        }
+    }
+
+    /// Where its `kind` was written.
+    pub(super) fn origin(&self) -> Origin {
+        match &self.body {
+            Body::Tree(node) => node.get("kind").unwrap_or(node).origin,
+            Body::Text { origin, .. } => *origin,
+        }
+    }
+
+    /// Trades the tree for its text, unless a later phase needs the tree. `buffer` is scratch
+    /// space.
+    pub(super) fn keep_only_text(&mut self, written: Option<&str>, buffer: &mut String) {
+        let claims_ports =
+            self.key.id.kind == "Service" && !rules::claimed_node_ports(self.node()).is_empty();
+        if claims_ports || self.protection == Protection::Protected {
+            return;
+        }
+        let text = written.unwrap_or_else(|| {
+            buffer.clear();
+            self.write_yaml(buffer);
+            buffer
+        });
+        self.body = Body::Text { yaml: text.into(), origin: self.origin(), tree: OnceLock::new() };
+    }
+}

@@ -1,0 +1,188 @@
+//! Asks the `git` program about a repository. Nothing here changes its work tree, index or refs.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use opless_data::diagnostic::{Diagnostic, quote};
+
+use crate::files::describe;
+
+pub struct Repository {
+    /// The top of the work tree, with links resolved.
+    pub root: PathBuf,
+}
+
+impl Repository {
+    /// The repository that `folder` is in.
+    pub fn around(folder: &Path) -> Result<Repository, Diagnostic> {
+        let root = output(git(folder).args(["rev-parse", "--show-toplevel"]))?;
+        let root = Path::new(root.trim_end_matches(['\r', '\n']));
+        Ok(Repository { root: root.canonicalize().unwrap_or_else(|_| root.to_owned()) })
+    }
+
+    /// The repository that the file or folder at `path` is in.
+    pub fn holding(path: &Path) -> Result<Repository, Diagnostic> {
+        Repository::around(
+            path.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new(".")),
+        )
+    }
+
+    /// `path`, which must exist, from the top of the work tree; `None` if it lies outside.
+    pub fn relative(&self, path: &Path) -> Option<PathBuf> {
+        let real = Path::new(".").join(path).canonicalize().ok()?;
+        Some(real.strip_prefix(&self.root).ok()?.to_owned())
+    }
+
+    /// The first `most` commits that `git rev-list` gives for `revisions`.
+    pub fn commits(&self, revisions: &[&str], most: usize) -> Vec<String> {
+        let list = output(
+            git(&self.root)
+                .args(["rev-list", &format!("--max-count={most}")])
+                .args(revisions)
+                .arg("--"),
+        );
+        list.unwrap_or_default().lines().map(str::to_owned).collect()
+    }
+
+    pub fn merge_base(&self, a: &str, b: &str) -> Option<String> {
+        output(git(&self.root).args(["merge-base", a, b]))
+            .ok()
+            .map(|commit| commit.trim().to_owned())
+    }
+
+    /// The text that `commit` has in the file at `path`.
+    pub fn text_in(&self, commit: &str, path: &Path) -> Option<String> {
+        blob(&format!("{commit}:"), path)
+    }
+
+    /// The id of the commit that `revision` names, if it names one.
+    pub fn commit(&self, revision: &str) -> Option<String> {
+        let verify = |name: &str| {
+            let id = output(git(&self.root).args([
+                "rev-parse",
+                "--verify",
+                "--quiet",
+                "--end-of-options",
+                name,
+            ]));
+            id.ok().map(|id| id.trim().to_owned())
+        };
+        // In two steps, since a revision such as `:/text` would swallow the suffix.
+        verify(&format!("{}^{{commit}}", verify(revision)?))
+    }
+
+    /// Writes the files of `commit` into the existing folder `into`, as a checkout would: with
+    /// links, with the repository's filters, and with those submodules that are checked out here.
+    pub fn export(&self, commit: &str, into: &Path) -> Result<(), Diagnostic> {
+        let scratch = scratch()?;
+        let run = |args: &[&str]| {
+            let mut git = git(&self.root);
+            for setting in ["splitIndex", "fsmonitor", "sparseCheckout"] {
+                git.arg("-c").arg(format!("core.{setting}=false"));
+            }
+            git.arg("-c").arg(
+                [OsStr::new("core.hooksPath="), scratch.path().as_os_str()].join(OsStr::new("")),
+            );
+            output(
+                git.arg("--work-tree")
+                    .arg(into)
+                    .env("GIT_INDEX_FILE", scratch.path().join("index"))
+                    .args(args),
+            )
+        };
+        run(&["read-tree", commit])?;
+        run(&["checkout-index", "--all", "--force"])?;
+        let entries = run(&["ls-files", "--stage", "-z"])?;
+        for (commit, path) in entries.split('\0').filter_map(submodule) {
+            let root = self.root.join(path);
+            if root.join(".git").exists() {
+                let hint = format!("the submodule {} may need `git fetch`", quote(path));
+                Repository { root }
+                    .export(commit, &into.join(path))
+                    .map_err(|error| error.hint(hint))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The text of the file at `path` in the commit or the stage of a merge that `prefix` names.
+fn blob(prefix: &str, path: &Path) -> Option<String> {
+    let name = format!("{prefix}./{}", path.file_name()?.to_str()?);
+    output(git(path.parent()?).args(["cat-file", "blob", &name])).ok()
+}
+
+/// The text of a file whose merge is not finished: in the common ancestor, in ours, and in theirs.
+pub fn merge_stages(path: &Path) -> [Option<String>; 3] {
+    [":1:", ":2:", ":3:"].map(|stage| blob(stage, path))
+}
+
+/// The names of the files that `HEAD` has in `folder`, which need not exist. None outside a
+/// repository.
+pub fn files_in_head(folder: &Path) -> Vec<String> {
+    let Ok(folder) = std::path::absolute(folder) else { return Vec::new() };
+    let Some(start) = folder.ancestors().find(|above| above.is_dir()) else { return Vec::new() };
+    // Starting git takes as long as rendering a small project.
+    if !start.ancestors().any(|above| above.join(".git").exists()) {
+        return Vec::new();
+    }
+    let within = Path::new(".").join(folder.strip_prefix(start).unwrap_or(&folder)).join("");
+    let list = output(
+        git(start)
+            .args(["--literal-pathspecs", "ls-tree", "--name-only", "-z", "HEAD", "--"])
+            .arg(within),
+    );
+    let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
+    list.unwrap_or_default().split_terminator('\0').map(name).collect()
+}
+
+/// The commit and path of an index entry that is a submodule.
+fn submodule(entry: &str) -> Option<(&str, &str)> {
+    let (head, path) = entry.strip_prefix("160000 ")?.split_once('\t')?;
+    Some((head.split(' ').next()?, path))
+}
+
+/// The files below `folder` that the next commit would lack, since git neither tracks nor ignores
+/// them.
+pub fn untracked(folder: &Path) -> Result<Vec<String>, Diagnostic> {
+    // With the caller's variables: in a hook, they name the index that is being committed.
+    let args = ["--literal-pathspecs", "ls-files", "--others", "--exclude-standard", "-z", "--"];
+    let list = output(Command::new("git").args(args).arg(folder))?;
+    Ok(list.split_terminator('\0').map(str::to_owned).collect())
+}
+
+/// A temporary folder, removed on drop.
+pub fn scratch() -> Result<tempfile::TempDir, Diagnostic> {
+    let made = tempfile::Builder::new().prefix("opless-").tempdir();
+    made.map_err(|error| {
+        Diagnostic::error(format!("cannot make a temporary folder: {}", describe(&error)))
+    })
+}
+
+/// `git` in the repository around `folder`, whichever one a surrounding hook is about.
+pub(super) fn git(folder: &Path) -> Command {
+    let mut git = Command::new("git");
+    git.arg("-C")
+        .arg(folder)
+        .env_remove("GIT_DIR")
+        .env_remove("GIT_WORK_TREE")
+        .env_remove("GIT_INDEX_FILE");
+    git
+}
+
+pub(super) fn output(git: &mut Command) -> Result<String, Diagnostic> {
+    match git.stdin(Stdio::null()).output() {
+        Ok(output) if output.status.success() => {
+            Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+        }
+        Ok(output) => {
+            let said = String::from_utf8_lossy(&output.stderr);
+            Err(Diagnostic::error(format!(
+                "git says: {}",
+                said.trim().trim_start_matches("fatal: ")
+            )))
+        }
+        Err(error) => Err(Diagnostic::error(format!("cannot run git: {}", describe(&error)))),
+    }
+}

@@ -1,0 +1,59 @@
+//! Finds the packs that `opless lint` is given, with the schemas of their project.
+
+#[cfg(test)]
+mod mistakes;
+
+use std::path::Path;
+
+use opless_data::diagnostic::Diagnostics;
+use opless_engine::pack::MANIFEST;
+use opless_engine::project::Settings;
+use opless_engine::project::paths::PackPath;
+use rayon::prelude::*;
+
+use super::files::Files;
+use super::load::{self, Overrides};
+
+/// The names of the packs at `paths`, and all that is wrong with them.
+pub fn lint(paths: &[String], files: &Files) -> (Vec<String>, Diagnostics) {
+    let mut names = Vec::new();
+    let mut found = Vec::new();
+    for path in paths {
+        let loaded = settings(path, files).and_then(|settings| {
+            load::project(
+                Settings { resources: Vec::new(), observed: Vec::new(), ..settings },
+                files,
+            )
+        });
+        let Ok(project) = loaded.map_err(|errors| found.extend(errors)) else { continue };
+        let registry = project.of(&project.settings.default_cluster).registry;
+        let packs: Vec<_> = project
+            .packs
+            .iter()
+            .filter(|pack| !pack.is_builtin || path.starts_with("builtin:"))
+            .collect();
+        names.extend(packs.iter().map(|pack| pack.name.to_string()));
+        found.extend(
+            packs
+                .par_iter()
+                .flat_map_iter(|pack| pack.lint(&files.sources, registry))
+                .collect::<Vec<_>>(),
+        );
+    }
+    (names, found)
+}
+
+/// As for `opless test`: a project's packs, or the folder itself, or else those in its `templates`.
+fn settings(path: &str, files: &Files) -> Result<Settings, Diagnostics> {
+    let folder = Path::new(path);
+    let templates = Path::new(path).join("templates");
+    match load::project_file(folder) {
+        Some(file) => load::read_settings(&file, files),
+        None if templates.is_dir() && !folder.join(MANIFEST).exists() => {
+            Ok(Settings::of_packs(vec![PackPath::Folder(templates.into())]))
+        }
+        None if folder.join(MANIFEST).exists() => load::settings_of_pack(folder, files),
+        None => Overrides { packs: vec![path.to_owned()], ..Overrides::default() }
+            .apply(Settings::default(), files),
+    }
+}

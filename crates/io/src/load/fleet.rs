@@ -1,0 +1,278 @@
+//! Reads a project: each file once, and from those the inputs of each cluster.
+//!
+//! Of a cluster that is not selected, only what packs that cross clusters need is kept, and its
+//! faults stop nothing.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use opless_data::diagnostic::{Diagnostics, has_errors};
+use opless_data::node::Node;
+use opless_data::source::Origin;
+use opless_engine::pack::Pack;
+use opless_engine::project::paths::Named;
+use opless_engine::project::{ByCluster, ClusterInputs, ClusterSettings, Project, Settings};
+use opless_kubernetes::policy::Policies;
+use opless_kubernetes::schema::{Registry, is_crd};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use super::memory::Memory;
+use super::objects::Objects;
+use super::{packs, policies, schemas};
+use crate::files::Files;
+
+/// The clusters that have one list of packs, and those packs without their values.
+type PackList = (Vec<SmolStr>, Vec<Pack>);
+
+/// `given` are objects that come from no file. `loaded` are the packs, if the caller has them.
+pub fn load(
+    settings: Settings,
+    files: &Files,
+    given: Vec<Node>,
+    loaded: Option<&[Pack]>,
+) -> Result<Project, Diagnostics> {
+    let mut loader = Loader::new(&settings, files);
+    let lists = loader.pack_lists(loaded);
+    let every_pack: Vec<&Pack> = lists.iter().flat_map(|(_, packs)| packs).collect();
+    let crossing = Crossing::among(&every_pack, &settings);
+
+    let objects = Objects::read(&settings, !crossing.0.is_empty(), given, files);
+    let (remarks, errors_elsewhere) = objects.remarks();
+    loader.remarks.extend(remarks);
+    loader.remarks.extend(objects.in_several_clusters(&crossing.0));
+    loader.errors_elsewhere = errors_elsewhere;
+    let with_others = objects.all().any(|object| crossing.may_expand(object));
+
+    let mut wanted: Vec<(&SmolStr, &[Pack])> = Vec::new();
+    for (names, packs) in &lists {
+        let names = names.iter().filter(|name| with_others || settings.is_selected(name));
+        wanted.extend(names.map(|name| (name, packs.as_slice())));
+    }
+    let draft = |(name, packs): &(&SmolStr, &[Pack])| -> Result<Draft, Diagnostics> {
+        let own = settings.of_cluster(name)?;
+        let mut objects = objects.of_cluster(name);
+        if !settings.is_selected(name) {
+            objects.retain(|object| crossing.may_need(object));
+        }
+        let mut packs = packs.to_vec();
+        let errors = packs::set_values(&mut packs, &settings, &own.values, &every_pack, files);
+        if errors.is_empty() { Ok(Draft { settings: own, packs, objects }) } else { Err(errors) }
+    };
+    let (memory, drafts): (_, Vec<_>) = rayon::join(
+        || Memory::read(&settings, with_others, files),
+        || wanted.par_iter().map(draft).collect(),
+    );
+    for ((name, _), draft) in wanted.iter().zip(drafts) {
+        loader.add_cluster(name, draft);
+    }
+    loader.finish(memory, with_others)
+}
+
+/// The packs that may reach the selected clusters from the others.
+struct Crossing<'a>(Vec<&'a Pack>);
+
+impl<'a> Crossing<'a> {
+    fn among(packs: &[&'a Pack], settings: &Settings) -> Crossing<'a> {
+        let has_others = settings.fleet.is_listed;
+        Crossing(packs.iter().copied().filter(|pack| has_others && pack.is_cross_cluster).collect())
+    }
+
+    fn may_expand(&self, object: &Node) -> bool {
+        self.0.iter().any(|pack| pack.is_near(object["apiVersion"].text(), object["kind"].text()))
+    }
+
+    fn may_need(&self, object: &Node) -> bool {
+        self.may_expand(object)
+            || is_crd(object)
+            || self.0.iter().any(|pack| pack.quotes(object["kind"].text()))
+    }
+}
+
+/// A cluster's inputs, before its schemas and policies are read.
+struct Draft {
+    settings: ClusterSettings,
+    packs: Vec<Pack>,
+    objects: Vec<Node>,
+}
+
+/// All that decides a cluster's schemas and policies. Clusters that agree in it share them.
+#[derive(PartialEq, Eq, Hash)]
+struct ChecksKey {
+    release: String,
+    paths: [Vec<PathBuf>; 2],
+    crds: Vec<Origin>,
+    /// The cluster, if a listed folder has a file for it alone.
+    cluster: Option<SmolStr>,
+}
+
+#[derive(Clone)]
+struct Checks {
+    registry: Arc<Registry>,
+    policies: Arc<Policies>,
+    remarks: Diagnostics,
+}
+
+struct Loader<'a> {
+    settings: &'a Settings,
+    files: &'a Files,
+    packs: Vec<Arc<Pack>>,
+    pack_owners: Vec<SmolStr>,
+    clusters: Vec<ClusterInputs>,
+    checks: FxHashMap<ChecksKey, Checks>,
+    remarks: Diagnostics,
+    errors_elsewhere: Diagnostics,
+}
+
+impl<'a> Loader<'a> {
+    fn new(settings: &'a Settings, files: &'a Files) -> Loader<'a> {
+        Loader {
+            settings,
+            files,
+            packs: Vec::new(),
+            pack_owners: Vec::new(),
+            clusters: Vec::new(),
+            checks: FxHashMap::default(),
+            remarks: Vec::new(),
+            errors_elsewhere: Vec::new(),
+        }
+    }
+
+    /// Each distinct list of packs that can be read.
+    fn pack_lists(&mut self, loaded: Option<&[Pack]>) -> Vec<PackList> {
+        let Loader { settings, files, .. } = *self;
+        let mut lists = Vec::new();
+        for (parts, names) in settings.pack_lists() {
+            let packs = match loaded {
+                Some(packs) if !settings.fleet.is_listed => Ok(packs.to_vec()),
+                _ => settings
+                    .with_packs_of(&parts)
+                    .and_then(|own| packs::without_values(&own, files)),
+            };
+            if names.iter().any(|name| settings.is_selected(name)) {
+                match &packs {
+                    Ok(packs) => self.remarks.extend(packs.iter().flat_map(Pack::unused_files)),
+                    Err(errors) => self.remarks.extend(errors.iter().cloned()),
+                }
+            }
+            lists.extend(packs.map(|packs| (names, packs)));
+        }
+        lists
+    }
+
+    fn add_cluster(&mut self, name: &SmolStr, draft: Result<Draft, Diagnostics>) {
+        match draft.and_then(|draft| self.inputs(name, draft)) {
+            Ok(inputs) => self.clusters.push(inputs),
+            Err(errors) if self.settings.is_selected(name) => {
+                self.remarks
+                    .extend(errors.into_iter().map(|error| self.settings.in_cluster(error, name)));
+            }
+            Err(errors) => self.errors_elsewhere.extend(errors),
+        }
+    }
+
+    fn inputs(&mut self, name: &SmolStr, draft: Draft) -> Result<ClusterInputs, Diagnostics> {
+        let Draft { settings, packs, objects } = draft;
+        let Checks { registry, policies, remarks } =
+            self.schemas_and_policies(name, &settings, &objects);
+        if has_errors(&remarks) {
+            return Err(remarks);
+        } else if self.settings.is_selected(name) {
+            self.remarks.extend(remarks);
+        }
+        let first = self.packs.len();
+        self.packs.extend(packs.into_iter().map(Arc::new));
+        self.pack_owners.resize(self.packs.len(), name.clone());
+        let packs = first..self.packs.len();
+        Ok(ClusterInputs {
+            name: name.clone(),
+            settings,
+            packs,
+            registry,
+            policies,
+            objects: objects.into(),
+        })
+    }
+
+    /// A CRD among `objects` is a schema too.
+    fn schemas_and_policies(
+        &mut self,
+        cluster: &SmolStr,
+        own: &ClusterSettings,
+        objects: &[Node],
+    ) -> Checks {
+        let Loader { settings, files, .. } = *self;
+        let crds: Vec<&Node> = objects.iter().filter(|object| is_crd(object)).collect();
+        let paths = |list: &[Named]| list.iter().map(|named| named.path.clone()).collect();
+        let key = ChecksKey {
+            release: own.rules.release.to_string(),
+            paths: [paths(&own.schemas), paths(&own.policies)],
+            crds: crds.iter().map(|crd| crd.origin).collect(),
+            cluster: schemas::has_own(&own.schemas, cluster).then(|| cluster.clone()),
+        };
+        let read = || {
+            let mut registry = Registry::new(own.rules.release);
+            let mut remarks = Vec::new();
+            for named in &own.schemas {
+                remarks.extend(
+                    schemas::add(&mut registry, named, cluster, &settings.fleet, files).err(),
+                );
+            }
+            for crd in crds {
+                registry.add(crd);
+            }
+            let policies = policies::load(own, files, &mut registry, &mut remarks);
+            Checks { registry: Arc::new(registry), policies: Arc::new(policies), remarks }
+        };
+        self.checks.entry(key).or_insert_with(read).clone()
+    }
+
+    fn by_cluster(&mut self) -> Option<ByCluster<ClusterInputs>> {
+        if !self.settings.fleet.is_listed {
+            return self.clusters.pop().map(ByCluster::One);
+        }
+        let name = self.settings.default_cluster.clone();
+        let settings = self.settings.for_all();
+        let Checks { registry, policies, remarks } =
+            self.schemas_and_policies(&name, &settings, &[]);
+        self.remarks.extend(remarks);
+        let packs = 0..self.packs.len();
+        let others =
+            ClusterInputs { name, settings, packs, registry, policies, objects: Arc::default() };
+        let listed = self.clusters.drain(..).map(|inputs| (inputs.name.clone(), inputs)).collect();
+        Some(ByCluster::Listed { listed, others })
+    }
+
+    fn finish(
+        mut self,
+        memory: Result<Memory, Diagnostics>,
+        with_others: bool,
+    ) -> Result<Project, Diagnostics> {
+        let settings = self.settings;
+        let memory = memory.map_err(|errors| self.remarks.extend(errors)).ok();
+        // A cluster that has left the project can still be selected, to prune it.
+        let has_page =
+            |name| memory.as_ref().is_some_and(|memory| memory.ledger.pages.contains_key(name));
+        if let Some(name) = settings.only_selected()
+            && !(with_others || settings.fleet.clusters.contains_key(name) || has_page(name))
+        {
+            self.remarks.push(settings.fleet.unknown(name));
+        }
+        match (self.by_cluster(), memory) {
+            (Some(inputs), Some(memory)) if !has_errors(&self.remarks) => Ok(Project {
+                settings: settings.clone(),
+                sources: self.files.sources.clone(),
+                packs: self.packs.into(),
+                pack_owners: self.pack_owners.into(),
+                inputs: Arc::new(inputs),
+                observed: Arc::new(memory.observed),
+                remarks: self.remarks,
+                errors_elsewhere: self.errors_elsewhere,
+                ledger: Arc::new(memory.ledger),
+                ledger_state: memory.ledger_state,
+            }),
+            _ => Err(self.remarks),
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! `!file`: the text of another file, as a value in a resource.
+
+use std::path::{Path, PathBuf};
+
+use crate::files::{Files, STDIN};
+
+/// The real paths of the folders within which `!file` may read: the git checkout, and `folders`,
+/// which are the project's.
+pub fn reach<'a>(folders: impl Iterator<Item = &'a Path>, files: &Files) -> Vec<PathBuf> {
+    let mut reach: Vec<PathBuf> = folders.filter_map(|folder| files.real(folder).ok()).collect();
+    let checkout = reach
+        .first()
+        .and_then(|first| first.ancestors().find(|folder| folder.join(".git").exists()));
+    let checkout = files.confine.clone().or(checkout.map(Path::to_owned));
+    reach.extend(checkout);
+    reach
+}
+
+/// The real path and the text of the file that `resource` names as `name`. Git may have given it
+/// CRLF, which is undone.
+pub fn read(
+    name: &str,
+    resource: &Path,
+    reach: &[PathBuf],
+    files: &Files,
+) -> Result<(PathBuf, String), String> {
+    let path = if resource == Path::new(STDIN) {
+        files.base.join(".").join(name)
+    } else {
+        resource.with_file_name(".").join(name)
+    };
+    let failed = |why: String| files.cannot_read(&path, &why).message;
+    let real = files.real(&path).map_err(failed)?;
+    let is_git = real.components().any(|part| part.as_os_str() == ".git");
+    if is_git || !reach.iter().any(|folder| real.starts_with(folder)) {
+        return Err(failed("it lies outside the project and its checkout".to_owned()));
+    }
+    Ok((real.clone(), files.text(&real).map_err(failed)?.replace("\r\n", "\n")))
+}

@@ -1,0 +1,245 @@
+//! Reads the projects that one extends, and its layers, into one list of parts.
+
+use std::path::{Component, Path, PathBuf};
+
+use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_data::limits;
+use opless_data::node::Node;
+use opless_engine::formats;
+use opless_engine::project::document::{checked, faults_in};
+use opless_engine::project::part::laid_over;
+use opless_engine::project::paths::{Named, SnapshotPath};
+use opless_engine::project::{Part, Settings};
+use opless_kubernetes::selector::Selector;
+
+use crate::files::{Files, project_file};
+use crate::project_file::read_document;
+use crate::upgrade;
+
+/// The keys that list paths.
+const PATHS: [&str; 3] = ["packs", "schemas", "policies"];
+/// The keys of a cluster that describe it, and are no settings.
+const DESCRIPTION: [&str; 4] = ["labels", "aliases", "context", "observed"];
+
+/// The settings in a Project document whose paths are relative to `root`, with all that it refers
+/// to.
+pub fn settings_in(document: &Node, root: &Path, files: &Files) -> Result<Settings, Diagnostics> {
+    let mut document = document.clone();
+    let is_outdated = upgrade::convert_project(&mut document);
+    Ok(Settings { is_outdated, ..current_settings_in(&document, root, files)? })
+}
+
+fn current_settings_in(
+    document: &Node,
+    root: &Path,
+    files: &Files,
+) -> Result<Settings, Diagnostics> {
+    if !["extends", "layers", "clusters"].iter().any(|key| document.has(key)) {
+        return Settings::from_document(document, root);
+    }
+    let mut reader =
+        Reader { files, top: root, parts: Vec::new(), clusters: None, above: Vec::new() };
+    reader.above.extend(project_file(root).and_then(|file| files.real(&file).ok()));
+    let own = Part { path: root.to_owned(), ..Part::default() };
+    reader.document(checked(document)?, own, Path::new(""), true)?;
+    let mut settings = Settings::of_parts(reader.parts, reader.clusters.as_ref(), root)?;
+    settings.name = document["metadata"]["name"].clone();
+    for cluster in document["clusters"].entries() {
+        let snapshots = cluster.node["observed"].items().iter().map(|path| SnapshotPath {
+            cluster: Some(cluster.key.clone()),
+            file: Named { path: root.join(path.text()), origin: path.origin },
+        });
+        settings.observed.extend(snapshots);
+    }
+    Ok(settings)
+}
+
+struct Reader<'a> {
+    files: &'a Files,
+    top: &'a Path,
+    parts: Vec<Part>,
+    /// What describes each cluster.
+    clusters: Option<Node>,
+    /// The real paths of the files that lead to the one being read.
+    above: Vec<PathBuf>,
+}
+
+impl Reader<'_> {
+    /// Adds the parts of one project file, which lies in `folder` as seen from the top. `part` is
+    /// what it is to the project.
+    fn document(
+        &mut self,
+        mut document: Node,
+        part: Part,
+        folder: &Path,
+        gives_folder: bool,
+    ) -> Result<(), Diagnostics> {
+        let [extends, layers, clusters] =
+            ["extends", "layers", "clusters"].map(|key| document.remove(key));
+        for path in extends.iter().flat_map(Node::items) {
+            self.reference(path, Part { is_inherited: true, ..part.clone() }, folder)?;
+        }
+        let is_own = part.name.is_empty();
+        if let Some(clusters) = clusters.as_ref()
+            && part.is_layer
+        {
+            let error = Diagnostic::error("a layer cannot have `clusters`").at(clusters.origin);
+            return Err(error
+                .hint("list them in the project; to take over another project's, use `extends`")
+                .into());
+        }
+        let implied = gives_folder.then(|| self.top.join(folder).join(".").into());
+        self.add(document, part.clone(), folder, implied);
+        for layer in layers.iter().flat_map(Node::items) {
+            let selector = layer.get("clusters").map(Selector::of).transpose()?;
+            let selectors = part.selectors.iter().cloned().chain(selector).collect();
+            let layer_part = Part { selectors, is_layer: true, ..part.clone() };
+            if let Err(errors) = self.reference(&layer["path"], layer_part.clone(), folder) {
+                self.parts.push(Part {
+                    name: name_of(&folder.join(layer["path"].text())),
+                    errors,
+                    ..layer_part
+                });
+            }
+        }
+        if let Some(clusters) = clusters {
+            let mut described = Vec::new();
+            for entry in clusters.entries() {
+                let mut own = entry.node.clone();
+                let description =
+                    DESCRIPTION.into_iter().filter_map(|key| Some((key, own.remove(key)?)));
+                described.push(entry.with(Node::object(
+                    description.filter(|(key, _)| is_own || *key != "observed").collect::<Vec<_>>(),
+                )));
+                if !own.is_empty() {
+                    self.add(
+                        own,
+                        Part { cluster: Some(entry.key.clone()), ..part.clone() },
+                        folder,
+                        None,
+                    );
+                }
+            }
+            let earlier = self.clusters.take().unwrap_or_default();
+            self.clusters =
+                Some(laid_over(&earlier, &Node::map(described, clusters.origin), false));
+        }
+        Ok(())
+    }
+
+    /// `implied` is the resource of a document that lists none.
+    fn add(&mut self, mut document: Node, part: Part, folder: &Path, implied: Option<Named>) {
+        let named = |path: &Node| Named {
+            path: self.top.join(folder).join(path.text()),
+            origin: path.origin,
+        };
+        let resources =
+            document.remove("resources").map(|list| list.items().iter().map(named).collect());
+        ["apiVersion", "kind", "metadata", "requires"]
+            .iter()
+            .for_each(|key| _ = document.remove(key));
+        if !part.name.is_empty() {
+            document.remove("output");
+            document.remove("observed");
+            let from_top =
+                |path: &Node| match path.as_str().filter(|text| !text.starts_with("builtin:")) {
+                    Some(text) => Node::string(&*folder.join(text).to_string_lossy(), path.origin),
+                    None => path.clone(),
+                };
+            for key in PATHS {
+                if let Some(list) = document.get_mut(key) {
+                    *list = Node::list(list.items().iter().map(from_top), list.origin);
+                }
+            }
+        }
+        if part.is_layer {
+            document.remove("cluster");
+        }
+        let root = Some(self.top.join(folder));
+        let resources = resources.unwrap_or_else(|| Vec::from_iter(implied));
+        self.parts.push(Part { root, errors: faults_in(&document), document, resources, ..part });
+    }
+
+    /// Adds the project or layer that `written` names.
+    fn reference(&mut self, written: &Node, part: Part, folder: &Path) -> Result<(), Diagnostics> {
+        let files = self.files;
+        let relative = folder.join(written.text());
+        let path = self.top.join(&relative);
+        let real =
+            files.real(&path).map_err(|why| files.cannot_read(&path, &why).at(written.origin))?;
+        let is_folder = real.is_dir();
+        let part = Part { name: name_of(&relative), path: path.clone(), ..part };
+        let Some(file) = (if is_folder { project_file(&path) } else { Some(path.clone()) }) else {
+            if !part.is_layer {
+                let error =
+                    Diagnostic::error(format!("{} holds no opless.yaml", files.name(&path)))
+                        .at(written.origin);
+                return Err(error
+                    .hint("`extends` names projects; list a folder of resources under `resources`")
+                    .into());
+            }
+            self.parts
+                .push(Part { resources: vec![Named { path, origin: written.origin }], ..part });
+            return Ok(());
+        };
+        let real =
+            files.real(&file).map_err(|why| files.cannot_read(&file, &why).at(written.origin))?;
+        if self.above.contains(&real) || self.parts.len() >= limits::PARTS {
+            let what = if self.above.contains(&real) {
+                "leads back to itself".to_owned()
+            } else {
+                format!("is past the limit of {} parts", limits::PARTS)
+            };
+            let error = Diagnostic::error(format!(
+                "{} {what}, through `extends` or `layers`",
+                files.name(&file)
+            ));
+            return Err(error
+                .at(written.origin)
+                .hint("remove one of the entries that make the cycle")
+                .into());
+        }
+        // Two projects that are extended may both extend a third.
+        let is_it = |known: &Part| {
+            known.is_for_all()
+                && !known.name.is_empty()
+                && files.real(&known.path) == files.real(&path)
+        };
+        if !part.is_layer && self.parts.iter().any(is_it) {
+            return Ok(());
+        }
+        let mut document = read_document(&file, written.origin, files)?;
+        upgrade::convert_project(&mut document);
+        let hint = "a file here is a project file; name a file of resources under its \
+             `resources`, or put it in a folder";
+        let explain = |error: Diagnostic| {
+            if formats::PROJECT.describes(&document) {
+                error
+            } else {
+                error.labelled(written.origin, "named here").hint(hint)
+            }
+        };
+        let document = checked(&document)
+            .map_err(|errors| errors.into_iter().map(explain).collect::<Vec<_>>())?;
+        let inner = if is_folder { &relative } else { relative.parent().unwrap_or(Path::new("")) };
+        let gives_folder = is_folder
+            || (!part.is_layer
+                && project_file(&self.top.join(inner))
+                    .is_some_and(|it| files.real(&it) == Ok(real.clone())));
+        self.above.push(real);
+        let result = self.document(document, part, inner, gives_folder);
+        self.above.pop();
+        result
+    }
+}
+
+/// `path` with `/`, and without `.`.
+fn name_of(path: &Path) -> String {
+    let parts = path
+        .components()
+        .filter(|part| *part != Component::CurDir)
+        .map(|part| part.as_os_str().to_string_lossy());
+    Some(parts.collect::<Vec<_>>().join("/"))
+        .filter(|name| !name.is_empty())
+        .unwrap_or_else(|| ".".to_owned())
+}

@@ -1,0 +1,159 @@
+//! Reads a project's objects, and tells them from the other files that live beside them.
+//!
+//! Nothing that looks like a resource is skipped in silence, since its author expects it to count.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_data::node::Node;
+use opless_data::source::Role;
+use opless_data::yaml;
+use opless_engine::formats;
+use opless_engine::project::Settings;
+use opless_kubernetes::object;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::finder::{Excluded, File, Finder};
+use super::{included, non_resources};
+use crate::files::Files;
+use crate::output::layout::is_ours;
+
+/// What one file gave, or the search for the files of one part.
+#[derive(Default)]
+pub struct FileRead {
+    pub objects: Vec<Node>,
+    /// Errors and notes about them.
+    pub remarks: Diagnostics,
+    /// The indexes of the parts that it belongs to.
+    pub parts: Vec<usize>,
+    /// The real paths of the files that it names with `!file`, or as a kustomization's patches.
+    /// They are no objects.
+    pub uses: Vec<PathBuf>,
+}
+
+/// Reads each file of the parts at `indexes` once; or, if the project has no parts, its own.
+pub fn load(settings: &Settings, indexes: &BTreeSet<usize>, files: &Files) -> Vec<FileRead> {
+    let excluded = Excluded::new(settings, files);
+    let indexes: Vec<usize> = indexes.iter().copied().collect();
+    let finders: Vec<Finder> = indexes
+        .par_iter()
+        .map(|index| Finder::run(settings, settings.parts.get(*index), &excluded, files))
+        .collect();
+    let mut found = Vec::<(&File, Vec<usize>)>::new();
+    let mut seen = FxHashMap::default();
+    for (index, finder) in indexes.iter().zip(&finders) {
+        for file in &finder.found {
+            let at = *seen.entry(&file.real).or_insert(found.len());
+            found.extend((at == found.len()).then(|| (file, Vec::new())));
+            found[at].1.push(*index);
+        }
+    }
+    let roots = settings.root.iter().chain(
+        settings
+            .parts
+            .iter()
+            .filter(|it| it.cluster.is_none())
+            .filter_map(|part| part.root.as_ref()),
+    );
+    let folders =
+        roots.chain(settings.resources.iter().map(|named| &named.path)).chain([&files.base]);
+    let reach = LazyLock::new(|| included::reach(folders.map(PathBuf::as_path), files));
+    let real: FxHashSet<PathBuf> = found.iter().map(|(file, _)| file.real.clone()).collect();
+    let above = LazyLock::new(|| {
+        real.iter().flat_map(|file| file.ancestors()).collect::<FxHashSet<&Path>>()
+    });
+    let is_seen = |path: &Path| above.contains(path);
+    let read = |(file, parts): &(&File, Vec<usize>)| FileRead {
+        parts: parts.clone(),
+        ..read(file, files, &is_seen, &|| &reach)
+    };
+    let mut reads: Vec<FileRead> = found.par_iter().map(read).collect();
+
+    let uses: FxHashSet<(PathBuf, usize)> = reads
+        .iter()
+        .flat_map(|read| {
+            read.uses.iter().flat_map(|path| read.parts.iter().map(|part| (path.clone(), *part)))
+        })
+        .collect();
+    let is_used =
+        |real: &PathBuf, part: usize| !uses.is_empty() && uses.contains(&(real.clone(), part));
+    let mut more = Vec::new();
+    for ((file, _), read) in found.iter().zip(&mut reads) {
+        read.parts.retain(|part| !is_used(&file.real, *part));
+    }
+    for (index, finder) in indexes.iter().zip(&finders) {
+        let unread = finder
+            .misnamed
+            .iter()
+            .filter(|file| !real.contains(&file.real) && !is_used(&file.real, *index));
+        let warnings = unread.filter_map(|file| non_resources::misnamed_warning(&file.path, files));
+        let remarks = finder.diagnostics.iter().cloned().chain(warnings).collect();
+        more.push(FileRead { parts: vec![*index], remarks, ..FileRead::default() });
+    }
+    more.extend(reads.into_iter().filter(|read| !read.parts.is_empty()));
+    more
+}
+
+/// `seen` takes the real paths of the files that are read and of their folders. `reach` gives the
+/// folders that `!file` may read in.
+fn read<'a>(
+    file: &File,
+    files: &Files,
+    seen: &dyn Fn(&Path) -> bool,
+    reach: &dyn Fn() -> &'a Vec<PathBuf>,
+) -> FileRead {
+    let path = &file.named.path;
+    let failed = |error: Diagnostic| FileRead { remarks: error.into(), ..FileRead::default() };
+    let source = match files.source(path, Role::Resource, file.named.origin) {
+        Ok(source) if is_ours(source.text.as_bytes()) => {
+            let remarks = Vec::from_iter(non_resources::stray_output_warning(path, files));
+            return FileRead { remarks, ..FileRead::default() };
+        }
+        Ok(source) => source,
+        Err(error) => return failed(error),
+    };
+    let uses = RefCell::new(Vec::new());
+    let include = |name: &str| {
+        let (real, text) = included::read(name, path, reach(), files)?;
+        uses.borrow_mut().push(real);
+        Ok(text)
+    };
+    let documents = match yaml::read_with(&source.text, source.start, Some(&include)) {
+        Ok(documents) => documents,
+        // Such as CI configuration with its own tags, or JSON with comments.
+        Err(_) if !file.is_explicit && !non_resources::may_hold_objects(&source.text) => Vec::new(),
+        Err(error) => return failed(error),
+    };
+    let is_called = |stem: &str| path.file_stem().is_some_and(|own| own.eq_ignore_ascii_case(stem));
+    let mut objects = Vec::new();
+    let mut diagnostics = Vec::new();
+    if file.is_explicit && documents.is_empty() {
+        let warning =
+            Diagnostic::warning(format!("{} is empty", source.name)).at(file.named.origin);
+        diagnostics.push(warning.hint("see whether a command that was to fill it has failed"));
+    }
+    for document in documents {
+        if document["apiVersion"].text().starts_with("kustomize.config.k8s.io/")
+            || (is_called("kustomization") && !document.has("kind"))
+        {
+            uses.borrow_mut().extend(non_resources::patch_files(&document, path, files));
+            diagnostics.extend(non_resources::kustomization_warning(&document, path, files, seen));
+        } else if formats::ALL.iter().any(|format| format.describes(&document)) {
+            diagnostics.extend(non_resources::unread_project_warning(&document, path, files));
+        } else if let Some(error) = non_resources::link_stub_error(&document) {
+            diagnostics.push(error);
+        } else if !is_called("Chart") || document.has("kind") {
+            let items =
+                if document.is_list() { document.items() } else { std::slice::from_ref(&document) };
+            items.iter().for_each(|item| object::flatten_lists(item.clone(), &mut objects));
+        }
+    }
+    if !file.is_explicit && !objects.iter().any(non_resources::looks_like_object) {
+        objects.clear();
+    }
+    FileRead { objects, remarks: diagnostics, parts: Vec::new(), uses: uses.take() }
+}

@@ -1,0 +1,133 @@
+//! `opless.lock` and `opless-packs/`: the committed copies of published packs. Nothing here uses
+//! the network.
+
+mod content;
+mod lock;
+mod write;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub use content::Content;
+pub use lock::{Lock, LockEntry};
+
+use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_engine::pack::{Pack, Remote};
+use opless_engine::project::Settings;
+
+use crate::files::Files;
+use crate::git;
+
+pub const LOCK: &str = "opless.lock";
+pub const COPIES: &str = "opless-packs";
+
+/// A project's lock and copies.
+pub struct Store<'a> {
+    files: &'a Files,
+    /// The folder that holds both.
+    pub root: PathBuf,
+}
+
+impl<'a> Store<'a> {
+    pub fn of(settings: &Settings, files: &'a Files) -> Store<'a> {
+        Store { files, root: settings.lock_folder.as_ref().unwrap_or(&files.base).join(".") }
+    }
+
+    /// With no file, the lock is empty.
+    pub fn lock(&self) -> Result<Lock, Diagnostics> {
+        let path = self.root.join(LOCK);
+        if path.symlink_metadata().is_ok() {
+            Lock::read(&path, self.files)
+        } else {
+            Ok(Lock::default())
+        }
+    }
+
+    fn folder(&self, entry: &LockEntry) -> PathBuf {
+        self.root.join(COPIES).join(entry.folder())
+    }
+
+    /// The command that fetches the packs, from where the user is.
+    fn get_command(&self) -> String {
+        if self.files.real(&self.root) == self.files.real(&self.files.base) {
+            "opless pack get".to_owned()
+        } else {
+            format!("opless pack get --project {}", self.files.name(&self.root))
+        }
+    }
+
+    /// The files of the entry's copy, if they are those that it records.
+    pub fn copy(&self, entry: &LockEntry) -> Result<Content, Diagnostic> {
+        let folder = self.folder(entry);
+        let name = self.files.name(&folder);
+        if let Err(why) = self.files.real(&folder) {
+            let error = Diagnostic::error(format!(
+                "the copy of {} is missing: {name}: {why}",
+                entry.title()
+            ));
+            return Err(error
+                .at(entry.origin)
+                .hint(format!("run `{}`, and commit {COPIES}/", self.get_command())));
+        }
+        let restore = "`opless pack get` restores the copy";
+        let content = Content::read(&folder, self.files).map_err(|error| error.hint(restore))?;
+        if content.digest() != entry.digest {
+            return Err(Diagnostic::error(format!("{name} differs from what {LOCK} records"))
+                .at(entry.origin)
+                .hint(format!(
+                    "{restore}; keep formatters away from it, and let git ignore none of its \
+                     files"
+                ))
+                .hint(
+                    "to change the pack, use values and patches, or copy it to a folder that \
+                     `packs` names",
+                ));
+        }
+        Ok(content)
+    }
+
+    /// The files of the lock and its copies that the next commit would lack. Those that git ignores
+    /// are among them, since no checkout renders without them.
+    pub fn untracked(&self) -> Result<Vec<String>, Diagnostics> {
+        let copies: Vec<PathBuf> =
+            self.lock()?.entries.iter().map(|entry| self.folder(entry)).collect();
+        if copies.is_empty() {
+            return Ok(Vec::new());
+        }
+        // With the caller's variables: in a hook, they name the index that is being committed.
+        let mut list = Command::new("git");
+        list.args(["--literal-pathspecs", "ls-files", "--others", "-z", "--"])
+            .arg(self.root.join(LOCK))
+            .args(copies);
+        let is_needed =
+            |path: &&str| path.rsplit_once(COPIES).is_none_or(|(_, within)| !within.contains("/."));
+        Ok(git::output(&mut list)?
+            .split_terminator('\0')
+            .filter(is_needed)
+            .map(str::to_owned)
+            .collect())
+    }
+
+    /// The pack that `remote` stands for. It is made of the very text that was checked.
+    pub fn open(&self, lock: &Lock, remote: &Remote) -> Result<Pack, Diagnostics> {
+        let entry = lock.find(remote).ok_or_else(|| {
+            Diagnostic::error(format!(
+                "{LOCK} has no version for {} of {}",
+                remote.pick, remote.location
+            ))
+            .at(remote.origin)
+            .hint(format!("run `{}`, and commit {LOCK} and {COPIES}/", self.get_command()))
+        })?;
+        let mut pack =
+            self.copy(entry)?.pack(&self.files.name(&self.folder(entry)), &self.files.sources)?;
+        // A tag in git may be all that states the version.
+        pack.release.version = pack.release.version.take().or_else(|| entry.version.clone());
+        Ok(pack)
+    }
+}
+
+/// Whether `folder` holds a project's copies, which are neither resources nor files of a pack
+/// around them.
+pub fn holds_copies(folder: &Path) -> bool {
+    folder.ends_with(COPIES)
+}

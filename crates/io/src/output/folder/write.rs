@@ -1,0 +1,108 @@
+//! Carries out a plan, so that every file is whole at every moment and the next run can finish an
+//! interrupted one.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_engine::render::Rendering;
+use rayon::prelude::*;
+
+use super::{Action, Change, Folder};
+use crate::output::layout::KUSTOMIZATION;
+
+/// How the name of a file that is being written starts. It does not end in `.yaml`, so no sync tool
+/// reads it.
+pub const TEMPORARY: &str = ".opless-tmp-";
+
+/// Replaces the file at `path` in one step. On failure the old one is untouched.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder =
+        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    // Made like any other new file, since a temporary one would be private to its owner.
+    let mut file = tempfile::Builder::new()
+        .prefix(TEMPORARY)
+        .make_in(folder, |path| fs::File::create_new(path))?;
+    if let Some(old) = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file) {
+        // It may hold a Secret that its owner made private. Not every file system has permissions.
+        _ = file.as_file().set_permissions(old.permissions());
+    }
+    file.as_file_mut().write_all(bytes)?;
+    file.persist(path).map(drop).map_err(|error| error.error)
+}
+
+impl Folder<'_> {
+    /// Makes the folder match `rendering`, and gives what changed. `first` runs once the plan is
+    /// known to be sound.
+    pub fn sync(
+        &self,
+        rendering: &Rendering,
+        first: &dyn Fn() -> Result<(), Diagnostic>,
+    ) -> Result<Vec<Change>, Diagnostics> {
+        fs::create_dir_all(self.root).map_err(|error| self.error("create", "", &error))?;
+        // Two runs take turns. Where a folder cannot be locked, each file is still replaced in one
+        // step.
+        let _turn = fs::File::open(self.root).and_then(|folder| folder.lock().map(|()| folder));
+        let listing = self.scan_for(rendering)?;
+        let changes = self.plan_from(rendering, &listing)?;
+
+        first()?;
+        let created = changes.iter().filter(|change| change.action == Action::Create);
+        for folder in created
+            .filter_map(|change| Some(change.path.rsplit_once('/')?.0))
+            .collect::<BTreeSet<_>>()
+        {
+            fs::create_dir_all(self.join(folder))
+                .map_err(|error| self.error("create", folder, &error))?;
+        }
+        // In this order, a kustomization never lists a file that is not there.
+        let phase = |change: &Change| match change.action {
+            _ if change.path.ends_with(KUSTOMIZATION) && change.path.matches('/').count() == 1 => 1,
+            Action::Create | Action::Update => 0,
+            Action::Remove => 2,
+        };
+        for turn in 0..3 {
+            let failure = changes
+                .par_iter()
+                .filter(|change| phase(change) == turn)
+                .find_map_first(|change| self.apply(change).err());
+            if let Some(error) = failure {
+                return Err(error
+                    .hint(
+                        "every file is whole, but the folder is not up to date: run this again \
+                         once that is fixed",
+                    )
+                    .into());
+            }
+        }
+        for path in &listing.temporary {
+            _ = fs::remove_file(self.join(path));
+        }
+        // Only an empty folder can be removed, so this takes none that holds anything.
+        let removed = changes
+            .iter()
+            .filter(|change| change.action == Action::Remove)
+            .map(|change| &change.path);
+        let emptied = removed
+            .chain(&listing.temporary)
+            .flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at]));
+        let bare = listing.empty.iter().map(|folder| folder.trim_end_matches('/'));
+        for folder in emptied.chain(bare).collect::<BTreeSet<_>>().into_iter().rev() {
+            _ = fs::remove_dir(self.join(folder));
+        }
+        Ok(changes)
+    }
+
+    fn apply(&self, change: &Change) -> Result<(), Diagnostic> {
+        let path = self.join(&change.path);
+        match change.action {
+            Action::Remove => {
+                fs::remove_file(path).map_err(|error| self.error("remove", &change.path, &error))
+            }
+            _ => write_atomically(&path, change.new.as_bytes())
+                .map_err(|error| self.error("write", &change.path, &error)),
+        }
+    }
+}

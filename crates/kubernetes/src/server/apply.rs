@@ -1,0 +1,180 @@
+//! What a server-side apply makes of a live object and a manifest, before defaults are filled in.
+//!
+//! The manifest's fields win. A field that was applied earlier and is no longer stated goes. Any
+//! other field stays, since it is another manager's, or a default that the server once filled in.
+
+use opless_data::node::{Entry, Node, Value};
+use opless_data::source::Origin;
+
+use super::defaults::{fill, items_mut};
+use super::lists::{self, Matches};
+use super::stored::{is_builtin, is_default};
+use super::table::{self, Behaviour};
+use crate::schema::Schema;
+
+static NOTHING: Node = Node { value: Value::Null, origin: Origin::NONE };
+
+/// One place in each of the three trees. Null stands for a field that a tree lacks.
+#[derive(Clone, Copy)]
+pub struct Trees<'a> {
+    pub live: &'a Node,
+    /// What the same manager applied before. Only its shape and the keys of its lists matter.
+    pub applied: &'a Node,
+    pub stated: &'a Node,
+}
+
+pub fn apply(trees: Trees, schema: Option<&Schema>) -> Node {
+    let mut merged = merge(trees, schema);
+    let kind = schema.map_or("", Schema::short_name);
+    match (kind, merged.get_mut("spec")) {
+        ("Service", Some(spec)) => keep_allocated(spec, &trees.live["spec"]),
+        ("Pod", Some(spec)) => keep_default_tolerations(spec, &trees.live["spec"]),
+        // Only a request of its own changes a Namespace's finalizers.
+        ("Namespace", Some(spec)) => *spec = trees.live["spec"].clone(),
+        _ => {}
+    }
+    merged
+}
+
+impl<'a> Trees<'a> {
+    fn field(self, key: &str) -> Trees<'a> {
+        Trees { live: &self.live[key], applied: &self.applied[key], stated: &self.stated[key] }
+    }
+}
+
+/// Null if nothing is left.
+fn merge(trees: Trees, schema: Option<&Schema>) -> Node {
+    let Trees { live, applied, stated } = trees;
+    let keyed = schema.filter(|ty| lists::is_keyed(ty));
+    match (&stated.value, &live.value, keyed) {
+        (Value::Null, ..) if applied.is_null() => live.clone(),
+        (Value::Null, Value::Map(_), _) => without_applied(trees, schema),
+        (Value::Map(_), Value::Map(_), _) if !schema.is_some_and(|ty| Behaviour::of(ty).atomic) => {
+            merge_map(trees, schema)
+        }
+        (Value::List(_) | Value::Null, Value::List(_), Some(ty)) => merge_keyed(trees, ty),
+        _ => stated.clone(),
+    }
+}
+
+fn merge_map(trees: Trees, schema: Option<&Schema>) -> Node {
+    let only_live =
+        trees.live.entries().iter().filter(|entry| trees.stated.get(&entry.key).is_none());
+    let entries = trees.stated.entries().iter().chain(only_live);
+    let merged = entries.map(|entry| entry.with(merge_field(trees, &entry.key, schema)));
+    Node::map(merged.filter(|entry| !entry.node.is_null()), trees.stated.origin)
+}
+
+fn merge_field(parent: Trees, key: &str, schema: Option<&Schema>) -> Node {
+    let field = parent.field(key);
+    let ty = schema.and_then(|schema| schema.field(key)).map(|ty| &**ty);
+    let is_touched = !field.stated.is_null() || !field.applied.is_null();
+    if is_touched && schema.is_some_and(|schema| table::is_atomic_field(schema, key)) {
+        return field.stated.clone();
+    }
+    let has_known_defaults = schema.is_some_and(is_builtin);
+    if !has_known_defaults && !ty.is_some_and(lists::is_keyed) && field.stated.is_list() {
+        return merge_custom_list(field, ty);
+    }
+    merge(field, ty)
+}
+
+/// A map that is no longer stated. It goes whole, unless another manager has a field in it.
+fn without_applied(trees: Trees, schema: Option<&Schema>) -> Node {
+    let builtin = schema.filter(|ty| is_builtin(ty));
+    let is_dictionary = schema.is_some_and(|ty| ty.additional.is_some());
+    // A manager that owns no part of a map owns it as one value.
+    if trees.applied.is_empty() && builtin.is_none() && !is_dictionary {
+        return Node::default();
+    }
+    let rest = merge_map(trees, schema);
+    let is_servers =
+        |entry: &Entry| builtin.is_some_and(|ty| is_default(trees.live, &entry.key, ty));
+    if rest.entries().iter().all(is_servers) { Node::default() } else { rest }
+}
+
+/// The stated entries in their order, and then those of other managers.
+fn merge_keyed(trees: Trees, schema: &Schema) -> Node {
+    let live = trees.live.items();
+    let applied = lists::matches(schema, live, trees.applied.items()).positions;
+    let Matches { positions, unmatched } = lists::matches(schema, trees.stated.items(), live);
+    let own = trees.stated.items().iter().zip(positions).map(|(stated, position)| {
+        let Some(position) = position else { return stated.clone() };
+        let applied = applied[position].map_or(&NOTHING, |at| &trees.applied.items()[at]);
+        merge(Trees { live: &live[position], applied, stated }, schema.items.as_deref())
+    });
+    let others = unmatched.into_iter().filter(|position| applied[*position].is_none());
+    let merged =
+        Node::list(own.chain(others.map(|position| live[position].clone())), trees.stated.origin);
+    if merged.is_empty() && trees.stated.is_null() { Node::default() } else { merged }
+}
+
+/// A server replaces a list without keys. But a custom resource may have defaults that opless does
+/// not know, and the server would put them back. So each entry keeps the live entry's other fields.
+fn merge_custom_list(trees: Trees, schema: Option<&Schema>) -> Node {
+    let stated = trees.stated.items();
+    if stated.len() != trees.live.items().len() {
+        return trees.stated.clone();
+    }
+    let item_ty = schema.and_then(|ty| ty.items.as_deref());
+    let pairs = stated.iter().zip(trees.live.items());
+    let items = pairs.map(|(stated, live)| match stated.value {
+        Value::Map(_) => merge(Trees { live, applied: &NOTHING, stated }, item_ty),
+        _ => stated.clone(),
+    });
+    Node::list(items, trees.stated.origin)
+}
+
+pub fn has_node_ports(service_spec: &Node) -> bool {
+    matches!(service_spec["type"].text(), "NodePort" | "LoadBalancer")
+}
+
+pub fn has_health_check(service_spec: &Node) -> bool {
+    service_spec["type"].text() == "LoadBalancer"
+        && service_spec["externalTrafficPolicy"].text() == "Local"
+}
+
+/// A Service keeps each address and node port that it still needs, if none is stated.
+fn keep_allocated(spec: &mut Node, live: &Node) {
+    let keep = |parent: &mut Node, key: &str, value: &Node| {
+        let is_zero = parent[key].as_str() == Some("") || parent[key].as_i64() == Some(0);
+        if is_zero || parent[key].is_empty() {
+            parent.remove(key);
+        }
+        fill(parent, &[key], value.clone());
+    };
+    if spec["type"].text() != "ExternalName" {
+        for key in ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"] {
+            keep(spec, key, &live[key]);
+        }
+    }
+    if has_health_check(spec) {
+        keep(spec, "healthCheckNodePort", &live["healthCheckNodePort"]);
+    }
+    if has_node_ports(spec) {
+        let taken: Vec<Node> =
+            spec["ports"].items().iter().map(|port| port["nodePort"].clone()).collect();
+        for port in items_mut(spec, "ports") {
+            let namesake =
+                live["ports"].items().iter().find(|old| old["name"].text() == port["name"].text());
+            if let Some(old) = namesake.filter(|old| !taken.contains(&old["nodePort"])) {
+                keep(port, "nodePort", &old["nodePort"]);
+            }
+        }
+    }
+}
+
+/// Admission gives a Pod tolerations for the troubles of a node, at each write.
+fn keep_default_tolerations(spec: &mut Node, live: &Node) {
+    let own = spec["tolerations"].clone();
+    let is_added = |toleration: &&Node| {
+        let replaces =
+            |own: &Node| own["key"] == toleration["key"] && own["effect"] == toleration["effect"];
+        toleration["key"].text().starts_with("node.kubernetes.io/")
+            && !own.items().iter().any(replaces)
+    };
+    let added: Vec<&Node> = live["tolerations"].items().iter().filter(is_added).collect();
+    if !added.is_empty() {
+        spec.set("tolerations", Node::list(own.items().iter().chain(added).cloned(), own.origin));
+    }
+}

@@ -1,0 +1,172 @@
+//! Who set which field of a live object, from its `managedFields` and its last-applied annotation.
+
+use opless_data::node::{Entry, ListIndex, Node};
+use opless_data::source::Origin;
+
+use crate::object::{self, LAST_APPLIED, SOURCE_ANNOTATION};
+use crate::schema::Schema;
+
+/// Labels and annotations that sync tools add to what they apply.
+const SYNC_KEYS: [(&str, &str); 7] = [
+    ("annotations", "argocd.argoproj.io/tracking-id"),
+    ("annotations", "argocd.argoproj.io/installation-id"),
+    ("labels", "argocd.argoproj.io/instance"),
+    ("labels", "kustomize.toolkit.fluxcd.io/name"),
+    ("labels", "kustomize.toolkit.fluxcd.io/namespace"),
+    ("labels", "applyset.kubernetes.io/part-of"),
+    ("annotations", "config.k8s.io/owning-inventory"),
+];
+
+/// One entry of `managedFields`.
+#[derive(Clone, Copy)]
+pub struct Manager<'a>(&'a Node);
+
+impl<'a> Manager<'a> {
+    /// The managers of `live`, but for those of `status` and `scale`.
+    pub fn all(live: &'a Node) -> impl Iterator<Item = Manager<'a>> {
+        let entries = live["metadata"]["managedFields"].items().iter();
+        entries.filter(|entry| !entry.has("subresource")).map(Manager)
+    }
+
+    pub fn name(self) -> &'a str {
+        self.0["manager"].text()
+    }
+
+    /// The set of fields that it owns. [`members`] reads one.
+    pub fn fields(self) -> &'a Node {
+        &self.0["fieldsV1"]
+    }
+
+    /// What it owns below a path of keys; null if nothing.
+    pub fn fields_at(self, path: &[&str]) -> &'a Node {
+        path.iter().fold(self.fields(), |fields, key| &fields[format!("f:{key}").as_str()])
+    }
+
+    /// Whether it wrote a manifest that opless rendered.
+    pub fn wrote_a_manifest(self) -> bool {
+        !self.fields_at(&["metadata", "annotations", SOURCE_ANNOTATION]).is_null()
+    }
+
+    fn applies(self) -> bool {
+        self.0["operation"].text() == "Apply"
+    }
+}
+
+/// The part of a value that one member of a field set names.
+pub enum Member<'a> {
+    Field(&'a str),
+    /// An entry of a list: a map of its keys, or in a set the value itself.
+    Item(Node),
+}
+
+/// The members of a field set. Each comes with its entry, whose value is the set below it.
+pub fn members(fields: &Node) -> impl Iterator<Item = (Member<'_>, &Entry)> {
+    fields.entries().iter().filter_map(|entry| {
+        // `f:name` is a field, `k:{"name":"web"}` an entry by its keys, and `v:"x"` one by its
+        // value.
+        let member = match entry.key.split_once(':')? {
+            ("f", key) => Member::Field(key),
+            (_, json) => {
+                Member::Item(Node::from_json(&serde_json::from_str(json).ok()?, Origin::NONE))
+            }
+        };
+        Some((member, entry))
+    })
+}
+
+/// The entry of `list` that a [`Member::Item`] names, with its position.
+pub fn find_item<'a>(
+    list: &mut ListIndex<'a>,
+    keys: &Node,
+    item_ty: Option<&Schema>,
+) -> Option<(usize, &'a Node)> {
+    if !keys.is_map() {
+        return list.with(None, keys).next();
+    }
+    // A manifest may leave out a key that has its default.
+    let is_default = |key: &Entry| match item_ty.and_then(|ty| ty.property(&key.key)) {
+        Some(ty) => ty.default.as_ref() == Some(&key.node),
+        None => key.key == "protocol" && key.node.text() == "TCP",
+    };
+    let has = |item: &Node, key: &Entry| {
+        item.get(&key.key).map_or_else(|| is_default(key), |own| *own == key.node)
+    };
+    let is_it = |(_, item): &(usize, &Node)| keys.entries().iter().all(|key| has(item, key));
+    match keys.entries().iter().find(|key| !is_default(key)) {
+        Some(key) => list.with(Some(&key.key), &key.node).find(is_it),
+        None => list.items.iter().enumerate().find(is_it),
+    }
+}
+
+/// A tree with the fields of the manifest that was last applied to `live`; null if that is not
+/// known. What a manager owns as one value is left empty.
+pub fn applied(live: &Node) -> Node {
+    let applier = applier(live);
+    let from_fields = || {
+        let applier = applier.filter(|applier| applier.0["apiVersion"] == live["apiVersion"])?;
+        Some(outline(applier.fields(), live))
+    };
+    // No edit changes the annotation, so it is the better record. But of server-side appliers, only
+    // kubectl keeps it current.
+    let found = if applier.is_none_or(|applier| applier.name() == "kubectl") {
+        last_applied(live).or_else(from_fields)
+    } else {
+        from_fields()
+    };
+    let mut applied = found.unwrap_or_default();
+    object::strip_server_fields(&mut applied);
+    for (section, key) in SYNC_KEYS {
+        applied.remove_at(&["metadata", section, key]);
+    }
+    applied
+}
+
+fn last_applied(live: &Node) -> Option<Node> {
+    let annotation = &live["metadata"]["annotations"][LAST_APPLIED];
+    let manifest =
+        Node::from_json(&serde_json::from_str(annotation.as_str()?).ok()?, annotation.origin);
+    // A controller may have copied it from another object.
+    let is_own = manifest["kind"] == live["kind"]
+        && manifest["metadata"]["name"] == live["metadata"]["name"];
+    is_own.then_some(manifest)
+}
+
+/// The manager that last applied the source annotation. For an object without one, the manager that
+/// applied the most fields.
+fn applier(live: &Node) -> Option<Manager<'_>> {
+    let appliers = Manager::all(live).filter(|manager| manager.applies());
+    if object::source_of(live).is_none() {
+        return appliers.max_by_key(|manager| manager.fields().json_text().len());
+    }
+    appliers
+        .filter(|manager| manager.wrote_a_manifest())
+        .max_by_key(|manager| manager.0["time"].text())
+}
+
+/// The part of `live` that the field set `fields` names.
+fn outline(fields: &Node, live: &Node) -> Node {
+    if !live.is_map() && !live.is_list() {
+        return live.clone();
+    }
+    let mut list = ListIndex::new(live);
+    let mut entries = Vec::new();
+    let mut items = Vec::new();
+    for (member, below) in members(fields) {
+        match member {
+            Member::Field(key) => {
+                entries.extend(
+                    live.entry(key).map(|entry| entry.with(outline(&below.node, &entry.node))),
+                );
+            }
+            Member::Item(keys) => {
+                let Some((_, item)) = find_item(&mut list, &keys, None) else { continue };
+                let mut owned = outline(&below.node, item);
+                for key in keys.entries() {
+                    owned.set(&key.key, key.node.clone());
+                }
+                items.push(owned);
+            }
+        }
+    }
+    if live.is_list() { Node::list(items, live.origin) } else { Node::map(entries, live.origin) }
+}
