@@ -138,9 +138,8 @@ fn the_schemas_accept_the_builtin_packs_and_their_examples() {
     let resources = schema(&[]);
     let pack = schema(&["Pack"]);
     let mut seen = 0;
-    for folder in
-        fs::read_dir(support::repo().join("templates")).unwrap().map(|entry| entry.unwrap().path())
-    {
+    for name in support::built_in_packs() {
+        let folder = support::repo().join("templates").join(name);
         let read = |file: &str| support::objects(&fs::read_to_string(folder.join(file)).unwrap());
         assert!(accepts(&pack, &read("pack.yaml")[0]), "{}", folder.display());
         for mut resource in read("example.yaml") {

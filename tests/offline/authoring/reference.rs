@@ -167,7 +167,7 @@ fn every_example_of_a_filter_or_test_gives_what_is_shown() {
 
 #[test]
 fn every_filter_and_test_in_the_source_has_an_example() {
-    let sources = support::files(support::repo().join("src/engine/template/filters"));
+    let sources = support::files(support::repo().join("crates/engine/src/template/filters"));
     let source: String = sources.iter().map(|file| fs::read_to_string(file).unwrap()).collect();
     let registered = |pattern: &str| -> BTreeSet<String> {
         let names = Regex::new(pattern).unwrap();
@@ -178,10 +178,7 @@ fn every_filter_and_test_in_the_source_has_an_example() {
     };
     let text = page("docs/filters.md");
     let (filters, tests) = text.split_once("\n## Tests").unwrap();
-    assert_eq!(
-        documented(filters, JINJA_FILTERS),
-        registered(r#""(\w+)" => \w+::\w+|add_filter\(\s*"(\w+)""#)
-    );
+    assert_eq!(documented(filters, JINJA_FILTERS), registered(r#""(\w+)" => \w+::\w+"#));
     let own_tests = registered(r#"add_test\(\s*"(\w+)""#);
     assert!(
         own_tests.contains("ipv6") && own_tests.is_subset(&documented(tests, JINJA_TESTS)),

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 /// Renders in this process, for the tests that render hundreds of times.
 fn renderer(dir: &Scratch) -> opless::Renderer {
-    opless::Renderer::new(dir.path()).pack("builtin:kamaji")
+    opless::Renderer::new(dir.path()).pack("builtin:kamaji").allow_prune()
 }
 
 #[test]

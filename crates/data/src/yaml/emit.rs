@@ -14,7 +14,7 @@ const LONGEST_SIMPLE_KEY: usize = 1000;
 
 /// Where a value starts, with the indentation of its own lines or of its key.
 #[derive(Clone, Copy)]
-pub enum Layout {
+pub enum Position {
     /// At the start of a document, or after `- `.
     Inline(usize),
     /// After a key, before its colon.
@@ -23,11 +23,11 @@ pub enum Layout {
 
 /// Appends `node` as one document, with a final newline and without `---`.
 pub fn emit(node: &Node, out: &mut String) {
-    emit_at(node, Layout::Inline(0), out);
+    emit_at(node, Position::Inline(0), out);
 }
 
 /// Appends `node` as a part of a document, up to the end of its last line.
-pub fn emit_at(node: &Node, place: Layout, out: &mut String) {
+pub fn emit_at(node: &Node, place: Position, out: &mut String) {
     emit_noting(node, place, out, &mut |_, _| ());
 }
 
@@ -35,14 +35,14 @@ pub fn emit_at(node: &Node, place: Layout, out: &mut String) {
 #[inline(always)]
 pub fn emit_noting(
     node: &Node,
-    place: Layout,
+    place: Position,
     out: &mut String,
-    note: &mut impl FnMut(Layout, Range<usize>),
+    note: &mut impl FnMut(Position, Range<usize>),
 ) {
     let start = out.len();
     match (place, &node.value) {
-        (Layout::Inline(indent), _) => inline(node, indent, out, note),
-        (Layout::AfterKey(indent), value @ (Value::Map(_) | Value::List(_)))
+        (Position::Inline(indent), _) => inline(node, indent, out, note),
+        (Position::AfterKey(indent), value @ (Value::Map(_) | Value::List(_)))
             if !node.is_empty() =>
         {
             let inner = if matches!(value, Value::Map(_)) { indent + 2 } else { indent };
@@ -50,7 +50,7 @@ pub fn emit_noting(
             pad(inner, out);
             inline(node, inner, out, note);
         }
-        (Layout::AfterKey(indent), other) => {
+        (Position::AfterKey(indent), other) => {
             out.push_str(": ");
             leaf(other, indent + 2, out);
         }
@@ -69,7 +69,7 @@ fn inline(
     node: &Node,
     indent: usize,
     out: &mut String,
-    note: &mut impl FnMut(Layout, Range<usize>),
+    note: &mut impl FnMut(Position, Range<usize>),
 ) {
     match &node.value {
         Value::Map(map) if !map.is_empty() => {
@@ -78,7 +78,7 @@ fn inline(
                     pad(indent, out);
                 }
                 key(&entry.key, indent, out);
-                emit_noting(&entry.node, Layout::AfterKey(indent), out, note);
+                emit_noting(&entry.node, Position::AfterKey(indent), out, note);
             }
         }
         Value::List(items) if !items.is_empty() => {
@@ -87,7 +87,7 @@ fn inline(
                     pad(indent, out);
                 }
                 out.push_str("- ");
-                emit_noting(item, Layout::Inline(indent + 2), out, note);
+                emit_noting(item, Position::Inline(indent + 2), out, note);
             }
         }
         other => leaf(other, indent, out),

@@ -13,7 +13,7 @@ mod read;
 pub mod scalar;
 pub mod testing;
 
-pub use emit::{Layout, emit, emit_at, emit_noting, to_string};
+pub use emit::{Position, emit, emit_at, emit_noting, to_string};
 pub use read::{plain, read, read_one, read_with};
 
 #[cfg(test)]

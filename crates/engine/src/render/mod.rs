@@ -16,6 +16,7 @@ mod manifest;
 mod order;
 mod output_budget;
 mod patches;
+mod phases;
 mod pod_security;
 mod policy;
 mod prepare;
@@ -30,7 +31,7 @@ mod waiting;
 
 use std::collections::BTreeMap;
 
-use opless_data::diagnostic::{self, Diagnostic, Diagnostics, Severity, count, has_errors};
+use opless_data::diagnostic::Diagnostics;
 use smol_str::SmolStr;
 
 pub use blame::main_source;
@@ -45,9 +46,8 @@ pub use settle::{Settlement, settle};
 pub use wait::Wait;
 pub use waiting::EACH;
 
-use crate::ledger::Protection;
+use self::phases::Phases;
 use crate::project::{ClusterInputs, Project};
-use crate::removal::markers;
 use crate::template::Lookup;
 
 #[derive(Clone, Debug, Default)]
@@ -100,52 +100,16 @@ pub fn render(
     past: &dyn Past,
 ) -> Result<Rendering, Diagnostics> {
     let options = &options.for_project(project);
-    let mut diagnostics = project.remarks.clone();
+    let mut phases = Phases::new(project, options);
 
-    let mut prepared = prepare(project, options.allow_empty);
-    diagnostics.append(&mut prepared.diagnostics);
-
-    let mut expansion = expand(project, &prepared, &project.observed, options);
-    expansion.move_diagnostics(&mut diagnostics);
-
-    // After an error some manifests are missing, and whatever follows from that would mislead.
-    let mut settlement = Settlement::default();
-    if options.has_ledger && !has_errors(&diagnostics) {
-        settlement = settle(project, &prepared, options, (&project.ledger, past), &mut expansion);
-        diagnostics.append(&mut settlement.diagnostics);
-        expansion.move_diagnostics(&mut diagnostics);
-    }
-    if !has_errors(&diagnostics) {
-        diagnostics.extend(unmatched::unmatched(project, &prepared, &expansion, &settlement));
-    }
-
-    diagnostics.extend(keep_to_preview(project, &mut expansion.manifests));
-    add_markers(project, options, &mut expansion.manifests);
-    order::sort(&mut expansion.manifests);
-    diagnostics.extend(check(project, &prepared.resources, &expansion.manifests));
-
-    let selection = ClusterSelection::new(project, options, &prepared.resources, &expansion);
-    if !has_errors(&diagnostics) {
-        diagnostics.extend(selection.check(project, options, &expansion));
-    }
-    let Expansion { mut manifests, waits, lookups, .. } = expansion;
-    manifests.retain(|manifest| {
-        options.cluster.as_ref().is_none_or(|selected| manifest.key.cluster == *selected)
-    });
-
-    let resources = prepared.resources;
-    let versions = versions(project);
-    Rendering {
-        resources,
-        manifests,
-        waits,
-        settlement,
-        selection,
-        lookups,
-        versions,
-        remarks: diagnostics,
-    }
-    .concluded(project, options)
+    let prepared = phases.prepare();
+    let mut expansion = phases.expand(&prepared);
+    let settlement = phases.settle(&prepared, past, &mut expansion);
+    phases.match_targets(&prepared, &expansion, &settlement);
+    phases.arrange(&mut expansion.manifests);
+    phases.check(&prepared, &expansion.manifests);
+    let selection = phases.select(&prepared, &mut expansion);
+    phases.conclude(prepared, expansion, settlement, selection)
 }
 
 impl Options {
@@ -171,73 +135,5 @@ impl Options {
 
     fn marks(&self, project: &Project, cluster: &str) -> bool {
         self.adds_markers && project.of(cluster).settings.removal.has_markers
-    }
-}
-
-/// Leaves out of a preview what has no namespace, and says so.
-fn keep_to_preview(project: &Project, manifests: &mut Vec<Manifest>) -> Option<Diagnostic> {
-    project.settings.run.preview.as_ref()?;
-    let left: Vec<Manifest> =
-        manifests.extract_if(.., |manifest| manifest.key.id.namespace.is_empty()).collect();
-    let first = &left.first()?.key.id;
-    let objects = count(left.len(), "cluster-wide object");
-    Some(Diagnostic::note(format!("a preview leaves out {objects}, such as {first}")))
-}
-
-fn add_markers(project: &Project, options: &Options, manifests: &mut [Manifest]) {
-    for manifest in manifests {
-        if manifest.protection == Protection::Protected
-            && options.marks(project, &manifest.key.cluster)
-        {
-            manifest.edit(markers::add);
-        }
-    }
-}
-
-/// The checks that need all of a cluster's manifests, which must be sorted.
-fn check(project: &Project, resources: &[Resource], manifests: &[Manifest]) -> Diagnostics {
-    let mut diagnostics = cross_checks::check(manifests, resources, project);
-    for same in manifests.chunk_by(|a, b| a.key.cluster == b.key.cluster) {
-        let cluster = &same[0].key.cluster;
-        let own = project.of(cluster);
-        let found = pod_security::check(same, resources, own)
-            .into_iter()
-            .chain(policy::check(same, resources, own));
-        diagnostics
-            .extend(found.map(|diagnostic| project.settings.in_cluster(diagnostic, cluster)));
-    }
-    diagnostics
-}
-
-fn versions(project: &Project) -> BTreeMap<(SmolStr, SmolStr), String> {
-    let mut all = BTreeMap::new();
-    for own in project.each().filter(|own| project.settings.is_selected(own.name)) {
-        let cluster =
-            if project.settings.fleet.is_listed { own.name.clone() } else { SmolStr::default() };
-        let versions =
-            own.packs().filter_map(|(_, pack)| Some((&pack.name, pack.release.version.as_ref()?)));
-        all.extend(
-            versions.map(|(name, version)| ((cluster.clone(), name.clone()), version.to_string())),
-        );
-    }
-    all
-}
-
-impl Rendering {
-    /// Itself with its waits among the remarks, unless one of those is an error.
-    fn concluded(mut self, project: &Project, options: &Options) -> Result<Rendering, Diagnostics> {
-        for wait in &self.waits {
-            let remark = wait.diagnostic(&self.resources, options.strict);
-            self.remarks.push(project.settings.in_cluster(remark, &wait.maker.resource.cluster));
-        }
-        if options.strict {
-            diagnostic::make_strict(&mut self.remarks);
-        }
-        let has_failed = has_errors(&self.remarks);
-        if has_failed && !self.manifests.is_empty() {
-            self.remarks.retain(|remark| remark.severity != Severity::Note);
-        }
-        diagnostic::tidy(&mut self.remarks, &project.sources);
-        if has_failed { Err(self.remarks) } else { Ok(self) }
     }
 }

@@ -38,7 +38,14 @@ pub fn load(
     let every_pack: Vec<&Pack> = lists.iter().flat_map(|(_, packs)| packs).collect();
     let crossing = Crossing::among(&every_pack, &settings);
 
-    let objects = Objects::read(&settings, !crossing.0.is_empty(), given, files);
+    // A snapshot can take as long to read as all resources. The two are read side by side, unless
+    // the resources decide whether the snapshots of other clusters are needed.
+    let may_cross = !crossing.0.is_empty();
+    let read_memory = |with_others| Memory::read(&settings, with_others, files);
+    let (objects, early_memory) = rayon::join(
+        || Objects::read(&settings, may_cross, given, files),
+        || (!may_cross).then(|| read_memory(false)),
+    );
     let (remarks, errors_elsewhere) = objects.remarks();
     loader.remarks.extend(remarks);
     loader.remarks.extend(objects.in_several_clusters(&crossing.0));
@@ -61,7 +68,7 @@ pub fn load(
         if errors.is_empty() { Ok(Draft { settings: own, packs, objects }) } else { Err(errors) }
     };
     let (memory, drafts): (_, Vec<_>) = rayon::join(
-        || Memory::read(&settings, with_others, files),
+        || early_memory.unwrap_or_else(|| read_memory(with_others)),
         || wanted.par_iter().map(draft).collect(),
     );
     for ((name, _), draft) in wanted.iter().zip(drafts) {

@@ -10,7 +10,7 @@ use std::ops::Range;
 use opless_data::diagnostic::Report;
 use opless_data::node::Node;
 use opless_data::source::Origin;
-use opless_data::yaml::{self, Layout};
+use opless_data::yaml::{self, Position};
 use opless_kubernetes::schema::{self, Mode, Schema, Ty, Validated};
 use rustc_hash::FxHashMap;
 
@@ -38,7 +38,7 @@ struct Part {
     /// `None` if anything may stand here.
     ty: Option<Ty>,
     weight: usize,
-    place: Layout,
+    place: Position,
     /// In the stencil's text.
     span: Range<usize>,
     /// One for each entry or item. None if it can only be judged as a whole.
@@ -100,7 +100,7 @@ impl Stencil {
     fn new(node: &Node, ty: &Ty) -> Stencil {
         let mut text = String::new();
         let mut spans = Vec::new();
-        yaml::emit_noting(node, Layout::Inline(0), &mut text, &mut |place, span| {
+        yaml::emit_noting(node, Position::Inline(0), &mut text, &mut |place, span| {
             spans.push((place, span))
         });
         Stencil { root: Part::new(node, Some(ty), &mut spans.into_iter()), text }
@@ -121,7 +121,7 @@ impl Part {
     fn new(
         node: &Node,
         ty: Option<&Ty>,
-        spans: &mut dyn Iterator<Item = (Layout, Range<usize>)>,
+        spans: &mut dyn Iterator<Item = (Position, Range<usize>)>,
     ) -> Part {
         let fields = node
             .entries()
@@ -133,7 +133,7 @@ impl Part {
         if ty.is_some_and(|ty| !schema::judges_parts_alone(node, ty)) {
             parts = Vec::new();
         }
-        let (place, span) = spans.next().unwrap_or((Layout::Inline(0), 0..0));
+        let (place, span) = spans.next().unwrap_or((Position::Inline(0), 0..0));
         Part {
             node: node.clone(),
             ty: ty.cloned(),

@@ -1,0 +1,180 @@
+//! The phases of [`render`](super::render), in their order.
+//!
+//! After an error some manifests are missing. A phase that would draw a conclusion from that does
+//! nothing then, so that the user sees the cause and not its effects.
+
+use std::collections::BTreeMap;
+
+use opless_data::diagnostic::{self, Diagnostic, Diagnostics, Severity, count, has_errors};
+use smol_str::SmolStr;
+
+use super::{
+    ClusterSelection, Expansion, Manifest, Options, Past, Prepared, Rendering, Settlement,
+    cross_checks, order, pod_security, policy, unmatched,
+};
+use crate::ledger::Protection;
+use crate::project::Project;
+use crate::removal::markers;
+
+pub struct Phases<'a> {
+    project: &'a Project,
+    options: &'a Options,
+    /// Of all phases so far.
+    diagnostics: Diagnostics,
+}
+
+impl<'a> Phases<'a> {
+    pub fn new(project: &'a Project, options: &'a Options) -> Phases<'a> {
+        Phases { project, options, diagnostics: project.remarks.clone() }
+    }
+
+    /// Sorts the objects into resources and plain manifests, and validates the resources.
+    pub fn prepare(&mut self) -> Prepared {
+        let mut prepared = super::prepare(self.project, self.options.allow_empty);
+        self.diagnostics.append(&mut prepared.diagnostics);
+        prepared
+    }
+
+    /// Runs the templates. Each manifest gets its patches and images, and is validated.
+    pub fn expand(&mut self, prepared: &Prepared) -> Expansion {
+        let project = self.project;
+        let mut expansion = super::expand(project, prepared, &project.observed, self.options);
+        expansion.move_diagnostics(&mut self.diagnostics);
+        expansion
+    }
+
+    /// Compares with the ledger, and adds the held manifests to `expansion`.
+    pub fn settle(
+        &mut self,
+        prepared: &Prepared,
+        past: &dyn Past,
+        expansion: &mut Expansion,
+    ) -> Settlement {
+        if !self.options.has_ledger || has_errors(&self.diagnostics) {
+            return Settlement::default();
+        }
+        let memory = (&*self.project.ledger, past);
+        let mut settlement = super::settle(self.project, prepared, self.options, memory, expansion);
+        self.diagnostics.append(&mut settlement.diagnostics);
+        expansion.move_diagnostics(&mut self.diagnostics);
+        settlement
+    }
+
+    /// Reports each setting, such as a patch, that is meant for manifests and matches none.
+    pub fn match_targets(
+        &mut self,
+        prepared: &Prepared,
+        expansion: &Expansion,
+        settlement: &Settlement,
+    ) {
+        if !has_errors(&self.diagnostics) {
+            let found = unmatched::unmatched(self.project, prepared, expansion, settlement);
+            self.diagnostics.extend(found);
+        }
+    }
+
+    /// Gives the manifests their last form, and sorts them.
+    pub fn arrange(&mut self, manifests: &mut Vec<Manifest>) {
+        if self.project.settings.run.preview.is_some() {
+            self.diagnostics.extend(drop_cluster_wide(manifests));
+        }
+        for manifest in manifests.iter_mut() {
+            if manifest.protection == Protection::Protected
+                && self.options.marks(self.project, &manifest.key.cluster)
+            {
+                manifest.edit(markers::add);
+            }
+        }
+        order::sort(manifests);
+    }
+
+    /// The checks that need all of a cluster's manifests.
+    pub fn check(&mut self, prepared: &Prepared, manifests: &[Manifest]) {
+        let resources = &prepared.resources;
+        self.diagnostics.extend(cross_checks::check(manifests, resources, self.project));
+        for same in manifests.chunk_by(|a, b| a.key.cluster == b.key.cluster) {
+            let cluster = &same[0].key.cluster;
+            let own = self.project.of(cluster);
+            let mut found = pod_security::check(same, resources, own);
+            found.extend(policy::check(same, resources, own));
+            for diagnostic in found {
+                self.diagnostics.push(self.project.settings.in_cluster(diagnostic, cluster));
+            }
+        }
+    }
+
+    /// Keeps the manifests of the cluster that was asked for.
+    pub fn select(&mut self, prepared: &Prepared, expansion: &mut Expansion) -> ClusterSelection {
+        let selection =
+            ClusterSelection::new(self.project, self.options, &prepared.resources, expansion);
+        if !has_errors(&self.diagnostics) {
+            self.diagnostics.extend(selection.check(self.project, self.options, expansion));
+        }
+        if let Some(cluster) = &self.options.cluster {
+            expansion.manifests.retain(|manifest| manifest.key.cluster == *cluster);
+        }
+        selection
+    }
+
+    /// Reports the waits, and gives the rendering unless there was an error.
+    pub fn conclude(
+        self,
+        prepared: Prepared,
+        expansion: Expansion,
+        settlement: Settlement,
+        selection: ClusterSelection,
+    ) -> Result<Rendering, Diagnostics> {
+        let Phases { project, options, diagnostics: mut remarks } = self;
+        let Expansion { manifests, waits, lookups, .. } = expansion;
+        let resources = prepared.resources;
+        for wait in &waits {
+            let remark = wait.diagnostic(&resources, options.strict);
+            remarks.push(project.settings.in_cluster(remark, &wait.maker.resource.cluster));
+        }
+        if options.strict {
+            diagnostic::make_strict(&mut remarks);
+        }
+        let has_failed = has_errors(&remarks);
+        if has_failed && !manifests.is_empty() {
+            remarks.retain(|remark| remark.severity != Severity::Note);
+        }
+        diagnostic::tidy(&mut remarks, &project.sources);
+        if has_failed {
+            return Err(remarks);
+        }
+        let versions = versions(project);
+        Ok(Rendering {
+            resources,
+            manifests,
+            waits,
+            settlement,
+            selection,
+            lookups,
+            versions,
+            remarks,
+        })
+    }
+}
+
+/// A preview has a namespace of its own, and what has no namespace would be shared with others.
+fn drop_cluster_wide(manifests: &mut Vec<Manifest>) -> Option<Diagnostic> {
+    let left: Vec<Manifest> =
+        manifests.extract_if(.., |manifest| manifest.key.id.namespace.is_empty()).collect();
+    let first = &left.first()?.key.id;
+    let objects = count(left.len(), "cluster-wide object");
+    Some(Diagnostic::note(format!("a preview leaves out {objects}, such as {first}")))
+}
+
+fn versions(project: &Project) -> BTreeMap<(SmolStr, SmolStr), String> {
+    let mut all = BTreeMap::new();
+    for own in project.each().filter(|own| project.settings.is_selected(own.name)) {
+        let cluster =
+            if project.settings.fleet.is_listed { own.name.clone() } else { SmolStr::default() };
+        for (_, pack) in own.packs() {
+            if let Some(version) = &pack.release.version {
+                all.insert((cluster.clone(), pack.name.clone()), version.to_string());
+            }
+        }
+    }
+    all
+}
