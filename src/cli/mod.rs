@@ -27,11 +27,11 @@ mod pin;
 mod progress;
 mod projects;
 mod prune;
-mod pruned;
 mod render;
 mod resolve;
 mod schema;
 mod status;
+mod synced;
 mod test;
 mod upgrade;
 

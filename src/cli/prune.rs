@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use opless_analysis::prune::{self, PruneScope, Pruning, Timing};
-use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_data::diagnostic::{Diagnostic, Diagnostics, Severity};
 use opless_engine::project::{LedgerState, Project};
 use opless_engine::render::Rendering;
 use opless_io::request::{Purpose, Request};
@@ -22,7 +22,8 @@ const EXAMPLES: &str = "Examples:
 
 /// Take out of the ledger the manifests that nothing gives any more, and write the output folder
 ///
-/// With no names, it takes out what `opless render` lists, except what is protected.
+/// With no names, it takes out what `opless render` lists, except what is protected. Exits
+/// with 1 if a render is still refused afterwards.
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Prune {
@@ -35,7 +36,8 @@ pub struct Prune {
     #[arg(long)]
     all: bool,
 
-    /// Take them out even though a new resource, which may replace them, still waits
+    /// Take them out even though a new resource, which may replace them, still waits. It also ends
+    /// a hold by `--later`
     #[arg(long)]
     now: bool,
 
@@ -94,11 +96,16 @@ impl Prune {
         pruning.check(&project, &after)?;
         render::list_changes(
             console,
-            &request.writer(&project, files).write_unless_refused(&after)?,
+            &request.writer(&project, files).write_unless_layer_lost(&after)?,
         );
         self.report(&pruning, &project, &after, console)?;
         let left = request.refusals(&pruned, &after, files);
-        if left.is_empty() { Ok(Exit::Fine) } else { Err(left) }
+        if left.is_empty() {
+            return Ok(Exit::Fine);
+        }
+        let warning = |refusal| Diagnostic { severity: Severity::Warning, ..refusal };
+        console.report(left.into_iter().map(warning).collect());
+        Ok(Exit::Differences)
     }
 
     /// The arguments that exist on disk are paths, up to the first that does not.

@@ -61,7 +61,7 @@ impl Upgrade {
         let rewrites = Rewrites::plan(&project, writer.folder.as_ref(), &rendering, files)?;
 
         // The old memory goes only once the new one is written.
-        render::list_changes(console, &writer.write_unless_refused(&rendering)?);
+        render::list_changes(console, &writer.write_unless_layer_lost(&rendering)?);
         for (action, name) in rewrites.write(files)? {
             console.say(&format!("{} {name}", action.past_tense()));
         }

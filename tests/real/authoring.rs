@@ -235,15 +235,20 @@ fn assert_works(binary: &Path) {
 fn it_works_when_installed_from_its_crate_or_from_git() {
     let unpacked = Scratch::new();
     let root = Scratch::new();
-    let name = concat!("opless-", env!("CARGO_PKG_VERSION"));
-    let package = ["package", "--locked", "--no-verify", "--allow-dirty", "--target-dir"];
-    Run::of(cargo(&support::repo()).args(package).arg(unpacked.path())).success();
-    let archive = format!("package/{name}.crate");
-    Run::of(support::program("tar").current_dir(unpacked.path()).arg("-xzf").arg(archive))
+    let version = env!("CARGO_PKG_VERSION");
+    let package = ["package", "--workspace", "--locked", "--no-verify", "--allow-dirty"];
+    Run::of(cargo(&support::repo()).args(package).arg("--target-dir").arg(unpacked.path()))
         .success();
     // A crate's files have a fixed time, so Cargo would keep what an earlier run built.
-    sh(unpacked.path(), "find . -type f -exec touch {} +");
-    let binary = install(&["--path", unpacked.path().join(name).to_str().unwrap()], &root);
+    sh(unpacked.path(), "for it in package/*.crate; do tar -xzf $it --touch; done");
+    // The layers come from their own packages, in place of a registry.
+    let folder = |name: &str| unpacked.path().join(format!("{name}-{version}"));
+    let mut source = vec![format!("--path={}", folder("opless").display())];
+    for layer in ["analysis", "data", "engine", "io", "kubernetes", "packs"] {
+        let name = format!("opless-{layer}");
+        source.push(format!("--config=patch.crates-io.{name}.path={:?}", folder(&name)));
+    }
+    let binary = install(&Vec::from_iter(source.iter().map(String::as_str)), &root);
     // Nothing may be read from where it was built.
     drop(unpacked);
     assert_works(&binary);

@@ -62,25 +62,29 @@ fn listed(project: &Project, rendering: &Rendering, next: &NextStep) -> Option<D
         clusters.iter().find(|cluster| !rendering.uses(cluster) && !project.describes(cluster))
     {
         error.hints.push(format!(
-            "if the cluster {gone} has a new name, give it to {FOLDER}/{gone}.txt and to \
-             its output folder too"
+            "the project no longer has the cluster {gone}; if it has a new name, give that to \
+             {FOLDER}/{gone}.txt and to its output folder too"
         ));
     }
-    let has_replacement =
-        clusters.iter().any(|cluster| !prune::awaited(rendering, cluster).is_empty());
-    Some(error.hint(if has_replacement {
-        format!(
-            "if this is meant, run {}, which holds them until the new resources have finished",
-            next.command("prune --later")
-        )
-    } else if listed.iter().any(|removal| removal.is_protected()) {
-        format!(
-            "if this is meant, run {}; without `--all`, what is protected stays",
-            next.command("prune --all")
-        )
-    } else {
-        format!("if this is meant, run {}", next.command("prune"))
-    }))
+    let has_protected = listed.iter().any(|removal| removal.is_protected());
+    let awaited = clusters.iter().find_map(|it| prune::awaited(rendering, it).pop_first());
+    error.hints.extend(how_to_prune(has_protected, awaited, next));
+    Some(error)
+}
+
+/// `awaited` is a new resource that may replace what would be removed.
+fn how_to_prune(has_protected: bool, awaited: Option<ObjectKey>, next: &NextStep) -> Vec<String> {
+    let prune = if has_protected { "prune --all" } else { "prune" };
+    let Some(ObjectKey { id, .. }) = awaited else {
+        let caveat = if has_protected { "; without `--all`, what is protected stays" } else { "" };
+        return vec![format!("if this is meant, run {}{caveat}", next.command(prune))];
+    };
+    let later = next.command("prune --later");
+    let now = next.command(&format!("{prune} --now"));
+    vec![
+        format!("if this is meant, run {later}, which holds them until {id} has finished"),
+        format!("or if that does not replace them, run {now}"),
+    ]
 }
 
 /// A line for each of `removals`, shared by the clusters in which it is the same.
@@ -145,7 +149,11 @@ fn cannot_hold(
         )
     };
     let prune = next.command(&format!("prune {}", prune::argument(&key.id)));
-    Diagnostic::error(message).hint(hint).hint(format!("or to remove it, run {prune}"))
+    let moved = "if the project has moved, commit the move first, with no other edit";
+    Diagnostic::error(message)
+        .hint(hint)
+        .maybe_hint((!is_secret).then(|| moved.to_owned()))
+        .hint(format!("or to remove it, run {prune}"))
 }
 
 /// A note on what `observe` holds.
@@ -251,7 +259,7 @@ pub fn held_without_overrides(project: &Project, rendering: &Rendering) -> Optio
         .manifests
         .iter()
         .find(|it| it.held.as_ref().is_some_and(|held| is_copy(held.from)))?;
-    let name = project.name_of(&ObjectKey::new(&held.key.cluster, &held.key.id));
+    let name = project.name_of(&held.key);
     let error = Diagnostic::error(format!(
         "{name} is held as it was given without this run's values, packs or namespace"
     ));

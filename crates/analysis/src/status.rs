@@ -13,10 +13,11 @@ use opless_kubernetes::object::ObjectId;
 use serde_json::{Value as Json, json};
 
 /// Each stage of a removal, with its title in text and its name in JSON.
-const STAGES: [(RemovalStage, &str, &str); 4] = [
+const STAGES: [(RemovalStage, &str, &str); 5] = [
     (RemovalStage::Freed, "Removed", "free"),
     (RemovalStage::Listed, "Refused until `opless prune` takes it out", "refused"),
     (RemovalStage::HeldUntilPrune, "Held until `opless prune` takes it out", "held"),
+    (RemovalStage::HeldUntilFinished, "Held until the new resources have finished", "later"),
     (RemovalStage::Lost, "Must be held, and its content is not known", "lost"),
 ];
 
@@ -93,7 +94,11 @@ impl<'a> Status<'a> {
         let is_shown = |manifest: &&Manifest| {
             shown == Shown::All || (shown == Shown::Waiting && manifest.held.is_some())
         };
-        passed.retain(is_shown);
+        let is_removal = |manifest: &Manifest| {
+            let removals = &rendering.settlement.removals;
+            removals.binary_search_by(|removal| removal.key.cmp(&manifest.key)).is_ok()
+        };
+        passed.retain(|manifest| is_shown(manifest) && !is_removal(manifest));
         branches.iter_mut().for_each(|branch| branch.manifests.retain(is_shown));
         branches.retain(|branch| match shown {
             Shown::Waiting => !branch.waits.is_empty() || !branch.manifests.is_empty(),

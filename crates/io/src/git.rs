@@ -45,6 +45,19 @@ impl Repository {
         list.unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
+    /// Whether a tracked file differs from `HEAD`.
+    pub fn has_edits(&self) -> bool {
+        let status = ["--no-optional-locks", "status", "--porcelain", "--untracked-files=no"];
+        output(git(&self.root).args(status)).is_ok_and(|list| !list.is_empty())
+    }
+
+    /// The tracked files that lie directly in a folder of this name.
+    pub fn files_in_folders(&self, name: &str) -> Vec<PathBuf> {
+        let pattern = format!(":(glob)**/{name}/*");
+        let list = output(git(&self.root).args(["ls-files", "-z", "--", &pattern]));
+        list.unwrap_or_default().split_terminator('\0').map(|path| self.root.join(path)).collect()
+    }
+
     pub fn merge_base(&self, a: &str, b: &str) -> Option<String> {
         output(git(&self.root).args(["merge-base", a, b]))
             .ok()

@@ -60,6 +60,10 @@ impl Past for History<'_> {
             .folder(self.project, self.files)
             .map_or(Ok(None), |folder| folder.manifest(key))
     }
+
+    fn has_uncommitted_edits(&self) -> bool {
+        self.repository().is_some_and(|repository| repository.has_edits())
+    }
 }
 
 impl<'a> History<'a> {
@@ -107,7 +111,7 @@ impl<'a> History<'a> {
         let mut never_given = Keys::new();
         let mut renders = 0;
         for commit in repository.commits(&["--first-parent", start], COMMITS) {
-            if wanted.iter().all(|key| self.has_only_a_mark(repository, &commit, key)) {
+            if wanted.iter().all(|key| self.holds_without_copy(repository, &commit, key)) {
                 continue;
             }
             renders += 1;
@@ -134,7 +138,7 @@ impl<'a> History<'a> {
 
     /// Whether the ledger of `commit` says that it holds `key`, and may not keep its content. A
     /// hold can last for many commits, and this is much quicker than rendering each.
-    fn has_only_a_mark(
+    fn holds_without_copy(
         &self,
         repository: &Repository,
         commit: &str,
@@ -202,6 +206,7 @@ impl Revision {
     /// Those of `wanted` that it gave. A cluster whose output was refused was given nothing.
     fn outputs(&self, wanted: &Keys, takes: impl Fn(&Manifest) -> bool) -> Outputs {
         let settlement = &self.rendering.settlement;
+        // `Lost` does not count: this render read no history, and the real one may have.
         let listed =
             settlement.removals.iter().filter(|removal| removal.stage == RemovalStage::Listed);
         let layers = settlement.lost_layers.iter().map(|layer| &layer.cluster);

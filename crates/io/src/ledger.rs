@@ -9,13 +9,13 @@ use opless_analysis::next_step::NextStep;
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_data::source::{Origin, Role};
 use opless_engine::ledger::read::{self, Damage};
-use opless_engine::ledger::{Ledger, LedgerEntry, Page, write};
+use opless_engine::ledger::{FOLDER, Ledger, LedgerEntry, Page, write};
 use opless_engine::project::names::is_cluster_name;
 use opless_engine::project::{LedgerState, Project, Settings};
 use rayon::prelude::*;
 use smol_str::SmolStr;
 
-use super::files::{Files, describe};
+use super::files::{Files, describe, project_file};
 use super::git;
 use super::output::folder::{Action, write_atomically};
 
@@ -174,6 +174,33 @@ impl<'a> LedgerFolder<'a> {
             "git's HEAD has the ledger {path}, and this checkout lacks it"
         ));
         Err(error.hint(format!("restore it with `git checkout HEAD -- {path}`")))
+    }
+
+    /// An error if the repository has a ledger with no project beside it, which lists a manifest
+    /// of `new`: the project was moved without it.
+    pub fn require_none_left_behind(&self, new: &Ledger) -> Result<(), Diagnostic> {
+        let Ok(repository) = git::Repository::holding(self.root) else { return Ok(()) };
+        for file in repository.files_in_folders(FOLDER) {
+            let Some(root) = file.parent() else { continue };
+            if root.parent().and_then(project_file).is_some() {
+                continue;
+            }
+            let cluster = file.file_name().and_then(|name| cluster_of(name.to_str()?));
+            let Some((cluster, page)) = cluster.and_then(|it| new.pages.get_key_value(&it)) else {
+                continue;
+            };
+            let text = fs::read_to_string(&file).unwrap_or_default();
+            let old = read::page(&text, Origin::NONE, cluster).unwrap_or_default();
+            if page.entries.keys().any(|id| old.entries.contains_key(id)) {
+                let from = self.files.name(root);
+                let to = self.files.name(self.root);
+                let message = format!("the project has no ledger, and {from} lists its manifests");
+                return Err(Diagnostic::error(message)
+                    .hint(format!("if the project has moved, run `git mv {from} {to}`"))
+                    .hint("if that ledger is no longer used, delete it"));
+            }
+        }
+        Ok(())
     }
 
     /// An error if a page lists the objects of a cluster that has left the fleet, since `new` may

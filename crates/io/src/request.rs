@@ -31,6 +31,14 @@ pub struct Request {
 }
 
 /// What the manifests are for.
+///
+/// | Purpose | Writes the ledger | Reads git's history | What the ledger lacks | A removal |
+/// |---|---|---|---|---|
+/// | `Report` | No | Yes | Passes | A warning |
+/// | `Base`, `Case` | No | No | Passes | An error |
+/// | `Check` | Only compares | Yes | A difference | An error |
+/// | `Write`, `Print` | Yes | Yes | Is recorded | An error |
+/// | `Locked`, `Plugin` | No | No | An error | An error |
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Purpose {
     /// A report, such as `status`. What the ledger refuses is only a warning.
@@ -128,34 +136,33 @@ impl Request {
         }
     }
 
-    /// An error if `new` starts a page that was deleted, or that may lie under the cluster's old
-    /// name.
+    /// An error if `new` starts a page that was deleted, or that may lie in another place or under
+    /// the cluster's old name. `refuses_removals` is whether the run fails for a cluster that has
+    /// left the project.
     pub fn require_pages(
         &self,
         project: &Project,
         new: &Ledger,
+        refuses_removals: bool,
         files: &Files,
     ) -> Result<(), Diagnostic> {
         let is_missing = |cluster: &str| {
             new.pages.contains_key(cluster) && !project.ledger.pages.contains_key(cluster)
         };
-        let Some(started) = new.pages.keys().find(|cluster| is_missing(cluster)) else {
+        let started = new.pages.keys().find(|cluster| is_missing(cluster));
+        let (Some(started), Some(folder)) = (started, LedgerFolder::of(&project.settings, files))
+        else {
             return Ok(());
         };
         if project.ledger_state != LedgerState::Stored {
-            return Ok(());
+            let may_have_moved = self.keeps_ledger(project) && project.settings.root.is_some();
+            return if may_have_moved { folder.require_none_left_behind(new) } else { Ok(()) };
         }
         self.require_committed(project, &is_missing, files)?;
-        // A run for all clusters reads the old page, and refuses to lose what it lists.
-        let is_narrowed = project.settings.run.selected.is_some();
-        match LedgerFolder::of(&project.settings, files) {
-            Some(folder)
-                if is_narrowed && self.keeps_ledger(project) && project.describes(started) =>
-            {
-                folder.require_described(project, started, &self.next_step(project, files))
-            }
-            _ => Ok(()),
+        if !refuses_removals && self.keeps_ledger(project) && project.describes(started) {
+            folder.require_described(project, started, &self.next_step(project, files))?;
         }
+        Ok(())
     }
 
     /// The project's output folder, if it has one.
@@ -205,7 +212,11 @@ impl Request {
     pub fn options(&self, project: &Project) -> Options {
         let keeps_ledger = self.keeps_ledger(project);
         let is_stored = project.ledger_state == LedgerState::Stored;
+        // A cluster that has left the project has no objects. It is selected to prune it.
+        let has_left = project.settings.only_selected().is_some_and(|it| !project.describes(it));
+        let is_own_use = matches!(self.purpose, Purpose::Report | Purpose::Check | Purpose::Write);
         Options {
+            allow_empty: self.options.allow_empty || (has_left && is_own_use),
             has_ledger: keeps_ledger || project.ledger_state != LedgerState::Absent,
             adds_markers: (keeps_ledger || is_stored) && self.purpose != Purpose::Case,
             ..self.options.clone()
@@ -214,9 +225,16 @@ impl Request {
 
     /// Renders `project`, whatever the ledger refuses.
     pub fn rendering(&self, project: &Project, files: &Files) -> Result<Rendering, Diagnostics> {
-        let rendering =
-            render::render(project, &self.options(project), &History::new(self, project, files))?;
-        self.require_pages(project, &rendering.settlement.ledger, files)?;
+        let history = History::new(self, project, files);
+        let mut rendering = render::render(project, &self.options(project), &history)?;
+        let ledger = &mut rendering.settlement.ledger;
+        let sees_all_clusters = project.settings.run.selected.is_none();
+        self.require_pages(project, ledger, sees_all_clusters, files)?;
+        // Such a copy would carry this run's flags into output that is made without them.
+        // With no project file, the ledger belongs to one folder and its flags.
+        if self.overrides.change_templates() && project.settings.root.is_some() {
+            ledger.drop_copies_not_in(&project.ledger);
+        }
         Ok(rendering)
     }
 

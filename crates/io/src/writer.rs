@@ -41,7 +41,7 @@ impl Writer<'_> {
 
     /// As [`Writer::write`], for a rendering that has kept the files of what it refuses. Nothing
     /// stands in for a lost layer, so the folder then stays as it is.
-    pub fn write_unless_refused(
+    pub fn write_unless_layer_lost(
         &self,
         rendering: &Rendering,
     ) -> Result<Vec<FileChange>, Diagnostics> {

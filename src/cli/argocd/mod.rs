@@ -26,7 +26,7 @@ use opless_io::project_file::read_document;
 use opless_io::request::Request;
 
 use self::parameters::PluginParameters;
-use super::{Console, Exit, pruned};
+use super::{Console, Exit, synced};
 
 /// The Argo CD plugin, which its sidecar runs in an Application's folder
 ///
@@ -88,7 +88,7 @@ fn generate(console: &Console) -> Result<(), Diagnostics> {
     let PluginParameters { request, show_waits } = PluginParameters::parse(&stated, &own)?;
     let (settings, document) = settings(files)?;
     let project = request.open(request.apply(settings, files)?, files)?;
-    let mut rendering = pruned::render(&project, &request, files)?;
+    let mut rendering = synced::render(&project, &request, files)?;
 
     let application = variable("ARGOCD_APP_NAME")?;
     let destination = variable("ARGOCD_APP_NAMESPACE")?;

@@ -16,7 +16,7 @@ use opless_io::request::Purpose;
 
 use self::krm::ResourceList;
 use super::flags::Flags;
-use super::{Console, Exit, pruned};
+use super::{Console, Exit, synced};
 
 /// The KRM function, for kustomize: replace the resources in a ResourceList with their manifests
 ///
@@ -53,7 +53,7 @@ impl FunctionCommand {
             load::project_with(settings, files, std::mem::take(&mut list.objects))?,
             files,
         )?;
-        let rendering = pruned::render(&project, &request, files)?;
+        let rendering = synced::render(&project, &request, files)?;
         // kustomize shows stderr, and never the results.
         let others = Some(rendering.selection.unselected.join(", "))
             .filter(|others| !others.is_empty() && self.flags.cluster.is_none());

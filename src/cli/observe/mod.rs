@@ -280,7 +280,7 @@ impl Observe {
         let ledger = if request.overrides.change_the_project() {
             Vec::new()
         } else {
-            request.require_pages(&project, &observation.ledger, files)?;
+            request.require_pages(&project, &observation.ledger, false, files)?;
             request.writer(&project, files).write_ledger(&observation.ledger)?
         };
         let write = |(target, snapshot): (&ObservedCluster, Node)| {

@@ -136,7 +136,7 @@ fn a_cluster_that_gets_a_new_name_while_it_waits_keeps_its_ledger() {
     project.opless(&["render"]).success();
     let before = names(&project, "eu");
     replace(&project, "opless.yaml", "  eu: {", "  europe: {");
-    project.opless(&["render"]).exits(2).says("give it to opless-ledger/eu.txt");
+    project.opless(&["render"]).exits(2).says("give that to opless-ledger/eu.txt");
     render(&project, "europe")
         .exits(2)
         .says("rename opless-ledger/eu.txt to opless-ledger/europe.txt");

@@ -122,3 +122,17 @@ fn protect_may_name_an_inner_resource() {
     project.opless(&["prune"]).success();
     gives(&project, &["ConfigMap/keep"]);
 }
+
+#[test]
+fn an_inner_resource_with_a_password_is_held_by_its_manifests() {
+    let project = chain();
+    let field = "      key: {type: string, format: password}\n";
+    append(&project, "pack/schema.yaml", field);
+    edit(&project, "java/app.yaml.j2", "spec: {", "spec: {key: {{ spec.key }}, ");
+    edit(&project, "java/schema.yaml", "{app:", "{key: {type: string, format: password}, app:");
+    project.write(FILE, java_app("shop", "{app: web, key: hunter2}"));
+    see_both(&project, None, Some(ADDRESS));
+    assert!(!project.read(LEDGER).contains("hunter2"));
+    gives(&project, &BOTH);
+    project.opless(&["check"]).success();
+}

@@ -44,7 +44,8 @@ fn see_members(project: &Scratch, address: Option<&str>, members: &[&str]) -> Ru
 #[test]
 fn a_manifest_comes_and_goes_with_its_fact() {
     let project = with_members("", &["a", "b"]);
-    see_members(&project, Some(ADDRESS), &["b", "c"]);
+    see_members(&project, Some(ADDRESS), &["b", "c"])
+        .says("the new facts do not give ConfigMap retail/a, so it is removed");
     gives(&project, &["ConfigMap/b", "ConfigMap/c", "Service/shop"]);
 }
 
@@ -85,6 +86,17 @@ fn what_is_protected_is_held_until_prune_and_nothing_fails_for_it() {
     see_members(&project, Some(ADDRESS), &[]);
     project.opless(&["prune", "--all"]).success();
     gives(&project, &["Service/shop"]);
+}
+
+#[test]
+fn a_plain_prune_keeps_the_file_of_a_held_claim_that_a_patch_deletes() {
+    let project = with_members("", &["data"]);
+    see_members(&project, Some(ADDRESS), &[]).says("so it is held until `opless prune`");
+    project.opless(&["render"]).success();
+    configure(&project, "patches: [{target: {kind: PersistentVolumeClaim}, delete: true}]");
+    let run = project.opless(&["prune"]).exits(1);
+    assert!(run.stdout.contains("kept 1 protected manifest"), "{run:?}");
+    assert!(project.path().join("out/local/retail/persistentvolumeclaim_data.yaml").exists());
 }
 
 #[test]

@@ -169,3 +169,12 @@ fn a_ledger_that_windows_saved_is_the_same_ledger() {
     project.opless(&["check"]).success();
     gives(&project, &SHOP);
 }
+
+#[test]
+fn a_project_that_moves_must_take_its_ledger_along() {
+    let project = committed();
+    sh(project.path(), "mkdir deploy && git mv opless.yaml observed.yaml pack resources deploy");
+    refuses(project.opless(&["render", "deploy"]), "opless-ledger deploy/opless-ledger`");
+    sh(project.path(), "git mv opless-ledger deploy/opless-ledger");
+    project.opless(&["render", "deploy"]).success();
+}

@@ -93,6 +93,14 @@ fn only_the_template_that_waits_holds() {
 }
 
 #[test]
+fn the_text_of_another_template_decides_nothing() {
+    let project = in_folder("");
+    see(&project, None);
+    append(&project, "pack/service.yaml.j2", "{# read by the kind: Deployment next door #}\n");
+    gives(&project, &SHOP);
+}
+
+#[test]
 fn nothing_in_the_cluster_reaches_it() {
     let project = in_folder("");
     let live = shop::applied(&shop::deployment("a password that Flux filled in"));
@@ -153,4 +161,68 @@ fn the_ledger_never_has_a_secret() {
         before
     );
     refuses(generate(&project, ""), "the ledger keeps no secret");
+}
+
+#[test]
+fn a_gate_stays_closed_while_its_template_stops_earlier() {
+    let project = shop::project();
+    configure(&project, "images: {shop: '2'}");
+    let gate = r#"{% if address == "192.0.2.1" %}{{ wait("migrating") }}{% endif %}"#;
+    edit(&project, "pack/main.yaml.j2", "apiVersion: apps", &format!("{gate}\napiVersion: apps"));
+    see(&project, Some(ADDRESS));
+    see(&project, Some("192.0.2.1"));
+    configure(&project, "images: {shop: '3'}");
+    see(&project, None);
+    assert_eq!(container(&project)["image"], "shop:2");
+    see(&project, Some(ADDRESS));
+    assert_eq!(container(&project)["image"], "shop:3");
+}
+
+#[test]
+fn it_is_held_though_the_ledger_has_its_templates_old_name() {
+    let project = in_folder("");
+    sh(project.path(), "mv pack/main.yaml.j2 pack/pods.yaml.j2");
+    edit(&project, "pack/pack.yaml", "main.yaml.j2", "pods.yaml.j2");
+    see(&project, None);
+    gives(&project, &SHOP);
+}
+
+#[test]
+fn a_copy_from_an_earlier_hold_is_not_used_again() {
+    let project = in_folder("");
+    see(&project, None);
+    let ledger = project.read(LEDGER);
+    see(&project, Some(ADDRESS));
+    set_spec(&project, "{image: 'shop:2'}");
+    project.write(LEDGER, ledger);
+    see(&project, None);
+    assert_eq!(container(&project)["image"], "shop:2");
+}
+
+#[test]
+fn neither_an_uncommitted_edit_nor_a_flag_gets_into_the_copy() {
+    let project = in_folder("");
+    init(project.path());
+    set_spec(&project, "{image: 'shop:experiment'}");
+    see(&project, None);
+    assert_eq!(container(&project)["image"], "shop:1");
+
+    sh(project.path(), "git checkout -q .");
+    start_waiting(&project);
+    project.opless(&["render", "-o", "scratch", "--packs", "pack"]).success();
+    assert!(!project.read(LEDGER).contains("copy "));
+}
+
+#[test]
+fn a_number_keeps_its_last_digit() {
+    let project = shop::project();
+    configure(&project, "");
+    append(&project, "pack/pack.yaml", "  - {apiVersion: example.org/v1, kind: Goal}\n");
+    let goal = "---\napiVersion: example.org/v1\nkind: Goal\nmetadata: {name: up}\n\
+                spec: {share: 0.9856906946328695}\n";
+    append(&project, "pack/main.yaml.j2", goal);
+    see(&project, Some(ADDRESS));
+    see(&project, None);
+    let printed = project.opless(&["render", "-o", "-"]).success().stdout;
+    assert!(printed.contains("share: 0.9856906946328695\n"), "{printed}");
 }

@@ -1,6 +1,7 @@
 //! Nothing leaves the output unless the ledger lets it go, and a fact that lapses stops nothing.
 
 mod chains;
+mod clusters;
 mod facts;
 mod git;
 mod holds;

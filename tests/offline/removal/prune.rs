@@ -35,7 +35,7 @@ fn it_takes_out_what_the_error_listed_and_writes_the_folder() {
 fn what_is_protected_needs_its_name_or_all() {
     for flag in ["PersistentVolumeClaim/data", "PersistentVolumeClaim/retail/data", "--all"] {
         let project = with_two_removals();
-        project.opless(&["prune"]).exits(2).says("PersistentVolumeClaim retail/data (protected)");
+        project.opless(&["prune"]).exits(1).says("PersistentVolumeClaim retail/data (protected)");
         assert!(project.path().join("out/local/retail/persistentvolumeclaim_data.yaml").exists());
         assert!(!project.read(LEDGER).contains("Deployment"));
         let run = project.opless(&["prune", flag]).success();
@@ -103,8 +103,53 @@ fn it_stops_while_a_replacement_may_be_on_its_way() {
     run.says("App retail/cart has never finished")
         .says("`opless prune --later`")
         .says("`opless prune --now`");
+    project.opless(&["prune", "--all"]).exits(2).says("`opless prune --all --now`");
+    is_refused(&project, "holds them until App retail/cart has finished");
     project.opless(&["prune", "--now"]).success();
     gives(&project, &["Service/cart", "Service/shop", "Deployment/shop"]);
+}
+
+#[test]
+fn status_shows_a_hold_by_later_and_now_ends_it() {
+    let project = with_a_replacement_on_its_way();
+    project.opless(&["prune", "--later"]).success();
+    let status = project.opless(&["status", "--format", "json"]).success().json();
+    assert_eq!(status["removed"][0]["stage"], "later");
+    project.opless(&["prune", "--now"]).success();
+    gives(&project, &["Service/cart", "Service/shop", "Deployment/shop"]);
+}
+
+#[test]
+fn a_crd_is_not_needed_by_a_kind_that_has_another() {
+    let project = in_folder("");
+    for kind in ["Key", "KeyRequest"] {
+        let plural = format!("{}s", kind.to_lowercase());
+        let crd = serde_json::json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": format!("{plural}.example.org")},
+            "spec": {
+                "group": "example.org",
+                "scope": "Namespaced",
+                "names": {"kind": kind, "plural": plural},
+                "versions": [{
+                    "name": "v1",
+                    "served": true,
+                    "storage": true,
+                    "schema": {"openAPIV3Schema": {"type": "object"}},
+                }],
+            },
+        });
+        project.write(format!("resources/{plural}.json"), crd.to_string());
+    }
+    let key = "{apiVersion: example.org/v1, kind: Key, metadata: {name: a, namespace: retail}}";
+    project.write("resources/a.yaml", key).opless(&["render"]).success();
+    remove(&project, "resources/keyrequests.json");
+    let run = project.opless(&["prune", "--all"]).success();
+    assert!(run.stdout.contains(" keyrequests.example.org\n"), "{run:?}");
+    remove(&project, "resources/keys.json");
+    let run = project.opless(&["prune", "--all"]).success();
+    assert!(run.stdout.contains("Key retail/a still needs it"), "{run:?}");
 }
 
 #[test]
@@ -158,4 +203,15 @@ fn it_names_the_claims_in_a_namespace() {
     let lines = "deletes the data of PersistentVolumeClaim retail/data.\n  kubectl --context local \
          delete namespace retail";
     assert!(run.stdout.contains(lines), "{run:?}");
+}
+
+#[test]
+fn later_does_not_free_what_is_declared_again_and_waits() {
+    let project = in_folder("");
+    project.write("resources/shop.yaml", shop::app("www", "{}"));
+    project.opless(&["prune", "--later"]).success();
+    observe(&project, &[service("other", None)], &[]);
+    project.write("resources/again.yaml", shop::app("shop", "{}"));
+    observe(&project, &[service("www", Some(ADDRESS))], &[]);
+    gives(&project, &["Service/shop", "Service/www", "Deployment/shop", "Deployment/www"]);
 }

@@ -1,5 +1,5 @@
 //! What a waiting template may take over later. Nothing says which manifests it will give, so each
-//! live object of a kind that its pack renders counts.
+//! live object counts that has an old owner, and is of a kind that its pack renders.
 
 use opless_data::diagnostic::Diagnostic;
 use opless_data::node::Node;
@@ -8,6 +8,7 @@ use opless_engine::project::Project;
 use opless_engine::render::{Rendering, Wait};
 use opless_kubernetes::object::{self, ObjectId, group_of};
 
+use super::helm::HelmRelease;
 use super::live::LiveCluster;
 use super::report::{Findings, HazardClass, some_of};
 
@@ -54,16 +55,13 @@ pub fn find(live: &LiveCluster, rendering: &Rendering, findings: &mut Findings) 
     }
 }
 
-/// Whether neither opless nor Kubernetes itself accounts for `object`.
+/// Whether an operator or Helm owns `object`, and the project does not account for it.
 fn is_unclaimed(live: &LiveCluster, id: &ObjectId, object: &Node) -> bool {
-    let is_built_in = matches!(
-        (&*id.kind, &*id.name),
-        ("ConfigMap", "kube-root-ca.crt") | ("ServiceAccount", "default")
-    );
-    let has_rendered_owner =
-        object["metadata"].has("ownerReferences") && live.foreign_owners(object).is_empty();
+    let has_old_owner =
+        !live.foreign_owners(object).is_empty() || HelmRelease::of(object).is_some();
     let is_known = live.manifests.contains_key(id)
         || live.resources.contains_key(id)
-        || live.holders.contains(id);
-    !(is_built_in || has_rendered_owner || is_known || object::source_of(object).is_some())
+        || live.holders.contains(id)
+        || object::source_of(object).is_some();
+    has_old_owner && !is_known
 }

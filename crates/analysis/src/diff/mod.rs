@@ -125,7 +125,7 @@ fn why_removed(key: &ObjectKey, old: Option<&Node>, new: &Rendering) -> String {
     match stage {
         RemovalStage::Listed => format!("{reason}; this needs `opless prune`"),
         RemovalStage::Lost => format!("it cannot be held {reason}"),
-        RemovalStage::Freed | RemovalStage::HeldUntilPrune => reason.clone(),
+        _ => reason.clone(),
     }
 }
 

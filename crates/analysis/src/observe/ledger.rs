@@ -36,6 +36,8 @@ pub struct Bookkeeper<'a> {
     refused: BTreeSet<SmolStr>,
     /// What the new facts are compared with.
     ledger: Ledger,
+    /// What the new facts no longer give, and whether it was taken out or else held.
+    lapsed: BTreeMap<ObjectKey, bool>,
 }
 
 impl<'a> Bookkeeper<'a> {
@@ -52,12 +54,35 @@ impl<'a> Bookkeeper<'a> {
         let mut refused: BTreeSet<SmolStr> =
             before.settlement.refused_clusters().into_iter().cloned().collect();
         refused.retain(|cluster| selection.covers(project, cluster));
-        // A cluster with no page yet may have been given what the old facts give.
+        // A stored page can be out of date, as after a merge. What the old facts give is what the
+        // cluster has now.
         let mut ledger = (*project.ledger).clone();
         for (cluster, page) in &before.settlement.ledger.pages {
-            ledger.pages.entry(cluster.clone()).or_insert_with(|| page.clone());
+            if !refused.contains(cluster) || !ledger.pages.contains_key(cluster) {
+                ledger.pages.insert(cluster.clone(), page.clone());
+            }
         }
-        Bookkeeper { project, prepared, selection, options, history, before, refused, ledger }
+        let lapsed = BTreeMap::new();
+        Bookkeeper {
+            project,
+            prepared,
+            selection,
+            options,
+            history,
+            before,
+            refused,
+            ledger,
+            lapsed,
+        }
+    }
+
+    /// Names what the new facts take away, since no person confirms that.
+    pub fn notes(&self) -> impl Iterator<Item = Diagnostic> {
+        self.lapsed.iter().map(|(key, is_removed)| {
+            let name = self.project.name_of(key);
+            let result = if *is_removed { "removed" } else { "held until `opless prune`" };
+            Diagnostic::note(format!("the new facts do not give {name}, so it is {result}"))
+        })
     }
 
     pub fn render(&self, observed: &Arc<Observed>) -> Side {
@@ -91,6 +116,7 @@ impl<'a> Bookkeeper<'a> {
         }
         let mut has_changed = false;
         for (key, may_go) in changes {
+            self.lapsed.insert(key.clone(), may_go);
             let page = self.ledger.pages.entry(key.cluster).or_default();
             if may_go {
                 has_changed |= page.remove(&key.id).is_some();
@@ -176,12 +202,15 @@ impl<'a> Bookkeeper<'a> {
     }
 }
 
-/// The facts that are being replaced come before git's history.
+/// The facts that are being replaced come before git's history, unless the files may say something
+/// that no cluster was given.
 impl Past for Bookkeeper<'_> {
     fn last_outputs(&self, wanted: &BTreeSet<CopyKey>) -> BTreeMap<CopyKey, LastOutput> {
         let mut found = self.outputs_on_old_facts(wanted);
-        let unsure =
-            wanted.iter().filter(|key| !found.contains_key(key) || self.refused.contains(&key.0));
+        let is_edited = self.history.has_uncommitted_edits();
+        let unsure = wanted
+            .iter()
+            .filter(|key| is_edited || !found.contains_key(key) || self.refused.contains(&key.0));
         found.append(&mut self.history.last_outputs(&unsure.cloned().collect()));
         found
     }

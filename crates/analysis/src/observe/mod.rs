@@ -120,6 +120,10 @@ impl Observing<'_> {
             }
         };
 
+        let mut failures = expansion.failures.clone();
+        failures.extend(
+            settlement.diagnostics.iter().filter(|it| it.severity == Severity::Error).cloned(),
+        );
         let ledger = books.finish(settlement, targets.iter().map(|target| &target.cluster));
         let in_use = InUse::new(&expansion, &ledger);
         let lookups = lookups_by_cluster(&expansion);
@@ -138,8 +142,9 @@ impl Observing<'_> {
             Diagnostic { severity: Severity::Warning, ..failure.clone() }
                 .hint("`opless render` will refuse this")
         };
-        let remarks =
-            expansion.failures.iter().map(warning).chain(unseen.into_iter().flatten()).collect();
+        let mut remarks: Diagnostics = failures.iter().map(warning).collect();
+        remarks.extend(unseen.into_iter().flatten());
+        remarks.extend(books.notes());
         let waiting: BTreeSet<usize> = expansion.waits.iter().map(|wait| wait.resource).collect();
         Ok(Observation { snapshots, ledger, waiting: waiting.len(), remarks })
     }

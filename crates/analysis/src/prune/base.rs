@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use opless_data::diagnostic::{Diagnostic, quote};
 use opless_data::words::shell_word;
 use opless_engine::key::ObjectKey;
-use opless_engine::ledger::{Ledger, Protection};
+use opless_engine::ledger::{Ledger, Page, Protection};
 use opless_engine::project::Project;
 use opless_engine::removal::{Removal, RemovalStage, protection};
 use opless_engine::render::Rendering;
@@ -26,6 +26,9 @@ pub fn departed(
     let mut departed = Vec::new();
     for (cluster, old) in base.pages.iter().filter(|(cluster, _)| is_judged(cluster)) {
         let page = new.settlement.ledger.pages.get(cluster);
+        if page.is_none() && !project.describes(cluster) && is_renamed(old, base, project) {
+            continue;
+        }
         for (id, entry) in &old.entries {
             let was_pruned =
                 page.and_then(|page| page.pruned.get(id)).is_some_and(|life| *life >= entry.life);
@@ -49,6 +52,12 @@ pub fn departed(
         }
     }
     departed
+}
+
+/// Whether the file of `old` now has a cluster's name that `base` did not know.
+fn is_renamed(old: &Page, base: &Ledger, project: &Project) -> bool {
+    let mut new = project.ledger.pages.iter().filter(|(name, _)| !base.pages.contains_key(*name));
+    new.any(|(_, page)| old.entries.keys().all(|id| page.entries.contains_key(id)))
 }
 
 pub fn departure_error(

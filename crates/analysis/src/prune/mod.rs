@@ -16,7 +16,6 @@ use opless_engine::render::{Manifest, Rendering};
 use opless_kubernetes::object::ObjectId;
 use opless_kubernetes::plural::guess_plural;
 use rustc_hash::FxHashSet;
-use smol_str::SmolStr;
 
 pub use show::{json, text};
 
@@ -46,13 +45,15 @@ pub struct Pruning {
     /// Those that `--later` holds.
     pub held: Vec<Removal>,
     pub layers: Vec<LostLayer>,
+    /// How many stay because they are protected.
+    pub protected: usize,
 }
 
 impl Pruning {
     pub fn new(project: &Project, rendering: &Rendering) -> Pruning {
         let mut ledger = (*project.ledger).clone();
         ledger.pages.extend(rendering.settlement.ledger.pages.clone());
-        Pruning { ledger, taken: Vec::new(), held: Vec::new(), layers: Vec::new() }
+        Pruning { ledger, taken: Vec::new(), held: Vec::new(), layers: Vec::new(), protected: 0 }
     }
 
     pub fn choose(
@@ -63,12 +64,16 @@ impl Pruning {
         next: &NextStep,
     ) -> Result<(), Diagnostic> {
         let settlement = &rendering.settlement;
-        let listed = settlement.removals.iter().filter(|removal| removal.awaits_prune());
+        let listed = settlement.removals.iter().filter(|removal| {
+            removal.awaits_prune()
+                || (timing == Timing::Now && removal.stage == RemovalStage::HeldUntilFinished)
+        });
         let chosen: Vec<Removal> = match scope {
             PruneScope::Named(names) => pick(names, &unrendered(rendering))?,
             PruneScope::Unprotected | PruneScope::All => listed.cloned().collect(),
         };
-        if !matches!(scope, PruneScope::Named(_)) {
+        let is_named = matches!(scope, PruneScope::Named(_));
+        if !is_named {
             settlement.lost_layers.iter().for_each(|layer| self.drop_layer(layer));
         }
         let is_bare = matches!(scope, PruneScope::Unprotected);
@@ -79,9 +84,10 @@ impl Pruning {
                 awaited_in.entry(cluster.clone()).or_insert_with(|| awaited(rendering, cluster));
             match awaited.first() {
                 Some(_) if timing == Timing::Later => self.hold(removal, awaited.clone()),
-                _ if is_bare && removal.is_protected() => {}
-                Some(resource) if is_bare && timing == Timing::Unstated => {
-                    return Err(replacement_on_its_way(resource, &removal, next));
+                _ if is_bare && removal.is_protected() => self.protected += 1,
+                Some(resource) if !is_named && timing == Timing::Unstated => {
+                    let command = if is_bare { "prune" } else { "prune --all" };
+                    return Err(replacement_on_its_way(resource, &removal, command, next));
                 }
                 _ => self.take(removal, rendering),
             }
@@ -152,15 +158,19 @@ pub fn awaited(rendering: &Rendering, cluster: &str) -> BTreeSet<ObjectKey> {
     new.map(|wait| wait.maker.resource.clone()).collect()
 }
 
-fn replacement_on_its_way(resource: &ObjectKey, removal: &Removal, next: &NextStep) -> Diagnostic {
+fn replacement_on_its_way(
+    resource: &ObjectKey,
+    removal: &Removal,
+    command: &str,
+    next: &NextStep,
+) -> Diagnostic {
     let new = &resource.id;
     let old = &removal.key.id;
+    let later = next.command(&format!("{command} --later"));
+    let now = next.command(&format!("{command} --now"));
     Diagnostic::error(format!("{new} has never finished, and may be about to replace {old}"))
-        .hint(format!(
-            "to hold what would be removed until it has finished, run {}",
-            next.command("prune --later")
-        ))
-        .hint(format!("to remove it at once, run {}", next.command("prune --now")))
+        .hint(format!("to hold what would be removed until it has finished, run {later}"))
+        .hint(format!("to remove it at once, run {now}"))
 }
 
 fn its_template_waits(entry: &LedgerEntry, rendering: &Rendering) -> bool {
@@ -174,13 +184,11 @@ fn unrendered(rendering: &Rendering) -> Vec<Removal> {
     let mut all: Vec<Removal> =
         settlement.removals.iter().filter(|it| it.stage != RemovalStage::Freed).cloned().collect();
     let known: FxHashSet<ObjectKey> = all.iter().map(|removal| removal.key.clone()).collect();
-    let held = rendering
-        .manifests
-        .iter()
-        .filter(|it| it.held.is_some() && !known.contains(&it.key.clone()));
+    let held =
+        rendering.manifests.iter().filter(|it| it.held.is_some() && !known.contains(&it.key));
     all.extend(held.map(|manifest| Removal {
         key: manifest.key.clone(),
-        stage: RemovalStage::Lost,
+        stage: RemovalStage::HeldUntilFinished,
         protection: manifest.protection,
         reason: "it was held".to_owned(),
     }));
@@ -198,6 +206,10 @@ fn pick(names: &[String], candidates: &[Removal]) -> Result<Vec<Removal>, Diagno
             candidates.iter().filter(|removal| name.matches(&removal.key.id)).collect();
         if found.iter().any(|removal| removal.awaits_prune()) {
             found.retain(|removal| removal.awaits_prune());
+        }
+        // No name can state the core group, so it comes first, as in kubectl.
+        if found.iter().any(|removal| removal.key.id.group.is_empty()) {
+            found.retain(|removal| removal.key.id.group.is_empty());
         }
         let ids: BTreeSet<&ObjectId> = found.iter().map(|removal| &removal.key.id).collect();
         if ids.is_empty() {
@@ -221,8 +233,12 @@ fn pick(names: &[String], candidates: &[Removal]) -> Result<Vec<Removal>, Diagno
 
 /// `id` as an argument of `opless prune`.
 pub fn argument(id: &ObjectId) -> String {
-    let parts = [&id.kind, &id.namespace, &id.name].into_iter().filter(|part| !part.is_empty());
-    shell_word(&parts.map(SmolStr::as_str).collect::<Vec<_>>().join("/")).into_owned()
+    // A custom kind may have the name of another group's.
+    let is_custom = id.group.contains('.') && !id.group.ends_with(".k8s.io");
+    let kind = if is_custom { format!("{}.{}", id.kind, id.group) } else { id.kind.to_string() };
+    let mut parts = vec![kind.as_str(), &id.namespace, &id.name];
+    parts.retain(|part| !part.is_empty());
+    shell_word(&parts.join("/")).into_owned()
 }
 
 /// A manifest that a server deletes along with `key`, if that is a Namespace or a CRD.
@@ -232,8 +248,16 @@ fn user_of<'r>(key: &ObjectKey, rendering: &'r Rendering) -> Option<&'r Manifest
         ("", "Namespace") => here.find(|manifest| manifest.key.id.namespace == key.id.name),
         ("apiextensions.k8s.io", "CustomResourceDefinition") => {
             let (plural, group) = key.id.name.split_once('.')?;
+            // The CRD's text is gone, and its kind with it. A plural may be irregular, so a kind
+            // that starts it counts too, unless that kind has another CRD here.
+            let has_other_crd = |kind: &str| {
+                let name = format!("{}.{group}", guess_plural(kind));
+                let all = rendering.of_cluster(&key.cluster);
+                all.iter().any(|it| it.key.id.kind == key.id.kind && it.key.id.name == name)
+            };
             let is_its = |kind: &str| {
-                guess_plural(kind) == plural || plural.starts_with(&kind.to_ascii_lowercase())
+                guess_plural(kind) == plural
+                    || (plural.starts_with(&kind.to_ascii_lowercase()) && !has_other_crd(kind))
             };
             here.find(|manifest| manifest.key.id.group == group && is_its(&manifest.key.id.kind))
         }

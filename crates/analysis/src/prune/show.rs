@@ -1,5 +1,6 @@
 //! What `opless prune` has done, and what is left to do by hand.
 
+use opless_data::diagnostic::count;
 use opless_data::words::shell_word;
 use opless_engine::key::ObjectKey;
 use opless_engine::ledger::Protection;
@@ -25,6 +26,10 @@ pub fn text(pruning: &Pruning, project: &Project, after: &Rendering) -> String {
             project.name_of(&removal.key)
         ));
     }
+    if pruning.protected > 0 {
+        let kept = count(pruning.protected, "protected manifest");
+        lines.push(format!("kept {kept}; `--all` or a name takes out what is protected"));
+    }
     if lines.is_empty() {
         lines.push("nothing to take out".to_owned());
     }
@@ -36,6 +41,9 @@ pub fn text(pruning: &Pruning, project: &Project, after: &Rendering) -> String {
              commit has synced, and run:"
                 .to_owned(),
         );
+    }
+    if protected.iter().any(|removal| stated_context(&removal.key.cluster, project).is_none()) {
+        lines.push("  # If your context has another name, put that in.".to_owned());
     }
     for Removal { key, .. } in protected {
         if let Some(user) = user_of(key, after) {
@@ -83,11 +91,14 @@ pub fn json(pruning: &Pruning, project: &Project, after: &Rendering) -> Json {
     })
 }
 
+fn stated_context<'a>(cluster: &str, project: &'a Project) -> Option<&'a str> {
+    project.settings.fleet.clusters.get(cluster)?.context.as_deref()
+}
+
 /// If the project names no context, the cluster's name stands for it. The current one may be
 /// another cluster's.
 fn delete_command(ObjectKey { cluster, id }: &ObjectKey, project: &Project) -> String {
-    let described = project.settings.fleet.clusters.get(cluster);
-    let context = described.and_then(|cluster| cluster.context.as_ref()).unwrap_or(cluster);
+    let context = stated_context(cluster, project).unwrap_or(cluster);
     let kind = if id.group.is_empty() {
         id.kind.to_lowercase()
     } else {

@@ -123,6 +123,18 @@ impl Maker {
     }
 }
 
+impl LedgerEntry {
+    /// Of two lines for one manifest, as a merge can leave them, all that keeps it from removal.
+    fn strictest(self, other: LedgerEntry) -> LedgerEntry {
+        LedgerEntry {
+            maker: self.maker.or(other.maker),
+            protection: self.protection.max(other.protection),
+            life: self.life.max(other.life),
+            hold: self.hold.or(other.hold),
+        }
+    }
+}
+
 impl CopyId {
     pub fn of_manifest(id: &ObjectId) -> CopyId {
         CopyId { id: id.clone(), owner: None }
@@ -132,6 +144,13 @@ impl CopyId {
 impl Ledger {
     pub fn entry(&self, key: &ObjectKey) -> Option<&LedgerEntry> {
         self.pages.get(&key.cluster)?.entries.get(&key.id)
+    }
+
+    pub fn drop_copies_not_in(&mut self, stored: &Ledger) {
+        for (cluster, page) in &mut self.pages {
+            let old = stored.pages.get(cluster);
+            page.copies.retain(|id, _| old.is_some_and(|old| old.copies.contains_key(id)));
+        }
     }
 
     /// True too for a cluster that has no page, since nothing is known of it.
@@ -155,7 +174,7 @@ impl Page {
         listed.max(after_prune)
     }
 
-    /// Takes out an entry, and each copy that only it needs.
+    /// Takes out an entry and its copy.
     pub fn remove(&mut self, id: &ObjectId) -> Option<LedgerEntry> {
         self.copies.remove(&CopyId::of_manifest(id));
         self.entries.remove(id)

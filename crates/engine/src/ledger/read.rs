@@ -76,7 +76,14 @@ fn add_line(page: &mut Page, line: &str, origin: Origin, cluster: &SmolStr) -> O
     let mut fields = Fields { words: words.collect(), json, origin, cluster };
     match verb {
         "layer" => _ = page.layers.insert(subject),
-        "manifest" => _ = page.entries.insert(ObjectId::parse(&subject)?, fields.entry()?),
+        "manifest" => {
+            let id = ObjectId::parse(&subject)?;
+            let mut entry = fields.entry()?;
+            if let Some(earlier) = page.entries.remove(&id) {
+                entry = entry.strictest(earlier);
+            }
+            page.entries.insert(id, entry);
+        }
         "pruned" => _ = page.pruned.insert(ObjectId::parse(&subject)?, fields.life()?),
         "waits" => {
             let resource = ObjectKey { cluster: cluster.clone(), id: ObjectId::parse(&subject)? };
@@ -222,6 +229,12 @@ end
     #[test]
     fn every_sort_of_line_is_written_as_it_was_read() {
         assert_eq!(write::text(&read(TEXT).unwrap(), "west"), TEXT);
+    }
+
+    #[test]
+    fn a_second_line_for_a_manifest_takes_no_protection_away() {
+        let again = "manifest rbac.authorization.k8s.io/ClusterRole//system:a%2Cb free\nend\n";
+        assert!(read(&TEXT.replace("end\n", again)) == read(TEXT));
     }
 
     #[test]

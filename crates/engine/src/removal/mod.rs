@@ -56,6 +56,8 @@ pub fn decide(entry: &LedgerEntry, progress: &ResourceProgress) -> Decision {
         Some(hold @ Hold::UntilFinished(awaited)) if awaited.iter().all(progress.is_declared) => {
             if awaited.iter().any(|resource| progress.is_unfinished(resource)) {
                 Decision::Held(hold.clone())
+            } else if let Some(held) = by_its_template() {
+                held
             } else if entry.protection == Protection::Protected {
                 Decision::Held(Hold::UntilPrune)
             } else {
@@ -86,6 +88,8 @@ pub enum RemovalStage {
     Listed,
     /// It is still in the output, until `prune`.
     HeldUntilPrune,
+    /// It is still in the output, until what it waits for has finished.
+    HeldUntilFinished,
     /// It must be held, and nothing has its content. Its output is refused.
     Lost,
 }

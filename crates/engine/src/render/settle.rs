@@ -51,7 +51,7 @@ pub fn settle(
     let mut recorder = Recorder { project, prepared, options, old: ledger, pages: BTreeMap::new() };
     recorder.add_held(holds);
     recorder.add_manifests(&expansion.manifests);
-    settlement.diagnostics.extend(expansion.manifests.iter().filter_map(has_no_key));
+    settlement.diagnostics.extend(expansion.manifests.iter().filter_map(slash_in_identity));
     recorder.add_waits(&expansion.waits);
     recorder.add_clusters();
     settlement.removals.sort_by(|a, b| a.key.cmp(&b.key));
@@ -63,7 +63,7 @@ pub fn settle(
 }
 
 /// Validation refuses such an object too, but it does not see one that is encrypted.
-fn has_no_key(manifest: &Manifest) -> Option<Diagnostic> {
+fn slash_in_identity(manifest: &Manifest) -> Option<Diagnostic> {
     let ObjectId { group, kind, namespace, .. } = &manifest.key.id;
     let part = [group, kind, namespace].into_iter().find(|part| part.contains('/'))?;
     Some(

@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod mistakes;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use opless_data::diagnostic::Diagnostics;
@@ -32,7 +33,10 @@ pub fn lint(paths: &[String], files: &Files) -> (Vec<String>, Diagnostics) {
             .iter()
             .filter(|pack| !pack.is_builtin || path.starts_with("builtin:"))
             .collect();
-        names.extend(packs.iter().map(|pack| pack.name.to_string()));
+        // Each cluster of a fleet has its own copy of a pack.
+        let mut seen = BTreeSet::new();
+        let distinct = packs.iter().filter(|pack| seen.insert((&pack.name, pack.digest())));
+        names.extend(distinct.map(|pack| pack.name.to_string()));
         found.extend(
             packs
                 .par_iter()

@@ -86,13 +86,17 @@ pub fn remembered(
     Ok(Some(ledger))
 }
 
+/// A cluster with no manifests needs no page, so its folder says nothing about the release.
 fn has_cluster_without_page(folder: &Folder, project: &Project) -> bool {
     let entries = folder.root.read_dir().into_iter().flatten().flatten();
     let mut names = entries.filter_map(|entry| entry.file_name().into_string().ok());
     names.any(|name| {
         folder.is_selected(&name)
             && !project.ledger.pages.contains_key(name.as_str())
-            && folder.join(&name).join(layout::KUSTOMIZATION).exists()
+            && folder
+                .files
+                .text(&folder.join(&name).join(layout::KUSTOMIZATION))
+                .is_ok_and(|text| layout::listed(&text).next().is_some())
     })
 }
 

@@ -14,7 +14,7 @@ pub use rewrite::Rewrites;
 use opless_analysis::next_step::NextStep;
 use opless_data::diagnostic::Diagnostic;
 use opless_data::node::Node;
-use opless_engine::project::Project;
+use opless_engine::project::{LedgerState, Project};
 use opless_engine::snapshot::{is_snapshot, text};
 
 /// The keys of `removal` that are gone.
@@ -86,10 +86,16 @@ pub fn require_current(project: &Project, next: &NextStep) -> Result<(), Diagnos
     if !project.is_outdated() {
         return Ok(());
     }
-    let error =
-        Diagnostic::error("the project has files from a release of opless that kept no ledger");
-    Err(error.hint(format!(
+    let upgrade = format!(
         "run `opless upgrade{}`, which converts them; then commit the result",
         next.project
-    )))
+    );
+    let mut error =
+        Diagnostic::error("the project has files from a release of opless that kept no ledger")
+            .hint(upgrade);
+    if project.ledger_state == LedgerState::Stored && project.settings.output.is_some() {
+        error = error
+            .hint("or if you renamed a cluster and its ledger file, rename its output folder too");
+    }
+    Err(error)
 }

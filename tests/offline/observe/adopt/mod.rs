@@ -285,7 +285,7 @@ fn an_object_whose_manifest_waits_is_not_taken_for_one_that_is_left_behind() {
     let report = project.opless_with(&["adopt", "--from", "-"], cluster).exits(1).stdout;
     assert!(
         report.contains("WebApp a/shop: it waits (")
-            && report.contains("may then take over Service a/web, Deployment a/shop"),
+            && report.contains("may then take over Deployment a/shop"),
         "{report}"
     );
     assert!(!report.contains("left"), "{report}");

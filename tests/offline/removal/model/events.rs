@@ -97,7 +97,7 @@ impl History {
         };
         // The person reads the list.
         let is_replaced = listed.iter().any(is_wanted);
-        self.prune(if is_replaced { &["--all", "--later"] } else { &["--all"] });
+        self.prune(if is_replaced { &["--all", "--later"] } else { &["--all", "--now"] });
         self.count(if is_replaced { "prune --later" } else { "prune" });
         for (pruned, wanted) in self.pruned.iter().zip(&wanted) {
             self.require(pruned.iter().all(|id| !wanted.contains_key(id)), || {

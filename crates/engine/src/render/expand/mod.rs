@@ -162,7 +162,7 @@ fn expand_some(
                 && !budget.stops(index)
             {
                 let room = &mut ResourceBudget::default();
-                let is_traced = traced.is_some();
+                let records_facts = traced.is_some();
                 let traces = Vec::new();
                 let unfinished = part.unfinished_runs();
                 Expander {
@@ -177,7 +177,7 @@ fn expand_some(
                     pins: None,
                     budget,
                     room,
-                    is_traced,
+                    records_facts,
                     traces,
                     out: &mut part,
                 }
@@ -237,7 +237,7 @@ pub(super) fn again(
         pins: Some(pins),
         budget,
         room: &mut ResourceBudget::default(),
-        is_traced: false,
+        records_facts: false,
         traces: Vec::new(),
         out: &mut out,
     };
@@ -262,7 +262,7 @@ struct Expander<'a> {
     pins: Option<&'a BTreeMap<SmolStr, Node>>,
     budget: &'a OutputBudget,
     room: &'a mut ResourceBudget,
-    is_traced: bool,
+    records_facts: bool,
     /// What its runs on last known facts left behind.
     traces: Vec<RunReport>,
     out: &'a mut Expansion,

@@ -27,8 +27,7 @@ impl Holder<'_> {
         expansion: &mut Expansion,
     ) -> bool {
         let wanted = self.wanted(missing, expansion);
-        let mut outputs =
-            self.last_outputs(wanted.values().flat_map(|it| it.copies.clone()).collect());
+        let mut outputs = self.copyable(wanted.values().flat_map(|it| it.copies.clone()).collect());
         let has_any = !outputs.is_empty();
         for (id, Wanted { wait, copies }) in wanted {
             let own = copies.keys().filter_map(|key| outputs.remove_entry(key)).collect();
@@ -36,6 +35,23 @@ impl Holder<'_> {
             self.expand_again(wait, own, expansion);
         }
         has_any
+    }
+
+    /// The last outputs of those of `wanted` that the ledger may copy. It only marks the others,
+    /// and their manifests are held one by one.
+    fn copyable(&mut self, mut wanted: BTreeMap<CopyKey, bool>) -> BTreeMap<CopyKey, LastOutput> {
+        let mut marks = Vec::new();
+        wanted.retain(|key, _| {
+            let mark = self.stored(key).filter(|copy| copy.document.is_none());
+            marks.extend(mark.map(|mark| (key.clone(), mark.clone())));
+            mark.is_none()
+        });
+        self.holds.copies.extend(marks);
+        let mut outputs = self.last_outputs(wanted);
+        for (key, output) in outputs.extract_if(.., |_, output| output.holds_secret) {
+            self.keep_copy(key, &output);
+        }
+        outputs
     }
 
     fn wanted(&self, missing: &[Missing], expansion: &Expansion) -> BTreeMap<CopyId, Wanted> {

@@ -36,8 +36,15 @@ impl Holder<'_> {
             }
             (None, None) => "while its resource fails".to_owned(),
         };
-        if missing.entry.hold == Some(Hold::UntilPrune) {
-            self.note_removal(&missing, RemovalStage::HeldUntilPrune, self.reason(&missing));
+        match missing.entry.hold {
+            Some(Hold::UntilPrune) => {
+                self.note_removal(&missing, RemovalStage::HeldUntilPrune, self.reason(&missing));
+            }
+            Some(Hold::UntilFinished(_)) => {
+                let reason = self.why_missing(&missing);
+                self.note_removal(&missing, RemovalStage::HeldUntilFinished, reason);
+            }
+            None => {}
         }
         match output {
             Some(output) => self.hold_output(missing, &output, &why, expansion),
@@ -55,13 +62,16 @@ impl Holder<'_> {
         let (mut manifest, mut faults) =
             match self.finish(&missing, &output.document, &output.images, expansion) {
                 Ok(Some(finished)) => finished,
-                Ok(None) => return self.patched_away(missing, "a patch deletes it"),
-                Err(error) => return self.holds.diagnostics.push(error),
+                Ok(None) => return self.patched_away(missing, "a patch deletes it", expansion),
+                Err(error) => {
+                    self.holds.diagnostics.push(error);
+                    return self.keep_entry(missing);
+                }
             };
         let key = manifest.key.clone();
         let entry = missing.entry.clone();
         if key != missing.key {
-            self.patched_away(missing, "a patch gives it another name or place");
+            self.patched_away(missing, "a patch gives it another name or place", expansion);
         }
         if !self.options.covers(self.project, &key.cluster) || !self.given.insert(key.clone()) {
             return;
@@ -89,13 +99,12 @@ impl Holder<'_> {
     }
 
     /// A patch is a person's edit, so what it takes away goes as if nothing held it.
-    fn patched_away(&mut self, missing: Missing, reason: &str) {
+    fn patched_away(&mut self, missing: Missing, reason: &str, expansion: &mut Expansion) {
         self.holds.removals.pop_if(|removal| removal.key == missing.key);
         if missing.entry.protection == Protection::Free {
             return self.note_removal(&missing, RemovalStage::Freed, reason.to_owned());
         }
-        self.note_removal(&missing, RemovalStage::Listed, reason.to_owned());
-        self.leave(missing);
+        self.list(missing, reason.to_owned(), expansion);
     }
 
     fn hold_without_output(&mut self, missing: Missing, why: String, expansion: &mut Expansion) {
@@ -106,7 +115,7 @@ impl Holder<'_> {
                 self.note_removal(&missing, RemovalStage::Lost, why);
             }
         }
-        self.leave(missing);
+        self.keep_entry(missing);
     }
 
     /// Puts the file of `missing` in the output as it is, if it has one.
@@ -218,7 +227,7 @@ impl Holder<'_> {
     }
 
     pub(super) fn note_held(&mut self, manifest: &Manifest, why: &str) {
-        let name = self.project.name_of(&manifest.key.clone());
+        let name = self.project.name_of(&manifest.key);
         let from = manifest.held.as_ref().map_or("", |held| held.from.describe());
         self.holds.diagnostics.push(Diagnostic::note(format!("{name} is held from {from}, {why}")));
     }

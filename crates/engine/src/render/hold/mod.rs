@@ -2,6 +2,8 @@
 //!
 //! To hold a manifest, its template's last output is finished again, with today's patches and
 //! images. Inner resources come first, since expanding one may give the manifests, or new waits.
+//!
+//! A *gate* is a call of `wait()`. What a gate holds keeps its images until its template finishes.
 
 mod inner;
 mod manifest;
@@ -151,7 +153,10 @@ impl Holder<'_> {
                 Decision::Freed => {
                     self.note_removal(&missing, RemovalStage::Freed, self.reason(&missing))
                 }
-                Decision::Listed => self.list(missing, expansion),
+                Decision::Listed => {
+                    let reason = self.reason(&missing);
+                    self.list(missing, reason, expansion);
+                }
             }
         }
     }
@@ -177,7 +182,9 @@ impl Holder<'_> {
             }
         }
         let gated = |(key, output): (CopyKey, LastOutput)| {
-            let is_gated = wanted[&key];
+            // Only a run that finishes has passed the gate. One that stops earlier has not.
+            let was_gated = self.stored(&key).is_some_and(|copy| copy.images.is_some());
+            let is_gated = wanted[&key] || was_gated;
             (key, output.gated(is_gated))
         };
         found.into_iter().map(gated).collect()
@@ -200,8 +207,8 @@ impl Holder<'_> {
         }
     }
 
-    /// Leaves an entry in the ledger as it is, with the copies that may yet be needed to hold it.
-    fn leave(&mut self, Missing { key, entry }: Missing) {
+    /// Keeps an entry in the ledger as it is, with the copies that may yet be needed to hold it.
+    fn keep_entry(&mut self, Missing { key, entry }: Missing) {
         let maker = entry.maker.iter();
         let inner = maker.flat_map(|maker| {
             maker
@@ -217,12 +224,12 @@ impl Holder<'_> {
         self.holds.entries.insert(key, entry);
     }
 
-    fn list(&mut self, missing: Missing, expansion: &mut Expansion) {
-        self.note_removal(&missing, RemovalStage::Listed, self.reason(&missing));
+    fn list(&mut self, missing: Missing, reason: String, expansion: &mut Expansion) {
+        self.note_removal(&missing, RemovalStage::Listed, reason);
         if self.options.keeps_listed_files {
             self.hold_file(&missing, expansion);
         }
-        self.leave(missing);
+        self.keep_entry(missing);
     }
 
     fn note_removal(&mut self, missing: &Missing, stage: RemovalStage, reason: String) {
@@ -230,19 +237,20 @@ impl Holder<'_> {
         self.holds.removals.push(Removal { key: missing.key.clone(), stage, protection, reason });
     }
 
-    fn reason(&self, Missing { key, entry }: &Missing) -> String {
-        match (&entry.hold, &entry.maker) {
-            (Some(Hold::UntilFinished(awaited)), _)
+    fn reason(&self, missing: &Missing) -> String {
+        match &missing.entry.hold {
+            Some(Hold::UntilFinished(awaited))
                 if awaited.iter().all(|it| self.prepared.find(it).is_some()) =>
             {
                 "the resources that replace it have finished".to_owned()
             }
-            (_, maker) => super::why_missing(
-                &self.prepared.resources,
-                &key.cluster,
-                maker.as_ref().map(|it| &it.resource.id),
-            ),
+            _ => self.why_missing(missing),
         }
+    }
+
+    fn why_missing(&self, Missing { key, entry }: &Missing) -> String {
+        let resource = entry.maker.as_ref().map(|maker| &maker.resource.id);
+        super::why_missing(&self.prepared.resources, &key.cluster, resource)
     }
 
     /// The resource that gave an entry, if it is still declared.

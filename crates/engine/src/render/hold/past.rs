@@ -25,6 +25,11 @@ pub trait Past: Sync {
 
     /// A manifest's file in the output folder, if it has one.
     fn written(&self, key: &ObjectKey) -> Result<Option<Node>, Diagnostic>;
+
+    /// Whether a file that git tracks differs from the last commit.
+    fn has_uncommitted_edits(&self) -> bool {
+        false
+    }
 }
 
 pub struct NoPast;
