@@ -148,7 +148,7 @@ impl Expander<'_> {
         item: &dyn Fn() -> SmolStr,
         work: Work<T>,
     ) -> Result<Option<(T, Vec<Seen>)>, Broken> {
-        let (result, facts) = if self.is_traced {
+        let (result, facts) = if self.records_facts {
             let (result, answered, _) =
                 waiting.recalling(LastKnownItems::new(), Extent::Whole, work);
             (result, answered.facts)
@@ -201,7 +201,7 @@ impl Expander<'_> {
         facts: Vec<Seen>,
         start: usize,
     ) {
-        if self.is_traced && !facts.is_empty() {
+        if self.records_facts && !facts.is_empty() {
             let manifests =
                 self.out.manifests[start..].iter().map(|manifest| manifest.key.clone()).collect();
             self.out.finished.push(FinishedRun {
