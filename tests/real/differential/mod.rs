@@ -133,7 +133,7 @@ struct Tally {
 
 /// Whether a server that accepts `value` stores something else than was written. It reads a null in
 /// a list or among labels, and a quantity's unit with no number, as zero. It discards, unchecked,
-/// what a feature gate holds back.
+/// what a feature gate holds back. It stores an empty `protocol` as `TCP`, which breaks the next apply.
 fn is_altered_silently(value: &Value) -> bool {
     const OPEN_MAPS: [&str; 7] =
         ["labels", "annotations", "matchLabels", "selector", "nodeSelector", "requests", "limits"];
@@ -143,6 +143,7 @@ fn is_altered_silently(value: &Value) -> bool {
         Value::Object(map) => map.iter().any(|(key, inner)| {
             let has_null = || inner.as_object().is_some_and(|map| map.values().any(Value::is_null));
             GATED.contains(&key.as_str())
+                || (key == "protocol" && inner == "")
                 || (key == "image" && inner.is_object())
                 || (OPEN_MAPS.contains(&key.as_str()) && has_null())
                 || is_altered_silently(inner)

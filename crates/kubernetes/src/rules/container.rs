@@ -47,6 +47,7 @@ fn ports(ports: &Node, pod: Pod, report: &mut Report) {
         let outside = &port["hostPort"];
         report.syntax_if_set(&port["name"], Syntax::PortName);
         report.within(inside, PORTS);
+        report.protocol_key(port);
         if !is_zero(outside) {
             report.within(outside, PORTS);
             if outside != inside && is_true(&pod.spec["hostNetwork"]) {

@@ -161,6 +161,16 @@ pub trait FieldChecks<'r> {
         }
     }
 
+    /// The `protocol` of a port in a list whose entries an apply knows by number and protocol.
+    /// A server takes `""` once and stores `TCP`, so the next apply does not find the entry.
+    fn protocol_key(&mut self, port: &Node) {
+        if port["protocol"].as_str() == Some("") {
+            self.report()
+                .error(&port["protocol"], "is empty, so a second apply would add the port again")
+                .hint("write `TCP`, or leave the field out");
+        }
+    }
+
     /// A count or a percentage of at most `most_percent`. Gives its number.
     fn count_or_percent(&mut self, node: &Node, most_percent: i64) -> Option<i64> {
         let Some(text) = node.as_str() else {

@@ -12,6 +12,19 @@ pub fn job(object: &Node, report: &mut Report) {
     if is_true(&spec["manualSelector"]) {
         selector::check(report.require(spec, "selector"), report);
         selector::matches_template(spec, report);
+    } else {
+        generated_selector(&spec["selector"], report);
+    }
+}
+
+/// A server adds the Job's UID to its selector. A second apply would take that out again, which the
+/// server refuses. A copy of a live Job has the UID, and applies to that Job.
+fn generated_selector(selector: &Node, report: &mut Report) {
+    let labels = selector["matchLabels"].entries();
+    if !selector.is_null() && !labels.iter().any(|label| label.key.ends_with("controller-uid")) {
+        report
+            .error(selector, "must not be set unless `manualSelector` is true")
+            .hint("remove it; the server gives each Job a selector of its own");
     }
 }
 

@@ -127,6 +127,7 @@ fn ports(ports: &Node, type_node: &Node, report: &mut Report) {
     port_basics(ports, report);
     report.distinct_field(ports, "name", "port name");
     for port in ports.items() {
+        report.protocol_key(port);
         if !is_zero(&port["targetPort"]) {
             report.port(&port["targetPort"]);
         }
