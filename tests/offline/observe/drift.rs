@@ -68,6 +68,7 @@ fn what_an_apply_would_not_change_is_no_drift() {
         ),
         (pod("tolerations: [],", ""), pod(&format!("tolerations: [{DEFAULT_TOLERATION}],"), "")),
         (secret(r#"data: {key: "aHVu\r\ndGVyMg==\n"}"#), secret("data: {key: aHVudGVyMg==}")),
+        (pod("imagePullSecrets: [{name: ''}],", ""), pod("imagePullSecrets: [{}],", "")),
         (pod("", "imagePullPolicy: ''"), pod("", "imagePullPolicy: Always")),
         (
             pod("", "ports: [{containerPort: 80}]"),

@@ -5,6 +5,7 @@
 
 use opless_data::node::Node;
 
+use super::assigned::{JOB_NAME_LABELS, JOB_UID_LABELS};
 use super::defaults::items_mut;
 use super::stored::{is_builtin, stored, type_of};
 use super::table::Behaviour;
@@ -15,8 +16,6 @@ const OF_SERVICE: [&str; 3] = ["clusterIP", "clusterIPs", "ipFamilies"];
 /// The admission plugins that every cluster has set these.
 pub(super) const OF_POD: [&str; 5] =
     ["preemptionPolicy", "priority", "serviceAccount", "serviceAccountName", "tolerations"];
-const JOB_UID_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
-const JOB_NAME_LABELS: [&str; 2] = ["job-name", "batch.kubernetes.io/job-name"];
 
 /// Whether a null under `key`, in a built-in kind, stands for a value that the server assigns.
 pub fn is_assigned(key: &str) -> bool {

@@ -6,13 +6,13 @@
 use opless_data::node::{Entry, Node, Value};
 use opless_data::source::Origin;
 
-use super::defaults::{fill, items_mut};
+use super::assigned;
 use super::lists::{self, Matches};
 use super::stored::{is_builtin, is_default};
 use super::table::{self, Behaviour};
 use crate::schema::Schema;
 
-static NOTHING: Node = Node { value: Value::Null, origin: Origin::NONE };
+pub static NOTHING: Node = Node { value: Value::Null, origin: Origin::NONE };
 
 /// One place in each of the three trees. Null stands for a field that a tree lacks.
 #[derive(Clone, Copy)]
@@ -26,12 +26,9 @@ pub struct Trees<'a> {
 pub fn apply(trees: Trees, schema: Option<&Schema>) -> Node {
     let mut merged = merge(trees, schema);
     let kind = schema.map_or("", Schema::short_name);
-    match (kind, merged.get_mut("spec")) {
-        ("Service", Some(spec)) => keep_allocated(spec, &trees.live["spec"]),
-        ("Pod", Some(spec)) => keep_default_tolerations(spec, &trees.live["spec"]),
-        // Only a request of its own changes a Namespace's finalizers.
-        ("Namespace", Some(spec)) => *spec = trees.live["spec"].clone(),
-        _ => {}
+    assigned::keep(&mut merged, trees.live, kind);
+    if kind == "Job" {
+        assigned::lose_job_labels(&mut merged, trees.applied, trees.stated);
     }
     merged
 }
@@ -123,58 +120,4 @@ fn merge_custom_list(trees: Trees, schema: Option<&Schema>) -> Node {
         _ => stated.clone(),
     });
     Node::list(items, trees.stated.origin)
-}
-
-pub fn has_node_ports(service_spec: &Node) -> bool {
-    matches!(service_spec["type"].text(), "NodePort" | "LoadBalancer")
-}
-
-pub fn has_health_check(service_spec: &Node) -> bool {
-    service_spec["type"].text() == "LoadBalancer"
-        && service_spec["externalTrafficPolicy"].text() == "Local"
-}
-
-/// A Service keeps each address and node port that it still needs, if none is stated.
-fn keep_allocated(spec: &mut Node, live: &Node) {
-    let keep = |parent: &mut Node, key: &str, value: &Node| {
-        let is_zero = parent[key].as_str() == Some("") || parent[key].as_i64() == Some(0);
-        if is_zero || parent[key].is_empty() {
-            parent.remove(key);
-        }
-        fill(parent, &[key], value.clone());
-    };
-    if spec["type"].text() != "ExternalName" {
-        for key in ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"] {
-            keep(spec, key, &live[key]);
-        }
-    }
-    if has_health_check(spec) {
-        keep(spec, "healthCheckNodePort", &live["healthCheckNodePort"]);
-    }
-    if has_node_ports(spec) {
-        let taken: Vec<Node> =
-            spec["ports"].items().iter().map(|port| port["nodePort"].clone()).collect();
-        for port in items_mut(spec, "ports") {
-            let namesake =
-                live["ports"].items().iter().find(|old| old["name"].text() == port["name"].text());
-            if let Some(old) = namesake.filter(|old| !taken.contains(&old["nodePort"])) {
-                keep(port, "nodePort", &old["nodePort"]);
-            }
-        }
-    }
-}
-
-/// Admission gives a Pod tolerations for the troubles of a node, at each write.
-fn keep_default_tolerations(spec: &mut Node, live: &Node) {
-    let own = spec["tolerations"].clone();
-    let is_added = |toleration: &&Node| {
-        let replaces =
-            |own: &Node| own["key"] == toleration["key"] && own["effect"] == toleration["effect"];
-        toleration["key"].text().starts_with("node.kubernetes.io/")
-            && !own.items().iter().any(replaces)
-    };
-    let added: Vec<&Node> = live["tolerations"].items().iter().filter(is_added).collect();
-    if !added.is_empty() {
-        spec.set("tolerations", Node::list(own.items().iter().chain(added).cloned(), own.origin));
-    }
 }

@@ -7,6 +7,7 @@ use opless_data::node::{Node, Value};
 use serde_json::json;
 
 use super::table;
+use crate::image;
 use crate::schema::Schema;
 
 /// The label that a server gives each Namespace.
@@ -33,6 +34,7 @@ fn rules_of(schema: &Schema) -> Option<Rules> {
         "Pod" => pod,
         "PodSpec" => pod_spec,
         "ReplicationController" => replication_controller,
+        "ServiceAccount" => service_account,
         "ServicePort" => |port| fill(port, &["targetPort"], port["port"].clone()),
         "ServiceSpec" => service,
         "StatefulSetSpec" => stateful_set,
@@ -91,7 +93,9 @@ fn container(container: &mut Node) {
     let (name, digest) = image.split_once('@').unwrap_or((image, ""));
     let tag = name.rsplit_once(':').map(|(_, tag)| tag).filter(|tag| !tag.contains('/'));
     let is_latest = tag.map_or(digest.is_empty() && !name.is_empty(), |tag| tag == "latest");
-    let policy = if is_latest { "Always" } else { "IfNotPresent" };
+    // A server sees no tag in what it cannot parse. But it never sees a placeholder.
+    let is_always = is_latest && (image.contains("${") || image::is_reference(image));
+    let policy = if is_always { "Always" } else { "IfNotPresent" };
     fill(container, &["imagePullPolicy"], policy.into());
 }
 
@@ -184,7 +188,11 @@ fn namespace(namespace: &mut Node) {
     if let Some(name) = namespace["metadata"].get("name").cloned() {
         namespace.set_at(&["metadata", "labels", NAME_LABEL], name);
     }
-    fill(namespace, &["spec", "finalizers"], table::node(&json!(["kubernetes"])));
+    let mut finalizers = namespace["spec"]["finalizers"].items().to_vec();
+    if finalizers.iter().all(|finalizer| finalizer.text() != "kubernetes") {
+        finalizers.push("kubernetes".into());
+        namespace.set_at(&["spec", "finalizers"], Node::list(finalizers, Default::default()));
+    }
 }
 
 fn network_policy(spec: &mut Node) {
@@ -216,6 +224,15 @@ fn persistent_volume(volume: &mut Node) {
 /// A claim gets `dataSource` and `dataSourceRef` from each other. The template of one does not.
 pub fn add_to_claim(claim: &mut Node) {
     let Some(spec) = claim.get_mut("spec") else { return };
+    // The older field alone can name only these two kinds. A server drops any other.
+    let source = &spec["dataSource"];
+    let is_known = matches!(
+        (source["apiGroup"].text(), source["kind"].text()),
+        ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot")
+    );
+    if !is_known && !spec.has("dataSourceRef") {
+        spec.remove("dataSource");
+    }
     if !spec["dataSourceRef"].has("namespace") {
         fill(spec, &["dataSourceRef"], spec["dataSource"].clone());
         fill(spec, &["dataSource"], spec["dataSourceRef"].clone());
@@ -271,6 +288,13 @@ fn service(spec: &mut Node) {
     }
     if sort == "LoadBalancer" {
         fill(spec, &["allocateLoadBalancerNodePorts"], true.into());
+    }
+}
+
+/// A server keeps only the name of each Secret.
+fn service_account(account: &mut Node) {
+    for secret in items_mut(account, "secrets") {
+        *secret = Node::map(secret.entry("name").cloned(), secret.origin);
     }
 }
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
 use super::admitted;
-use super::apply::{has_health_check, has_node_ports};
+use super::assigned::{has_health_check, has_node_ports};
 use super::compare::is_same;
 use super::table::Behaviour;
 use crate::quantity::Quantity;
@@ -204,6 +204,9 @@ impl<'a> Check<'a> {
     fn claim_resources(&mut self) {
         const SIZE: &str = "spec.resources.requests.storage";
         self.fixed("spec.resources.limits");
+        if self.changes_beyond("spec.resources.requests", &[&["storage"]]) {
+            self.refuse("spec.resources.requests", Objection::Immutable);
+        }
         let (before, after) = self.values(SIZE);
         let Some((before, after)) = Quantity::of(before).zip(Quantity::of(after)) else { return };
         let status = &self.before["status"];

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use opless_data::node::Node;
 use rustc_hash::FxHashMap;
 
+use super::apply::NOTHING;
 use crate::schema::{ListKind, Schema};
 
 /// Whether entries are matched one by one. Any other list is replaced whole.
@@ -15,7 +16,11 @@ pub fn is_keyed(schema: &Schema) -> bool {
 /// What tells an entry of a keyed list, or of a set, from the others.
 pub fn identity<'a>(schema: &'a Schema, item: &'a Node) -> Vec<&'a Node> {
     match schema.list {
-        ListKind::Keyed(_) => schema.key_of(item).collect(),
+        // A server drops a key that is `""`, such as the name of a pull secret.
+        ListKind::Keyed(_) => schema
+            .key_of(item)
+            .map(|key| if key.as_str() == Some("") { &NOTHING } else { key })
+            .collect(),
         _ => vec![item],
     }
 }

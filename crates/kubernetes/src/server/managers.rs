@@ -85,6 +85,7 @@ pub fn find_item<'a>(
     }
     // A manifest may leave out a key that has its default.
     let is_default = |key: &Entry| match item_ty.and_then(|ty| ty.property(&key.key)) {
+        _ if key.node.as_str() == Some("") => true,
         Some(ty) => ty.default.as_ref() == Some(&key.node),
         None => key.key == "protocol" && key.node.text() == "TCP",
     };

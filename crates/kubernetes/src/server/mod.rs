@@ -6,6 +6,7 @@
 //! | `table` | What a real server was seen to do to each built-in type |
 //! | `defaults` | The defaults that depend on other fields, which a table cannot hold |
 //! | `stored`, `admitted` | An object as the server keeps it, and as it shows it to a policy |
+//! | `assigned` | What the server adds by itself, and keeps through an update |
 //! | `managers` | Who set which field of a live object |
 //! | `apply` | What a server-side apply makes of a live object and a manifest |
 //! | `exclusive`, `immutable` | Which results of an apply the server refuses |
@@ -14,6 +15,7 @@
 
 pub mod admitted;
 mod apply;
+mod assigned;
 mod compare;
 mod defaults;
 pub mod exclusive;

@@ -3,6 +3,7 @@
 use opless_data::node::{FieldPath, Node, Step};
 
 use super::apply::{Trees, apply};
+use super::assigned;
 use super::compare::{self, Baseline, FieldChange, Version};
 use super::exclusive;
 use super::immutable::{self, Objection, UpdateRefusal};
@@ -27,7 +28,7 @@ impl Update {
     pub fn between(old: &Node, new: &Node, known: Option<&Ty>) -> Update {
         let ty = type_of(new, known);
         let is_same_version = old["apiVersion"] == new["apiVersion"];
-        let before = stored(old, if is_same_version { known } else { None });
+        let before = created(old, if is_same_version { known } else { None });
         let after = match ty.as_deref() {
             Some(ty) if is_same_version && is_builtin(ty) => {
                 let trees = Trees {
@@ -37,7 +38,7 @@ impl Update {
                 };
                 stored(&apply(trees, Some(ty)), known)
             }
-            _ => stored(new, known),
+            _ => created(new, known),
         };
         Update {
             baseline: Baseline::Manifest,
@@ -117,6 +118,15 @@ impl Update {
     pub fn builtin_type(&self) -> Option<&Schema> {
         self.ty.as_deref().filter(|ty| is_builtin(ty))
     }
+}
+
+/// What a server holds once it has created `manifest`, as far as that can be known.
+fn created(manifest: &Node, known: Option<&Ty>) -> Node {
+    let mut object = manifest.clone();
+    if let Some(ty) = type_of(manifest, None) {
+        assigned::add(&mut object, ty.short_name());
+    }
+    stored(&object, known)
 }
 
 /// A Secret's `stringData` is stored as `data`. With a copy under the written name, each written
