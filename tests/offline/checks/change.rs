@@ -282,6 +282,101 @@ fn replicas_may_go_only_once_they_are_handed_over() {
     change(&with("replicas: 1"), &with("")).success();
 }
 
+#[test]
+fn turning_a_packs_autoscaler_on_or_off_loses_no_pod_silently() {
+    let data_plane = |annotations: &str, deployment: &str| {
+        format!(
+            "{{apiVersion: gateway-operator.konghq.com/v1beta1, kind: DataPlane, metadata: {{name: \
+             a, annotations: {{{annotations}}}}}, spec: {{deployment: {{podTemplateSpec: {{spec: \
+             {{containers: [{{name: proxy, image: 'kong:3.8'}}]}}}}, {deployment}}}}}}}"
+        )
+    };
+    let scaling = "scaling: {horizontal: {minReplicas: 4, maxReplicas: 9}}";
+    let handed_over = "opless.dev/replicas-handed-over: '4'";
+    let fixed = data_plane("", "replicas: 4");
+    let scaled = data_plane(handed_over, scaling);
+    change(&fixed, &data_plane("", scaling)).exits(2).says("from 4 pods to 1");
+    change(&fixed, &scaled).success();
+    change(&scaled, &data_plane("", "")).exits(2).says("keeps at least 4 pods running");
+    change(&scaled, &data_plane(handed_over, "replicas: 4")).exits(2).says("no longer handed over");
+    change(&scaled, &fixed).success();
+}
+
+/// Whether `diff` finds a change from `old` to `new`.
+fn differs(old: &str, new: &str) -> bool {
+    let scratch = Scratch::new();
+    scratch.write("old.yaml", old).write("new.yaml", new);
+    let run = scratch.opless(&["diff", "new.yaml", "--base", "old.yaml"]);
+    assert!(run.code < 2, "{run:?}");
+    run.code == 1
+}
+
+fn pod(image: &str, container: &str, spec: &str) -> String {
+    format!(
+        "{{apiVersion: v1, kind: Pod, metadata: {{name: a}}, spec: {{containers: [{{name: a, \
+         image: '{image}', {container}}}], {spec}}}}}"
+    )
+}
+
+#[test]
+fn the_default_pull_policy_follows_the_image_as_a_server_parses_it() {
+    for (image, policy) in [
+        ("a", "Always"),
+        ("Example.com:5000/a/b:latest", "Always"),
+        ("a:1", "IfNotPresent"),
+        ("Upper", "IfNotPresent"),
+        ("a/", "IfNotPresent"),
+    ] {
+        let stated = pod(image, &format!("imagePullPolicy: {policy}"), "");
+        assert!(!differs(&pod(image, "", ""), &stated), "{image}");
+    }
+}
+
+#[test]
+fn stating_what_a_server_adds_or_drops_is_no_change() {
+    let daemon_set = workload("DaemonSet", "", "");
+    let counted = "{name: a, annotations: {deprecated.daemonset.template.generation: '1'}}";
+    let account =
+        "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}, secrets: [{name: b}]}";
+    let namespace =
+        "{apiVersion: v1, kind: Namespace, metadata: {name: a}, spec: {finalizers: []}}";
+    for (bare, stated) in [
+        (namespace.to_owned(), namespace.replace("[]", "[kubernetes]")),
+        (pod("a", "", ""), pod("a", "", "priority: 0, preemptionPolicy: PreemptLowerPriority")),
+        (daemon_set.clone(), daemon_set.replacen("{name: a}", counted, 1)),
+        (account.to_owned(), account.replace("name: b", "name: b, namespace: c")),
+        (CLAIM.to_owned(), format!("{CLAIM}  dataSource: {{kind: Other, name: b}}")),
+    ] {
+        assert!(!differs(&bare, &stated) && !differs(&stated, &bare), "{stated}");
+    }
+}
+
+#[test]
+fn an_update_cannot_lose_what_a_server_added() {
+    change(&pod("a", "", ""), &pod("a", "", "tolerations: [{key: b}]")).success();
+    change(&pod("a", "", ""), &pod("a", "", "tolerations: [{operator: Exists}]")).exits(2);
+    let job =
+        |metadata: &str| workload("Job", "", "").replace("metadata: {labels: {a: b}},", metadata);
+    change(&job(""), &job("metadata: {},")).success();
+    change(&job("metadata: {},"), &job("")).exits(2).says("`spec.template.metadata` cannot change");
+}
+
+#[test]
+fn only_the_storage_of_a_claims_requests_may_change() {
+    change(CLAIM, &CLAIM.replace("1Gi", "1Gi, iops: 5")).exits(2).says("requests.iops` cannot");
+}
+
+#[test]
+fn a_manifest_that_cannot_be_applied_twice_is_refused() {
+    let port = "ports: [{containerPort: 80, protocol: ''}]";
+    for (manifest, error) in [
+        (workload("Job", "selector: {}", ""), "unless `manualSelector` is true"),
+        (pod("a", port, ""), "a second apply would add the port again"),
+    ] {
+        Scratch::new().write("a.yaml", manifest).opless(&["check", "a.yaml"]).exits(2).says(error);
+    }
+}
+
 fn service(name: &str, spec: &str) -> String {
     format!(
         "---\n{{apiVersion: v1, kind: Service, metadata: {{name: {name}}}, spec: {{{spec}}}}}\n"

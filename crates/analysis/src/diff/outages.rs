@@ -1,8 +1,9 @@
-//! Two updates that are valid field by field, and still stop a service: one that drops `replicas`,
-//! and one that takes a node port from another Service.
+//! Updates that are valid field by field, and still stop a service: those that give `replicas` to an
+//! autoscaler or take it back, and one that takes a node port from another Service.
 
 use opless_data::diagnostic::{Fault, Report};
 use opless_data::node::Node;
+use opless_engine::key::ObjectKey;
 use opless_kubernetes::object::ObjectId;
 use rustc_hash::FxHashMap;
 use serde_json::json;
@@ -15,15 +16,11 @@ const HANDED_OVER: &str = "opless.dev/replicas-handed-over";
 /// A server sets a field that its last manager gives up to the default, which for `replicas` is 1.
 /// It does so before any autoscaler can act. `resource` is the one that gave the manifest.
 pub fn lost_pods(id: &ObjectId, old: &Node, new: &Node, resource: Option<&Node>) -> Vec<Fault> {
-    let is_workload = matches!(
-        (id.group.as_str(), id.kind.as_str()),
-        ("apps", "Deployment" | "ReplicaSet" | "StatefulSet") | ("", "ReplicationController")
-    );
     let replicas = old["spec"]["replicas"].as_i64().unwrap_or(1);
     let is_handed_over = |object: &Node| {
         object["metadata"]["annotations"][HANDED_OVER].text() == replicas.to_string()
     };
-    if !is_workload || replicas <= 1 || new["spec"].has("replicas") {
+    if !is_workload(id) || replicas <= 1 || new["spec"].has("replicas") {
         return Vec::new();
     }
     if is_handed_over(new) || resource.is_some_and(is_handed_over) {
@@ -47,6 +44,72 @@ pub fn lost_pods(id: &ObjectId, old: &Node, new: &Node, resource: Option<&Node>)
          instead. Then annotate the {owner} with `{HANDED_OVER}: \"{replicas}\"`. For one \
          pod, state `replicas: 1`"
     ));
+    report.into_faults()
+}
+
+fn is_workload(id: &ObjectId) -> bool {
+    matches!(
+        (id.group.as_str(), id.kind.as_str()),
+        ("apps", "Deployment" | "ReplicaSet" | "StatefulSet") | ("", "ReplicationController")
+    )
+}
+
+/// The `minReplicas` of each autoscaler before the change, by the cluster, namespace, kind and name
+/// of its target.
+#[derive(Default)]
+pub struct Autoscalers<'a>(FxHashMap<[&'a str; 4], i64>);
+
+impl<'a> Autoscalers<'a> {
+    /// Passes over an object that is no autoscaler.
+    pub fn add(&mut self, key: &'a ObjectKey, object: &'a Node) {
+        if key.id.group == "autoscaling" && key.id.kind == "HorizontalPodAutoscaler" {
+            let target = &object["spec"]["scaleTargetRef"];
+            let fewest = object["spec"]["minReplicas"].as_i64().unwrap_or(1);
+            let target =
+                [&*key.cluster, &*key.id.namespace, target["kind"].text(), target["name"].text()];
+            self.0.insert(target, fewest);
+        }
+    }
+
+    /// A pack states its default number of pods when autoscaling is turned off. No file shows how
+    /// many pods run, but there are at least `minReplicas`.
+    pub fn taken_back(&self, key: &'a ObjectKey, old: &Node, new: &Node) -> Vec<Fault> {
+        let field = &new["spec"]["replicas"];
+        let target = [&*key.cluster, &*key.id.namespace, &*key.id.kind, &*key.id.name];
+        let mut report = Report::new(new);
+        if let Some(fewest) = self.0.get(&target)
+            && let Some(replicas) = field.as_i64()
+            && replicas < *fewest
+            && is_workload(&key.id)
+            && !old["spec"].has("replicas")
+        {
+            let predicate =
+                format!("is {replicas}, but an autoscaler keeps at least {fewest} pods running");
+            report.error(field, predicate).hint(
+                "state as many replicas as run now, and sync. Lower the number in a later change",
+            );
+        }
+        report.into_faults()
+    }
+}
+
+/// Once a sync states `replicas` again, it may be the field's only manager. An annotation that stays
+/// would pass the next change that drops the field.
+pub fn stale_handover(
+    id: &ObjectId,
+    old: &Node,
+    new: &Node,
+    resource: Option<&Node>,
+) -> Vec<Fault> {
+    let is_annotated = |object: &Node| object["metadata"]["annotations"].has(HANDED_OVER);
+    let is_taken_back =
+        is_workload(id) && !old["spec"].has("replicas") && new["spec"].has("replicas");
+    let mut report = Report::new(new);
+    if is_taken_back && (is_annotated(new) || resource.is_some_and(is_annotated)) {
+        report
+            .error(&new["spec"]["replicas"], "is stated again, so it is no longer handed over")
+            .hint(format!("remove the annotation `{HANDED_OVER}`"));
+    }
     report.into_faults()
 }
 

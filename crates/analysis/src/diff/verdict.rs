@@ -15,7 +15,7 @@ use smol_str::SmolStr;
 
 use super::effect::{Effect, overlap};
 use super::fields::{self, ChangedField};
-use super::outages::{self, NodePorts};
+use super::outages::{self, Autoscalers, NodePorts};
 
 const IMMUTABLE_HINT: &str = "undo the change, or give the object a new name. To have it deleted \
      and made again, annotate it with `argocd.argoproj.io/sync-options: \
@@ -55,6 +55,10 @@ fn of_manifests(project: &Project, old: &Rendering, new: &Rendering) -> Diagnost
             &filled(project.of(&service.key.cluster), service.node()),
         );
     }
+    let mut autoscalers = Autoscalers::default();
+    for manifest in &old.manifests {
+        autoscalers.add(&manifest.key, manifest.node());
+    }
     let found = new.manifests.par_iter().flat_map_iter(|manifest| {
         let old = before.get(&(&manifest.key.cluster, &manifest.key.id)).copied();
         if old == Some(manifest.node()) {
@@ -69,12 +73,10 @@ fn of_manifests(project: &Project, old: &Rendering, new: &Rendering) -> Diagnost
         {
             let old = filled(own, old);
             faults.extend(refused_fields(own, manifest, &Update::between(&old, &new, None)));
-            faults.extend(outages::lost_pods(
-                &manifest.key.id,
-                &old,
-                &new,
-                resource.map(|it| &it.node),
-            ));
+            let declared = resource.map(|it| &it.node);
+            faults.extend(outages::lost_pods(&manifest.key.id, &old, &new, declared));
+            faults.extend(outages::stale_handover(&manifest.key.id, &old, &new, declared));
+            faults.extend(autoscalers.taken_back(&manifest.key, &old, &new));
             if let Some(schema) = verdict::schema_of(own, manifest.node(), resource) {
                 faults.extend(broken_rules(&schema, &old, &new));
             }
