@@ -8,7 +8,7 @@ use super::judge::Judge;
 use super::mutate::places;
 use crate::support::cluster::list;
 use crate::support::{Scratch, objects};
-use play::{Played, Player};
+use play::{LeftOut, Played, Player, content};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,7 +28,7 @@ fn updates_of(kind: &str) -> usize {
     }
 }
 
-fn play(judge: &Judge) -> Vec<Played> {
+fn play(judge: &Judge) -> (Vec<Played>, LeftOut) {
     let mut entries = objects(include_str!("kinds.yaml"));
     entries.extend(
         objects(include_str!("../seeds.yaml")).into_iter().map(|object| json!({"object": object})),
@@ -42,9 +42,15 @@ fn play(judge: &Judge) -> Vec<Played> {
             .push(entry);
     }
     let of_kind = |(kind, entries): (String, _)| {
-        Player::new(judge, super::seed(), entries, &donors).play(updates_of(&kind))
+        let mut player = Player::new(judge, super::seed(), entries, &donors);
+        (player.play(updates_of(&kind)), player.left_out)
     };
-    by_kind.into_par_iter().flat_map(of_kind).collect()
+    let (played, counts): (Vec<_>, Vec<_>) = by_kind.into_par_iter().map(of_kind).unzip();
+    let mut left_out = LeftOut::new();
+    for (reason, count) in counts.into_iter().flatten() {
+        *left_out.entry(reason).or_default() += count;
+    }
+    (played.into_iter().flatten().collect(), left_out)
 }
 
 impl Played {
@@ -54,14 +60,6 @@ impl Played {
 
     /// Whether the server stores something else than before, if it takes the update.
     fn is_change(&self) -> Option<bool> {
-        let content = |live: &Value| {
-            let mut live = live.clone();
-            live["status"] = Value::Null;
-            for key in ["generation", "managedFields", "resourceVersion"] {
-                live["metadata"][key] = Value::Null;
-            }
-            live
-        };
         self.after.as_ref().ok().map(|after| content(after) != content(&self.before))
     }
 
@@ -70,6 +68,16 @@ impl Played {
         let replicas = |object: &Value| object["spec"]["replicas"].as_u64();
         replicas(&self.new).is_none()
             && self.after.as_ref().is_ok_and(|after| replicas(after) < replicas(&self.before))
+    }
+
+    /// Whether opless may refuse `old` as a new object, though the server took it.
+    fn justifies_error_in_old(&self, error: &Value) -> bool {
+        self.is_before_unsettled || is_altered(&self.old, &self.before, error)
+    }
+
+    fn justifies_error_in_new(&self, error: &Value) -> bool {
+        let Ok(after) = &self.after else { return true };
+        self.is_after_unsettled || is_altered(&self.new, after, error)
     }
 
     fn describe(&self) -> String {
@@ -91,15 +99,29 @@ impl Played {
     }
 }
 
-/// The objects about which `opless check ARGS` reports an error.
-fn refused(scratch: &Scratch, args: &[&str]) -> BTreeSet<String> {
+/// Whether the server silently stored something else in the field that `error` is about, as it does
+/// with a number that overflows.
+fn is_altered(manifest: &Value, live: &Value, error: &Value) -> bool {
+    let pointer = format!("/{}", error["field"].as_str().unwrap_or_default().replace('.', "/"));
+    match (manifest.pointer(&pointer), live.pointer(&pointer)) {
+        (Some(Value::Number(written)), Some(Value::Number(stored))) => written != stored,
+        (written, stored) => written.is_some() && stored.is_none(),
+    }
+}
+
+/// The first error that `opless check ARGS` reports about each object, by its name.
+fn refused(scratch: &Scratch, args: &[&str]) -> BTreeMap<String, Value> {
     let report = scratch.opless(&[&["check", "--format", "json"], args].concat()).json();
     assert!(!report.to_string().contains("is not judged"), "{report}");
-    let errors =
-        report["diagnostics"].as_array().unwrap().iter().filter(|said| said["severity"] == "error");
-    let object =
-        |said: &Value| said["object"].as_str().unwrap_or_else(|| panic!("{said}")).to_owned();
-    errors.map(|said| object(said).rsplit([' ', '/']).next().unwrap().to_owned()).collect()
+    let mut errors = BTreeMap::new();
+    for said in report["diagnostics"].as_array().unwrap() {
+        if said["severity"] == "error" {
+            let object = said["object"].as_str().unwrap_or_else(|| panic!("{said}"));
+            let name = object.rsplit([' ', '/']).next().unwrap();
+            errors.entry(name.to_owned()).or_insert_with(|| said.clone());
+        }
+    }
+    errors
 }
 
 fn names(listed: &Value, is_wanted: impl Fn(&Value) -> bool) -> BTreeSet<String> {
@@ -117,24 +139,53 @@ fn write_files(scratch: &Scratch, played: &[Played]) {
     write("after.json", |update| update.after.as_ref().unwrap_or(&update.before));
 }
 
-#[test]
-#[ignore = "needs real programs"]
-fn updates_get_the_verdict_of_the_server() {
-    let judge = Judge::start();
-    judge.cluster.apply(list(&objects(CLASSES)));
-    let mut played = play(&judge);
-    drop(judge);
-
-    // What opless refuses even as a new object is the subject of the other tests.
+/// Takes out the updates that cannot be judged as a change to one object.
+fn leave_out(played: &mut Vec<Played>, left_out: &mut LeftOut, tally: &mut Tally) {
     let scratch = Scratch::new();
-    write_files(&scratch, &played);
-    let invalid = &refused(&scratch, &["old.json"]) | &refused(&scratch, &["new.json"]);
+    write_files(&scratch, played);
+    let of_old = refused(&scratch, &["old.json"]);
+    let of_new = refused(&scratch, &["new.json"]);
     played.retain(|update| {
-        !invalid.contains(update.name())
-            && update.old["metadata"]["name"] == update.new["metadata"]["name"]
+        let new_name = update.new["metadata"]["name"].as_str().unwrap();
+        let in_old = of_old.get(update.name());
+        let in_new = of_new.get(new_name);
+        let reason = if new_name != update.name() {
+            "updates that rename a CRD or an APIService"
+        } else if let Some(error) = in_old.or(in_new) {
+            println!("refused outright: {new_name}: {}", error["message"]);
+            let is_justified = in_old.is_none_or(|error| update.justifies_error_in_old(error))
+                && in_new.is_none_or(|error| update.justifies_error_in_new(error));
+            tally.add("check of a new object", update, true, is_justified);
+            "updates with a manifest that opless refuses outright"
+        } else {
+            return true;
+        };
+        *left_out.entry(reason).or_default() += 1;
+        false
     });
-    write_files(&scratch, &played);
+}
 
+#[derive(Default)]
+struct Tally {
+    false_alarms: usize,
+    misses: BTreeMap<&'static str, usize>,
+}
+
+impl Tally {
+    fn add(&mut self, what: &'static str, update: &Played, is_said: bool, is_so: bool) {
+        if is_said && !is_so {
+            println!("false alarm of {what}: {}", update.describe());
+            self.false_alarms += 1;
+        } else if is_so && !is_said {
+            println!("missed by {what}: {}", update.describe());
+            *self.misses.entry(what).or_default() += 1;
+        }
+    }
+}
+
+fn compare(played: &[Played], tally: &mut Tally) {
+    let scratch = Scratch::new();
+    write_files(&scratch, played);
     let by_check = refused(&scratch, &["new.json", "--base", "old.json"]);
     let diff =
         scratch.opless(&["diff", "new.json", "--base", "old.json", "--format", "json"]).json();
@@ -149,43 +200,47 @@ fn updates_get_the_verdict_of_the_server() {
     let drifts_at_first = drift("old.json", "before.json");
     let drifts_at_last = drift("new.json", "after.json");
 
-    let mut false_alarms = 0;
-    let mut misses = BTreeMap::<&str, usize>::new();
-    for update in &played {
+    for update in played {
         let name = update.name();
         let is_refused = update.after.is_err();
         let is_change = update.is_change().unwrap_or(true);
-        for (what, said, is_so) in [
-            ("check", by_check.contains(name), is_refused || update.loses_pods()),
-            ("diff's mark", marked.contains(name), is_refused),
-            ("diff", in_diff.contains(name), is_change),
-            ("drift", in_drift.contains(name), is_change),
-            ("drift of a new object", drifts_at_first.contains(name), false),
-            ("drift after the update", drifts_at_last.contains(name) && !is_refused, false),
-        ] {
-            if said && !is_so {
-                println!("false alarm of {what}: {}", update.describe());
-                false_alarms += 1;
-            } else if is_so && !said {
-                println!("missed by {what}: {}", update.describe());
-                *misses.entry(what).or_default() += 1;
-            }
+        let mut add = |what, is_said, is_so| tally.add(what, update, is_said, is_so);
+        add("check", by_check.contains_key(name), is_refused || update.loses_pods());
+        add("diff's mark", marked.contains(name), is_refused);
+        add("diff", in_diff.contains(name), is_change);
+        add("drift", in_drift.contains(name), is_change);
+        add("drift of a new object", drifts_at_first.contains(name), update.is_before_unsettled);
+        if !is_refused {
+            add("drift after the update", drifts_at_last.contains(name), update.is_after_unsettled);
         }
     }
+}
 
+#[test]
+#[ignore = "needs real programs"]
+fn updates_get_the_verdict_of_the_server() {
+    let judge = Judge::start();
+    judge.cluster.apply(list(&objects(CLASSES)));
+    let (mut played, mut left_out) = play(&judge);
+    drop(judge);
+
+    let mut tally = Tally::default();
+    leave_out(&mut played, &mut left_out, &mut tally);
+    compare(&played, &mut tally);
+
+    let count = |test: fn(&Played) -> bool| played.iter().filter(|update| test(update)).count();
     let kinds: BTreeSet<_> = played.iter().map(|update| update.old["kind"].as_str()).collect();
-    let refusals = played.iter().filter(|update| update.after.is_err()).count();
-    let alike = played.iter().filter(|update| update.is_change() == Some(false)).count();
+    let refusals = count(|update| update.after.is_err());
+    let alike = count(|update| update.is_change() == Some(false));
+    let unsettled = count(|update| update.is_before_unsettled || update.is_after_unsettled);
     println!(
-        "{} updates of {} kinds: {refusals} refused, {alike} stored alike",
+        "{} updates of {} kinds: {refusals} refused, {alike} stored alike, {unsettled} unsettled",
         played.len(),
         kinds.len()
     );
-    println!(
-        "{false_alarms} false alarms; missed: {misses:?}; left out as invalid: {}",
-        invalid.len()
-    );
+    println!("{} false alarms; missed: {:?}", tally.false_alarms, tally.misses);
+    println!("left out: {left_out:#?}");
     assert!(played.len() >= 2000 && kinds.len() >= 35 && refusals >= 200 && alike >= 200);
-    assert_eq!(false_alarms, 0);
-    assert!(misses.values().all(|missed| missed * 100 <= played.len()));
+    assert_eq!(tally.false_alarms, 0);
+    assert!(tally.misses.values().all(|missed| missed * 100 <= played.len()));
 }

@@ -4,12 +4,13 @@ use crate::differential::judge::{Answer, Judge, path};
 use crate::differential::mutate::{Mutator, places};
 use fastrand::Rng;
 use serde_json::{Value, json};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::thread;
 use std::time::{Duration, Instant};
 
 /// How many node ports each Service has to itself.
 const PORTS: usize = 4;
+const DRY_RUN: &str = "&dryRun=All";
 
 pub struct Played {
     pub old: Value,
@@ -18,7 +19,15 @@ pub struct Played {
     pub before: Value,
     /// The live object once `new` is applied, or why the server refuses that.
     pub after: Result<Value, String>,
+    /// Whether applying `old` a second time changes `before`, or is refused. `drift` is right to
+    /// report that. It happens, for example, to a `{}` that the first apply dropped.
+    pub is_before_unsettled: bool,
+    /// The same for `new` and `after`.
+    pub is_after_unsettled: bool,
 }
+
+/// How many manifests or updates were left out, for each reason.
+pub type LeftOut = BTreeMap<&'static str, usize>;
 
 /// A manifest that the server takes as a new object, and what it would store.
 #[derive(Clone)]
@@ -37,6 +46,8 @@ pub struct Player<'a> {
     versions: Vec<Vec<Valid>>,
     /// Of the update that is being made.
     number: usize,
+    /// Manifests that the server takes, and that are not played.
+    pub left_out: LeftOut,
 }
 
 impl Player<'_> {
@@ -53,6 +64,7 @@ impl Player<'_> {
             versions: vec![Vec::new(); entries.len()],
             entries,
             number: 0,
+            left_out: LeftOut::new(),
         }
     }
 
@@ -186,41 +198,58 @@ impl Player<'_> {
     fn place_node_ports(&self, service: &mut Value) {
         for pointer in places(service).iter().filter(|pointer| pointer.ends_with("odePort")) {
             let port = service.pointer_mut(pointer).unwrap();
-            if let Some(number @ 1..) = port.as_u64() {
+            // A dry run takes a negative port, which a real write then refuses.
+            if let Some(number @ 1..) = port.as_i64().map(i64::unsigned_abs) {
                 *port = (30_000 + self.number * PORTS + number as usize % PORTS).into();
             }
         }
     }
 
-    fn valid(&self, object: &Value) -> Option<Valid> {
+    fn valid(&mut self, object: &Value) -> Option<Valid> {
         let manifest = self.placed(object)?;
-        // A cluster has one default PriorityClass at most. opless drops or refuses nulls.
-        if manifest["globalDefault"] == true || has_null(&manifest) {
+        let answer = self.apply(&manifest, DRY_RUN);
+        if answer.refusal.is_some() {
             return None;
         }
-        let answer = self.apply(&manifest, "&dryRun=All");
-        if answer.refusal.is_some() || loses_a_value(&manifest, &answer.object) {
+        if let Some(reason) = why_not_played(&manifest, &answer.object) {
+            *self.left_out.entry(reason).or_default() += 1;
+            return None;
+        }
+        // Flux's rewrite can hide a bad value in `data` behind the same key in `stringData`.
+        if manifest.get("stringData").is_some() && self.send(&manifest, DRY_RUN).refusal.is_some() {
             return None;
         }
         Some(Valid { manifest, stored: answer.object })
     }
 
     fn apply(&self, manifest: &Value, more: &str) -> Answer {
+        self.send(&as_flux_sends(manifest), more)
+    }
+
+    fn send(&self, manifest: &Value, more: &str) -> Answer {
         let address =
             format!("{}?fieldManager=sync&force=true&fieldValidation=Strict{more}", path(manifest));
-        self.judge.send("PATCH", &address, &as_flux_sends(manifest).to_string())
+        self.judge.send("PATCH", &address, &manifest.to_string())
     }
 
     fn apply_both(&self, old: Value, new: Value) -> Played {
         let created = self.apply(&old, "");
         assert_eq!(created.refusal, None, "{old}");
         let before = self.settled(created.object);
+        let is_before_unsettled = self.would_change(&before, &old);
         let updated = self.apply(&new, "");
+        let after = updated.refusal.map_or(Ok(updated.object), Err);
+        let is_after_unsettled = after.as_ref().is_ok_and(|after| self.would_change(after, &new));
         if old["kind"] == "Service" {
             // That frees its addresses.
             self.judge.send("DELETE", &path(&old), "");
         }
-        Played { old, new, before, after: updated.refusal.map_or(Ok(updated.object), Err) }
+        Played { old, new, before, after, is_before_unsettled, is_after_unsettled }
+    }
+
+    fn would_change(&self, live: &Value, manifest: &Value) -> bool {
+        let answer = self.apply(manifest, DRY_RUN);
+        answer.refusal.is_some() || content(&answer.object) != content(live)
     }
 
     /// `live` as it soon is in a real cluster, where a claim is bound and a CRD is established.
@@ -250,6 +279,16 @@ impl Player<'_> {
     }
 }
 
+/// `live`, less what changes with each write.
+pub fn content(live: &Value) -> Value {
+    let mut live = live.clone();
+    live["status"] = Value::Null;
+    for key in ["generation", "managedFields", "resourceVersion"] {
+        live["metadata"][key] = Value::Null;
+    }
+    live
+}
+
 fn has_null(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.iter().any(has_null),
@@ -275,22 +314,39 @@ fn as_flux_sends(manifest: &Value) -> Value {
     sent
 }
 
-/// Whether the server discards a field that has a value, as it does behind a closed feature gate.
-/// Which gates are open differs between clusters.
-fn loses_a_value(written: &Value, stored: &Value) -> bool {
-    const GATED: [&str; 9] = [
+fn why_not_played(written: &Value, stored: &Value) -> Option<&'static str> {
+    if written["globalDefault"] == true {
+        Some("manifests of a default PriorityClass, of which a cluster has only one")
+    } else if has_null(written) {
+        Some("manifests with a null, which opless drops or refuses before it compares")
+    } else if loses_a_gated_field(written, stored) {
+        Some("manifests with a field behind a closed feature gate")
+    } else {
+        None
+    }
+}
+
+/// Whether the server discards a field because its feature gate is closed. Which gates are open
+/// differs between clusters, so opless takes a change to such a field for a change.
+fn loses_a_gated_field(written: &Value, stored: &Value) -> bool {
+    const GATED: [&str; 12] = [
         "clusterTrustBundle",
         "fileKeyRef",
         "hostnameOverride",
-        "image",
         "maxUnavailable",
+        "nodeAllocatableUpdatePeriodSeconds",
         "podCertificate",
+        "preferredHolder",
+        "restartPolicy",
         "restartPolicyRules",
         "stopSignal",
+        "strategy",
         "tolerance",
     ];
     places(written).iter().any(|pointer| {
-        GATED.contains(&pointer.rsplit('/').next().unwrap()) && stored.pointer(pointer).is_none()
+        let key = pointer.rsplit('/').next().unwrap();
+        let is_image_volume = key == "image" && written.pointer(pointer).unwrap().is_object();
+        (GATED.contains(&key) || is_image_volume) && stored.pointer(pointer).is_none()
     })
 }
 
