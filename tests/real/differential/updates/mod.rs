@@ -102,7 +102,8 @@ impl Played {
 /// Whether the server silently stored something else in the field that `error` is about, as it does
 /// with a number that overflows.
 fn is_altered(manifest: &Value, live: &Value, error: &Value) -> bool {
-    let pointer = format!("/{}", error["field"].as_str().unwrap_or_default().replace('.', "/"));
+    let field = error["field"].as_str().unwrap_or_default();
+    let pointer = format!("/{}", field.replace(['.', '['], "/").replace(']', ""));
     match (manifest.pointer(&pointer), live.pointer(&pointer)) {
         (Some(Value::Number(written)), Some(Value::Number(stored))) => written != stored,
         (written, stored) => written.is_some() && stored.is_none(),
