@@ -188,7 +188,7 @@
     - [{resizePolicy: [{resourceName: disk, restartPolicy: NotRequired}]}, "must be `cpu` or `memory`"]
   accepted:
     - {ports: [{containerPort: 53, hostPort: 53}, {containerPort: 53, hostPort: 53, protocol: UDP}]}
-    - {imagePullPolicy: "", terminationMessagePolicy: "", ports: [{containerPort: 1, protocol: ""}], lifecycle: {preStop: {sleep: {}}}}
+    - {imagePullPolicy: "", terminationMessagePolicy: "", ports: [{containerPort: 1}], lifecycle: {preStop: {sleep: {}}}}
     - {env: [{name: 1 a.b, value: "", valueFrom: {fieldRef: {fieldPath: "metadata.labels['a.b/c']"}}}]}
     - {resources: {requests: {cpu: 1000m, a.b/gpu: 1}, limits: {cpu: 1, a.b/gpu: "1"}}}
     - {livenessProbe: {httpGet: {port: http, scheme: "", httpHeaders: [{name: Accept}]}, successThreshold: 0}}
@@ -229,7 +229,7 @@
     - [{spec: {trafficDistribution: Near}}, "must be `PreferClose`"]
   accepted:
     - {spec: {clusterIP: None, ports: null}}
-    - {spec: {externalTrafficPolicy: "", sessionAffinity: "", ports: [{port: 1, protocol: ""}]}}
+    - {spec: {externalTrafficPolicy: "", sessionAffinity: "", ports: [{port: 1}]}}
     - {spec: {type: ExternalName, externalName: a.b., ports: null}}
     - {spec: {type: "", externalIPs: [192.0.2.1], externalTrafficPolicy: Local, ports: [{port: 1, targetPort: 0, nodePort: 0}]}}
     - {spec: {type: NodePort, ports: [{name: a, port: 53, nodePort: 30053}, {name: b, port: 53, nodePort: 30053, protocol: UDP}]}}
