@@ -2,7 +2,6 @@
 
 use opless_data::node::{Entry, FieldPath, ListIndex, Node, Step, Value};
 use opless_data::source::Origin;
-use opless_kubernetes::object::LAST_APPLIED;
 use opless_kubernetes::schema::Schema;
 use opless_kubernetes::server::managers::{self, Member};
 
@@ -97,7 +96,7 @@ impl Walk {
         };
         // The server keeps the two equal.
         let is_alias = key == "serviceAccount" && parent.stated.has("serviceAccountName");
-        if at.live.is_null() || is_alias || stays(&self.path, key) {
+        if at.live.is_null() || is_alias || managers::is_left_to_the_cluster(&self.path, key) {
             return None;
         }
         let schema = ty.and_then(|ty| ty.field(key)).map(|ty| &**ty);
@@ -167,39 +166,6 @@ impl Walk {
         self.path.0.pop();
         record
     }
-}
-
-/// Whether the field `key` below `path` must stay even if no manifest states it: it was allocated,
-/// is another controller's to set, or has a hazard of its own.
-fn stays(path: &FieldPath, key: &str) -> bool {
-    let keys = path
-        .0
-        .iter()
-        .filter_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None });
-    let kept: &[&str] = match keys.collect::<Vec<_>>()[..] {
-        [] => &["secrets", "status"],
-        ["metadata"] => &["finalizers", "generateName", "ownerReferences"],
-        ["metadata", "annotations"] => &[
-            LAST_APPLIED,
-            "deployment.kubernetes.io/revision",
-            "deprecated.daemonset.template.generation",
-        ],
-        ["metadata", "labels"] => &["kubernetes.io/metadata.name"],
-        ["spec"] => &[
-            "clusterIP",
-            "clusterIPs",
-            "healthCheckNodePort",
-            "ipFamilies",
-            "ipFamilyPolicy",
-            "replicas",
-            "storageClassName",
-            "volumeName",
-        ],
-        ["spec", "ports"] => &["nodePort"],
-        [.., "clientConfig"] => &["caBundle"],
-        _ => &[],
-    };
-    kept.contains(&key)
 }
 
 /// A value of the same type that says nothing.

@@ -1,6 +1,6 @@
 //! Who set which field of a live object, from its `managedFields` and its last-applied annotation.
 
-use opless_data::node::{Entry, ListIndex, Node};
+use opless_data::node::{Entry, FieldPath, ListIndex, Node, Step};
 use opless_data::source::Origin;
 
 use crate::object::{self, LAST_APPLIED, SOURCE_ANNOTATION};
@@ -170,4 +170,37 @@ fn outline(fields: &Node, live: &Node) -> Node {
         }
     }
     if live.is_list() { Node::list(items, live.origin) } else { Node::map(entries, live.origin) }
+}
+
+/// Whether the field `key` below `path` must stay even if no manifest states it: a server
+/// allocates it, or a controller sets it.
+pub fn is_left_to_the_cluster(path: &FieldPath, key: &str) -> bool {
+    let keys = path
+        .0
+        .iter()
+        .filter_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None });
+    let kept: &[&str] = match keys.collect::<Vec<_>>()[..] {
+        [] => &["secrets", "status"],
+        ["metadata"] => &["finalizers", "generateName", "ownerReferences"],
+        ["metadata", "annotations"] => &[
+            LAST_APPLIED,
+            "deployment.kubernetes.io/revision",
+            "deprecated.daemonset.template.generation",
+        ],
+        ["metadata", "labels"] => &["kubernetes.io/metadata.name"],
+        ["spec"] => &[
+            "clusterIP",
+            "clusterIPs",
+            "healthCheckNodePort",
+            "ipFamilies",
+            "ipFamilyPolicy",
+            "replicas",
+            "storageClassName",
+            "volumeName",
+        ],
+        ["spec", "ports"] => &["nodePort"],
+        [.., "clientConfig"] => &["caBundle"],
+        _ => &[],
+    };
+    kept.contains(&key)
 }
