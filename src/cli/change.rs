@@ -54,12 +54,9 @@ impl Judgement {
     pub fn repaired(&self, ledger: &Ledger) -> Ledger {
         let mut ledger = ledger.clone();
         for ((cluster, id), output) in &self.newer_outputs {
-            ledger
-                .pages
-                .entry(cluster.clone())
-                .or_default()
-                .copies
-                .insert(id.clone(), output.to_copy());
+            let copies = &mut ledger.pages.entry(cluster.clone()).or_default().copies;
+            let is_gated = copies.get(id).is_some_and(|copy| copy.images.is_some());
+            copies.insert(id.clone(), output.clone().gated(is_gated).to_copy());
         }
         ledger
     }

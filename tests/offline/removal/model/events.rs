@@ -61,7 +61,7 @@ impl History {
         self.log.push(format!("{edit}: {name} {number}"));
         let repo = &mut self.repo;
         match (edit, repo.apps.get_mut(name)) {
-            ("patch", _) => repo.replicas_patch = repo.replicas_patch.xor(Some(number)),
+            ("patch", _) => repo.patch = repo.patch.xor(Some(number)),
             ("pin", _) => repo.sidecar_pin = repo.sidecar_pin.xor(Some(number)),
             ("pack", _) => repo.revision += 1,
             ("layer", _) => repo.dev_is_prod ^= true,
@@ -90,8 +90,13 @@ impl History {
         self.require(may_remove, || format!("not live: {:?}", self.opless(&["check"])));
         let status = self.opless(&["status", "--format", "json"]);
         self.require(status.code == 0, || format!("{status:?}"));
-        let wanted = self.wanted();
+        let mut wanted = self.wanted();
         let listed = status.json()["removed"].as_array().unwrap().clone();
+        // While its pool is missing, any member may be wanted, but not one that had already left.
+        for held in listed.iter().filter(|it| it["stage"] == "held") {
+            let wanted = &mut wanted[usize::from(held["cluster"] == "eu")];
+            wanted.retain(|name, content| *name != id(held) || content.is_some());
+        }
         let is_wanted = |it: &serde_json::Value| {
             wanted[usize::from(it["cluster"] == "eu")].contains_key(&id(it))
         };
@@ -202,11 +207,15 @@ impl History {
         let chains: [Vec<bool>; 2] = [before, last].map(is_chained);
         self.may_go_back = chains[0] != chains[1];
         self.repo = before.repo.clone();
+        // To revert a revert brings back the first commit, with its `prune`.
+        self.pruned = last.undone.clone();
+        let undone = last.pruned.clone();
         self.log.push("revert".to_owned());
         self.git(&["revert", "--no-commit", "-m", "1", "HEAD"]).success();
         self.pass_check_of_base();
         self.commit();
         self.land(Author::Person);
+        self.main.last_mut().unwrap().undone = undone;
     }
 
     /// Does what `check --base` asks for.

@@ -36,6 +36,9 @@ pub struct Landed {
     outputs: [Option<BTreeSet<Id>>; 2],
     /// What may leave each cluster with it.
     departures: [BTreeSet<Id>; 2],
+    /// What `prune` listed in it, and in the commit that it reverts.
+    pub pruned: [BTreeSet<Id>; 2],
+    pub undone: [BTreeSet<Id>; 2],
 }
 
 pub struct History {
@@ -213,6 +216,8 @@ impl History {
             is_sound: !self.has_slip,
             outputs: [None, None],
             departures: Default::default(),
+            pruned: self.pruned.clone(),
+            undone: Default::default(),
         };
         for (index, cluster) in CLUSTERS.into_iter().enumerate() {
             let output = match self.output(cluster) {

@@ -34,6 +34,9 @@ pub struct Judge {
     addresses: BTreeSet<String>,
     /// What was held or unwanted when a person committed. Only these may stay until a `prune`.
     pub may_linger: BTreeSet<Id>,
+    /// The Sites that have waited since a person's commit. Their held Apps may give what the edit
+    /// does not.
+    outdated: BTreeSet<&'static str>,
 }
 
 impl Commit<'_> {
@@ -123,7 +126,11 @@ impl Judge {
         self.may_linger.retain(|id| output.contains_key(id) && !is_settled(id));
         if commit.is_by_a_person {
             self.may_linger.extend(output.keys().filter(|id| !is_settled(id)).cloned());
+            self.outdated.extend(commit.repo.apps.keys());
         }
+        self.outdated.retain(|name| commit.site_waits(name));
+        let outdated = output.keys().filter(|id| self.outdated.contains(app_of(id)));
+        self.may_linger.extend(outdated.cloned());
     }
 
     fn judge_manifest(
@@ -187,7 +194,7 @@ fn check_edits(repo: &Repo, manifest: &Value) -> Result<(), String> {
     let is_right = match manifest["kind"].as_str().unwrap() {
         "Deployment" => {
             let sidecar = format!("sidecar:{}", repo.sidecar_pin.unwrap_or(0));
-            spec["replicas"] == json!(repo.replicas_patch)
+            spec["minReadySeconds"] == json!(repo.patch)
                 && spec["template"]["spec"]["containers"][1]["image"] == sidecar
         }
         "PersistentVolumeClaim" => {

@@ -28,7 +28,7 @@ pub struct Repo {
     pub apps: BTreeMap<&'static str, App>,
     /// Whether the cluster `dev` has the label that gives it the layer `prod`.
     pub dev_is_prod: bool,
-    pub replicas_patch: Option<u32>,
+    pub patch: Option<u32>,
     pub sidecar_pin: Option<u32>,
     /// A number that the pack puts in each Deployment.
     pub revision: u32,
@@ -92,10 +92,10 @@ impl Repo {
              clusters:\n  dev: {{observed: [observed/dev.yaml], labels: {{env: {dev}}}}}\n  \
              eu: {{observed: [observed/eu.yaml], labels: {{region: eu, env: prod}}}}\n"
         );
-        if let Some(replicas) = self.replicas_patch {
+        if let Some(seconds) = self.patch {
             text += &format!(
-                "patches: [{{target: {{kind: Deployment}}, patch: {{spec: {{replicas: \
-                 {replicas}}}}}}}]\n"
+                "patches: [{{target: {{kind: Deployment}}, patch: {{spec: {{minReadySeconds: \
+                 {seconds}}}}}}}]\n"
             );
         }
         if let Some(pin) = self.sidecar_pin {
