@@ -19,6 +19,9 @@ pub struct Flags {
     /// Set one value of a pack; repeatable
     #[arg(long, value_name = "PACK.KEY=VALUE")]
     pub set: Vec<String>,
+    /// Set the tag or digest of an image, over the project's `images`; repeatable
+    #[arg(long, value_name = "NAME:TAG")]
+    pub image: Vec<String>,
     /// Select one cluster; this moves no object [default: all for a folder, the default or only one
     /// for a stream]
     #[arg(long, value_name = "NAME")]
@@ -48,6 +51,7 @@ impl Flags {
             observed: self.observed.clone(),
             packs: self.packs.clone(),
             set: self.set.clone(),
+            images: self.image.clone(),
             namespace: self.namespace.clone(),
             ..Overrides::default()
         };

@@ -266,6 +266,22 @@ pub fn held_without_overrides(project: &Project, rendering: &Rendering) -> Optio
     Some(error.hint("state them in opless.yaml or in a layer, where the ledger sees them"))
 }
 
+/// A gate keeps the pins that the repo had. Nothing recorded the image that an earlier run gave by
+/// a flag, so the held manifest would go back to an older one.
+pub fn gated_without_images(project: &Project, rendering: &Rendering) -> Option<Diagnostic> {
+    let given = &project.settings.run.images;
+    let (held, pin) = rendering.manifests.iter().find_map(|manifest| {
+        let kept = manifest.held.as_ref()?.images.as_ref()?;
+        Some((manifest, opless_engine::render::images::withheld(given, kept).next()?))
+    })?;
+    let error = Diagnostic::error(format!(
+        "{} is held by a gate, and the ledger does not know which tag of {} it has",
+        project.name_of(&held.key),
+        pin.key
+    ));
+    Some(error.hint("pin the image in opless.yaml or in a layer, where the ledger sees it"))
+}
+
 /// An error if a preview in `namespace` could overwrite or prune what the project really gives.
 pub fn of_preview(project: &Project, namespace: &str) -> Result<(), Diagnostic> {
     let ids = project.ledger.pages.values().flat_map(|page| page.entries.keys());

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use opless_analysis::next_step::NextStep;
 use opless_analysis::refusals;
 use opless_data::diagnostic::{self, Diagnostic, Diagnostics, Severity, has_errors};
+use opless_data::node::Node;
 use opless_data::words::shell_word;
 use opless_engine::ledger::Ledger;
 use opless_engine::project::paths::SnapshotPath;
@@ -77,6 +78,10 @@ impl Request {
     /// `settings` with the flags applied, and a fleet narrowed to the clusters that they select.
     pub fn apply(&self, settings: Settings, files: &Files) -> Result<Settings, Diagnostics> {
         let mut settings = self.overrides.apply(settings, files)?;
+        if self.purpose == Purpose::Base {
+            settings.run.is_base = true;
+            settings.run.images = Node::default();
+        }
         settings.select(self.options.cluster.as_deref(), self.options.clusters.as_deref())?;
         let selected =
             if self.overrides.observed.is_empty() { None } else { settings.only_selected() };
@@ -297,6 +302,7 @@ impl Request {
         if (is_locked || self.purpose == Purpose::Print) && self.overrides.change_templates() {
             errors.extend(refusals::held_without_overrides(project, rendering));
         }
+        errors.extend(refusals::gated_without_images(project, rendering));
         errors
     }
 
@@ -306,7 +312,7 @@ impl Request {
             if path == Path::new(STDIN) { STDIN.to_owned() } else { files.name(&path) }
         });
         let mut words: Vec<String> = paths.filter(|path| path != ".").collect();
-        let Overrides { observed, packs, set, namespace, output, .. } = &self.overrides;
+        let Overrides { observed, packs, set, images, namespace, output, .. } = &self.overrides;
         let mut add = |flag: &str, value: &str| words.extend([flag.to_owned(), value.to_owned()]);
         // Flags reach the ledger only together with the folder that they were used for.
         if let Some(output) = output.as_deref().filter(|output| *output != Path::new("-")) {
@@ -319,6 +325,7 @@ impl Request {
             observed.iter().for_each(|value| add("--observed", value));
             packs.iter().for_each(|value| add("--packs", value));
             set.iter().for_each(|value| add("--set", value));
+            images.iter().for_each(|value| add("--image", value));
             namespace.iter().for_each(|value| add("--namespace", value));
         }
         let Options { cluster, clusters, .. } = &self.options;

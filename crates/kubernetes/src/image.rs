@@ -2,7 +2,11 @@
 
 use std::sync::LazyLock;
 
+use opless_data::node::{Entry, Node};
 use regex::Regex;
+
+/// The ways to write the default registry, the full one first.
+const DEFAULT_REGISTRY: [&str; 3] = ["docker.io/", "index.docker.io/", ""];
 
 /// Whether a server can parse `image`. It takes one that it cannot, which then fails on the node.
 pub fn is_reference(image: &str) -> bool {
@@ -47,5 +51,38 @@ pub fn is_version(text: &str) -> bool {
     match text.split_once('@') {
         Some((tag, digest)) => (tag.is_empty() || is_tag(tag)) && is_digest(digest),
         None => is_tag(text) || is_digest(text),
+    }
+}
+
+/// `name` as a container runtime completes it: `nginx` is `docker.io/library/nginx`.
+pub fn full_name(name: &str) -> String {
+    match in_default_registry(name) {
+        Some(path) if path.contains('/') => format!("{}{path}", DEFAULT_REGISTRY[0]),
+        Some(path) => format!("{}library/{path}", DEFAULT_REGISTRY[0]),
+        None => name.to_owned(),
+    }
+}
+
+/// The entry of `map` whose key names the same image as `name`, in any spelling.
+pub fn entry<'a>(map: &'a Node, name: &str) -> Option<&'a Entry> {
+    if in_default_registry(name).is_none() {
+        return map.entry(name);
+    }
+    let full = full_name(name);
+    let long = &full[DEFAULT_REGISTRY[0].len()..];
+    let paths = [long, long.strip_prefix("library/").unwrap_or(long)];
+    let spellings = DEFAULT_REGISTRY.iter().flat_map(|start| paths.map(|it| [start, it].concat()));
+    spellings.filter_map(|key| map.entry(&key)).find(|entry| full_name(&entry.key) == full)
+}
+
+/// `name` without its registry, if that is the default one.
+fn in_default_registry(name: &str) -> Option<&str> {
+    let is_host = |first: &str| {
+        first == "localhost" || first.contains(|c: char| ".:".contains(c) || c.is_uppercase())
+    };
+    match name.split_once('/') {
+        Some(("docker.io" | "index.docker.io", path)) => Some(path),
+        Some((first, _)) if is_host(first) => None,
+        _ => Some(name),
     }
 }

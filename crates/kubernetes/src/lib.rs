@@ -4,6 +4,7 @@
 pub mod cel;
 pub mod formats;
 pub mod image;
+pub mod image_fields;
 pub mod merge;
 pub mod nulls;
 pub mod object;

@@ -20,7 +20,7 @@ enum Shape {
 }
 
 /// Each parameter's name, shape and description. All but the last are flags of `render`.
-const KNOWN: [(&str, Shape, &str); 9] = [
+const KNOWN: [(&str, Shape, &str); 10] = [
     (
         "cluster",
         Shape::Text,
@@ -33,6 +33,7 @@ const KNOWN: [(&str, Shape, &str); 9] = [
     ),
     ("packs", Shape::List, "Packs, each a folder or builtin:NAME, in place of the project's."),
     ("set", Shape::Map, "Values of packs, by PACK.KEY."),
+    ("image", Shape::List, "Images, each as NAME:TAG, over the project's pins."),
     ("namespace", Shape::Text, "The namespace of resources that state none."),
     ("preview", Shape::Text, "Print a copy into this namespace, which the project does not use."),
     ("strict", Shape::Switch(false), "Make every wait and warning an error."),
@@ -124,6 +125,7 @@ impl PluginParameters {
             "preview" => overrides.preview = string,
             "observed" => overrides.observed = list(),
             "packs" => overrides.packs = list(),
+            "image" => overrides.images = list(),
             "set" => match map.keys().find(|key| key.contains('=')) {
                 Some(key) => {
                     return Err(

@@ -2,6 +2,7 @@
 
 mod crossing;
 mod faults;
+mod images;
 mod removal;
 mod same_bytes;
 mod settings;

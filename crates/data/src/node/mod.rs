@@ -185,6 +185,13 @@ impl Node {
         }
     }
 
+    pub fn item_mut(&mut self, index: usize) -> Option<&mut Node> {
+        match &mut self.value {
+            Value::List(items) => Arc::make_mut(items).get_mut(index),
+            _ => None,
+        }
+    }
+
     /// Sets `key`. A node that is no map becomes one.
     pub fn set(&mut self, key: &str, node: Node) {
         match &mut self.value {

@@ -115,6 +115,27 @@ impl FieldPath {
         self.0.iter().try_fold(root, |node, step| step.take(node))
     }
 
+    /// Replaces the value at a path that was found in `root`.
+    pub fn set(&self, root: &mut Node, value: Node) {
+        let found = self.0.iter().try_fold(root, |node, step| match step {
+            Step::Key(key) => node.get_mut(key),
+            Step::Index(index) => node.item_mut(*index),
+            Step::Named { index, .. } => node.item_mut((*index)?),
+        });
+        if let Some(node) = found {
+            *node = value;
+        }
+    }
+
+    /// A path that was found in `root`, with every list entry by its key where it has one.
+    pub fn by_key(&self, root: &Node) -> FieldPath {
+        let keyed = |(step, node): (&Step, &&Node)| match step {
+            Step::Index(index) => Step::to_item(node, *index),
+            other => other.clone(),
+        };
+        FieldPath(self.0.iter().zip(&self.trail(root)[1..]).map(keyed).collect())
+    }
+
     /// The nodes on the way from `root` (first) to the deepest part of the path that exists.
     pub fn trail<'a>(&self, root: &'a Node) -> Vec<&'a Node> {
         let mut steps = self.0.iter();

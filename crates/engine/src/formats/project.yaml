@@ -56,9 +56,20 @@ properties:
         path: {type: string, minLength: 1}
         clusters: {type: string, description: "A label selector, such as env=prod. By default every cluster."}
   images:
-    description: By an image's name, the tag or digest that every container of that image gets.
+    description: By an image's name, the tag or digest that every container and image volume of that image gets.
     type: object
     additionalProperties: {type: string}
+  imagePaths:
+    description: Other fields that hold an image, such as those of a custom resource.
+    type: array
+    items:
+      type: object
+      required: [kind, path]
+      properties:
+        group: {type: string}
+        kind: {type: string, minLength: 1}
+        path: {type: string, minLength: 1, description: "Such as spec.workers.image. If it names no entry of a list, it means each one."}
+        pin: {type: boolean, description: "With false, images leaves the field as it is. By default true."}
   resources:
     description: Files and folders of resources. By default this folder, less packs, snapshots, output and hidden files.
     type: array

@@ -14,6 +14,7 @@ use smol_str::SmolStr;
 use super::Guards;
 use super::names::checked_namespace;
 use super::paths::{Named, PackPath};
+use super::pins::ImagePath;
 
 #[derive(Clone, Debug)]
 pub struct ClusterSettings {
@@ -36,6 +37,7 @@ pub struct ClusterSettings {
     pub patches: Node,
     /// By name, a tag or a digest.
     pub images: Node,
+    pub image_paths: Vec<ImagePath>,
     /// Each field of `drift.ignore`, after its target.
     pub drift_ignore: Vec<(Node, FieldPath)>,
     pub removal: Guards,
@@ -68,6 +70,7 @@ impl ClusterSettings {
             values: project["values"].clone(),
             patches: project["patches"].clone(),
             images: project["images"].clone(),
+            image_paths: ImagePath::all(&project["imagePaths"]),
             drift_ignore: ignored_fields(&project["drift"]["ignore"], errors),
             removal: Guards::new(&project["removal"], errors),
         }

@@ -15,7 +15,7 @@ use super::document::TARGETS;
 use super::fleet::{Fleet, only_name, picks_nothing};
 use super::part::{Part, compose};
 use super::paths::PackPath;
-use super::{ClusterSettings, DEFAULT_CLUSTER, Settings};
+use super::{ClusterSettings, DEFAULT_CLUSTER, Settings, pins};
 use crate::pack::Builtin;
 
 impl Settings {
@@ -66,6 +66,7 @@ impl Settings {
         let mut document = compose(parts.iter().copied());
         document.set("apiVersion", OWN_API_VERSION.into());
         document.set("kind", "Project".into());
+        document.set("images", pins::merged(parts.iter().map(|part| &part.document["images"])));
         for path in TARGETS {
             if let Some((fleet, labels)) = labels
                 && let Some(list) = document.remove_at(path)
@@ -139,6 +140,9 @@ impl Settings {
         }
         if let Some(namespace) = &self.run.namespace {
             settings.namespace = namespace.clone();
+        }
+        if !self.run.images.is_empty() {
+            settings.images = pins::merged([&settings.images, &self.run.images].into_iter());
         }
         settings
     }

@@ -1,10 +1,10 @@
 //! Checks the document of a project file.
 
-use opless_data::diagnostic::{Diagnostic, Diagnostics, quote};
+use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_data::node::{Entry, Node};
-use opless_kubernetes::image;
 use opless_kubernetes::selector::Selector;
 
+use super::pins;
 use crate::formats;
 use crate::pack::release::check_requires;
 
@@ -37,24 +37,7 @@ pub fn checked(document: &Node) -> Result<Node, Diagnostics> {
 
 /// The faults in the images, patches and targets of a project file that its schema cannot find.
 pub fn faults_in(document: &Node) -> Diagnostics {
-    let mut errors = Vec::new();
-    for entry in document["images"].entries() {
-        if image::split(&entry.key).0 != entry.key {
-            let error =
-                Diagnostic::error(format!("{} is not the name of an image", quote(&entry.key)))
-                    .at(entry.origin);
-            errors
-                .push(error.hint("the key is the name alone, and the value is the tag or digest"));
-        } else if !image::is_version(entry.node.text()) {
-            let error =
-                Diagnostic::error(format!("{} is not a tag or a digest", entry.node.quoted()))
-                    .at(entry.node.origin);
-            errors.push(error.hint(
-                "write it as `1.4.2`, `sha256:…` or `1.4.2@sha256:…`; to change the name, \
-                     use a patch",
-            ));
-        }
-    }
+    let mut errors = pins::faults_in(document);
     for patch in document["patches"].items() {
         let deletes = patch["delete"].as_bool() == Some(true);
         if deletes == patch.has("patch") {

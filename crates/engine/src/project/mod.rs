@@ -11,6 +11,7 @@ pub mod fleet;
 pub mod names;
 pub mod part;
 pub mod paths;
+pub mod pins;
 pub mod placement;
 mod removal;
 mod settings;

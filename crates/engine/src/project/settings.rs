@@ -56,6 +56,11 @@ pub struct RunOptions {
     pub namespace: Option<SmolStr>,
     /// Values, each as `PACK.KEY=VALUE`.
     pub set: Vec<String>,
+    /// Pins that count over every cluster's.
+    pub images: Node,
+    /// Whether this is an earlier state of the project. It may have the mistakes that a change
+    /// corrects, and lacks the pins of this run.
+    pub is_base: bool,
     /// The namespace that all goes to, if this is a preview.
     pub preview: Option<SmolStr>,
     /// The clusters that a project with `clusters` is narrowed to.

@@ -13,9 +13,10 @@ use opless_kubernetes::object::{
 use opless_kubernetes::schema::KindSchema;
 use smol_str::SmolStr;
 
+use super::images::PinContext;
 use super::patches::{AllPatches, Patched, Stage};
 use super::stencil::Stencils;
-use super::{Manifest, THROUGH_ANNOTATION, verdict};
+use super::{Manifest, Resource, THROUGH_ANNOTATION, verdict};
 use crate::key::ObjectKey;
 use crate::project::names::{bad_cluster_name, is_cluster_name};
 use crate::project::{ClusterProject, Project};
@@ -27,6 +28,8 @@ pub struct Placement<'a> {
     pub namespace: &'a SmolStr,
     pub namespaced: Option<bool>,
     pub stamp: Option<&'a Stamp>,
+    /// The resource whose template gives it.
+    pub maker: Option<&'a Resource>,
     /// By cluster, the pins that a gate keeps in place of today's.
     pub pins: Option<&'a BTreeMap<SmolStr, Node>>,
     /// In a preview, the namespace that its resource has outside one. Patches go by that.
@@ -40,6 +43,7 @@ impl<'a> Placement<'a> {
             namespace,
             namespaced: None,
             stamp: None,
+            maker: None,
             pins: None,
             real_namespace: None,
         }
@@ -245,7 +249,8 @@ pub fn finish(
     move_to_preview(project, &mut node, &mut key.id);
     if !object::is_encrypted(&node) {
         let kept = placement.pins.and_then(|pins| pins.get(&key.cluster));
-        patches.get(&key.cluster).images.apply(&mut node, kept)?;
+        let context = PinContext { project, schema: schema.ty(), maker: placement.maker, kept };
+        patches.get(&key.cluster).images.apply(&mut node, &context, &mut faults)?;
         let is_rendered = matches!(stage, Stage::Rendered);
         faults.extend(verdict::on_manifest(
             project.of(&key.cluster),

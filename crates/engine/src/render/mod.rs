@@ -25,6 +25,7 @@ mod selection;
 mod settle;
 mod stencil;
 mod unmatched;
+mod unmatched_pins;
 pub mod verdict;
 mod wait;
 mod waiting;

@@ -50,7 +50,8 @@ pub enum Stage {
 }
 
 impl Patches {
-    pub fn new(own: ClusterProject) -> Patches {
+    /// `pins_anywhere` are those of all clusters.
+    pub fn new(own: ClusterProject, pins_anywhere: &Node) -> Patches {
         let patch = |entry: &Node| {
             let target = &entry["target"];
             let mut kinds = own.packs().flat_map(|(_, pack)| &pack.kinds);
@@ -69,7 +70,7 @@ impl Patches {
         let settings = own.settings;
         let list: Vec<Patch> = settings.patches.items().iter().map(patch).collect();
         let index = TargetIndex::new(list.iter().map(|patch| Target(&patch.target)).enumerate());
-        Patches { list, index, images: Images::new(&settings.images, &settings.patches) }
+        Patches { list, index, images: Images::new(own, pins_anywhere) }
     }
 
     /// In order, those whose targets pick the object.

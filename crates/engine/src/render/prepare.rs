@@ -113,7 +113,8 @@ enum Sorted {
 }
 
 pub fn prepare(project: &Project, allow_empty: bool) -> Prepared {
-    let patches = project.inputs.map(|inputs| Patches::new(project.with(inputs)));
+    let pins = project.settings.pins_anywhere();
+    let patches = project.inputs.map(|inputs| Patches::new(project.with(inputs), &pins));
     let clusters = Vec::from_iter(project.each());
     let all: Vec<_> = clusters.par_iter().map(|own| sort_all(*own, &patches)).collect();
     let mut diagnostics = Diagnostics::new();

@@ -1,16 +1,18 @@
-//! The patches and images that match nothing. That is judged over the whole fleet, and never for
-//! what was inherited.
+//! The patches and image paths that match nothing. Each is judged if all the clusters that it is
+//! for are selected, and never if it was inherited.
 
 use std::cell::LazyCell;
 
-use opless_data::diagnostic::{Diagnostic, Diagnostics, SHOWN, nearest, quote};
+use opless_data::diagnostic::{Diagnostic, Diagnostics, SHOWN, nearest};
 use opless_data::node::Node;
 use opless_kubernetes::plural::guess_plural;
 use opless_kubernetes::schema::table;
+use opless_kubernetes::selector::Selector;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
 
-use super::{Expansion, Prepared, Settlement, Wait};
-use crate::project::{ClusterProject, Project, Target};
+use super::{Expansion, Prepared, Settlement, Wait, unmatched_pins};
+use crate::project::{ClusterProject, Project, Settings, Target};
 
 /// An error for each. While something waits, what it would match may be yet to come.
 pub fn unmatched(
@@ -21,26 +23,13 @@ pub fn unmatched(
 ) -> Diagnostics {
     let settings = &project.settings;
     // If a manifest is missing by mistake, that is the one thing to say.
-    if settings.run.selected.is_some() || !settlement.refused_clusters().is_empty() {
+    let is_partial_base = settings.run.is_base && settings.run.selected.is_some();
+    if is_partial_base || !settlement.refused_clusters().is_empty() {
         return misspelt_guards(project).collect();
     }
-    let own = settings
-        .parts
-        .iter()
-        .filter(|part| !part.is_inherited)
-        .map(|part| (&part.document["patches"], &part.document["images"]));
-    let stated: Vec<(&Node, &Node)> = own
-        .chain(
-            settings
-                .parts
-                .is_empty()
-                .then_some((&settings.stated_for_all.patches, &settings.stated_for_all.images)),
-        )
-        .collect();
+    let stated: Vec<Stated> = stated(settings).into_iter().filter(|it| !it.is_inherited).collect();
     let targets: FxHashSet<_> =
         prepared.patches.all().into_iter().flat_map(|patches| patches.matched()).collect();
-    let images: FxHashSet<&str> =
-        prepared.patches.all().into_iter().flat_map(|patches| patches.images.matched()).collect();
 
     let waits = expansion.waits.iter().any(Wait::holds);
     let ids = prepared
@@ -60,7 +49,10 @@ pub fn unmatched(
             || nearest(name, names.get(kind)?.iter().copied()).filter(|near| *near != name);
         nearest(kind, names.keys().copied()).filter(|near| *near != kind).or_else(near_name)
     };
-    let all = stated.iter().flat_map(|(patches, _)| patches.items()).map(|patch| &patch["target"]);
+    let all = stated.iter().flat_map(|part| {
+        let targets = part.patches.items().iter().map(|patch| &patch["target"]);
+        targets.filter(|target| part.is_judged(target, settings))
+    });
     let mut idle: Vec<&Node> = all.filter(|target| !targets.contains(&target.origin)).collect();
     // The search for a slip reads every name, so it is made only for the errors that are shown.
     idle.sort_by_cached_key(|it| {
@@ -80,21 +72,86 @@ pub fn unmatched(
         });
         remarks.push(Diagnostic::error(message).at(target.origin).hint(hint));
     }
-    for image in stated
-        .iter()
-        .flat_map(|(_, images)| images.entries())
-        .filter(|image| !images.contains(image.key.as_str()))
-    {
-        let message = format!("no container runs the image {}", quote(&image.key));
-        remarks.push(if waits {
-            Diagnostic::note(message + " yet; its container may be waiting")
-        } else {
-            Diagnostic::error(message)
-                .at(image.origin)
-                .hint("write the name as the container does, without its tag; or remove the entry")
+    remarks.extend(idle_image_paths(settings, prepared, &stated, waits));
+    remarks.extend(unmatched_pins::check(project, prepared, expansion));
+    remarks
+}
+
+/// What one part of the project states.
+pub(super) struct Stated<'a> {
+    patches: &'a Node,
+    image_paths: Vec<&'a Node>,
+    pub images: &'a Node,
+    pub is_inherited: bool,
+    /// The described clusters that it applies to. They are listed only if some are selected.
+    pub clusters: Vec<&'a SmolStr>,
+}
+
+pub(super) fn stated(settings: &Settings) -> Vec<Stated<'_>> {
+    if settings.parts.is_empty() {
+        let all = &settings.stated_for_all;
+        return vec![Stated {
+            patches: &all.patches,
+            image_paths: all.image_paths.iter().map(|path| &path.written).collect(),
+            images: &all.images,
+            is_inherited: false,
+            clusters: Vec::new(),
+        }];
+    }
+    let mut all = Vec::new();
+    for part in settings.parts.iter() {
+        let mut clusters = Vec::new();
+        if settings.run.selected.is_some() {
+            let own = settings.fleet.clusters.iter().filter(|(_, it)| part.applies_to(&it.labels));
+            clusters.extend(own.map(|(name, _)| name));
+        }
+        all.push(Stated {
+            patches: &part.document["patches"],
+            image_paths: part.document["imagePaths"].items().iter().collect(),
+            images: &part.document["images"],
+            is_inherited: part.is_inherited,
+            clusters,
         });
     }
-    remarks
+    all
+}
+
+impl Stated<'_> {
+    /// Whether this rendering has all that `target` could match.
+    fn is_judged(&self, target: &Node, settings: &Settings) -> bool {
+        if settings.run.selected.is_none() {
+            return true;
+        }
+        let selector = target.get("clusters").and_then(|written| Selector::of(written).ok());
+        let named = target["cluster"].as_str().map(|name| settings.own_name(name));
+        let is_picked = |cluster: &&&SmolStr| {
+            named.is_none_or(|name| name == cluster.as_str())
+                && selector.as_ref().is_none_or(|it| it.picks(&settings.labels_of(cluster)))
+        };
+        let mut picked = self.clusters.iter().filter(is_picked).peekable();
+        picked.peek().is_some() && picked.all(|cluster| settings.is_selected(cluster))
+    }
+}
+
+fn idle_image_paths(
+    settings: &Settings,
+    prepared: &Prepared,
+    stated: &[Stated],
+    waits: bool,
+) -> Diagnostics {
+    let all = prepared.patches.all();
+    let matched: FxHashSet<_> = all.iter().flat_map(|it| it.images.matched_paths()).collect();
+    let judged = stated.iter().filter(|part| part.is_judged(&Node::default(), settings));
+    let entries = judged.flat_map(|part| &part.image_paths);
+    let remark = |entry: &&Node| {
+        let message =
+            format!("no {} has a string at {}", entry["kind"].quoted(), entry["path"].quoted());
+        if waits {
+            return Diagnostic::note(message + " yet; its manifest may be waiting");
+        }
+        Diagnostic::error(message).at(entry.origin).hint("correct the entry, or remove it")
+    };
+    entries.filter(|entry| !matched.contains(&entry.origin)).map(remark).collect()
 }
 
 /// An error for each target of `removal.protect` whose kind is a mistyped one, and so protects

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_data::source::Origin;
 use opless_engine::ledger;
-use opless_engine::project::Settings;
 use opless_engine::project::names::checked_namespace;
 use opless_engine::project::paths::{Named, PackPath, SnapshotPath, resolve};
+use opless_engine::project::{Settings, pins};
 
 use crate::files::{Files, PROJECT_FILES, STDIN, project_file};
 use crate::project_file::read_document;
@@ -19,6 +19,8 @@ pub struct Overrides {
     pub packs: Vec<String>,
     /// Each as `PACK.KEY=VALUE`.
     pub set: Vec<String>,
+    /// Each as `NAME:TAG`.
+    pub images: Vec<String>,
     pub namespace: Option<String>,
     /// `-` for none.
     pub output: Option<PathBuf>,
@@ -73,7 +75,7 @@ pub fn read_settings(file: &Path, files: &Files) -> Result<Settings, Diagnostics
 impl Overrides {
     /// Whether they make the manifests other than the project's own.
     pub fn change_the_project(&self) -> bool {
-        self.change_templates() || !self.observed.is_empty()
+        self.change_templates() || !self.observed.is_empty() || !self.images.is_empty()
     }
 
     /// Whether a template may give something else with them, on the same facts.
@@ -118,6 +120,7 @@ impl Overrides {
             settings.run.namespace = Some(checked_namespace(namespace)?);
         }
         settings.run.set.extend(self.set.iter().cloned());
+        settings.run.images = pins::given(&self.images)?;
         Ok(settings)
     }
 }

@@ -13,6 +13,7 @@ use opless_engine::project::Project;
 use opless_engine::removal::protection;
 use opless_engine::render::past::{self, LastOutput};
 use opless_engine::render::{self, NoPast, Options, Rendering, THROUGH_ANNOTATION, images};
+use opless_kubernetes::image;
 use opless_kubernetes::object::{self, ObjectId};
 use opless_kubernetes::selector::Selector;
 use smol_str::SmolStr;
@@ -319,18 +320,12 @@ impl Converter<'_> {
         document: Node,
         resource: Option<&ObjectKey>,
     ) -> LastOutput {
-        let pins = &self.project.of(cluster).settings.images;
-        let pin = |(name, version): (&str, &str)| {
-            (
-                SmolStr::from(name),
-                if pins.has(name) && !version.is_empty() {
-                    version.into()
-                } else {
-                    Node::default()
-                },
-            )
+        let settings = self.project.of(cluster).settings;
+        let pin = |(name, version): (SmolStr, SmolStr)| {
+            let is_pinned = image::entry(&settings.images, &name).is_some() && !version.is_empty();
+            (name, if is_pinned { version.as_str().into() } else { Node::default() })
         };
-        let images = Node::object(images::of(&document).into_iter().map(pin));
+        let images = Node::object(images::of(&document, settings).into_iter().map(pin));
         let resource = self.rendering.resources.iter().find(|it| Some(&it.key()) == resource);
         let holds_secret = past::holds_secret(self.project, &document, resource);
         LastOutput { document, images: Some(images), inputs: None, holds_secret }

@@ -64,6 +64,7 @@ impl Expander<'_> {
         let stamp = Stamp::new(&project.packs[declared.pack].name, &declared.id.key(), through);
         let placement = Placement {
             stamp: Some(&stamp),
+            maker: Some(resource),
             pins: self.pins,
             real_namespace: declared.lineage().find_map(|it| it.provenance.real_namespace.as_ref()),
             ..Placement::new(&resource.cluster, namespace)

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use opless_data::diagnostic::Diagnostic;
 use opless_data::node::Node;
 use opless_data::words::hex;
-use opless_kubernetes::object;
+use opless_kubernetes::{image, object};
 use sha2::{Digest, Sha256};
 use smol_str::SmolStr;
 
@@ -132,11 +132,12 @@ fn documents<'a>(manifest: &'a Manifest, resource: Option<&Resource>) -> Vec<(Co
 
 /// Adds to `pins`, for each image of `manifest`, the pin that it has or else null.
 fn add_pins(project: &Project, manifest: &Manifest, pins: &mut Node) {
-    let stated = &project.of(&manifest.key.cluster).settings.images;
+    let settings = project.of(&manifest.key.cluster).settings;
     let kept = manifest.held.as_ref().and_then(|held| held.images.as_ref());
-    for (name, _) in images::of(manifest.node()) {
-        let pin = kept.and_then(|kept| kept.entry(name)).or(stated.entry(name));
-        pins.set(name, pin.map(|pin| pin.node.clone()).unwrap_or_default());
+    for (name, _) in images::of(manifest.node(), settings) {
+        let pin = kept.and_then(|kept| image::entry(kept, &name));
+        let pin = pin.or(image::entry(&settings.images, &name));
+        pins.set(&name, pin.map(|pin| pin.node.clone()).unwrap_or_default());
     }
 }
 
