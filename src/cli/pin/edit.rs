@@ -57,6 +57,42 @@ impl EditedText {
         self.take(splices, &wanted)
     }
 
+    /// Removes `key` from the map at `path`. A map that this leaves empty becomes `{}`.
+    pub fn remove_from_map(&mut self, path: &[&str], key: &str) -> Option<()> {
+        let mut wanted = self.document.clone();
+        path.iter().try_fold(&mut wanted, |node, key| node.get_mut(key))?.remove(key);
+        let (last, above) = path.split_last()?;
+        let map = above.iter().fold(&self.document, |node, key| &node[*key]).entry(last)?;
+        let splices = self.removing(map, map.node.entry(key)?)?;
+        self.take(splices, &wanted)
+    }
+
+    /// An entry that has its line to itself takes the line with it.
+    fn removing(&self, map: &Entry, entry: &Entry) -> Option<Vec<Splice>> {
+        let start = entry.origin.offset();
+        let before = self.text.get(..start)?;
+        let line = before.rfind('\n').unwrap_or(0)..self.line_end(entry.node.origin.offset());
+        let mut splices = vec![(line.clone(), String::new())];
+        let section = map.origin.offset();
+        if let Some((name, between)) =
+            self.text.get(section..line.start).and_then(|text| text.split_once(':'))
+        {
+            splices.push((section..line.end, format!("{name}: {{}}{between}")));
+        }
+        let comma_before = before.trim_end().strip_suffix(',').map_or(start, str::len);
+        for (value, _) in self.replacing(&entry.node, "") {
+            let after = self.text.get(value.end..)?;
+            let rest = after.trim_start().strip_prefix(',').map_or(after, str::trim_start);
+            let range = if rest.len() < after.len() {
+                start..self.text.len() - rest.len()
+            } else {
+                comma_before..value.end
+            };
+            splices.push((range, String::new()));
+        }
+        Some(splices)
+    }
+
     fn take(&mut self, splices: Vec<Splice>, wanted: &Node) -> Option<()> {
         if self.document != *wanted {
             *self = splices.into_iter().find_map(|(range, new)| {

@@ -1,19 +1,22 @@
 //! `opless pin`.
 
+mod drop;
 mod edit;
 mod withheld;
 
+use std::collections::BTreeSet;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use opless_data::diagnostic::{Diagnostic, Diagnostics, quote};
+use opless_data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
 use opless_data::node::Node;
 use opless_data::source::{Origin, Role};
 use opless_data::yaml;
 use opless_engine::formats;
 use opless_engine::pack::Location;
-use opless_engine::project::Settings;
 use opless_engine::project::paths::PackPath;
+use opless_engine::project::{Settings, pins};
 use opless_io::files::{Files, describe, project_file};
 use opless_io::output::folder::write_atomically;
 use opless_io::{load, upgrade};
@@ -27,17 +30,23 @@ use super::{Console, Exit};
 ///
 /// It edits the file in place. Comments and layout stay.
 #[derive(Args)]
-#[command(after_help = "Examples:\n  opless pin opless.yaml registry.example.com/shop:1.4.2")]
+#[command(after_help = "Examples:
+  opless pin opless.yaml registry.example.com/shop:1.4.2
+  opless pin opless.yaml --drop registry.example.com/shop")]
 pub struct Pin {
     /// A layer or a project file, or a folder with an opless.yaml
     #[arg(value_name = "FILE")]
     file: PathBuf,
-    /// NAME:TAG, NAME@DIGEST or NAME:TAG@DIGEST [default: those of --from]
-    #[arg(value_name = "IMAGE:TAG", required_unless_present = "from")]
+    /// NAME:TAG, NAME@DIGEST or NAME:TAG@DIGEST; with --from or --drop, the NAME alone [default:
+    /// all of --from, with its packs]
+    #[arg(value_name = "IMAGE", required_unless_present = "from")]
     images: Vec<String>,
-    /// Take the `images` and the `packs` that this other layer states
-    #[arg(long, value_name = "OTHER", conflicts_with = "images")]
+    /// Take the pins of these images from this other layer
+    #[arg(long, value_name = "OTHER")]
     from: Option<PathBuf>,
+    /// Take the pins of these images out of FILE, its clusters and its layers
+    #[arg(long, conflicts_with = "from")]
+    drop: bool,
 }
 
 struct Layer {
@@ -53,43 +62,29 @@ enum Identity {
     Local(Vec<SmolStr>),
 }
 
+/// Entries of `packs`.
+type Packs = Vec<(Identity, Node)>;
+
 impl Pin {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
         let files = &console.files;
-        let mut layer = Layer::read(&self.file, files)?;
-        let name = files.name(&layer.path);
-        let mut changes = Vec::new();
+        let path = Layer::locate(&self.file, files)?;
+        if self.drop {
+            drop::run(&path, &self.images, console)?;
+            return Ok(Exit::Fine);
+        }
+        let _turn = lock(std::slice::from_ref(&path));
+        let mut layer = Layer::read(&path, files)?;
         let (images, packs) = match &self.from {
-            Some(other) => Layer::read(other, files)?.pins(&layer, files)?,
-            None => (given(&self.images)?, Vec::new()),
+            None => (pins::given(&self.images)?, Vec::new()),
+            Some(other) => {
+                let other = Layer::read(&Layer::locate(other, files)?, files)?;
+                other.promoted(&self.images, &layer, files)?
+            }
         };
-        let refused = |what: &str| {
-            let error = Diagnostic::error(format!(
-                "cannot set {what} in {name} and leave the rest as it is"
-            ));
-            error.hint("write the value on one line, with no anchor, alias or tag")
-        };
-        for image in images.entries() {
-            let old = layer.text.document["images"][&*image.key].clone();
-            let new = image.node.text();
-            layer
-                .text
-                .set_in_map("images", &image.key, new)
-                .ok_or_else(|| refused(&quote(&image.key)))?;
-            changes.extend((old != image.node).then(|| change(&image.key, &old, new)));
-        }
-        for (identity, pack) in packs {
-            let own = layer.text.document["packs"].items().to_vec();
-            let index = own
-                .iter()
-                .position(|entry| layer.identity(entry, files).is_ok_and(|own| own == identity));
-            let old = index.map(|index| own[index].clone()).unwrap_or_default();
-            let title = identity.title();
-            let new = in_spelling_of(&old, &pack);
-            layer.text.set_in_list("packs", index, &new).ok_or_else(|| refused(&title))?;
-            changes
-                .extend((old != new).then(|| change(&title, version(&old), version(&new).text())));
-        }
+        let name = files.name(&path);
+        let mut changes = layer.set_images(&images, &name)?;
+        changes.extend(layer.set_packs(packs, files)?);
         if changes.is_empty() {
             console.say(&format!("{name} is up to date"));
         } else {
@@ -101,35 +96,25 @@ impl Pin {
     }
 }
 
+/// Makes other runs wait until the result is dropped. A write replaces the file, so its folder
+/// carries the lock. Every run takes the folders in the same order.
+fn lock(paths: &[PathBuf]) -> Vec<File> {
+    let folder = |path: &PathBuf| Some(path.canonicalize().ok()?.parent()?.to_owned());
+    let folders: BTreeSet<PathBuf> = paths.iter().filter_map(folder).collect();
+    let opened = folders.iter().filter_map(|folder| File::open(folder).ok());
+    opened.filter(|folder| folder.lock().is_ok()).collect()
+}
+
+fn refused(action: &str) -> Diagnostic {
+    Diagnostic::error(format!("cannot {action} and leave the rest as it is"))
+        .hint("write the value on one line, with no anchor, alias or tag")
+}
+
 fn change(what: &str, old: &Node, new: &str) -> String {
     format!(
         "{what} is {new}{}",
         old.scalar_text().map_or(String::new(), |old| format!(", was {old}"))
     )
-}
-
-/// The images on the command line, as `images` has them.
-fn given(images: &[String]) -> Result<Node, Diagnostic> {
-    let mut all = Node::default();
-    for text in images {
-        let (name, version) = image::split(text);
-        if name.is_empty()
-            || name.contains(|c: char| c.is_whitespace() || c == '=')
-            || !image::is_version(version)
-        {
-            let error = Diagnostic::error(format!(
-                "{} is not an image with a tag or a digest",
-                quote(text)
-            ));
-            return Err(
-                error.hint("write it as registry.example.com/shop:1.4.2, or as NAME@sha256:…")
-            );
-        } else if all[name].as_str().is_some_and(|earlier| earlier != version) {
-            return Err(Diagnostic::error(format!("the image {} is given twice", quote(name))));
-        }
-        all.set(name, version.into());
-    }
-    Ok(all)
 }
 
 /// What says which version an entry of `packs` is.
@@ -158,17 +143,59 @@ impl Identity {
 }
 
 impl Layer {
-    fn read(path: &Path, files: &Files) -> Result<Layer, Diagnostics> {
+    /// The project file that `path` is or holds.
+    fn locate(path: &Path, files: &Files) -> Result<PathBuf, Diagnostic> {
         let no_file = || Diagnostic::error(format!("{} holds no opless.yaml", files.name(path)));
         let path =
             if path.is_dir() { project_file(path).ok_or_else(no_file)? } else { path.to_owned() };
         files.real(&path).map_err(|why| files.cannot_read(&path, &why))?;
+        Ok(path)
+    }
+
+    fn read(path: &Path, files: &Files) -> Result<Layer, Diagnostics> {
+        let path = path.to_owned();
         let source = files.source(&path, Role::Project, Origin::NONE)?;
         let document = yaml::read_one(&source.text, source.start)?;
         let mut current = document.clone();
         upgrade::convert_project(&mut current);
         formats::PROJECT.check(&current)?;
         Ok(Layer { path, text: EditedText { text: source.text.to_string(), document } })
+    }
+
+    /// Gives a line for each change. An image keeps the name that the file has for it.
+    fn set_images(&mut self, images: &Node, file: &str) -> Result<Vec<String>, Diagnostic> {
+        let mut changes = Vec::new();
+        for pin in images.entries() {
+            let old = image::entry(&self.text.document["images"], &pin.key).cloned();
+            let old = old.unwrap_or_else(|| pin.with(Node::default()));
+            let new = pin.node.text();
+            let refusal = || refused(&format!("set {} in {file}", quote(&pin.key)));
+            self.text.set_in_map("images", &old.key, new).ok_or_else(refusal)?;
+            if old.node != pin.node {
+                changes.push(change(&old.key, &old.node, new));
+            }
+        }
+        Ok(changes)
+    }
+
+    /// Gives a line for each change.
+    fn set_packs(&mut self, packs: Packs, files: &Files) -> Result<Vec<String>, Diagnostic> {
+        let file = files.name(&self.path);
+        let mut changes = Vec::new();
+        for (identity, pack) in packs {
+            let own = self.text.document["packs"].items();
+            let is_it = |entry: &Node| self.identity(entry, files).is_ok_and(|own| own == identity);
+            let index = own.iter().position(is_it);
+            let old = index.map(|index| own[index].clone()).unwrap_or_default();
+            let title = identity.title();
+            let new = in_spelling_of(&old, &pack);
+            let refusal = || refused(&format!("set {title} in {file}"));
+            self.text.set_in_list("packs", index, &new).ok_or_else(refusal)?;
+            if old != new {
+                changes.push(change(&title, version(&old), version(&new).text()));
+            }
+        }
+        Ok(changes)
     }
 
     fn folder(&self) -> &Path {
@@ -183,17 +210,36 @@ impl Layer {
         Ok(Identity::Local(packs.into_iter().map(|pack| pack.name).collect()))
     }
 
-    /// Its images, and its packs as the file of `target` has to name them.
-    fn pins(
+    /// Its pins of the images that have `names`.
+    fn pins_of(&self, names: &[String], files: &Files) -> Result<Node, Diagnostic> {
+        let pins = &self.text.document["images"];
+        let pin = |name: &String| {
+            image::entry(pins, name).cloned().ok_or_else(|| {
+                let message = format!("{} does not pin {}", files.name(&self.path), quote(name));
+                let hint = suggest(name, pins.entries().iter().map(|pin| pin.key.as_str()));
+                Diagnostic::error(message).maybe_hint(hint)
+            })
+        };
+        let chosen: Vec<_> = names.iter().map(pin).collect::<Result<_, _>>()?;
+        Ok(Node::map(chosen, Origin::NONE))
+    }
+
+    /// Its pins of `names`. With no name, all its pins, and its packs as the file of `target` has
+    /// to name them.
+    fn promoted(
         &self,
+        names: &[String],
         target: &Layer,
         files: &Files,
-    ) -> Result<(Node, Vec<(Identity, Node)>), Diagnostics> {
+    ) -> Result<(Node, Packs), Diagnostics> {
         let document = &self.text.document;
         let mut packs = Vec::new();
         let mut current = document.clone();
         upgrade::convert_project(&mut current);
         Settings::from_document(&current, self.folder())?;
+        if !names.is_empty() {
+            return Ok((self.pins_of(names, files)?, packs));
+        }
         if document["images"].is_empty() && document["packs"].is_empty() {
             let error = Diagnostic::error(format!(
                 "{} has no `images` and no `packs`",

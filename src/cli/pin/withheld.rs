@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
-use opless_data::node::Node;
+use opless_data::node::{Entry, Node};
 use opless_engine::ledger::FOLDER;
 use opless_engine::render::images;
 use opless_io::files::{Files, project_file};
 use opless_io::{ledger, load};
+use opless_kubernetes::image;
 
 /// A warning for each of `pinned` that a gate withholds, in the nearest project above `layer` that
 /// has a ledger. If that cannot be read, `opless check` says why.
@@ -25,9 +26,10 @@ pub fn warnings(layer: &Path, pinned: &Node, files: &Files) -> Diagnostics {
         for (copy, kept) in
             page.copies.iter().filter_map(|(copy, held)| Some((copy, held.images.as_ref()?)))
         {
-            for pin in
-                images::withheld(stated, kept).filter(|pin| pinned[pin.key.as_str()] == pin.node)
-            {
+            let is_new = |pin: &&Entry| {
+                image::entry(pinned, &pin.key).is_some_and(|new| new.node == pin.node)
+            };
+            for pin in images::withheld(stated, kept).filter(is_new) {
                 warnings
                     .push(settings.in_cluster(images::withheld_warning(pin, &copy.id), cluster));
             }

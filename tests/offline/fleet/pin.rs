@@ -99,3 +99,76 @@ fn a_pack_in_a_folder_is_promoted_by_its_name() {
     assert_eq!([&clusters[0]["packs"]["app"], &clusters[2]["packs"]["app"]], ["2.0.0", "1.0.0"]);
     fleet.opless(&["check", "--strict", "-o", "-"]).success();
 }
+
+#[test]
+fn only_the_named_images_are_promoted_under_the_name_that_the_file_has() {
+    let scratch = Scratch::new();
+    let other = "images: {docker.io/library/a: v2, b: v2}\npacks: [builtin:kong]\n";
+    scratch.write("from.yaml", format!("{HEAD}{other}"));
+    let [before, after] = ["v1", "v2"].map(|tag| format!("{HEAD}images: {{a: {tag}, b: v1}}\n"));
+    pins(&before, &["--from", "from.yaml", "a"], &after, &scratch);
+    for wrong in ["c", "b:v2"] {
+        let run = scratch.opless(&["pin", "layer.yaml", "--from", "from.yaml", "b", wrong]);
+        run.exits(2).says(&format!("from.yaml does not pin `{wrong}`"));
+        assert_eq!(scratch.read("layer.yaml"), after);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn runs_at_the_same_time_lose_no_pin() {
+    let scratch = &Scratch::new();
+    scratch.write("layer.yaml", HEAD);
+    std::thread::scope(|scope| {
+        for number in 0..16 {
+            let image = format!("app{number}:v2");
+            scope.spawn(move || scratch.opless(&["pin", "layer.yaml", &image]).success());
+        }
+    });
+    assert_eq!(scratch.read("layer.yaml").matches("v2").count(), 16);
+}
+
+#[test]
+fn only_the_pin_is_dropped_in_any_layout() {
+    let scratch = Scratch::new();
+    for (before, after) in [
+        ("images:\n  a: '1' # why\n  b: x # stays\n", "images:\n  b: x # stays\n"),
+        ("images:\n  b: x\n  library/a: v1", "images:\n  b: x"),
+        ("images: # all\n  a: v1\nnamespace: x\n", "images: {} # all\nnamespace: x\n"),
+        ("images: {a: v1, b: x}\n", "images: {b: x}\n"),
+        ("images: {é: x, \"a\": \"1\"} # why\n", "images: {é: x} # why\n"),
+        ("images: {a: v1}\n", "images: {}\n"),
+        ("images: {\n  b: x,\n  a: v1\n}\n", "images: {\n  b: x,\n}\n"),
+        (
+            "clusters:\n  eu:\n    images:\n      a: v1\n  us: {images: {a: v2}}\n",
+            "clusters:\n  eu:\n    images: {}\n  us: {images: {}}\n",
+        ),
+    ] {
+        for line_end in ["\n", "\r\n"] {
+            let text = |body| format!("{HEAD}{body}").replace('\n', line_end);
+            scratch
+                .write("opless.yaml", text(before))
+                .opless(&["pin", ".", "--drop", "a"])
+                .success();
+            assert_eq!(scratch.read("opless.yaml"), text(after));
+        }
+    }
+    let text = format!("{HEAD}images: {{a: v1}}\n");
+    let run = scratch.write("opless.yaml", &text).opless(&["pin", ".", "--drop", "a", "b"]);
+    run.exits(2).says("pins `b`");
+    assert_eq!(scratch.read("opless.yaml"), text);
+}
+
+#[test]
+fn one_command_drops_the_pins_of_a_deleted_app() {
+    let fleet = example("fleet");
+    fleet.opless(&["render"]).success();
+    std::fs::remove_file(fleet.path().join("apps/cart.yaml")).unwrap();
+    fleet.opless(&["render"]).exits(2).says("opless prune");
+    let command = ["pin", "opless.yaml", "--drop", "registry.example.com/cart"];
+    let run = fleet.opless(&["prune"]).exits(2).says(&format!("`opless {}`", command.join(" ")));
+    assert_eq!(run.stderr.matches("error:").count(), 1, "{run:?}");
+    fleet.opless(&command).success().says("envs/dev.yaml").says("envs/prod.yaml");
+    fleet.opless(&["prune"]).success();
+    fleet.opless(&["render", "--strict"]).success();
+}
