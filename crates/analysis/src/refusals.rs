@@ -7,7 +7,7 @@ use opless_engine::key::ObjectKey;
 use opless_engine::ledger::{FOLDER, Page, Protection};
 use opless_engine::project::Project;
 use opless_engine::removal::{Removal, RemovalStage};
-use opless_engine::render::{HeldFrom, Rendering, Wait};
+use opless_engine::render::{HeldFrom, Rendering, Wait, images};
 use smol_str::SmolStr;
 
 use super::next_step::NextStep;
@@ -272,7 +272,7 @@ pub fn gated_without_images(project: &Project, rendering: &Rendering) -> Option<
     let given = &project.settings.run.images;
     let (held, pin) = rendering.manifests.iter().find_map(|manifest| {
         let kept = manifest.held.as_ref()?.images.as_ref()?;
-        Some((manifest, opless_engine::render::images::withheld(given, kept).next()?))
+        Some((manifest, images::withheld(given, kept).next()?))
     })?;
     let error = Diagnostic::error(format!(
         "{} is held by a gate, and the ledger does not know which tag of {} it has",

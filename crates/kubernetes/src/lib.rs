@@ -5,6 +5,7 @@ pub mod cel;
 pub mod formats;
 pub mod image;
 pub mod image_fields;
+pub mod json_patch;
 pub mod merge;
 pub mod nulls;
 pub mod object;

@@ -16,7 +16,7 @@ fn each_slip_is_an_error_at_its_line() {
             "is not a label selector",
         ),
         ("patches: [{target: {kind: Pod, clusters: env=prdo}, patch: {}}]", "matches nothing"),
-        ("patches: [{target: {kind: Pod}}]", "either `patch` or `delete: true`"),
+        ("patches: [{target: {kind: Pod}}]", "takes one of `patch`, "),
         ("patches: [{target: {}, delete: true}]", "does not say which objects it deletes"),
         ("images: {web: '2'}", "no container runs the image"),
         ("images: {'web:1': '2'}", "is not the name of an image"),

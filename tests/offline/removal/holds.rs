@@ -69,6 +69,7 @@ fn no_pin_passes_a_call_of_wait() {
     see(&project, None);
     project.opless(&["pin", "opless.yaml", "shop:3"]).success().says("is withheld");
     project.opless(&["render"]).success().says("is withheld");
+    project.opless(&["render", "-o", "-", "--image", "shop:4"]).exits(2).says("held by a gate");
     assert_eq!(container(&project)["image"], "shop:2");
     see(&project, Some(ADDRESS));
     assert_eq!(container(&project)["image"], "shop:3");
@@ -225,4 +226,41 @@ fn a_number_keeps_its_last_digit() {
     see(&project, None);
     let printed = project.opless(&["render", "-o", "-"]).success().stdout;
     assert!(printed.contains("share: 0.9856906946328695\n"), "{printed}");
+}
+
+#[test]
+fn a_flag_and_an_appended_entry_reach_it_once() {
+    let pod = "{spec: {containers: [{name: web, args: [{$patch: keep}, more]}]}}";
+    let project = in_folder(&patch(&format!("{{template: {pod}}}")));
+    see(&project, None);
+    let objects = project.opless(&["render", "-o", "-", "--image", "shop:4"]).success().objects();
+    let held = &find(&objects, "Deployment", "shop")["spec"]["template"]["spec"]["containers"][0];
+    assert_eq!(held["image"], "shop:4");
+    assert_eq!(held["args"], serde_json::json!(["more"]));
+}
+
+#[test]
+fn a_held_config_map_restarts_nothing() {
+    let address = r#"observed.get("v1", "Service", "shop").status.loadBalancer.ingress[0].ip"#;
+    let project = shop::project_reading("", &format!("ip: {{{{ {address} | or_wait('none') }}}}"));
+    let mut reader = shop::deployment(ADDRESS);
+    reader["metadata"] = serde_json::json!({
+        "name": "shop",
+        "namespace": "retail",
+        "annotations": {"opless.dev/restart-on-config": "true"},
+    });
+    reader["spec"]["template"]["spec"]["containers"][0]["envFrom"] =
+        serde_json::json!([{"configMapRef": {"name": "facts"}}]);
+    configure(project.write("resources/reader.json", reader.to_string()), "");
+    let template_after = |address| {
+        see(&project, address);
+        spec(&project)["template"].clone()
+    };
+    let never_given = template_after(None);
+    let first = template_after(Some(ADDRESS));
+    assert_ne!(first, never_given);
+    assert_eq!(template_after(None), first);
+    project.opless(&["render"]).success().says("ConfigMap retail/facts is held");
+    gives(&project, &["ConfigMap/facts", "Service/shop", "Deployment/shop"]);
+    assert_ne!(template_after(Some("203.0.113.8")), first);
 }

@@ -143,3 +143,69 @@ fn each_unmatched_patch_that_is_shown_has_its_hint() {
     let run = patched(&patches.collect::<String>()).exits(2).says("and 10 more errors");
     assert_eq!(run.stderr.matches("did you mean `shop`?").count(), 50);
 }
+
+#[test]
+fn a_patch_renames_only_if_it_says_so() {
+    let entry = |name: &str, more: &str| {
+        format!("- {{target: {{kind: Deployment}}, patch: {{metadata: {{name: {name}}}}}{more}}}\n")
+    };
+    patched(&entry("any", "")).exits(2).says("would rename the object").says("opless.yaml:6:");
+    find(&patched(&entry("shop", "")).success().objects(), "Deployment", "shop");
+    find(&patched(&entry("new", ", rename: true")).success().objects(), "Deployment", "new");
+}
+
+#[test]
+fn a_list_with_no_keys_keeps_its_entries_where_the_patch_says() {
+    let pod = |args: &str| format!("{{spec: {{containers: [{{name: web, args: {args}}}]}}}}");
+    let on = |kind: &str, field: &str, args: &str| {
+        format!("- {{target: {{kind: {kind}}}, patch: {{spec: {{{field}: {}}}}}}}\n", pod(args))
+    };
+    let overlay = |args| on("Site", "pod", args);
+    let manifest = |args| on("Deployment", "template", args);
+    let render = |patches: &[String]| {
+        let project = site::project();
+        let template = project.read("pack/deployment.yaml.j2");
+        let with_args = template.replace("- name: web\n", "- name: web\n          args: [own]\n");
+        project.write("pack/deployment.yaml.j2", with_args);
+        project.write("opless.yaml", format!("{PROJECT}patches:\n{}", patches.concat()));
+        project.opless(&["render"])
+    };
+    let append = "[{$patch: keep}, z]";
+    let prepend = "[a, {$patch: keep}]";
+    for (patches, wanted) in [
+        (vec![manifest(append)], json!(["own", "z"])),
+        (vec![manifest(append), manifest(prepend)], json!(["a", "own", "z"])),
+        (vec![overlay(append), overlay(prepend)], json!(["a", "own", "z"])),
+        (vec![overlay("[b]"), overlay(append), manifest(prepend)], json!(["a", "b", "z"])),
+        (vec![overlay("null"), overlay(append)], json!(["z"])),
+        (vec![manifest("null"), manifest(append)], json!(["z"])),
+    ] {
+        let objects = render(&patches).success().objects();
+        assert_eq!(site::pod(&objects)["containers"][0]["args"], wanted, "{patches:?}");
+    }
+    render(&[manifest("[{$patch: keep}, {$patch: keep}]")]).exits(2).says("a second directive");
+    render(&[manifest("[a], env: [{$patch: keep}]")]).exits(2).says("has keys");
+}
+
+#[test]
+fn with_no_schema_a_patch_drops_named_entries_only_if_it_says_so() {
+    let project = site::project();
+    let task =
+        "{apiVersion: example.org/v1, kind: Task, metadata: {name: t}, steps: [{name: a, n1: 1}]}";
+    project.write("task.yaml", task);
+    let with = |steps: &str| {
+        let patch = format!("{{target: {{kind: Task}}, patch: {{steps: {steps}}}}}");
+        let settings = format!("{PROJECT}resources: [task.yaml]\npatches: [{patch}]");
+        project.write("opless.yaml", settings).opless(&["render"])
+    };
+    for steps in ["[{name: a, n2: 2}]", "[{name: b}]"] {
+        with(steps).exits(2).says("`steps` has no known keys").says("`schemas`");
+    }
+    for (steps, wanted) in [
+        ("[{name: a, n1: 2}]", json!([{"name": "a", "n1": 2}])),
+        ("[{$patch: replace}, {name: b}]", json!([{"name": "b"}])),
+        ("[{$patch: keep}, {name: b}]", json!([{"name": "a", "n1": 1}, {"name": "b"}])),
+    ] {
+        assert_eq!(with(steps).success().objects()[0]["steps"], wanted);
+    }
+}

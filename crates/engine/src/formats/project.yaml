@@ -178,8 +178,20 @@ properties:
     type: array
     items:
       type: object
-      required: [target]
       properties:
         target: {$ref: "#/definitions/target"}
         patch: {type: object}
+        operations:
+          description: "In place of patch: a JSON patch."
+          type: array
+          items:
+            type: object
+            required: [op, path]
+            properties:
+              op: {type: string, enum: [add, remove, replace, move, copy, test]}
+              path: {type: string, pattern: ^/}
+              from: {type: string, pattern: ^/}
+              value: {description: "What to add, replace with or test for."}
+        file: {type: string, minLength: 1, description: "In place of patch: one of kustomize's patch files, in either form."}
         delete: {type: boolean, description: "In place of patch: leaves the object out."}
+        rename: {type: boolean, description: "Whether the patch's metadata.name renames the object. By default false."}

@@ -4,7 +4,7 @@ use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_data::node::{Entry, Node};
 use opless_kubernetes::selector::Selector;
 
-use super::pins;
+use super::{patch_entry, pins};
 use crate::formats;
 use crate::pack::release::check_requires;
 
@@ -38,21 +38,8 @@ pub fn checked(document: &Node) -> Result<Node, Diagnostics> {
 /// The faults in the images, patches and targets of a project file that its schema cannot find.
 pub fn faults_in(document: &Node) -> Diagnostics {
     let mut errors = pins::faults_in(document);
-    for patch in document["patches"].items() {
-        let deletes = patch["delete"].as_bool() == Some(true);
-        if deletes == patch.has("patch") {
-            errors.push(
-                Diagnostic::error("a patch takes either `patch` or `delete: true`")
-                    .at(patch.origin),
-            );
-        } else if deletes
-            && !["kind", "name", "labels"].iter().any(|key| !patch["target"][*key].is_empty())
-        {
-            let error = Diagnostic::error("this patch does not say which objects it deletes")
-                .at(patch["target"].origin);
-            errors.push(error.hint("give its target a `kind`, a `name` or `labels`"));
-        }
-    }
+    let patches = document["patches"].items().iter();
+    errors.extend(patches.filter_map(|entry| patch_entry::check(entry).err()));
     for path in TARGETS {
         let entries = path.iter().fold(document, |node, key| &node[*key]).items().iter();
         let selectors =

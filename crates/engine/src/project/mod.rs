@@ -10,6 +10,7 @@ pub mod document;
 pub mod fleet;
 pub mod names;
 pub mod part;
+pub mod patch_entry;
 pub mod paths;
 pub mod pins;
 pub mod placement;

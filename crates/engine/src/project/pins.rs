@@ -1,5 +1,7 @@
 //! The settings `images` and `imagePaths`. An entry of `images` is called a pin.
 
+use std::collections::BTreeMap;
+
 use opless_data::diagnostic::{Diagnostic, Diagnostics, quote};
 use opless_data::node::{Entry, FieldPath, Node};
 use opless_data::source::Origin;
@@ -42,7 +44,7 @@ fn path_of(entry: &Node) -> Option<FieldPath> {
 /// All the pins in `maps`. Of two for one image the later stays, however they spell its name.
 pub fn merged<'a>(maps: impl Iterator<Item = &'a Node>) -> Node {
     let pins = maps.flat_map(Node::entries).map(|pin| (image::full_name(&pin.key), pin));
-    let mut last = std::collections::BTreeMap::new();
+    let mut last = BTreeMap::new();
     last.extend(pins);
     Node::map(last.into_values().cloned(), Origin::NONE)
 }

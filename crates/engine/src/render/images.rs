@@ -116,8 +116,9 @@ impl Images {
         context: &PinContext,
     ) -> Result<(), Diagnostic> {
         let (name, version) = image::split(image.text());
-        let is_flag = context.project.settings.run.images.has(&pin.key);
-        if version.is_empty() || is_flag || with_pin(name, pin) == *image {
+        let run = &context.project.settings.run;
+        let is_excused = run.is_base || run.images.has(&pin.key);
+        if version.is_empty() || is_excused || with_pin(name, pin) == *image {
             return Ok(());
         }
         let Some(patch) = self.patch_that_sets(image, context) else { return Ok(()) };

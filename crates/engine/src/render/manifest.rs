@@ -12,6 +12,9 @@ use super::{Resource, order};
 use crate::key::ObjectKey;
 use crate::ledger::Protection;
 
+/// By this a workload asks to restart when one of its ConfigMaps changes.
+pub(super) const RESTART_ANNOTATION: &str = "opless.dev/restart-on-config";
+
 #[derive(Clone, Debug)]
 pub struct Manifest {
     pub key: ObjectKey,
@@ -107,6 +110,11 @@ impl Manifest {
         if let Body::Tree(node) = &self.body { Some(node) } else { None }
     }
 
+    /// A manifest that has it keeps its tree.
+    pub(super) fn has_restart_annotation(&self) -> bool {
+        self.kept_tree().is_some_and(|it| it["metadata"]["annotations"].has(RESTART_ANNOTATION))
+    }
+
     pub(super) fn edit(&mut self, change: impl FnOnce(&mut Node)) {
         let mut node = self.node().clone();
         change(&mut node);
@@ -151,7 +159,8 @@ impl Manifest {
     pub(super) fn keep_only_text(&mut self, written: Option<&str>, buffer: &mut String) {
         let claims_ports =
             self.key.id.kind == "Service" && !rules::claimed_node_ports(self.node()).is_empty();
-        if claims_ports || self.protection == Protection::Protected {
+        let restarts = self.has_restart_annotation();
+        if claims_ports || restarts || self.protection == Protection::Protected {
             return;
         }
         let text = written.unwrap_or_else(|| {

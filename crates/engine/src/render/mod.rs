@@ -21,6 +21,7 @@ mod pod_security;
 mod policy;
 mod prepare;
 mod recall;
+mod restart;
 mod selection;
 mod settle;
 mod stencil;
@@ -107,6 +108,7 @@ pub fn render(
     let mut expansion = phases.expand(&prepared);
     let settlement = phases.settle(&prepared, past, &mut expansion);
     phases.match_targets(&prepared, &expansion, &settlement);
+    phases.link_config(&mut expansion, &settlement);
     phases.arrange(&mut expansion.manifests);
     phases.check(&prepared, &expansion.manifests);
     let selection = phases.select(&prepared, &mut expansion);

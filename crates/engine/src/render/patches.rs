@@ -1,27 +1,38 @@
 //! The project's patches. One whose target names a pack's kind applies to resources; any other, to
 //! manifests.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 
-use opless_data::diagnostic::{Fault, Report};
-use opless_data::node::{FieldPath, Node};
+use opless_data::diagnostic::{Diagnostic, Fault, Report};
+use opless_data::node::Node;
 use opless_data::source::Origin;
-use opless_kubernetes::merge::merge;
+use opless_kubernetes::json_patch;
+use opless_kubernetes::merge::merge_patch;
 use opless_kubernetes::object::{ObjectId, is_encrypted};
 use opless_kubernetes::schema::{ListKind, Schema};
 use opless_kubernetes::server::lists::identity;
 use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
 
 use super::images::Images;
-use crate::project::{ByCluster, ClusterProject, Target, TargetIndex};
+use crate::project::{ByCluster, ClusterProject, Target, TargetIndex, patch_entry};
 
 struct Patch {
     target: Node,
-    /// Null if it deletes.
-    patch: Node,
+    change: Change,
+    /// For a file that names one object but no namespace, the namespaces in which it found one.
+    found_in: Option<Mutex<BTreeSet<SmolStr>>>,
     is_for_resources: bool,
     matched_resource: AtomicBool,
     matched_manifest: AtomicBool,
+}
+
+enum Change {
+    Merge { patch: Node, renames: bool },
+    Operations(Node),
+    Delete,
 }
 
 pub struct Patches {
@@ -59,9 +70,11 @@ impl Patches {
                 known.kind == target["kind"].text()
                     && target["group"].as_str().is_none_or(|group| known.group == group)
             });
+            let is_open = patch_entry::is_named_by_file(entry) && !target.has("namespace");
             Patch {
                 target: target.clone(),
-                patch: entry["patch"].clone(),
+                change: Change::of(entry, own.project.settings.run.is_base),
+                found_in: is_open.then(Mutex::default),
                 is_for_resources,
                 matched_resource: false.into(),
                 matched_manifest: false.into(),
@@ -108,39 +121,25 @@ impl Patches {
                 &patch.matched_manifest
             };
             matched.store(true, Ordering::Relaxed);
+            if let Some(found_in) = &patch.found_in {
+                found_in
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .insert(id.namespace.clone());
+            }
         }
-        if matching.iter().any(|patch| patch.patch.is_null()) {
+        if matching.iter().any(|patch| matches!(patch.change, Change::Delete)) {
             return Patched::Deleted;
         }
         for patch in &matching {
-            let mut report = Report::new(&patch.patch);
-            if patch.patch["$patch"].text() == "delete" {
-                let hint = "switch it off in its resource, or leave its file out of `resources`";
-                report.error(&patch.patch["$patch"], "cannot remove a whole object").hint(hint);
-            } else if let Some(entry) = patch
-                .patch
-                .entries()
-                .iter()
-                .find(|entry| is_encrypted(object) && entry.key != "metadata")
-            {
-                report
-                    .error(&entry.node, "cannot be patched, since SOPS encrypted the object")
-                    .hint("only its `metadata` can");
-            } else {
-                let mut patched =
-                    merge(object, &patch.patch, Some(schema), FieldPath::default(), faults);
-                for key in ["apiVersion", "kind"] {
-                    if let Some(changed) =
-                        patch.patch.get(key).filter(|stated| **stated != object[key])
-                    {
-                        report.error(changed, "cannot be changed by a patch");
-                    }
-                    patched.set(key, object[key].clone());
-                }
-                keep_blame(&mut patched, object, schema);
+            let patched = match &patch.change {
+                Change::Merge { patch, renames } => merged(object, patch, *renames, schema, faults),
+                Change::Operations(operations) => operated(object, operations, faults),
+                Change::Delete => None,
+            };
+            if let Some(patched) = patched {
                 *object = patched;
             }
-            faults.extend(report.into_faults());
         }
         if matching.is_empty() { Patched::No } else { Patched::Yes }
     }
@@ -153,6 +152,102 @@ impl Patches {
                 .any(|it| it.load(Ordering::Relaxed))
         };
         self.list.iter().filter(has_matched).map(|patch| patch.target.origin)
+    }
+
+    /// An error for each patch file that names one object, and has found several.
+    pub fn ambiguous(&self) -> impl Iterator<Item = Diagnostic> {
+        self.list.iter().filter_map(|patch| {
+            let found_in = patch.found_in.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
+            let [first, second, ..] = Vec::from_iter(found_in.iter())[..] else { return None };
+            let message = format!("this patch fits an object in both `{first}` and `{second}`");
+            let hint = "state its `metadata.namespace`; to patch all, give its entry a `target`";
+            Some(Diagnostic::error(message).at(patch.target["name"].origin).hint(hint))
+        })
+    }
+}
+
+impl Change {
+    /// A base may be from before a rename had to be stated.
+    fn of(entry: &Node, is_base: bool) -> Change {
+        let is_on = |key: &str| entry[key].as_bool() == Some(true);
+        match entry.get("operations") {
+            _ if is_on("delete") => Change::Delete,
+            Some(operations) => Change::Operations(operations.clone()),
+            None => {
+                Change::Merge { patch: entry["patch"].clone(), renames: is_on("rename") || is_base }
+            }
+        }
+    }
+}
+
+/// `None` if the patch is refused.
+fn merged(
+    object: &Node,
+    patch: &Node,
+    renames: bool,
+    schema: &Schema,
+    faults: &mut Vec<Fault>,
+) -> Option<Node> {
+    let mut report = Report::new(patch);
+    if patch["$patch"].text() == "delete" {
+        let hint = "write `delete: true` in place of `patch`";
+        report.error(&patch["$patch"], "cannot remove a whole object").hint(hint);
+    }
+    for entry in patch.entries() {
+        if let Some(why) = why_fixed(object, &entry.key, &entry.node) {
+            report.error(&entry.node, why);
+        }
+    }
+    let name = &patch["metadata"]["name"];
+    if !renames && !name.is_null() && *name != object["metadata"]["name"] {
+        let hint = "remove the name from the patch; or, to rename, add `rename: true` to its entry";
+        report.error(name, "would rename the object").hint(hint);
+    }
+    if !report.is_empty() {
+        faults.extend(report.into_faults());
+        return None;
+    }
+    let mut patched = merge_patch(object, patch, schema, faults);
+    keep_type(&mut patched, object);
+    keep_blame(&mut patched, object, schema);
+    Some(patched)
+}
+
+/// `None` if an operation fails or is refused.
+fn operated(object: &Node, operations: &Node, faults: &mut Vec<Fault>) -> Option<Node> {
+    let applied = json_patch::apply(object, operations);
+    let mut patched = applied.map_err(|fault| faults.push(*fault)).ok()?;
+    let mut report = Report::new(object);
+    for key in object.entries().iter().chain(patched.entries()).map(|entry| entry.key.as_str()) {
+        if patched[key] != object[key]
+            && let Some(why) = why_fixed(object, key, &patched[key])
+        {
+            report.error(object.get(key).unwrap_or(object), why).origin = operations.origin;
+            faults.extend(report.into_faults());
+            return None;
+        }
+    }
+    keep_type(&mut patched, object);
+    Some(patched)
+}
+
+/// Why no patch may give `value` to the field `key` of `object`.
+fn why_fixed(object: &Node, key: &str, value: &Node) -> Option<&'static str> {
+    match key {
+        "metadata" => None,
+        "apiVersion" | "kind" if *value == object[key] => None,
+        "apiVersion" | "kind" => Some("cannot be changed by a patch"),
+        _ if is_encrypted(object) => {
+            Some("cannot be patched, since SOPS encrypted the object; only its `metadata` can")
+        }
+        _ => None,
+    }
+}
+
+/// An object is known by where its `kind` is written.
+fn keep_type(patched: &mut Node, before: &Node) {
+    for key in ["apiVersion", "kind"] {
+        patched.set(key, before[key].clone());
     }
 }
 

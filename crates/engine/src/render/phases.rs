@@ -10,7 +10,7 @@ use smol_str::SmolStr;
 
 use super::{
     ClusterSelection, Expansion, Manifest, Options, Past, Prepared, Rendering, Settlement,
-    cross_checks, order, pod_security, policy, unmatched,
+    cross_checks, order, pod_security, policy, restart, unmatched,
 };
 use crate::ledger::Protection;
 use crate::project::Project;
@@ -70,7 +70,14 @@ impl<'a> Phases<'a> {
         if !has_errors(&self.diagnostics) {
             let found = unmatched::unmatched(self.project, prepared, expansion, settlement);
             self.diagnostics.extend(found);
+            self.diagnostics.extend(prepared.patches.all().iter().flat_map(|it| it.ambiguous()));
         }
+    }
+
+    /// Gives each workload that asks for it a digest of its ConfigMaps.
+    pub fn link_config(&mut self, expansion: &mut Expansion, settlement: &Settlement) {
+        let is_whole = !has_errors(&self.diagnostics) && settlement.refused_clusters().is_empty();
+        self.diagnostics.extend(restart::add_digests(self.project, expansion, is_whole));
     }
 
     /// Gives the manifests their last form, and sorts them.

@@ -80,11 +80,16 @@ impl Excluded {
             .iter()
             .filter(|part| !part.is_for_all())
             .flat_map(|part| &part.resources);
+        let patches = settings.parts.iter().map(|part| &part.document["patches"]);
+        let patches = patches.chain([&for_all.patches]).flat_map(Node::items);
+        let patch_files =
+            patches.filter_map(|it| Some(settings.root.as_ref()?.join(it["file"].as_str()?)));
         Excluded {
             always: others
                 .cloned()
                 .chain(parts)
                 .chain(stated("packs"))
+                .chain(patch_files)
                 .filter_map(|path| files.real(&path).ok())
                 .collect(),
             policies: policies.filter_map(|path| files.real(&path).ok()).collect(),

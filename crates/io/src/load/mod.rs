@@ -9,6 +9,7 @@ mod non_resources;
 mod objects;
 mod packs;
 mod parts;
+mod patch_files;
 mod policies;
 mod resources;
 mod schemas;

@@ -12,6 +12,7 @@ use opless_engine::project::paths::{Named, SnapshotPath};
 use opless_engine::project::{Part, Settings};
 use opless_kubernetes::selector::Selector;
 
+use super::patch_files::PatchFiles;
 use crate::files::{Files, project_file};
 use crate::project_file::read_document;
 use crate::upgrade;
@@ -26,6 +27,7 @@ const DESCRIPTION: [&str; 4] = ["labels", "aliases", "context", "observed"];
 pub fn settings_in(document: &Node, root: &Path, files: &Files) -> Result<Settings, Diagnostics> {
     let mut document = document.clone();
     let is_outdated = upgrade::convert_project(&mut document);
+    PatchFiles { top: root, folder: Path::new(""), files }.read_into(&mut document)?;
     Ok(Settings { is_outdated, ..current_settings_in(&document, root, files)? })
 }
 
@@ -210,6 +212,8 @@ impl Reader<'_> {
         }
         let mut document = read_document(&file, written.origin, files)?;
         upgrade::convert_project(&mut document);
+        let inner = if is_folder { &relative } else { relative.parent().unwrap_or(Path::new("")) };
+        PatchFiles { top: self.top, folder: inner, files }.read_into(&mut document)?;
         let hint = "a file here is a project file; name a file of resources under its \
              `resources`, or put it in a folder";
         let explain = |error: Diagnostic| {
@@ -221,7 +225,6 @@ impl Reader<'_> {
         };
         let document = checked(&document)
             .map_err(|errors| errors.into_iter().map(explain).collect::<Vec<_>>())?;
-        let inner = if is_folder { &relative } else { relative.parent().unwrap_or(Path::new("")) };
         let gives_folder = is_folder
             || (!part.is_layer
                 && project_file(&self.top.join(inner))
@@ -234,7 +237,7 @@ impl Reader<'_> {
 }
 
 /// `path` with `/`, and without `.`.
-fn name_of(path: &Path) -> String {
+pub(super) fn name_of(path: &Path) -> String {
     let parts = path
         .components()
         .filter(|part| *part != Component::CurDir)

@@ -13,6 +13,26 @@ fn is_marker(item: &Node) -> bool {
     item.entries().len() == 1 && item["$patch"].text() == "replace"
 }
 
+/// The entry `{$patch: keep}`, which stands for the base's entries in a list with no keys.
+fn is_keep(item: &Node) -> bool {
+    item.entries().len() == 1 && item["$patch"].text() == "keep"
+}
+
+/// Whether both lists have entries with names, and `base` has an entry or a field of one that
+/// `overlay` lacks. A merge by name would keep that.
+fn loses_named(base: &Node, overlay: &Node) -> bool {
+    let is_named = |list: &Node| !list.is_empty() && list.items().iter().all(|it| it.has("name"));
+    if !is_named(base) || !is_named(overlay) {
+        return false;
+    }
+    let stated: FxHashMap<_, _> = overlay.items().iter().map(|it| (&it["name"], it)).collect();
+    let is_restated = |old: &Node| {
+        let has_all = |new: &&Node| old.entries().iter().all(|it| new.get(&it.key).is_some());
+        stated.get(&old["name"]).is_some_and(has_all)
+    };
+    !base.items().iter().all(is_restated)
+}
+
 impl Merger<'_> {
     pub(super) fn list(
         &mut self,
@@ -22,8 +42,15 @@ impl Merger<'_> {
     ) -> Node {
         let item_schema = schema.and_then(|schema| schema.items.as_deref());
         let Some(schema) = schema.filter(|schema| is_keyed(schema)) else {
-            return self.replacement(overlay, item_schema);
+            let default = schema.and_then(|schema| schema.default.as_ref());
+            let base = if self.composing { base } else { base.or(default) };
+            return self.replacement(base, overlay, item_schema);
         };
+        if let Some(keep) = overlay.items().iter().find(|item| is_keep(item)) {
+            let predicate = "has keys, so its entries stay without `$patch: keep`".to_owned();
+            self.fault(FaultKind::Error, keep.origin, predicate, "remove this entry");
+            return base.unwrap_or(overlay).clone();
+        }
 
         let replaces = overlay.items().iter().any(is_marker)
             || (self.composing && base.is_some_and(Node::is_null));
@@ -106,10 +133,40 @@ impl Merger<'_> {
     }
 
     /// The overlay's list, which replaces the base's since entries cannot be matched.
-    fn replacement(&mut self, overlay: &Node, item_schema: Option<&Schema>) -> Node {
+    fn replacement(
+        &mut self,
+        base: Option<&Node>,
+        overlay: &Node,
+        item_schema: Option<&Schema>,
+    ) -> Node {
+        let directives = overlay.items().iter().filter(|item| is_keep(item) || is_marker(item));
+        if let Some(second) = directives.clone().nth(1)
+            && directives.clone().any(is_keep)
+        {
+            let predicate = "has `$patch: keep` and a second directive".to_owned();
+            self.fault(FaultKind::Error, second.origin, predicate, "keep one of the two");
+            return base.unwrap_or(overlay).clone();
+        }
+        if self.is_patch && item_schema.is_none() && base.is_some_and(|it| loses_named(it, overlay))
+        {
+            let predicate = "has no known keys, so the patch would drop some of what it holds";
+            let hint = "to merge by key, list the kind's CRD under `schemas`; to replace the list, \
+                 add the entry `{$patch: replace}`";
+            self.fault(FaultKind::Error, overlay.origin, predicate.to_owned(), hint);
+        }
         let mut items = Vec::new();
         for (index, item) in overlay.items().iter().enumerate().filter(|(_, item)| !is_marker(item))
         {
+            if is_keep(item) {
+                match base {
+                    Some(base) => {
+                        items.extend(base.items().iter().filter(|it| !is_marker(it)).cloned())
+                    }
+                    None if self.composing => items.push(item.clone()),
+                    None => {}
+                }
+                continue;
+            }
             self.under(Step::to_item(item, index), |merger| {
                 if item["$patch"].text() == "delete" {
                     let predicate =

@@ -24,11 +24,15 @@ pub fn merge(
     path: FieldPath,
     faults: &mut Vec<Fault>,
 ) -> Node {
-    if overlay.is_null() {
-        return base.clone();
-    }
-    let mut merger = Merger { path, faults, composing: false };
-    merger.value(Some(base), overlay, schema).unwrap_or_else(|| Node::map([], overlay.origin))
+    Merger { path, faults, composing: false, is_patch: false }.whole(base, overlay, schema)
+}
+
+/// As [`merge`], for a patch of a whole object. No pack's author has chosen its type, so it may
+/// reach a list whose keys are not known.
+pub fn merge_patch(object: &Node, patch: &Node, schema: &Schema, faults: &mut Vec<Fault>) -> Node {
+    let mut merger =
+        Merger { path: FieldPath::default(), faults, composing: false, is_patch: true };
+    merger.whole(object, patch, Some(schema))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,9 +48,17 @@ struct Merger<'a> {
     /// Whether the base is itself an overlay, as when a patch reaches one in a resource. Nulls and
     /// directives then stay, so that the result does what the two would have done in turn.
     composing: bool,
+    is_patch: bool,
 }
 
 impl Merger<'_> {
+    fn whole(&mut self, base: &Node, overlay: &Node, schema: Option<&Schema>) -> Node {
+        if overlay.is_null() {
+            return base.clone();
+        }
+        self.value(Some(base), overlay, schema).unwrap_or_else(|| Node::map([], overlay.origin))
+    }
+
     fn fault(&mut self, kind: FaultKind, origin: Origin, predicate: String, hint: &str) {
         let hint = Some(hint.to_owned());
         self.faults.push(Fault {
@@ -96,7 +108,7 @@ impl Merger<'_> {
                     FaultKind::Error,
                     directive.origin,
                     predicate,
-                    "`$patch` is `delete` or `replace`",
+                    "`$patch` is `delete` or `replace`; `{$patch: keep}` is an entry of a list",
                 );
                 Directive::Merge
             }

@@ -113,7 +113,11 @@ impl Editor {
             out.insert("additionalProperties".into(), false.into());
         }
         if let Some(items) = &ty.items {
-            out.insert("items".into(), self.refer(items, Place { optional: false, ..place }));
+            let mut item = self.refer(items, Place { optional: false, ..place });
+            if place.partial && ty.list == super::ListKind::Atomic {
+                item = json!({"if": {"const": {"$patch": "keep"}}, "else": item});
+            }
+            out.insert("items".into(), item);
         }
 
         let Some(constraints) = &ty.constraints else { return out.into() };

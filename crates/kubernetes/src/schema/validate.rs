@@ -328,7 +328,8 @@ impl Validator<'_, '_> {
     fn list(&mut self, items: &[Node], schema: &Schema, mode: Mode) {
         if let Some(ty) = &schema.items {
             let is_directive = |item: &Node| {
-                mode.partial && item.entries().len() == 1 && item["$patch"].text() == "replace"
+                let is_known = matches!(item["$patch"].text(), "replace" | "keep");
+                mode.partial && item.entries().len() == 1 && is_known
             };
             items
                 .iter()
