@@ -288,8 +288,8 @@ pub fn of_preview(project: &Project, namespace: &str) -> Result<(), Diagnostic> 
     let mut used =
         ids.map(|id| if id.kind == "Namespace" { id.name.as_str() } else { id.namespace.as_str() });
     let mut declared = project.each().flat_map(|own| {
-        own.objects.iter().map(|object| {
-            object["metadata"]["namespace"].as_str().unwrap_or(&own.settings.namespace)
+        own.objects.iter().map(move |object| {
+            object["metadata"]["namespace"].as_str().unwrap_or(own.namespace_for(object))
         })
     });
     if used.any(|used| used == namespace) || declared.any(|used| used == namespace) {

@@ -75,6 +75,10 @@ impl Standard {
         Some(Standard { minor: standard.minor.min(pinned.unwrap_or(u8::MAX)), ..standard })
     }
 
+    pub fn refuses_any(&self) -> bool {
+        self.level != Level::Privileged
+    }
+
     pub fn is_stricter_than(&self, other: &Standard) -> bool {
         self.level > other.level
     }

@@ -47,6 +47,11 @@ impl Selector {
         Selector::parse(written.text(), written.origin)
     }
 
+    /// Each label's key that it names, with the values that it names for that key.
+    pub fn names(&self) -> impl Iterator<Item = (&str, &[SmolStr])> {
+        self.requirements.iter().map(|it| (it.key.as_str(), it.values.as_slice()))
+    }
+
     pub fn picks(&self, labels: &Node) -> bool {
         self.requirements.iter().all(|Requirement { key, values, is_negated }| {
             let value = labels.get(key).map(Node::text);

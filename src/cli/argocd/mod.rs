@@ -67,12 +67,14 @@ impl Argocd {
             )?,
             Step::Parameters => {
                 let (settings, _) = settings(&confined(console)?)?;
-                // In a fleet, a default here would replace each cluster's own, if the form were
+                // A default here would replace each cluster's or layer's own, if the form were
                 // saved with it.
                 let cluster =
                     settings.fleet.find(&settings.default_cluster).map(|name| name.as_str());
-                let namespace =
-                    (!settings.fleet.is_listed).then_some(&*settings.stated_for_all.namespace);
+                let mut others = settings.parts.iter().filter(|part| !part.name.is_empty());
+                let has_one =
+                    !settings.fleet.is_listed && !others.any(|part| part.document.has("namespace"));
+                let namespace = has_one.then_some(&*settings.stated_for_all.namespace);
                 console.print_json(&parameters::announcement(cluster, namespace))?;
             }
             Step::Generate => generate(console).map_err(in_terms_of_parameters)?,
@@ -208,7 +210,7 @@ fn check_destination(
         || settings
             .parts_of(own.name)
             .into_iter()
-            .any(|part| settings.parts[part].document.has("namespace"))
+            .any(|part| settings.parts[part].document["namespace"].text() == default)
     {
         return Ok(());
     }

@@ -11,6 +11,7 @@ use opless_data::source::{Origin, Role};
 use opless_data::yaml;
 use opless_engine::pack::Pack;
 use opless_engine::project::Settings;
+use opless_engine::project::blanks;
 use opless_engine::project::paths::{Named, SnapshotPath};
 use opless_engine::render::Rendering;
 use opless_engine::{formats, ledger};
@@ -70,7 +71,7 @@ pub fn run(
     let mut case = Node::default();
     if folder.join(CASE_FILE).exists() {
         let source = sources_of.source(&folder.join(CASE_FILE), Role::Project, Origin::NONE)?;
-        case = formats::CASE.check(&yaml::read_one(&source.text, source.start)?)?;
+        case = checked_case(&yaml::read_one(&source.text, source.start)?)?;
     }
     let request = Arguments::try_parse_from(case["args"].items().iter().map(Node::text))
         .map(|arguments| arguments.flags.request(Purpose::Case))
@@ -97,6 +98,12 @@ pub fn run(
         },
     );
     Ok(CaseRun { files, case, result })
+}
+
+fn checked_case(document: &Node) -> Result<Node, Diagnostics> {
+    let expected = document["expect"]["manifests"].items().iter();
+    let errors: Diagnostics = expected.flat_map(|it| blanks::in_target(&it["target"])).collect();
+    if errors.is_empty() { formats::CASE.check(document) } else { Err(errors) }
 }
 
 /// Also whether the case names packs of its own.

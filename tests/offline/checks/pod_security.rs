@@ -36,14 +36,17 @@ fn every_kind_with_a_pod_template_is_held_to_the_standard() {
 }
 
 #[test]
-fn a_declared_namespace_raises_the_standard_only_if_the_setting_is_there() {
+fn a_declared_namespace_judges_its_pods_with_no_setting() {
     let objects = |namespace: &str| {
         format!(
             "{NAMESPACE}\n---\n{}",
             pod(&format!("namespace: {namespace}"), "hostIPC: true", "")
         )
     };
-    project("", &objects("shop")).opless(&["render", "--strict"]).success();
+    project("", &objects("shop")).opless(&["render"]).exits(2).says("asked for here");
+    project("", &objects("other")).opless(&["render", "--strict"]).success();
+    let only_warns = objects("shop").replace("enforce", "warn");
+    project("", &only_warns).opless(&["render", "--strict"]).success();
     project("podSecurity: privileged", &objects("other")).opless(&["render"]).success();
     project("podSecurity: privileged", &objects("shop"))
         .opless(&["render"])
@@ -87,4 +90,23 @@ fn the_standard_is_that_of_the_release() {
     let unmasked = pod("", "hostUsers: false", "securityContext: {procMount: Unmasked}");
     project("podSecurity: baseline", &unmasked).opless(&["render"]).exits(2);
     project("podSecurity: baseline, kubernetes: '1.35'", &unmasked).opless(&["render"]).success();
+}
+
+#[test]
+fn a_namespace_judges_rendered_pods_whether_a_file_or_a_template_gives_it() {
+    let breaking = || app("", "namespace: shop", "{image: a, overlay: {hostNetwork: true}}");
+    let declared = breaking();
+    declared.write("namespace.yaml", NAMESPACE);
+    let rendered = breaking();
+    let pack = rendered.read("pack/pack.yaml");
+    let template = rendered.read("pack/pod.yaml.j2");
+    rendered
+        .write(
+            "pack/pack.yaml",
+            pack.replace("renders: [", "renders: [{apiVersion: v1, kind: Namespace}, "),
+        )
+        .write("pack/pod.yaml.j2", format!("{template}---\n{NAMESPACE}\n"));
+    for project in [declared, rendered] {
+        project.opless(&["render"]).exits(2).says("--> a.yaml:4").says("asked for here");
+    }
 }

@@ -414,3 +414,51 @@ fn a_rule_that_names_a_kind_in_place_of_its_resource_is_a_warning() {
     );
     with("redis").success().says("`redises`").says("list that CRD under `schemas`");
 }
+
+/// The same shop, with the policy among its resources and no `policies`.
+fn deploying(more: &str, binding: &str) -> Scratch {
+    let project = project("true", "", "");
+    shop::configure(&project, "observed: [observed.yaml]\npacks: [pack]");
+    project.write("resources/rule.yaml", policy(DEPLOYMENTS, NO_LATEST, more, binding));
+    project
+}
+
+#[test]
+fn a_policy_among_the_resources_judges_as_its_cluster_gets_it() {
+    let project = deploying("", "");
+    render(&project).exits(2).says("breaks the policy `rule`").says("--> resources/shop.yaml:");
+    let mended = deploying("", "");
+    mended.write("resources/shop.yaml", shop::app("shop", "{image: 'shop:2'}"));
+    mended.opless(&["diff", "--base", project.path().to_str().unwrap()]).exits(1);
+
+    let lax = "patches: [{target: {kind: ValidatingAdmissionPolicy}, patch: {spec: \
+         {validations: [{expression: 'true'}]}}}]";
+    shop::configure(&project, &format!("observed: [observed.yaml]\npacks: [pack]\n{lax}"));
+    passes_in_silence(&project);
+}
+
+#[test]
+fn half_of_a_deployed_policy_may_come_from_elsewhere() {
+    let project = deploying("", "");
+    let both = project.read("resources/rule.yaml");
+    let (policy, binding) = both.split_once("---\n").unwrap();
+    passes_in_silence(project.write("resources/rule.yaml", policy));
+    passes_in_silence(project.write("resources/rule.yaml", binding));
+    shop::configure(&project, "observed: [observed.yaml]\npacks: [pack]\npolicies: [policies]");
+    let run =
+        render(project.write("policies/rule.yaml", policy)).exits(2).says("breaks the policy");
+    assert!(!run.stderr.contains("warning"), "{run:?}");
+}
+
+#[test]
+fn policies_may_hold_only_the_parameters_of_a_deployed_policy() {
+    let project = deploying(
+        "paramKind: {apiVersion: v1, kind: ConfigMap}",
+        "paramRef: {name: limits, namespace: ops, parameterNotFoundAction: Deny}",
+    );
+    project.write("resources/shop.yaml", shop::app("shop", "{image: 'shop:2'}"));
+    render(&project).exits(2).says("neither the resources nor `policies` have its parameters");
+    shop::configure(&project, "observed: [observed.yaml]\npacks: [pack]\npolicies: [policies]");
+    let limits = "{apiVersion: v1, kind: ConfigMap, metadata: {name: limits, namespace: ops}}";
+    passes_in_silence(project.write("policies/rule.yaml", limits));
+}

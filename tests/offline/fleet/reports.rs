@@ -28,7 +28,7 @@ fn clusters_are_listed_for_a_matrix() {
     assert_eq!(list(&["--cluster", "in-cluster"]).success().json(), wanted);
     assert_eq!(list(&["--clusters", "pci"]).json().as_array().unwrap().len(), 3);
     list(&["--cluster", "dev-ue"]).exits(2).says("no cluster `dev-ue`");
-    list(&["--clusters", "env=qa"]).exits(2).says("picks no cluster");
+    list(&["--clusters", "env=qa"]).exits(2).says("which no cluster has");
     shows(
         &example("webapp").opless(&["clusters"]).success().stdout,
         &["local    -       -       webapp\n"],

@@ -46,12 +46,12 @@ fn a_broken_file_or_a_mistyped_label_in_its_home_removes_nothing_elsewhere() {
         render(&project, "us").exits(2).says(message);
     }
     project.write("hub/shop.yaml", web("shop", ""));
-    for (name, from, to) in [
-        ("opless.yaml", "{env: dev}", "{env: dve}"),
-        ("pack/pack.yaml", "crossCluster: true", "crossCluster: false"),
+    for (name, from, to, message) in [
+        ("opless.yaml", "{env: dev}", "{env: dve}", "which no cluster has"),
+        ("pack/pack.yaml", "crossCluster: true", "crossCluster: false", LOST),
     ] {
         replace(&project, name, from, to);
-        render(&project, "us").exits(2).says(LOST);
+        render(&project, "us").exits(2).says(message);
         replace(&project, name, to, from);
     }
     project.write("hub/shop.yaml", "[]").opless(&["prune", "--cluster", "us"]).success();

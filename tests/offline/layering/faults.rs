@@ -10,12 +10,13 @@ fn each_slip_is_an_error_at_its_line() {
         ("layers: [{path: opless.yaml}]", "leads back to itself"),
         ("layers: [{path: gone}]", "cannot read gone"),
         ("layers: [{path: apps, clusters: 'env: prod'}]", "is not a label selector"),
-        ("layers: [{path: apps, clusters: env=prdo}]", "picks no cluster"),
+        ("layers: [{path: apps, clusters: env=prdo}]", "which no cluster has"),
+        ("layers: [{path: apps, clusters: 'env=dev,region'}]", "picks no cluster"),
         (
             "patches: [{target: {kind: Pod, clusters: 'a in'}, patch: {}}]",
             "is not a label selector",
         ),
-        ("patches: [{target: {kind: Pod, clusters: env=prdo}, patch: {}}]", "matches nothing"),
+        ("patches: [{target: {kind: Pod, clusters: env=prdo}, patch: {}}]", "which no cluster has"),
         ("patches: [{target: {kind: Pod}}]", "takes one of `patch`, "),
         ("patches: [{target: {}, delete: true}]", "does not say which objects it deletes"),
         ("images: {web: '2'}", "no container runs the image"),
@@ -34,7 +35,7 @@ fn each_slip_is_an_error_at_its_line() {
     }
     for (annotation, message) in [
         ("opless.dev/cluster: ue", "has no cluster"),
-        ("opless.dev/clusters: pci", "picks no cluster"),
+        ("opless.dev/clusters: 'env=dev,region'", "picks no cluster"),
     ] {
         let project = fleet("");
         project.write("apps/lab.yaml", web("lab", annotation));
@@ -49,7 +50,9 @@ fn what_matches_nothing_is_judged_over_the_fleet_and_not_if_inherited() {
          layers: [{path: pci, clusters: pci}]";
     let project = fleet(unmatched);
     project.write("pci/agent.yaml", web("agent", ""));
-    project.opless(&["check"]).exits(2);
+    project.opless(&["check", "--cluster", "eu"]).exits(2).says("the label `pci`");
+    replace(&project, "opless.yaml", "clusters: pci", "clusters: region");
+    project.opless(&["check"]).exits(2).says("matches nothing");
     project.opless(&["check", "--cluster", "eu", "--strict"]).success();
     configure(&project, "resources: [apps]\nextends: [org.yaml]");
     project.write("org.yaml", file(unmatched));

@@ -3,6 +3,7 @@
 mod crossing;
 mod faults;
 mod images;
+mod meaning;
 mod removal;
 mod same_bytes;
 mod settings;

@@ -91,7 +91,7 @@ fn a_cluster_that_loses_a_pack_keeps_its_manifests() {
 #[test]
 fn no_edit_of_the_project_file_takes_a_layers_objects_in_silence() {
     for (from, to, message) in [
-        (CLUSTERS, "cluster: eu\n", "picks no cluster"),
+        (CLUSTERS, "cluster: eu\n", "which no cluster has"),
         (
             "[{path: prod, clusters: env=prod}]",
             "[]\nresources: [apps]",
@@ -105,7 +105,7 @@ fn no_edit_of_the_project_file_takes_a_layers_objects_in_silence() {
         ),
         (
             "output: out",
-            "output: out\npatches: [{target: {kind: Pod, clusters: region!=ue}, delete: true}]",
+            "output: out\npatches: [{target: {kind: Pod, clusters: region!=us}, delete: true}]",
             "would be removed",
         ),
         (

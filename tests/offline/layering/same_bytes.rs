@@ -15,6 +15,7 @@ const SELECTORS: [(&str, &[usize]); 5] = [
     ("env=prod,region!=eu", &[2]),
     ("opless.dev/cluster in (dev,us)", &[0, 2]),
 ];
+const LAYERS: [&str; 3] = ["first", "second", "third"];
 const NAMES: [&str; 3] = ["dev", "eu", "us"];
 
 /// What one cluster should come to.
@@ -34,7 +35,13 @@ fn part(rng: &mut Rng, project: &Scratch, name: &str, to: &[usize], flat: &mut [
     own.values.extend(rng.bool().then(|| ("domain".to_owned(), json!(name))));
     own.settings
         .extend(rng.bool().then(|| ("images".to_owned(), json!({IMAGE: format!("v{number}")}))));
-    own.settings.extend((rng.u8(..4) == 0).then(|| ("namespace".to_owned(), json!(name))));
+    let namespace =
+        (rng.u8(..4) == 0 && name != "org").then(|| ("namespace".to_owned(), json!(name)));
+    // A layer's namespace is only for its own object.
+    let is_layer = LAYERS.contains(&name);
+    if !is_layer {
+        own.settings.extend(namespace.clone());
+    }
     let patch = match rng.u8(..3) {
         0 => json!({"target": {"kind": "Pod"}, "patch": {"metadata": {"labels": {"by": name}}}}),
         1 => json!({"target": {"kind": "Web"}, "patch": {"spec": {"text": name}}}),
@@ -60,7 +67,11 @@ fn part(rng: &mut Rng, project: &Scratch, name: &str, to: &[usize], flat: &mut [
         format!("apps/{name}.yaml"),
         object.replace("MARK", &format!("opless.dev/clusters: '{selector}'")),
     );
-    project.write(format!("plain/{name}.yaml"), object.replace("MARK", ""));
+    let mut plain = crate::support::objects(&object.replace("MARK", "")).remove(0);
+    if is_layer && namespace.is_some() {
+        plain["metadata"]["namespace"] = json!(name);
+    }
+    project.write(format!("plain/{name}.yaml"), plain.to_string());
     for index in to {
         let flat = &mut flat[*index];
         flat.values.extend(own.values.clone());
@@ -74,7 +85,7 @@ fn part(rng: &mut Rng, project: &Scratch, name: &str, to: &[usize], flat: &mut [
         "resources": [format!("apps/{name}.yaml")],
     });
     document["patches"][0]["target"]["clusters"] = json!(selector);
-    document.as_object_mut().unwrap().extend(own.settings);
+    document.as_object_mut().unwrap().extend(own.settings.into_iter().chain(namespace));
     document
 }
 
@@ -94,7 +105,7 @@ fn a_fleet_renders_what_one_project_for_each_cluster_would() {
         top["resources"].as_array_mut().unwrap().push(json!("apps/shop.yaml"));
         (top["extends"], top["packs"], top["layers"]) =
             (json!(["org.yaml"]), json!(["pack"]), json!([]));
-        for name in ["first", "second", "third"] {
+        for name in LAYERS {
             let (selector, picked) = rng.choice(SELECTORS).unwrap();
             project.write(
                 format!("{name}.yaml"),

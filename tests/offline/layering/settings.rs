@@ -36,7 +36,7 @@ fn the_later_of_extends_own_layers_cluster_and_flags_wins() {
 fn layers_and_annotations_place_objects() {
     let project = fleet(
         "layers: [{path: prod, clusters: env=prod}, {path: eu.yaml, clusters: 'region in \
-         (eu,uk)'}]\n",
+         (eu)'}]\n",
     );
     project
         .write("prod/pager.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: pager}}")

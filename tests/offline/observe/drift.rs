@@ -251,7 +251,7 @@ fn an_ignored_field_is_no_drift_but_its_neighbours_are() {
         project.opless_with(&["drift", "--from", "-"], &live)
     };
     drift("kind: Thing", "spec.a.b, spec.d.f").success();
-    drift("kind: Other", "spec").exits(1);
+    drift("kind: ConfigMap", "spec").exits(1);
     for fields in ["'spec.a[name=one].b', spec.d", "'spec.a[0].b', spec.d"] {
         assert_eq!(
             drift("", fields).stdout,

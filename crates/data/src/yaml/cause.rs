@@ -71,15 +71,18 @@ pub fn reword(info: &str) -> &str {
     }
 }
 
+/// Whether git starts or ends a merge conflict with `line`.
+pub fn is_conflict_marker(line: &str) -> bool {
+    line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ")
+}
+
 /// `error`, or the mistake on or just before its line that explains it.
 pub fn explain(text: &str, error: SyntaxError) -> SyntaxError {
     let lines = || {
         text.split_inclusive('\n')
             .scan(0, |offset, line| Some((std::mem::replace(offset, *offset + line.len()), line)))
     };
-    if let Some((offset, _)) =
-        lines().find(|(_, line)| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> "))
-    {
+    if let Some((offset, _)) = lines().find(|(_, line)| is_conflict_marker(line)) {
         return SyntaxError::new(offset, "this is a merge conflict marker")
             .hint("finish the merge: keep one side, and delete the marker lines");
     }

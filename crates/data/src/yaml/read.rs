@@ -42,6 +42,20 @@ pub fn read_one(text: &str, start: Origin) -> Result<Node, Diagnostic> {
     }
 }
 
+/// The origins of the nulls in `text` that are spelt out, as `null` or `~`.
+pub fn written_nulls(text: &str, start: Origin) -> Vec<Origin> {
+    let mut events = Events::new(text);
+    let mut found = Vec::new();
+    while let Ok(Some((event, offset))) = events.next_event() {
+        if let Event::Scalar { text, style: Style::Plain, .. } = event
+            && matches!(plain(&text, offset), Ok(Value::Null))
+        {
+            found.push(start.after(offset));
+        }
+    }
+    found
+}
+
 /// The one document in a piece of a file. `None` if it has a mistake or an alias, which only the
 /// whole file can judge.
 pub(super) fn read_piece(text: &str, start: Origin) -> Option<Node> {

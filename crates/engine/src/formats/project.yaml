@@ -110,7 +110,7 @@ properties:
     description: The cluster of whatever names no other. By default local.
     type: string
   namespace:
-    description: The namespace of resources that state none. By default default.
+    description: The namespace of this file's resources that state none; if it lists no resources, the cluster's default. By default default.
     type: string
   validate:
     description: What a field that the known schemas lack is. By default an error.
@@ -120,7 +120,7 @@ properties:
     description: The cluster's release, from "1.29" to "1.37", in quotes. By default "1.34".
     type: string
   podSecurity:
-    description: The least Pod Security Standard of every pod template. If it is set, Namespaces' labels count too.
+    description: The least Pod Security Standard of every pod template. Namespaces' labels count with or without it.
     type: string
     enum: [privileged, baseline, restricted]
   placeholders:
@@ -132,7 +132,7 @@ properties:
     description: The cluster's NodePorts. By default 30000-32767.
     type: string
   values:
-    description: By pack name, the values that replace the pack's defaults.
+    description: By pack name, the values that replace the pack's defaults. Null removes one.
     type: object
     additionalProperties: {type: object}
   requires:

@@ -1,7 +1,7 @@
 //! A pack's values. The defaults say which exist and what type each has.
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics, FaultKind, Report};
-use opless_data::node::{Node, Step, Value};
+use opless_data::node::{Entry, Node, Step, Value};
 use opless_kubernetes::schema::{self, Mode, Schema, Shape, Ty};
 
 use super::Pack;
@@ -36,29 +36,31 @@ impl Pack {
             || stated.is_some_and(|ty| ty.shape == Shape::String)
     }
 
-    /// `values`, less those that only its other versions among `packs` have. A fleet runs two
-    /// versions during a rollout.
-    pub fn own_values(&self, values: &Node, packs: &[&Pack]) -> Node {
-        without_foreign(values, &self.values_ty, &self.values_of_other_versions(packs))
+    /// Whether it takes a value at `path`, of whatever type.
+    pub fn has_value(&self, path: &[&str]) -> bool {
+        let mut ty = &self.values_ty;
+        for key in path {
+            match ty.field(key) {
+                Some(field) => ty = field,
+                None => return ty.allows(key) && !self.takes_no_values(),
+            }
+        }
+        true
     }
 
-    fn values_of_other_versions<'p>(&self, packs: &[&'p Pack]) -> Vec<&'p Ty> {
-        let versions = packs.iter().filter(|other| {
-            other.name == self.name && other.release.version != self.release.version
-        });
-        versions.map(|other| &other.values_ty).collect()
+    fn takes_no_values(&self) -> bool {
+        self.values_schema.is_none() && self.defaults.is_empty()
     }
 
-    /// Lays `values` over the present ones: maps merge, and null leaves a value as it is.
+    /// Lays `values` over the present ones: maps merge, and null removes a value.
     pub fn set_values(&mut self, values: &Node) -> Result<(), Diagnostics> {
         if self.values_schema.is_some() {
             // `finish_values` judges them.
-            self.values = laid_over(&self.values, values);
+            self.values = laid_over(&self.values, values, &self.values_ty);
             return Ok(());
         }
         let mut report = Report::new(values);
-        let takes_none = self.values.is_empty();
-        let ty = if takes_none {
+        let ty = if self.takes_no_values() {
             &Schema { shape: Shape::Object, ..Schema::default() }
         } else {
             &*self.values_ty
@@ -72,37 +74,29 @@ impl Pack {
             Diagnostic::from(fault)
         });
         match errors.collect::<Diagnostics>() {
-            errors if errors.is_empty() => self.values = laid_over(&self.values, values),
+            errors if errors.is_empty() => {
+                self.values = laid_over(&self.values, values, &self.values_ty)
+            }
             errors => return Err(errors),
         }
         Ok(())
     }
 }
 
-fn without_foreign(values: &Node, own: &Ty, others: &[&Ty]) -> Node {
-    if others.is_empty() || !values.is_map() {
+/// Within a value that the pack does not describe, a null stays: it may be part of an overlay.
+fn laid_over(base: &Node, values: &Node, ty: &Schema) -> Node {
+    let is_described = base.is_map() || (ty.shape == Shape::Object && !ty.partial);
+    if !values.is_map() || !is_described {
         return values.clone();
     }
-    let kept = values.entries().iter().filter_map(|entry| {
-        let theirs: Vec<&Ty> = others.iter().filter_map(|other| other.field(&entry.key)).collect();
-        match own.field(&entry.key) {
-            Some(ty) => Some(entry.with(without_foreign(&entry.node, ty, &theirs))),
-            None => (own.open || theirs.is_empty()).then(|| entry.clone()),
-        }
-    });
-    Node::map(kept, values.origin)
-}
-
-fn laid_over(base: &Node, values: &Node) -> Node {
-    if base.is_map() && values.is_map() {
-        let set = values
-            .entries()
-            .iter()
-            .map(|entry| entry.with(laid_over(&base[entry.key.as_str()], &entry.node)));
-        Node::map(base.entries().iter().cloned().chain(set), values.origin)
-    } else if values.is_null() {
-        base.clone()
-    } else {
-        values.clone()
-    }
+    let any = Schema::default();
+    let lay = |entry: &Entry| {
+        let ty = ty.field(&entry.key).map_or(&any, |ty| ty);
+        entry.with(laid_over(&base[entry.key.as_str()], &entry.node, ty))
+    };
+    let is_removed = |entry: &Entry| {
+        values.entry(&entry.key).is_some_and(|stated| stated.node.is_null()) && !ty.partial
+    };
+    let all = base.entries().iter().cloned().chain(values.entries().iter().map(lay));
+    Node::map(all.filter(|entry| !is_removed(entry)), values.origin)
 }

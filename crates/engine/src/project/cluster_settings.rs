@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 use std::path::Path;
+use std::sync::Arc;
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_data::node::{FieldPath, Node};
@@ -12,7 +13,7 @@ use opless_kubernetes::schema::Release;
 use smol_str::SmolStr;
 
 use super::Guards;
-use super::names::checked_namespace;
+use super::namespaces::{DEFAULT_NAMESPACE, FileNamespaces};
 use super::paths::{Named, PackPath};
 use super::pins::ImagePath;
 
@@ -25,7 +26,10 @@ pub struct ClusterSettings {
     pub pack_starts: Vec<usize>,
     pub schemas: Vec<Named>,
     pub policies: Vec<Named>,
+    /// That of the objects whose project file has none of its own.
     pub namespace: SmolStr,
+    /// Empty until the objects are read.
+    pub file_namespaces: Arc<FileNamespaces>,
     /// `validate: warn`.
     pub lenient: bool,
     pub rules: Rules,
@@ -54,15 +58,13 @@ impl ClusterSettings {
         let packs = |list: &Node| {
             list.items().iter().map(|pack| PackPath::from_entry(pack, root)).collect()
         };
-        let namespace =
-            |name: &Node| checked_namespace(name.text()).map_err(|error| error.at(name.origin));
         ClusterSettings {
             packs: read(project.get("packs"), packs, errors),
             pack_starts: Vec::new(),
             schemas: Named::all(&project["schemas"], root),
             policies: Named::all(&project["policies"], root),
-            namespace: read(project.get("namespace"), namespace, errors)
-                .unwrap_or("default".into()),
+            namespace: project["namespace"].as_str().unwrap_or(DEFAULT_NAMESPACE).into(),
+            file_namespaces: Arc::default(),
             lenient: project["validate"].text() == "warn",
             pod_security: Standard::new(&project["podSecurity"], rules.release),
             rules,

@@ -11,7 +11,7 @@ use opless_kubernetes::object::OWN_API_VERSION;
 use opless_kubernetes::selector::Selector;
 use smol_str::SmolStr;
 
-use super::document::TARGETS;
+use super::document::{TARGETS, targets_in};
 use super::fleet::{Fleet, only_name, picks_nothing};
 use super::part::{Part, compose};
 use super::paths::PackPath;
@@ -22,7 +22,7 @@ impl Settings {
     /// The settings of a project that is put together from `parts`, and that has the `clusters`
     /// given, if any.
     pub fn of_parts(
-        parts: Vec<Part>,
+        mut parts: Vec<Part>,
         clusters: Option<&Node>,
         root: &Path,
     ) -> Result<Settings, Diagnostics> {
@@ -36,8 +36,13 @@ impl Settings {
         if let Some(fleet) = listed {
             settings.fleet = Arc::new(fleet);
         }
-        for part in parts.iter().filter(|part| !part.is_inherited) {
+        for part in parts.iter_mut().filter(|part| !part.is_inherited) {
             require_picks(part, &settings.fleet)?;
+            let errors = faults_in_selectors(&part.document, &settings.fleet);
+            if !errors.is_empty() && (part.is_for_all() || !settings.fleet.is_listed) {
+                return Err(errors);
+            }
+            part.errors.extend(errors);
         }
         let fleet = &settings.fleet;
         if let Some(name) = for_all.get("cluster") {
@@ -51,6 +56,13 @@ impl Settings {
         let own = parts.iter().find(|part| part.name.is_empty() && part.is_for_all());
         settings.resources = own.map(|own| own.resources.clone()).unwrap_or_default();
         Ok(Settings { parts: parts.into(), ..settings })
+    }
+
+    /// The settings of a project that is one file.
+    pub fn of_one_file(document: &Node, root: &Path) -> Result<Settings, Diagnostics> {
+        let settings = Settings::from_document(document, root)?;
+        let errors = faults_in_selectors(document, &settings.fleet);
+        if errors.is_empty() { Ok(settings) } else { Err(errors) }
     }
 
     /// With `labels`, a target's `clusters` is settled for that cluster.
@@ -204,11 +216,14 @@ impl Settings {
             );
             return Err(error.hint("to select one cluster by its name, pass `--cluster`"));
         }
+        if let Some(selector) = &selector {
+            self.fleet.require_labels(selector)?;
+        }
         let picked: BTreeSet<SmolStr> = match (name, selector) {
             // A name that the project lacks may be one that a pack gives to a cluster of its own.
             (Some(name), _) if self.fleet.is_listed => [self.own_name(name).into()].into(),
             (None, Some(selector)) if self.fleet.picked_by(&selector).next().is_none() => {
-                return Err(picks_nothing(&selector, &self.fleet));
+                return Err(picks_nothing(&selector));
             }
             (None, Some(selector)) => self.fleet.picked_by(&selector).cloned().collect(),
             _ => return Ok(()),
@@ -237,29 +252,39 @@ impl Settings {
         if origin.is_known() { self.parts.iter().find(has) } else { None }
     }
 
+    /// The clusters that one of `parts` applies to.
+    pub fn served_by<'a>(&'a self, parts: &'a [&Part]) -> impl Iterator<Item = &'a SmolStr> {
+        let clusters = self.fleet.clusters.iter();
+        clusters
+            .filter(|(_, cluster)| parts.iter().any(|part| part.applies_to(&cluster.labels)))
+            .map(|(name, _)| name)
+    }
+
     pub fn is_inherited(&self, origin: Origin) -> bool {
         self.part_at(origin).is_some_and(|part| part.is_inherited)
     }
 }
 
-/// An error for a selector of `part` that must pick a cluster, and picks none.
+/// An error if a selector that leads to `part` cannot be meant. That stops every cluster, since it
+/// may have been meant for any.
 fn require_picks(part: &Part, fleet: &Fleet) -> Result<(), Diagnostic> {
-    let selector = |target: &Node| Selector::of(target.get("clusters")?).ok();
-    // A guard that picks no cluster guards nothing.
-    let mut selectors: Vec<Selector> =
-        part.document["removal"]["protect"].items().iter().filter_map(selector).collect();
-    // A patch may match nothing yet, but not because its selector is a cluster's name.
-    let patches =
-        part.document["patches"].items().iter().filter_map(|patch| selector(&patch["target"]));
-    selectors.extend(patches.filter(|selector| !fleet.named_in(selector).is_empty()));
-    // Where clusters are listed, this is judged only if none is selected.
-    if !fleet.is_listed {
-        selectors.extend(part.selectors.iter().cloned());
+    for selector in &part.selectors {
+        fleet.require_labels(selector)?;
+        if fleet.picked_by(selector).next().is_none() {
+            return Err(picks_nothing(selector));
+        }
     }
-    match selectors.iter().find(|selector| fleet.picked_by(selector).next().is_none()) {
-        Some(idle) => Err(picks_nothing(idle, fleet)),
-        None => Ok(()),
-    }
+    Ok(())
+}
+
+/// An error for each selector that cannot be meant, among the targets of a project file.
+fn faults_in_selectors(document: &Node, fleet: &Fleet) -> Diagnostics {
+    let fault = |target: &Node| {
+        let selector = Selector::of(target.get("clusters")?).ok()?;
+        let is_idle = fleet.is_listed && fleet.picked_by(&selector).next().is_none();
+        fleet.require_labels(&selector).err().or_else(|| is_idle.then(|| picks_nothing(&selector)))
+    };
+    targets_in(document).filter_map(fault).collect()
 }
 
 /// A patch or a target, less its `clusters` and with no alias; `None` if that does not pick the

@@ -1,10 +1,11 @@
 //! Checks the document of a project file.
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
-use opless_data::node::{Entry, Node};
+use opless_data::node::Node;
 use opless_kubernetes::selector::Selector;
 
-use super::{patch_entry, pins};
+use super::names::checked_namespace;
+use super::{blanks, patch_entry, pins};
 use crate::formats;
 use crate::pack::release::check_requires;
 
@@ -12,27 +13,22 @@ use crate::pack::release::check_requires;
 pub const TARGETS: [&[&str]; 4] =
     [&["patches"], &["removal", "protect"], &["removal", "free"], &["drift", "ignore"]];
 
-/// A valid Project document. Elsewhere a key with no value is unset; where that would pick
-/// everything, it is an error.
+/// The targets in a project file, or in one cluster's own settings.
+pub fn targets_in(settings: &Node) -> impl Iterator<Item = &Node> {
+    let lists = TARGETS.iter().map(move |path| path.iter().fold(settings, |node, key| &node[*key]));
+    lists.flat_map(Node::items).map(|entry| entry.get("target").unwrap_or(entry))
+}
+
+/// A valid Project document.
 pub fn checked(document: &Node) -> Result<Node, Diagnostics> {
     check_requires(document)?;
-    let own = document["clusters"].entries().iter().map(|cluster| &cluster.node).chain([document]);
-    let listed = own.flat_map(|own| {
-        TARGETS.iter().flat_map(move |path| path.iter().fold(own, |node, key| &node[*key]).items())
-    });
-    let blanks = listed.chain(document["layers"].items()).flat_map(|entry| {
-        let keys = entry.get("target").unwrap_or(entry).entries().iter();
-        keys.filter(|key| key.node.is_null() && (key.key == "clusters" || entry.has("delete")))
-    });
-    let error = |key: &Entry| {
-        Diagnostic::error(format!("`{}` has no value", key.key))
-            .at(key.origin)
-            .hint("give it one; or, to pick all, remove the key")
-    };
-    match blanks.map(error).collect::<Diagnostics>() {
-        errors if errors.is_empty() => formats::PROJECT.check(document),
-        errors => Err(errors),
+    let clusters = document["clusters"].entries().iter().map(|cluster| &cluster.node);
+    let targets = clusters.chain([document]).flat_map(targets_in);
+    let mut errors: Diagnostics = targets.flat_map(blanks::in_target).collect();
+    if errors.is_empty() && formats::PROJECT.describes(document) {
+        errors = blanks::in_settings(document, formats::PROJECT.ty());
     }
+    if errors.is_empty() { formats::PROJECT.check(document) } else { Err(errors) }
 }
 
 /// The faults in the images, patches and targets of a project file that its schema cannot find.
@@ -40,11 +36,12 @@ pub fn faults_in(document: &Node) -> Diagnostics {
     let mut errors = pins::faults_in(document);
     let patches = document["patches"].items().iter();
     errors.extend(patches.filter_map(|entry| patch_entry::check(entry).err()));
-    for path in TARGETS {
-        let entries = path.iter().fold(document, |node, key| &node[*key]).items().iter();
-        let selectors =
-            entries.filter_map(|entry| entry.get("target").unwrap_or(entry).get("clusters"));
-        errors.extend(selectors.filter_map(|written| Selector::of(written).err()));
+    let selectors = targets_in(document).filter_map(|target| target.get("clusters"));
+    errors.extend(selectors.filter_map(|written| Selector::of(written).err()));
+    if let Some(namespace) = document.get("namespace")
+        && let Err(error) = checked_namespace(namespace.text())
+    {
+        errors.push(error.at(namespace.origin));
     }
     errors
 }

@@ -1,6 +1,6 @@
 //! The clusters that a project describes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
@@ -88,20 +88,52 @@ impl Fleet {
         self.clusters.get_key_value(name).or_else(by_alias).map(|(name, _)| name)
     }
 
-    /// The clusters whose names `selector` has in the place of a label's key.
-    pub fn named_in(&self, selector: &Selector) -> Vec<&str> {
-        selector
-            .to_string()
-            .split(',')
-            .filter_map(|word| Some(self.find(word.trim())?.as_str()))
-            .collect()
-    }
-
     pub fn picked_by<'a>(&'a self, selector: &'a Selector) -> impl Iterator<Item = &'a SmolStr> {
         self.clusters
             .iter()
             .filter(|(_, cluster)| selector.picks(&cluster.labels))
             .map(|(name, _)| name)
+    }
+
+    /// An error if `selector` names a label or a value that no cluster has. Negated, such a slip
+    /// would pick the very clusters that it was to leave out.
+    pub fn require_labels(&self, selector: &Selector) -> Result<(), Diagnostic> {
+        let labels = || self.clusters.values().map(|cluster| &cluster.labels);
+        let error = |what: String| {
+            let shown = quote(&selector.to_string());
+            Diagnostic::error(format!("the selector {shown} names {what}, which no cluster has"))
+                .at(selector.origin)
+        };
+        for (key, values) in selector.names() {
+            // Without `clusters`, an annotation may name any cluster.
+            if key == CLUSTER_ANNOTATION && !self.is_listed {
+                continue;
+            }
+            let known = || labels().filter_map(|labels| labels.get(key)).map(Node::text);
+            if known().next().is_none() {
+                let keys = labels().flat_map(Node::entries).map(|label| label.key.as_str());
+                let hint =
+                    self.by_name(selector).or_else(|| suggest(key, BTreeSet::from_iter(keys)));
+                return Err(error(format!("the label {}", quote(key))).maybe_hint(hint));
+            }
+            if let Some(value) = values.iter().find(|value| known().all(|it| it != *value)) {
+                let hint = suggest(value, BTreeSet::from_iter(known()));
+                return Err(error(format!("the value {}", quote(value))).maybe_hint(hint));
+            }
+        }
+        Ok(())
+    }
+
+    /// What to write in place of a selector that has clusters' names for labels.
+    fn by_name(&self, selector: &Selector) -> Option<String> {
+        let names: Vec<&str> =
+            selector.names().filter_map(|(key, _)| Some(self.find(key)?.as_str())).collect();
+        let right = match names[..] {
+            [] => return None,
+            [name] => format!("{CLUSTER_ANNOTATION}={name}"),
+            _ => format!("{CLUSTER_ANNOTATION} in ({})", names.join(",")),
+        };
+        Some(format!("a selector goes by labels; to pick by name, write `{right}`"))
     }
 
     pub fn unknown(&self, name: &str) -> Diagnostic {
@@ -170,24 +202,10 @@ fn bad_label(label: &Entry) -> Option<Diagnostic> {
     )
 }
 
-pub fn picks_nothing(selector: &Selector, fleet: &Fleet) -> Diagnostic {
-    let error = Diagnostic::error(format!(
-        "the selector {} picks no cluster",
-        quote(&selector.to_string())
-    ));
-    let names = fleet.named_in(selector);
-    error.at(selector.origin).hint(match names[..] {
-        [] => "`opless clusters` lists their labels".to_owned(),
-        [name] => format!(
-            "a selector goes by labels; to pick by name, write `{CLUSTER_ANNOTATION}={name}`"
-        ),
-        _ => {
-            format!(
-                "a selector goes by labels; to pick by name, write `{CLUSTER_ANNOTATION} in ({})`",
-                names.join(",")
-            )
-        }
-    })
+pub fn picks_nothing(selector: &Selector) -> Diagnostic {
+    Diagnostic::error(format!("the selector {} picks no cluster", quote(&selector.to_string())))
+        .at(selector.origin)
+        .hint("`opless clusters` lists their labels")
 }
 
 /// One entry of what templates see as `clusters`.

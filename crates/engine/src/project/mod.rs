@@ -3,12 +3,14 @@
 //! Every project is a fleet; one without `clusters` is a fleet of one. What may differ between
 //! clusters is reached only through [`Project::of`].
 
+pub mod blanks;
 mod by_cluster;
 mod cluster_settings;
 mod compose;
 pub mod document;
 pub mod fleet;
 pub mod names;
+pub mod namespaces;
 pub mod part;
 pub mod patch_entry;
 pub mod paths;
@@ -113,14 +115,10 @@ impl Project {
         self.inputs.described().into_iter().map(|inputs| self.with(inputs))
     }
 
-    /// The project with no policy and no Pod Security Standard.
-    pub fn without_policies(self) -> Project {
-        let inputs = self.inputs.map(|own| ClusterInputs {
-            settings: ClusterSettings { pod_security: None, ..own.settings.clone() },
-            policies: Arc::default(),
-            ..own.clone()
-        });
-        Project { inputs: Arc::new(inputs), ..self }
+    /// The project, with no policy and no Pod Security Standard judging it.
+    pub fn without_policies(mut self) -> Project {
+        self.settings.run.skips_policies = true;
+        self
     }
 
     pub fn describes(&self, cluster: &str) -> bool {
@@ -187,7 +185,12 @@ impl<'a> ClusterProject<'a> {
         self.packs.clone().map(move |index| (index, &self.project.packs[index]))
     }
 
-    /// The namespace of what a cluster-wide resource gives, if its template states none.
+    /// The namespace that an object of the project's files gets, if it states none.
+    pub fn namespace_for(self, object: &Node) -> &'a SmolStr {
+        self.settings.file_namespaces.get(object).unwrap_or(&self.settings.namespace)
+    }
+
+    /// The namespace of what comes from no file.
     pub fn default_namespace(self) -> &'a SmolStr {
         self.project.settings.run.preview.as_ref().unwrap_or(&self.settings.namespace)
     }

@@ -22,6 +22,9 @@ pub struct Part {
     /// Its keys of a project file, less `resources`. Paths start at the project's folder.
     pub document: Node,
     pub resources: Vec<Named>,
+    /// Its file's `namespace`; or else that of the layer or extended project which names it; or
+    /// else null.
+    pub namespace: Node,
     /// It applies to the clusters that all of these pick.
     pub selectors: Vec<Selector>,
     /// If set, it applies to this cluster alone.
@@ -60,10 +63,12 @@ impl Part {
 
 /// One project document that says what `parts` do, the later over the earlier.
 pub fn compose<'a>(parts: impl Iterator<Item = &'a Part>) -> Node {
-    parts.fold(Node::default(), |base, part| laid_over(&base, &part.document, true))
+    let documents = parts.map(|part| &part.document).filter(|document| document.is_map());
+    documents.fold(Node::default(), |base, document| laid_over(&base, document, true))
 }
 
-/// Maps merge. Lists add up if `adds`; within `values`, a list is one value.
+/// Maps merge. Lists add up if `adds`; within `values`, a list is one value. A null stays, so that
+/// it can remove a pack's default too.
 pub fn laid_over(base: &Node, over: &Node, adds: bool) -> Node {
     if base.is_map() && over.is_map() {
         let lay = |key: &str, node| laid_over(&base[key], node, adds && key != "values");
@@ -71,8 +76,6 @@ pub fn laid_over(base: &Node, over: &Node, adds: bool) -> Node {
         Node::map(base.entries().iter().cloned().chain(entries), over.origin)
     } else if adds && base.is_list() && over.is_list() {
         Node::list(base.items().iter().chain(over.items()).cloned(), over.origin)
-    } else if over.is_null() {
-        base.clone()
     } else {
         over.clone()
     }

@@ -40,6 +40,12 @@ impl Placed {
         Ok(Placed { object, selector, name: name.transpose()? })
     }
 
+    /// The error for a selector that names what no cluster has.
+    pub fn unknown_label(&self, fleet: &Fleet) -> Option<Diagnostic> {
+        let error = fleet.require_labels(self.selector.as_ref()?).err()?;
+        Some(error.about(ObjectId::of(&self.object)))
+    }
+
     pub fn goes_to(&self, labels: &Node) -> bool {
         self.name.as_ref().is_none_or(|name| labels[CLUSTER_ANNOTATION] == *name)
             && self.selector.as_ref().is_none_or(|selector| selector.picks(labels))
@@ -49,7 +55,7 @@ impl Placed {
     pub fn goes_nowhere(&self, fleet: &Fleet) -> Option<Diagnostic> {
         let error = match (&self.selector, &self.name) {
             (Some(selector), _) if fleet.picked_by(selector).next().is_none() => {
-                picks_nothing(selector, fleet)
+                picks_nothing(selector)
             }
             (None, None) => return None,
             (selector, name) => {

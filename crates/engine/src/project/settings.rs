@@ -69,6 +69,8 @@ pub struct RunOptions {
     pub replaced: Vec<PathBuf>,
     /// Whether a snapshot may lack its end, as one that was shortened for a test case does.
     pub takes_short_snapshots: bool,
+    /// Whether no policy and no Pod Security Standard judges the manifests.
+    pub skips_policies: bool,
 }
 
 impl Settings {

@@ -49,11 +49,15 @@ impl<'a> Placement<'a> {
         }
     }
 
-    /// For an object in the project's files: its cluster, that cluster's namespace, and no stamp.
-    pub fn of_written(own: ClusterProject<'a>, schema: &KindSchema) -> Placement<'a> {
+    /// For an object in the project's files: its cluster, its file's namespace, and no stamp.
+    pub fn of_written(
+        own: ClusterProject<'a>,
+        object: &Node,
+        schema: &KindSchema,
+    ) -> Placement<'a> {
         Placement {
             namespaced: schema.namespaced,
-            ..Placement::new(own.name, &own.settings.namespace)
+            ..Placement::new(own.name, own.namespace_for(object))
         }
     }
 

@@ -11,6 +11,7 @@ use smol_str::SmolStr;
 use super::{Resource, order};
 use crate::key::ObjectKey;
 use crate::ledger::Protection;
+use crate::project::ClusterProject;
 
 /// By this a workload asks to restart when one of its ConfigMaps changes.
 pub(super) const RESTART_ANNOTATION: &str = "opless.dev/restart-on-config";
@@ -103,6 +104,11 @@ impl Manifest {
                 Box::new(Node::from_json(&read.to_json(), *origin))
             }),
         }
+    }
+
+    /// As its cluster gets it, with each placeholder replaced.
+    pub(super) fn filled(&self, own: ClusterProject) -> Node {
+        own.settings.placeholders.fill(self.node()).unwrap_or_else(|| self.node().clone())
     }
 
     /// For the checks across manifests. A manifest that they may object to keeps its tree.

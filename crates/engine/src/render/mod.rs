@@ -25,6 +25,7 @@ mod restart;
 mod selection;
 mod settle;
 mod stencil;
+mod unknown_targets;
 mod unmatched;
 mod unmatched_pins;
 pub mod verdict;
@@ -49,7 +50,7 @@ pub use wait::Wait;
 pub use waiting::EACH;
 
 use self::phases::Phases;
-use crate::project::{ClusterInputs, Project};
+use crate::project::Project;
 use crate::template::Lookup;
 
 #[derive(Clone, Debug, Default)]
@@ -72,7 +73,7 @@ pub struct Options {
     pub record_lookups: bool,
     /// Whether the caller reads manifests only through [`Manifest::write_yaml`]. Each is then made
     /// text while it is still in the processor's cache, and its tree, four times the size, is
-    /// dropped.
+    /// dropped. Trees stay if a policy or a Pod Security Standard judges them.
     pub text_only: bool,
 }
 
@@ -117,14 +118,8 @@ pub fn render(
 
 impl Options {
     fn for_project(&self, project: &Project) -> Options {
-        let judges_trees =
-            |own: &ClusterInputs| own.settings.pod_security.is_some() || !own.policies.is_empty();
         let named = self.cluster.as_deref().map(|name| project.settings.own_name(name).into());
-        Options {
-            text_only: self.text_only && !project.inputs.all().into_iter().any(judges_trees),
-            cluster: named.or(project.settings.only_selected().cloned()),
-            ..self.clone()
-        }
+        Options { cluster: named.or(project.settings.only_selected().cloned()), ..self.clone() }
     }
 
     /// Whether the rendering has all that `cluster` is given.

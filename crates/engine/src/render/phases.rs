@@ -10,10 +10,10 @@ use smol_str::SmolStr;
 
 use super::{
     ClusterSelection, Expansion, Manifest, Options, Past, Prepared, Rendering, Settlement,
-    cross_checks, order, pod_security, policy, restart, unmatched,
+    cross_checks, order, pod_security, policy, restart, unknown_targets, unmatched,
 };
 use crate::ledger::Protection;
-use crate::project::Project;
+use crate::project::{ClusterInputs, Project};
 use crate::removal::markers;
 
 pub struct Phases<'a> {
@@ -38,9 +38,28 @@ impl<'a> Phases<'a> {
     /// Runs the templates. Each manifest gets its patches and images, and is validated.
     pub fn expand(&mut self, prepared: &Prepared) -> Expansion {
         let project = self.project;
-        let mut expansion = super::expand(project, prepared, &project.observed, self.options);
+        let run = |text_only| {
+            let options = Options { text_only, ..self.options.clone() };
+            super::expand(project, prepared, &project.observed, &options)
+        };
+        let text_only = self.options.text_only
+            && !project.inputs.all().into_iter().any(states_a_judge)
+            && !self.has_a_judge(&prepared.passed);
+        let mut expansion = run(text_only);
+        // Only now is it known whether a template gives one.
+        if text_only && self.has_a_judge(&expansion.manifests) {
+            expansion = run(false);
+        }
         expansion.move_diagnostics(&mut self.diagnostics);
         expansion
+    }
+
+    /// Whether one of `manifests` judges the others, which then need their trees.
+    fn has_a_judge(&self, manifests: &[Manifest]) -> bool {
+        manifests.iter().any(|manifest| {
+            policy::is_policy(manifest)
+                || pod_security::enforced_by(manifest, self.project).is_some()
+        })
     }
 
     /// Compares with the ledger, and adds the held manifests to `expansion`.
@@ -67,6 +86,9 @@ impl<'a> Phases<'a> {
         expansion: &Expansion,
         settlement: &Settlement,
     ) {
+        if !has_errors(&self.diagnostics) {
+            self.diagnostics.extend(unknown_targets::check(self.project, settlement));
+        }
         if !has_errors(&self.diagnostics) {
             let found = unmatched::unmatched(self.project, prepared, expansion, settlement);
             self.diagnostics.extend(found);
@@ -99,6 +121,9 @@ impl<'a> Phases<'a> {
     pub fn check(&mut self, prepared: &Prepared, manifests: &[Manifest]) {
         let resources = &prepared.resources;
         self.diagnostics.extend(cross_checks::check(manifests, resources, self.project));
+        if self.project.settings.run.skips_policies {
+            return;
+        }
         for same in manifests.chunk_by(|a, b| a.key.cluster == b.key.cluster) {
             let cluster = &same[0].key.cluster;
             let own = self.project.of(cluster);
@@ -161,6 +186,10 @@ impl<'a> Phases<'a> {
             remarks,
         })
     }
+}
+
+fn states_a_judge(own: &ClusterInputs) -> bool {
+    own.settings.pod_security.is_some() || !own.policies.is_empty()
 }
 
 /// A preview has a namespace of its own, and what has no namespace would be shared with others.

@@ -1,57 +1,68 @@
 //! Holds every pod template to the project's Pod Security Standard, and to the one that its
 //! Namespace enforces.
 
-use opless_data::diagnostic::{Diagnostics, Report};
+use opless_data::diagnostic::{Diagnostics, Fault, Report};
 use opless_kubernetes::pod_security::Standard;
 use opless_kubernetes::{object, rules};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Manifest, Resource, verdict};
-use crate::project::ClusterProject;
+use crate::project::{ClusterProject, Project};
+
+/// The standard that `manifest` enforces, if it is a Namespace that refuses any pod.
+pub fn enforced_by(manifest: &Manifest, project: &Project) -> Option<Standard> {
+    let id = &manifest.key.id;
+    if id.kind != "Namespace" || !id.group.is_empty() {
+        return None;
+    }
+    let own = project.of(&manifest.key.cluster);
+    let standard = Standard::of_namespace(&manifest.filled(own), own.settings.rules.release)?;
+    standard.refuses_any().then_some(standard)
+}
 
 /// `manifests` are those of one cluster.
 pub fn check(manifests: &[Manifest], resources: &[Resource], own: ClusterProject) -> Diagnostics {
-    let settings = own.settings;
-    let Some(least) = settings.pod_security else { return Vec::new() };
-    let filled = |manifest: &Manifest| {
-        settings.placeholders.fill(manifest.node()).unwrap_or_else(|| manifest.node().clone())
-    };
-    let namespaces = manifests
+    let least = own.settings.pod_security;
+    let enforced: FxHashMap<_, _> = manifests
         .iter()
-        .filter(|manifest| manifest.key.id.kind == "Namespace" && manifest.key.id.group.is_empty());
-    let enforced: FxHashMap<_, _> = namespaces
-        .filter_map(|it| {
-            Some((
-                (&it.key.cluster, &it.key.id.name),
-                Standard::of_namespace(&filled(it), settings.rules.release)?,
-            ))
-        })
+        .filter_map(|it| Some((&it.key.id.name, enforced_by(it, own.project)?)))
         .collect();
+    if least.is_none() && enforced.is_empty() {
+        return Vec::new();
+    }
     let check = |manifest: &Manifest| {
-        let node = filled(manifest);
-        let resource = manifest.maker(resources);
-        let standards = match enforced.get(&(&manifest.key.cluster, &manifest.key.id.namespace)) {
-            Some(labelled) if labelled.is_stricter_than(&least) => [Some(*labelled), Some(least)],
-            labelled => [Some(least), labelled.copied()],
+        let labelled = enforced.get(&manifest.key.id.namespace).copied();
+        let standards = match (least, labelled) {
+            (Some(least), Some(it)) if it.is_stricter_than(&least) => [labelled, Some(least)],
+            _ => [least, labelled],
         };
         // The second would mostly repeat the first.
-        standards.into_iter().flatten().find_map(|standard| {
-            let mut report = Report::new(&node);
-            standard.check(&node, &mut report);
-            let faults = Some(report.into_faults()).filter(|faults| !faults.is_empty())?;
-            let place = |fault| verdict::place(own, fault, manifest.node(), resource);
-            Some(
-                faults
-                    .iter()
-                    .map(|fault| place(fault).labelled(standard.origin, "asked for here"))
-                    .collect::<Vec<_>>(),
-            )
-        })
+        let mut standards = standards.into_iter().flatten();
+        standards.find_map(|standard| breaches(manifest, standard, resources, own))
     };
+    manifests.par_iter().filter_map(check).flatten_iter().collect()
+}
+
+/// `None` if there are none.
+fn breaches(
+    manifest: &Manifest,
+    standard: Standard,
+    resources: &[Resource],
+    own: ClusterProject,
+) -> Option<Diagnostics> {
     // A held manifest is what the cluster has already, and no change to its resource could fix it.
-    let is_judged = |it: &&Manifest| {
-        it.held.is_none() && rules::pod_of(it.node()).is_some() && !object::is_encrypted(it.node())
+    if manifest.held.is_some() || object::is_encrypted(manifest.node()) {
+        return None;
+    }
+    rules::pod_of(manifest.node())?;
+    let node = manifest.filled(own);
+    let mut report = Report::new(&node);
+    standard.check(&node, &mut report);
+    let place = |fault: &Fault| {
+        verdict::place(own, fault, manifest.node(), manifest.maker(resources))
+            .labelled(standard.origin, "asked for here")
     };
-    manifests.par_iter().filter(is_judged).filter_map(check).flatten_iter().collect()
+    let errors: Diagnostics = report.into_faults().iter().map(place).collect();
+    (!errors.is_empty()).then_some(errors)
 }

@@ -1,25 +1,51 @@
-//! Holds every final manifest to the project's admission policies.
+//! Holds every final manifest to the project's admission policies: those under `policies`, and
+//! those among the manifests of its cluster.
 
 use std::collections::BTreeMap;
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics, Severity, count, quote};
 use opless_data::node::Node;
-use opless_kubernetes::policy::{Doubt, Finding, Judge, Subject};
+use opless_kubernetes::policy::{
+    Doubt, Finding, Judge, POLICY, Policies, Subject, is_policy_or_binding,
+};
 use rayon::prelude::*;
 
 use super::{Manifest, Resource, verdict};
 use crate::project::ClusterProject;
 
+/// Whether it is a policy or a binding.
+pub fn is_policy(manifest: &Manifest) -> bool {
+    is_policy_or_binding(&manifest.key.id.group, &manifest.key.id.kind)
+}
+
 /// `manifests` are those of one cluster.
 pub fn check(manifests: &[Manifest], resources: &[Resource], own: ClusterProject) -> Diagnostics {
-    let ClusterProject { policies, settings, .. } = own;
-    if policies.is_empty() {
-        return Vec::new();
+    let deployed: Vec<Node> =
+        manifests.iter().filter(|it| is_policy(it)).map(|it| it.filled(own)).collect();
+    let joined =
+        (!deployed.is_empty()).then(|| own.policies.with_deployed(deployed, &own.settings.rules));
+    let policies = joined.as_ref().unwrap_or(own.policies);
+    let mut diagnostics = policies.idle.clone();
+    if let Some(first) = own.settings.policies.first()
+        && !policies.has_any()
+    {
+        let message = format!("`policies` holds no {POLICY}, so nothing would be judged");
+        diagnostics.push(Diagnostic::error(message).at(first.origin));
     }
-    let filled = |manifest: &Manifest| {
-        settings.placeholders.fill(manifest.node()).unwrap_or_else(|| manifest.node().clone())
-    };
+    if !policies.is_empty() {
+        diagnostics.extend(judge(policies, manifests, resources, own));
+    }
+    diagnostics
+}
 
+fn judge(
+    policies: &Policies,
+    manifests: &[Manifest],
+    resources: &[Resource],
+    own: ClusterProject,
+) -> Diagnostics {
+    let settings = own.settings;
+    let filled = |manifest: &Manifest| manifest.filled(own);
     let schema_of =
         |manifest: &Manifest| verdict::schema_of(own, manifest.node(), manifest.maker(resources));
     let kinds: BTreeMap<_, _> =

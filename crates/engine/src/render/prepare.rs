@@ -19,6 +19,7 @@ use super::patches::{AllPatches, Patched, Patches, Stage};
 use super::{Manifest, blame, convert, verdict};
 use crate::key::ObjectKey;
 use crate::pack::Pack;
+use crate::project::namespaces::DEFAULT_NAMESPACE;
 use crate::project::{ClusterProject, Project};
 use crate::removal::protection;
 use crate::template::Globals;
@@ -48,7 +49,6 @@ impl Resource {
     /// As its templates see it.
     pub(super) fn globals(&self, project: &Project) -> Globals {
         let pack = &project.packs[self.pack];
-        let namespace = &self.id.namespace;
         Globals {
             resource: self.node.clone(),
             written: self.written.clone(),
@@ -58,13 +58,18 @@ impl Resource {
             cluster: self.cluster.clone(),
             clusters: project.settings.fleet.for_templates.clone(),
             is_confined: project.confines(self.pack),
-            namespace: if namespace.is_empty() {
-                project.of(&self.cluster).default_namespace()
-            } else {
-                namespace
-            }
-            .clone(),
+            namespace: self.namespace_of_manifests(project).clone(),
         }
+    }
+
+    /// The namespace of what it gives, if a template states none.
+    fn namespace_of_manifests<'a>(&'a self, project: &'a Project) -> &'a SmolStr {
+        if !self.id.namespace.is_empty() {
+            return &self.id.namespace;
+        }
+        let written = &self.lineage().last().unwrap_or(self).written;
+        let preview = project.settings.run.preview.as_ref();
+        preview.unwrap_or(project.of(&self.cluster).namespace_for(written))
     }
 
     /// Where the user's resource is named.
@@ -266,7 +271,7 @@ fn sort_one(
         }
     };
     let settings = own.settings;
-    let placement = Placement::of_written(own, &schema);
+    let placement = Placement::of_written(own, written, &schema);
     let finished =
         finish::finish(own.project, patches, object, &schema, &placement, Stage::Passed, None)
             .map_err(about)?;
@@ -281,10 +286,13 @@ fn sort_one(
     );
     diagnostics.extend(faults.iter().map(|fault| blame::in_object(own, fault, manifest.node())));
     let may_need_one = schema.namespaced.is_none() && !manifest.key.id.kind.starts_with("Cluster");
-    if may_need_one && manifest.key.id.namespace.is_empty() && settings.namespace != "default" {
+    if may_need_one
+        && manifest.key.id.namespace.is_empty()
+        && placement.namespace != DEFAULT_NAMESPACE
+    {
         let message = format!(
             "{} does not get the namespace `{}`, since its kind may have none",
-            manifest.key.id, settings.namespace
+            manifest.key.id, placement.namespace
         );
         let hint = "state its namespace, or list its CRD under `schemas` in opless.yaml";
         diagnostics.push(Diagnostic::warning(message).at(written["kind"].origin).hint(hint));
@@ -301,7 +309,7 @@ fn resource(
     diagnostics: &mut Diagnostics,
 ) -> Result<Option<Resource>, Diagnostic> {
     let ty = schema.ty();
-    let placement = Placement::of_written(own, schema);
+    let placement = Placement::of_written(own, &written, schema);
     let mut faults = Vec::new();
     let (mut key, mut node) = finish::placed(&written, &placement)?;
     match patches.get(&key.cluster).apply(
@@ -319,9 +327,8 @@ fn resource(
     let ObjectKey { cluster, mut id } = key;
     let mut provenance = blame::Provenance::default();
     if own.project.settings.run.preview.is_some() {
-        provenance.real_namespace = Some(
-            if id.namespace.is_empty() { &own.settings.namespace } else { &id.namespace }.clone(),
-        );
+        provenance.real_namespace =
+            Some(if id.namespace.is_empty() { placement.namespace } else { &id.namespace }.clone());
         finish::move_to_preview(own.project, &mut node, &mut id);
     }
     stays(own, &cluster, &written)?;

@@ -5,14 +5,12 @@ use std::cell::LazyCell;
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics, SHOWN, nearest};
 use opless_data::node::Node;
-use opless_kubernetes::plural::guess_plural;
-use opless_kubernetes::schema::table;
 use opless_kubernetes::selector::Selector;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::{Expansion, Prepared, Settlement, Wait, unmatched_pins};
-use crate::project::{ClusterProject, Project, Settings, Target};
+use crate::project::{Project, Settings, Target};
 
 /// An error for each. While something waits, what it would match may be yet to come.
 pub fn unmatched(
@@ -25,7 +23,7 @@ pub fn unmatched(
     // If a manifest is missing by mistake, that is the one thing to say.
     let is_partial_base = settings.run.is_base && settings.run.selected.is_some();
     if is_partial_base || !settlement.refused_clusters().is_empty() {
-        return misspelt_guards(project).collect();
+        return Vec::new();
     }
     let stated: Vec<Stated> = stated(settings).into_iter().filter(|it| !it.is_inherited).collect();
     let targets: FxHashSet<_> =
@@ -59,7 +57,7 @@ pub fn unmatched(
         (project.sources.get(it.origin).map(|file| file.name.clone()), it.origin.offset())
     });
     idle.dedup_by(|a, b| a.origin == b.origin && a == b);
-    let mut remarks: Diagnostics = misspelt_guards(project).collect();
+    let mut remarks = Vec::new();
     for (index, target) in idle.into_iter().enumerate() {
         let message = format!("the patch for {} matches nothing", Target(target));
         if waits {
@@ -152,33 +150,4 @@ fn idle_image_paths(
         Diagnostic::error(message).at(entry.origin).hint("correct the entry, or remove it")
     };
     entries.filter(|entry| !matched.contains(&entry.origin)).map(remark).collect()
-}
-
-/// An error for each target of `removal.protect` whose kind is a mistyped one, and so protects
-/// nothing.
-fn misspelt_guards(project: &Project) -> impl Iterator<Item = Diagnostic> {
-    let error = move |own: ClusterProject, written: &Node| {
-        let packs = || own.packs().map(|(_, pack)| pack);
-        let expanded = packs().flat_map(|pack| &pack.kinds).map(|known| known.kind.as_str());
-        let rendered = packs().flat_map(|pack| &pack.renders).map(|entry| entry.kind.text.as_str());
-        let declared = own.objects.iter().map(|object| object["kind"].text());
-        let built_in = table::kinds().iter().map(|known| known.kind);
-        let kinds: Vec<&str> = built_in.chain(expanded).chain(rendered).chain(declared).collect();
-        if kinds.contains(&written.text()) {
-            return None;
-        }
-        let is_near = |form: &str| strsim::osa_distance(form, &written.text().to_lowercase()) <= 1;
-        let meant = kinds
-            .into_iter()
-            .find(|kind| is_near(&kind.to_lowercase()) || is_near(&guess_plural(kind)))?;
-        let error = Diagnostic::error(format!(
-            "there is no kind {}, so this protects nothing",
-            written.quoted()
-        ));
-        Some(error.at(written.origin).hint(format!("did you mean `{meant}`?")))
-    };
-    let selected = project.each().filter(|own| project.settings.is_selected(own.name));
-    selected.flat_map(move |own| {
-        own.settings.removal.protect.iter().filter_map(move |it| error(own, it.get("kind")?))
-    })
 }

@@ -236,8 +236,9 @@ fn uninherited(base: &Settings, top: &Settings, name: &str) -> Option<Diagnostic
         ("cluster", has_own_cluster),
         ("patches", !base.patches.is_empty()),
     ];
-    let is_stated =
-        |base: &Node, top: &Node| base.is_empty() || laid_over(base, top, false) == *top;
+    let is_stated = |base: &Node, top: &Node| {
+        base.is_empty() || (top.is_map() && laid_over(base, top, false) == *top)
+    };
     let inheritable = [
         ("values", !is_stated(&base.values, &top.values)),
         ("images", !is_stated(&base.images, &top.images)),

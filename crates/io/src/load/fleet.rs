@@ -20,11 +20,9 @@ use smol_str::SmolStr;
 
 use super::memory::Memory;
 use super::objects::Objects;
+use super::values::{PackList, Setter};
 use super::{packs, policies, schemas};
 use crate::files::Files;
-
-/// The clusters that have one list of packs, and those packs without their values.
-type PackList = (Vec<SmolStr>, Vec<Pack>);
 
 /// `given` are objects that come from no file. `loaded` are the packs, if the caller has them.
 pub fn load(
@@ -58,14 +56,22 @@ pub fn load(
         wanted.extend(names.map(|name| (name, packs.as_slice())));
     }
     let draft = |(name, packs): &(&SmolStr, &[Pack])| -> Result<Draft, Diagnostics> {
-        let own = settings.of_cluster(name)?;
+        let mut own = settings.of_cluster(name)?;
+        if let Some((default, of_files)) = objects.namespaces(name) {
+            own.namespace = default;
+            own.file_namespaces = Arc::new(of_files);
+        }
         let mut objects = objects.of_cluster(name);
         if !settings.is_selected(name) {
             objects.retain(|object| crossing.may_need(object));
         }
         let mut packs = packs.to_vec();
-        let errors = packs::set_values(&mut packs, &settings, &own.values, &every_pack, files);
-        if errors.is_empty() { Ok(Draft { settings: own, packs, objects }) } else { Err(errors) }
+        let remarks =
+            Setter { settings: &settings, lists: &lists, files }.set(&mut packs, &own.values);
+        if has_errors(&remarks) {
+            return Err(remarks);
+        }
+        Ok(Draft { settings: own, packs, objects, remarks })
     };
     let (memory, drafts): (_, Vec<_>) = rayon::join(
         || early_memory.unwrap_or_else(|| read_memory(with_others)),
@@ -102,6 +108,7 @@ struct Draft {
     settings: ClusterSettings,
     packs: Vec<Pack>,
     objects: Vec<Node>,
+    remarks: Diagnostics,
 }
 
 /// All that decides a cluster's schemas and policies. Clusters that agree in it share them.
@@ -180,13 +187,14 @@ impl<'a> Loader<'a> {
     }
 
     fn inputs(&mut self, name: &SmolStr, draft: Draft) -> Result<ClusterInputs, Diagnostics> {
-        let Draft { settings, packs, objects } = draft;
+        let Draft { settings, packs, objects, remarks: on_values } = draft;
         let Checks { registry, policies, remarks } =
             self.schemas_and_policies(name, &settings, &objects);
         if has_errors(&remarks) {
             return Err(remarks);
         } else if self.settings.is_selected(name) {
             self.remarks.extend(remarks);
+            self.remarks.extend(on_values.into_iter().map(|it| self.settings.in_cluster(it, name)));
         }
         let first = self.packs.len();
         self.packs.extend(packs.into_iter().map(Arc::new));

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use opless_data::yaml;
+
 use crate::files::{Files, STDIN};
 
 /// The real paths of the folders within which `!file` may read: the git checkout, and `folders`,
@@ -35,5 +37,15 @@ pub fn read(
     if is_git || !reach.iter().any(|folder| real.starts_with(folder)) {
         return Err(failed("it lies outside the project and its checkout".to_owned()));
     }
-    Ok((real.clone(), files.text(&real).map_err(failed)?.replace("\r\n", "\n")))
+    let text = files.text(&real).map_err(failed)?.replace("\r\n", "\n");
+    let name = files.name(&path);
+    if text.trim().is_empty() {
+        return Err(format!(
+            "{name} is empty; restore it, or write `\"\"` here for an empty value"
+        ));
+    }
+    if let Some(index) = text.lines().position(yaml::is_conflict_marker) {
+        return Err(format!("{name} has a merge conflict at line {}; finish the merge", index + 1));
+    }
+    Ok((real, text))
 }

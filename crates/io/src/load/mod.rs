@@ -15,6 +15,7 @@ mod resources;
 mod schemas;
 mod settings;
 mod snapshots;
+mod values;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -30,12 +31,12 @@ use rayon::prelude::*;
 
 pub use lone_pack::{Used, settings as settings_of_pack};
 pub use packs::{
-    gather as gather_packs, local as local_packs, to_describe as packs_to_describe,
-    without_values as packs_without_values,
+    gather as gather_packs, local as local_packs, without_values as packs_without_values,
 };
 pub use parts::settings_in;
 pub use settings::{Overrides, read_settings, settings};
 pub use snapshots::{read_snapshots, read_whole_snapshot};
+pub use values::to_describe as packs_to_describe;
 
 use crate::files::Files;
 pub use crate::files::project_file;

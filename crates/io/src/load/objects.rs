@@ -7,6 +7,7 @@ use opless_data::node::Node;
 use opless_engine::pack::Pack;
 use opless_engine::project::Settings;
 use opless_engine::project::fleet::picks_nothing;
+use opless_engine::project::namespaces::{FileNamespaces, Namespaces, PartInUse};
 use opless_engine::project::placement::Placed;
 use opless_kubernetes::object::{CLUSTER_ANNOTATION, ObjectId};
 use smol_str::SmolStr;
@@ -19,6 +20,8 @@ pub struct Objects<'a> {
     /// The indexes of the parts of each cluster that is read.
     parts: BTreeMap<&'a SmolStr, Vec<usize>>,
     pieces: Vec<Piece>,
+    /// The indexes of the parts in which an object was found.
+    with_objects: BTreeSet<usize>,
 }
 
 /// What one file or folder gave, with its objects ready to place.
@@ -59,17 +62,23 @@ impl<'a> Objects<'a> {
             parts: vec![own.unwrap_or(0)],
             ..FileRead::default()
         });
+        let filled = reads.iter().filter(|read| !read.objects.is_empty());
+        let with_objects = filled.flat_map(|read| read.parts.iter().copied()).collect();
         let piece = |mut read: FileRead| {
             let mut placed = Vec::with_capacity(read.objects.len());
+            let is_own = read.is_own(settings);
             for object in std::mem::take(&mut read.objects) {
                 match Placed::new(object, &settings.fleet) {
-                    Ok(object) => placed.push(object),
+                    Ok(object) => match object.unknown_label(&settings.fleet) {
+                        Some(error) if is_own => read.remarks.push(error),
+                        _ => placed.push(object),
+                    },
                     Err(error) => read.remarks.push(error),
                 }
             }
             Piece { read, placed }
         };
-        Objects { settings, parts, pieces: reads.into_iter().map(piece).collect() }
+        Objects { settings, parts, pieces: reads.into_iter().map(piece).collect(), with_objects }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Node> {
@@ -83,6 +92,31 @@ impl<'a> Objects<'a> {
         let placed =
             pieces.flat_map(|piece| &piece.placed).filter(|placed| placed.goes_to(&labels));
         placed.map(|placed| placed.object.clone()).collect()
+    }
+
+    /// The default namespace of `cluster`, and those of its objects that get another. `None` if one
+    /// namespace is for all.
+    pub fn namespaces(&self, cluster: &SmolStr) -> Option<(SmolStr, FileNamespaces)> {
+        let Settings { parts, run, .. } = self.settings;
+        if parts.is_empty() || run.namespace.is_some() {
+            return None;
+        }
+        let indexes = &self.parts[cluster];
+        let in_use = |index: &usize| {
+            let part = &parts[*index];
+            let is_listing = part.resources.iter().any(|named| named.origin.is_known());
+            let has_resources = is_listing || self.with_objects.contains(index);
+            PartInUse { index: *index, part, has_resources }
+        };
+        let namespaces = Namespaces::new(&indexes.iter().map(in_use).collect::<Vec<_>>());
+        let mut of_files = FileNamespaces::default();
+        for piece in &self.pieces {
+            let own = piece.read.parts.iter().rev().find_map(|it| namespaces.of_parts.get(it));
+            if let Some(namespace) = own {
+                piece.placed.iter().for_each(|placed| of_files.add(&placed.object, namespace));
+            }
+        }
+        Some((namespaces.default, of_files))
     }
 
     /// The remarks on the files of the selected clusters, and the errors in the files of the
@@ -152,10 +186,8 @@ impl<'a> Objects<'a> {
             .enumerate()
             .filter(|(index, part)| !used.contains(index) && !part.is_inherited);
         let selectors = unused.filter_map(|(_, part)| part.selectors.last());
-        let mut errors: Diagnostics =
-            selectors.map(|selector| picks_nothing(selector, fleet)).collect();
-        let is_own = |index: &usize| parts.get(*index).is_some_and(|part| !part.is_inherited);
-        for piece in self.pieces.iter().filter(|piece| piece.read.parts.iter().any(is_own)) {
+        let mut errors: Diagnostics = selectors.map(picks_nothing).collect();
+        for piece in self.pieces.iter().filter(|piece| piece.read.is_own(self.settings)) {
             let lost =
                 piece.placed.iter().filter(|placed| self.homes(piece, placed).next().is_none());
             errors.extend(lost.filter_map(|placed| placed.goes_nowhere(fleet)));

@@ -1,13 +1,11 @@
-//! Loads the packs that a project names, and gives them their values.
+//! Loads the packs that a project names.
 
 use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
-use opless_data::node::{Entry, FieldPath, Node, Step};
-use opless_data::source::{Origin, Role};
-use opless_data::yaml;
+use opless_data::source::Origin;
 use opless_engine::pack::{Builtin, MANIFEST, Misfit, Pack, PackFolder, Remote, uses};
 use opless_engine::project::paths::{Named, PackPath};
 use opless_engine::project::{ClusterSettings, Settings};
@@ -102,6 +100,13 @@ pub(super) fn folders_at(
     };
     let unreadable =
         |why: String| files.cannot_read(path, &why).at(*origin).maybe_hint(builtin_hint());
+    if path.to_string_lossy().contains("://") {
+        let error = Diagnostic::error("this is an address, where a pack's folder belongs");
+        return Err(error.at(*origin).hint(
+            "list a published pack in opless.yaml as `{oci: HOST/REPOSITORY, version: 1.0.0}` or \
+             `{git: URL}`, and run `opless pack get`",
+        ));
+    }
     files.real(path).map_err(unreadable)?;
     let is_pack = |folder: &Path| folder.join(MANIFEST).exists();
     let mut found = vec![path.clone()];
@@ -210,109 +215,4 @@ fn conflicts(packs: &[Pack]) -> Diagnostics {
         }
     }
     errors
-}
-
-/// The packs that `settings` lists for all clusters, with the values that it states for all. A
-/// value that a pack requires may be missing.
-pub fn to_describe(settings: &Settings, files: &Files) -> Result<Vec<Pack>, Diagnostics> {
-    let mut packs = without_values(settings, files)?;
-    let is_no_fault = |entry: &Entry| {
-        settings.fleet.is_listed
-            || settings.run.packs.is_some()
-            || settings.is_inherited(entry.origin)
-    };
-    let errors = set_stated(&mut packs, &settings.stated_for_all.values, &[], &is_no_fault);
-    if errors.is_empty() { Ok(packs) } else { Err(errors) }
-}
-
-/// `elsewhere` are the packs of all a fleet's clusters. A value may be meant for one of those.
-pub fn set_values(
-    packs: &mut [Pack],
-    settings: &Settings,
-    values: &Node,
-    elsewhere: &[&Pack],
-    files: &Files,
-) -> Diagnostics {
-    let is_elsewhere = |name: &str| elsewhere.iter().any(|pack| pack.name == name);
-    let is_no_fault = |entry: &Entry| {
-        settings.run.packs.is_some()
-            || is_elsewhere(&entry.key)
-            || settings.is_inherited(entry.origin)
-    };
-    let mut errors = set_stated(packs, values, elsewhere, &is_no_fault);
-    for flag in &settings.run.set {
-        let name = flag.split('.').next().unwrap_or(flag);
-        if packs.iter().any(|pack| pack.name == name) || !is_elsewhere(name) {
-            errors.extend(set_flag(packs, flag, files).err().into_iter().flatten());
-        }
-    }
-    errors.extend(
-        packs.iter_mut().filter_map(|pack| pack.finish_values(&files.sources).err()).flatten(),
-    );
-    errors
-}
-
-/// `is_no_fault` takes the entries of `values` that may name a pack which is not among `packs`.
-fn set_stated(
-    packs: &mut [Pack],
-    values: &Node,
-    elsewhere: &[&Pack],
-    is_no_fault: &dyn Fn(&Entry) -> bool,
-) -> Diagnostics {
-    let mut errors = Vec::new();
-    for entry in values.entries() {
-        match find(packs, &entry.key, entry.origin) {
-            Ok(pack) => {
-                let own = pack.own_values(&entry.node, elsewhere);
-                errors.extend(pack.set_values(&own).err().unwrap_or_default());
-            }
-            Err(_) if is_no_fault(entry) => {}
-            Err(error) => errors.push(error),
-        }
-    }
-    errors
-}
-
-fn find<'a>(packs: &'a mut [Pack], name: &str, origin: Origin) -> Result<&'a mut Pack, Diagnostic> {
-    match packs.iter().position(|pack| pack.name == name) {
-        Some(index) => Ok(&mut packs[index]),
-        None => {
-            let error = Diagnostic::error(format!(
-                "a value is set for the pack {}, which the project does not use",
-                quote(name)
-            ))
-            .at(origin);
-            Err(error.maybe_hint(suggest(name, packs.iter().map(|pack| pack.name.as_str()))))
-        }
-    }
-}
-
-/// Applies `PACK.KEY=VALUE`. The value is read as YAML, unless its default is a string.
-fn set_flag(packs: &mut [Pack], flag: &str, files: &Files) -> Result<(), Diagnostics> {
-    let source = files.sources.add("--set", Role::Project, flag.to_owned());
-    let hint = "`opless kinds` lists the values; to change a resource's field, edit the resource \
-         or patch it";
-    let malformed =
-        || Diagnostic::error("`--set` takes PACK.KEY=VALUE").at(source.start).hint(hint);
-    let (path, text) = flag.split_once('=').ok_or_else(malformed)?;
-    let steps = FieldPath::parse(path).ok_or_else(malformed)?.0;
-    let keys: Option<Vec<&str>> = steps
-        .iter()
-        .map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None })
-        .collect();
-    let Some([name, keys @ ..]) =
-        keys.as_deref().filter(|keys| (2..opless_data::limits::NESTING / 2).contains(&keys.len()))
-    else {
-        return Err(malformed().into());
-    };
-    let pack = find(packs, name, source.start).map_err(|error| error.hint(hint))?;
-    let origin = source.start.at(path.len() + 1);
-    let value = if pack.is_string_value(keys) {
-        Node::string(text, origin)
-    } else {
-        Node::from_json(&yaml::read_one(text, source.start)?.to_json(), origin)
-    };
-    pack.set_values(&keys.iter().rev().fold(value, |value, key| {
-        Node::map([Entry { key: (*key).into(), origin: source.start, node: value }], source.start)
-    }))
 }

@@ -37,7 +37,7 @@ fn current_settings_in(
     files: &Files,
 ) -> Result<Settings, Diagnostics> {
     if !["extends", "layers", "clusters"].iter().any(|key| document.has(key)) {
-        return Settings::from_document(document, root);
+        return Settings::of_one_file(document, root);
     }
     let mut reader =
         Reader { files, top: root, parts: Vec::new(), clusters: None, above: Vec::new() };
@@ -78,10 +78,13 @@ impl Reader<'_> {
     ) -> Result<(), Diagnostics> {
         let [extends, layers, clusters] =
             ["extends", "layers", "clusters"].map(|key| document.remove(key));
+        let is_own = part.name.is_empty();
+        let namespace = document.get("namespace").unwrap_or(&part.namespace).clone();
+        // The project's own namespace reaches other files only as the cluster's default.
+        let part = if is_own { part } else { Part { namespace: namespace.clone(), ..part } };
         for path in extends.iter().flat_map(Node::items) {
             self.reference(path, Part { is_inherited: true, ..part.clone() }, folder)?;
         }
-        let is_own = part.name.is_empty();
         if let Some(clusters) = clusters.as_ref()
             && part.is_layer
         {
@@ -91,7 +94,7 @@ impl Reader<'_> {
                 .into());
         }
         let implied = gives_folder.then(|| self.top.join(folder).join(".").into());
-        self.add(document, part.clone(), folder, implied);
+        self.add(document, Part { namespace, ..part.clone() }, folder, implied);
         for layer in layers.iter().flat_map(Node::items) {
             let selector = layer.get("clusters").map(Selector::of).transpose()?;
             let selectors = part.selectors.iter().cloned().chain(selector).collect();
@@ -114,12 +117,11 @@ impl Reader<'_> {
                     description.filter(|(key, _)| is_own || *key != "observed").collect::<Vec<_>>(),
                 )));
                 if !own.is_empty() {
-                    self.add(
-                        own,
-                        Part { cluster: Some(entry.key.clone()), ..part.clone() },
-                        folder,
-                        None,
-                    );
+                    let cluster = Some(entry.key.clone());
+                    // A cluster's own namespace is its default, whatever resources it lists.
+                    let namespace =
+                        if own.has("namespace") { Node::default() } else { part.namespace.clone() };
+                    self.add(own, Part { cluster, namespace, ..part.clone() }, folder, None);
                 }
             }
             let earlier = self.clusters.take().unwrap_or_default();

@@ -1,10 +1,10 @@
 //! Reads the files under `policies`.
 
-use opless_data::diagnostic::{Diagnostic, Diagnostics, has_errors};
+use opless_data::diagnostic::Diagnostics;
 use opless_data::source::Role;
 use opless_engine::project::ClusterSettings;
 use opless_kubernetes::object;
-use opless_kubernetes::policy::{POLICY, Policies};
+use opless_kubernetes::policy::Policies;
 use opless_kubernetes::schema::{Registry, is_crd};
 
 use super::read_all;
@@ -18,7 +18,6 @@ pub fn load(
     remarks: &mut Diagnostics,
 ) -> Policies {
     let mut objects = Vec::new();
-    let earlier = remarks.len();
     for named in &settings.policies {
         let read = read_all(named, Role::Pack, files)
             .map_err(|error| remarks.push(error))
@@ -32,14 +31,5 @@ pub fn load(
         }
     }
     objects.iter().filter(|object| is_crd(object)).for_each(|crd| _ = registry.add(crd));
-    let has_none = objects.iter().all(|object| object["kind"].text() != POLICY)
-        && !has_errors(&remarks[earlier..]);
-    if let Some(first) = settings.policies.first()
-        && has_none
-    {
-        let error =
-            Diagnostic::error(format!("`policies` holds no {POLICY}, so nothing would be judged"));
-        remarks.push(error.at(first.origin));
-    }
     Policies::read(objects, &settings.rules, remarks)
 }

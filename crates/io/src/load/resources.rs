@@ -35,6 +35,14 @@ pub struct FileRead {
     pub uses: Vec<PathBuf>,
 }
 
+impl FileRead {
+    /// Whether it belongs to a part that is not inherited.
+    pub fn is_own(&self, settings: &Settings) -> bool {
+        let mut parts = self.parts.iter().filter_map(|index| settings.parts.get(*index));
+        parts.any(|part| !part.is_inherited)
+    }
+}
+
 /// Reads each file of the parts at `indexes` once; or, if the project has no parts, its own.
 pub fn load(settings: &Settings, indexes: &BTreeSet<usize>, files: &Files) -> Vec<FileRead> {
     let excluded = Excluded::new(settings, files);

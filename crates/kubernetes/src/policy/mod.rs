@@ -11,7 +11,9 @@ mod stored;
 pub use evaluation::{Doubt, Finding};
 pub use judge::Judge;
 pub use matching::Subject;
+pub use read::is_policy_or_binding;
 
+use opless_data::diagnostic::Diagnostics;
 use opless_data::node::Node;
 use opless_data::source::Origin;
 
@@ -37,6 +39,10 @@ pub struct Policies {
     policies: Vec<Policy>,
     /// The parameters and Namespaces that were listed with them.
     objects: Vec<Node>,
+    /// Every policy and binding, as written.
+    written: Vec<Node>,
+    /// A warning for each listed object that has no effect.
+    pub idle: Diagnostics,
 }
 
 struct Policy {
@@ -67,6 +73,11 @@ struct Validation {
 impl Policies {
     pub fn is_empty(&self) -> bool {
         self.policies.is_empty()
+    }
+
+    /// Whether there is a policy, with a binding or without.
+    pub fn has_any(&self) -> bool {
+        self.written.iter().any(|object| object["kind"].text() == POLICY)
     }
 }
 

@@ -5,7 +5,7 @@ use opless_data::diagnostic::{
 };
 use opless_data::limits;
 use opless_data::node::Node;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Check, GLOBALS, GROUP, NAMESPACE_OBJECT, POLICY, Policies, Policy, REQUEST, Validation,
@@ -30,23 +30,62 @@ impl Policies {
         if !is_sound {
             return Policies::default();
         }
-
-        let (written, bindings): (Vec<_>, Vec<_>) =
-            own.into_iter().partition(|object| is(object, POLICY));
-        let mut policies: Vec<Policy> =
-            written.into_iter().map(|policy| compile(policy, diagnostics)).collect();
-        for binding in bindings {
-            bind(binding, &mut policies, diagnostics);
-        }
-        diagnostics.extend(
-            policies.iter().filter(|policy| policy.bindings.is_empty()).map(unbound_warning),
-        );
-        diagnostics.extend(policies.iter().flat_map(namespace_warnings));
-        diagnostics
-            .extend(others.iter().filter(|object| !is_used(object, &policies)).map(unused_warning));
-        policies.retain(|policy| !policy.bindings.is_empty());
-        Policies { policies, objects: others }
+        Policies::new(own, Vec::new(), others, diagnostics)
     }
+
+    /// These, and the policies and bindings that a cluster is given. Such a one replaces a listed
+    /// one of its name. It is no fault if it has no effect, since its other half may come from
+    /// elsewhere; and its own faults are reported with those of every manifest.
+    pub fn with_deployed(&self, mut deployed: Vec<Node>, rules: &Rules) -> Policies {
+        deployed.retain(|object| !has_errors(&check(object, rules)));
+        let ids: FxHashSet<ObjectId> = deployed.iter().map(ObjectId::of).collect();
+        let written_ids: FxHashSet<ObjectId> = self.written.iter().map(ObjectId::of).collect();
+        let mut listed = self.written.clone();
+        listed.retain(|object| !ids.contains(&ObjectId::of(object)));
+        let (replacing, added): (Vec<_>, Vec<_>) =
+            deployed.into_iter().partition(|object| written_ids.contains(&ObjectId::of(object)));
+        listed.extend(replacing);
+        Policies::new(listed, added, self.objects.clone(), &mut Vec::new())
+    }
+
+    /// `listed` and `deployed` are sound policies and bindings.
+    fn new(
+        listed: Vec<Node>,
+        deployed: Vec<Node>,
+        objects: Vec<Node>,
+        diagnostics: &mut Diagnostics,
+    ) -> Policies {
+        let is_listed = |object: &Node| !deployed.contains(object);
+        let written = [&listed[..], &deployed[..]].concat();
+        let mut policies = Vec::new();
+        for object in written.iter().filter(|object| is(object, POLICY)) {
+            let mut errors = Vec::new();
+            let policy = compile(object.clone(), &mut errors);
+            if errors.is_empty() {
+                diagnostics.extend(namespace_warnings(&policy));
+                policies.push(policy);
+            }
+            diagnostics.extend(errors);
+        }
+        let mut idle = Vec::new();
+        for binding in written.iter().filter(|object| is(object, BINDING)) {
+            let wanted = binding["spec"]["policyName"].text();
+            match policies.iter_mut().find(|policy| policy.name() == wanted) {
+                Some(policy) => policy.bindings.push(binding.clone()),
+                None if is_listed(binding) => idle.push(stray_warning(binding, &policies)),
+                None => {}
+            }
+        }
+        let unbound = policies.iter().filter(|policy| policy.bindings.is_empty());
+        idle.extend(unbound.filter(|policy| is_listed(&policy.written)).map(unbound_warning));
+        idle.extend(objects.iter().filter(|it| !is_used(it, &policies)).map(unused_warning));
+        policies.retain(|policy| !policy.bindings.is_empty());
+        Policies { policies, objects, written, idle }
+    }
+}
+
+pub fn is_policy_or_binding(group: &str, kind: &str) -> bool {
+    group == GROUP && [POLICY, BINDING].contains(&kind)
 }
 
 fn is(object: &Node, kind: &str) -> bool {
@@ -100,19 +139,13 @@ fn check(object: &Node, rules: &Rules) -> Diagnostics {
         .collect()
 }
 
-fn bind(binding: Node, policies: &mut [Policy], warnings: &mut Diagnostics) {
+fn stray_warning(binding: &Node, policies: &[Policy]) -> Diagnostic {
     let wanted = &binding["spec"]["policyName"];
-    match policies.iter_mut().find(|policy| policy.name() == wanted.text()) {
-        Some(policy) => policy.bindings.push(binding),
-        None => warnings.push(
-            Diagnostic::warning(format!(
-                "this binding has no effect, since there is no policy {}",
-                wanted.quoted()
-            ))
-            .at(wanted.origin)
-            .maybe_hint(suggest(wanted.text(), policies.iter().map(Policy::name))),
-        ),
-    }
+    let message =
+        format!("this binding has no effect, since there is no policy {}", wanted.quoted());
+    Diagnostic::warning(message)
+        .at(wanted.origin)
+        .maybe_hint(suggest(wanted.text(), policies.iter().map(Policy::name)))
 }
 
 fn unbound_warning(policy: &Policy) -> Diagnostic {

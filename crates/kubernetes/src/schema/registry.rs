@@ -183,6 +183,11 @@ impl Registry {
         }
     }
 
+    /// The `apiVersion` and `kind` of all that a CRD or an OpenAPI document defines.
+    pub fn added_kinds(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.added.keys().map(|(api_version, kind)| (api_version.as_str(), kind.as_str()))
+    }
+
     /// The `apiVersion`s in which a CRD or OpenAPI document defines `kind` of `group`, sorted.
     pub fn versions_of(&self, group: &str, kind: &str) -> Vec<&str> {
         let same = self

@@ -84,7 +84,7 @@ fn a_value_that_one_version_has_renamed_removes_nothing() {
             "opless.yaml",
             &format!("clusters: {{dev: {{}}, prod: {{}}}}\n{layers}\nvalues: {{app: {values}}}\n"),
         );
-        project.opless(&["render", "--strict", "-o", "out"])
+        project.opless(&["render", "-o", "out"])
     };
     project.write("next.yaml", "{apiVersion: opless.dev/v1, kind: Project, packs: [new/app]}");
     project.write("keep.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: keep}}");
@@ -98,7 +98,7 @@ fn a_value_that_one_version_has_renamed_removes_nothing() {
     };
     release("old", "1.0.0", "{lb: false}", "lb");
     release("new", "1.1.0", "{expose: false}", "expose");
-    render("{lb: true, expose: true}").success();
+    render("{lb: true, expose: true}").success().says("`app.lb` is not a value of version 1.1.0");
     render("{lb: true}").exits(2).says("ConfigMap default/web in dev");
     render("{expose: true}").exits(2).says("ConfigMap default/web in prod");
     assert_eq!(count(), 2);
