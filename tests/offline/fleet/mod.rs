@@ -4,6 +4,7 @@ mod diff;
 mod pin;
 mod projects;
 mod reports;
+mod slips;
 
 use crate::support::Scratch;
 
