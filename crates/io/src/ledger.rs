@@ -17,7 +17,8 @@ use smol_str::SmolStr;
 
 use super::files::{Files, describe, project_file};
 use super::git;
-use super::output::folder::{Action, write_atomically};
+use super::output::folder::Action;
+use super::replace::{flush_folder, write_atomically};
 
 const ENDING: &str = ".txt";
 
@@ -243,7 +244,9 @@ impl<'a> LedgerFolder<'a> {
         fs::create_dir_all(self.root).map_err(|error| self.cannot_write(self.root, &error))?;
         // Where a folder cannot be locked, each file is still replaced in one step.
         let _turn = fs::File::open(self.root).and_then(|folder| folder.lock().map(|()| folder));
-        changes.par_iter().try_for_each(|change| self.apply(change))
+        changes.par_iter().try_for_each(|change| self.apply(change))?;
+        flush_folder(self.root);
+        Ok(())
     }
 
     fn apply(&self, &PageChange { cluster, old, new }: &PageChange) -> Result<(), Diagnostic> {

@@ -13,6 +13,7 @@ pub mod load;
 pub mod locked;
 pub mod output;
 pub mod project_file;
+pub mod replace;
 pub mod request;
 pub mod threads;
 pub mod upgrade;

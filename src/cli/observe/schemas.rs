@@ -12,7 +12,7 @@ use opless_data::node::Node;
 use opless_data::yaml;
 use opless_engine::project::Project;
 use opless_io::files::describe;
-use opless_io::output::folder::write_atomically;
+use opless_io::replace::write_atomically;
 use opless_io::request::Purpose;
 use opless_io::{load, threads};
 use opless_kubernetes::object::group_of;

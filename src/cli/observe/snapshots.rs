@@ -13,7 +13,8 @@ use opless_engine::project::paths::SnapshotPath;
 use opless_engine::snapshot::{Observed, SnapshotFile, text};
 use opless_io::files::{Files, STDIN, describe};
 use opless_io::load::{read_snapshots, read_whole_snapshot};
-use opless_io::output::folder::{Action, write_atomically};
+use opless_io::output::folder::Action;
+use opless_io::replace::write_atomically;
 use smol_str::SmolStr;
 
 /// The first file that a project lists for a cluster.

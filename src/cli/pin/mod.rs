@@ -18,7 +18,7 @@ use opless_engine::pack::Location;
 use opless_engine::project::paths::PackPath;
 use opless_engine::project::{Settings, pins};
 use opless_io::files::{Files, describe, project_file};
-use opless_io::output::folder::write_atomically;
+use opless_io::replace::write_atomically;
 use opless_io::{load, upgrade};
 use opless_kubernetes::image;
 use smol_str::SmolStr;

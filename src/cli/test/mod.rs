@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use opless_data::diagnostic::{self, Diagnostic, Diagnostics};
 use opless_io::files::describe;
-use opless_io::output::folder::write_atomically;
+use opless_io::replace::write_atomically;
 use serde_json::json;
 
 pub(super) use suite::{CaseResult, CaseStatus, Suite};

@@ -9,7 +9,7 @@ use opless_engine::project::Settings;
 use opless_engine::project::paths::PackPath;
 use opless_io::files::{Files, describe};
 use opless_io::load::{self, Overrides, project_file};
-use opless_io::output::folder::write_atomically;
+use opless_io::replace::write_atomically;
 use opless_io::walk::{is_data_file, walk};
 use rayon::prelude::*;
 

@@ -9,6 +9,7 @@ use opless_data::diagnostic::Diagnostic;
 
 use super::{COPIES, Content, LOCK, Lock, Store};
 use crate::files::describe;
+use crate::replace::{flush_folder, write_atomically};
 
 /// In the folder of copies: where new ones are made, and where old ones go to be removed.
 const WORK: &str = ".opless-work";
@@ -50,10 +51,11 @@ impl Store<'_> {
                 move_if_there(&file, &work.join(LOCK)).map_err(|error| failed(&file, error))?;
             } else if self.files.text(&file).ok().as_ref() != Some(&text) {
                 let new = work.join(LOCK);
-                fs::write(&new, text)
+                write_atomically(&new, text.as_bytes())
                     .and_then(|()| fs::rename(&new, &file))
                     .map_err(|error| failed(&file, error))?;
             }
+            flush_folder(&self.root);
             remove_unused(&folder, &work, lock).map_err(|error| failed(&folder, error))
         })();
         _ = fs::remove_dir_all(&work);
@@ -69,13 +71,14 @@ fn place(folder: &Path, work: &Path, copies: &BTreeMap<String, &Content>) -> io:
         for (path, text) in &content.files {
             let file = work.join(name).join(path);
             fs::create_dir_all(file.parent().unwrap_or(work))?;
-            fs::write(file, text)?;
+            write_atomically(&file, text.as_bytes())?;
         }
     }
     for name in copies.keys() {
         move_if_there(&folder.join(name), &work.join("old").join(name))?;
         fs::rename(work.join(name), folder.join(name))?;
     }
+    flush_folder(folder);
     Ok(())
 }
 

@@ -15,7 +15,8 @@ use smol_str::SmolStr;
 
 use super::{convert_snapshot, edit, memory, old_project_keys};
 use crate::files::{Files, STDIN, describe, project_file};
-use crate::output::folder::{Action, Folder, write_atomically};
+use crate::output::folder::{Action, Folder};
+use crate::replace::write_atomically;
 use crate::walk::data_files;
 
 /// Earlier releases refuse this key, and so cannot write their own memory beside the ledger.

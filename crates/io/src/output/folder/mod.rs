@@ -17,7 +17,6 @@ use opless_engine::render::Manifest;
 use smol_str::SmolStr;
 
 pub use plan::{Action, Change};
-pub use write::write_atomically;
 
 use super::layout;
 use crate::files::Files;

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use super::Folder;
 use super::owner::Owners;
-use super::write::TEMPORARY;
 use crate::output::layout::KUSTOMIZATION;
+use crate::replace::TEMPORARY;
 
 /// Paths relative to the root, sorted.
 #[derive(Default)]

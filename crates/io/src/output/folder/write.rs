@@ -3,8 +3,6 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, Write};
-use std::path::Path;
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_engine::render::Rendering;
@@ -12,26 +10,7 @@ use rayon::prelude::*;
 
 use super::{Action, Change, Folder};
 use crate::output::layout::KUSTOMIZATION;
-
-/// How the name of a file that is being written starts. It does not end in `.yaml`, so no sync tool
-/// reads it.
-pub const TEMPORARY: &str = ".opless-tmp-";
-
-/// Replaces the file at `path` in one step. On failure the old one is untouched.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder =
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    // Made like any other new file, since a temporary one would be private to its owner.
-    let mut file = tempfile::Builder::new()
-        .prefix(TEMPORARY)
-        .make_in(folder, |path| fs::File::create_new(path))?;
-    if let Some(old) = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file) {
-        // It may hold a Secret that its owner made private. Not every file system has permissions.
-        _ = file.as_file().set_permissions(old.permissions());
-    }
-    file.as_file_mut().write_all(bytes)?;
-    file.persist(path).map(drop).map_err(|error| error.error)
-}
+use crate::replace::write_without_flush;
 
 impl Folder<'_> {
     /// Makes the folder match `rendering`, and gives what changed. `first` runs once the plan is
@@ -101,7 +80,7 @@ impl Folder<'_> {
             Action::Remove => {
                 fs::remove_file(path).map_err(|error| self.error("remove", &change.path, &error))
             }
-            _ => write_atomically(&path, change.new.as_bytes())
+            _ => write_without_flush(&path, change.new.as_bytes())
                 .map_err(|error| self.error("write", &change.path, &error)),
         }
     }
