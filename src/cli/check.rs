@@ -9,7 +9,6 @@ use opless_engine::project::Project;
 use opless_engine::render::Rendering;
 use opless_io::files::Files;
 use opless_io::locked::Store;
-use opless_io::output::folder::Action;
 use opless_io::request::{Purpose, Request};
 use opless_io::writer::FileChange;
 use opless_io::{git, upgrade};
@@ -18,7 +17,7 @@ use serde_json::json;
 use super::base::Base;
 use super::console::annotations::{Annotations, Form};
 use super::flags::Flags;
-use super::{Console, Exit, change, projects};
+use super::{Console, Exit, change, projects, stale};
 
 /// Render without output, and say whether the ledger and the output folder are up to date
 ///
@@ -56,8 +55,16 @@ pub struct Check {
     flags: Flags,
 }
 
-/// Diagnostics, each stale file, and the files that git does not track.
-type Findings = (Diagnostics, Vec<FileChange>, Vec<String>);
+#[derive(Default)]
+struct Findings {
+    remarks: Diagnostics,
+    /// Each stale file.
+    changes: Vec<FileChange>,
+    /// The changes as text, if the report shows them.
+    diff: String,
+    /// The files that git does not track.
+    untracked: Vec<String>,
+}
 
 impl Check {
     pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
@@ -67,10 +74,9 @@ impl Check {
             self.findings(&self.paths, self.base.as_deref(), console)
         };
         if self.format == Form::Json {
-            let (diagnostics, changes) = findings.as_ref().map_or_else(
-                |errors| (errors, &[][..]),
-                |(remarks, changes, _)| (remarks, changes),
-            );
+            let (diagnostics, changes) = findings
+                .as_ref()
+                .map_or_else(|errors| (errors, &[][..]), |found| (&found.remarks, &found.changes));
             let changes = changes.iter().map(|change| {
                 json!({
                     "file": change.path,
@@ -83,13 +89,11 @@ impl Check {
             }))?;
         }
         self.annotations(&findings).print(self.format, console)?;
-        let (remarks, changes, untracked) = findings?;
+        let Findings { remarks, changes, diff, untracked } = findings?;
         let has_errors = diagnostic::has_errors(&remarks);
         if matches!(self.format, Form::Text | Form::Github) {
             console.report(remarks);
-            if !self.fix && self.format == Form::Text {
-                console.print(&changes.iter().map(unified).collect::<String>())?;
-            }
+            console.print(&diff)?;
         }
         if has_errors {
             console.say("some projects have errors");
@@ -109,8 +113,8 @@ impl Check {
 
     fn annotations<'a>(&'a self, findings: &'a Result<Findings, Diagnostics>) -> Annotations<'a> {
         let mut files = Vec::new();
-        let diagnostics = findings.as_ref().map_or_else(|errors| errors, |found| &found.0);
-        if let Ok((_, changes, untracked)) = findings {
+        let diagnostics = findings.as_ref().map_or_else(|errors| errors, |found| &found.remarks);
+        if let Ok(Findings { changes, untracked, .. }) = findings {
             files.extend(changes.iter().map(|it| {
                 (it.path.clone(), format!("{} is stale; run `opless check --fix`", it.path))
             }));
@@ -146,17 +150,17 @@ impl Check {
                 }
             });
             let own = self.findings(std::slice::from_ref(folder), base.as_deref(), console);
-            let (mut diagnostics, changes, untracked) =
-                own.unwrap_or_else(|errors| (errors, Vec::new(), Vec::new()));
-            let verdict = match changes.len() {
-                _ if diagnostic::has_errors(&diagnostics) => "has errors",
+            let own = own.unwrap_or_else(|remarks| Findings { remarks, ..Findings::default() });
+            let verdict = match own.changes.len() {
+                _ if diagnostic::has_errors(&own.remarks) => "has errors",
                 0 => "is fine",
                 _ => "is stale",
             };
             console.say(&format!("{} {verdict}", files.name(folder)));
-            all.0.append(&mut diagnostics);
-            all.1.extend(changes);
-            all.2.extend(untracked);
+            all.remarks.extend(own.remarks);
+            all.changes.extend(own.changes);
+            all.diff += &own.diff;
+            all.untracked.extend(own.untracked);
         }
         Ok(all)
     }
@@ -188,6 +192,10 @@ impl Check {
         if self.fix {
             super::render::list_changes(console, &changes);
         }
+        let mut diff = String::new();
+        if !self.fix && self.format == Form::Text {
+            diff.extend(changes.iter().map(|change| stale::unified(change, &project)));
+        }
         let untracked = if self.tracked { untracked(&project, files)? } else { Vec::new() };
         let mut remarks = std::mem::take(&mut rendering.remarks);
         remarks.extend(
@@ -199,7 +207,7 @@ impl Check {
         if !self.recursive {
             std::mem::forget((project, rendering));
         }
-        Ok((remarks, changes, untracked))
+        Ok(Findings { remarks, changes, diff, untracked })
     }
 
     fn require_something_to_fix(
@@ -263,22 +271,4 @@ fn untracked(project: &Project, files: &Files) -> Result<Vec<String>, Diagnostic
     all.sort();
     all.dedup();
     Ok(all)
-}
-
-fn unified(change: &FileChange) -> String {
-    let name = change.path.as_str();
-    let (old_name, new_name) = match change.action {
-        Action::Create => ("/dev/null", name),
-        Action::Update => (name, name),
-        Action::Remove => (name, "/dev/null"),
-    };
-    if change.path.contains("/secret_")
-        || [&change.old, &change.new].iter().any(|text| text.contains("\nkind: Secret\n"))
-    {
-        return format!("--- {old_name}\n+++ {new_name}\n(a Secret: its content is not shown)\n");
-    }
-    similar::TextDiff::from_lines(&change.old, &change.new)
-        .unified_diff()
-        .header(old_name, new_name)
-        .to_string()
 }

@@ -88,8 +88,8 @@ impl Diff {
             self.flags.cluster.is_none() || new.selection.clusters.contains(&manifest.key.cluster)
         });
 
-        let report = DiffReport::new(&old, &new, paired.as_deref(), &|origin| {
-            files.sources.is_secret(origin)
+        let report = DiffReport::new(&old, &new, paired.as_deref(), &|value| {
+            value.is_secret(&files.sources)
         });
         let report = base.iter().fold(report, |report, base| report.with_versions(base, &new));
         let pairing =

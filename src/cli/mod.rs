@@ -30,6 +30,7 @@ mod prune;
 mod render;
 mod resolve;
 mod schema;
+mod stale;
 mod status;
 mod synced;
 mod test;

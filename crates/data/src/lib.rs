@@ -5,6 +5,7 @@ pub mod byte_set;
 pub mod diagnostic;
 pub mod limits;
 pub mod node;
+pub mod passwords;
 pub mod pattern;
 pub mod source;
 pub mod words;

@@ -9,6 +9,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use encoding_rs::Encoding;
 
+use crate::passwords::Passwords;
+
 /// Where a value was written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Origin {
@@ -109,16 +111,24 @@ impl Source {
 
 /// All the sources of one command.
 #[derive(Debug, Default)]
-pub struct Sources(RwLock<Vec<Arc<Source>>>);
+pub struct Sources {
+    all: RwLock<Vec<Arc<Source>>>,
+    pub passwords: Arc<Passwords>,
+}
 
 impl Sources {
+    /// Sources of their own, whose passwords count here too.
+    pub fn sharing_passwords(&self) -> Sources {
+        Sources { passwords: self.passwords.clone(), ..Sources::default() }
+    }
+
     pub fn add(
         &self,
         name: impl Into<String>,
         role: Role,
         text: impl Into<Cow<'static, str>>,
     ) -> Arc<Source> {
-        let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut all = self.all.write().unwrap_or_else(PoisonError::into_inner);
         let source = Arc::new(Source {
             name: name.into(),
             role,
@@ -133,7 +143,7 @@ impl Sources {
 
     pub fn get(&self, origin: Origin) -> Option<Arc<Source>> {
         let index = (origin.source as usize).checked_sub(1)?;
-        self.0.read().unwrap_or_else(PoisonError::into_inner).get(index).cloned()
+        self.all.read().unwrap_or_else(PoisonError::into_inner).get(index).cloned()
     }
 
     pub fn role(&self, origin: Origin) -> Option<Role> {

@@ -155,7 +155,8 @@ impl<'a> History<'a> {
         if paths.is_empty() {
             return None;
         }
-        let files = checkout.files(&Files::default());
+        let sources = Arc::new(self.files.sources.sharing_passwords());
+        let files = checkout.files(&Files { sources, ..Files::default() });
         let request = Request {
             overrides: checkout.overrides(&self.request.overrides),
             options: Options { allow_empty: true, ..Options::default() },

@@ -1,12 +1,33 @@
-//! Finds the annotations that may hold a copy of a Secret. Tools keep what they applied in one,
-//! each under its own key and in its own encoding, so this goes by what a value looks like.
+//! Finds a Secret's readable data, and the annotations that may hold a copy of it. Tools keep what
+//! they applied in one, each under its own key and in its own encoding, so this goes by what a
+//! value looks like.
 
 use opless_data::node::{Entry, Node};
 
-use crate::object::is_secret;
+use crate::object::{is_encrypted, is_secret};
 
 /// The longest word that is no encoded data: a SHA-256 sum with its prefix fits.
 const LONGEST_WORD: usize = 80;
+
+/// The first value of a Secret that anyone who has `object` can read.
+pub fn readable_value(object: &Node) -> Option<&Node> {
+    if !is_secret(object) {
+        return None;
+    }
+    // SOPS encrypts only the fields that its rules pick.
+    let is_ciphertext = |text: &str| is_encrypted(object) && text.starts_with("ENC[");
+    let mut values = object["data"].children().chain(object["stringData"].children());
+    values.find(|value| {
+        let text = value.scalar_text().unwrap_or_default();
+        !text.is_empty() && !is_ciphertext(&text) && !is_variable(&text)
+    })
+}
+
+/// Whether `text` is `${NAME}`, which a sync tool fills in.
+pub fn is_variable(text: &str) -> bool {
+    let name = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+    name.is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+}
 
 /// The annotations of `object` that may hold a Secret's data.
 pub fn copies(object: &Node) -> impl Iterator<Item = &Entry> {

@@ -169,14 +169,14 @@ impl CaseRun {
                 let id = &manifest.key.id;
                 let node = manifest.node();
                 text += "---\n";
-                yaml::emit(
-                    &if id.is_secret() && hides_secrets {
-                        without_secrets(id, node, &|origin| self.files.sources.is_secret(origin))
-                    } else {
-                        node.clone()
-                    },
-                    &mut text,
-                );
+                let sources = &self.files.sources;
+                let is_secret = |value: &Node| {
+                    sources.passwords.is_in(value.text())
+                        || (id.is_secret() && sources.is_secret(value.origin))
+                };
+                let shown =
+                    if hides_secrets { &without_secrets(id, node, &is_secret) } else { node };
+                yaml::emit(shown, &mut text);
             }
         }
         text

@@ -27,8 +27,6 @@ properties:
         items:
           type: string
           maxLength: 300
-          # Refused if it holds a login, which must not show in that message either.
-          format: password
           x-kubernetes-validations:
             - rule: self.matches('^([A-Za-z0-9._-]+|\\[[0-9A-Fa-f:.]+\\]):[0-9]{1,5}$')
               message: an endpoint is HOST:PORT, with no scheme and no login

@@ -256,8 +256,7 @@ properties:
                   apiServer: {type: array, items: {type: string}}
                   controllerManager: {type: array, items: {type: string}}
                   scheduler: {type: array, items: {type: string}}
-                  # An --endpoint is dropped with a warning, which must not show the login in it.
-                  kine: {type: array, items: {type: string, format: password}}
+                  kine: {type: array, items: {type: string}}
               probes:
                 description: Timings for all three components, which each may override field by field.
                 type: object

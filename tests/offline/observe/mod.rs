@@ -6,6 +6,7 @@ mod drift;
 mod fleet;
 #[cfg(feature = "cluster")]
 mod live;
+mod maps;
 #[cfg(feature = "cluster")]
 mod mock;
 mod snapshots;

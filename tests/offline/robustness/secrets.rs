@@ -57,6 +57,11 @@ const JSON: &str = r#"{
 }
 "#;
 
+/// [`SECRET`], as an output folder takes it.
+fn plain_secret() -> String {
+    SECRET.replace("  name: db", "  annotations: {opless.dev/plain: 'true'}\n  name: db")
+}
+
 #[track_caller]
 fn assert_silent(run: &Run, input: &str) {
     let is_clean = !run.stdout.contains(VALUE) && !run.stderr.contains(VALUE);
@@ -170,6 +175,16 @@ fn the_usual_mistakes_in_a_secret_are_placed_but_not_quoted() {
 }
 
 #[test]
+fn a_line_with_a_login_in_an_address_is_not_quoted() {
+    let with = |text: &str| {
+        let resources = shop::RESOURCES.replace("8080", &format!("['{text}']"));
+        refused(shop::project().write("resources.yaml", resources).opless(&["render"]), "spec.port")
+    };
+    assert_silent(&with("root:hunter22@db:5432"), "a login");
+    with("shop:1@sha256:abc").says("shop:1@sha256:abc");
+}
+
+#[test]
 fn ordinary_errors_keep_their_excerpts() {
     let gateway = "apiVersion: a.example/v1\nkind: Gateway\nmetadata:\n  name: Bad_Name\nspec:\n  \
          ref: {kind: Secret, name: a}\n";
@@ -191,7 +206,7 @@ fn ordinary_errors_keep_their_excerpts() {
 #[test]
 fn no_command_shows_a_secret_that_is_added_changed_or_removed() {
     let versions =
-        [SECRET.to_owned(), SECRET.replace("a: hunter22", "a: hunter22YWJj"), String::new()];
+        [plain_secret(), plain_secret().replace("a: hunter22", "a: hunter22YWJj"), String::new()];
     let scratch = shop::project();
     let base = shop::project();
     let patch = "patches:\n  - target: {kind: Secret}\n    patch: {stringData: {d: hunter22}}\n";
@@ -288,7 +303,7 @@ fn a_template_cannot_read_a_secret() {
 #[test]
 fn a_damaged_secret_in_the_output_folder_is_not_quoted() {
     let scratch = shop::project();
-    scratch.write("db.yaml", SECRET).opless(&["render", "-o", "out"]).success();
+    scratch.write("db.yaml", plain_secret()).opless(&["render", "-o", "out"]).success();
     let file = "out/local/retail/secret_db.yaml";
     scratch.write(
         file,

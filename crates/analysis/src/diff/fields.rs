@@ -1,14 +1,12 @@
 //! The changed fields of one object as `diff` shows them: with their effect, and with no secret.
 
 use opless_data::node::{FieldPath, Node, Step, Value};
+use opless_data::passwords::HIDDEN;
 use opless_kubernetes::object::ObjectId;
 use opless_kubernetes::server::{FieldChange, Update};
 
 use super::IsSecret;
 use super::effect::{Effect, effects};
-
-/// What stands for a secret value.
-const HIDDEN: &str = "(hidden)";
 
 pub struct ChangedField {
     pub path: FieldPath,
@@ -32,8 +30,8 @@ pub fn of_update(id: &ObjectId, update: &Update, is_secret: IsSecret) -> Vec<Cha
         let FieldChange { path, old, new, is_order, .. } = change;
         // If either side is a secret, the other is too.
         let is_hidden = (id.is_secret() && path.0.first().is_some_and(is_data))
-            || old.iter().chain(&new).any(|value| is_scalar(value) && is_secret(value.origin));
-        let hide = |value: Node| hidden(&value, &|origin| is_hidden || is_secret(origin));
+            || old.iter().chain(&new).any(|value| is_scalar(value) && is_secret(value));
+        let hide = |value: Node| hidden(&value, &|part| is_hidden || is_secret(part));
         ChangedField { path, old: old.map(hide), new: new.map(hide), is_order, effect }
     };
     changes.into_iter().zip(effects).map(shown).collect()
@@ -42,7 +40,7 @@ pub fn of_update(id: &ObjectId, update: &Update, is_secret: IsSecret) -> Vec<Cha
 pub fn without_secrets(id: &ObjectId, object: &Node, is_secret: IsSecret) -> Node {
     let entries = object.entries().iter().map(|entry| {
         let is_hidden = id.is_secret() && is_data(&Step::Key(entry.key.clone()));
-        entry.with(hidden(&entry.node, &|origin| is_hidden || is_secret(origin)))
+        entry.with(hidden(&entry.node, &|part| is_hidden || is_secret(part)))
     });
     Node::map(entries, object.origin)
 }
@@ -64,7 +62,7 @@ fn hidden(node: &Node, is_secret: IsSecret) -> Node {
         Value::List(items) => {
             Node::list(items.iter().map(|item| hidden(item, is_secret)), node.origin)
         }
-        _ if is_secret(node.origin) => HIDDEN.into(),
+        _ if is_secret(node) => HIDDEN.into(),
         _ => node.clone(),
     }
 }

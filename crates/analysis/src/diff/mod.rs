@@ -11,7 +11,6 @@ mod versions;
 use std::collections::{BTreeMap, BTreeSet};
 
 use opless_data::node::Node;
-use opless_data::source::Origin;
 use opless_engine::key::ObjectKey;
 use opless_engine::removal::{Removal, RemovalStage};
 use opless_engine::render::{Manifest, Rendering, Wait, why_missing};
@@ -26,8 +25,8 @@ pub use verdict::refusals;
 
 use self::fields::ChangedField;
 
-/// Whether the value written at an origin is a password or a key.
-pub type IsSecret<'a> = &'a (dyn Fn(Origin) -> bool + Sync);
+/// Whether a scalar is, or holds, a password or a key.
+pub type IsSecret<'a> = &'a (dyn Fn(&Node) -> bool + Sync);
 
 pub struct DiffReport {
     /// Those removed, then those changed, then those added; each by cluster and identity.

@@ -115,9 +115,8 @@ fn refused_fields(own: ClusterProject, manifest: &Manifest, update: &Update) -> 
     if refusals.is_empty() {
         return Vec::new();
     }
-    let changed = fields::of_update(&manifest.key.id, update, &|origin| {
-        own.project.sources.is_secret(origin)
-    });
+    let changed =
+        fields::of_update(&manifest.key.id, update, &|value| value.is_secret(&own.project.sources));
     let mut faults: Vec<Fault> =
         refusals.iter().filter_map(|refusal| special_fault(manifest, refusal)).collect();
     let is_immutable = |field: &&ChangedField| {

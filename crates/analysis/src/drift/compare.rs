@@ -75,7 +75,7 @@ fn has_secret(node: &Node, schema: Option<&Schema>, sources: &Sources) -> bool {
     let item_ty = schema.and_then(|ty| ty.items.as_deref());
     let field_ty = |key: &str| schema.and_then(|ty| ty.field(key)).map(|ty| &**ty);
     schema.is_some_and(|ty| matches!(ty.format.as_str(), "byte" | "password"))
-        || (!node.is_map() && sources.is_secret(node.origin))
+        || (!node.is_map() && node.is_secret(sources))
         || node.items().iter().any(|item| has_secret(item, item_ty, sources))
         || node.entries().iter().any(|entry| has_secret(&entry.node, field_ty(&entry.key), sources))
 }

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 
 use opless_data::diagnostic::{Diagnostic, nearest, quote};
 use opless_data::node::{Node, Step};
+use opless_data::passwords::HIDDEN;
 use opless_data::yaml::outline::{self, Line, Order};
 use opless_engine::key::ObjectKey;
 use opless_engine::project::Project;
@@ -22,7 +23,6 @@ use crate::object_name::ObjectName;
 
 /// Comments start no further right than this, unless their line is longer.
 const COMMENT_COLUMN: usize = 56;
-const HIDDEN: &str = "(hidden)";
 
 pub struct Explanation<'a> {
     project: &'a Project,

@@ -128,7 +128,7 @@ impl<'a> Origins<'a> {
                 .into_iter()
                 .chain(from)
                 .find_map(|origin| title(self.parts.get(&origin)?)),
-            is_secret: self.sources.is_secret(leaf.origin)
+            is_secret: leaf.is_secret(self.sources)
                 || self.secrets.as_ref().is_none_or(|secrets| secrets.is_match(leaf.text())),
         }
     }

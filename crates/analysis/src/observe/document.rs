@@ -4,17 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use opless_data::node::Node;
 use opless_data::source::Origin;
+use opless_engine::snapshot::kept_keys::{self, KeptKeys};
 use opless_engine::snapshot::{LastKnown, Mask, Query, SnapshotFile, is_snapshot};
 use opless_kubernetes::object::{self, OWN_API_VERSION, ObjectId};
 use smol_str::{SmolStr, format_smolstr};
 
+use super::facts::Masks;
 use super::reader::Kind;
+use super::wanted_keys::WantedKeys;
 
-/// A snapshot's `covers`, `fields` and `items`.
+/// A snapshot's `covers`, `fields`, `keptKeys` and `items`.
 #[derive(Clone, Default)]
 pub struct Facts {
     pub covers: BTreeSet<Query>,
     fields: BTreeMap<SmolStr, Node>,
+    kept_keys: BTreeSet<KeptKeys>,
     items: BTreeMap<(ObjectId, SmolStr), Node>,
 }
 
@@ -28,6 +32,18 @@ impl Facts {
 
     pub fn add(&mut self, item: &Node) {
         self.items.insert((ObjectId::of(item), item["apiVersion"].text().into()), item.clone());
+    }
+
+    /// Takes out of the items' maps each key that is not wanted.
+    pub fn narrow(&mut self, observed: &Masks, wanted: &WantedKeys) {
+        for ((id, _), item) in &mut self.items {
+            let observed = &observed[&Kind::of_id(id)];
+            if kept_keys::has_map(item, observed) {
+                let (narrowed, maps) = kept_keys::narrowed(item, observed, &wanted.of(id));
+                *item = narrowed;
+                self.kept_keys.extend(maps);
+            }
+        }
     }
 
     /// Adds all that `documents`, of a snapshot or a dump, say of `kinds`.
@@ -50,6 +66,9 @@ impl Facts {
                         })
                     });
                     self.fields.extend(fields.map(|entry| (entry.key.clone(), entry.node.clone())));
+                    let maps = document["keptKeys"].items().iter().filter_map(KeptKeys::from_node);
+                    self.kept_keys
+                        .extend(maps.filter(|map| kinds.contains(&Kind::of_id(&map.object))));
                 } else {
                     let mut objects = Vec::new();
                     object::flatten_lists(document.clone(), &mut objects);
@@ -73,6 +92,10 @@ impl Facts {
             ("fields", Node::object(self.fields.clone())),
             ("items", Node::list(self.items.values().cloned(), Origin::NONE)),
         ]);
+        if !self.kept_keys.is_empty() {
+            let maps = self.kept_keys.iter().map(KeptKeys::to_node);
+            document.set("keptKeys", Node::list(maps, Origin::NONE));
+        }
         if !last_known.is_empty() {
             document.set(
                 "lastKnown",

@@ -13,6 +13,7 @@ mod rbac;
 mod reach;
 mod reader;
 mod together;
+mod wanted_keys;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -132,6 +133,7 @@ impl Observing<'_> {
             |cluster, observer| {
                 observer.snapshot(
                     lookups.get(cluster).map_or(&[], Vec::as_slice),
+                    &expansion.keys_read,
                     &last_known,
                     &in_use,
                 )

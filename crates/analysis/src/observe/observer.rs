@@ -3,6 +3,7 @@
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_data::node::Node;
 use opless_engine::project::Project;
+use opless_engine::snapshot::kept_keys::KeysRead;
 use opless_engine::snapshot::{Observed, Query};
 use opless_engine::template::Lookup;
 use rustc_hash::FxHashSet;
@@ -11,6 +12,7 @@ use smol_str::SmolStr;
 use super::facts::{self, Question, Read};
 use super::last_known::{InUse, LastKnownFacts};
 use super::reach::Reach;
+use super::wanted_keys::WantedKeys;
 use super::{Kind, ObserveOptions, ObservedCluster, is_another, known_id, wrong_cluster};
 
 pub struct Observer<'a> {
@@ -70,6 +72,7 @@ impl<'a> Observer<'a> {
     pub fn snapshot(
         &self,
         lookups: &[&Lookup],
+        keys_read: &KeysRead,
         last_known: &LastKnownFacts,
         in_use: &InUse,
     ) -> Result<(Node, Diagnostics), Diagnostics> {
@@ -87,6 +90,7 @@ impl<'a> Observer<'a> {
         let remarks = self.read.unknown(&questions).into_iter().map(not_observed).collect();
         let today = self.today()?;
         let mut facts = facts::answers(&today, cluster, &questions, &self.reach.masks);
+        facts.narrow(&self.reach.masks, &WantedKeys::new(self, &questions, keys_read));
         facts.carry_over(self.target.old, &self.reach.external);
         let lapsed = last_known.lapsed(self, today.clusters.get(cluster), in_use);
         let mut snapshot = facts.document(cluster, &lapsed);

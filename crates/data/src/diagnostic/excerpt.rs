@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::passwords::Passwords;
 use crate::source::{Role, Source};
 
 /// Characters shown on either side of the mark, on a long line.
@@ -20,11 +21,17 @@ pub struct Excerpt<'a> {
 }
 
 /// The excerpt at `offset`, or `None` if it must not be shown.
-pub fn excerpt(source: &Source, offset: usize) -> Option<Excerpt<'_>> {
+pub fn excerpt<'a>(
+    source: &'a Source,
+    offset: usize,
+    passwords: &Passwords,
+) -> Option<Excerpt<'a>> {
     let text: &str = &source.text;
     let offset = text.floor_char_boundary(offset);
     let line = source.line_range(offset);
     if source.has_secret_in(&line)
+        || passwords.is_in(&text[line.clone()])
+        || (source.role != Role::Template && has_login(&text[line.clone()]))
         || (source.role != Role::Template && may_hold_secret(text, offset))
     {
         return None;
@@ -33,6 +40,14 @@ pub fn excerpt(source: &Source, offset: usize) -> Option<Excerpt<'_>> {
     let end = text.floor_char_boundary(offset + 2 * WINDOW).min(line.end);
     let mark = offset - start..offset - start + token_length(&text[offset..end]);
     Some(Excerpt { text: &text[start..end], mark, whole: start == line.start })
+}
+
+/// Whether `line` has `USER:PASSWORD@`, other than in an image's name.
+fn has_login(line: &str) -> bool {
+    line.match_indices('@').any(|(at, _)| {
+        let word = line[..at].rsplit([' ', '/', '@']).next().unwrap_or("");
+        word.contains(':') && !line[at..].starts_with("@sha256:")
+    })
 }
 
 /// What a text says about itself. A document with a syntax error has no tree, so it is judged by

@@ -143,8 +143,12 @@ pub fn make_strict(diagnostics: &mut [Diagnostic]) {
     }
 }
 
-/// Drops repeats, and sorts by severity (errors last, nearest the prompt), file and position.
+/// Hides passwords, drops repeats, and sorts by severity (errors last, nearest the prompt), file
+/// and position.
 pub fn tidy(diagnostics: &mut Diagnostics, sources: &Sources) {
+    for Diagnostic { message, hints, .. } in diagnostics.iter_mut() {
+        hints.iter_mut().chain([message]).for_each(|text| sources.passwords.hide(text));
+    }
     let key = |diagnostic: &Diagnostic| {
         let origin = diagnostic.places.first().map_or(Origin::NONE, |place| place.origin);
         let file = sources.get(origin).map(|source| source.name.clone());

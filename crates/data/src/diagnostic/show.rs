@@ -45,7 +45,7 @@ fn full(diagnostic: &Diagnostic, others: usize, sources: &Sources, renderer: &Re
     for (place, source) in &places {
         let (line, column) = source.line_and_column(place.origin.offset());
         let location = Location::path(&source.name).line(line).char_column(column);
-        let Some(excerpt) = excerpt(source, place.origin.offset()) else {
+        let Some(excerpt) = excerpt(source, place.origin.offset(), &sources.passwords) else {
             withheld = true;
             group = group.element(location);
             continue;

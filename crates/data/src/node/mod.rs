@@ -18,7 +18,7 @@ pub use list_index::ListIndex;
 pub use map::{Entry, Map};
 pub use path::{FieldPath, Step};
 
-use crate::source::Origin;
+use crate::source::{Origin, Sources};
 
 /// A value and its origin. Equality ignores origins.
 ///
@@ -146,6 +146,11 @@ impl Node {
         }
     }
 
+    /// Whether it is a scalar that was written as a secret, or that holds a password.
+    pub fn is_secret(&self, sources: &Sources) -> bool {
+        sources.is_secret(self.origin) || sources.passwords.is_in(self.text())
+    }
+
     /// A list's items; none for anything else.
     pub fn items(&self) -> &[Node] {
         match &self.value {
@@ -160,6 +165,11 @@ impl Node {
             Value::Map(map) => map,
             _ => &[],
         }
+    }
+
+    /// A list's items, or a map's values.
+    pub fn children(&self) -> impl Iterator<Item = &Node> {
+        self.items().iter().chain(self.entries().iter().map(|entry| &entry.node))
     }
 
     #[inline]

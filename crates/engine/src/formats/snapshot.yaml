@@ -29,6 +29,20 @@ properties:
     additionalProperties:
       type: array
       items: {type: string}
+  keptKeys:
+    description: The maps of which only some keys were kept. Their other keys are not observed.
+    type: array
+    items:
+      type: object
+      required: [object, map, keys]
+      properties:
+        object: {type: string, pattern: '^[^/]*/[^/]+/[^/]*/.+$'}
+        map:
+          type: array
+          items: {type: string}
+        keys:
+          type: array
+          items: {type: string}
   items:
     type: array
     items: {type: object}

@@ -70,6 +70,7 @@ impl Compiled {
             let type_of = |api_version: &str, kind: &str| pack.own_type(&kinds, api_version, kind);
             engine = engine.refusing_misspelt(&pack.types(&kinds, &type_of))?;
         }
+        engine.passwords = sources.passwords.clone();
         Ok(Compiled { engine: Arc::new(engine), kinds, renders })
     }
 }

@@ -66,6 +66,11 @@ impl PackFiles {
         self.contents.get(file).cloned().unwrap_or_else(|| Err("there is no such file".to_owned()))
     }
 
+    /// The names of the files whose text it has.
+    pub fn read_names(&self) -> impl Iterator<Item = &str> {
+        self.contents.keys().map(String::as_str)
+    }
+
     /// The names of the files that end in `.j2`.
     pub fn templates(&self) -> impl Iterator<Item = &str> {
         self.names.iter().map(String::as_str).filter(|name| name.ends_with(".j2"))

@@ -180,6 +180,22 @@ impl Pack {
         })
     }
 
+    /// Whether one of its schemas, or of a pack that it uses, has a field with `format: password`.
+    pub fn takes_passwords(&self, sources: &Sources) -> bool {
+        fn has_password(schema: &Node) -> bool {
+            schema["format"].text() == "password" || schema.children().any(has_password)
+        }
+        let kinds = self.compiled(sources).into_iter().flat_map(|compiled| &compiled.kinds);
+        let documents = kinds.flat_map(|kind| &kind.schemas).map(|schema| &schema.document);
+        documents.chain(&self.values_schema).any(has_password)
+            || self.used.iter().any(|used| used.takes_passwords(sources))
+    }
+
+    /// The files that it read when it loaded, besides its `pack.yaml`.
+    pub fn read_files(&self) -> impl Iterator<Item = &str> {
+        self.files.read_names()
+    }
+
     /// Whether it expands the kind, in any version.
     pub fn expands(&self, api_version: &str, kind: &str) -> bool {
         self.kinds.iter().any(|known| known.kind == kind && known.group == group_of(api_version))

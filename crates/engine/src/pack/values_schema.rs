@@ -59,9 +59,7 @@ impl Pack {
         self.values = schema::with_defaults(&self.values, &self.values_ty);
         let mut report = Report::new(&self.values);
         let outcome = schema::validate(&self.values, &self.values_ty, Mode::default(), &mut report);
-        for origin in outcome.secrets {
-            sources.mark_secret(origin);
-        }
+        outcome.mark_secrets(sources);
         if !report.has(FaultKind::Error) {
             KindSchema::strict(written, written, false)?.check_rules(&self.values, &mut report);
         }

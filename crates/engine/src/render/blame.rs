@@ -142,6 +142,8 @@ pub struct Provenance {
     pub(super) given: Option<Box<Given>>,
     /// In a preview, the namespace that it has outside one.
     pub(super) real_namespace: Option<SmolStr>,
+    /// Set once a template of the user's resource, or of an inner one, looks at other objects.
+    pub(super) has_read_declared: OnceLock<()>,
     links: OnceLock<Arc<Links>>,
 }
 

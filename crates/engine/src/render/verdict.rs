@@ -38,7 +38,7 @@ pub(super) fn on_manifest(
         Some(stencils) => stencils.validate(judged, ty, Mode::new(is_secret), &mut report),
         None => schema::validate(judged, ty, Mode::new(is_secret), &mut report),
     };
-    outcome.secrets.iter().for_each(|origin| own.project.sources.mark_secret(*origin));
+    outcome.mark_secrets(&own.project.sources);
     secrets::copies(node).for_each(|copy| own.project.sources.mark_secret(copy.node.origin));
     if outcome.has_nulls && !rendered {
         nulls::check(judged, &mut report);
@@ -90,7 +90,7 @@ pub(super) fn on_resource(
     let judged = filled.as_ref().unwrap_or(node);
     let mut report = Report::new(judged);
     let outcome = schema::validate(judged, schema.ty(), Mode::default(), &mut report);
-    outcome.secrets.iter().for_each(|origin| own.project.sources.mark_secret(*origin));
+    outcome.mark_secrets(&own.project.sources);
     if !report.has(FaultKind::Error) {
         rules::metadata(judged, &mut report);
         schema.check_rules(judged, &mut report);

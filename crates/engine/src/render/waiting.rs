@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use opless_data::node::Node;
+use opless_data::passwords::Passwords;
 use opless_data::words::hex;
 use opless_kubernetes::object::ObjectId;
 use rustc_hash::FxHashMap;
@@ -126,7 +127,7 @@ impl Waiting<'_> {
         traces.push(if result.is_some() {
             left
         } else {
-            RunReport { lookups: left.lookups, ..RunReport::default() }
+            RunReport { warnings: Vec::new(), faults: Vec::new(), ..left }
         });
         Some((result?, answered))
     }
@@ -182,14 +183,14 @@ fn facts(entries: &[(&SmolStr, &LastKnown)]) -> LastKnownItems {
 
 /// A name for each of `runs` that stays the same when other items come and go, and if it can, when
 /// the item is edited.
-pub fn item_names(runs: &[Run]) -> Vec<SmolStr> {
+pub fn item_names(runs: &[Run], passwords: &Passwords) -> Vec<SmolStr> {
     let items: Vec<Node> = runs.iter().map(Run::item).collect();
     let mut counts = FxHashMap::<SmolStr, usize>::default();
     for item in &items {
         *counts.entry(stated_name(item)).or_default() += 1;
     }
     let name = |item: &Node| match stated_name(item) {
-        name if !name.is_empty() && counts[&name] == 1 => name,
+        name if !name.is_empty() && counts[&name] == 1 && !passwords.is_in(&name) => name,
         _ => hex(&Sha256::digest(item.json_text())[..8]).into(),
     };
     items.iter().map(name).collect()

@@ -10,6 +10,7 @@ use opless_kubernetes::secrets;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
+use super::kept_keys::KeptKeys;
 use super::large_dump::Unread;
 use super::{
     Body, ClusterState, Item, Kept, LastKnown, Mask, ObjectIndex, Observed, Query, object_index,
@@ -176,14 +177,33 @@ impl Loader {
                 .covers
                 .add(&Query::from_node(cover));
         }
+        let mut maps: Vec<_> =
+            snapshot["keptKeys"].items().iter().filter_map(KeptKeys::from_node).collect();
+        maps.sort();
         for item in snapshot["items"].items() {
             if self.is_object(item) {
-                self.add(item.clone(), trims.get(&kind_key(item)).cloned());
+                let kept = trims.get(&kind_key(item)).map(|kept| self.narrow(kept, item, &maps));
+                self.add(item.clone(), kept);
             }
         }
         for entry in snapshot["lastKnown"].items().iter().map(LastKnown::from_node) {
             self.state.last_known.entry(entry.run.resource.clone()).or_default().push(entry);
         }
+    }
+
+    /// What was kept of `item`, given what was kept of its kind. `maps` are sorted.
+    fn narrow(&mut self, of_kind: &Arc<Mask>, item: &Node, maps: &[KeptKeys]) -> Arc<Mask> {
+        let id = ObjectId::of(item);
+        let start = maps.partition_point(|map| map.object < id);
+        let mut kept = of_kind.clone();
+        for map in maps[start..].iter().take_while(|map| map.object == id) {
+            Arc::make_mut(&mut kept).narrow(&map.map, &map.keys);
+        }
+        let trims = &mut self.state.kinds.entry(kind_key(item)).or_default().trims;
+        if !Arc::ptr_eq(&kept, of_kind) && trims.last() != Some(&kept) {
+            trims.push(kept.clone());
+        }
+        kept
     }
 
     fn trims(&mut self, fields: &Node) -> FxHashMap<(SmolStr, SmolStr), Arc<Mask>> {

@@ -42,6 +42,31 @@ impl Mask {
         true
     }
 
+    /// The part at `path`, which is added with nothing below it if it is not there yet.
+    pub fn reach(&mut self, path: &[SmolStr]) -> &mut Mask {
+        path.iter().fold(self, |mask, key| mask.child_mut(key))
+    }
+
+    /// Leaves only `keys` of the map at `path`.
+    pub fn narrow(&mut self, path: &[SmolStr], keys: &[SmolStr]) {
+        let whole = Arc::new(Mask { whole: true, children: Vec::new() });
+        let mut children: Vec<_> = keys.iter().map(|key| (key.clone(), whole.clone())).collect();
+        children.sort_by(|a, b| a.0.cmp(&b.0));
+        *self.reach(path) = Mask { whole: false, children };
+    }
+
+    /// Adds the keys that `other` names, and nothing else that lies below them.
+    pub fn extend_keys(&mut self, other: &Mask) {
+        for (key, child) in &other.children {
+            self.child_mut(key).extend_keys(child);
+        }
+    }
+
+    /// The keys that it names.
+    pub fn keys(&self) -> impl Iterator<Item = &SmolStr> {
+        self.children.iter().map(|(key, _)| key)
+    }
+
     pub fn extend(&mut self, other: &Mask) {
         self.whole |= other.whole;
         for (key, child) in &other.children {
@@ -64,7 +89,8 @@ impl Mask {
 
     /// The fields below `key`, of a mask that is not whole.
     pub fn child(&self, key: &str) -> Option<&Arc<Mask>> {
-        self.children.iter().find(|(known, _)| known == key).map(|(_, child)| child)
+        let index = self.children.binary_search_by(|(known, _)| known.as_str().cmp(key)).ok()?;
+        Some(&self.children[index].1)
     }
 
     /// The fields below `key`, if any is in.

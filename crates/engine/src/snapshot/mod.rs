@@ -6,6 +6,7 @@
 
 mod body;
 mod found;
+pub mod kept_keys;
 pub mod large_dump;
 pub mod last_known;
 mod load;

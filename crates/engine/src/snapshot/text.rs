@@ -12,8 +12,17 @@ const HEADER: &str =
 const END_FOLLOWS: &str = "# If its last line is not a comment, it was cut short.\n";
 const END: &str = "# This is the last line.";
 /// The keys in the order that reads best.
-const ORDER: [&str; 8] =
-    ["apiVersion", "kind", "cluster", "clusterId", "covers", "fields", "items", "lastKnown"];
+const ORDER: [&str; 9] = [
+    "apiVersion",
+    "kind",
+    "cluster",
+    "clusterId",
+    "covers",
+    "fields",
+    "keptKeys",
+    "items",
+    "lastKnown",
+];
 
 /// JSON for a name that ends in `.json`, and otherwise YAML.
 pub fn of_file(snapshot: &Node, path: &Path) -> String {

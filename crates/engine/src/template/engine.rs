@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use minijinja::{Environment, Error, Template};
+use opless_data::passwords::Passwords;
 use opless_data::source::Origin;
 use rustc_hash::FxHashMap;
 
@@ -89,6 +90,8 @@ pub struct Engine {
     pub(super) is_traced: bool,
     /// Whether each run is repeated in the traced form, to count branches.
     pub(super) is_measured: AtomicBool,
+    /// Learns what filters make of a password.
+    pub(crate) passwords: Arc<Passwords>,
 }
 
 impl Engine {
@@ -111,6 +114,7 @@ impl Engine {
             tracer: OnceLock::new(),
             is_traced: false,
             is_measured: AtomicBool::new(false),
+            passwords: Arc::default(),
             env,
             files,
         }

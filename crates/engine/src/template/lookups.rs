@@ -6,13 +6,16 @@ use std::sync::Arc;
 use minijinja::value::{Enumerator, Kwargs, Object, ObjectRepr, ValueKind, from_args};
 use minijinja::{Error, State, Value};
 use opless_data::diagnostic::{Diagnostic, quote};
+use opless_kubernetes::object::ObjectId;
 use smol_str::SmolStr;
 
 use super::functions::text_argument;
+use super::observed_part::ObservedPart;
 use super::stop::{refuse, refuse_with};
 use super::value::{self, Guard};
 use super::{Lookup, Scope, Stop};
-use crate::snapshot::{Found, Hit, Query};
+use crate::key::ObjectKey;
+use crate::snapshot::{Found, Hit, Query, kept_keys};
 
 /// What a call asks. An argument that is given but unset is an error: leaving it out would ask a
 /// wider question.
@@ -148,12 +151,21 @@ pub fn observed(
     }
     match scope.host.observed(cluster, query) {
         answer if method == "covers" => Ok(Value::from(answer.is_some())),
-        Some(found) => one_or_all(method, state, found, move |hit| {
-            value::wrap(
-                hit.trimmed(&readable),
-                Guard::Observed(readable.clone(), hit.item.extra.clone()),
-            )
-        }),
+        Some(found) => {
+            let log = scope.key_log.clone();
+            let cluster = cluster.clone();
+            one_or_all(method, state, found, move |hit| {
+                let object = hit.trimmed(&readable);
+                let mut part = ObservedPart::new(readable.clone(), hit.item.extra.clone());
+                if let Some(log) = &log
+                    && kept_keys::has_map(object, &readable)
+                {
+                    part =
+                        part.recorded(log.clone(), ObjectKey::new(&cluster, &ObjectId::of(object)));
+                }
+                value::wrap(object, Guard::Observed(part))
+            })
+        }
         None => {
             let list = if query.name.is_some() { "" } else { "the list of " };
             Err(Stop::wait(
@@ -172,6 +184,7 @@ pub fn declared(
     args: &[Value],
 ) -> Result<Value, Error> {
     let Lookup { cluster, query, .. } = lookup(scope, method, args)?;
+    scope.shared().report.has_read_declared = true;
     let found = scope.host.declared(&cluster, &query)?;
     one_or_all(method, state, found, |hit| {
         value::wrap(&hit.item.node(), hit.item.extra.clone().map_or(Guard::Free, Guard::Schema))

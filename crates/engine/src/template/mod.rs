@@ -17,6 +17,7 @@ mod helm_hints;
 mod lint;
 mod long_lists;
 mod lookups;
+mod observed_part;
 mod provenance;
 mod record;
 mod scope;

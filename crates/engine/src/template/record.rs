@@ -11,9 +11,11 @@
 use std::cell::RefCell;
 use std::hash::{Hash, Hasher};
 use std::io;
+use std::sync::Arc;
 
 use minijinja::{Error, Output, State, Value};
 use opless_data::limits;
+use opless_data::passwords::Passwords;
 
 use super::stop::{Stop, UNSET_HINT, refuse_with};
 use super::{Engine, value};
@@ -43,6 +45,8 @@ pub struct Recording {
     /// Set when the template reads a field that it must not. minijinja raises that error in most
     /// places, but swallows it in `in` and in filters, so it is noted here too.
     stop: Option<Box<Stop>>,
+    /// `None` while there are none.
+    passwords: Option<Arc<Passwords>>,
 }
 
 thread_local! {
@@ -54,6 +58,13 @@ pub fn note_stop(stop: Stop) -> Stop {
     CURRENT
         .with_borrow_mut(|recording| _ = recording.stop.get_or_insert_with(|| stop.clone().into()));
     stop
+}
+
+/// Says that a filter made `output` of `input`, which may hold a password.
+pub fn note_conversion(input: &str, output: &Value) {
+    if let Some(passwords) = CURRENT.with_borrow(|recording| recording.passwords.clone()) {
+        passwords.follow(input, || value::strings_in(output));
+    }
 }
 
 /// Says that the next value is that of the hole numbered `hole` in `file`, by a piece with no
@@ -140,6 +151,7 @@ pub fn record(engine: &Engine, file: usize, context: Value) -> Result<(Recording
     let fresh = Recording {
         pieces: Vec::with_capacity(48),
         holes: Vec::with_capacity(24),
+        passwords: (!engine.passwords.is_empty()).then(|| engine.passwords.clone()),
         ..Recording::default()
     };
     let caller = CURRENT.replace(fresh);

@@ -15,10 +15,12 @@ use super::empty_selectors::{self, Suspect};
 use super::fill::{Draft, Filler};
 use super::functions::Bound;
 use super::globals::{self, Meaning};
+use super::observed_part::KeyLog;
 use super::provenance::{self, ItemNumber, ProvenanceState, Repeat};
 use super::signature::Gives;
 use super::value::{self, Guard};
 use super::{Engine, Host, Lookup, Stop, TemplateFile, record};
+use crate::snapshot::kept_keys::KeysRead;
 
 /// A resource, as templates see it.
 #[derive(Clone)]
@@ -62,6 +64,9 @@ pub struct RunReport {
     pub faults: Vec<Fault>,
     /// Kept only if the scope was made to record them.
     pub lookups: Vec<Lookup>,
+    pub keys_read: KeysRead,
+    /// Whether a run looked at the project's other objects.
+    pub has_read_declared: bool,
 }
 
 #[derive(Default)]
@@ -83,6 +88,8 @@ pub struct Scope {
     pub(super) host: Arc<dyn Host>,
     pub globals: Globals,
     pub(super) records_lookups: bool,
+    /// There is one if it records lookups.
+    pub(super) key_log: Option<KeyLog>,
     metadata: Value,
     spec: Value,
     shared: Mutex<Shared>,
@@ -106,6 +113,7 @@ impl Scope {
             host,
             globals,
             records_lookups,
+            key_log: records_lookups.then(KeyLog::default),
             metadata,
             spec,
             shared: Mutex::default(),
@@ -202,7 +210,12 @@ impl Scope {
 
     /// Ends the scope. Memoised values may refer to it, so without this it would never be freed.
     pub fn finish(&self) -> RunReport {
-        std::mem::take(&mut *self.shared()).report
+        let mut report = std::mem::take(&mut *self.shared()).report;
+        if let Some(log) = &self.key_log {
+            report.keys_read =
+                std::mem::take(&mut log.lock().unwrap_or_else(PoisonError::into_inner));
+        }
+        report
     }
 }
 

@@ -16,9 +16,9 @@ use opless_data::source::Origin;
 use opless_kubernetes::schema::Ty;
 use smol_str::SmolStr;
 
+use super::observed_part::ObservedPart;
 use super::record;
 use super::stop::{NO_METHODS_HINT, Stop, UNSET_HINT, refuse_with};
-use crate::snapshot::{Kept, Mask};
 
 /// Which fields of a value may be read.
 #[derive(Clone, Default)]
@@ -26,8 +26,7 @@ pub enum Guard {
     #[default]
     Free,
     Schema(Ty),
-    /// Part of an observed object: the pack's `observes`, and what the snapshot kept.
-    Observed(Arc<Mask>, Kept),
+    Observed(ObservedPart),
 }
 
 struct Tree {
@@ -75,13 +74,6 @@ pub fn wrap(node: &Node, guard: Guard) -> Value {
     }
 }
 
-fn not_kept() -> Stop {
-    Stop::wait(
-        super::WaitCause::NotObserved,
-        "the snapshot did not keep a field that the template reads; run `opless observe`",
-    )
-}
-
 pub fn unknown_field(key: &str) -> Diagnostic {
     Diagnostic::error(format!("{} is not a known field here", quote(key)))
 }
@@ -105,22 +97,8 @@ impl Tree {
                     Err(unknown_field(key).maybe_hint(suggest(key, ty.property_names())).into())
                 }
             },
-            Guard::Observed(readable, kept) => {
-                let readable = readable.child(key).ok_or_else(|| unobserved_field(key))?;
-                let kept =
-                    match kept.as_ref().filter(|kept| !kept.is_whole()).map(|kept| kept.child(key))
-                    {
-                        Some(Some(kept)) if kept.is_whole() || !readable.is_whole() => {
-                            Some(kept.clone())
-                        }
-                        Some(_) => return Err(not_kept()),
-                        None => None,
-                    };
-                Ok(if readable.is_whole() {
-                    Guard::Free
-                } else {
-                    Guard::Observed(readable.clone(), kept)
-                })
+            Guard::Observed(part) => {
+                Ok(part.below(key, self.node.get(key))?.map_or(Guard::Free, Guard::Observed))
             }
         }
     }
@@ -134,19 +112,18 @@ impl Tree {
             return Ok(Some(wrap(node, Guard::Free)));
         }
         let guard = self.guard_of(key)?;
-        match (found, &guard) {
-            (Some(node), _) => Ok(Some(wrap(node, guard))),
-            // The field may be unset only because the snapshot did not keep the part that the
-            // template goes on to read.
-            (None, Guard::Observed(readable, Some(kept))) if !kept.includes(readable) => {
-                Err(not_kept())
-            }
-            (None, _) => Ok(None),
-        }
+        Ok(found.map(|node| wrap(node, guard)))
     }
 
-    fn is_partly_kept(&self) -> bool {
-        matches!(&self.guard, Guard::Observed(readable, Some(kept)) if !kept.includes(readable))
+    fn read_whole(&self) -> Result<(), Stop> {
+        if let Guard::Observed(part) = &self.guard { part.read_whole() } else { Ok(()) }
+    }
+
+    /// As [`Tree::read_whole`], where minijinja takes no error.
+    fn note_whole_read(&self) {
+        if let Err(stop) = self.read_whole() {
+            record::note_stop(stop);
+        }
     }
 }
 
@@ -198,9 +175,7 @@ impl Object for Tree {
         match &self.node.value {
             node::Value::List(items) => Enumerator::Seq(items.len()),
             _ => {
-                if self.is_partly_kept() {
-                    record::note_stop(not_kept());
-                }
+                self.note_whole_read();
                 Enumerator::Values(
                     self.node
                         .entries()
@@ -212,11 +187,19 @@ impl Object for Tree {
         }
     }
 
+    fn is_true(self: &Arc<Self>) -> bool {
+        !self.node.is_empty() || matches!(&self.guard, Guard::Observed(part) if part.is_narrowed())
+    }
+
     fn enumerator_len(self: &Arc<Self>) -> Option<usize> {
+        if self.node.is_map() {
+            self.note_whole_read();
+        }
         Some(self.node.items().len() + self.node.entries().len())
     }
 
     fn render(self: &Arc<Self>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.note_whole_read();
         f.write_str(&self.node.json_text())
     }
 }
@@ -228,6 +211,15 @@ pub fn scalar_text(value: &Value) -> Option<SmolStr> {
         ValueKind::Bool | ValueKind::Number => to_node(value, Origin::NONE).ok()?.scalar_text(),
         _ => None,
     }
+}
+
+/// Each string in `value`, at any depth.
+pub fn strings_in(value: &Value) -> Vec<SmolStr> {
+    fn of_node(node: &Node) -> Vec<SmolStr> {
+        let own = node.as_str().map(SmolStr::from);
+        own.into_iter().chain(node.children().flat_map(of_node)).collect()
+    }
+    of_node(&to_node(value, Origin::NONE).unwrap_or_default())
 }
 
 /// What kind of value this is, to follow "is" in a message.
@@ -326,11 +318,8 @@ pub fn convert(
                 .into());
         }
         _ if let Some(tree) = value.downcast_object_ref::<Tree>() => {
-            if tree.is_partly_kept() {
-                return Err(not_kept().passing(origin));
-            } else {
-                tree.node.clone()
-            }
+            tree.read_whole().map_err(|stop| stop.passing(origin))?;
+            tree.node.clone()
         }
         ValueKind::Map | ValueKind::Seq | ValueKind::Iterable => {
             return convert_built(value, origin, budget, depth);

@@ -6,12 +6,14 @@ use base64::Engine as _;
 use opless_data::diagnostic::{FaultKind, Report, nearest, suggest};
 use opless_data::limits;
 use opless_data::node::{Entry, Node, Value};
-use opless_data::source::Origin;
+use opless_data::source::{Origin, Sources};
 use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
 
 use super::{Constraints, Dialect, ListKind, Schema, Shape, Ty, defaults};
 use crate::formats;
 use crate::quantity::Quantity;
+use crate::secrets;
 use crate::syntax::Syntax;
 
 #[derive(Clone, Copy, Default)]
@@ -36,12 +38,21 @@ pub struct Validated {
     /// Whether some field is null, and so counts as unset.
     pub has_nulls: bool,
     /// Where passwords and keys were written.
-    pub secrets: Vec<Origin>,
+    secrets: Vec<Origin>,
+    /// The values of the fields with `format: password`.
+    passwords: Vec<SmolStr>,
     /// Whether a branch of the schema was tried. Their number is limited for the whole object.
     has_branches: bool,
 }
 
 impl Validated {
+    /// Tells `sources` what no message may show.
+    pub fn mark_secrets(&self, sources: &Sources) {
+        self.secrets.iter().for_each(|origin| sources.mark_secret(*origin));
+        let passwords = self.passwords.iter().filter(|value| !secrets::is_variable(value));
+        passwords.for_each(|value| sources.passwords.add(value));
+    }
+
     /// Whether it came across nothing.
     pub fn is_plain(&self) -> bool {
         !self.has_nulls && self.secrets.is_empty() && !self.has_branches
@@ -103,6 +114,9 @@ impl Validator<'_, '_> {
         if format == "byte" || format == "password" {
             mode.secret = true;
             self.outcome.secrets.push(node.origin);
+        }
+        if format == "password" {
+            self.outcome.passwords.extend(node.scalar_text());
         }
         match (schema.shape, &node.value) {
             (Shape::String | Shape::Any, Value::String(text)) if !format.is_empty() => {
@@ -175,6 +189,7 @@ impl Validator<'_, '_> {
         inner.constraints(filled, constraints, mode);
         self.branches = inner.branches;
         self.outcome.secrets.extend(inner.outcome.secrets);
+        self.outcome.passwords.extend(inner.outcome.passwords);
         for fault in report.into_faults() {
             let own = self.report.add(fault.kind, node, fault.predicate);
             own.origin = if fault.path.0.is_empty() { own.origin } else { fault.origin };

@@ -23,6 +23,7 @@ use super::stencil::Stencils;
 use super::{Manifest, Options, Prepared, Resource, Wait};
 use crate::key::ObjectKey;
 use crate::project::Project;
+use crate::snapshot::kept_keys::KeysRead;
 use crate::snapshot::{Observed, RunId};
 use crate::template::{Lookup, RunReport};
 
@@ -35,6 +36,8 @@ pub struct Expansion {
     pub waits: Vec<Wait>,
     /// By resource.
     pub lookups: Vec<(usize, Lookup)>,
+    /// Recorded with the lookups.
+    pub keys_read: KeysRead,
     /// What templates refused with `fail`.
     pub failures: Diagnostics,
     /// The resources of which some run ended in an error.
@@ -64,6 +67,7 @@ impl Expansion {
         self.waits.append(&mut part.waits);
         self.inner_resources.append(&mut part.inner_resources);
         self.lookups.append(&mut part.lookups);
+        self.keys_read.merge(part.keys_read);
         self.finished.append(&mut part.finished);
         self.failures.append(&mut part.failures);
         self.failed.append(&mut part.failed);

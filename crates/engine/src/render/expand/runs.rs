@@ -85,6 +85,10 @@ impl Expander<'_> {
                 .into_iter()
                 .map(|it| blame::outwards(project, it, resource).about(resource.title()));
             self.out.diagnostics.extend(warnings.chain(blamed));
+            if traces.has_read_declared {
+                _ = declared.provenance.has_read_declared.set(());
+            }
+            self.out.keys_read.merge(traces.keys_read);
             let lookups =
                 traces.lookups.into_iter().map(|lookup| Lookup { pack: resource.pack, ..lookup });
             self.out.lookups.extend(lookups.map(|lookup| (self.index, lookup)));
@@ -110,9 +114,10 @@ impl Expander<'_> {
         else {
             return;
         };
+        let passwords = &self.project.sources.passwords;
         let names = OnceCell::new();
         for (index, run) in runs.iter().enumerate() {
-            let name = || names.get_or_init(|| item_names(&runs))[index].clone();
+            let name = || names.get_or_init(|| item_names(&runs, passwords))[index].clone();
             if self.run(waiting, file, Some(run), &name, placement).is_err()
                 || self.budget.stops(self.index)
             {
@@ -159,7 +164,8 @@ impl Expander<'_> {
         let is_broken = matches!(result, Err(Stop::Broken(_)));
         match result {
             Ok(result) => return Ok(Some((result, facts))),
-            Err(Stop::Wait { reason, origin, cause }) => {
+            Err(Stop::Wait { mut reason, origin, cause }) => {
+                self.project.sources.passwords.hide(&mut reason);
                 let run = waiting.run_id(file, item());
                 let again = if cause == WaitCause::Missing {
                     waiting.again(&run, work, &mut self.traces)

@@ -126,6 +126,7 @@ impl Holder<'_> {
     ) -> Option<Manifest> {
         let written = self.past.written(&missing.key);
         let node = written.map_err(|error| self.holds.diagnostics.push(error)).ok()??;
+        super::past::hide_old_passwords(self.project, &node);
         let mut manifest = Manifest::new(missing.key.clone(), node);
         let is_waiting = missing.entry.hold.is_none();
         manifest.held =

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use opless_data::diagnostic::Diagnostic;
 use opless_data::node::Node;
+use opless_data::source::Sources;
 use opless_data::words::hex;
-use opless_kubernetes::{image, object};
+use opless_kubernetes::{image, object, secrets};
 use sha2::{Digest, Sha256};
 use smol_str::SmolStr;
 
@@ -157,35 +158,61 @@ pub fn inputs_digest(project: &Project, resource: Option<&Resource>) -> SmolStr 
     hex(&digest.finalize()[..6]).into()
 }
 
-/// Whether `document` is a readable Secret, or repeats a password of its resource or its packs.
+/// Whether `document` is a readable Secret, or repeats a secret that its templates could read.
 pub fn holds_secret(project: &Project, document: &Node, resource: Option<&Resource>) -> bool {
     if object::is_secret(document) {
-        return !object::is_encrypted(document);
+        return !object::is_encrypted(document) || secrets::readable_value(document).is_some();
     }
-    let mut secrets = Vec::new();
-    add_secrets(project, document, &mut secrets);
-    if let Some(resource) = resource {
-        add_secrets(project, &resource.node, &mut secrets);
+    let mut own = Vec::new();
+    add_secrets(project, document, &mut own);
+    for resource in resource.into_iter().flat_map(Resource::lineage) {
+        add_secrets(project, &resource.node, &mut own);
         for pack in project.with_used(resource.pack) {
-            add_secrets(project, &project.packs[pack].values, &mut secrets);
+            add_secrets(project, &project.packs[pack].values, &mut own);
         }
     }
-    secrets.iter().any(|secret| repeats(document, secret))
+    // Otherwise another resource's password, such as `postgres`, is here only by chance.
+    let reads_others = resource.is_some_and(|it| it.provenance.has_read_declared.get().is_some());
+    has_text(document, &|text| {
+        let passwords = project.sources.passwords.found_in(text);
+        own.iter().any(|secret| text.contains(secret) || passwords.contains(*secret))
+            || (reads_others && !passwords.is_empty())
+    })
 }
 
-fn add_secrets<'a>(project: &Project, node: &'a Node, secrets: &mut Vec<&'a str>) {
-    // A sync tool fills in a placeholder, so its name is no secret.
-    let is_placeholder = node.text().starts_with("${") && node.text().ends_with('}');
-    if !node.text().is_empty() && !is_placeholder && project.sources.is_secret(node.origin) {
-        secrets.push(node.text());
+/// Whether a manifest from the output folder may hold a password that has left the project. Nothing
+/// marks one there, so this goes by the pack that gave it.
+pub fn may_hold_old_password(project: &Project, manifest: &Node) -> bool {
+    let Some(name) = manifest["metadata"]["labels"][object::PACK_LABEL].as_str() else {
+        return false;
+    };
+    let mut packs = project.packs.iter().filter(|pack| pack.name == name).peekable();
+    packs.peek().is_none() || packs.any(|pack| pack.takes_passwords(&project.sources))
+}
+
+/// Keeps the values of a manifest from the output folder out of reports, if one may be a password.
+pub(super) fn hide_old_passwords(project: &Project, manifest: &Node) {
+    fn mark(node: &Node, sources: &Sources) {
+        if node.as_str().is_some() {
+            sources.mark_secret(node.origin);
+        }
+        node.children().for_each(|child| mark(child, sources));
     }
-    for child in node.items().iter().chain(node.entries().iter().map(|entry| &entry.node)) {
-        add_secrets(project, child, secrets);
+    if may_hold_old_password(project, manifest) {
+        let is_content = |key: &str| !["apiVersion", "kind", "metadata"].contains(&key);
+        let content = manifest.entries().iter().filter(|entry| is_content(&entry.key));
+        content.for_each(|entry| mark(&entry.node, &project.sources));
     }
 }
 
-fn repeats(node: &Node, secret: &str) -> bool {
-    node.text().contains(secret)
-        || node.items().iter().any(|item| repeats(item, secret))
-        || node.entries().iter().any(|entry| repeats(&entry.node, secret))
+fn add_secrets<'a>(project: &Project, node: &'a Node, found: &mut Vec<&'a str>) {
+    let text = node.text();
+    if !text.is_empty() && !secrets::is_variable(text) && project.sources.is_secret(node.origin) {
+        found.push(text);
+    }
+    node.children().for_each(|child| add_secrets(project, child, found));
+}
+
+fn has_text(node: &Node, test: &dyn Fn(&str) -> bool) -> bool {
+    node.as_str().is_some_and(test) || node.children().any(|child| has_text(child, test))
 }

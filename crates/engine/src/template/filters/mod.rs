@@ -15,7 +15,7 @@ use self::table::{FILTERS, OPERAND};
 use self::unset::is_missing;
 use super::Stop;
 use super::stop::{UNSET_HINT, refuse, refuse_with};
-use super::value;
+use super::{record, value};
 
 /// The name of the filter that each operand of `~` passes through.
 pub const TEXT: &str = "_text";
@@ -57,6 +57,11 @@ fn add_checked(env: &mut Environment, filter: &'static Filter) {
             args.iter().filter_map(Value::as_str).map(str::len).max().unwrap_or(0),
         )?;
         let result = function.call(state, &args)?;
+        if let Some(input) = args.first().and_then(Value::as_str)
+            && filter.keeps != Keeps::Nothing
+        {
+            record::note_conversion(input, &result);
+        }
         within_string_limit(result.as_str().map_or(0, str::len)).map(|()| result)
     });
 }
