@@ -14,6 +14,7 @@ mod cluster;
 mod differential;
 mod examples;
 mod integrations;
+mod kustomize;
 mod packs;
 #[cfg(feature = "registry")]
 mod registry;

@@ -29,7 +29,7 @@ fn kubectl_reads_rendered_values_back_unchanged() {
 #[test]
 #[ignore = "needs real programs"]
 fn kustomize_reads_the_output_folder_back_unchanged() {
-    // No spelling gets these through kustomize, as docs/limits.md says.
+    // No spelling gets these through kustomize, so opless refuses them.
     let is_lost = |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}');
     let echo = Echo::new(11, 600, |text| text != "<<" && !text.contains(is_lost));
     echo.project.opless(&["render", "-o", "out"]).success();

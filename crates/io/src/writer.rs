@@ -3,7 +3,7 @@
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_engine::ledger::Ledger;
 use opless_engine::project::Project;
-use opless_engine::render::Rendering;
+use opless_engine::render::{Rendering, for_folder};
 
 use super::files::Files;
 use super::ledger::{self, LedgerFolder, PageChange};
@@ -25,6 +25,7 @@ impl Writer<'_> {
     pub fn plan(&self, rendering: &Rendering) -> Result<Vec<FileChange>, Diagnostics> {
         let mut changes = self.of_pages(&self.pages(&rendering.settlement.ledger));
         if let Some(folder) = &self.folder {
+            for_folder::check(self.project, rendering)?;
             changes.extend(named(folder, folder.plan(rendering)?));
         }
         Ok(changes)
@@ -34,6 +35,7 @@ impl Writer<'_> {
     pub fn write(&self, rendering: &Rendering) -> Result<Vec<FileChange>, Diagnostics> {
         let ledger = &rendering.settlement.ledger;
         let Some(folder) = &self.folder else { return Ok(self.write_ledger(ledger)?) };
+        for_folder::check(self.project, rendering)?;
         let pages = self.pages(ledger);
         let written = folder.sync(rendering, &|| self.write_pages(&pages))?;
         Ok(self.of_pages(&pages).into_iter().chain(named(folder, written)).collect())

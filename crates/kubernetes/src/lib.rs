@@ -6,6 +6,7 @@ pub mod formats;
 pub mod image;
 pub mod image_fields;
 pub mod json_patch;
+pub mod kustomize;
 pub mod merge;
 pub mod nulls;
 pub mod object;

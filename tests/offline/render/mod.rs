@@ -3,6 +3,7 @@
 mod convert;
 mod errors;
 mod folder;
+mod for_folder;
 mod library;
 mod lookups;
 mod patch_files;

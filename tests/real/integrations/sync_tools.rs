@@ -33,7 +33,7 @@ fn apply(cluster: &Cluster, manager: &str, manifests: &str) {
 const AWKWARD: &str = r#"
 apiVersion: v1
 kind: Secret
-metadata: {name: wrapped, namespace: retail, labels: {app.kubernetes.io/instance: mine, team: mine, tier: a}}
+metadata: {name: wrapped, namespace: retail, annotations: {opless.dev/plain: "true"}, labels: {app.kubernetes.io/instance: mine, team: mine, tier: a}}
 data: {key: "aHVu\ndGVyMg==\n"}
 ---
 apiVersion: v1

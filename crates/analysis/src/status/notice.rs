@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 
 use opless_data::node::Node;
 use opless_engine::render::{Manifest, Rendering, Wait};
+use opless_kubernetes::kustomize;
 
 const LABEL: &str = "opless.dev/waiting";
 /// Lines under one key, and bytes in one line. They keep the object well within the size that can
@@ -68,9 +69,9 @@ pub fn notice(
 
 fn text(lines: impl Iterator<Item = String>) -> String {
     let lines: BTreeSet<String> = lines.collect();
-    let cut = |line: &String| {
-        line[..line.floor_char_boundary(LINE_BYTES)].replace(char::is_control, " ") + "\n"
-    };
+    let is_odd = |c: char| c.is_control() || c.is_whitespace() || kustomize::loses(c);
+    let cut =
+        |line: &String| line[..line.floor_char_boundary(LINE_BYTES)].replace(is_odd, " ") + "\n";
     let rest = (lines.len() > LINES).then(|| format!("and {} more\n", lines.len() - LINES));
     lines.iter().take(LINES).map(cut).chain(rest).collect()
 }

@@ -8,7 +8,7 @@ use opless_data::yaml;
 use opless_kubernetes::rules;
 use smol_str::SmolStr;
 
-use super::{Resource, order};
+use super::{Resource, for_folder, order};
 use crate::key::ObjectKey;
 use crate::ledger::Protection;
 use crate::project::ClusterProject;
@@ -174,6 +174,9 @@ impl Manifest {
             self.write_yaml(buffer);
             buffer
         });
+        if for_folder::may_refuse(self.node(), text) {
+            return;
+        }
         self.body = Body::Text { yaml: text.into(), origin: self.origin(), tree: OnceLock::new() };
     }
 }

@@ -8,6 +8,7 @@ mod cross_checks;
 mod declared;
 mod expand;
 mod finish;
+pub mod for_folder;
 mod hold;
 mod host;
 pub mod images;

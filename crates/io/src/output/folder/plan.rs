@@ -6,6 +6,7 @@ use std::{fs, io};
 use opless_analysis::status::notice::notice;
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_engine::render::Rendering;
+use opless_kubernetes::kustomize;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -55,6 +56,7 @@ impl Folder<'_> {
                 .into());
         }
         let paths: Vec<String> = rendering.manifests.par_iter().map(relative_path).collect();
+        self.require_visible(&paths)?;
         let mut others = listing.owners.others.iter();
         if let Some((cluster, project)) =
             others.find(|(cluster, _)| !rendering.of_cluster(cluster).is_empty())
@@ -152,6 +154,21 @@ impl Folder<'_> {
         if errors.is_empty() { Ok(changes) } else { Err(errors) }
     }
 
+    /// An error if Flux would not get one of `paths`, for the name of a folder that leads to it.
+    fn require_visible(&self, paths: &[String]) -> Result<(), Diagnostic> {
+        let own = self.project.and_then(|project| self.root.strip_prefix(project).ok());
+        let above = own.into_iter().flatten().chain(self.root.file_name());
+        let below = paths.iter().flat_map(|path| path.split('/').take(2));
+        let mut names = above.filter_map(|name| name.to_str()).chain(below);
+        let Some(name) = names.find(|name| kustomize::is_ignored_by_flux(name)) else {
+            return Ok(());
+        };
+        let error = Diagnostic::error(format!(
+            "the output would be in a folder called `{name}`, which Flux leaves out of its source"
+        ));
+        Err(error.hint("rename the cluster or the output folder"))
+    }
+
     fn compare(
         &self,
         path: &str,
@@ -169,7 +186,9 @@ impl Folder<'_> {
             .map_err(|error| self.error("read", path, &error))?;
         if old == new.as_bytes() {
             return Ok(None);
-        } else if !layout::is_ours(old) {
+        }
+        // A power cut can leave a new file empty.
+        if !old.is_empty() && !layout::is_ours(old) {
             let error = Diagnostic::error(format!(
                 "{} was not written by opless, so it will not be overwritten",
                 self.name(path)

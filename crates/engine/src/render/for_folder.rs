@@ -1,0 +1,75 @@
+//! The checks that hold only in an output folder: it is committed, and kustomize reads it.
+
+use opless_data::diagnostic::{self, Diagnostic, Diagnostics, Report};
+use opless_data::node::Node;
+use opless_kubernetes::object::ObjectId;
+use opless_kubernetes::{kustomize, secrets};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::{HeldFrom, Manifest, Rendering, verdict};
+use crate::key::ObjectKey;
+use crate::project::Project;
+
+/// With the value `"true"`, a Secret may be committed as it is.
+const PLAIN_ANNOTATION: &str = "opless.dev/plain";
+
+/// An error for each manifest that cannot go in an output folder.
+pub fn check(project: &Project, rendering: &Rendering) -> Result<(), Diagnostics> {
+    let of_manifest = |manifest| errors_of(project, rendering, manifest);
+    let mut errors: Diagnostics =
+        rendering.manifests.par_iter().flat_map_iter(of_manifest).collect();
+    errors.extend(namesakes(&rendering.manifests));
+    diagnostic::tidy(&mut errors, &project.sources);
+    if errors.is_empty() { Ok(()) } else { Err(errors) }
+}
+
+/// False if [`check`] is sure to find nothing in `object`, whose text is `yaml`.
+pub(super) fn may_refuse(object: &Node, yaml: &str) -> bool {
+    exposed_value(object).is_some() || kustomize::may_refuse(object, yaml)
+}
+
+fn exposed_value(object: &Node) -> Option<&Node> {
+    let is_plain = object["metadata"]["annotations"][PLAIN_ANNOTATION].text() == "true";
+    if is_plain { None } else { secrets::readable_value(object) }
+}
+
+fn errors_of(project: &Project, rendering: &Rendering, manifest: &Manifest) -> Diagnostics {
+    // No edit reaches a file that is held as it is.
+    let is_kept_file = manifest.held.as_ref().is_some_and(|held| held.from == HeldFrom::Output);
+    let (Some(object), false) = (manifest.kept_tree(), is_kept_file) else { return Vec::new() };
+    let mut report = Report::new(object);
+    kustomize::check(object, &mut report);
+    if let Some(value) = exposed_value(object) {
+        project.sources.mark_secret(value.origin);
+        report.error(value, "is readable, and the output folder is committed").hint(format!(
+            "encrypt the Secret with SOPS; if it is no secret, annotate it with \
+             `{PLAIN_ANNOTATION}: \"true\"`"
+        ));
+    }
+    let cluster = &manifest.key.cluster;
+    let maker = manifest.maker(&rendering.resources);
+    let place = |fault| {
+        let error = verdict::place(project.of(cluster), &fault, object, maker);
+        project.settings.in_cluster(error, cluster)
+    };
+    report.into_faults().into_iter().map(place).collect()
+}
+
+/// kustomize takes an object with no namespace to be in `default`.
+fn namesakes(manifests: &[Manifest]) -> Diagnostics {
+    let in_namespace =
+        |name: &'static str| manifests.iter().filter(move |it| it.key.id.namespace == name);
+    let in_default: FxHashSet<&ObjectKey> = in_namespace("default").map(|it| &it.key).collect();
+    let has_namesake = |manifest: &&Manifest| {
+        let id = ObjectId { namespace: "default".into(), ..manifest.key.id.clone() };
+        in_default.contains(&ObjectKey::new(&manifest.key.cluster, &id))
+    };
+    let error = |manifest: &Manifest| {
+        let id = &manifest.key.id;
+        Diagnostic::error(format!("kustomize cannot tell {id} from the one in `default`"))
+            .at(manifest.origin())
+            .hint("give it `metadata.namespace`")
+    };
+    in_namespace("").filter(has_namesake).map(error).collect()
+}
