@@ -309,3 +309,47 @@ fn a_login_comes_from_dockers_config_or_its_helper_over_tls_and_shows_nowhere() 
     );
     fails(&project, &["pack", "update", "--plain-http=false"], "certificate");
 }
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs docker-registry"]
+fn only_what_a_pack_uses_is_published_with_its_readme_and_licence() {
+    let registry = Registry::open();
+    let source = Scratch::new();
+    pack(&source, "app", "1.0.0", "");
+    let strays =
+        ["app/tls.key", "app/kubeconfig.yaml", "app/old.yaml.j2", "outside.txt", "other/b.j2"];
+    for file in strays.into_iter().chain(["app/README.md", "app/LICENSE-MIT"]) {
+        source.write(file, "a: b\n");
+    }
+    source.write(".gitignore", "old.*\n");
+    let links = "ln -s ../outside.txt app/NOTICE && ln -s ../outside.txt app/a.j2 \
+                 && ln -s ../other app/more";
+    sh(source.path(), &format!("git init -q && {links}")).success();
+    let packed = |run: Run| -> Vec<String> {
+        run.stderr.lines().filter_map(|line| Some(line.strip_prefix("packed ")?.into())).collect()
+    };
+    let run = source.opless(&["pack", "push", "app", &registry.address()]).success();
+    let run = run.says("app/old.yaml.j2 is not published, since git ignores it");
+    let run = run.says("app/a.j2 is not published, since it is a link out of the pack");
+    let expected = ["LICENSE-MIT", "README.md", "pack.yaml", "parts/map.yaml.j2", "schema.yaml"];
+    assert_eq!(packed(run), expected);
+    let project = registry.project();
+    project.opless(GET).success();
+    assert_eq!(crate::support::files(project.path().join("opless-packs")).len(), expected.len());
+
+    source.write(".gitignore", "schema.yaml\n");
+    let push = ["pack", "push", "app", &registry.address()];
+    fails(&source, &push, "not among the pack's published files");
+
+    source
+        .write(
+            "lib/pack.yaml",
+            "{apiVersion: opless.dev/v1, kind: Pack, name: lib, version: 1.0.0}",
+        )
+        .write("lib/port.yaml", "$defs: {port: {type: integer}}")
+        .write("lib/key.json", r#"{"type": "service_account", "private_key": "a"}"#);
+    let address = format!("oci://{}/packs/lib", registry.host);
+    let run = source.opless(&["pack", "push", "lib", &address]).success();
+    assert_eq!(packed(run), ["pack.yaml", "port.yaml"]);
+}

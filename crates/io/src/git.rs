@@ -165,6 +165,13 @@ pub fn untracked(folder: &Path) -> Result<Vec<String>, Diagnostic> {
     Ok(list.split_terminator('\0').map(str::to_owned).collect())
 }
 
+/// The files below `folder` that git ignores and does not track. None outside a repository.
+pub fn ignored(folder: &Path) -> Vec<PathBuf> {
+    let args = ["ls-files", "--others", "--ignored", "--exclude-standard", "-z"];
+    let list = output(git(folder).args(args)).unwrap_or_default();
+    list.split_terminator('\0').map(|path| folder.join(path)).collect()
+}
+
 /// A temporary folder, removed on drop.
 pub fn scratch() -> Result<tempfile::TempDir, Diagnostic> {
     let made = tempfile::Builder::new().prefix("opless-").tempdir();

@@ -13,8 +13,9 @@ use super::{Connection, Console, Exit};
 
 /// Publish a pack in an OCI registry, under its version
 ///
-/// Prints its address with the digest, which depends on the files alone. A published version is
-/// never replaced. The login is Docker's.
+/// Lists the files: those that the pack uses, its README and its licence. Prints its address with
+/// the digest, which depends on the files alone. A published version is never replaced. The login
+/// is Docker's.
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  opless pack push packs/app oci://registry.example.com/packs/app"
@@ -35,7 +36,8 @@ impl Push {
         let files = &console.files;
         let location = Location::oci(&self.repository, Origin::NONE)?;
         let name = files.name(&self.folder);
-        let content = Content::read(&self.folder, files)?;
+        let (content, warnings) = Content::to_publish(&self.folder, files)?;
+        console.report(warnings);
         content
             .check_names()
             .map_err(|why| Diagnostic::error(format!("cannot publish {name}: {why}")))?;
@@ -55,7 +57,7 @@ impl Push {
                 .at(pack.origin);
             return Err(error.hint(format!("add `version: 1.0.0` to its {MANIFEST}")).into());
         };
-        console.report(pack.unused_files());
+        content.paths().for_each(|path| console.say(&format!("packed {path}")));
         let push = |network: &fetch::Network| {
             fetch::push((host, repository), (&pack.name, version), &content, network)
         };

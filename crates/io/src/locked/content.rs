@@ -28,11 +28,16 @@ pub struct Content {
     bytes: u64,
 }
 
-fn is_published(path: &str) -> bool {
+pub(super) fn is_published(path: &str) -> bool {
     let top = path.split('/').next().unwrap_or(path);
     let is_for_author =
         UNPUBLISHED.contains(&top) || (top == "snapshots" && path.ends_with(".snap"));
     !is_for_author && !path.split('/').any(|part| part.starts_with('.'))
+}
+
+/// `path` from `folder`, with `/`.
+pub(super) fn relative(path: &Path, folder: &Path) -> String {
+    path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace('\\', "/")
 }
 
 fn too_large() -> String {
@@ -46,14 +51,11 @@ fn sha256(bytes: &[u8]) -> String {
 impl Content {
     /// The pack in `folder`.
     pub fn read(folder: &Path, files: &Files) -> Result<Content, Diagnostic> {
-        let relative = |path: &Path| {
-            path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace('\\', "/")
-        };
-        let wants = |path: &Path| is_published(&relative(path));
+        let wants = |path: &Path| is_published(&relative(path, folder));
         let mut content = Content::default();
         for file in walk(files, folder, &[], &mut |path| wants(path), &wants)? {
             content
-                .add(relative(&file.path), files.text(&file.path))
+                .add(relative(&file.path, folder), files.text(&file.path))
                 .map_err(|why| files.cannot_read(folder, &why))?;
         }
         Ok(content)
@@ -97,7 +99,7 @@ impl Content {
     }
 
     /// A file that is not text, such as a logo, is left out, unless rendering might read it.
-    fn add(&mut self, path: String, text: Result<String, String>) -> Result<(), String> {
+    pub(super) fn add(&mut self, path: String, text: Result<String, String>) -> Result<(), String> {
         let mut text = match text {
             Ok(text) => text,
             Err(why) if path.ends_with(".j2") || is_data_file(Path::new(&path)) => {
@@ -113,6 +115,11 @@ impl Content {
         }
         let twice = format!("it holds {} twice", quote(&path));
         self.files.insert(path, text).map_or(Ok(()), |_| Err(twice))
+    }
+
+    /// The paths of the files, sorted.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.keys().map(String::as_str)
     }
 
     /// Whether every system can check the files out under these names.

@@ -3,6 +3,7 @@
 
 mod content;
 mod lock;
+mod publish;
 mod write;
 
 use std::path::{Path, PathBuf};
