@@ -1,6 +1,7 @@
 //! Standard output and standard error. A reader that goes away is no error, and never a panic.
 
 pub mod annotations;
+mod inert;
 
 use std::io::{self, Write};
 
@@ -8,6 +9,8 @@ use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 use opless_data::diagnostic::{self, Diagnostic, Diagnostics};
 use opless_io::files::{Files, describe};
+
+use self::inert::Inert;
 
 #[derive(Default)]
 pub struct Console {
@@ -33,10 +36,11 @@ impl Console {
 
     /// A line on stderr.
     pub fn say(&self, line: &str) {
-        _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+        let mut out = Inert::new(io::BufWriter::new(io::stderr().lock()));
+        _ = writeln!(out, "{line}").and_then(|()| out.flush());
     }
 
-    /// Lets `work` write to stdout.
+    /// Lets `work` write to stdout, byte for byte. It is for manifests.
     pub fn write(
         &self,
         work: impl FnOnce(&mut dyn Write) -> io::Result<()>,
@@ -50,12 +54,24 @@ impl Console {
         }
     }
 
+    /// Lets `work` write a report to stdout, which may quote the user's text.
+    pub fn write_report(
+        &self,
+        work: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), Diagnostic> {
+        self.write(|out| {
+            let mut out = Inert::new(out);
+            work(&mut out)?;
+            out.flush()
+        })
+    }
+
     pub fn print(&self, text: &str) -> Result<(), Diagnostic> {
-        self.write(|out| out.write_all(text.as_bytes()))
+        self.write_report(|out| out.write_all(text.as_bytes()))
     }
 
     pub fn print_json(&self, json: &impl serde::Serialize) -> Result<(), Diagnostic> {
-        self.write(|out| {
+        self.write_report(|out| {
             serde_json::to_writer_pretty(&mut *out, json)?;
             writeln!(out)
         })

@@ -37,7 +37,7 @@ impl Explain {
         let rendering = request.render(&project, &console.files)?;
         let explanation = Explanation::find(&project, &rendering, &self.object)?;
         match self.format {
-            Format::Text => console.write(|out| explanation.write_text(out))?,
+            Format::Text => console.write_report(|out| explanation.write_text(out))?,
             Format::Json => console.print_json(&explanation)?,
         }
         Ok(Exit::Fine)

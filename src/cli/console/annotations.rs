@@ -70,9 +70,8 @@ impl Annotations<'_> {
         };
         let findings = self.findings(console, place);
         if form == Form::Github {
-            return console.print(
-                &findings.iter().map(|finding| github(self.command, finding)).collect::<String>(),
-            );
+            let mut commands = findings.iter().map(|finding| github(self.command, finding));
+            return console.write(|out| commands.try_for_each(|it| out.write_all(it.as_bytes())));
         }
         let own =
             |path: &PathBuf| place(&project_file(path).unwrap_or_else(|| path.clone()), (1, 1));

@@ -61,7 +61,8 @@ impl FunctionCommand {
             Diagnostic::note(format!("the manifests of other clusters are left out: {others}"))
         });
         console.report(rendering.remarks.iter().cloned().chain(left_out).collect());
-        console.print(&yaml::to_string(&list.answer(&rendering)))?;
+        let answer = yaml::to_string(&list.answer(&rendering));
+        console.write(|out| out.write_all(answer.as_bytes()))?;
         Ok(Exit::Fine)
     }
 }
