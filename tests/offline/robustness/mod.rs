@@ -3,6 +3,7 @@
 
 mod faults;
 mod forms;
+mod leaks;
 mod limits;
 mod memory;
 mod neighbours;
