@@ -41,14 +41,13 @@ pub fn wanted_labels(object: &Node) -> Option<&Node> {
     Some(labels)
 }
 
-/// Warns if `object` selects none of `pods`, which are all that its resource gives in its
+/// Warns if the labels `wanted` select none of `pods`, which are all that its resource gives in its
 /// namespace.
 pub fn check_selector<'p>(
-    object: &Node,
+    wanted: &Node,
     pods: impl Iterator<Item = &'p Node>,
     report: &mut Report,
 ) {
-    let Some(wanted) = wanted_labels(object) else { return };
     let Some(nearest) = pods.min_by_key(|pod| unmet(wanted, pod).count()) else { return };
     if let Some(label) = unmet(wanted, nearest).next() {
         let labels = &nearest["metadata"]["labels"];
@@ -72,13 +71,17 @@ pub fn check_target_ports<'p>(
     pods: impl Iterator<Item = &'p Node> + Clone,
     report: &mut Report,
 ) {
+    let ports = object["spec"]["ports"].items();
+    if ports.iter().all(|port| port["targetPort"].as_str().is_none()) {
+        return;
+    }
     let Some(wanted) = wanted_labels(object) else { return };
     let selected = pods.filter(|pod| unmet(wanted, pod).next().is_none());
     let offered = selected
         .clone()
         .flat_map(|pod| containers(&pod["spec"]))
         .flat_map(|it| it["ports"].items());
-    for port in object["spec"]["ports"].items() {
+    for port in ports {
         let target = &port["targetPort"];
         let Some(name) = target.as_str() else { continue };
         let is_it =

@@ -1,6 +1,6 @@
 //! Checks the document of a project file.
 
-use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_data::diagnostic::Diagnostics;
 use opless_data::node::Node;
 use opless_kubernetes::selector::Selector;
 

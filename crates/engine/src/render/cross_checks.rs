@@ -197,7 +197,9 @@ impl PodReferences {
             |pod: &&Noted| pod.namespace == selector.namespace && pod.cluster == selector.cluster;
         let pods = self.pods.iter().filter(is_near).map(|pod| &pod.node);
         let mut report = Report::new(&selector.node);
-        pod_references::check_selector(&selector.node, pods.clone(), &mut report);
+        if let Some(wanted) = pod_references::wanted_labels(&selector.node) {
+            pod_references::check_selector(wanted, pods.clone(), &mut report);
+        }
         pod_references::check_target_ports(&selector.node, pods, &mut report);
         if report.is_empty() {
             return Vec::new();

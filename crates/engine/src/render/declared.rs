@@ -7,6 +7,7 @@ use opless_data::node::Node;
 use opless_kubernetes::object::{ObjectId, group_of};
 use opless_kubernetes::schema::Ty;
 use opless_kubernetes::secrets;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
@@ -39,18 +40,16 @@ pub struct Declared(FxHashMap<(SmolStr, SmolStr), Kind>);
 impl Declared {
     pub fn new(resources: &[Resource], passed: &[Manifest], project: &Project) -> Declared {
         let mut declared = Declared::default();
-        let mut add = |id: &ObjectId, cluster: &SmolStr, node: Node, facts: Facts| {
-            let kind = declared.0.entry((id.group.clone(), id.kind.clone())).or_default();
-            kind.is_namespaced |= !id.namespace.is_empty();
-            kind.objects.push((cluster.clone(), node, facts));
-        };
-        for resource in resources {
-            add(
-                &resource.id,
-                &resource.cluster,
-                resource.node.clone(),
-                Facts { ty: Some(resource.schema.ty().clone()), is_valid: resource.is_valid },
-            );
+        let is_same_kind =
+            |a: &Resource, b: &Resource| a.id.kind == b.id.kind && a.id.group == b.id.group;
+        for same in resources.chunk_by(is_same_kind) {
+            let kind = declared.kind_of(&same[0].id);
+            kind.is_namespaced |= same.iter().any(|resource| !resource.id.namespace.is_empty());
+            kind.objects.par_extend(same.par_iter().map(|resource| {
+                let ty = Some(resource.schema.ty().clone());
+                let facts = Facts { ty, is_valid: resource.is_valid };
+                (resource.cluster.clone(), resource.node.clone(), facts)
+            }));
         }
         for manifest in passed {
             let ObjectKey { cluster, id } = &manifest.key;
@@ -64,17 +63,16 @@ impl Declared {
                 || node.clone(),
                 |ty| opless_kubernetes::schema::with_defaults(node, ty),
             );
-            add(
-                id,
-                cluster,
-                node,
-                Facts {
-                    ty: ty.map(|ty| if id.is_secret() { without_data(&ty) } else { ty }),
-                    is_valid: true,
-                },
-            );
+            let ty = ty.map(|ty| if id.is_secret() { without_data(&ty) } else { ty });
+            let kind = declared.kind_of(id);
+            kind.is_namespaced |= !id.namespace.is_empty();
+            kind.objects.push((cluster.clone(), node, Facts { ty, is_valid: true }));
         }
         declared
+    }
+
+    fn kind_of(&mut self, id: &ObjectId) -> &mut Kind {
+        self.0.entry((id.group.clone(), id.kind.clone())).or_default()
     }
 
     /// Whether the declared objects of a kind have namespaces; `None` if there are none.

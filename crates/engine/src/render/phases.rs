@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use opless_data::diagnostic::{self, Diagnostic, Diagnostics, Severity, count, has_errors};
+use rayon::prelude::*;
 use smol_str::SmolStr;
 
 use super::{
@@ -56,7 +57,7 @@ impl<'a> Phases<'a> {
 
     /// Whether one of `manifests` judges the others, which then need their trees.
     fn has_a_judge(&self, manifests: &[Manifest]) -> bool {
-        manifests.iter().any(|manifest| {
+        manifests.par_iter().any(|manifest| {
             policy::is_policy(manifest)
                 || pod_security::enforced_by(manifest, self.project).is_some()
         })

@@ -63,7 +63,8 @@ impl Expansion {
     }
 
     pub(super) fn append(&mut self, mut part: Expansion) {
-        self.manifests.append(&mut part.manifests);
+        // Most of the time goes to the system's new pages, which each thread gets for itself.
+        self.manifests.par_extend(part.manifests);
         self.waits.append(&mut part.waits);
         self.inner_resources.append(&mut part.inner_resources);
         self.lookups.append(&mut part.lookups);
