@@ -66,6 +66,7 @@ impl Render {
             (false, true) => Purpose::Print,
             (false, false) => Purpose::Write,
         };
+        request.options.is_printed = prints;
         let project = request.open(settings, files)?;
         let next = request.next_step(&project, files);
         if !prints {

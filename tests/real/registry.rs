@@ -319,7 +319,7 @@ fn only_what_a_pack_uses_is_published_with_its_readme_and_licence() {
     pack(&source, "app", "1.0.0", "");
     let strays =
         ["app/tls.key", "app/kubeconfig.yaml", "app/old.yaml.j2", "outside.txt", "other/b.j2"];
-    for file in strays.into_iter().chain(["app/README.md", "app/LICENSE-MIT"]) {
+    for file in strays.into_iter().chain(["app/license.key", "app/README.md", "app/LICENSE-MIT"]) {
         source.write(file, "a: b\n");
     }
     source.write(".gitignore", "old.*\n");

@@ -166,10 +166,13 @@ pub fn untracked(folder: &Path) -> Result<Vec<String>, Diagnostic> {
 }
 
 /// The files below `folder` that git ignores and does not track. None outside a repository.
-pub fn ignored(folder: &Path) -> Vec<PathBuf> {
+pub fn ignored(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+    if !folder.ancestors().any(|above| above.join(".git").exists()) {
+        return Ok(Vec::new());
+    }
     let args = ["ls-files", "--others", "--ignored", "--exclude-standard", "-z"];
-    let list = output(git(folder).args(args)).unwrap_or_default();
-    list.split_terminator('\0').map(|path| folder.join(path)).collect()
+    let list = output(git(folder).args(args))?;
+    Ok(list.split_terminator('\0').map(|path| folder.join(path)).collect())
 }
 
 /// A temporary folder, removed on drop.

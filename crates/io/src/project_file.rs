@@ -27,6 +27,15 @@ fn require_written_nulls(document: &Node, source: &Source) -> Result<(), Diagnos
         nulls.extend(own["values"].entries().iter().flat_map(|pack| nulls_in(&pack.node)));
         nulls.extend(own["patches"].items().iter().flat_map(|entry| nulls_in(&entry["patch"])));
     }
+    require_written(nulls, source)
+}
+
+/// The same for the documents of a patch file.
+pub fn require_written_nulls_in(patches: &[Node], source: &Source) -> Result<(), Diagnostic> {
+    require_written(patches.iter().flat_map(nulls_in).collect(), source)
+}
+
+fn require_written(nulls: Vec<&Entry>, source: &Source) -> Result<(), Diagnostic> {
     if nulls.is_empty() {
         return Ok(());
     }

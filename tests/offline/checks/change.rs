@@ -438,3 +438,39 @@ spec: {{policyName: p, validationActions: [Deny]}}"
         judge(object, &format!("!({truth})")).exits(2).says("breaks the policy");
     }
 }
+
+#[test]
+fn a_force_annotation_excuses_no_lost_pod() {
+    let forced = |spec| {
+        let annotated = "name: a, annotations: {kustomize.toolkit.fluxcd.io/force: enabled}";
+        format!(
+            "{{apiVersion: apps/v1, kind: Deployment, metadata: {{{annotated}}}, spec: {{{spec} \
+             selector: {{matchLabels: {{a: b}}}}, template: {{metadata: {{labels: {{a: b}}}}, \
+             spec: {{containers: [{{name: a, image: 'a:1'}}]}}}}}}}}"
+        )
+    };
+    change(&forced("replicas: 5,"), &forced("")).exits(2).says("from 5 pods to 1");
+}
+
+#[test]
+fn an_edit_that_a_server_takes_and_does_not_follow_is_a_warning() {
+    let policy = |rules: &str| {
+        format!(
+            "{{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {{name: a}}, \
+             spec: {{podSelector: {{}}{rules}}}}}"
+        )
+    };
+    let egress = policy(", egress: [{ports: [{port: 53}]}]");
+    change(&policy(""), &egress).success().says("is not enforced");
+
+    let template = |account: &str| {
+        format!(
+            "{{apiVersion: v1, kind: PodTemplate, metadata: {{name: a}}, template: {{spec: \
+             {{{account} containers: [{{name: a, image: 'a:1'}}]}}}}}}"
+        )
+    };
+    let admin = template("serviceAccountName: admin,");
+    change(&admin, &template("")).success().says("keeps the ServiceAccount `admin`");
+    let run = change(&admin, &template("serviceAccountName: default,")).success();
+    assert!(!run.stderr.contains("warning"), "{run:?}");
+}

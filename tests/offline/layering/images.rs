@@ -219,3 +219,24 @@ fn a_flag_sets_an_image_for_one_run() {
     plugin.env("ARGOCD_APP_PARAMETERS", parameters.to_string()).args(["argocd", "generate"]);
     assert_eq!(spec_of(Run::of(&mut plugin), "Pod", "shop")["containers"][0]["image"], image);
 }
+
+#[test]
+fn a_wait_in_another_cluster_excuses_no_mistyped_pin_or_patch() {
+    let project = crate::support::shop::project();
+    let settings = "packs: [pack]\nresources: []\nclusters: {dev: {}, prod: {}}\nlayers:\n\
+        - {path: resources, clusters: opless.dev/cluster=dev}\n\
+        - {path: prod, clusters: opless.dev/cluster=prod}";
+    project.write("opless.yaml", file(settings)).write("prod/pod.yaml", pod("a", "web:1"));
+    project.write("prod/opless.yaml", file("images: {wbe: '2'}"));
+    project.opless(&["check"]).exits(2).says("no container runs the image `wbe`");
+    let patch = "patches: [{target: {kind: Pod, name: b}, patch: {spec: {hostname: b}}}]";
+    project.write("prod/opless.yaml", file(patch));
+    project.opless(&["check"]).exits(2).says("matches nothing");
+}
+
+#[test]
+fn a_key_with_no_value_in_a_patch_file_removes_nothing() {
+    let project = plain(&pod("a", "web:1"), "resources: [objects.yaml]\npatches: [{file: p.yaml}]");
+    project.write("p.yaml", "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec:\n  hostname:\n");
+    project.opless(&["render"]).exits(2).says("`hostname` has no value");
+}

@@ -3,6 +3,7 @@
 
 mod effect;
 mod fields;
+mod no_effect;
 mod outages;
 mod show;
 mod verdict;

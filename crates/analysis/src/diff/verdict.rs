@@ -15,6 +15,7 @@ use smol_str::SmolStr;
 
 use super::effect::{Effect, overlap};
 use super::fields::{self, ChangedField};
+use super::no_effect;
 use super::outages::{self, Autoscalers, NodePorts};
 
 const IMMUTABLE_HINT: &str = "undo the change, or give the object a new name. To have it deleted \
@@ -68,17 +69,19 @@ fn of_manifests(project: &Project, old: &Rendering, new: &Rendering) -> Diagnost
         let resource = manifest.resource().map(|index| &new.resources[index]);
         let new = filled(own, manifest.node());
         let mut faults = node_ports.taken(&manifest.key.cluster, &manifest.key.id, &new);
-        if let Some(old) = old
-            && !is_made_anew(&new)
-        {
+        if let Some(old) = old {
             let old = filled(own, old);
-            faults.extend(refused_fields(own, manifest, &Update::between(&old, &new, None)));
             let declared = resource.map(|it| &it.node);
             faults.extend(outages::lost_pods(&manifest.key.id, &old, &new, declared));
             faults.extend(outages::stale_handover(&manifest.key.id, &old, &new, declared));
             faults.extend(autoscalers.taken_back(&manifest.key, &old, &new));
-            if let Some(schema) = verdict::schema_of(own, manifest.node(), resource) {
-                faults.extend(broken_rules(&schema, &old, &new));
+            if !is_made_anew(&new) {
+                let update = Update::between(&old, &new, None);
+                faults.extend(refused_fields(own, manifest, &update));
+                faults.extend(no_effect::check(&update, &new));
+                if let Some(schema) = verdict::schema_of(own, manifest.node(), resource) {
+                    faults.extend(broken_rules(&schema, &old, &new));
+                }
             }
         }
         in_cluster(

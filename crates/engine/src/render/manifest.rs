@@ -162,7 +162,12 @@ impl Manifest {
 
     /// Trades the tree for its text, unless a later phase needs the tree. `buffer` is scratch
     /// space.
-    pub(super) fn keep_only_text(&mut self, written: Option<&str>, buffer: &mut String) {
+    pub(super) fn keep_only_text(
+        &mut self,
+        written: Option<&str>,
+        buffer: &mut String,
+        is_printed: bool,
+    ) {
         let claims_ports =
             self.key.id.kind == "Service" && !rules::claimed_node_ports(self.node()).is_empty();
         let restarts = self.has_restart_annotation();
@@ -174,7 +179,7 @@ impl Manifest {
             self.write_yaml(buffer);
             buffer
         });
-        if for_folder::may_refuse(self.node(), text) {
+        if !is_printed && for_folder::may_refuse(self.node(), text) {
             return;
         }
         self.body = Body::Text { yaml: text.into(), origin: self.origin(), tree: OnceLock::new() };

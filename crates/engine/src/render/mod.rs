@@ -76,6 +76,9 @@ pub struct Options {
     /// text while it is still in the processor's cache, and its tree, four times the size, is
     /// dropped. Trees stay if a policy or a Pod Security Standard judges them.
     pub text_only: bool,
+    /// Whether no output folder gets the manifests. The checks for a folder need some trees, and to
+    /// find those takes a twentieth of a render.
+    pub is_printed: bool,
 }
 
 /// A successful render.

@@ -66,7 +66,7 @@ pub fn sort(manifests: &mut [Manifest]) {
     }
     // They come in their resources' order, so this cheap pass often leaves the costly one nothing
     // to do.
-    manifests.sort_by_cached_key(|manifest| manifest.rank);
+    manifests.par_sort_by_cached_key(|manifest| manifest.rank);
     if !manifests.par_windows(2).all(|pair| key(&pair[0]) <= key(&pair[1])) {
         manifests.par_sort_by(|a, b| key(a).cmp(&key(b)));
     }

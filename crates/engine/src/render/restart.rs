@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 
 use super::manifest::RESTART_ANNOTATION;
-use super::{Expansion, HeldFrom, Manifest, Wait};
+use super::{Expansion, HeldFrom, Manifest};
 use crate::project::Project;
 
 const DIGEST: [&str; 5] = ["spec", "template", "metadata", "annotations", "opless.dev/config"];
@@ -33,10 +33,11 @@ pub(super) fn add_digests(
         return Vec::new();
     }
     let config_maps = config_maps(manifests);
-    let may_lack_some = !is_whole || expansion.waits.iter().any(Wait::holds);
     let mut diagnostics = Vec::new();
     let mut digests = Vec::new();
     for (index, workload) in asking {
+        let mut waits = expansion.waits.iter().filter(|wait| wait.holds());
+        let may_lack_some = !is_whole || waits.any(|wait| wait.reaches(&workload.key.cluster));
         match digest_for(workload, &config_maps, may_lack_some) {
             Ok(digest) => digests.extend(digest.map(|digest| (index, digest))),
             Err(remark) => {

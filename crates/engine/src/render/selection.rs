@@ -36,8 +36,8 @@ impl ClusterSelection {
         let runs = expansion.manifests.chunk_by(|a, b| a.key.cluster == b.key.cluster);
         let occupied: Vec<SmolStr> = runs.map(|same| same[0].key.cluster.clone()).collect();
         let mut used = BTreeSet::from_iter(occupied.iter().cloned());
-        for resource in resources {
-            used.insert(resource.cluster.clone());
+        for same in resources.chunk_by(|a, b| a.cluster == b.cluster) {
+            used.insert(same[0].cluster.clone());
         }
         let default = options.cluster.as_ref().unwrap_or(&project.settings.default_cluster).clone();
         let listed = project.inputs.listed();

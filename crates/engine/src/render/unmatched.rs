@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::{Expansion, Prepared, Settlement, Wait, unmatched_pins};
-use crate::project::{Project, Settings, Target};
+use crate::project::{Part, Project, Settings, Target};
 
 /// An error for each. While something waits, what it would match may be yet to come.
 pub fn unmatched(
@@ -29,7 +29,6 @@ pub fn unmatched(
     let targets: FxHashSet<_> =
         prepared.patches.all().into_iter().flat_map(|patches| patches.matched()).collect();
 
-    let waits = expansion.waits.iter().any(Wait::holds);
     let ids = prepared
         .resources
         .iter()
@@ -49,18 +48,18 @@ pub fn unmatched(
     };
     let all = stated.iter().flat_map(|part| {
         let targets = part.patches.items().iter().map(|patch| &patch["target"]);
-        targets.filter(|target| part.is_judged(target, settings))
+        targets.filter(|target| part.is_judged(target, settings)).map(move |target| (target, part))
     });
-    let mut idle: Vec<&Node> = all.filter(|target| !targets.contains(&target.origin)).collect();
+    let mut idle: Vec<_> = all.filter(|(target, _)| !targets.contains(&target.origin)).collect();
     // The search for a slip reads every name, so it is made only for the errors that are shown.
-    idle.sort_by_cached_key(|it| {
+    idle.sort_by_cached_key(|(it, _)| {
         (project.sources.get(it.origin).map(|file| file.name.clone()), it.origin.offset())
     });
-    idle.dedup_by(|a, b| a.origin == b.origin && a == b);
+    idle.dedup_by(|(a, _), (b, _)| a.origin == b.origin && a == b);
     let mut remarks = Vec::new();
-    for (index, target) in idle.into_iter().enumerate() {
+    for (index, (target, part)) in idle.into_iter().enumerate() {
         let message = format!("the patch for {} matches nothing", Target(target));
-        if waits {
+        if part.has_wait(settings, expansion) {
             remarks.push(Diagnostic::note(message + " yet; its target may be waiting"));
             continue;
         }
@@ -70,6 +69,7 @@ pub fn unmatched(
         });
         remarks.push(Diagnostic::error(message).at(target.origin).hint(hint));
     }
+    let waits = expansion.waits.iter().any(Wait::holds);
     remarks.extend(idle_image_paths(settings, prepared, &stated, waits));
     remarks.extend(unmatched_pins::check(project, prepared, expansion));
     remarks
@@ -77,6 +77,8 @@ pub fn unmatched(
 
 /// What one part of the project states.
 pub(super) struct Stated<'a> {
+    /// `None` in a project that has no parts.
+    part: Option<&'a Part>,
     patches: &'a Node,
     image_paths: Vec<&'a Node>,
     pub images: &'a Node,
@@ -89,6 +91,7 @@ pub(super) fn stated(settings: &Settings) -> Vec<Stated<'_>> {
     if settings.parts.is_empty() {
         let all = &settings.stated_for_all;
         return vec![Stated {
+            part: None,
             patches: &all.patches,
             image_paths: all.image_paths.iter().map(|path| &path.written).collect(),
             images: &all.images,
@@ -104,6 +107,7 @@ pub(super) fn stated(settings: &Settings) -> Vec<Stated<'_>> {
             clusters.extend(own.map(|(name, _)| name));
         }
         all.push(Stated {
+            part: Some(part),
             patches: &part.document["patches"],
             image_paths: part.document["imagePaths"].items().iter().collect(),
             images: &part.document["images"],
@@ -115,6 +119,17 @@ pub(super) fn stated(settings: &Settings) -> Vec<Stated<'_>> {
 }
 
 impl Stated<'_> {
+    /// Whether a template waits that may give one of its clusters a manifest.
+    pub fn has_wait(&self, settings: &Settings, expansion: &Expansion) -> bool {
+        let mut waits = expansion.waits.iter().filter(|wait| wait.holds());
+        let Some(part) = self.part.filter(|part| !part.is_for_all()) else {
+            return waits.next().is_some();
+        };
+        let clusters = settings.fleet.clusters.iter();
+        let own: Vec<_> = clusters.filter(|(_, it)| part.applies_to(&it.labels)).collect();
+        waits.any(|wait| own.is_empty() || own.iter().any(|(name, _)| wait.reaches(name)))
+    }
+
     /// Whether this rendering has all that `target` could match.
     fn is_judged(&self, target: &Node, settings: &Settings) -> bool {
         if settings.run.selected.is_none() {

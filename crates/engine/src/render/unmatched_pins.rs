@@ -18,10 +18,12 @@ pub fn check(project: &Project, prepared: &Prepared, expansion: &Expansion) -> D
     let message = |pin: &Entry| format!("no container runs the image {}", quote(&pin.key));
     if idle.is_empty() {
         return Vec::new();
-    } else if expansion.waits.iter().any(Wait::holds) {
-        let note = |pin| Diagnostic::note(message(pin) + " yet; its container may be waiting");
-        return idle.iter().map(|pins| note(pins[0])).collect();
     }
+    let (waiting, idle): (Vec<_>, Vec<_>) =
+        idle.into_iter().partition(|pins| may_be_waiting(pins, project, expansion));
+    let note = |pins: &Vec<&Entry>| {
+        Diagnostic::note(message(pins[0]) + " yet; its container may be waiting")
+    };
     let running = running_images(project, expansion);
     let command = drop_command(project, &idle);
     let error = |(index, pins): (usize, &Vec<&Entry>)| {
@@ -38,12 +40,25 @@ pub fn check(project: &Project, prepared: &Prepared, expansion: &Expansion) -> D
             _ => "correct the name that you gave for this run, or leave it out".to_owned(),
         })
     };
-    idle.iter().enumerate().map(error).collect()
+    idle.iter().enumerate().map(error).chain(waiting.iter().map(note)).collect()
+}
+
+/// Whether a template waits in a cluster that has one of `pins`.
+fn may_be_waiting(pins: &[&Entry], project: &Project, expansion: &Expansion) -> bool {
+    if pins.iter().any(|pin| !pin.origin.is_known()) {
+        return expansion.waits.iter().any(Wait::holds);
+    }
+    let has_one = |part: &Stated| {
+        let mut own = pins.iter().filter_map(|pin| Some((pin, part.images.entry(&pin.key)?)));
+        own.any(|(pin, entry)| pin.origin == entry.origin)
+    };
+    let parts = stated(&project.settings);
+    parts.iter().any(|part| has_one(part) && part.has_wait(&project.settings, expansion))
 }
 
 /// For each image that no manifest has, its pins.
 ///
-/// A pin is in use if any cluster runs its image, so that a layer can have it before the app comes.
+/// A pin is in use if any cluster pins and runs its image, so that a layer can have it before the app comes.
 /// So an image that a cluster which is not selected pins too cannot be judged.
 fn idle_pins<'a>(project: &'a Project, prepared: &Prepared) -> Vec<Vec<&'a Entry>> {
     let settings = &project.settings;

@@ -10,6 +10,7 @@ use opless_engine::project::patch_entry;
 
 use super::parts::name_of;
 use crate::files::Files;
+use crate::project_file::require_written_nulls_in;
 
 /// The patch files of one project file, which lies in `folder` as seen from `top`.
 pub struct PatchFiles<'a> {
@@ -51,6 +52,7 @@ impl PatchFiles<'_> {
         let relative = self.folder.join(file.text());
         let source = self.files.source(&self.top.join(&relative), Role::Project, file.origin)?;
         let documents = yaml::read(&source.text, source.start)?;
+        require_written_nulls_in(&documents, &source)?;
         let mut entry = entry.clone();
         if relative.is_relative() {
             entry.set("file", Node::string(name_of(&relative), file.origin));

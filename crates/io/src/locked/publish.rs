@@ -50,7 +50,7 @@ type Withheld = Vec<(String, &'static str)>;
 fn candidates(folder: &Path, files: &Files) -> Result<(Content, Withheld), Diagnostic> {
     let root = files.real(folder).map_err(|why| files.cannot_read(folder, &why))?;
     let is_inside = |real: &Path| real.starts_with(&root) && is_published(&relative(real, &root));
-    let mut ignored: BTreeSet<PathBuf> = git::ignored(&root).into_iter().collect();
+    let mut ignored: BTreeSet<PathBuf> = git::ignored(&root)?.into_iter().collect();
     // Then the whole folder is ignored, as one that a build makes.
     if ignored.contains(&root.join(MANIFEST)) {
         ignored.clear();
@@ -79,8 +79,14 @@ fn is_wanted_by_name(path: &str) -> bool {
     let stem = path.split(['.', '-']).next().unwrap_or(path);
     let is_document = DOCUMENTS.iter().any(|name| stem.eq_ignore_ascii_case(name))
         && !path.contains('/')
-        && !is_data_file(Path::new(path));
+        && is_prose(path);
     path == MANIFEST || path.ends_with(".j2") || is_document
+}
+
+/// By its ending, so that `license.key` is not. In `LICENSE-APACHE-2.0`, that is a version.
+fn is_prose(path: &str) -> bool {
+    let Some((_, ending)) = path.rsplit_once('.') else { return true };
+    ["md", "txt", "rst"].contains(&ending) || ending.parse::<u8>().is_ok()
 }
 
 /// A library names none of its schemas, so it reads every data file.

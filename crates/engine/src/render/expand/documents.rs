@@ -142,7 +142,8 @@ impl Expander<'_> {
         }
         self.out.pod_references.note(&manifest, self.inner.as_ref());
         if self.options.text_only {
-            manifest.keep_only_text(copied.map(|(text, _)| text), &mut self.out.buffer);
+            let text = copied.map(|(text, _)| text);
+            manifest.keep_only_text(text, &mut self.out.buffer, self.options.is_printed);
         }
         self.out.manifests.push(manifest);
         Ok(())
