@@ -95,14 +95,7 @@ pub(super) fn find<'a>(entries: &'a [Entry], key: &str) -> Option<&'a Entry> {
     if entries.len() > 16 {
         return position(entries, key).map(|index| &entries[index]);
     }
-    entries.iter().find(|entry| is_key(entry, key))
-}
-
-/// Keys of one length mostly differ in their first letter, which saves a call to compare the rest.
-#[inline]
-fn is_key(entry: &Entry, key: &str) -> bool {
-    let own = entry.key.as_bytes();
-    own.len() == key.len() && own.first() == key.as_bytes().first() && own == key.as_bytes()
+    entries.iter().find(|entry| entry.key.as_str() == key)
 }
 
 #[inline(never)]
@@ -110,7 +103,7 @@ fn position(entries: &[Entry], key: &str) -> Option<usize> {
     if entries.len() > 16 {
         return entries.binary_search_by(|entry| entry.key.as_str().cmp(key)).ok();
     }
-    entries.iter().position(|entry| is_key(entry, key))
+    entries.iter().position(|entry| entry.key.as_str() == key)
 }
 
 impl Deref for Map {

@@ -52,7 +52,6 @@ pub trait FieldChecks<'r> {
     fn report(&mut self) -> &mut Report<'r>;
 
     /// The field `key` of `parent`, which must be there and not empty. Gives null if it is not.
-    #[inline(always)]
     fn require<'n>(&mut self, parent: &'n Node, key: &str) -> &'n Node {
         let node = &parent[key];
         if node.is_null() && !parent.is_null() {

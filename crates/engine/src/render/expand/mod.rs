@@ -156,7 +156,7 @@ fn expand_some(
         .par_iter()
         .enumerate()
         // The lists of a small part grow in memory that the part before it has freed.
-        .with_max_len(1024)
+        .with_max_len(512)
         .filter(|(index, resource)| {
             resource.is_valid && traced.is_none_or(|traced| traced.contains(index))
         });
