@@ -92,13 +92,15 @@ impl Repo {
              clusters:\n  dev: {{observed: [observed/dev.yaml], labels: {{env: {dev}}}}}\n  \
              eu: {{observed: [observed/eu.yaml], labels: {{region: eu, env: prod}}}}\n"
         );
-        if let Some(seconds) = self.patch {
+        // With no app, a patch or a pin would match nothing, which is an error.
+        let has_apps = !self.apps.is_empty();
+        if has_apps && let Some(seconds) = self.patch {
             text += &format!(
                 "patches: [{{target: {{kind: Deployment}}, patch: {{spec: {{minReadySeconds: \
                  {seconds}}}}}}}]\n"
             );
         }
-        if let Some(pin) = self.sidecar_pin {
+        if has_apps && let Some(pin) = self.sidecar_pin {
             text += &format!("images: {{sidecar: '{pin}'}}\n");
         }
         if self.has_folder {
