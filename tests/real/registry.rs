@@ -191,10 +191,8 @@ fn the_same_files_give_the_same_digest_and_others_are_refused() {
     let source = Scratch::new();
     let first = registry.publish("1.0.0").stdout;
     pack(&source, "app", "1.0.0", "");
-    source
-        .write("app/schema.yaml", "type: object\r\n")
-        .write("app/.git/HEAD", "x")
-        .write("app/fixtures/a/b.yaml", WEB);
+    source.write("app/schema.yaml", "type: object\r\n").write("app/fixtures/a/b.yaml", WEB);
+    sh(source.path(), "git init -q app");
     sh(source.path(), "chmod 700 app/pack.yaml && touch -t 200101010000 app/pack.yaml");
     let elsewhere = source.opless(&["pack", "push", "app", &other.address()]).success().stdout;
     assert_eq!(elsewhere.replace(&other.host, &registry.host), first);

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics, quote};
+use opless_engine::render::{self, NoPast, images};
 use opless_io::files::Files;
 use opless_io::load;
+use opless_io::request::Request;
 use opless_kubernetes::image;
 
 use super::{Layer, lock, refused};
@@ -34,10 +36,35 @@ pub fn run(project: &Path, names: &[String], console: &Console) -> Result<(), Di
             format!("neither {} nor a layer of it pins {}", files.name(project), quote(name));
         return Err(Diagnostic::error(message).hint("give the name alone, without a tag").into());
     }
+    require_unused(project, &dropped, files)?;
     for (layer, own) in layers.iter().filter(|(_, own)| !own.is_empty()) {
         layer.write(files)?;
         for name in own {
             console.say(&format!("{}: {name} is no longer pinned", files.name(&layer.path)));
+        }
+    }
+    Ok(())
+}
+
+/// An error if a manifest, rendered or held, runs one of `names`, and would lose its tag.
+///
+/// It cannot ask for a whole rendering, which fails for the very pins that are to go.
+fn require_unused(path: &Path, names: &BTreeSet<String>, files: &Files) -> Result<(), Diagnostics> {
+    let request = Request::default();
+    let project = &request.load(&[path.to_owned()], files)?;
+    let options = &request.options(project);
+    let prepared = &render::prepare(project, true);
+    let mut expansion = render::expand(project, prepared, &project.observed, options);
+    render::settle(project, prepared, options, (&project.ledger, &NoPast), &mut expansion);
+    for manifest in &expansion.manifests {
+        let settings = project.of(&manifest.key.cluster).settings;
+        for (name, _) in images::of(manifest.node(), settings) {
+            if names.contains(&image::full_name(&name)) {
+                let user = project.name_of(&manifest.key);
+                let error = Diagnostic::error(format!("{user} still runs {}", quote(&name)));
+                let hint = "to go back to the tag that it states, delete the pin by hand";
+                return Err(error.hint(hint).into());
+            }
         }
     }
     Ok(())

@@ -172,3 +172,12 @@ fn one_command_drops_the_pins_of_a_deleted_app() {
     fleet.opless(&["prune"]).success();
     fleet.opless(&["render", "--strict"]).success();
 }
+
+#[test]
+fn the_pin_of_an_image_that_still_runs_is_not_dropped() {
+    let fleet = crate::support::example("fleet");
+    let before = fleet.read("envs/prod.yaml");
+    let run = fleet.opless(&["pin", "opless.yaml", "--drop", "registry.example.com/shop"]);
+    run.exits(2).says("still runs `registry.example.com/shop`");
+    assert_eq!(fleet.read("envs/prod.yaml"), before);
+}

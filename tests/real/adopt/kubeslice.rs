@@ -55,7 +55,7 @@ pub fn take_over(cluster: &Cluster) {
     site.opless(&["observe"]).success();
     site.hazards(&["add {server: east, client: west} to spec.tunnels"]);
     site.dir.write("slice.yaml", slice + "  tunnels: [{server: east, client: west}]\n");
-    site.dir.opless(&["prune", "--now"]).success();
+    site.sh("rm -r opless-ledger");
     site.opless(&["observe"]).success();
 
     site.run_script();

@@ -203,7 +203,7 @@ fn custom_resources_get_the_verdict_of_the_server() {
                 missed += 1;
             }
             // A plain creation takes a list in place of a string that has a format.
-            (None, Some(said)) if said[0].ends_with("must be a string, not a list") => {
+            (None, Some(said)) if is_list_for_string(&said[0]) => {
                 assert!(judge.apply(&path, object).refusal.is_some(), "{object}");
                 by_apply += 1;
             }
@@ -226,4 +226,9 @@ fn custom_resources_get_the_verdict_of_the_server() {
         .filter(|(schema, refused)| !verdicts.contains(&(schema, !refused)))
         .collect();
     assert!(one_sided.is_empty(), "the server gives these only one verdict: {one_sided:#?}");
+}
+
+/// One sample has the password `a`, which messages then hide.
+fn is_list_for_string(message: &str) -> bool {
+    message.replace("(hidden)", "a").ends_with("must be a string, not a list")
 }
