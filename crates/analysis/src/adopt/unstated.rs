@@ -58,11 +58,11 @@ impl Walk {
         let mut lacking = Vec::new();
         let mut entries = Vec::new();
         let mut items = Vec::new();
-        let mut lists = [at.live, at.stated].map(ListIndex::new);
+        let mut lists = [at.live, at.stated, at.stored].map(ListIndex::new);
         for (member, entry) in managers::members(fields) {
             let found = match &member {
                 Member::Field(key) => self.field(key, &entry.node, at, schema),
-                Member::Item(keys) => self.item(keys, &entry.node, &mut lists, at.stored, schema),
+                Member::Item(keys) => self.item(keys, &entry.node, &mut lists, schema),
             };
             let Some(found) = found else { continue };
             lacking.push(entry.with(found.fields));
@@ -134,22 +134,22 @@ impl Walk {
         Some(FieldRecord { fields: empty(), outline: blank(at.live) })
     }
 
-    /// `lists` are the live list and the stated one, and `stored` is the latter as stored.
+    /// `lists` are the live list, the stated one, and the stated one as a server stores it.
     fn item(
         &mut self,
         keys: &Node,
         fields: &Node,
-        lists: &mut [ListIndex; 2],
-        stored: &Node,
+        lists: &mut [ListIndex; 3],
         ty: Option<&Schema>,
     ) -> Option<FieldRecord> {
         let schema = ty.and_then(|ty| ty.items.as_deref());
-        let [live, stated] = lists.each_mut().map(|list| managers::find_item(list, keys, schema));
+        let [live, stated, stored] = lists;
+        let [live, stated] = [live, stated].map(|list| managers::find_item(list, keys, schema));
         let (index, live) = live?;
         self.path.0.push(Step::to_item(live, index));
         let record = match stated {
             Some((position, stated)) => {
-                let stored = stored.items().get(position).unwrap_or(stated);
+                let stored = stored.items.get(position).unwrap_or(stated);
                 self.below(fields, Compared { live, stated, stored }, schema).map(|mut record| {
                     for key in keys.entries() {
                         record.outline.set(&key.key, key.node.clone());
@@ -157,7 +157,7 @@ impl Walk {
                     record
                 })
             }
-            None if stored.items().contains(live) => None,
+            None if stored.with(None, live).next().is_some() => None,
             None => {
                 self.found.push(self.path.clone());
                 Some(FieldRecord { fields: empty(), outline: keys.clone() })
