@@ -31,8 +31,7 @@ use super::{Console, Exit};
 /// It edits the file in place. Comments and layout stay.
 #[derive(Args)]
 #[command(after_help = "Examples:
-  opless pin opless.yaml registry.example.com/shop:1.4.2
-  opless pin opless.yaml --drop registry.example.com/shop")]
+  opless pin opless.yaml registry.example.com/shop:1.4.2")]
 pub struct Pin {
     /// A layer or a project file, or a folder with an opless.yaml
     #[arg(value_name = "FILE")]
@@ -44,7 +43,8 @@ pub struct Pin {
     /// Take the pins of these images from this other layer
     #[arg(long, value_name = "OTHER")]
     from: Option<PathBuf>,
-    /// Take the pins of these images out of FILE, its clusters and its layers
+    /// Take the pins of these images out of FILE, its clusters and its layers, once nothing runs
+    /// them
     #[arg(long, conflicts_with = "from")]
     drop: bool,
 }
