@@ -22,4 +22,5 @@ pub mod schema;
 pub mod secrets;
 pub mod selector;
 pub mod server;
+pub mod sync;
 pub mod syntax;

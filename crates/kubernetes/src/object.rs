@@ -12,8 +12,6 @@ pub const PACK_LABEL: &str = "opless.dev/pack";
 pub const SOURCE_ANNOTATION: &str = "opless.dev/source";
 /// The annotation that sends a resource or a manifest to a cluster.
 pub const CLUSTER_ANNOTATION: &str = "opless.dev/cluster";
-/// The label by which Flux names the Kustomization that applied an object.
-pub const FLUX_LABEL: &str = "kustomize.toolkit.fluxcd.io/name";
 /// Where client-side apply keeps what it applied.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The `apiVersion` of opless's own files.

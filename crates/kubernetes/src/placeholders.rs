@@ -9,8 +9,7 @@ use opless_data::node::{Entry, Node, Value};
 use opless_data::source::Origin;
 use opless_data::yaml;
 
-/// The label or annotation by which Flux leaves an object as it is.
-const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
+use crate::sync::apply;
 
 const HINT: &str = "Flux puts the value in unquoted YAML; to get a string, put quotes inside the \
      value or the default, as in `'\"80\"'` or `${NAME:=\"80\"}`";
@@ -66,8 +65,7 @@ impl Placeholders {
     }
 
     fn applies_to(&self, object: &Node) -> bool {
-        let opts_out = |key| object["metadata"][key][OPT_OUT].text() == "disabled";
-        !self.0.is_null() && !opts_out("labels") && !opts_out("annotations")
+        !self.0.is_null() && !apply::is_never_substituted(object)
     }
 
     fn fill_with(&self, object: &Node, value_of: &dyn Fn(&str) -> Value) -> Option<Node> {
@@ -241,8 +239,9 @@ mod tests {
                 "{written}"
             );
         }
+        let key = apply::FLUX_SUBSTITUTE;
         let exempt =
-            node(&format!("{{metadata: {{name: '${{A}}', labels: {{{OPT_OUT}: disabled}}}}}}"));
+            node(&format!("{{metadata: {{name: '${{A}}', labels: {{{key}: disabled}}}}}}"));
         assert_eq!(placeholders.fill(&exempt), None);
     }
 }

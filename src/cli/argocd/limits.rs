@@ -3,6 +3,7 @@
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_engine::render::Manifest;
 use opless_kubernetes::object::{self, LAST_APPLIED};
+use opless_kubernetes::sync::{SYNC_OPTIONS, apply};
 
 /// What an object's annotations may hold in all.
 const ANNOTATION_BYTES: usize = 256 << 10;
@@ -51,11 +52,7 @@ pub fn too_large(manifests: &[Manifest]) -> impl Iterator<Item = Diagnostic> {
         let json = node.json_text();
         let size =
             own + LAST_APPLIED.len() + json.len() + 5 * json.matches(['<', '>', '&']).count();
-        let mut options =
-            annotations["argocd.argoproj.io/sync-options"].text().split(',').map(str::trim);
-        let is_spared =
-            options.any(|option| ["ServerSideApply=true", "Replace=true"].contains(&option));
-        (size >= ANNOTATION_BYTES && !is_spared).then(|| {
+        (size >= ANNOTATION_BYTES && !apply::avoids_client_side_apply(node)).then(|| {
             Diagnostic::warning(format!(
                 "{id} takes over 256 KiB, so only server-side apply can sync it"
             ))
@@ -64,10 +61,9 @@ pub fn too_large(manifests: &[Manifest]) -> impl Iterator<Item = Diagnostic> {
                 "add `ServerSideApply=true` to the Application's `syncOptions`, if it is \
                      not there",
             )
-            .hint(
-                "or to the object's annotation `argocd.argoproj.io/sync-options`, which \
-                     also ends this warning",
-            )
+            .hint(format!(
+                "or to the object's annotation `{SYNC_OPTIONS}`, which also ends this warning"
+            ))
         })
     })
 }

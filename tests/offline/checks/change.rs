@@ -42,13 +42,31 @@ fn an_object_that_is_made_anew_may_change() {
     let changed =
         |metadata: &str| change(CLAIM, &CLAIM.replace("slow", "fast").replace("name: a", metadata));
     changed("name: b").success();
-    changed("name: a, annotations: {argocd.argoproj.io/sync-options: 'Force=true,Replace=true'}")
-        .success();
-    changed("name: a, annotations: {argocd.argoproj.io/sync-options: Replace=true}").exits(2);
-    changed("name: a, labels: {kustomize.toolkit.fluxcd.io/force: enabled}").success();
     changed("name: a, annotations: {opless.dev/validate: warn}")
         .success()
         .says("warning: `spec.storageClassName`");
+
+    // Each row has the annotations, and the exit status under Argo CD, Flux and no stated tool.
+    let argo = "argocd.argoproj.io/sync-options: 'Force=true,Replace=true'";
+    let flux = "kustomize.toolkit.fluxcd.io/force: Enabled";
+    for (annotations, codes) in [
+        (argo, [0, 2, 2]),
+        (flux, [2, 0, 2]),
+        (&format!("{argo}, {flux}"), [0, 0, 0]),
+        ("argocd.argoproj.io/sync-options: Replace=true", [2, 2, 2]),
+        ("helm.sh/hook: pre-upgrade", [0, 2, 2]),
+        ("helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-failed", [2, 2, 2]),
+    ] {
+        let claim = CLAIM.replace("name: a", &format!("name: a, annotations: {{{annotations}}}"));
+        for (sync, code) in ["sync: {tool: argocd}", "sync: {tool: flux}", ""].iter().zip(codes) {
+            let base = project(sync, &claim);
+            let base = base.path().to_str().unwrap();
+            let new = project(sync, &claim.replace("slow", "fast"));
+            let run = new.opless(&["check", "--base", base]).exits(code);
+            let is_one_tools = code == 2 && codes.contains(&0);
+            assert_eq!(run.stderr.contains("If that syncs"), is_one_tools && sync.is_empty());
+        }
+    }
 }
 
 #[test]

@@ -30,6 +30,22 @@ fn without(text: &str, settings: &str) -> Run {
 }
 
 #[test]
+fn a_stated_tool_gets_only_its_own_markers() {
+    for (tool, own, other) in [("flux", FLUX, ARGO), ("argocd", ARGO, FLUX)] {
+        let project = in_folder(&format!("sync: {{tool: {tool}}}"));
+        project.write("resources/it.yaml", object("v1", "Namespace", ""));
+        project.opless(&["render"]).success();
+        let found = annotations(&project, "Namespace", "it");
+        assert!(found[own].is_string() && found[other].is_null(), "{found}");
+    }
+    let layered = Scratch::new();
+    let settings = "{apiVersion: opless.dev/v1, kind: Project, layers: [{path: layer.yaml}]}";
+    layered.write("opless.yaml", settings);
+    layered.write("layer.yaml", "{apiVersion: opless.dev/v1, kind: Project, sync: {tool: flux}}");
+    layered.opless(&["render"]).exits(2).says("a layer cannot have it");
+}
+
+#[test]
 fn jobs_hooks_and_what_free_picks_leave_without_prune() {
     let pod = POD.replace("spec: {", "spec: {restartPolicy: Never, ");
     let job = object("batch/v1", "Job", &format!("spec: {{template: {pod}}}"));

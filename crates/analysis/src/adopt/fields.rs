@@ -11,6 +11,7 @@ use opless_kubernetes::object::{LAST_APPLIED, ObjectId};
 use opless_kubernetes::schema::Ty;
 use opless_kubernetes::server::managers::{self, Manager};
 use opless_kubernetes::server::{stored, with_encoded_data};
+use opless_kubernetes::sync::Tool;
 use smol_str::SmolStr;
 
 use super::live::LiveCluster;
@@ -19,7 +20,7 @@ use super::steps::{MARKER, RECEIVER, ScriptAction};
 use super::unstated::{self, Compared, FieldRecord, Unstated, empty};
 
 /// A sync removes what these own.
-const SYNCS: [&str; 3] = [RECEIVER, "argocd-controller", "kustomize-controller"];
+const SYNCS: [&str; 3] = [RECEIVER, Tool::ArgoCd.field_manager(), Tool::Flux.field_manager()];
 const KUBERNETES: [&str; 5] = [
     "clusterrole-aggregation-controller",
     "kube-apiserver",

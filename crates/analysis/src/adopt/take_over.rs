@@ -1,11 +1,11 @@
 //! What the first sync does to one live object, once the script has run.
 
 use opless_data::node::{FieldPath, Node, Step};
-use opless_engine::removal::markers;
 use opless_engine::render::{Manifest, Rendering, THROUGH_ANNOTATION};
 use opless_kubernetes::object::{self, ObjectId, PACK_LABEL, SOURCE_ANNOTATION};
 use opless_kubernetes::schema::Ty;
 use opless_kubernetes::server::{exclusive, with_encoded_data};
+use opless_kubernetes::sync::markers;
 use rustc_hash::FxHashSet;
 
 use super::live::LiveCluster;

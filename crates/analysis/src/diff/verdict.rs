@@ -9,6 +9,7 @@ use opless_engine::project::{ClusterProject, Project};
 use opless_engine::render::{Manifest, Rendering, verdict};
 use opless_kubernetes::schema::KindSchema;
 use opless_kubernetes::server::{Objection, Update, UpdateRefusal};
+use opless_kubernetes::sync::{Tool, apply};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
@@ -17,10 +18,6 @@ use super::effect::{Effect, overlap};
 use super::fields::{self, ChangedField};
 use super::no_effect;
 use super::outages::{self, Autoscalers, NodePorts};
-
-const IMMUTABLE_HINT: &str = "undo the change, or give the object a new name. To have it deleted \
-     and made again, annotate it with `argocd.argoproj.io/sync-options: \
-     Force=true,Replace=true` or `kustomize.toolkit.fluxcd.io/force: enabled`";
 
 /// `project` gave `new`.
 pub fn refusals(project: &Project, old: &Rendering, new: &Rendering) -> Diagnostics {
@@ -75,7 +72,7 @@ fn of_manifests(project: &Project, old: &Rendering, new: &Rendering) -> Diagnost
             faults.extend(outages::lost_pods(&manifest.key.id, &old, &new, declared));
             faults.extend(outages::stale_handover(&manifest.key.id, &old, &new, declared));
             faults.extend(autoscalers.taken_back(&manifest.key, &old, &new));
-            if !is_made_anew(&new) {
+            if !is_made_anew(project, &new) {
                 let update = Update::between(&old, &new, None);
                 faults.extend(refused_fields(own, manifest, &update));
                 faults.extend(no_effect::check(&update, &new));
@@ -141,7 +138,7 @@ fn refused_fields(own: ClusterProject, manifest: &Manifest, update: &Update) -> 
             &field.path,
             FaultKind::Error,
             predicate,
-            IMMUTABLE_HINT.to_owned(),
+            immutable_hint(own.project, manifest.node()),
         ));
     }
     faults
@@ -187,15 +184,25 @@ fn fault(
     Fault { kind, path: path.clone(), predicate, origin, other: Origin::NONE, hint: Some(hint) }
 }
 
-/// Whether Argo CD or Flux is told to delete the object and create it again, rather than update it.
-fn is_made_anew(object: &Node) -> bool {
-    const FLUX: &str = "kustomize.toolkit.fluxcd.io/force";
-    let labels = &object["metadata"]["labels"];
-    let annotations = &object["metadata"]["annotations"];
-    annotations["argocd.argoproj.io/sync-options"]
-        .text()
-        .split(',')
-        .any(|option| option.trim() == "Force=true")
-        || ["argocd.argoproj.io/hook", "helm.sh/hook"].iter().any(|key| annotations.has(key))
-        || [labels, annotations].iter().any(|map| map[FLUX].text().eq_ignore_ascii_case("enabled"))
+/// Whether the sync deletes the object and creates it again, rather than update it.
+pub(super) fn is_made_anew(project: &Project, object: &Node) -> bool {
+    project.settings.sync.tools().iter().all(|tool| apply::is_made_anew(object, *tool))
+}
+
+fn immutable_hint(project: &Project, object: &Node) -> String {
+    let tools = project.settings.sync.tools();
+    if let Some(tool) = tools.iter().find(|tool| apply::is_made_anew(object, **tool)) {
+        return format!(
+            "only {tool} would delete it and make it again. If that syncs the project, say so in \
+             opless.yaml: `sync: {{tool: {}}}`",
+            tool.key()
+        );
+    }
+    let annotation = |tool: &Tool| format!("`{}`", apply::annotation_to_make_anew(*tool));
+    let annotations: Vec<String> = tools.iter().map(annotation).collect();
+    format!(
+        "undo the change, or give the object a new name. To have it deleted and made again, \
+         annotate it with {}",
+        annotations.join(" and ")
+    )
 }

@@ -5,9 +5,8 @@ use opless_data::source::Sources;
 use opless_kubernetes::object;
 use opless_kubernetes::schema::{Schema, Ty};
 use opless_kubernetes::server::{FieldChange, Update, managers};
+use opless_kubernetes::sync::owners::TRACKING_LABEL;
 
-/// Argo CD sets this label to the Application's name, if it tracks by label.
-pub const TRACKING_LABEL: &str = "app.kubernetes.io/instance";
 /// Manifests state these as `""`, for a controller to fill in.
 const FILLED_IN: [&str; 2] = ["caBundle", "volumeName"];
 

@@ -8,42 +8,25 @@ use base64::engine::general_purpose::STANDARD;
 use opless_data::node::{FieldPath, Node, Step, Value};
 use opless_engine::project::{ClusterProject, Project, Target};
 use opless_engine::render::Manifest;
-use opless_kubernetes::object::{self, FLUX_LABEL};
+use opless_kubernetes::object;
 use opless_kubernetes::placeholders;
 use opless_kubernetes::quantity::Quantity;
+use opless_kubernetes::sync::Tool;
+use opless_kubernetes::sync::apply::{self, SyncScope};
+use opless_kubernetes::sync::owners::{self, SyncOwner, TRACKING_LABEL};
 
-use super::compare::{Difference, TRACKING_LABEL};
+use super::compare::Difference;
 
-/// How much of a manifest a sync keeps true.
-#[derive(PartialEq)]
-pub enum SyncScope {
-    Nothing,
-    Existence,
-    Fields,
-}
-
-pub fn sync_scope(manifest: &Node, live: Option<&Node>) -> SyncScope {
-    let annotations = &manifest["metadata"]["annotations"];
-    let tells_flux = |key: &str, value: &str| {
-        let key = format!("kustomize.toolkit.fluxcd.io/{key}");
-        let says = |object: &Node, section: &str| {
-            object["metadata"][section][&*key].text().eq_ignore_ascii_case(value)
-        };
-        live.into_iter()
-            .chain([manifest])
-            .any(|object| says(object, "labels") || says(object, "annotations"))
+/// How much of `manifest` its sync keeps true. If neither the project nor the live object says
+/// which tool that is, an order to either one counts.
+pub fn sync_scope(project: &Project, manifest: &Node, live: Option<&Node>) -> SyncScope {
+    let tools = match project.settings.sync.tools() {
+        [_, _] if live.and_then(kustomization).is_some() => &[Tool::Flux],
+        tools => tools,
     };
-    // Flux applies a hook as it does any object.
-    let is_hook = live.is_none_or(|live| !live["metadata"]["labels"].has(FLUX_LABEL))
-        && (annotations.has("argocd.argoproj.io/hook")
-            || annotations["helm.sh/hook"].as_str().is_some_and(|hook| hook != "crd-install"));
-    if is_hook || tells_flux("ssa", "Ignore") || tells_flux("reconcile", "disabled") {
-        SyncScope::Nothing
-    } else if tells_flux("ssa", "IfNotPresent") || object::is_encrypted(manifest) {
-        SyncScope::Existence
-    } else {
-        SyncScope::Fields
-    }
+    let most =
+        if object::is_encrypted(manifest) { SyncScope::Existence } else { SyncScope::Fields };
+    tools.iter().map(|tool| apply::scope(manifest, live, *tool)).fold(most, Ord::min)
 }
 
 /// `manifest` and `live`, each less the fields that the project's `drift.ignore` names.
@@ -99,7 +82,7 @@ fn without(node: &Node, path: &[Step]) -> Node {
 ///
 /// That takes no right to read the Kustomization. They are those that all its objects have alike,
 /// and that not every manifest states.
-pub struct Stamps<'a>(BTreeMap<[&'a str; 2], Vec<Stamp<'a>>>);
+pub struct Stamps<'a>(BTreeMap<SyncOwner<'a>, Vec<Stamp<'a>>>);
 
 struct Stamp<'a> {
     section: &'static str,
@@ -108,9 +91,8 @@ struct Stamp<'a> {
     is_always_stated: bool,
 }
 
-fn kustomization(live: &Node) -> Option<[&str; 2]> {
-    let labels = &live["metadata"]["labels"];
-    Some([labels["kustomize.toolkit.fluxcd.io/namespace"].text(), labels[FLUX_LABEL].as_str()?])
+fn kustomization(live: &Node) -> Option<SyncOwner<'_>> {
+    owners::owner_of(live, Tool::Flux)
 }
 
 impl<'a> Stamps<'a> {

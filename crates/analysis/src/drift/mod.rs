@@ -17,6 +17,7 @@ use opless_engine::project::Project;
 use opless_engine::render::{Manifest, Rendering, verdict};
 use opless_kubernetes::object::{self, ObjectId};
 use opless_kubernetes::schema::KindSchema;
+use opless_kubernetes::sync::apply::SyncScope;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
@@ -26,7 +27,7 @@ pub use expected::drop_substituted;
 pub use show::{json, text};
 
 use self::compare::Difference;
-use self::expected::{Stamps, SyncScope};
+use self::expected::Stamps;
 use crate::observe::{self, Kind, Reader};
 
 pub struct DriftFinding {
@@ -169,7 +170,7 @@ fn judge(
     stamps: &Stamps,
 ) -> Result<Option<DriftState>, &'static str> {
     let found = live.of(manifest, project);
-    let scope = expected::sync_scope(manifest.node(), found.first());
+    let scope = expected::sync_scope(project, manifest.node(), found.first());
     if scope == SyncScope::Nothing {
         return Ok(None);
     }

@@ -8,7 +8,8 @@ use opless_data::diagnostic::Diagnostic;
 use opless_data::node::Node;
 use opless_engine::project::Project;
 use opless_engine::render::{Manifest, Rendering};
-use opless_kubernetes::object::{self, FLUX_LABEL, ObjectId};
+use opless_kubernetes::object::{self, ObjectId};
+use opless_kubernetes::sync::{Tool, owners};
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
@@ -91,7 +92,7 @@ fn drop_copies(live: &mut BTreeMap<ObjectId, Node>, manifests: &[Manifest]) -> O
         .collect();
     let from_flux = live
         .iter()
-        .filter(|(id, it)| it["metadata"]["labels"].has(FLUX_LABEL) && !rendered.contains(id));
+        .filter(|(id, it)| owners::owner_of(it, Tool::Flux).is_some() && !rendered.contains(id));
     let copies: Vec<(ObjectId, &ObjectId)> = from_flux
         .filter_map(|(id, it)| {
             Some((id.clone(), *originals.get(&(object::source_of(it), anywhere(id)))?))

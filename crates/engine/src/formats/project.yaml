@@ -101,6 +101,14 @@ properties:
     description: The folder that render writes and check compares.
     type: string
     minLength: 1
+  sync:
+    description: What syncs the manifests to the clusters.
+    type: object
+    properties:
+      tool:
+        description: Whose rules hold for hooks, field managers and markers. By default, the worse of the two.
+        type: string
+        enum: [argocd, flux]
   waitNotice:
     description: A name. While a resource waits, the output folder then builds the ConfigMap opless-waiting-NAME too.
     type: string

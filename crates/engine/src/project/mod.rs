@@ -18,6 +18,7 @@ pub mod pins;
 pub mod placement;
 mod removal;
 mod settings;
+mod sync;
 mod target;
 mod target_index;
 
@@ -37,6 +38,7 @@ pub use cluster_settings::ClusterSettings;
 pub use part::Part;
 pub use removal::Guards;
 pub use settings::{DEFAULT_CLUSTER, Settings};
+pub use sync::SyncSettings;
 pub use target::Target;
 pub use target_index::TargetIndex;
 

@@ -13,7 +13,7 @@ use super::document::{checked, faults_in};
 use super::fleet::Fleet;
 use super::names::{bad_cluster_name, is_cluster_name};
 use super::paths::{Named, PackPath, SnapshotPath};
-use super::{ClusterSettings, Part};
+use super::{ClusterSettings, Part, SyncSettings};
 use crate::ledger;
 
 /// The default cluster of a project that names none.
@@ -31,6 +31,7 @@ pub struct Settings {
     /// Where `opless.lock` and `opless-packs/` are. `None` for the working directory.
     pub lock_folder: Option<PathBuf>,
     pub output: Option<PathBuf>,
+    pub sync: SyncSettings,
     /// The name of the notice of waits in the output folder, if it has one.
     pub wait_notice: Option<SmolStr>,
     /// The ledger's folder, whether or not it exists; `None` if there is no place for one.
@@ -97,6 +98,7 @@ impl Settings {
             observed: project["observed"].items().iter().map(snapshot).collect(),
             lock_folder: Some(root.to_owned()),
             output: project["output"].as_str().map(|output| root.join(output)),
+            sync: SyncSettings::new(&project["sync"]),
             wait_notice: project["waitNotice"].scalar_text(),
             ledger: Some(root.join(ledger::FOLDER)),
             is_outdated: false,
@@ -132,6 +134,7 @@ impl Default for Settings {
             observed: Vec::new(),
             lock_folder: None,
             output: None,
+            sync: SyncSettings::default(),
             wait_notice: None,
             ledger: None,
             is_outdated: false,

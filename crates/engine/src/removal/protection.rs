@@ -2,6 +2,7 @@
 
 use opless_data::node::Node;
 use opless_kubernetes::object::ObjectId;
+use opless_kubernetes::sync::hooks;
 
 use crate::ledger::{LedgerEntry, Protection};
 use crate::project::{Guards, Target};
@@ -68,10 +69,7 @@ pub fn holds_data(id: &ObjectId, node: Option<&Node>) -> bool {
 
 /// Whether it is a Job or a hook.
 pub fn runs_once(id: &ObjectId, node: &Node) -> bool {
-    let annotations = &node["metadata"]["annotations"];
-    (id.kind == "Job" && id.group == "batch")
-        || annotations.has("argocd.argoproj.io/hook")
-        || annotations.has("helm.sh/hook")
+    (id.kind == "Job" && id.group == "batch") || hooks::is_annotated(node)
 }
 
 /// Whether `target` picks a manifest, or a resource that led to it. `None` if that depends on

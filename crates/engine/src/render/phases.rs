@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use opless_data::diagnostic::{self, Diagnostic, Diagnostics, Severity, count, has_errors};
+use opless_kubernetes::sync::markers;
 use rayon::prelude::*;
 use smol_str::SmolStr;
 
@@ -15,7 +16,6 @@ use super::{
 };
 use crate::ledger::Protection;
 use crate::project::{ClusterInputs, Project};
-use crate::removal::markers;
 
 pub struct Phases<'a> {
     project: &'a Project,
@@ -112,7 +112,7 @@ impl<'a> Phases<'a> {
             if manifest.protection == Protection::Protected
                 && self.options.marks(self.project, &manifest.key.cluster)
             {
-                manifest.edit(markers::add);
+                manifest.edit(|node| markers::add(node, self.project.settings.sync.tools()));
             }
         }
         order::sort(manifests);

@@ -156,12 +156,18 @@ impl Reader<'_> {
                 }
             }
         }
+        let mut errors = faults_in(&document);
         if part.is_layer {
             document.remove("cluster");
+            errors.extend(document.remove("sync").map(|sync| {
+                Diagnostic::error("`sync` holds for the whole project, so a layer cannot have it")
+                    .at(sync.origin)
+                    .hint("move it to the project's own file")
+            }));
         }
         let root = Some(self.top.join(folder));
         let resources = resources.unwrap_or_else(|| Vec::from_iter(implied));
-        self.parts.push(Part { root, errors: faults_in(&document), document, resources, ..part });
+        self.parts.push(Part { root, errors, document, resources, ..part });
     }
 
     /// Adds the project or layer that `written` names.

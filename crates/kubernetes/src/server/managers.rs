@@ -5,17 +5,7 @@ use opless_data::source::Origin;
 
 use crate::object::{self, LAST_APPLIED, SOURCE_ANNOTATION};
 use crate::schema::Schema;
-
-/// Labels and annotations that sync tools add to what they apply.
-const SYNC_KEYS: [(&str, &str); 7] = [
-    ("annotations", "argocd.argoproj.io/tracking-id"),
-    ("annotations", "argocd.argoproj.io/installation-id"),
-    ("labels", "argocd.argoproj.io/instance"),
-    ("labels", "kustomize.toolkit.fluxcd.io/name"),
-    ("labels", "kustomize.toolkit.fluxcd.io/namespace"),
-    ("labels", "applyset.kubernetes.io/part-of"),
-    ("annotations", "config.k8s.io/owning-inventory"),
-];
+use crate::sync::owners;
 
 /// One entry of `managedFields`.
 #[derive(Clone, Copy)]
@@ -116,7 +106,7 @@ pub fn applied(live: &Node) -> Node {
     };
     let mut applied = found.unwrap_or_default();
     object::strip_server_fields(&mut applied);
-    for (section, key) in SYNC_KEYS {
+    for (section, key) in owners::ADDED_KEYS {
         applied.remove_at(&["metadata", section, key]);
     }
     applied

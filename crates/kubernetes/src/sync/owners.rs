@@ -1,0 +1,60 @@
+//! What a tool writes on a live object, to say which Application or Kustomization has it.
+
+use opless_data::node::Node;
+
+use super::Tool;
+use crate::object::ObjectId;
+
+const ARGO_TRACKING: &str = "argocd.argoproj.io/tracking-id";
+const FLUX_NAME: &str = "kustomize.toolkit.fluxcd.io/name";
+const FLUX_NAMESPACE: &str = "kustomize.toolkit.fluxcd.io/namespace";
+
+/// Argo CD sets this label to the Application's name, if it tracks by label. Many manifests have it
+/// for reasons of their own.
+pub const TRACKING_LABEL: &str = "app.kubernetes.io/instance";
+
+/// The labels and annotations that these tools and others add to what they apply, each with its
+/// section of `metadata`.
+pub const ADDED_KEYS: [(&str, &str); 7] = [
+    ("annotations", ARGO_TRACKING),
+    ("annotations", "argocd.argoproj.io/installation-id"),
+    ("labels", "argocd.argoproj.io/instance"),
+    ("labels", FLUX_NAME),
+    ("labels", FLUX_NAMESPACE),
+    ("labels", "applyset.kubernetes.io/part-of"),
+    ("annotations", "config.k8s.io/owning-inventory"),
+];
+
+/// An Application or a Kustomization.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SyncOwner<'a> {
+    /// Empty for an Application in Argo CD's own namespace.
+    pub namespace: &'a str,
+    pub name: &'a str,
+}
+
+/// The sync object of `tool` that last applied `live`. Argo CD names none on a CRD, and none that
+/// can be told from a user's label if it tracks by label.
+pub fn owner_of(live: &Node, tool: Tool) -> Option<SyncOwner<'_>> {
+    let labels = &live["metadata"]["labels"];
+    match tool {
+        Tool::ArgoCd => application_of(live),
+        Tool::Flux => Some(SyncOwner {
+            namespace: labels[FLUX_NAMESPACE].text(),
+            name: labels[FLUX_NAME].as_str()?,
+        }),
+    }
+}
+
+/// The annotation is `[NAMESPACE_]APPLICATION:GROUP/KIND:NAMESPACE/NAME`.
+fn application_of(live: &Node) -> Option<SyncOwner<'_>> {
+    let tracking = live["metadata"]["annotations"][ARGO_TRACKING].as_str()?;
+    let (application, object) = tracking.split_once(':')?;
+    let (kind, place) = object.split_once(':')?;
+    let id = ObjectId::of(live);
+    // A controller may have copied the annotation from another object.
+    let is_own = kind.split_once('/') == Some((&id.group, &id.kind))
+        && place.split_once('/').is_some_and(|(_, name)| name == id.name);
+    let (namespace, name) = application.split_once('_').unwrap_or(("", application));
+    is_own.then_some(SyncOwner { namespace, name })
+}
