@@ -34,6 +34,8 @@ pub struct State {
     pub objects: Vec<Value>,
     /// `apiVersion`, kind and whether it has namespaces. Its plural adds an `s`.
     pub kinds: Vec<(&'static str, &'static str, bool)>,
+    /// The kinds that can be listed, and not watched.
+    pub unwatchable: Vec<&'static str>,
     /// Each is used once, by the first request whose URL holds the text.
     pub faults: Vec<(&'static str, Fault)>,
     pub requests: Vec<Request>,
@@ -158,7 +160,9 @@ fn answer(request: &Request, state: &State) -> Option<Value> {
     let plural = |kind: &str| kind.to_lowercase() + "s";
     let resources: Vec<Value> = (state.kinds.iter().filter(|(version, ..)| *version == path))
         .map(|(_, kind, namespaced)| {
+            let last = if state.unwatchable.contains(kind) { "get" } else { "watch" };
             json!({
+                "verbs": ["list", last],
                 "name": plural(kind),
                 "kind": kind,
                 "namespaced": namespaced,

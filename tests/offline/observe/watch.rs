@@ -139,3 +139,23 @@ fn a_failure_of_the_first_round_ends_it() {
     mock.state().faults = vec![("services", Fault::Status(403))];
     mock.opless(&project, &["observe", "--watch"]).exits(2).says("403 Forbidden");
 }
+
+#[test]
+fn a_kind_that_cannot_be_watched_is_read_in_each_round() {
+    let mock = Mock::start(&[service("shop", Some("192.0.2.1"))]);
+    mock.state().unwatchable = vec!["ConfigMap"];
+    let project = shop::project_reading(
+        "  - {apiVersion: v1, kind: ConfigMap, fields: [data]}",
+        "n: 'n{{ observed.list('v1', 'ConfigMap') | length }}\
+         {{ observed.get('v1', 'Service', 'shop').status.loadBalancer.ingress[0].ip }}'",
+    );
+    let watcher = Watcher::start(mock.command(&project), &project, "", "1");
+    watching(&mock, &watcher, 1);
+    let metadata = json!({"name": "late", "namespace": "retail"});
+    mock.state()
+        .objects
+        .push(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}));
+    watcher.until("the list is read again", || watcher.runs() == 2);
+    assert!(project.read("observed.yaml").contains("name: late"));
+    assert!(mock.requests("configmaps?watch").is_empty());
+}

@@ -80,6 +80,10 @@ impl Collection {
         }
     }
 
+    pub fn can_watch(&self) -> bool {
+        self.served.can_watch
+    }
+
     /// Calls `changed` with each object, as it was and as it is, whose kept part changes. Ends when
     /// the server ends the watch or no longer has its history, and fails if the connection does.
     pub async fn watch(&self, changed: &dyn Fn(&Node)) -> Result<(), Diagnostic> {

@@ -17,6 +17,8 @@ pub struct ServedKind {
     pub api_version: SmolStr,
     pub plural: SmolStr,
     pub namespaced: bool,
+    /// Some kinds, such as metrics, can only be listed.
+    pub can_watch: bool,
 }
 
 /// The answers so far. Each question is put to the server once.
@@ -97,6 +99,9 @@ impl Discovery {
                     api_version: api_version.clone(),
                     plural,
                     namespaced: resource["namespaced"] == true,
+                    can_watch: resource["verbs"]
+                        .as_array()
+                        .is_none_or(|verbs| verbs.iter().any(|verb| verb == "watch")),
                 };
                 Some((resource["kind"].as_str()?.into(), served))
             });

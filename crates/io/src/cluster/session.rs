@@ -103,8 +103,10 @@ impl Session {
     }
 
     pub(super) fn remember(&self, collection: Collection) {
-        // Whole objects are read once, to be held; later edits to them change nothing.
+        // Whole objects are read once, to be held; later edits to them change nothing. A kind
+        // that cannot be watched is read again in the next round.
         if let Some(read) = self.read().as_mut()
+            && collection.can_watch()
             && !matches!(collection.request.keep, Keep::Whole(_))
         {
             read.push(collection);
