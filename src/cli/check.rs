@@ -8,10 +8,9 @@ use opless_data::diagnostic::{self, Diagnostic, Diagnostics, Severity, count};
 use opless_engine::project::Project;
 use opless_engine::render::Rendering;
 use opless_io::files::Files;
-use opless_io::locked::Store;
 use opless_io::request::{Purpose, Request};
 use opless_io::writer::FileChange;
-use opless_io::{git, upgrade};
+use opless_io::{tracked, upgrade};
 use serde_json::json;
 
 use super::base::Base;
@@ -99,9 +98,12 @@ impl Check {
             console.say("some projects have errors");
             return Ok(Exit::Error);
         } else if changes.is_empty() {
-            untracked.iter().for_each(|file| {
-                console.say(&format!("git does not track {file}; run `git add` on it"))
-            });
+            for file in &untracked {
+                console.say(&format!("git does not track {file}"));
+            }
+            if !untracked.is_empty() {
+                console.say("run `git add` on each, and change any ignore rule that matches one");
+            }
             return Ok(if untracked.is_empty() { Exit::Fine } else { Exit::Differences });
         }
         console.say(&match (count(changes.len(), "file"), self.fix) {
@@ -196,7 +198,8 @@ impl Check {
         if !self.fix && self.format == Form::Text {
             diff.extend(changes.iter().map(|change| stale::unified(change, &project)));
         }
-        let untracked = if self.tracked { untracked(&project, files)? } else { Vec::new() };
+        let untracked =
+            if self.tracked { tracked::missing(&project.settings, files)? } else { Vec::new() };
         let mut remarks = std::mem::take(&mut rendering.remarks);
         remarks.extend(
             upgrade::require_current(&project, &request.next_step(&project, files))
@@ -257,18 +260,4 @@ impl Check {
         diagnostic::tidy(&mut new.remarks, &project.sources);
         if diagnostic::has_errors(&new.remarks) { Err(new.remarks) } else { Ok(new) }
     }
-}
-
-/// The files that opless wrote, and that a commit would lack.
-fn untracked(project: &Project, files: &Files) -> Result<Vec<String>, Diagnostics> {
-    let settings = &project.settings;
-    let mut all = Store::of(settings, files).untracked()?;
-    for folder in
-        [&settings.ledger, &settings.output].into_iter().flatten().filter(|folder| folder.exists())
-    {
-        all.extend(git::untracked(folder)?);
-    }
-    all.sort();
-    all.dedup();
-    Ok(all)
 }

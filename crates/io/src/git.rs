@@ -137,7 +137,7 @@ pub fn files_in_head(folder: &Path) -> Vec<String> {
     let Ok(folder) = std::path::absolute(folder) else { return Vec::new() };
     let Some(start) = folder.ancestors().find(|above| above.is_dir()) else { return Vec::new() };
     // Starting git takes as long as rendering a small project.
-    if !start.ancestors().any(|above| above.join(".git").exists()) {
+    if top(start).is_none() {
         return Vec::new();
     }
     let within = Path::new(".").join(folder.strip_prefix(start).unwrap_or(&folder)).join("");
@@ -156,18 +156,37 @@ fn submodule(entry: &str) -> Option<(&str, &str)> {
     Some((head.split(' ').next()?, path))
 }
 
-/// The files below `folder` that the next commit would lack, since git neither tracks nor ignores
-/// them.
-pub fn untracked(folder: &Path) -> Result<Vec<String>, Diagnostic> {
-    // With the caller's variables: in a hook, they name the index that is being committed.
-    let args = ["--literal-pathspecs", "ls-files", "--others", "--exclude-standard", "-z", "--"];
-    let list = output(Command::new("git").args(args).arg(folder))?;
-    Ok(list.split_terminator('\0').map(str::to_owned).collect())
+/// The files at or below `name` in `folder` that the next commit would lack, whether git ignores
+/// them or not. The paths start with `folder`.
+pub fn untracked(folder: &Path, name: &str) -> Result<Vec<PathBuf>, Diagnostic> {
+    let mut list = git(folder);
+    if let Some(index) = index_of_hook(folder)? {
+        list.env("GIT_INDEX_FILE", index);
+    }
+    let list = output(list.args(["ls-files", "--others", "-z", "--", name]))?;
+    Ok(list.split_terminator('\0').map(|path| folder.join(path)).collect())
+}
+
+/// The index that is being committed, if this is a hook of the repository around `folder`.
+fn index_of_hook(folder: &Path) -> Result<Option<PathBuf>, Diagnostic> {
+    let Some(index) = std::env::var_os("GIT_INDEX_FILE") else { return Ok(None) };
+    // A relative path starts at the top, where git starts its hooks.
+    let index = Repository::around(folder)?.root.join(index);
+    let own = output(git(folder).args(["rev-parse", "--absolute-git-dir"]))?;
+    let own = Path::new(own.trim_end_matches(['\r', '\n'])).canonicalize().ok();
+    let is_own = index.parent().and_then(|above| above.canonicalize().ok()) == own;
+    Ok(is_own.then_some(index))
+}
+
+/// The top of the work tree around `folder`, found without git. Git refuses a repository of another
+/// user, as in a CI job's container.
+pub fn top(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|above| above.join(".git").exists())
 }
 
 /// The files below `folder` that git ignores and does not track. None outside a repository.
 pub fn ignored(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-    if !folder.ancestors().any(|above| above.join(".git").exists()) {
+    if top(folder).is_none() {
         return Ok(Vec::new());
     }
     let args = ["ls-files", "--others", "--ignored", "--exclude-standard", "-z"];

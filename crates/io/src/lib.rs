@@ -16,6 +16,7 @@ pub mod project_file;
 pub mod replace;
 pub mod request;
 pub mod threads;
+pub mod tracked;
 pub mod upgrade;
 pub mod walk;
 pub mod writer;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use opless_data::diagnostic::{self, Diagnostic, Severity, count};
-use opless_io::git::Repository;
+use opless_io::git;
 use opless_io::load::project_file;
 use serde_json::{Value as Json, json};
 
@@ -54,18 +54,12 @@ impl Annotations<'_> {
         if matches!(form, Form::Text | Form::Json) {
             return Ok(());
         }
-        let here = Path::new(".");
-        let root = Repository::around(here)
-            .map(|repository| repository.root)
-            .or_else(|_| here.canonicalize());
+        let here = Path::new(".").canonicalize().ok();
+        let root = here.as_deref().map(|here| git::top(here).unwrap_or(here));
         let place = |file: &Path, (line, column): (usize, usize)| {
             let real = file.canonicalize().ok()?;
-            let parts: Vec<_> = real
-                .strip_prefix(root.as_ref().ok()?)
-                .ok()?
-                .iter()
-                .flat_map(|it| it.to_str())
-                .collect();
+            let parts: Vec<_> =
+                real.strip_prefix(root?).ok()?.iter().flat_map(|it| it.to_str()).collect();
             real.is_file().then(|| Place { file: parts.join("/"), line, column })
         };
         let findings = self.findings(console, place);

@@ -151,3 +151,17 @@ fn lint_puts_a_finding_on_the_templates_line() {
             && result["locations"][0]["physicalLocation"]["region"]["startLine"] == line
     );
 }
+
+#[test]
+fn paths_start_at_the_top_even_if_git_refuses_the_repository() {
+    let checkout = project("apps/shop");
+    init(checkout.path());
+    edit(&checkout, "apps/shop/resources/shop.yaml", "allowFrom", "alowFrom");
+    let as_another_user = |script: &str| {
+        let mut shell = tool("sh", checkout.path().join("apps/shop"));
+        Run::of(shell.env("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1").args(["-c", script]))
+    };
+    as_another_user("git status").says("dubious ownership");
+    let run = as_another_user("opless check --format github").exits(2);
+    assert!(run.stdout.starts_with("::error file=apps/shop/resources/shop.yaml,"), "{run:?}");
+}

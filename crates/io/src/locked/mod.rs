@@ -7,7 +7,6 @@ mod publish;
 mod write;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 pub use content::Content;
 pub use lock::{Lock, LockEntry};
@@ -17,7 +16,6 @@ use opless_engine::pack::{Pack, Remote};
 use opless_engine::project::Settings;
 
 use crate::files::Files;
-use crate::git;
 
 pub const LOCK: &str = "opless.lock";
 pub const COPIES: &str = "opless-packs";
@@ -85,28 +83,6 @@ impl<'a> Store<'a> {
                 ));
         }
         Ok(content)
-    }
-
-    /// The files of the lock and its copies that the next commit would lack. Those that git ignores
-    /// are among them, since no checkout renders without them.
-    pub fn untracked(&self) -> Result<Vec<String>, Diagnostics> {
-        let copies: Vec<PathBuf> =
-            self.lock()?.entries.iter().map(|entry| self.folder(entry)).collect();
-        if copies.is_empty() {
-            return Ok(Vec::new());
-        }
-        // With the caller's variables: in a hook, they name the index that is being committed.
-        let mut list = Command::new("git");
-        list.args(["--literal-pathspecs", "ls-files", "--others", "-z", "--"])
-            .arg(self.root.join(LOCK))
-            .args(copies);
-        let is_needed =
-            |path: &&str| path.rsplit_once(COPIES).is_none_or(|(_, within)| !within.contains("/."));
-        Ok(git::output(&mut list)?
-            .split_terminator('\0')
-            .filter(is_needed)
-            .map(str::to_owned)
-            .collect())
     }
 
     /// The pack that `remote` stands for. It is made of the very text that was checked.
