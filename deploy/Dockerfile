@@ -10,7 +10,7 @@ RUN cargo build --release --locked && cp target/release/opless /opless
 
 FROM ${BASE} AS observer
 RUN apt-get update \
- && apt-get install --yes --no-install-recommends ca-certificates git openssh-client \
+ && apt-get install --yes --no-install-recommends ca-certificates git gpg gpg-agent openssh-client \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 10001 --user-group --home-dir /tmp opless
 COPY --from=build /opless /usr/local/bin/opless

@@ -29,6 +29,12 @@ data:
   OPLESS_REPOSITORY: ssh://git@git.example.com/team/platform.git
   OPLESS_BRANCH: main
   OPLESS_PROJECT: apps/shop
+  # For a protected branch:
+  # OPLESS_PUSH_BRANCH: opless/shop
+  # For an https:// repository:
+  # OPLESS_TOKEN_FILE: /etc/opless-git/token
+  # To sign commits:
+  # OPLESS_SIGNING_KEY: /etc/opless-git/signing-key
   GIT_AUTHOR_EMAIL: opless@example.com
   GIT_SSH_COMMAND: >-
     ssh -i /etc/opless-git/identity -o IdentitiesOnly=yes -o UserKnownHostsFile=/etc/opless-git/known_hosts

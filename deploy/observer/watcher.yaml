@@ -24,6 +24,14 @@ spec:
           command: [opless-commit, --watch]
           envFrom:
             - configMapRef: {name: opless-observer}
+          env:
+            - {name: OPLESS_READY_FILE, value: /tmp/ready}
+          # The file is also missing for a moment during each commit.
+          readinessProbe:
+            exec: {command: [test, -e, /tmp/ready]}
+            periodSeconds: 5
+            timeoutSeconds: 5
+            failureThreshold: 12
           resources:
             requests: {cpu: 20m, memory: 64Mi}
           securityContext:

@@ -227,7 +227,7 @@ impl Origin {
         origin
     }
 
-    fn url(&self) -> String {
+    pub fn url(&self) -> String {
         self.0.path().join("origin.git").display().to_string()
     }
 
@@ -251,7 +251,23 @@ impl Origin {
 
     /// A file at the head of main; empty if it has none.
     pub fn file(&self, path: &str) -> String {
-        Run::of(tool("git", self.url()).args(["show", &format!("main:{path}")])).stdout
+        self.file_in("main", path)
+    }
+
+    pub fn file_in(&self, branch: &str, path: &str) -> String {
+        Run::of(tool("git", self.url()).args(["show", &format!("{branch}:{path}")])).stdout
+    }
+
+    /// Runs `git ARGS` in the repository, and gives what it prints.
+    #[track_caller]
+    pub fn git(&self, args: &str) -> String {
+        sh(self.url(), &format!("git {args}")).stdout
+    }
+
+    /// Sets the shell script of a hook.
+    pub fn hook(&self, name: &str, script: &str) {
+        self.0.write(format!("origin.git/hooks/{name}"), format!("#!/bin/sh\n{script}\n"));
+        sh(self.url(), &format!("chmod +x hooks/{name}"));
     }
 
     /// The author of each commit, oldest first.

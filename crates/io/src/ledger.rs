@@ -212,7 +212,10 @@ impl<'a> LedgerFolder<'a> {
         new: &str,
         next: &NextStep,
     ) -> Result<(), Diagnostic> {
-        for old in self.clusters()?.into_iter().filter(|cluster| !project.describes(cluster)) {
+        let has_left = |cluster: &SmolStr| {
+            !project.describes(cluster) && !project.observed.clusters.contains_key(cluster)
+        };
+        for old in self.clusters()?.into_iter().filter(has_left) {
             // A pack may render into a cluster that no project file describes.
             let is_own = |entry: &LedgerEntry| {
                 entry.maker.as_ref().is_none_or(|maker| maker.resource.cluster == old)

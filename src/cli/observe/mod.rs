@@ -1,5 +1,6 @@
 //! `opless observe`.
 
+mod output;
 mod schemas;
 mod snapshots;
 #[cfg(feature = "cluster")]
@@ -27,6 +28,7 @@ use opless_io::{load, threads, upgrade};
 use serde_json::json;
 use smol_str::SmolStr;
 
+use self::output::DueRenders;
 use self::snapshots::Snapshots;
 use super::cluster_flags::{Choice, ClusterFlags, Session, servers};
 use super::flags::Flags;
@@ -63,6 +65,10 @@ pub struct Observe {
     /// Drop every last known fact, so that whatever rests on one is held
     #[arg(long, conflicts_with_all = ["rbac", "watch"])]
     forget: bool,
+    /// Also update the output folder, for the selected clusters and for what their facts change in
+    /// others; exits with 1 if the facts are written, but a cluster cannot be read or rendered
+    #[arg(long, conflicts_with_all = ["rbac", "schemas"])]
+    render: bool,
     /// Print the ClusterRole that observing needs, or with --only-namespaces the Roles, and read no
     /// cluster
     #[arg(long, conflicts_with_all = ["from", "replace", "watch"])]
@@ -81,6 +87,12 @@ pub struct Observe {
     /// With --watch: run this in a shell after a snapshot changes, and again until it succeeds
     #[arg(long, value_name = "COMMAND", requires = "watch")]
     exec: Option<String>,
+    /// With --watch: write no snapshot, and exit as soon as one would change
+    #[arg(long, requires = "watch", conflicts_with_all = ["exec", "render"])]
+    until_change: bool,
+    /// With --watch: keep this file only while every cluster can be read, for a readiness probe
+    #[arg(long, value_name = "FILE", requires = "watch")]
+    ready_file: Option<PathBuf>,
     /// With --watch: read the project and the clusters at least this often
     #[arg(
         long,
@@ -113,7 +125,12 @@ struct Written {
 struct Round {
     files: Vec<Written>,
     ledger: Vec<FileChange>,
+    /// What `--render` changed.
+    output: Vec<FileChange>,
     waiting: usize,
+    /// Whether the facts differ from those in the old snapshots.
+    #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
+    has_news: bool,
     /// Whether some of a fleet's clusters could not be read. Their errors are among the remarks.
     #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
     is_partial: bool,
@@ -146,7 +163,11 @@ impl Observe {
             console.report(round.remarks.clone());
             round.list_changes(console);
         }
-        Ok(if has_errors(&round.remarks) { Exit::Error } else { Exit::Fine })
+        Ok(match (has_errors(&round.remarks), self.render) {
+            (false, _) => Exit::Fine,
+            (true, true) => Exit::Differences,
+            (true, false) => Exit::Error,
+        })
     }
 
     fn print_role(&self, console: &Console) -> Result<Exit, Diagnostics> {
@@ -274,10 +295,17 @@ impl Observe {
         let is_partial = !errors.is_empty();
         remarks.extend(errors.into_iter().chain(observation.remarks));
         self.make_strict(&mut remarks, observation.waiting);
+        let has_news = (targets.iter().zip(&observation.snapshots))
+            .any(|(target, new)| target.old != std::slice::from_ref(new));
+        let due = if self.render {
+            self.due_renders(&observation.reached, &mut remarks, files)
+        } else {
+            DueRenders::default()
+        };
 
         // The ledger goes first: once a snapshot is replaced, nothing has the facts that a hold is
         // made from.
-        let ledger = if request.overrides.change_the_project() {
+        let ledger = if self.until_change || request.overrides.change_the_project() {
             Vec::new()
         } else {
             request.require_pages(&project, &observation.ledger, false, files)?;
@@ -285,7 +313,7 @@ impl Observe {
         };
         let write = |(target, snapshot): (&ObservedCluster, Node)| {
             let file = &snapshots.own[&target.cluster];
-            let action = file.write(&snapshot, files)?;
+            let action = if self.until_change { None } else { file.write(&snapshot, files)? };
             Ok(Written {
                 cluster: target.cluster.clone(),
                 name: files.name(&file.path),
@@ -298,7 +326,9 @@ impl Observe {
             .zip(observation.snapshots)
             .map(write)
             .collect::<Result<_, Diagnostic>>()?;
-        Ok(Round { files: written, ledger, waiting: observation.waiting, is_partial, remarks })
+        let output = self.write_output(&due, &mut remarks, files)?;
+        let waiting = observation.waiting;
+        Ok(Round { files: written, ledger, output, waiting, has_news, is_partial, remarks })
     }
 
     fn make_strict(&self, remarks: &mut Diagnostics, waiting: usize) {
@@ -331,7 +361,8 @@ impl Round {
     /// The name of each file that has changed, after what was done to it.
     fn changed(&self) -> impl Iterator<Item = (Action, &String)> {
         let snapshots = self.files.iter().filter_map(|file| Some((file.action?, &file.name)));
-        snapshots.chain(self.ledger.iter().map(|change| (change.action, &change.path)))
+        let others = self.ledger.iter().chain(&self.output);
+        snapshots.chain(others.map(|change| (change.action, &change.path)))
     }
 
     fn list_changes(&self, console: &Console) {
@@ -360,11 +391,15 @@ impl Round {
                 "result": change.action.past_tense(),
             })
         };
-        json!({
+        let mut report = json!({
             "snapshots": self.files.iter().map(snapshot).collect::<Vec<_>>(),
             "ledger": self.ledger.iter().map(page).collect::<Vec<_>>(),
             "waiting": self.waiting,
             "diagnostics": console.json(&self.remarks),
-        })
+        });
+        if !self.output.is_empty() {
+            report["output"] = self.output.iter().map(page).collect();
+        }
+        report
     }
 }

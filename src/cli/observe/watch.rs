@@ -6,6 +6,7 @@
 //! later ones an outage.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -26,12 +27,19 @@ pub fn run(observe: &Observe) -> Result<Exit, Diagnostics> {
     let session = Session::watching()?;
     let mut watcher =
         Watcher { observe, session: &session, unannounced: BTreeSet::new(), said: Vec::new() };
+    watcher.set_ready(false);
     let mut is_first = true;
     let mut pause = FIRST_PAUSE;
     while !session.is_stopped() {
         // Each round has sources of its own, or they would pile up.
         let console = Console::default();
         let is_sound = match observe.round(&session, &console.files, observe.replace && is_first) {
+            Ok(round) if observe.until_change && round.has_news => break,
+            Ok(mut round) if observe.until_change => {
+                // Whoever waits for a change has seen the other remarks on these facts.
+                round.remarks.retain(|remark| remark.severity == Severity::Error);
+                watcher.follow(&round, is_first, &console)
+            }
             Ok(round) if round.is_partial && is_first && !session.is_stopped() => {
                 watcher.publish(&round, &console);
                 return Ok(Exit::Error);
@@ -51,10 +59,12 @@ pub fn run(observe: &Observe) -> Result<Exit, Diagnostics> {
         if is_sound {
             pause = FIRST_PAUSE;
         } else {
+            watcher.set_ready(false);
             session.pause(pause);
             pause = (pause * 2).min(LONGEST_PAUSE);
         }
     }
+    watcher.set_ready(false);
     Ok(Exit::Fine)
 }
 
@@ -68,6 +78,20 @@ struct Watcher<'a> {
 }
 
 impl Watcher<'_> {
+    /// Makes or removes the file of `--ready-file`.
+    fn set_ready(&self, is_ready: bool) {
+        let Some(path) = &self.observe.ready_file else { return };
+        let result = match (is_ready, path.exists()) {
+            (true, false) => fs::write(path, ""),
+            (false, true) => fs::remove_file(path),
+            _ => Ok(()),
+        };
+        if let Err(error) = result {
+            let message = format!("cannot write {}: {}", path.display(), describe(&error));
+            Console::default().report(Diagnostic::warning(message).into());
+        }
+    }
+
     /// Reports `round` and runs the command. False if that fails.
     fn publish(&mut self, round: &Round, console: &Console) -> bool {
         self.report(round.remarks.clone(), console);
@@ -85,6 +109,7 @@ impl Watcher<'_> {
         if !self.publish(round, console) {
             return false;
         }
+        self.set_ready(!round.is_partial);
         if is_first {
             console.say("watching for changes");
         }

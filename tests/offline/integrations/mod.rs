@@ -10,4 +10,6 @@ mod github;
 mod hooks;
 #[cfg(unix)]
 mod observer;
+#[cfg(unix)]
+mod observer_branch;
 mod tracked;

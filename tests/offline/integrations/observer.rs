@@ -1,12 +1,12 @@
 //! The observer's commit script, against a bare repository. Dumps stand in for clusters.
 
 use crate::support::integrations::*;
-use crate::support::{Run, Scratch};
+use crate::support::{Run, Scratch, shop};
 
-const DEPLOYMENT: &str = "apps/shop/rendered/local/retail/deployment_shop.yaml";
+pub(super) const DEPLOYMENT: &str = "apps/shop/rendered/local/retail/deployment_shop.yaml";
 
 /// With an output folder, and no snapshot yet.
-fn checkout() -> Scratch {
+pub(super) fn checkout() -> Scratch {
     let checkout = project("apps/shop");
     append(&checkout, "apps/shop/opless.yaml", "output: rendered\n");
     std::fs::remove_file(checkout.path().join("apps/shop/observed.yaml")).unwrap();
@@ -75,7 +75,8 @@ fn two_observers_that_push_at_once_lose_nothing() {
     );
     let run = observe_against(&origin, &rival, &["--cluster", "local", "--from", "local.yaml"])
         .success()
-        .says("rejected");
+        .says("somebody else pushed to main first");
+    assert!(!run.stderr.contains("rejected"), "{run:?}");
     assert_eq!(origin.authors(), ["test", "opless", "opless"], "{run:?}");
     assert!(origin.file(DEPLOYMENT).contains("203.0.113.1"));
     assert!(
@@ -145,29 +146,121 @@ fn a_failure_to_render_commits_the_facts_and_leaves_the_manifests() {
 }
 
 #[test]
-fn it_gives_up_on_a_branch_that_refuses_every_push() {
+fn a_refused_push_is_no_race() {
     let origin = Origin::of(&checkout());
-    origin
-        .0
-        .write("origin.git/hooks/pre-receive", "#!/bin/sh\nexit 1\n")
-        .write("dump.yaml", services(&[("shop", "203.0.113.1")]));
-    // The pauses between pushes are of no interest here.
-    sh(
-        origin.0.write("bin/sleep", "#!/bin/sh\n").path(),
-        "chmod +x bin/sleep origin.git/hooks/pre-receive",
-    );
+    origin.hook("pre-receive", "echo push >> ../pushes; echo 'main needs a review'; exit 1");
+    let run = observe(&origin, &services(&[("shop", "203.0.113.1")]))
+        .exits(2)
+        .says("main needs a review")
+        .says("set OPLESS_PUSH_BRANCH");
+    assert!(!run.stderr.contains("somebody else"), "{run:?}");
+    assert_eq!((origin.0.read("pushes").as_str(), origin.authors().len()), ("push\n", 1));
+}
+
+#[test]
+fn the_log_names_each_file_once_as_the_repository_does() {
+    let origin = Origin::of(&checkout());
+    let log = observe(&origin, &services(&[("shop", "203.0.113.1")])).success().stderr;
+    let mut named: Vec<&str> = log.lines().filter_map(|it| it.strip_prefix("created ")).collect();
+    named.sort();
+    assert_eq!(named, Vec::from_iter(origin.git("diff --name-only main^ main").lines()));
+    let commit = origin.git("rev-parse --short main");
+    assert!(log.ends_with(&format!("pushed {} to main\n", commit.trim())), "{log}");
+}
+
+#[test]
+fn it_commits_what_opless_wrote_whatever_git_thinks_of_other_files() {
+    let checkout = checkout();
+    checkout.write("run.bat", "a\r\n").write("apps/shop/run.bat", "a\r\n");
+    let origin = Origin::of(&checkout);
+    checkout.write(".gitattributes", "* text eol=crlf\n").write(".gitignore", "deployment*\n");
+    sh(checkout.path(), "git add .git?*; git commit -qm rules; git push -q origin main");
+    for address in ["203.0.113.1", "203.0.113.2"] {
+        observe(&origin, &services(&[("shop", address)])).success();
+        assert!(origin.file(DEPLOYMENT).contains(address));
+        assert!(!origin.git("diff --name-only main^ main").contains("run.bat"));
+    }
+    observe(&origin, &services(&[("shop", "203.0.113.2")])).success().says("nothing changed");
+}
+
+#[test]
+fn a_snapshot_in_a_submodule_is_refused() {
+    let facts = Scratch::new();
+    init(facts.write("README", "").path());
+    let checkout = checkout();
+    edit(&checkout, "apps/shop/opless.yaml", "[observed.yaml]", "[facts/observed.yaml]");
+    let origin = Origin::of(&checkout);
+    let add = format!("submodule -q add '{}' apps/shop/facts", facts.path().display());
+    let script = format!("git -c protocol.file.allow=always {add}; git commit -qm facts");
+    sh(checkout.path(), &format!("{script}; git push -q origin main"));
+    origin.0.write("dump.yaml", services(&[("shop", "203.0.113.1")]));
     let mut observer = origin.observer();
-    let path = observer
-        .get_envs()
-        .find(|(name, _)| *name == "PATH")
-        .unwrap()
-        .1
-        .unwrap()
-        .display()
-        .to_string();
-    observer
-        .env("PATH", format!("{}/bin:{path}", origin.0.path().display()))
-        .args(["--from", "dump.yaml"]);
-    Run::of(&mut observer).exits(2).says("gave up after 8 pushes");
-    assert_eq!(origin.authors(), ["test"]);
+    Run::of(observer.env("GIT_ALLOW_PROTOCOL", "file").args(["--from", "dump.yaml"]))
+        .exits(2)
+        .says("wrote into a submodule");
+    assert_eq!(origin.authors(), ["test", "test"]);
+}
+
+/// In `hub`, an App's Deployment gets the address of its Service in `dev`. `prod` has no part in
+/// that. Every cluster has a ConfigMap.
+fn fleet() -> Scratch {
+    let fleet = shop::project();
+    shop::configure(
+        &fleet,
+        "packs: [pack]\noutput: rendered\n\
+         clusters: {dev: {observed: [dev.yaml]}, hub: {}, prod: {}}",
+    );
+    append(&fleet, "pack/pack.yaml", "crossCluster: true\n");
+    edit(&fleet, "pack/main.yaml.j2", "metadata.name) %}", "metadata.name, cluster='dev') %}");
+    edit(&fleet, "resources/shop.yaml", "retail", "retail, annotations: {opless.dev/cluster: hub}");
+    fleet.write("resources/banner.json", config_map("banner", "old"));
+    fleet.opless(&["render"]).success();
+    fleet
+}
+
+fn observe_dev(origin: &Origin, address: &str) -> Run {
+    origin.0.write("dump.yaml", services(&[("shop", address)]));
+    let flags = ["--cluster", "dev", "--from", "dump.yaml"];
+    Run::of(origin.observer().env("OPLESS_PROJECT", ".").args(flags))
+}
+
+#[test]
+fn another_cluster_gets_what_the_facts_change_and_nothing_else() {
+    let fleet = fleet();
+    let origin = Origin::of(&fleet);
+    let deployment = || origin.file("rendered/hub/retail/deployment_shop.yaml");
+    observe_dev(&origin, "203.0.113.1").success();
+    assert!(deployment().contains("203.0.113.1"));
+    sh(fleet.path(), "git pull -q origin main; opless check");
+
+    fleet.write("resources/banner.json", config_map("banner", "new"));
+    sh(fleet.path(), "git commit -qam banner; git push -q origin main");
+    let run = observe_dev(&origin, "203.0.113.2").success().says("check --fix --cluster hub");
+    assert!(!run.stderr.contains("prod"), "{run:?}");
+    assert_eq!(
+        origin.git("diff --name-only main^ main -- rendered"),
+        "rendered/dev/retail/configmap_banner.yaml\n"
+    );
+}
+
+#[test]
+fn another_clusters_broken_layer_does_not_stop_it() {
+    let checkout = checkout();
+    let clusters = "clusters: {dev: {observed: [dev.yaml]}, prod: {labels: {env: prod}}}\n\
+         layers: [{path: prod.yaml, clusters: env=prod}]";
+    edit(&checkout, "apps/shop/opless.yaml", "observed: [observed.yaml]", clusters);
+    let layer = "{apiVersion: opless.dev/v1, kind: Project, resources: [absent]}";
+    let origin = Origin::of(checkout.write("apps/shop/prod.yaml", layer));
+    origin.0.write("dump.yaml", services(&[("shop", "203.0.113.1")]));
+    Run::of(origin.observer().args(["--cluster", "dev", "--from", "dump.yaml"])).success();
+    assert!(origin.file(&DEPLOYMENT.replace("local", "dev")).contains("203.0.113.1"));
+}
+
+#[test]
+fn facts_that_break_another_cluster_are_committed_and_fail_the_run() {
+    let origin = Origin::of(&fleet());
+    observe_dev(&origin, "203.0.113.1").success();
+    observe_dev(&origin, "0.0.0.0").exits(2).says("that address is of no use").says("pushed");
+    assert!(origin.file("dev.yaml").contains("0.0.0.0"));
+    assert!(origin.file("rendered/hub/retail/deployment_shop.yaml").contains("203.0.113.1"));
 }

@@ -9,6 +9,8 @@ mod live;
 mod maps;
 #[cfg(feature = "cluster")]
 mod mock;
+#[cfg(all(unix, feature = "cluster"))]
+mod observer;
 mod snapshots;
 mod status;
 #[cfg(all(unix, feature = "cluster"))]

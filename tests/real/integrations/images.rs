@@ -127,6 +127,9 @@ fn the_observer_commits_as_its_pods_account(store: &Store) {
         observer.run(&[], &["ssh", "-G", "127.0.0.1"]).success().stdout.contains("user opless")
     );
 
+    // Git signs with these.
+    observer.run(&[], &["sh", "-ec", "type gpg; type gpg-agent; type ssh-keygen"]).success();
+
     let cluster = Cluster::start();
     let account = Scratch::new();
     cluster.apply(shipped("deploy/observer/base.yaml"));

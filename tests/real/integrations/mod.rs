@@ -4,6 +4,7 @@
 mod deploy;
 mod hooks;
 mod images;
+mod observer_git;
 mod patch_files;
 mod release;
 mod sync_tools;

@@ -11,6 +11,7 @@ mod ledger;
 mod observer;
 mod rbac;
 mod reach;
+mod reached;
 mod reader;
 mod together;
 mod wanted_keys;
@@ -72,6 +73,8 @@ pub struct Observation {
     pub snapshots: Vec<Node>,
     /// The pages that go with them.
     pub ledger: Ledger,
+    /// The clusters that are not selected, and whose output the new facts change.
+    pub reached: BTreeSet<SmolStr>,
     /// How many resources wait.
     pub waiting: usize,
     /// Notes and warnings. What templates refused with `fail` is among them, since it must not keep
@@ -108,7 +111,7 @@ impl Observing<'_> {
         let mut last_known =
             LastKnownFacts::new(project, prepared, remembering.map(Observer::cluster));
 
-        let Side { expansion, settlement } = loop {
+        let after = loop {
             let side = books.render(&facts_so_far(project, &observers, &last_known, others)?);
             if read(&mut observers, &side.expansion)?
                 || last_known.recall(&side.expansion, &observers)?
@@ -121,6 +124,9 @@ impl Observing<'_> {
             }
         };
 
+        let is_other = |cluster: &str| !self.rendering.covers(project, cluster);
+        let reached = reached::clusters(&books.before, &after, &is_other);
+        let Side { expansion, settlement } = after;
         let mut failures = expansion.failures.clone();
         failures.extend(
             settlement.diagnostics.iter().filter(|it| it.severity == Severity::Error).cloned(),
@@ -148,7 +154,7 @@ impl Observing<'_> {
         remarks.extend(unseen.into_iter().flatten());
         remarks.extend(books.notes());
         let waiting: BTreeSet<usize> = expansion.waits.iter().map(|wait| wait.resource).collect();
-        Ok(Observation { snapshots, ledger, waiting: waiting.len(), remarks })
+        Ok(Observation { snapshots, ledger, reached, waiting: waiting.len(), remarks })
     }
 }
 
