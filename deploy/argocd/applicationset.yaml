@@ -8,6 +8,8 @@ metadata:
 spec:
   goTemplate: true
   goTemplateOptions: [missingkey=error]
+  # Without this, a cluster that loses its label loses all its objects.
+  syncPolicy: {preserveResourcesOnDeletion: true}
   generators:
     - clusters:
         selector:
@@ -15,6 +17,9 @@ spec:
   template:
     metadata:
       name: "shop-{{ .nameNormalized }}"
+      annotations:
+        # Without this, a default that the server fills in can be a difference for ever.
+        argocd.argoproj.io/compare-options: ServerSideDiff=true
     spec:
       project: default
       source:
@@ -32,3 +37,5 @@ spec:
         automated: {prune: true, selfHeal: true}
         # Client-side apply fails on an object of over 256 KiB.
         syncOptions: [ServerSideApply=true]
+        # A sync can come too early, as before a CRD exists. With `refresh`, a retry takes the newest commit.
+        retry: {limit: 20, refresh: true, backoff: {duration: 5s, factor: 2, maxDuration: 1m}}

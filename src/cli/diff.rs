@@ -88,7 +88,8 @@ impl Diff {
             self.flags.cluster.is_none() || new.selection.clusters.contains(&manifest.key.cluster)
         });
 
-        let report = DiffReport::new(&old, &new, paired.as_deref(), &|value| {
+        let tools = project.settings.sync.tools();
+        let report = DiffReport::new(&old, &new, paired.as_deref(), tools, &|value| {
             value.is_secret(&files.sources)
         });
         let report = base.iter().fold(report, |report, base| report.with_versions(base, &new));

@@ -7,6 +7,7 @@ metadata:
     powervs.cluster.x-k8s.io/create-infra: "true"
 spec:
   serviceInstanceID: ws1
+  network: {}
   zone: dal10
   resourceGroup: {name: ops}
   vpc: {region: us-south}

@@ -178,17 +178,7 @@ impl Request {
             cluster: self.options.cluster.as_deref().map(|name| settings.own_name(name)),
             among: settings.run.selected.as_deref(),
             project: settings.root.as_deref(),
-            notice: settings.wait_notice.as_deref().map(|name| {
-                (
-                    name,
-                    settings
-                        .run
-                        .namespace
-                        .as_ref()
-                        .unwrap_or(&settings.stated_for_all.namespace)
-                        .as_str(),
-                )
-            }),
+            notice: settings.wait_notice.is_in_folder().then_some(project),
             files,
         })
     }
@@ -224,6 +214,7 @@ impl Request {
             allow_empty: self.options.allow_empty || (has_left && is_own_use),
             has_ledger: keeps_ledger || project.ledger_state != LedgerState::Absent,
             adds_markers: (keeps_ledger || is_stored) && self.purpose != Purpose::Case,
+            lets_waits_be: self.purpose == Purpose::Plugin,
             ..self.options.clone()
         }
     }
@@ -247,6 +238,9 @@ impl Request {
     /// it.
     pub fn render(&self, project: &Project, files: &Files) -> Result<Rendering, Diagnostics> {
         let mut rendering = self.rendering(project, files)?;
+        if self.purpose == Purpose::Plugin {
+            rendering.settlement.leave_secrets_live();
+        }
         let severity = match self.purpose {
             _ if self.allow_prune => Severity::Note,
             Purpose::Report if !self.options.strict => Severity::Warning,

@@ -5,6 +5,13 @@ use std::sync::LazyLock;
 use opless_data::node::{Entry, Node};
 use regex::Regex;
 
+/// The image `name` with a tag, a digest or both.
+pub fn with_version(name: &str, version: &str) -> String {
+    let version = version.trim_start_matches('@');
+    let mark = if version.contains(':') && !version.contains('@') { '@' } else { ':' };
+    format!("{name}{mark}{version}")
+}
+
 /// The ways to write the default registry, the full one first.
 const DEFAULT_REGISTRY: [&str; 3] = ["docker.io/", "index.docker.io/", ""];
 

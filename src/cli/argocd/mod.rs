@@ -6,6 +6,7 @@
 mod limits;
 mod notice;
 mod parameters;
+mod waits;
 
 use std::collections::BTreeMap;
 use std::env;
@@ -17,7 +18,7 @@ use opless_data::diagnostic::{Diagnostic, Diagnostics, quote};
 use opless_data::node::Node;
 use opless_data::source::Origin;
 use opless_data::yaml;
-use opless_engine::project::{ClusterProject, Settings};
+use opless_engine::project::{ClusterProject, Settings, WaitNotice};
 use opless_engine::render::Rendering;
 use opless_io::files::{Files, describe};
 use opless_io::load::{self, project_file};
@@ -97,6 +98,7 @@ fn generate(console: &Console) -> Result<(), Diagnostics> {
     let cluster =
         rendering.selection.clusters.first().unwrap_or(&project.settings.default_cluster).clone();
     let own = project.of(&cluster);
+    waits::require_output(&rendering, &cluster)?;
     check_destination(own, &document, &request, &rendering, &destination)?;
     limits::refuse_ciphertext(&rendering.manifests)?;
     // `strict` leaves these as warnings, since nothing tells a plugin how the Application applies.
@@ -117,17 +119,17 @@ fn generate(console: &Console) -> Result<(), Diagnostics> {
             .chain(&request.overrides.preview)
             .cloned(),
     );
-    let notice =
-        notice(&rendering, cluster, &notice::name(&application, &source), &destination, namespace);
-    let notice = if show_waits {
-        notice.map(|notice| notice::schedule(notice, &rendering.manifests))
-    } else {
-        None
-    };
+    let mut extra: Vec<Node> =
+        rendering.settlement.left_live.iter().map(|key| waits::stand_in(&key.id)).collect();
+    let is_shown = show_waits && project.settings.wait_notice != WaitNotice::Off;
+    if is_shown && !rendering.manifests.is_empty() {
+        let name = notice::name(&application, &source);
+        extra.extend(notice(&project, &rendering, cluster, Some(&name), &destination));
+    }
     console.report(std::mem::take(&mut rendering.remarks));
     console.write(|out| {
         stream::write_yaml(&rendering.manifests, out)?;
-        notice.map_or(Ok(()), |notice| write!(out, "---\n{}", yaml::to_string(&notice)))
+        extra.iter().try_for_each(|object| write!(out, "---\n{}", yaml::to_string(object)))
     })?;
     // As in `render`: the process is about to end.
     std::mem::forget((project, rendering));

@@ -36,9 +36,13 @@ const KNOWN: [(&str, Shape, &str); 10] = [
     ("image", Shape::List, "Images, each as NAME:TAG, over the project's pins."),
     ("namespace", Shape::Text, "The namespace of resources that state none."),
     ("preview", Shape::Text, "Print a copy into this namespace, which the project does not use."),
-    ("strict", Shape::Switch(false), "Make every wait and warning an error."),
+    ("strict", Shape::Switch(false), "Make every warning an error. A wait is none."),
     ("allow-empty", Shape::Switch(false), "Go on even if there are no manifests at all."),
-    ("show-waits", Shape::Switch(true), "While a resource waits, add a ConfigMap that says why."),
+    (
+        "show-waits",
+        Shape::Switch(true),
+        "With false, leave out the ConfigMap that says what waits.",
+    ),
 ];
 
 pub struct PluginParameters {

@@ -8,6 +8,7 @@ mod pod_security;
 mod policies;
 mod releases;
 mod typed;
+mod unrest;
 mod ways_out;
 
 use crate::support::{Scratch, rule_examples};

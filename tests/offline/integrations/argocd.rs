@@ -267,7 +267,7 @@ fn a_wait_must_be_in_the_ledger() {
     let first_sync =
         ["NetworkPolicy/shop", "Service/shop", "ConfigMap/opless-waiting-shop-f0122c22"];
     assert_eq!(names(&generate(&checkout, json!(null)).success().objects()), first_sync);
-    refuses(generate(&checkout, one("strict", "true")), "waits");
+    assert_eq!(names(&generate(&checkout, one("strict", "true")).success().objects()), first_sync);
 }
 
 #[test]
@@ -338,7 +338,10 @@ fn another_clusters_manifests_are_never_printed_by_default() {
     checkout.write("apps/shop/observed.yaml", EMPTY_CLUSTER);
     forget(&checkout, APP);
     record(&checkout, APP);
-    assert_eq!(generate(&checkout, one("show-waits", "false")).success().stdout, "");
+    for parameters in [json!(null), one("show-waits", "false"), one("allow-empty", "true")] {
+        refuses(generate(&checkout, parameters), "all that the cluster local would get waits")
+            .says("the Service has no address yet");
+    }
     refuses(checkout.opless(&["render", APP]), "--cluster");
 
     // Its last resource is deleted.

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::argocd::{APP, SHOP, generate, holding, one, sidecar, two_clusters};
-use crate::support::Scratch;
 use crate::support::integrations::*;
+use crate::support::{Scratch, shop};
 
 #[test]
 fn plugin_variables_count_as_parameters() {
@@ -63,25 +63,57 @@ fn declare(checkout: &Scratch, name: &str, text: &str, annotations: Value) {
 }
 
 #[test]
-fn no_step_of_a_sync_waits_for_the_notice() {
-    const WAVE: &str = "argocd.argoproj.io/sync-wave";
-    const HOOK: &str = "argocd.argoproj.io/hook";
-    for (annotations, wave, is_healthy) in [
-        (json!({WAVE: "-1"}), Value::Null, false),
-        (json!({WAVE: "5"}), json!("5"), false),
-        (json!({HOOK: "PreSync", WAVE: "5"}), Value::Null, false),
-        (json!({HOOK: "Sync", WAVE: "-1"}), Value::Null, false),
-        (json!({HOOK: "Sync"}), Value::Null, true),
-        (json!({HOOK: "PreSync, PostSync"}), Value::Null, true),
-        (json!({"helm.sh/hook": "post-upgrade"}), Value::Null, true),
-    ] {
+fn the_notice_is_skipped_by_argo_cd_and_one_setting_turns_it_on_or_off() {
+    for (setting, in_plugin, in_folder) in
+        [("", true, false), ("true", true, true), ("shop", true, true), ("false", false, false)]
+    {
         let checkout = holding();
-        declare(&checkout, "step", "", annotations.clone());
-        let notice = generate(&checkout, json!(null)).success().objects().pop().unwrap();
-        let found =
-            (&notice["metadata"]["annotations"][WAVE], notice["data"]["healthy"].is_string());
-        assert_eq!(found, (&wave, is_healthy), "{annotations}");
+        let line =
+            if setting.is_empty() { String::new() } else { format!("waitNotice: {setting}") };
+        append(&checkout, "apps/shop/opless.yaml", &format!("output: out\n{line}\n"));
+        checkout.opless(&["render", APP]).success();
+        let last = generate(&checkout, json!(null)).success().objects().pop().unwrap();
+        assert_eq!(last["metadata"]["annotations"]["argocd.argoproj.io/hook"] == "Skip", in_plugin);
+        let index = document(&checkout.read("apps/shop/out/local/kustomization.yaml"));
+        let annotations = &index["configMapGenerator"][0]["options"]["annotations"];
+        assert_eq!(annotations["argocd.argoproj.io/hook"] == "Skip", in_folder, "{setting}");
+        assert_eq!(annotations["kustomize.toolkit.fluxcd.io/substitute"] == "disabled", in_folder);
     }
+    let checkout = holding();
+    append(&checkout, "apps/shop/opless.yaml", "waitNotice: Shop\n");
+    refuses(checkout.opless(&["render", APP]), "waitNotice");
+}
+
+#[test]
+fn a_notice_among_cluster_wide_objects_goes_to_its_clusters_own_namespace() {
+    let project = shop::project();
+    edit(&project, "pack/pack.yaml", "kind: App,", "kind: App, scope: Cluster,");
+    edit(&project, "pack/pack.yaml", "service.yaml.j2, ", "");
+    edit(&project, "resources/shop.yaml", ", namespace: retail", "");
+    let fleet = "clusters: {eu: {}}\nlayers: [{path: eu.yaml, clusters: opless.dev/cluster=eu}]";
+    shop::configure(&project, &format!("packs: [pack]\noutput: out\nwaitNotice: a\n{fleet}"));
+    project
+        .write("eu.yaml", "{apiVersion: opless.dev/v1, kind: Project, namespace: sales}")
+        .write("resources/a.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: sales}}");
+    project.opless(&["render"]).success();
+    let index = document(&project.read("out/eu/kustomization.yaml"));
+    assert_eq!(index["configMapGenerator"][0]["namespace"], "sales");
+}
+
+#[test]
+fn strict_lets_a_gate_withhold_a_pin() {
+    let project = shop::project();
+    let gate = r#"{% if address == "192.0.2.1" %}{{ wait("migrating") }}{% endif %}"#;
+    edit(&project, "pack/main.yaml.j2", "apiVersion: apps", &format!("{gate}\napiVersion: apps"));
+    let checkout = Scratch::new();
+    checkout.copy(project.path(), APP);
+    for address in ["192.0.2.7", "192.0.2.1"] {
+        observe_dump(&checkout, APP, &services(&[("shop", address)]));
+        record(&checkout, APP);
+    }
+    append(&checkout, "apps/shop/opless.yaml", "images: {shop: '2'}\n");
+    let run = generate(&checkout, one("strict", "true")).success().says("is withheld");
+    assert!(run.stdout.contains("image: shop:1"), "{run:?}");
 }
 
 #[test]

@@ -44,6 +44,28 @@ fn custom(spec: &str) -> String {
 }
 
 #[test]
+fn the_empty_map_that_flux_applies_to_a_job_is_no_drift() {
+    let pod = json!({"restartPolicy": "Never", "containers": [{"name": "a", "image": "a:1"}]});
+    let manifest = json!({
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"name": "a", "namespace": "n1"},
+        "spec": {"template": {"spec": pod}},
+    });
+    for (manager, code) in [("kustomize-controller", 0), ("argocd-controller", 1)] {
+        let mut live = manifest.clone();
+        live["spec"]["template"]["metadata"] = json!({"labels": {"job-name": "a"}});
+        live["metadata"]["managedFields"] = json!([{
+            "manager": manager,
+            "operation": "Apply",
+            "apiVersion": "batch/v1",
+            "fieldsV1": {"f:spec": {"f:template": {"f:metadata": {}}}},
+        }]);
+        compare(&manifest.to_string(), &live.to_string()).exits(code);
+    }
+}
+
+#[test]
 fn what_an_apply_would_not_change_is_no_drift() {
     for (manifest, live) in [
         (pod("", ""), pod("dnsPolicy: ClusterFirst,", "imagePullPolicy: Always")),

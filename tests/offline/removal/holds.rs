@@ -161,7 +161,13 @@ fn the_ledger_never_has_a_secret() {
         project.opless(&["render", "-o", "-"]).success().says("held from git's history").objects(),
         before
     );
-    refuses(generate(&project, ""), "the ledger keeps no secret");
+    refuses(project.opless(&["render", "--locked", "-o", "-"]), "the ledger keeps no secret");
+
+    // The plugin tells Argo CD to leave the live Secret alone.
+    let generated = generate(&project, "").success().objects();
+    let secret = generated.iter().find(|it| it["kind"] == "Secret").unwrap();
+    assert_eq!(secret["metadata"]["annotations"]["argocd.argoproj.io/hook"], "Skip");
+    assert_eq!(secret.as_object().unwrap().len(), 3, "{secret}");
 }
 
 #[test]

@@ -44,10 +44,7 @@ fn an_api_server_accepts_everything_of_a_built_in_kind() {
     scratch.copy("deploy/argocd/health-patch.yaml", "health-patch.yaml");
     Page::named("argocd").write(&scratch, &["kustomization.yaml"]);
     let mut all = sh(scratch.path(), "kustomize build").objects();
-    assert!(
-        find(&all, "ConfigMap", "argocd-cm")["data"]["resource.customizations.health.ConfigMap"]
-            .is_string()
-    );
+    assert!(find(&all, "ConfigMap", "argocd-cm")["data"].to_string().contains("opless-waiting-"));
     let pod = &find(&all, "Deployment", "argocd-repo-server")["spec"]["template"]["spec"];
     assert_eq!(pod["containers"][0]["image"], "registry.example.com/argocd");
     assert_eq!(

@@ -205,47 +205,62 @@ fn flux_builds_a_notice_only_during_a_wait_and_only_if_asked() {
 
 /// `value` as a Lua expression.
 fn lua(value: &Value) -> String {
-    match value.as_object() {
-        Some(map) => {
-            format!(
-                "{{{}}}",
-                map.iter().map(|(key, it)| format!("[{key:?}] = {},", lua(it))).collect::<String>()
-            )
+    let fields: String = match value {
+        Value::Object(map) => {
+            map.iter().map(|(key, it)| format!("[{key:?}] = {},", lua(it))).collect()
         }
-        None => value.to_string(),
-    }
+        Value::Array(items) => items.iter().map(|item| lua(item) + ",").collect(),
+        scalar => return scalar.to_string(),
+    };
+    format!("{{{fields}}}")
 }
 
 #[test]
 #[ignore = "needs real programs"]
-fn the_health_check_makes_a_wait_progressing() {
+fn the_health_check_holds_up_a_parent_only_for_what_opless_renders() {
     let patch = document(&shipped("deploy/argocd/health-patch.yaml"));
-    let scratch = project("");
-    scratch.write(
-        "health.lua",
-        patch["data"]["resource.customizations.health.ConfigMap"].as_str().unwrap(),
-    );
-    let health = |object: &Value| {
+    let check = &patch["data"]["resource.customizations.health.argoproj.io_Application"];
+    let scratch = Scratch::new();
+    scratch.write("health.lua", check.as_str().unwrap());
+    let passes = |object: &Value| {
         // As in Argo CD, the script has `obj` and no `string` library.
-        let script = format!(
-            "local it = setfenv(loadfile('health.lua'), {{obj = {}}})(); print(it.status, \
-             it.message)",
-            lua(object)
-        );
-        Run::of(tool("lua", scratch.path()).args(["-e", &script]))
-            .success()
-            .stdout
-            .trim()
-            .to_owned()
+        let globals = format!("{{obj = {}, pairs = pairs, ipairs = ipairs}}", lua(object));
+        let script = format!("print(setfenv(loadfile('health.lua'), {globals})().status)");
+        Run::of(tool("lua", scratch.path()).args(["-e", &script])).success().stdout == "Healthy\n"
     };
-    let notice = || scratch.opless(&["argocd", "generate"]).success().objects().pop().unwrap();
-    forget(&scratch, ".");
-    record(scratch.write("observed.yaml", EMPTY_CLUSTER), ".");
-    assert_eq!(
-        health(&notice()),
-        "Progressing\tWebApp retail/shop: the Service has no address yet"
-    );
-    assert_eq!(health(&document(&config_map("other", ""))), "Healthy\tnil");
-    scratch.write("resources/hook.yaml", HOOK.replace("PreSync", "PostSync"));
-    assert!(health(&notice()).starts_with("Healthy\tWebApp"));
+    let plugin = document(&shipped("deploy/argocd/application.yaml"));
+    let mut other = plugin.clone();
+    other["spec"]["source"] = json!({"path": "rendered/local"});
+    let mut folder = other.clone();
+    folder["metadata"]["annotations"]["opless.dev/rendered"] = "true".into();
+    let mut several = other.clone();
+    several["spec"] = json!({"sources": [other["spec"]["source"], plugin["spec"]["source"]]});
+    let mut hydrated = other.clone();
+    hydrated["spec"] = json!({"sourceHydrator": {"drySource": plugin["spec"]["source"]}});
+    let mut unit = plugin.clone();
+    unit["metadata"]["labels"] = json!({opless_kubernetes::sync::UNIT_LABEL: "shop"});
+
+    let status = |sync: &str, health: &str, kind: &str, name: &str| {
+        let resources = json!([{"kind": kind, "name": name, "namespace": "argocd"}]);
+        json!({"sync": {"status": sync}, "health": {"status": health}, "resources": resources})
+    };
+    // Each row has a status, and whether it passes for what opless renders, and for a unit.
+    for (status, as_rendered, as_unit) in [
+        (json!({}), false, false),
+        (json!({"conditions": [{"type": "ComparisonError"}]}), false, true),
+        (json!({"operationState": {"phase": "Running"}}), false, false),
+        (json!({"operationState": {"phase": "Running", "retryCount": 1}}), false, true),
+        (status("Synced", "Healthy", "ConfigMap", "opless-waiting"), true, true),
+        (status("Synced", "Healthy", "ConfigMap", "opless-waiting-shop"), false, true),
+        (status("Synced", "Degraded", "ConfigMap", "a"), false, true),
+        (status("OutOfSync", "Healthy", "ConfigMap", "a"), false, false),
+        (status("OutOfSync", "Healthy", "Application", "shop"), true, false),
+    ] {
+        let rendered = [&plugin, &folder, &several, &hydrated].map(|it| (it, as_rendered));
+        for (object, expected) in rendered.into_iter().chain([(&unit, as_unit), (&other, true)]) {
+            let mut object = object.clone();
+            object["status"] = status.clone();
+            assert_eq!(passes(&object), expected, "{object}");
+        }
+    }
 }

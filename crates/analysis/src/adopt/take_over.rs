@@ -62,7 +62,7 @@ pub fn judge(
 
     let result = match effects.into_iter().flatten().min() {
         _ if !leftovers.is_empty() => SyncResult::Immutable,
-        Some(Effect::Immutable) => SyncResult::Immutable,
+        Some(Effect::Immutable | Effect::MadeAnew) => SyncResult::Immutable,
         Some(Effect::RestartsPods) => SyncResult::RestartsPods,
         None if changes.is_empty() => SyncResult::Unchanged,
         None => SyncResult::Changed,

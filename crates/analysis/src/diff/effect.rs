@@ -8,6 +8,8 @@ use opless_kubernetes::server::{Objection, Update};
 pub enum Effect {
     /// The API server refuses the update: the object must be deleted and created again.
     Immutable,
+    /// The field is immutable, and the sync tool deletes the object and creates it again.
+    MadeAnew,
     RestartsPods,
 }
 

@@ -16,6 +16,7 @@ use opless_engine::key::ObjectKey;
 use opless_engine::removal::{Removal, RemovalStage};
 use opless_engine::render::{Manifest, Rendering, Wait, why_missing};
 use opless_kubernetes::object::{self, ObjectId};
+use opless_kubernetes::sync::Tool;
 use rayon::prelude::*;
 use smol_str::SmolStr;
 
@@ -58,17 +59,21 @@ enum Change {
 type Pairs<'a> = BTreeMap<&'a ObjectKey, [Option<&'a Node>; 2]>;
 
 impl DiffReport {
-    /// `paired` is the cluster that `old` is of, if that is another than the new side's.
+    /// `paired` is the cluster that `old` is of, if that is another than the new side's. `tools` may
+    /// sync the new side.
     pub fn new(
         old: &[Manifest],
         new: &Rendering,
         paired: Option<&str>,
+        tools: &[Tool],
         is_secret: IsSecret,
     ) -> DiffReport {
         let pairs = pairs(old, new);
         let compare = |(key, sides): (&&ObjectKey, &[Option<&Node>; 2])| {
             let change = match (*sides, paired) {
-                ([Some(old), Some(new)], _) => Change::between(&key.id, old, new, is_secret)?,
+                ([Some(old), Some(new)], _) => {
+                    Change::between(&key.id, [old, new], tools, is_secret)?
+                }
                 ([None, Some(new)], _) => {
                     Change::Added(fields::without_secrets(&key.id, new, is_secret))
                 }
@@ -131,11 +136,20 @@ fn why_removed(key: &ObjectKey, old: Option<&Node>, new: &Rendering) -> String {
 
 impl Change {
     /// `None` if a server stores the two alike.
-    fn between(id: &ObjectId, old: &Node, new: &Node, is_secret: IsSecret) -> Option<Change> {
+    fn between(
+        id: &ObjectId,
+        [old, new]: [&Node; 2],
+        tools: &[Tool],
+        is_secret: IsSecret,
+    ) -> Option<Change> {
         if old == new {
             return None;
         }
-        let fields = fields::compare(id, old, new, is_secret);
+        let mut fields = fields::compare(id, old, new, is_secret);
+        if verdict::is_made_anew(new, tools) {
+            let immutable = fields.iter_mut().filter(|it| it.effect == Some(Effect::Immutable));
+            immutable.for_each(|field| field.effect = Some(Effect::MadeAnew));
+        }
         if fields.is_empty() { None } else { Some(Change::Changed(fields)) }
     }
 }

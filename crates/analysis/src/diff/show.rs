@@ -86,7 +86,7 @@ pub fn json(report: &DiffReport) -> Json {
             "path": field.path.to_string(),
             "order": field.is_order,
             "restartsPods": field.effect == Some(Effect::RestartsPods),
-            "immutable": field.effect == Some(Effect::Immutable),
+            "immutable": matches!(field.effect, Some(Effect::Immutable | Effect::MadeAnew)),
         });
         for (key, value) in [("old", &field.old), ("new", &field.new)] {
             value.iter().for_each(|value| entry[key] = value.to_json());
@@ -103,7 +103,7 @@ pub fn json(report: &DiffReport) -> Json {
             "namespace": id.namespace.as_str(),
             "name": id.name.as_str(),
             "restartsPods": object.has(Effect::RestartsPods),
-            "immutable": object.has(Effect::Immutable),
+            "immutable": object.has(Effect::Immutable) || object.has(Effect::MadeAnew),
         });
         match &object.change {
             Change::Removed(reason) => entry["reason"] = reason.as_str().into(),
@@ -189,9 +189,11 @@ fn summary(report: &DiffReport) -> String {
         let reached: BTreeSet<_> = report.objects.iter().map(|object| &object.cluster).collect();
         text += &format!(" in {} of {all} clusters", reached.len());
     }
-    for (effect, what) in
-        [(Effect::Immutable, "an immutable field changes"), (Effect::RestartsPods, "pods restart")]
-    {
+    for (effect, what) in [
+        (Effect::Immutable, "an immutable field changes"),
+        (Effect::MadeAnew, "a change needs a new object"),
+        (Effect::RestartsPods, "pods restart"),
+    ] {
         if let number @ 1.. = report.objects.iter().filter(|object| object.has(effect)).count() {
             text += &format!("; {what} in {}", count(number, "object"));
         }
@@ -271,6 +273,7 @@ fn changed(report: &DiffReport) -> Vec<String> {
 fn field_lines(field: &ChangedField) -> Vec<String> {
     let mark = match field.effect {
         Some(Effect::Immutable) => "  (IMMUTABLE: the update will be refused)",
+        Some(Effect::MadeAnew) => "  (immutable: the sync deletes the object and makes it again)",
         Some(Effect::RestartsPods) => "  (restarts pods)",
         None => "",
     };

@@ -72,7 +72,7 @@ fn of_manifests(project: &Project, old: &Rendering, new: &Rendering) -> Diagnost
             faults.extend(outages::lost_pods(&manifest.key.id, &old, &new, declared));
             faults.extend(outages::stale_handover(&manifest.key.id, &old, &new, declared));
             faults.extend(autoscalers.taken_back(&manifest.key, &old, &new));
-            if !is_made_anew(project, &new) {
+            if !is_made_anew(&new, project.settings.sync.tools()) {
                 let update = Update::between(&old, &new, None);
                 faults.extend(refused_fields(own, manifest, &update));
                 faults.extend(no_effect::check(&update, &new));
@@ -185,8 +185,8 @@ fn fault(
 }
 
 /// Whether the sync deletes the object and creates it again, rather than update it.
-pub(super) fn is_made_anew(project: &Project, object: &Node) -> bool {
-    project.settings.sync.tools().iter().all(|tool| apply::is_made_anew(object, *tool))
+pub(super) fn is_made_anew(object: &Node, tools: &[Tool]) -> bool {
+    tools.iter().all(|tool| apply::is_made_anew(object, *tool))
 }
 
 fn immutable_hint(project: &Project, object: &Node) -> String {

@@ -7,8 +7,12 @@
 use std::collections::BTreeSet;
 
 use opless_data::node::Node;
-use opless_engine::render::{Manifest, Rendering, Wait};
+use opless_data::words::hex;
+use opless_engine::project::Project;
+use opless_engine::render::{Rendering, Wait};
 use opless_kubernetes::kustomize;
+use opless_kubernetes::sync::{Tool, apply, hooks};
+use sha2::{Digest, Sha256};
 
 const LABEL: &str = "opless.dev/waiting";
 /// Lines under one key, and bytes in one line. They keep the object well within the size that can
@@ -16,18 +20,20 @@ const LABEL: &str = "opless.dev/waiting";
 const LINES: usize = 100;
 const LINE_BYTES: usize = 400;
 
-/// The notice `opless-waiting-NAME` of one cluster, if anything waits there. It goes to
-/// `destination` if a manifest does.
+/// The notice of one cluster, if anything waits there. It is called `opless-waiting-NAME`, or else
+/// after the first resource that waits. It goes to `destination` if a manifest does.
 pub fn notice(
+    project: &Project,
     rendering: &Rendering,
     cluster: &str,
-    name: &str,
+    name: Option<&str>,
     destination: &str,
-    default_namespace: &str,
 ) -> Option<Node> {
+    let manifests = rendering.of_cluster(cluster);
     // Alone, it would keep Argo CD from noticing that all else is about to be pruned.
-    let manifests =
-        Some(rendering.of_cluster(cluster)).filter(|manifests| !manifests.is_empty())?;
+    if manifests.is_empty() && project.settings.sync.tools().contains(&Tool::ArgoCd) {
+        return None;
+    }
     let present: BTreeSet<usize> =
         manifests.iter().filter_map(|manifest| manifest.resource()).collect();
     let concerns = |wait: &&Wait| {
@@ -43,28 +49,39 @@ pub fn notice(
         .filter(|wanted| used().any(|namespace| namespace == *wanted))
         .chain(used())
         .chain([destination, &first.id.namespace]);
-    let namespace = namespaces.find(|namespace| !namespace.is_empty()).unwrap_or(default_namespace);
+    let namespace = namespaces.find(|namespace| !namespace.is_empty());
+    let namespace = namespace.unwrap_or(project.of(cluster).default_namespace());
+    let name = name.map_or_else(|| hex(&Sha256::digest(first.id.key())[..4]), str::to_owned);
 
     let waiting = waits
         .iter()
         .map(|wait| format!("{}: {}", rendering.resources[wait.resource].id, wait.describe()));
-    let held = |manifest: &Manifest| manifest.held.as_ref().map(|_| manifest.key.id.to_string());
-    let data = [("waiting", text(waiting)), ("held", text(manifests.iter().filter_map(held)))];
+    let held = manifests.iter().filter(|it| it.held.is_some()).map(|manifest| &manifest.key);
+    let held = held.chain(&rendering.settlement.left_live).map(|key| key.id.to_string());
+    let data = [("waiting", text(waiting)), ("held", text(held))];
     let data = data
         .iter()
         .filter(|(_, text)| !text.is_empty())
         .map(|(key, text)| (*key, text.as_str().into()));
-    let metadata = Node::object([
-        ("name", format!("opless-waiting-{name}").as_str().into()),
-        ("namespace", namespace.into()),
-        ("labels", Node::object([(LABEL, "true".into())])),
-    ]);
     Some(Node::object([
         ("apiVersion", "v1".into()),
         ("kind", "ConfigMap".into()),
-        ("metadata", metadata),
+        ("metadata", metadata(&name, namespace)),
         ("data", Node::object(data)),
     ]))
+}
+
+/// Argo CD lists the notice and never applies it, so it starts no sync and blocks none. Flux
+/// applies it, and must not take a `${NAME}` in a reason for a variable.
+fn metadata(name: &str, namespace: &str) -> Node {
+    let annotations =
+        [(hooks::ARGO_HOOK, hooks::SKIP.into()), (apply::FLUX_SUBSTITUTE, "disabled".into())];
+    Node::object([
+        ("name", format!("opless-waiting-{name}").as_str().into()),
+        ("namespace", namespace.into()),
+        ("labels", Node::object([(LABEL, "true".into())])),
+        ("annotations", Node::object(annotations)),
+    ])
 }
 
 fn text(lines: impl Iterator<Item = String>) -> String {

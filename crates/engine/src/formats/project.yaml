@@ -110,8 +110,8 @@ properties:
         type: string
         enum: [argocd, flux]
   waitNotice:
-    description: A name. While a resource waits, the output folder then builds the ConfigMap opless-waiting-NAME too.
-    type: string
+    description: Whether a ConfigMap says what waits. By default only the plugin gives it. A name counts as true, and makes it opless-waiting-NAME in the output folder.
+    anyOf: [{type: boolean}, {type: string}]
     maxLength: 63
     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
   cluster:

@@ -21,6 +21,7 @@ mod settings;
 mod sync;
 mod target;
 mod target_index;
+mod wait_notice;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -41,6 +42,7 @@ pub use settings::{DEFAULT_CLUSTER, Settings};
 pub use sync::SyncSettings;
 pub use target::Target;
 pub use target_index::TargetIndex;
+pub use wait_notice::WaitNotice;
 
 use crate::key::ObjectKey;
 use crate::ledger::Ledger;

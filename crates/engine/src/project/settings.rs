@@ -13,7 +13,7 @@ use super::document::{checked, faults_in};
 use super::fleet::Fleet;
 use super::names::{bad_cluster_name, is_cluster_name};
 use super::paths::{Named, PackPath, SnapshotPath};
-use super::{ClusterSettings, Part, SyncSettings};
+use super::{ClusterSettings, Part, SyncSettings, WaitNotice};
 use crate::ledger;
 
 /// The default cluster of a project that names none.
@@ -32,8 +32,7 @@ pub struct Settings {
     pub lock_folder: Option<PathBuf>,
     pub output: Option<PathBuf>,
     pub sync: SyncSettings,
-    /// The name of the notice of waits in the output folder, if it has one.
-    pub wait_notice: Option<SmolStr>,
+    pub wait_notice: WaitNotice,
     /// The ledger's folder, whether or not it exists; `None` if there is no place for one.
     pub ledger: Option<PathBuf>,
     /// Whether a file of the project is as an earlier release had it, so that `opless upgrade` is
@@ -99,7 +98,7 @@ impl Settings {
             lock_folder: Some(root.to_owned()),
             output: project["output"].as_str().map(|output| root.join(output)),
             sync: SyncSettings::new(&project["sync"]),
-            wait_notice: project["waitNotice"].scalar_text(),
+            wait_notice: WaitNotice::new(&project["waitNotice"]),
             ledger: Some(root.join(ledger::FOLDER)),
             is_outdated: false,
             parts: Arc::default(),
@@ -135,7 +134,7 @@ impl Default for Settings {
             lock_folder: None,
             output: None,
             sync: SyncSettings::default(),
-            wait_notice: None,
+            wait_notice: WaitNotice::default(),
             ledger: None,
             is_outdated: false,
             parts: Arc::default(),

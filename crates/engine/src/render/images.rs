@@ -216,9 +216,7 @@ fn fields(
 
 /// The name stays as the manifest spells it.
 fn with_pin(name: &str, pin: &Entry) -> Node {
-    let version = pin.node.text().trim_start_matches('@');
-    let mark = if version.contains(':') && !version.contains('@') { '@' } else { ':' };
-    Node::string(format!("{name}{mark}{version}"), pin.node.origin)
+    Node::string(image::with_version(name, pin.node.text()), pin.node.origin)
 }
 
 /// The name and the version of each image of `object` that a pin may reach.

@@ -8,7 +8,7 @@ use opless_data::yaml;
 use opless_kubernetes::rules;
 use smol_str::SmolStr;
 
-use super::{Resource, for_folder, order};
+use super::{Resource, for_folder, order, unrest};
 use crate::key::ObjectKey;
 use crate::ledger::Protection;
 use crate::project::ClusterProject;
@@ -121,6 +121,11 @@ impl Manifest {
         self.kept_tree().is_some_and(|it| it["metadata"]["annotations"].has(RESTART_ANNOTATION))
     }
 
+    /// False if no map in it has `key`. That is much quicker to see than to read the tree again.
+    pub(super) fn may_have_key(&self, key: &str) -> bool {
+        if let Body::Text { yaml, .. } = &self.body { yaml.contains(key) } else { true }
+    }
+
     pub(super) fn edit(&mut self, change: impl FnOnce(&mut Node)) {
         let mut node = self.node().clone();
         change(&mut node);
@@ -171,7 +176,8 @@ impl Manifest {
         let claims_ports =
             self.key.id.kind == "Service" && !rules::claimed_node_ports(self.node()).is_empty();
         let restarts = self.has_restart_annotation();
-        if claims_ports || restarts || self.protection == Protection::Protected {
+        let may_not_rest = unrest::reads(&self.key.id.kind);
+        if claims_ports || restarts || may_not_rest || self.protection == Protection::Protected {
             return;
         }
         let text = written.unwrap_or_else(|| {

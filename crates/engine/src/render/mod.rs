@@ -29,6 +29,7 @@ mod stencil;
 mod unknown_targets;
 mod unmatched;
 mod unmatched_pins;
+mod unrest;
 pub mod verdict;
 mod wait;
 mod waiting;
@@ -64,6 +65,8 @@ pub struct Options {
     pub covers_unselected: bool,
     /// A wait or a warning is an error.
     pub strict: bool,
+    /// Whether `strict` lets a wait be, and what follows from it. Only a sync can end most waits.
+    pub lets_waits_be: bool,
     pub allow_empty: bool,
     /// Whether there is a ledger to compare with, or one to start.
     pub has_ledger: bool,
@@ -91,7 +94,7 @@ pub struct Rendering {
     /// What follows from the ledger. Whoever gives the manifests out must heed its refusals.
     pub settlement: Settlement,
     pub selection: ClusterSelection,
-    /// By resource, if [`Options::record_lookups`] asked for them.
+    /// By resource, if [`Options::record_lookups`] asked for them. Those for Jobs are always there.
     pub lookups: Vec<(usize, Lookup)>,
     /// The version of each pack that has one, by the cluster of a fleet (or else the empty name)
     /// and the pack's name.
@@ -116,6 +119,7 @@ pub fn render(
     phases.link_config(&mut expansion, &settlement);
     phases.arrange(&mut expansion.manifests);
     phases.check(&prepared, &expansion.manifests);
+    phases.check_the_loop(&prepared, &expansion);
     let selection = phases.select(&prepared, &mut expansion);
     phases.conclude(prepared, expansion, settlement, selection)
 }

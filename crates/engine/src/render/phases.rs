@@ -12,7 +12,7 @@ use smol_str::SmolStr;
 
 use super::{
     ClusterSelection, Expansion, Manifest, Options, Past, Prepared, Rendering, Settlement,
-    cross_checks, order, pod_security, policy, restart, unknown_targets, unmatched,
+    cross_checks, order, pod_security, policy, restart, unknown_targets, unmatched, unrest,
 };
 use crate::ledger::Protection;
 use crate::project::{ClusterInputs, Project};
@@ -136,6 +136,19 @@ impl<'a> Phases<'a> {
         }
     }
 
+    /// Reports what a sync tool would make or change again for ever.
+    pub fn check_the_loop(&mut self, prepared: &Prepared, expansion: &Expansion) {
+        if !self.project.settings.run.is_base {
+            let Expansion { manifests, lookups, .. } = expansion;
+            self.diagnostics.extend(unrest::check(
+                self.project,
+                &prepared.resources,
+                manifests,
+                lookups,
+            ));
+        }
+    }
+
     /// Keeps the manifests of the cluster that was asked for.
     pub fn select(&mut self, prepared: &Prepared, expansion: &mut Expansion) -> ClusterSelection {
         let selection =
@@ -161,7 +174,7 @@ impl<'a> Phases<'a> {
         let Expansion { manifests, waits, lookups, .. } = expansion;
         let resources = prepared.resources;
         for wait in &waits {
-            let remark = wait.diagnostic(&resources, options.strict);
+            let remark = wait.diagnostic(&resources, options.strict && !options.lets_waits_be);
             remarks.push(project.settings.in_cluster(remark, &wait.maker.resource.cluster));
         }
         if options.strict {

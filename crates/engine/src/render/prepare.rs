@@ -57,6 +57,7 @@ impl Resource {
             values_ty: pack.values_ty.clone(),
             cluster: self.cluster.clone(),
             clusters: project.settings.fleet.for_templates.clone(),
+            images: project.of(&self.cluster).settings.images.clone(),
             is_confined: project.confines(self.pack),
             namespace: self.namespace_of_manifests(project).clone(),
         }

@@ -10,9 +10,10 @@ use smol_str::SmolStr;
 use super::hold::past::Past;
 use super::hold::{self, Holds};
 use super::{Expansion, Manifest, Options, Owner, Prepared, Wait};
+use crate::key::ObjectKey;
 use crate::ledger::{Ledger, LedgerEntry, Maker, Page, WaitHistory};
 use crate::project::Project;
-use crate::removal::{LostLayer, Removal};
+use crate::removal::{LostLayer, Removal, RemovalStage};
 
 #[derive(Default)]
 pub struct Settlement {
@@ -22,10 +23,19 @@ pub struct Settlement {
     /// Sorted by cluster and identity.
     pub removals: Vec<Removal>,
     pub lost_layers: Vec<LostLayer>,
+    /// See [`Settlement::leave_secrets_live`].
+    pub left_live: Vec<ObjectKey>,
     pub diagnostics: Diagnostics,
 }
 
 impl Settlement {
+    /// Refuses no longer the Secrets that must be held and whose content is not known. The caller
+    /// must then tell the sync tool to leave the live ones alone.
+    pub fn leave_secrets_live(&mut self) {
+        let is_lost = |it: &mut Removal| it.stage == RemovalStage::Lost && it.key.id.is_secret();
+        self.left_live = self.removals.extract_if(.., is_lost).map(|it| it.key).collect();
+    }
+
     /// The clusters whose output is refused until a person acts.
     pub fn refused_clusters(&self) -> BTreeSet<&SmolStr> {
         let removals = self.removals.iter().filter(|removal| removal.is_refused());

@@ -21,6 +21,10 @@ pub struct Query {
 }
 
 impl Query {
+    pub fn is_for_jobs(&self) -> bool {
+        self.kind == "Job" && self.api_version == "batch/v1"
+    }
+
     /// Whether `object`, which is of the right kind, meets the constraints.
     pub fn matches(&self, object: &Node) -> bool {
         let metadata = &object["metadata"];

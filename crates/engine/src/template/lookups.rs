@@ -146,7 +146,8 @@ pub fn observed(
             hint,
         ));
     }
-    if scope.records_lookups {
+    // Every render checks that the sync does not make such a Job again.
+    if scope.records_lookups || query.is_for_jobs() {
         scope.shared().report.lookups.push(asked.clone());
     }
     match scope.host.observed(cluster, query) {

@@ -19,7 +19,7 @@ use super::observed_part::KeyLog;
 use super::provenance::{self, ItemNumber, ProvenanceState, Repeat};
 use super::signature::Gives;
 use super::value::{self, Guard};
-use super::{Engine, Host, Lookup, Stop, TemplateFile, record};
+use super::{Engine, Host, Lookup, Stop, TemplateFile, filters, record};
 use crate::snapshot::kept_keys::KeysRead;
 
 /// A resource, as templates see it.
@@ -33,6 +33,8 @@ pub struct Globals {
     pub values_ty: Ty,
     pub cluster: SmolStr,
     pub clusters: Node,
+    /// The pins of its cluster.
+    pub images: Node,
     /// Whether it may look only into its own cluster.
     pub is_confined: bool,
     /// The namespace that lookups default to.
@@ -62,7 +64,7 @@ pub struct RunReport {
     pub warnings: Diagnostics,
     /// What merging overlays found.
     pub faults: Vec<Fault>,
-    /// Kept only if the scope was made to record them.
+    /// Kept only if the scope was made to record them, or if they ask for Jobs.
     pub lookups: Vec<Lookup>,
     pub keys_read: KeysRead,
     /// Whether a run looked at the project's other objects.
@@ -361,7 +363,10 @@ impl Object for Frame {
             return Some(value.clone());
         }
         let globals = &self.scope.globals;
-        Some(match globals::meaning(name)? {
+        let Some(meaning) = globals::meaning(name) else {
+            return (name == filters::PINS).then(|| value::wrap(&globals.images, Guard::Free));
+        };
+        Some(match meaning {
             Meaning::Field if name == "metadata" => self.scope.metadata.clone(),
             Meaning::Field => self.scope.spec.clone(),
             Meaning::Resource => value::wrap(&globals.written, Guard::Schema(globals.ty.clone())),

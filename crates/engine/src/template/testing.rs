@@ -57,6 +57,7 @@ pub fn run(template: &str, resource: &Node) -> Result<Vec<Node>, String> {
         resource: resource.clone(),
         written: resource.clone(),
         clusters: Default::default(),
+        images: Node::default(),
         is_confined: false,
         ty: any.clone(),
         values: Node::default(),

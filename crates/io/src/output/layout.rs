@@ -143,7 +143,11 @@ pub fn generator_line(config_map: &Node) -> String {
         "name": metadata["name"],
         "namespace": metadata["namespace"],
         "literals": literals.collect::<Vec<_>>(),
-        "options": {"disableNameSuffixHash": true, "labels": metadata["labels"]},
+        "options": {
+            "disableNameSuffixHash": true,
+            "labels": metadata["labels"],
+            "annotations": metadata["annotations"],
+        },
     }]);
     format!("configMapGenerator: {generator}\n")
 }

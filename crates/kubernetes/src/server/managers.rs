@@ -5,7 +5,7 @@ use opless_data::source::Origin;
 
 use crate::object::{self, LAST_APPLIED, SOURCE_ANNOTATION};
 use crate::schema::Schema;
-use crate::sync::owners;
+use crate::sync::{Tool, apply, owners};
 
 /// One entry of `managedFields`.
 #[derive(Clone, Copy)]
@@ -106,6 +106,9 @@ pub fn applied(live: &Node) -> Node {
     };
     let mut applied = found.unwrap_or_default();
     object::strip_server_fields(&mut applied);
+    if applier.is_some_and(|applier| applier.name() == Tool::Flux.field_manager()) {
+        apply::remove_what_flux_adds(&mut applied);
+    }
     for (section, key) in owners::ADDED_KEYS {
         applied.remove_at(&["metadata", section, key]);
     }

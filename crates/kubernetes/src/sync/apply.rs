@@ -65,6 +65,16 @@ pub fn avoids_client_side_apply(object: &Node) -> bool {
     ["ServerSideApply=true", "Replace=true"].iter().any(|it| tells_argo(object, SYNC_OPTIONS, it))
 }
 
+/// Flux passes a built-in kind through its Go type, so it applies an empty map for some that a
+/// manifest lacks. That matters only where the server then adds fields which it cannot add again:
+/// the labels of a Job's pods. `applied` has the fields that Flux's manager owns.
+pub fn remove_what_flux_adds(applied: &mut Node) {
+    let metadata = &applied["spec"]["template"]["metadata"];
+    if metadata.is_map() && metadata.is_empty() {
+        applied.remove_at(&["spec", "template", "metadata"]);
+    }
+}
+
 /// Whether Flux's `postBuild` leaves `${NAME}` in the object as it is.
 pub fn is_never_substituted(object: &Node) -> bool {
     let opts_out = |section| object["metadata"][section][FLUX_SUBSTITUTE].text() == "disabled";

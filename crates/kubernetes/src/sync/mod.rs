@@ -7,6 +7,7 @@ pub mod apply;
 pub mod hooks;
 pub mod markers;
 pub mod owners;
+pub mod unrest;
 
 use std::fmt;
 

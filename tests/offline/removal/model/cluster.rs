@@ -1,10 +1,12 @@
-//! A cluster that prunes: it has exactly what was last synced, and the facts of each app.
+//! A cluster that prunes: it has what was last synced, what markers keep, and the facts of each
+//! app. `tests/controllers` holds this model to the real Argo CD and Flux.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::packs::Id;
+use super::judge::Output;
+use super::packs::{Id, content};
 use crate::support::cluster::list;
 
 /// What the templates look up for one app.
@@ -17,17 +19,60 @@ pub struct Facts {
 
 #[derive(Default)]
 pub struct Cluster {
-    pub objects: BTreeSet<Id>,
+    /// The manifests of its commit.
+    pub given: Output,
+    /// The objects that have left git, and that the sync tool does not prune.
+    kept: Output,
     pub facts: BTreeMap<&'static str, Facts>,
     /// The number of the commit that it has.
     pub synced: usize,
+    pub steps: Vec<SyncStep>,
+}
+
+/// A commit that a cluster was to sync, and the [`content`] of each object that it then had.
+#[allow(dead_code, reason = "only tests/controllers reads it")]
+pub struct SyncStep {
+    pub commit: usize,
+    pub is_refused: bool,
+    pub objects: BTreeMap<Id, Value>,
+}
+
+/// Whether neither tool prunes the live object.
+fn is_marked(object: &Value) -> bool {
+    let annotations = &object["metadata"]["annotations"];
+    let argo = annotations["argocd.argoproj.io/sync-options"].as_str().unwrap_or_default();
+    annotations["kustomize.toolkit.fluxcd.io/prune"] == "disabled" && argo.contains("Prune=false")
 }
 
 impl Cluster {
+    pub fn sync(&mut self, commit: usize, output: Output) {
+        let before = std::mem::replace(&mut self.given, output);
+        self.kept.extend(before.into_iter().filter(|(_, object)| is_marked(object)));
+        self.kept.retain(|id, _| !self.given.contains_key(id));
+        self.synced = commit;
+        self.note_step(commit, false);
+    }
+
+    /// A commit that opless refuses changes nothing.
+    pub fn refuse(&mut self, commit: usize) {
+        self.note_step(commit, true);
+    }
+
+    fn note_step(&mut self, commit: usize, is_refused: bool) {
+        if self.steps.last().is_none_or(|last| last.commit != commit) {
+            self.steps.push(SyncStep { commit, is_refused, objects: self.objects() });
+        }
+    }
+
+    /// The [`content`] of each live object.
+    pub fn objects(&self) -> BTreeMap<Id, Value> {
+        self.given.iter().chain(&self.kept).map(|(id, it)| (id.clone(), content(it))).collect()
+    }
+
     /// As `kubectl get` prints its Services. An app's own exists only once it was synced.
-    pub fn dump(&self) -> String {
+    pub fn dump(&self, namespace: &str) -> String {
         let service = |name: String, spec: Value, ingress: Value| {
-            let metadata = json!({"name": name, "namespace": "default"});
+            let metadata = json!({"name": name, "namespace": namespace});
             let status = json!({"loadBalancer": {"ingress": ingress}});
             json!({
                 "apiVersion": "v1",
@@ -39,7 +84,7 @@ impl Cluster {
         };
         let mut all = vec![service("kubernetes".to_owned(), json!({}), json!([]))];
         for (app, facts) in &self.facts {
-            if self.objects.contains(&format!("Service/{app}")) {
+            if self.given.contains_key(&format!("Service/{app}")) {
                 let ingress = facts.address.iter().map(|ip| json!({"ip": ip})).collect();
                 all.push(service(app.to_string(), json!({}), ingress));
             }

@@ -6,13 +6,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 use serde_json::Value;
 
-use super::Tally;
 use super::cluster::Cluster;
 use super::judge::{Commit, Judge, Output};
 use super::packs::{Id, id};
 use super::repo::{CLUSTERS, Repo};
 use crate::support::integrations::tool;
 use crate::support::{self, Run, Scratch};
+
+/// How often each outcome was met, to show that the histories reach them all.
+pub type Tally = BTreeMap<&'static str, usize>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Way {
@@ -33,7 +35,7 @@ pub struct Landed {
     /// Whether it has no slip.
     pub is_sound: bool,
     /// What it gives each cluster, unless that is refused.
-    outputs: [Option<BTreeSet<Id>>; 2],
+    outputs: [Option<Output>; 2],
     /// What may leave each cluster with it.
     departures: [BTreeSet<Id>; 2],
     /// What `prune` listed in it, and in the commit that it reverts.
@@ -139,7 +141,7 @@ impl History {
         command.arg("observe").args(only.map(|index| format!("--cluster={}", CLUSTERS[index])));
         for index in only.map_or(0..2, |index| index..index + 1) {
             let name = CLUSTERS[index];
-            self.dumps.write(name, self.clusters[index].dump());
+            self.dumps.write(name, self.clusters[index].dump(&self.repo.namespace(name)));
             command.arg(format!("--from={name}={}", self.dumps.path().join(name).display()));
         }
         let run = Run::of(&mut command);
@@ -233,7 +235,7 @@ impl History {
             let mut judge = std::mem::take(&mut self.judges[index]);
             landed.departures[index] =
                 judge.last.keys().filter(|id| !output.contains_key(*id)).cloned().collect();
-            landed.outputs[index] = Some(output.keys().cloned().collect());
+            landed.outputs[index] = Some(output.clone());
             let verdict = judge.judge(&self.view(index, author), output);
             self.require(verdict.is_ok(), || format!("in {cluster}: {verdict:?}"));
             verdict.into_iter().flatten().for_each(|outcome| self.count(outcome));
@@ -246,18 +248,28 @@ impl History {
 
     /// Brings a cluster to a commit, past any in between. A commit that is refused changes nothing.
     pub fn sync(&mut self, index: usize, number: usize) {
-        let Some(output) = self.main[number].outputs[index].clone() else { return };
+        let Some(output) = self.main[number].outputs[index].clone() else {
+            return self.clusters[index].refuse(number);
+        };
         let cluster = &self.clusters[index];
         let since = &self.main[cluster.synced..=number];
-        for id in cluster.objects.difference(&output) {
+        for id in cluster.given.keys().filter(|id| !output.contains_key(*id)) {
             let was_judged = since.iter().any(|commit| commit.departures[index].contains(id));
             self.require(was_judged, || format!("not safe: the sync prunes {id}"));
         }
         if since.len() > 2 {
             self.count("sync skips a commit");
         }
-        self.clusters[index].objects = output;
-        self.clusters[index].synced = number;
+        let before = self.clusters[index].objects();
+        self.clusters[index].sync(number, output);
+        let cluster = &self.clusters[index];
+        let after = cluster.objects();
+        for claim in before.keys().filter(|id| id.starts_with("PersistentVolumeClaim")) {
+            self.require(after.contains_key(claim), || format!("not safe: {claim} is deleted"));
+        }
+        if after.len() > cluster.given.len() {
+            self.count("a marker keeps it");
+        }
     }
 
     pub fn wanted(&self) -> [BTreeMap<Id, Option<Value>>; 2] {

@@ -9,45 +9,15 @@ mod events;
 mod history;
 mod judge;
 mod packs;
+mod play;
 mod repo;
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
-use self::history::{Author, History, Way};
-use self::repo::{App, Repo};
-
-const EVENTS: usize = 8;
-
-/// How often each outcome was met, to show that the histories reach them all.
-type Tally = BTreeMap<&'static str, usize>;
+use self::history::{Tally, Way};
 
 fn play(seed: u64) -> Tally {
-    let way = [Way::Folder, Way::Stream, Way::Plugin][seed as usize % 3];
-    let app = |is_chained| App {
-        is_chained,
-        image: 1,
-        queues: [1].into(),
-        is_public: true,
-        has_storage: true,
-    };
-    let repo = Repo {
-        apps: [("shop", app(true)), ("cart", app(false)), ("pay", app(seed.is_multiple_of(2)))]
-            .into(),
-        keeps_last_known: seed.is_multiple_of(4),
-        has_folder: way == Way::Folder,
-        ..Repo::default()
-    };
-    let mut history = History::new(seed, way, repo);
-    history.repo.write(&history.folder);
-    history.opless(&["check", "--fix"]).exits(1);
-    history.commit();
-    history.land(Author::Person);
-    history.settle();
-    (0..EVENTS).for_each(|_| history.event());
-    history.settle();
-    history.clean_up();
-    history.tally
+    play::play(seed, [Way::Folder, Way::Stream, Way::Plugin][seed as usize % 3], None).tally
 }
 
 /// Plays on two threads, and names every seed that fails.
@@ -77,9 +47,15 @@ fn play_all(seeds: Range<u64>) -> Tally {
 #[test]
 fn a_few_histories_are_safe_and_live() {
     let tally = play_all(0..24);
-    for outcome in
-        ["rendered", "held", "from a held App", "pruned", "refused", "sync skips a commit"]
-    {
+    for outcome in [
+        "rendered",
+        "held",
+        "from a held App",
+        "pruned",
+        "refused",
+        "sync skips a commit",
+        "a marker keeps it",
+    ] {
         assert!(tally.contains_key(outcome), "never {outcome}");
     }
 }

@@ -34,6 +34,8 @@ pub struct Repo {
     pub revision: u32,
     pub keeps_last_known: bool,
     pub has_folder: bool,
+    /// With it, each cluster has a namespace of its own, so that many fit in one real cluster.
+    pub prefix: Option<String>,
 }
 
 /// Mistakes that look like wishes.
@@ -84,13 +86,20 @@ impl Repo {
             .map(|(name, app)| (*name, app))
     }
 
+    pub fn namespace(&self, cluster: &str) -> String {
+        self.prefix.as_ref().map_or("default".to_owned(), |prefix| format!("{prefix}-{cluster}"))
+    }
+
     fn project(&self) -> String {
+        let [in_dev, in_eu] = CLUSTERS.map(|cluster| self.namespace(cluster));
         let dev = if self.dev_is_prod { "prod" } else { "dev" };
         let mut text = format!(
             "apiVersion: opless.dev/v1\nkind: Project\nextends: [base]\npacks: [packs]\n\
              resources: [keep.yaml]\nlayers: [{{path: prod, clusters: env=prod}}]\n\
-             clusters:\n  dev: {{observed: [observed/dev.yaml], labels: {{env: {dev}}}}}\n  \
-             eu: {{observed: [observed/eu.yaml], labels: {{region: eu, env: prod}}}}\n"
+             clusters:\n  dev: {{observed: [observed/dev.yaml], namespace: {in_dev}, \
+             labels: {{env: {dev}}}}}\n  \
+             eu: {{observed: [observed/eu.yaml], namespace: {in_eu}, \
+             labels: {{region: eu, env: prod}}}}\n"
         );
         // With no app, a patch or a pin would match nothing, which is an error.
         let has_apps = !self.apps.is_empty();

@@ -8,6 +8,7 @@ use opless_data::node::Node;
 use smol_str::SmolStr;
 
 use super::{Expander, FinishedRun};
+use crate::project::pins;
 use crate::render::finish::{Placement, Stamp};
 use crate::render::recall::{LastKnownItems, Seen};
 use crate::render::waiting::{EACH, RunOutput, Waiting, Work, item_names};
@@ -47,7 +48,10 @@ impl Expander<'_> {
         let Ok(compiled) = project.packs[resource.pack].compiled(&project.sources) else {
             return 0;
         };
-        let globals = resource.globals(project);
+        let mut globals = resource.globals(project);
+        if let Some(kept) = self.pins.and_then(|pins| pins.get(&resource.cluster)) {
+            globals.images = pins::merged([&globals.images, kept].into_iter());
+        }
         let records_lookups = self.options.record_lookups;
         let namespace = &globals.namespace.clone();
         resource.provenance.host.get_or_init(|| self.host.clone());

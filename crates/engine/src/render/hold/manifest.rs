@@ -158,7 +158,7 @@ impl Holder<'_> {
         }
         let cause = "no commit has its template's last output, so a patch or a pin that was \
              deleted still applies too";
-        self.holds.diagnostics.push(warning.hint(cause));
+        self.warn_of_wait(warning.hint(cause));
     }
 
     /// `document` with today's patches, and with today's pins but for those in `kept`.

@@ -12,7 +12,7 @@ pub mod past;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use opless_data::diagnostic::Diagnostics;
+use opless_data::diagnostic::{Diagnostic, Diagnostics, Severity};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::past::{CopyKey, LastOutput, Past};
@@ -203,8 +203,15 @@ impl Holder<'_> {
         let settings = &self.project.of(cluster).settings;
         for pin in output.images.iter().flat_map(|kept| images::withheld(&settings.images, kept)) {
             let warning = images::withheld_warning(pin, id);
-            self.holds.diagnostics.push(self.project.settings.in_cluster(warning, cluster));
+            self.warn_of_wait(self.project.settings.in_cluster(warning, cluster));
         }
+    }
+
+    /// For what follows from a wait, and ends with it.
+    fn warn_of_wait(&mut self, warning: Diagnostic) {
+        let is_spared = self.options.strict && self.options.lets_waits_be;
+        let severity = if is_spared { Severity::Note } else { Severity::Warning };
+        self.holds.diagnostics.push(Diagnostic { severity, ..warning });
     }
 
     /// Keeps an entry in the ledger as it is, with the copies that may yet be needed to hold it.

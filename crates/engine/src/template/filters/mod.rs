@@ -1,6 +1,7 @@
 //! The filters and tests of templates. None is random or timed. `table` describes each filter.
 
 mod collections;
+mod images;
 mod network;
 mod table;
 mod text;
@@ -9,6 +10,7 @@ mod unset;
 use minijinja::value::{Rest, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, Error, State, Value};
 
+pub(super) use images::PINS;
 pub use table::{Filter, Keeps, Returns, Takes};
 
 use self::table::{FILTERS, OPERAND};

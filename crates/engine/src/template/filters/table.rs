@@ -2,7 +2,7 @@
 
 use minijinja::{Value, filters as jinja};
 
-use super::{collections, network, text, unset};
+use super::{collections, images, network, text, unset};
 
 pub struct Filter {
     pub name: &'static str,
@@ -143,6 +143,7 @@ filters! {
     "bool" => jinja::bool: Any, Bool, Nothing;
     "float" => jinja::float: NotNull, Number, Input;
     "int" => jinja::int: NotNull, Number, Input;
+    "pinned" => images::pinned: Text, Text, Input;
     "quantity" => text::quantity: Text, Number, Input;
     "round" => jinja::round: NotNull, Number, Input;
     "version" => text::version: Text, Version, Input;

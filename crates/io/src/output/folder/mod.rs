@@ -13,6 +13,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use opless_data::diagnostic::Diagnostic;
+use opless_engine::project::Project;
 use opless_engine::render::Manifest;
 use smol_str::SmolStr;
 
@@ -29,9 +30,8 @@ pub struct Folder<'a> {
     pub among: Option<&'a BTreeSet<SmolStr>>,
     /// The folder of the project file, if there is one.
     pub project: Option<&'a Path>,
-    /// The name of the notice of waits, if there is to be one, and its namespace where no manifest
-    /// has any.
-    pub notice: Option<(&'a str, &'a str)>,
+    /// The project, if its folder is to have the notice of waits.
+    pub notice: Option<&'a Project>,
     pub files: &'a Files,
 }
 

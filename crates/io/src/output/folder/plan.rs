@@ -116,9 +116,9 @@ impl Folder<'_> {
                 listing.owners.mark.as_deref(),
             );
             let cluster = folder.trim_end_matches('/');
-            let notice = self
-                .notice
-                .and_then(|(name, namespace)| notice(rendering, cluster, name, "", namespace));
+            let notice = self.notice.and_then(|project| {
+                notice(project, rendering, cluster, project.settings.wait_notice.name(), "")
+            });
             text.extend(notice.as_ref().map(layout::generator_line));
             self.compare(path, &text, existing.contains(path.as_str()), &mut Vec::new())
         });
