@@ -25,6 +25,8 @@ const ATTEMPTS: usize = 4;
 pub struct Options {
     /// Also run kube-controller-manager: garbage collection, Endpoints, ReplicaSets and so on.
     pub controllers: bool,
+    /// More flags for kube-controller-manager.
+    pub controller_args: Vec<String>,
     /// More flags for kube-apiserver. A flag given here wins over the launcher's.
     pub apiserver_args: Vec<String>,
     /// The path of another kube-apiserver than the usual one.
@@ -311,6 +313,7 @@ impl Cluster {
                 "--flex-volume-plugin-dir=plugins",
             ],
         );
+        manager.args(&self.options.controller_args);
         self.controllers = Some(Server::spawn(manager, self.dir.path(), "kube-controller-manager"));
         self.wait_until("the controllers run", || {
             self.kubectl(&["get", "serviceaccount", "default"]).code == 0
