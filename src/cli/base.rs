@@ -135,10 +135,8 @@ impl Base<'_> {
                 } else {
                     output
                 };
-                let settings = Settings {
-                    ledger: above.map(|it| it.join(ledger::FOLDER)),
-                    ..Settings::default()
-                };
+                let mut settings = Settings::default();
+                settings.ledger = above.map(|it| it.join(ledger::FOLDER));
                 let (ledger, _) =
                     opless_io::ledger::load(&settings, true, files).unwrap_or_default();
                 BaseSide {

@@ -80,7 +80,7 @@ impl Readers<'_> {
 
 /// The cluster that reports leave unnamed. In a fleet, they name each.
 pub fn unnamed_cluster(settings: &Settings) -> SmolStr {
-    if settings.fleet.is_listed { SmolStr::default() } else { settings.default_cluster.clone() }
+    settings.fleet.unnamed().cloned().unwrap_or_default()
 }
 
 /// The clusters that a command could read.
@@ -223,7 +223,6 @@ impl ClusterFlags {
         for (cluster, place) in places {
             match self.open(cluster, place, session, files, progress) {
                 Ok(reader) => _ = readers.open.insert(cluster, reader),
-                Err(errors) if !settings.fleet.is_listed => return Err(errors),
                 Err(errors) => readers
                     .errors
                     .extend(errors.into_iter().map(|it| settings.in_cluster(it, cluster))),

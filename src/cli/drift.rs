@@ -99,8 +99,7 @@ impl DriftCommand {
         let (mut drift, errors) = threads::for_clusters(servers(&places), || {
             drift::Drift::find(&project, &rendering, &open)
         });
-        let is_fatal =
-            !errors.is_empty() && (!settings.fleet.is_listed || errors.len() >= open.len());
+        let is_fatal = !errors.is_empty() && errors.len() >= open.len();
         let errors: Diagnostics = readers.errors.iter().cloned().chain(errors).collect();
         if is_fatal {
             return Err(errors);

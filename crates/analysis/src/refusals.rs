@@ -111,9 +111,7 @@ fn lines<'a>(
         clusters.entry(line).or_default().push(cluster);
     }
     let line = |((subject, reason), clusters): (&(String, &str), &Vec<&str>)| {
-        if !project.settings.fleet.is_listed
-            && *clusters == [project.settings.default_cluster.as_str()]
-        {
+        if project.settings.fleet.unnamed().is_some_and(|only| *clusters == [only.as_str()]) {
             return format!("{subject}: {reason}");
         }
         let named = clusters[..clusters.len().min(CLUSTERS)].join(", ");

@@ -266,7 +266,7 @@ impl<'a> Status<'a> {
 
     fn has_summary(&self) -> bool {
         self.shown == Shown::Summary
-            || (self.project.settings.fleet.is_listed && self.numbers.len() > 1)
+            || (self.project.settings.fleet.clusters.len() > 1 && self.numbers.len() > 1)
     }
 
     fn totals(&self) -> [usize; 4] {

@@ -163,11 +163,7 @@ impl<'a> History<'a> {
             ..Request::of_base()
         };
         let mut settings = request.settings(&paths, &files).ok()?;
-        if settings.fleet.is_listed {
-            let clusters: BTreeSet<SmolStr> =
-                wanted.iter().map(|(cluster, _)| cluster.clone()).collect();
-            settings.run.selected = Some(Arc::new(clusters));
-        }
+        settings.narrow_to(wanted.iter().map(|(cluster, _)| cluster.clone()).collect());
         let project = request.open(settings, &files).ok()?;
         let rendering = request.rendering(&project, &files).ok()?;
         Some(Revision { project, rendering })

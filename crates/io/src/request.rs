@@ -324,8 +324,7 @@ impl Request {
         }
         let Options { cluster, clusters, .. } = &self.options;
         let is_the_only = |name: &SmolStr| {
-            !project.settings.fleet.is_listed
-                && project.describes(name)
+            project.settings.fleet.unnamed() == Some(name)
                 && project.ledger.pages.keys().all(|it| it == name)
         };
         let by_name = cluster

@@ -7,6 +7,7 @@ pub mod image;
 pub mod image_fields;
 pub mod json_patch;
 pub mod kustomize;
+pub mod label_selector;
 pub mod merge;
 pub mod nulls;
 pub mod object;

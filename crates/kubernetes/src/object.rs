@@ -60,6 +60,10 @@ impl ObjectId {
     pub fn is_secret(&self) -> bool {
         self.group.is_empty() && self.kind == "Secret"
     }
+
+    pub fn is_service(&self) -> bool {
+        self.group.is_empty() && self.kind == "Service"
+    }
 }
 
 impl fmt::Display for ObjectId {

@@ -26,6 +26,11 @@ impl Placeholders {
         })
     }
 
+    /// The same, whether or not anything changes.
+    pub fn filled(&self, manifest: &Node) -> Node {
+        self.fill(manifest).unwrap_or_else(|| manifest.clone())
+    }
+
     /// The same for a resource that a pack expands. Flux never sees that, and a template may put
     /// the text inside a longer one. So a placeholder that stands alone has the type of its
     /// example.

@@ -75,7 +75,7 @@ impl Argocd {
                 let mut others = settings.parts.iter().filter(|part| !part.name.is_empty());
                 let has_one =
                     !settings.fleet.is_listed && !others.any(|part| part.document.has("namespace"));
-                let namespace = has_one.then_some(&*settings.stated_for_all.namespace);
+                let namespace = has_one.then_some(settings.common_namespace().as_str());
                 console.print_json(&parameters::announcement(cluster, namespace))?;
             }
             Step::Generate => generate(console).map_err(in_terms_of_parameters)?,
@@ -219,7 +219,7 @@ fn check_destination(
     let resources = rendering
         .resources
         .iter()
-        .filter(|it| !settings.fleet.is_listed || it.cluster == *own.name)
+        .filter(|it| own.serves(&it.cluster))
         .map(|resource| (&resource.id, &resource.node));
     let passed = rendering.manifests.iter().filter(|manifest| manifest.resource().is_none());
     let mut objects = resources.chain(passed.map(|manifest| (&manifest.key.id, manifest.node())));

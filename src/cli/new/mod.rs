@@ -117,5 +117,7 @@ fn read<'a>(
     files: &Files,
 ) -> Result<Project, Diagnostics> {
     let resources = paths.into_iter().map(|path| path.to_owned().into()).collect();
-    load::project(Settings { resources, ..Settings::of_packs(Vec::new()) }, files)
+    let mut settings = Settings::of_packs(Vec::new());
+    settings.resources = resources;
+    load::project(settings, files)
 }

@@ -285,10 +285,7 @@ impl Observe {
             };
             errors.extend(failure.errors);
             targets.retain(|target| !failure.clusters.contains(&target.cluster));
-            if !project.settings.fleet.is_listed
-                || failure.clusters.is_empty()
-                || targets.is_empty()
-            {
+            if failure.clusters.is_empty() || targets.is_empty() {
                 return Err(errors);
             }
         };
@@ -349,10 +346,9 @@ fn require_snapshot_paths(settings: &Settings) -> Result<(), Diagnostic> {
     if !settings.observed.is_empty() {
         return Ok(());
     }
-    let hint = if settings.fleet.is_listed {
-        "give each of the `clusters` a file, as in `observed: [observed/NAME.yaml]`"
-    } else {
-        "add `observed: [observed.yaml]` to opless.yaml, or pass `--observed PATH`"
+    let hint = match settings.fleet.unnamed() {
+        Some(_) => "add `observed: [observed.yaml]` to opless.yaml, or pass `--observed PATH`",
+        None => "give each of the `clusters` a file, as in `observed: [observed/NAME.yaml]`",
     };
     Err(Diagnostic::error("the project names no snapshot to write").hint(hint))
 }

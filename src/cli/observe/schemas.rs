@@ -4,7 +4,6 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
-use std::sync::Arc;
 
 use opless_analysis::observe::{Reader, ask_each};
 use opless_data::diagnostic::{Diagnostic, Diagnostics, has_errors};
@@ -47,15 +46,12 @@ impl Observe {
             settings: &settings,
             selected: self.flags.cluster.as_deref(),
             lack: "path under `observed`",
-            optional: &|_| !settings.fleet.is_listed,
+            optional: &|_| settings.fleet.unnamed().is_some(),
         })?;
         settings.run.replaced.extend(
             settings.observed.drain(..).map(|listed| listed.file.path).chain([folder.to_owned()]),
         );
-        settings.stated_for_all.schemas.clear();
-        Arc::make_mut(&mut settings.parts)
-            .iter_mut()
-            .for_each(|part| _ = part.document.remove("schemas"));
+        settings.drop_schemas();
         let project = load::project(settings, files)?;
 
         let session = Session::new()?;
@@ -70,7 +66,7 @@ impl Observe {
         let open = readers.by_cluster();
         let (documents, failure) = threads::for_clusters(open.len(), || ask_each(open, read));
         let errors = [readers.errors.clone(), failure.errors].concat();
-        if !errors.is_empty() && (!project.settings.fleet.is_listed || documents.is_empty()) {
+        if !errors.is_empty() && documents.is_empty() {
             return Err(errors);
         }
         remarks.extend(errors);
@@ -156,7 +152,7 @@ fn schemas(
 fn kinds<'a>(project: &'a Project, cluster: &str) -> BTreeSet<(&'a str, &'a str)> {
     let mut kinds = BTreeSet::new();
     for own in project.each() {
-        let is_here = own.name == cluster || !project.settings.fleet.is_listed;
+        let is_here = own.serves(cluster);
         let declared: BTreeSet<_> =
             own.objects.iter().map(|it| (it["apiVersion"].text(), it["kind"].text())).collect();
         let packs = own.packs().filter(|(_, pack)| is_here || pack.is_cross_cluster);

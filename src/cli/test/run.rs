@@ -121,15 +121,11 @@ fn settings(
             .map(|path: PathBuf| SnapshotPath { cluster: None, file: Named::from(path) })
             .collect();
         settings.ledger = Some(files.base.join(ledger::FOLDER));
-        settings.stated_for_all.values = suite.stated_for_all.values.clone();
-        settings.stated_for_all.schemas = suite.stated_for_all.schemas.clone();
-        settings.stated_for_all.policies = suite.stated_for_all.policies.clone();
+        settings.take_checks_and_values(suite);
     }
-    let has_own_packs = settings.stated_for_all.packs.is_some() || !overrides.packs.is_empty();
-    if settings.stated_for_all.packs.is_none() {
-        settings.stated_for_all.packs = suite.stated_for_all.packs.clone();
-        settings.run.packs = suite.run.packs.clone();
-        settings.lock_folder = suite.lock_folder.clone();
+    let has_own_packs = settings.listed_packs().is_some() || !overrides.packs.is_empty();
+    if settings.listed_packs().is_none() {
+        settings.take_packs(suite);
     }
     Ok((overrides.apply(settings, files)?, has_own_packs))
 }

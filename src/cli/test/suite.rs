@@ -50,17 +50,19 @@ impl Suite {
     /// The suite in `root`. Its packs are `packs`, or the project's, or `root` itself, or those in
     /// `root/templates`, or else the built-in ones.
     pub fn open(root: &Path, packs: &[String], files: &Files) -> Result<Suite, Diagnostics> {
-        let bare = || Settings { lock_folder: Some(root.to_owned()), ..Settings::default() };
+        let in_root = |mut settings: Settings| {
+            settings.lock_folder = Some(root.to_owned());
+            settings
+        };
         let settings = match (project_file(root), root.join("templates")) {
             (Some(file), _) => load::read_settings(&file, files)?,
             (None, _) if packs.is_empty() && root.join(MANIFEST).exists() => {
                 load::settings_of_pack(root, files)?
             }
-            (None, templates) if templates.exists() => Settings {
-                lock_folder: Some(root.to_owned()),
-                ..Settings::of_packs(vec![PackPath::Folder(templates.into())])
-            },
-            (None, _) => bare(),
+            (None, templates) if templates.exists() => {
+                in_root(Settings::of_packs(vec![PackPath::Folder(templates.into())]))
+            }
+            (None, _) => in_root(Settings::default()),
         };
         let settings =
             Overrides { packs: packs.to_vec(), ..Overrides::default() }.apply(settings, files)?;

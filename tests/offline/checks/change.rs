@@ -416,6 +416,33 @@ fn a_node_port_cannot_change_its_service_at_once() {
 }
 
 #[test]
+fn a_stated_ip_cannot_change_its_service_at_once() {
+    let on =
+        |name: &str, ip: &str| service(name, &format!("clusterIP: {ip}, ports: [{{port: 80}}]"));
+    change(&on("a", "10.96.0.9"), &on("b", "10.96.0.9"))
+        .exits(2)
+        .says("is 10.96.0.9, which Service default/a still has");
+    change(&on("a", "None"), &(on("a", "None") + &on("b", "None"))).success();
+}
+
+#[test]
+fn taking_replicas_back_from_any_autoscaler_loses_no_pod() {
+    let deployment = |replicas: &str| {
+        format!(
+            "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: a}}, spec: {{{replicas} \
+             selector: {{matchLabels: {{a: b}}}}, template: {{metadata: {{labels: {{a: b}}}}, \
+             spec: {{containers: [{{name: a, image: 'a:1'}}]}}}}}}}}\n"
+        )
+    };
+    let scaler = "---\n{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, \
+                  metadata: {name: a, namespace: default}, \
+                  spec: {scaleTargetRef: {name: a}, minReplicaCount: 5}}\n";
+    let scaled = deployment("") + scaler;
+    change(&scaled, &deployment("replicas: 2,")).exits(2).says("keeps at least 5 pods running");
+    change(&scaled, &(deployment("replicas: 5,") + scaler)).success();
+}
+
+#[test]
 fn stating_what_the_cluster_may_have_assigned_is_a_warning() {
     let with = |address: &str| service("a", &format!("ports: [{{port: 80}}], {address}"));
     change(&with(""), &with("clusterIP: 10.96.0.9"))

@@ -66,6 +66,18 @@ fn the_empty_map_that_flux_applies_to_a_job_is_no_drift() {
 }
 
 #[test]
+fn init_containers_in_another_order_are_drift_and_an_injected_one_is_not() {
+    let with = |names: &[&str]| {
+        let each: Vec<_> = names.iter().map(|name| format!("{{name: {name}, image: i}}")).collect();
+        pod(&format!("initContainers: [{}],", each.join(", ")), "")
+    };
+    let manifest = with(&["migrate", "warm"]);
+    let swapped = compare(&manifest, &with(&["warm", "migrate"])).exits(1);
+    assert!(swapped.stdout.contains("spec.initContainers"), "{swapped:?}");
+    compare(&manifest, &with(&["proxy", "migrate", "mesh", "warm"])).success();
+}
+
+#[test]
 fn what_an_apply_would_not_change_is_no_drift() {
     for (manifest, live) in [
         (pod("", ""), pod("dnsPolicy: ClusterFirst,", "imagePullPolicy: Always")),

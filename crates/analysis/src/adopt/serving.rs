@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use opless_data::diagnostic::Diagnostic;
 use opless_data::node::Node;
+use opless_kubernetes::label_selector;
 use opless_kubernetes::object::{ObjectId, group_of};
 use rustc_hash::FxHashMap;
 
@@ -38,24 +39,9 @@ fn pod_labels(workload: &Node) -> &Node {
 /// Whether a Service or a budget selects pods with `labels`.
 fn selects(object: &Node, labels: &Node) -> bool {
     let selector = &object["spec"]["selector"];
-    let has_all = |wanted: &Node| {
-        wanted.entries().iter().all(|entry| labels[entry.key.as_str()] == entry.node)
-    };
-    let holds = |expression: &Node| {
-        let label = &labels[expression["key"].text()];
-        match expression["operator"].text() {
-            "In" => expression["values"].items().contains(label),
-            "NotIn" => !expression["values"].items().contains(label),
-            operator => label.is_null() == (operator == "DoesNotExist"),
-        }
-    };
     match object["kind"].text() {
-        "Service" => !selector.is_empty() && has_all(selector),
-        _ => {
-            selector.is_map()
-                && has_all(&selector["matchLabels"])
-                && selector["matchExpressions"].items().iter().all(holds)
-        }
+        "Service" => !selector.is_empty() && label_selector::has_all(selector, labels),
+        _ => selector.is_map() && label_selector::selects(selector, labels),
     }
 }
 

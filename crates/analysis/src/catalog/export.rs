@@ -45,7 +45,7 @@ pub fn of_project(settings: &Settings, packs: &[Arc<Pack>]) -> Json {
     keys["clusters"]["additionalProperties"]["properties"]["values"] =
         json!({"$ref": "#/properties/values"});
     keys["values"] = values;
-    if settings.fleet.is_listed {
+    if settings.fleet.unnamed().is_none() {
         let labels = settings.fleet.clusters.values().flat_map(|cluster| cluster.labels.entries());
         let selectors: BTreeSet<String> =
             labels.map(|label| format!("{}={}", label.key, label.node.text())).collect();

@@ -1,5 +1,5 @@
 //! Updates that are valid field by field, and still stop a service: those that give `replicas` to an
-//! autoscaler or take it back, and one that takes a node port from another Service.
+//! autoscaler or take it back, and one that takes a node port or an IP from another Service.
 
 use opless_data::diagnostic::{Fault, Report};
 use opless_data::node::Node;
@@ -60,15 +60,15 @@ fn is_workload(id: &ObjectId) -> bool {
 pub struct Autoscalers<'a>(FxHashMap<[&'a str; 4], i64>);
 
 impl<'a> Autoscalers<'a> {
-    /// Passes over an object that is no autoscaler.
+    /// An autoscaler of any kind is known by its `scaleTargetRef`. KEDA's has another name for the
+    /// least number, and takes a Deployment unless told otherwise.
     pub fn add(&mut self, key: &'a ObjectKey, object: &'a Node) {
-        if key.id.group == "autoscaling" && key.id.kind == "HorizontalPodAutoscaler" {
-            let target = &object["spec"]["scaleTargetRef"];
-            let fewest = object["spec"]["minReplicas"].as_i64().unwrap_or(1);
-            let target =
-                [&*key.cluster, &*key.id.namespace, target["kind"].text(), target["name"].text()];
-            self.0.insert(target, fewest);
-        }
+        let spec = &object["spec"];
+        let Some(target) = spec.get("scaleTargetRef") else { return };
+        let fewest = spec["minReplicas"].as_i64().or(spec["minReplicaCount"].as_i64());
+        let kind = target["kind"].as_str().unwrap_or("Deployment");
+        let target = [&*key.cluster, &*key.id.namespace, kind, target["name"].text()];
+        self.0.insert(target, fewest.unwrap_or(1));
     }
 
     /// A pack states its default number of pods when autoscaling is turned off. No file shows how
@@ -113,38 +113,35 @@ pub fn stale_handover(
     report.into_faults()
 }
 
-pub fn is_service(id: &ObjectId) -> bool {
-    id.group.is_empty() && id.kind == "Service"
-}
-
-/// The Services that state each node port of each cluster, before the change.
+/// The Services that state each node port and each IP of each cluster, before the change.
 #[derive(Default)]
-pub struct NodePorts<'a>(FxHashMap<(&'a SmolStr, i64), Vec<&'a ObjectId>>);
+pub struct Addresses<'a>(FxHashMap<(&'a SmolStr, SmolStr), Vec<&'a ObjectId>>);
 
-impl<'a> NodePorts<'a> {
-    pub fn add(&mut self, cluster: &'a SmolStr, id: &'a ObjectId, service: &Node) {
-        for (number, _) in node_ports(service) {
-            self.0.entry((cluster, number)).or_default().push(id);
+impl<'a> Addresses<'a> {
+    pub fn add(&mut self, key: &'a ObjectKey, service: &Node) {
+        for (address, _) in addresses(service) {
+            self.0.entry((&key.cluster, address)).or_default().push(&key.id);
         }
     }
 
-    /// The ports of `object` that another Service has until this change is synced. Sync tools prune
-    /// only after an apply that succeeded, and apply in no order that frees a port first.
-    pub fn taken(&self, cluster: &'a SmolStr, id: &ObjectId, object: &Node) -> Vec<Fault> {
-        if !is_service(id) {
+    /// The addresses of `object` that another Service has until this change is synced. Sync tools
+    /// prune only after an apply that succeeded, and apply in no order that frees an address first.
+    pub fn taken(&self, key: &'a ObjectKey, object: &Node) -> Vec<Fault> {
+        if !key.id.is_service() {
             return Vec::new();
         }
         let mut report = Report::new(object);
-        for (number, field) in node_ports(object) {
-            let holders = self.0.get(&(cluster, number)).map_or(&[][..], Vec::as_slice);
+        for (address, field) in addresses(object) {
+            let holders = self.0.get(&(&key.cluster, address.clone()));
+            let holders = holders.map_or(&[][..], Vec::as_slice);
             if let Some(holder) = holders.first()
-                && !holders.contains(&id)
+                && !holders.contains(&&key.id)
             {
                 report
-                    .error(field, format!("is {number}, which {holder} still has in the cluster"))
+                    .error(field, format!("is {address}, which {holder} still has in the cluster"))
                     .hint(format!(
-                        "move a port in two changes. First remove {holder}, or state another \
-                     number for it, and sync. Then take the port"
+                        "move it in two changes. First remove {holder}, or state another port \
+                         for it, and sync. Then take {address}"
                     ));
             }
         }
@@ -152,13 +149,12 @@ impl<'a> NodePorts<'a> {
     }
 }
 
-/// Each node port that `service` states, with its field.
-fn node_ports(service: &Node) -> impl Iterator<Item = (i64, &Node)> {
+/// Each node port and each IP that `service` states, with its field.
+fn addresses(service: &Node) -> impl Iterator<Item = (SmolStr, &Node)> {
     let spec = &service["spec"];
-    let fields = spec["ports"]
-        .items()
-        .iter()
-        .map(|port| &port["nodePort"])
-        .chain([&spec["healthCheckNodePort"]]);
-    fields.filter_map(|field| Some((field.as_i64().filter(|number| *number != 0)?, field)))
+    let ports = spec["ports"].items().iter().map(|port| &port["nodePort"]);
+    let ips = spec["clusterIPs"].items().iter().chain([&spec["clusterIP"]]);
+    let fields = ports.chain([&spec["healthCheckNodePort"]]).chain(ips);
+    let stated = fields.filter_map(|field| Some((field.scalar_text()?, field)));
+    stated.filter(|(address, _)| !["", "0", "None"].contains(&address.as_str()))
 }

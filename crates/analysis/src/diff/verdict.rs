@@ -17,7 +17,7 @@ use smol_str::SmolStr;
 use super::effect::{Effect, overlap};
 use super::fields::{self, ChangedField};
 use super::no_effect;
-use super::outages::{self, Autoscalers, NodePorts};
+use super::outages::{self, Addresses, Autoscalers};
 
 /// `project` gave `new`.
 pub fn refusals(project: &Project, old: &Rendering, new: &Rendering) -> Diagnostics {
@@ -33,7 +33,8 @@ fn of_resources(project: &Project, old: &Rendering, new: &Rendering) -> Diagnost
         let own = project.of(&resource.cluster);
         let faults = match before.get(&(&resource.cluster, &resource.id)) {
             Some(old) if **old != resource.node => {
-                broken_rules(&resource.schema, &filled(own, old), &filled(own, &resource.node))
+                let filled = |object| own.settings.placeholders.filled(object);
+                broken_rules(&resource.schema, &filled(old), &filled(&resource.node))
             }
             _ => Vec::new(),
         };
@@ -45,13 +46,10 @@ fn of_resources(project: &Project, old: &Rendering, new: &Rendering) -> Diagnost
 fn of_manifests(project: &Project, old: &Rendering, new: &Rendering) -> Diagnostics {
     let before: FxHashMap<_, _> =
         old.manifests.iter().map(|it| ((&it.key.cluster, &it.key.id), it.node())).collect();
-    let mut node_ports = NodePorts::default();
-    for service in old.manifests.iter().filter(|manifest| outages::is_service(&manifest.key.id)) {
-        node_ports.add(
-            &service.key.cluster,
-            &service.key.id,
-            &filled(project.of(&service.key.cluster), service.node()),
-        );
+    let mut addresses = Addresses::default();
+    for service in old.manifests.iter().filter(|manifest| manifest.key.id.is_service()) {
+        let placeholders = &project.of(&service.key.cluster).settings.placeholders;
+        addresses.add(&service.key, &placeholders.filled(service.node()));
     }
     let mut autoscalers = Autoscalers::default();
     for manifest in &old.manifests {
@@ -64,10 +62,10 @@ fn of_manifests(project: &Project, old: &Rendering, new: &Rendering) -> Diagnost
         }
         let own = project.of(&manifest.key.cluster);
         let resource = manifest.resource().map(|index| &new.resources[index]);
-        let new = filled(own, manifest.node());
-        let mut faults = node_ports.taken(&manifest.key.cluster, &manifest.key.id, &new);
+        let new = own.settings.placeholders.filled(manifest.node());
+        let mut faults = addresses.taken(&manifest.key, &new);
         if let Some(old) = old {
-            let old = filled(own, old);
+            let old = own.settings.placeholders.filled(old);
             let declared = resource.map(|it| &it.node);
             faults.extend(outages::lost_pods(&manifest.key.id, &old, &new, declared));
             faults.extend(outages::stale_handover(&manifest.key.id, &old, &new, declared));
@@ -92,11 +90,6 @@ fn of_manifests(project: &Project, old: &Rendering, new: &Rendering) -> Diagnost
 
 fn in_cluster(project: &Project, found: Diagnostics, cluster: &SmolStr) -> Diagnostics {
     found.into_iter().map(|diagnostic| project.settings.in_cluster(diagnostic, cluster)).collect()
-}
-
-/// `object`, with an example in place of each placeholder.
-fn filled(own: ClusterProject, object: &Node) -> Node {
-    own.settings.placeholders.fill(object).unwrap_or_else(|| object.clone())
 }
 
 /// The schema's rules with `oldSelf`.

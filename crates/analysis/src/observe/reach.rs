@@ -58,7 +58,7 @@ impl<'a> PacksInUse<'a> {
             .collect();
         let own = project.of(cluster);
         // A cluster that only a pack names has no packs of its own.
-        let has_packs = project.describes(cluster) || !project.settings.fleet.is_listed;
+        let has_packs = project.settings.fleet.home_of(cluster).is_some();
         let own_packs = if has_packs { own.packs().collect() } else { Vec::new() };
         let loaded = || own_packs.iter().copied();
         let named = loaded().filter(|(_, pack)| is_named(own, pack)).map(|(index, _)| index);

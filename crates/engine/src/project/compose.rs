@@ -232,6 +232,13 @@ impl Settings {
         Ok(())
     }
 
+    /// Reads no more than the files that serve `clusters`.
+    pub fn narrow_to(&mut self, clusters: BTreeSet<SmolStr>) {
+        if self.fleet.is_listed {
+            self.run.selected = Some(Arc::new(clusters));
+        }
+    }
+
     /// `name`, or the name of the cluster whose alias it is.
     pub fn own_name<'a>(&'a self, name: &'a str) -> &'a str {
         self.fleet.find(name).map_or(name, SmolStr::as_str)

@@ -21,7 +21,8 @@ pub struct Fleet {
     /// What templates see as `clusters`.
     pub for_templates: Node,
     /// Whether the project has the key `clusters`. Each cluster then has objects of its own.
-    /// Otherwise there is one, and an annotation may send its objects to any other.
+    /// Otherwise there is one, and an annotation may send its objects to any other. This is for
+    /// the code that reads settings. Commands ask [`Fleet::home_of`] or [`Fleet::unnamed`].
     pub is_listed: bool,
     digest: OnceLock<[u8; 32]>,
 }
@@ -86,6 +87,17 @@ impl Fleet {
                 .find(|(_, cluster)| cluster.aliases.iter().any(|alias| alias == name))
         };
         self.clusters.get_key_value(name).or_else(by_alias).map(|(name, _)| name)
+    }
+
+    /// The described cluster whose files and settings serve the cluster `name`. A cluster that
+    /// only a pack names has none.
+    pub fn home_of(&self, name: &str) -> Option<&SmolStr> {
+        self.unnamed().or_else(|| Some(self.clusters.get_key_value(name)?.0))
+    }
+
+    /// The cluster that reports need not name, since the project lists none.
+    pub fn unnamed(&self) -> Option<&SmolStr> {
+        if self.is_listed { None } else { self.clusters.keys().next() }
     }
 
     pub fn picked_by<'a>(&'a self, selector: &'a Selector) -> impl Iterator<Item = &'a SmolStr> {

@@ -132,15 +132,9 @@ impl Project {
     /// The paths of the layers and the extended projects that apply to `cluster`.
     pub fn layers_of(&self, cluster: &str) -> BTreeSet<SmolStr> {
         let settings = &self.settings;
-        let owner = if settings.fleet.is_listed { cluster } else { &settings.default_cluster };
-        if !self.describes(owner) {
-            return BTreeSet::new();
-        }
-        settings
-            .parts_of(owner)
-            .into_iter()
-            .flat_map(|index| settings.parts[index].paths())
-            .collect()
+        let home = settings.fleet.home_of(cluster);
+        let parts = home.map(|home| settings.parts_of(home)).unwrap_or_default();
+        parts.into_iter().flat_map(|index| settings.parts[index].paths()).collect()
     }
 
     /// Whether `opless upgrade` is due.
@@ -187,6 +181,11 @@ impl<'a> ClusterProject<'a> {
     /// Its packs, each with its index in the project.
     pub fn packs(self) -> impl Iterator<Item = (usize, &'a Arc<Pack>)> {
         self.packs.clone().map(move |index| (index, &self.project.packs[index]))
+    }
+
+    /// Whether its files and settings are those of `cluster`.
+    pub fn serves(self, cluster: &str) -> bool {
+        self.name == cluster || self.project.settings.fleet.home_of(cluster) == Some(self.name)
     }
 
     /// The namespace that an object of the project's files gets, if it states none.

@@ -44,7 +44,7 @@ pub struct Settings {
     pub default_cluster: SmolStr,
     /// What the files state for every cluster. [`Settings::of_cluster`] adds one cluster's layers,
     /// and the flags.
-    pub stated_for_all: ClusterSettings,
+    pub(crate) stated_for_all: ClusterSettings,
     pub run: RunOptions,
 }
 
@@ -113,6 +113,43 @@ impl Settings {
     pub fn of_packs(packs: Vec<PackPath>) -> Settings {
         let stated_for_all = ClusterSettings { packs: Some(packs), ..ClusterSettings::default() };
         Settings { stated_for_all, ..Settings::default() }
+    }
+
+    /// The settings of files that no project file lists.
+    pub fn of_resources(resources: Vec<Named>) -> Settings {
+        Settings { resources, ..Settings::default() }
+    }
+
+    /// What a case of `opless test` takes from its suite, if it has no project file.
+    pub fn take_checks_and_values(&mut self, suite: &Settings) {
+        let own = &mut self.stated_for_all;
+        own.values = suite.stated_for_all.values.clone();
+        own.schemas = suite.stated_for_all.schemas.clone();
+        own.policies = suite.stated_for_all.policies.clone();
+    }
+
+    /// The namespace of a cluster that no layer picks.
+    pub fn common_namespace(&self) -> &SmolStr {
+        self.run.namespace.as_ref().unwrap_or(&self.stated_for_all.namespace)
+    }
+
+    /// The packs that the files list for every cluster, whatever the flags say.
+    pub fn listed_packs(&self) -> Option<&[PackPath]> {
+        self.stated_for_all.packs.as_deref()
+    }
+
+    pub fn take_packs(&mut self, other: &Settings) {
+        self.stated_for_all.packs = other.stated_for_all.packs.clone();
+        self.run.packs = other.run.packs.clone();
+        self.lock_folder = other.lock_folder.clone();
+    }
+
+    /// Leaves every cluster without the files under `schemas`.
+    pub fn drop_schemas(&mut self) {
+        self.stated_for_all.schemas.clear();
+        for part in Arc::make_mut(&mut self.parts) {
+            part.document.remove("schemas");
+        }
     }
 
     /// What a command is given to render this: the project's folder, or else its resources.

@@ -80,10 +80,6 @@ fn given_twice(first: &Manifest, again: &Manifest, resources: &[Resource]) -> Di
     )
 }
 
-fn is_service(manifest: &Manifest) -> bool {
-    manifest.key.id.kind == "Service" && manifest.key.id.group.is_empty()
-}
-
 fn shared_node_ports(
     same_cluster: &[Manifest],
     resources: &[Resource],
@@ -91,7 +87,7 @@ fn shared_node_ports(
 ) -> Diagnostics {
     let mut errors = Vec::new();
     let mut owners = FxHashMap::<i64, &Manifest>::default();
-    for service in same_cluster.iter().filter(|manifest| is_service(manifest)) {
+    for service in same_cluster.iter().filter(|manifest| manifest.key.id.is_service()) {
         for (port, node) in service.kept_tree().map(rules::claimed_node_ports).unwrap_or_default() {
             let owner = *owners.entry(port).or_insert(service);
             if owner.key.id == service.key.id {
@@ -128,7 +124,7 @@ fn plain_target_ports(same_cluster: &[Manifest], own: ClusterProject) -> Diagnos
         }
     }
     let mut warnings = Vec::new();
-    for service in plain.filter(|manifest| is_service(manifest)) {
+    for service in plain.filter(|manifest| manifest.key.id.is_service()) {
         let wanted = pod_references::wanted_labels(service.node()).map_or(&[][..], Node::entries);
         let lists = wanted.iter().filter_map(|label| {
             pods.get(&(&service.key.id.namespace, &label.key, label.node.text()))

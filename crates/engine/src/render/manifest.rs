@@ -108,7 +108,7 @@ impl Manifest {
 
     /// As its cluster gets it, with each placeholder replaced.
     pub(super) fn filled(&self, own: ClusterProject) -> Node {
-        own.settings.placeholders.fill(self.node()).unwrap_or_else(|| self.node().clone())
+        own.settings.placeholders.filled(self.node())
     }
 
     /// For the checks across manifests. A manifest that they may object to keeps its tree.

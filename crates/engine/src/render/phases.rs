@@ -218,8 +218,8 @@ fn drop_cluster_wide(manifests: &mut Vec<Manifest>) -> Option<Diagnostic> {
 fn versions(project: &Project) -> BTreeMap<(SmolStr, SmolStr), String> {
     let mut all = BTreeMap::new();
     for own in project.each().filter(|own| project.settings.is_selected(own.name)) {
-        let cluster =
-            if project.settings.fleet.is_listed { own.name.clone() } else { SmolStr::default() };
+        let is_unnamed = project.settings.fleet.unnamed() == Some(own.name);
+        let cluster = if is_unnamed { SmolStr::default() } else { own.name.clone() };
         for (_, pack) in own.packs() {
             if let Some(version) = &pack.release.version {
                 all.insert((cluster.clone(), pack.name.clone()), version.to_string());

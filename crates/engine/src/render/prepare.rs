@@ -195,7 +195,7 @@ fn sort_all(own: ClusterProject, patches: &AllPatches) -> Vec<(Sorted, Diagnosti
 
 /// In a fleet, an object goes where its file and its annotations say.
 fn stays(own: ClusterProject, cluster: &str, object: &Node) -> Result<(), Diagnostic> {
-    if !own.project.settings.fleet.is_listed || own.name == cluster {
+    if own.serves(cluster) {
         return Ok(());
     }
     let error = Diagnostic::error(

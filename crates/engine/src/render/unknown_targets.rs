@@ -129,8 +129,7 @@ fn unknown_cluster(project: &Project, target: &Node, is_certain: bool) -> Option
     let fleet = &project.settings.fleet;
     let name = target.get("cluster")?;
     let is_unknown = is_certain
-        && fleet.is_listed
-        && fleet.find(name.text()).is_none()
+        && fleet.home_of(project.settings.own_name(name.text())).is_none()
         && !project.packs.iter().any(|pack| pack.is_cross_cluster);
     is_unknown.then(|| fleet.unknown(name.text()).at(name.origin))
 }

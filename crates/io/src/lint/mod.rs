@@ -20,11 +20,10 @@ pub fn lint(paths: &[String], files: &Files) -> (Vec<String>, Diagnostics) {
     let mut names = Vec::new();
     let mut found = Vec::new();
     for path in paths {
-        let loaded = settings(path, files).and_then(|settings| {
-            load::project(
-                Settings { resources: Vec::new(), observed: Vec::new(), ..settings },
-                files,
-            )
+        let loaded = settings(path, files).and_then(|mut settings| {
+            settings.resources.clear();
+            settings.observed.clear();
+            load::project(settings, files)
         });
         let Ok(project) = loaded.map_err(|errors| found.extend(errors)) else { continue };
         let registry = project.of(&project.settings.default_cluster).registry;

@@ -82,8 +82,9 @@ impl Used {
     pub fn settings(self, folder: &Path) -> Settings {
         let packs =
             [PackPath::Folder(folder.to_owned().into())].into_iter().chain(self.paths).collect();
-        let lock_folder = self.project.or(Some(folder.to_owned()));
-        Settings { lock_folder, ..Settings::of_packs(packs) }
+        let mut settings = Settings::of_packs(packs);
+        settings.lock_folder = self.project.or(Some(folder.to_owned()));
+        settings
     }
 }
 
@@ -134,7 +135,7 @@ fn path_in(settings: &Settings, pack: &Pack, files: &Files) -> Option<PackPath> 
         return Some(PackPath::Builtin(pack.name.to_string(), pack.origin));
     }
     let listed =
-        settings.stated_for_all.packs.iter().flatten().rev().filter_map(|path| match path {
+        settings.listed_packs().unwrap_or_default().iter().rev().filter_map(|path| match path {
             PackPath::Folder(named) => folders_at(named, files).ok(),
             _ => None,
         });

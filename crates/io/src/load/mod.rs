@@ -1,7 +1,6 @@
 //! Reads a project from the outside world: its settings, packs, schemas, resources and snapshots.
 
 mod finder;
-mod fleet;
 mod included;
 mod lone_pack;
 mod memory;
@@ -11,6 +10,7 @@ mod packs;
 mod parts;
 mod patch_files;
 mod policies;
+mod project;
 mod resources;
 mod schemas;
 mod settings;
@@ -53,7 +53,7 @@ pub fn project_with(
     files: &Files,
     given: Vec<Node>,
 ) -> Result<Project, Diagnostics> {
-    fleet::load(settings, files, given, None)
+    project::load(settings, files, given, None)
 }
 
 /// As [`project`], for a caller that has the packs of `settings` from [`packs_without_values`], and
@@ -63,7 +63,7 @@ pub fn project_of_packs(
     files: &Files,
     packs: Option<&[Pack]>,
 ) -> Result<Project, Diagnostics> {
-    fleet::load(settings, files, Vec::new(), packs)
+    project::load(settings, files, Vec::new(), packs)
 }
 
 /// A file, and its documents.

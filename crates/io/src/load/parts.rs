@@ -28,7 +28,9 @@ pub fn settings_in(document: &Node, root: &Path, files: &Files) -> Result<Settin
     let mut document = document.clone();
     let is_outdated = upgrade::convert_project(&mut document);
     PatchFiles { top: root, folder: Path::new(""), files }.read_into(&mut document)?;
-    Ok(Settings { is_outdated, ..current_settings_in(&document, root, files)? })
+    let mut settings = current_settings_in(&document, root, files)?;
+    settings.is_outdated = is_outdated;
+    Ok(settings)
 }
 
 fn current_settings_in(

@@ -56,10 +56,7 @@ pub fn settings(
                 .hint("render the project by itself, or list the other paths under its `resources`")
                 .into());
         }
-        None => Settings {
-            resources: paths.into_iter().map(Named::from).collect(),
-            ..Settings::default()
-        },
+        None => Settings::of_resources(paths.into_iter().map(Named::from).collect()),
     };
     overrides.apply(settings, files)
 }

@@ -19,7 +19,7 @@ pub type PackList = (Vec<SmolStr>, Vec<Pack>);
 pub fn to_describe(settings: &Settings, files: &Files) -> Result<Vec<Pack>, Diagnostics> {
     let mut packs = packs::without_values(settings, files)?;
     let mut errors = Vec::new();
-    for entry in settings.stated_for_all.values.entries() {
+    for entry in settings.for_all().values.entries() {
         match find(&mut packs, &entry.key, entry.origin) {
             Ok(pack) => {
                 let mut own = entry.node.clone();

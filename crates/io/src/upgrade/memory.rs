@@ -298,9 +298,9 @@ impl Converter<'_> {
             let is_namesake = it.id.name == was.name && it.id.namespace == was.namespace;
             it.id == *was || (may_replace && is_namesake && it.cluster == cluster)
         });
-        let candidates = fitting.filter(|it| {
-            it.cluster == cluster || !self.project.settings.fleet.is_listed || self.crosses(it)
-        });
+        let home = |cluster| self.project.settings.fleet.home_of(cluster).map_or(cluster, |it| it);
+        let candidates =
+            fitting.filter(|it| home(it.cluster.as_str()) == home(cluster) || self.crosses(it));
         candidates.max_by_key(|it| (it.id == *was, it.cluster == cluster))
     }
 

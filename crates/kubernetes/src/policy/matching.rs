@@ -1,6 +1,8 @@
 //! Whether a policy's `matchConstraints`, or a binding's `matchResources`, take in an object.
 
 use opless_data::node::Node;
+
+use crate::label_selector::{selects, term_holds};
 use smol_str::SmolStr;
 
 use super::UNDECLARED_NAMESPACE;
@@ -163,10 +165,7 @@ pub fn both(a: Maybe, b: impl FnOnce() -> Maybe) -> Maybe {
     }
 }
 
-pub fn selects(selector: &Node, labels: &Node) -> bool {
-    holds(selector, |key| Ok(labels[key].as_str())) == Ok(true)
-}
-
+/// For labels of which some cannot be known.
 fn holds<'l>(
     selector: &Node,
     label: impl Fn(&str) -> Result<Option<&'l str>, &'static str>,
@@ -175,14 +174,7 @@ fn holds<'l>(
         .entries()
         .iter()
         .map(|entry| Ok(label(&entry.key)? == Some(entry.node.text())));
-    let terms = selector["matchExpressions"].items().iter().map(|term| {
-        let value = label(term["key"].text())?;
-        let is_listed = term["values"].items().iter().any(|listed| Some(listed.text()) == value);
-        Ok(match term["operator"].text() {
-            "In" => is_listed,
-            "NotIn" => !is_listed,
-            operator => value.is_some() == (operator == "Exists"),
-        })
-    });
+    let terms = selector["matchExpressions"].items().iter();
+    let terms = terms.map(|term| Ok(term_holds(term, label(term["key"].text())?)));
     exact.chain(terms).reduce(|so_far, term| both(so_far, || term)).unwrap_or(Ok(true))
 }

@@ -4,7 +4,7 @@ use opless_data::node::Node;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::matching::selects;
+use crate::label_selector::selects;
 
 /// The known objects of one policy's `paramKind`.
 pub struct Parameters {

@@ -5,6 +5,7 @@ use opless_data::node::Node;
 
 use super::field::FieldChecks;
 use super::meta;
+use crate::label_selector::term_holds;
 use crate::syntax::Syntax;
 
 pub fn check(selector: &Node, report: &mut Report) {
@@ -82,15 +83,7 @@ pub fn matches_template(spec: &Node, report: &mut Report) {
     has_labels(&selector["matchLabels"], &spec["template"], report);
     for expression in selector["matchExpressions"].items() {
         let label = &labels[expression["key"].text()];
-        let listed = expression["values"].items().contains(label);
-        let matches = match expression["operator"].text() {
-            "In" => listed,
-            "NotIn" => !listed,
-            "Exists" => !label.is_null(),
-            "DoesNotExist" => label.is_null(),
-            _ => true,
-        };
-        if !matches {
+        if !term_holds(expression, label.as_str()) {
             let cause = if label.is_null() { labels } else { label };
             report
                 .error(expression, "does not match the pod template's labels")

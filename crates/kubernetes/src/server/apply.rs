@@ -90,20 +90,36 @@ fn without_applied(trees: Trees, schema: Option<&Schema>) -> Node {
     if rest.entries().iter().all(is_servers) { Node::default() } else { rest }
 }
 
-/// The stated entries in their order, and then those of other managers.
+/// The stated entries in their order. Those of other managers keep their places among them.
 fn merge_keyed(trees: Trees, schema: &Schema) -> Node {
     let live = trees.live.items();
     let applied = lists::matches(schema, live, trees.applied.items()).positions;
     let Matches { positions, unmatched } = lists::matches(schema, trees.stated.items(), live);
-    let own = trees.stated.items().iter().zip(positions).map(|(stated, position)| {
-        let Some(position) = position else { return stated.clone() };
+    let own = trees.stated.items().iter().zip(&positions).map(|(stated, position)| {
+        let Some(position) = *position else { return stated.clone() };
         let applied = applied[position].map_or(&NOTHING, |at| &trees.applied.items()[at]);
         merge(Trees { live: &live[position], applied, stated }, schema.items.as_deref())
     });
     let others = unmatched.into_iter().filter(|position| applied[*position].is_none());
-    let merged =
-        Node::list(own.chain(others.map(|position| live[position].clone())), trees.stated.origin);
+    let others = others.map(|position| (position, live[position].clone()));
+    let mut placed: Vec<(usize, Node)> = places(&positions).zip(own).chain(others).collect();
+    placed.sort_by_key(|(place, _)| *place);
+    let merged = Node::list(placed.into_iter().map(|(_, entry)| entry), trees.stated.origin);
     if merged.is_empty() && trees.stated.is_null() { Node::default() } else { merged }
+}
+
+/// The stated entries take the places that they have in the live list, in their new order. An entry
+/// that is not there follows the one before it.
+fn places(positions: &[Option<usize>]) -> impl Iterator<Item = usize> {
+    let mut taken: Vec<usize> = positions.iter().flatten().copied().collect();
+    taken.sort_unstable();
+    let mut taken = taken.into_iter();
+    positions.iter().scan(0, move |place, position| {
+        if position.is_some() {
+            *place = taken.next()?;
+        }
+        Some(*place)
+    })
 }
 
 /// A server replaces a list without keys. But a custom resource may have defaults that opless does

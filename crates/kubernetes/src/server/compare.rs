@@ -15,6 +15,10 @@ use super::stored::is_builtin;
 use crate::quantity::Quantity;
 use crate::schema::{Schema, Shape, Ty};
 
+/// The lists with keys whose order has an effect: the first run in turn, and an entry of the second
+/// can refer only to those before it.
+const ORDERED: [&str; 2] = ["initContainers", "env"];
+
 pub struct FieldChange {
     pub path: FieldPath,
     /// `None` where the field does not exist.
@@ -30,7 +34,7 @@ pub struct FieldChange {
 pub enum Baseline {
     /// Entries are paired as a reader would: by name, or else as in a diff of lines.
     Manifest,
-    /// Entries are paired as the server does: by their keys, in any order, or else by position.
+    /// Entries are paired as the server does: by their keys, or else by position.
     Live,
 }
 
@@ -169,6 +173,14 @@ impl Walk {
 
     fn by_keys(&mut self, old: Version, new: Version, ty: &Ty) {
         let Matches { positions, unmatched } = lists::matches(ty, new.items(), old.items());
+        let is_ordered =
+            matches!(self.path.last(), Some(Step::Key(key)) if ORDERED.contains(&key.as_str()));
+        if is_ordered && !positions.iter().flatten().is_sorted() {
+            let names = |list: Version| {
+                Node::list(list.items().iter().map(|item| item["name"].clone()), Default::default())
+            };
+            self.add(Some(names(old)), Some(names(new)), true, None);
+        }
         for (index, position) in positions.into_iter().enumerate() {
             let before = position.map_or(ABSENT, |position| old.item(position));
             self.under(
