@@ -1,6 +1,7 @@
 //! Small parts of messages: quoted text, counts, and "did you mean".
 
 /// `text` in backticks, on one line, and cut if it is long.
+#[cold]
 pub fn quote(text: &str) -> String {
     let shown = &text[..text.floor_char_boundary(100)];
     let visible = |c: char| {
@@ -18,6 +19,7 @@ pub fn quote(text: &str) -> String {
 }
 
 /// The candidate that `name` is most likely a typo of.
+#[cold]
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let fold = |text: &str| {
         text.chars().take(300).filter(|c| !"_-".contains(*c)).collect::<String>().to_lowercase()
@@ -33,6 +35,7 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 }
 
 /// A hint: the nearest candidate, or else all of them if they are few.
+#[cold]
 pub fn suggest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let candidates: Vec<&str> = candidates.into_iter().collect();
     match nearest(name, candidates.iter().copied()) {

@@ -27,12 +27,11 @@ const CONTROLLER_LABELS: [&str; 9] = [
 
 /// The labels that `object` demands of pods, if it is of a kind that selects pods and demands any.
 pub fn wanted_labels(object: &Node) -> Option<&Node> {
+    let spec = &object["spec"];
     let labels = match (object["kind"].text(), object["apiVersion"].text()) {
-        ("Service", "v1") if object["spec"]["type"].text() != "ExternalName" => {
-            &object["spec"]["selector"]
-        }
-        ("PodDisruptionBudget", "policy/v1") => &object["spec"]["selector"]["matchLabels"],
-        ("NetworkPolicy", "networking.k8s.io/v1") => &object["spec"]["podSelector"]["matchLabels"],
+        ("Service", "v1") if spec["type"].text() != "ExternalName" => &spec["selector"],
+        ("PodDisruptionBudget", "policy/v1") => &spec["selector"]["matchLabels"],
+        ("NetworkPolicy", "networking.k8s.io/v1") => &spec["podSelector"]["matchLabels"],
         _ => return None,
     };
     if labels.is_empty() || object["metadata"]["annotations"][ANNOTATION].text() == "external" {
@@ -64,10 +63,11 @@ pub fn check_selector<'p>(
     }
 }
 
-/// Warns of each named `targetPort` of a Service that none of its pods has. It passes if it selects
-/// none of `pods`.
+/// Warns of each named `targetPort` of a Service that none of its pods has. It passes if its labels
+/// `wanted` select none of `pods`.
 pub fn check_target_ports<'p>(
     object: &Node,
+    wanted: &Node,
     pods: impl Iterator<Item = &'p Node> + Clone,
     report: &mut Report,
 ) {
@@ -75,7 +75,6 @@ pub fn check_target_ports<'p>(
     if ports.iter().all(|port| port["targetPort"].as_str().is_none()) {
         return;
     }
-    let Some(wanted) = wanted_labels(object) else { return };
     let selected = pods.filter(|pod| unmet(wanted, pod).next().is_none());
     let offered = selected
         .clone()

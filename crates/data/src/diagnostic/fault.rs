@@ -99,14 +99,17 @@ impl<'a> Report<'a> {
 
     /// `node` must be a reference into the root. For a field that is missing, pass the map that
     /// lacks it.
+    #[cold]
     pub fn error(&mut self, node: &Node, predicate: impl Into<String>) -> &mut Fault {
         self.add(FaultKind::Error, node, predicate)
     }
 
+    #[cold]
     pub fn warning(&mut self, node: &Node, predicate: impl Into<String>) -> &mut Fault {
         self.add(FaultKind::Warning, node, predicate)
     }
 
+    #[cold]
     pub fn add(
         &mut self,
         kind: FaultKind,

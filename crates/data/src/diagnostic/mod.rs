@@ -60,6 +60,7 @@ pub struct Place {
 pub type Diagnostics = Vec<Diagnostic>;
 
 impl Diagnostic {
+    #[cold]
     pub fn new(severity: Severity, message: impl Into<String>) -> Diagnostic {
         Diagnostic {
             severity,
@@ -73,19 +74,23 @@ impl Diagnostic {
         }
     }
 
+    #[cold]
     pub fn error(message: impl Into<String>) -> Diagnostic {
         Diagnostic::new(Severity::Error, message)
     }
 
+    #[cold]
     pub fn warning(message: impl Into<String>) -> Diagnostic {
         Diagnostic::new(Severity::Warning, message)
     }
 
+    #[cold]
     pub fn note(message: impl Into<String>) -> Diagnostic {
         Diagnostic::new(Severity::Note, message)
     }
 
     /// The error of a template that used up a budget.
+    #[cold]
     pub fn runaway(message: String) -> Diagnostic {
         let error =
             Diagnostic::error(message).hint("look for a loop, a call or a value that runs away");

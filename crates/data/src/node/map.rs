@@ -62,7 +62,7 @@ impl Map {
     }
 
     pub(super) fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
-        let index = position(self, key)?;
+        let index = self.element_offset(find(self, key)?)?;
         Some(&mut Arc::make_mut(&mut self.0)[index].node)
     }
 
@@ -88,22 +88,34 @@ impl Map {
     }
 }
 
-/// Most maps are short, and a scan rejects most keys by their length alone. Most callers name their
-/// key in the code, so that inlined, the rest takes a comparison or two.
-#[inline]
+/// Most maps are short, and a scan rejects most keys by their length alone.
+#[inline(always)]
+#[expect(clippy::manual_find, reason = "an iterator's `find` is a second call")]
 pub(super) fn find<'a>(entries: &'a [Entry], key: &str) -> Option<&'a Entry> {
     if entries.len() > 16 {
         return position(entries, key).map(|index| &entries[index]);
     }
-    entries.iter().find(|entry| entry.key.as_str() == key)
+    for entry in entries {
+        if entry.key.len() == key.len() && is_same(entry.key.as_bytes(), key.as_bytes()) {
+            return Some(entry);
+        }
+    }
+    None
+}
+
+/// For keys of one length. A word from each end covers most, which saves a call to `memcmp`.
+#[inline(always)]
+fn is_same(a: &[u8], b: &[u8]) -> bool {
+    match b.len() {
+        4..8 => a.first_chunk::<4>() == b.first_chunk() && a.last_chunk::<4>() == b.last_chunk(),
+        8..17 => a.first_chunk::<8>() == b.first_chunk() && a.last_chunk::<8>() == b.last_chunk(),
+        _ => a == b,
+    }
 }
 
 #[inline(never)]
 fn position(entries: &[Entry], key: &str) -> Option<usize> {
-    if entries.len() > 16 {
-        return entries.binary_search_by(|entry| entry.key.as_str().cmp(key)).ok();
-    }
-    entries.iter().position(|entry| entry.key.as_str() == key)
+    entries.binary_search_by(|entry| entry.key.as_str().cmp(key)).ok()
 }
 
 impl Deref for Map {

@@ -172,7 +172,9 @@ impl Node {
         self.items().iter().chain(self.entries().iter().map(|entry| &entry.node))
     }
 
-    #[inline]
+    /// A render looks up keys in hundreds of places. With a copy of the scan in each, its code
+    /// would not stay in the processor's cache.
+    #[inline(never)]
     pub fn entry(&self, key: &str) -> Option<&Entry> {
         map::find(self.entries(), key)
     }
@@ -312,9 +314,10 @@ impl Hash for Node {
 impl Index<&str> for Node {
     type Output = Node;
 
-    #[inline]
+    /// Not inlined, as [`Node::entry`] is not.
+    #[inline(never)]
     fn index(&self, key: &str) -> &Node {
-        self.get(key).unwrap_or(&NULL)
+        map::find(self.entries(), key).map_or(&NULL, |entry| &entry.node)
     }
 }
 

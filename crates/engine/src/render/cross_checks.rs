@@ -125,13 +125,14 @@ fn plain_target_ports(same_cluster: &[Manifest], own: ClusterProject) -> Diagnos
     }
     let mut warnings = Vec::new();
     for service in plain.filter(|manifest| manifest.key.id.is_service()) {
-        let wanted = pod_references::wanted_labels(service.node()).map_or(&[][..], Node::entries);
-        let lists = wanted.iter().filter_map(|label| {
+        let Some(wanted) = pod_references::wanted_labels(service.node()) else { continue };
+        let lists = wanted.entries().iter().filter_map(|label| {
             pods.get(&(&service.key.id.namespace, &label.key, label.node.text()))
         });
         let Some(candidates) = lists.min_by_key(|pods| pods.len()) else { continue };
         let mut report = Report::new(service.node());
-        pod_references::check_target_ports(service.node(), candidates.iter().copied(), &mut report);
+        let candidates = candidates.iter().copied();
+        pod_references::check_target_ports(service.node(), wanted, candidates, &mut report);
         warnings.extend(verdict::explain(own, report.into_faults(), service.node(), None));
     }
     warnings
@@ -195,8 +196,8 @@ impl PodReferences {
         let mut report = Report::new(&selector.node);
         if let Some(wanted) = pod_references::wanted_labels(&selector.node) {
             pod_references::check_selector(wanted, pods.clone(), &mut report);
+            pod_references::check_target_ports(&selector.node, wanted, pods, &mut report);
         }
-        pod_references::check_target_ports(&selector.node, pods, &mut report);
         if report.is_empty() {
             return Vec::new();
         }

@@ -122,8 +122,9 @@ pub fn require_type(object: &Node) -> Result<(), Diagnostic> {
 
 /// The cluster that the object's annotation names.
 pub fn stated_cluster(object: &Node) -> Result<Option<SmolStr>, Diagnostic> {
-    let labels = &object["metadata"]["labels"];
-    let annotations = &object["metadata"]["annotations"];
+    let metadata = &object["metadata"];
+    let labels = &metadata["labels"];
+    let annotations = &metadata["annotations"];
     let is_slip = |key: &str| {
         key.starts_with(['o', 'O'])
             && ![SOURCE_ANNOTATION, PACK_LABEL, CLUSTER_ANNOTATION].contains(&key)
@@ -153,31 +154,40 @@ pub fn stated_cluster(object: &Node) -> Result<Option<SmolStr>, Diagnostic> {
 /// Sets the namespace and the stamp. Metadata of a wrong type is left as it is, for validation to
 /// report.
 pub fn place(object: &mut Node, placement: &Placement) {
-    let Some(metadata) = object.get_mut("metadata").filter(|metadata| metadata.is_map()) else {
-        return;
-    };
-    let is_unset = |node: &Node| node.is_null() || node.as_str() == Some("");
-    if placement.namespaced == Some(false) {
-        metadata.remove("namespace");
+    if placement.namespaced == Some(false) && object["metadata"].get("namespace").is_some() {
+        object.get_mut("metadata").map(|metadata| metadata.remove("namespace"));
     }
-    let namespace = (placement.namespaced == Some(true) && is_unset(&metadata["namespace"]))
-        .then(|| Entry::new("namespace", Node::string(placement.namespace.clone(), Origin::NONE)));
-    let stamped = |key: &'static str, stamp: &Node| match &metadata[key] {
-        own if own.is_null() => Some(Entry::new(key, stamp.clone())),
-        own if own.is_map() => {
-            let both = Map::merged(own.entries(), stamp.entries().iter().cloned());
-            metadata.entry(key).map(|entry| entry.with(Node::new(Value::Map(both), own.origin)))
-        }
-        _ => None,
-    };
-    let (annotations, labels) = placement.stamp.map_or((None, None), |stamp| {
-        (stamped("annotations", &stamp.annotations), stamped("labels", &stamp.labels))
+    let metadata = &object["metadata"];
+    let is_unset = |node: &Node| node.is_null() || node.as_str() == Some("");
+    let lacks_namespace = placement.namespaced == Some(true) && is_unset(&metadata["namespace"]);
+    // A tree that does not change stays shared.
+    if !metadata.is_map() || (!lacks_namespace && placement.stamp.is_none()) {
+        return;
+    }
+    let namespace = lacks_namespace.then(|| {
+        let name = Node::string(placement.namespace.clone(), Origin::NONE);
+        Entry::new(SmolStr::new_static("namespace"), name)
     });
-    if namespace.is_some() || placement.stamp.is_some() {
-        metadata.value = Value::Map(Map::merged(
-            metadata.entries(),
-            [annotations, labels, namespace].into_iter().flatten(),
-        ));
+    let (annotations, labels) = placement.stamp.map_or((None, None), |stamp| {
+        let annotations = stamped(metadata, "annotations", &stamp.annotations);
+        (annotations, stamped(metadata, "labels", &stamp.labels))
+    });
+    let added = [annotations, labels, namespace].into_iter().flatten();
+    let merged = Value::Map(Map::merged(metadata.entries(), added));
+    if let Some(metadata) = object.get_mut("metadata") {
+        metadata.value = merged;
+    }
+}
+
+/// The entry `key` of `metadata`, with the entries of `stamp` added. `None` if it is no map.
+fn stamped(metadata: &Node, key: &'static str, stamp: &Node) -> Option<Entry> {
+    match metadata.entry(key) {
+        Some(own) if own.node.is_map() => {
+            let both = Map::merged(own.node.entries(), stamp.entries().iter().cloned());
+            Some(own.with(Node::new(Value::Map(both), own.node.origin)))
+        }
+        Some(own) if !own.node.is_null() => None,
+        _ => Some(Entry::new(SmolStr::new_static(key), stamp.clone())),
     }
 }
 
