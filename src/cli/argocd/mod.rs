@@ -75,8 +75,8 @@ impl Argocd {
                 let mut others = settings.parts.iter().filter(|part| !part.name.is_empty());
                 let has_one =
                     !settings.fleet.is_listed && !others.any(|part| part.document.has("namespace"));
-                let namespace = has_one.then_some(settings.common_namespace().as_str());
-                console.print_json(&parameters::announcement(cluster, namespace))?;
+                let namespace = has_one.then(|| settings.for_all().namespace);
+                console.print_json(&parameters::announcement(cluster, namespace.as_deref()))?;
             }
             Step::Generate => generate(console).map_err(in_terms_of_parameters)?,
         }

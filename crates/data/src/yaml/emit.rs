@@ -58,6 +58,13 @@ pub fn emit_noting(
     note(place, start..out.len());
 }
 
+/// Appends the dash for one more item of a list whose items start at `place`.
+pub fn start_item(place: Position, out: &mut String) {
+    let (Position::Inline(indent) | Position::AfterKey(indent)) = place;
+    pad(indent - 2, out);
+    out.push_str("- ");
+}
+
 pub fn to_string(node: &Node) -> String {
     let mut out = String::new();
     emit(node, &mut out);

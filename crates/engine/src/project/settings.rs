@@ -128,11 +128,6 @@ impl Settings {
         own.policies = suite.stated_for_all.policies.clone();
     }
 
-    /// The namespace of a cluster that no layer picks.
-    pub fn common_namespace(&self) -> &SmolStr {
-        self.run.namespace.as_ref().unwrap_or(&self.stated_for_all.namespace)
-    }
-
     /// The packs that the files list for every cluster, whatever the flags say.
     pub fn listed_packs(&self) -> Option<&[PackPath]> {
         self.stated_for_all.packs.as_deref()

@@ -15,10 +15,17 @@ use crate::project::{ClusterProject, Project};
 
 /// `manifests` must be sorted. Each check is one pass over them.
 pub fn check(manifests: &[Manifest], resources: &[Resource], project: &Project) -> Diagnostics {
+    let twice = || -> Diagnostics {
+        let pairs = manifests.array_windows().filter(|[a, b]| is_same_object(a, b));
+        pairs.map(|[first, again]| given_twice(first, again, resources)).collect()
+    };
+    let (mut diagnostics, more) = rayon::join(twice, || by_cluster(manifests, resources, project));
+    diagnostics.extend(more);
+    diagnostics
+}
+
+fn by_cluster(manifests: &[Manifest], resources: &[Resource], project: &Project) -> Diagnostics {
     let mut diagnostics = Vec::new();
-    for [first, again] in manifests.array_windows().filter(|[a, b]| is_same_object(a, b)) {
-        diagnostics.push(given_twice(first, again, resources));
-    }
     let mut folders = FxHashMap::default();
     for same_cluster in manifests.chunk_by(|a, b| a.key.cluster == b.key.cluster) {
         let cluster = &same_cluster[0].key.cluster;
@@ -143,7 +150,8 @@ fn plain_target_ports(same_cluster: &[Manifest], own: ClusterProject) -> Diagnos
 #[derive(Default)]
 pub struct PodReferences {
     pods: Vec<Noted>,
-    selectors: Vec<Noted>,
+    /// Each with the labels that it wants.
+    selectors: Vec<(Noted, Node)>,
 }
 
 struct Noted {
@@ -165,8 +173,8 @@ impl PodReferences {
         };
         if let Some(pod) = rules::pod_of(manifest.node()) {
             self.pods.push(noted(pod));
-        } else if pod_references::wanted_labels(manifest.node()).is_some() {
-            self.selectors.push(noted(manifest.node()));
+        } else if let Some(wanted) = pod_references::wanted_labels(manifest.node()) {
+            self.selectors.push((noted(manifest.node()), wanted.clone()));
         }
     }
 
@@ -189,15 +197,18 @@ impl PodReferences {
         warnings
     }
 
-    fn check(&self, selector: &Noted, resource: &Resource, project: &Project) -> Diagnostics {
+    fn check(
+        &self,
+        (selector, wanted): &(Noted, Node),
+        resource: &Resource,
+        project: &Project,
+    ) -> Diagnostics {
         let is_near =
             |pod: &&Noted| pod.namespace == selector.namespace && pod.cluster == selector.cluster;
         let pods = self.pods.iter().filter(is_near).map(|pod| &pod.node);
         let mut report = Report::new(&selector.node);
-        if let Some(wanted) = pod_references::wanted_labels(&selector.node) {
-            pod_references::check_selector(wanted, pods.clone(), &mut report);
-            pod_references::check_target_ports(&selector.node, wanted, pods, &mut report);
-        }
+        pod_references::check_selector(wanted, pods.clone(), &mut report);
+        pod_references::check_target_ports(&selector.node, wanted, pods, &mut report);
         if report.is_empty() {
             return Vec::new();
         }

@@ -300,21 +300,22 @@ impl<'a> Filler<'a> {
         spread: &[Entry],
         trail: &Trail,
     ) -> Result<Option<(Node, Node)>, Stop> {
-        let own =
-            |key: &str| map.entries.iter().find(|(known, ..)| known == key).map(|(.., part)| part);
-        let spread = |key: &str| {
-            spread.iter().rfind(|entry| entry.key == key).map(|entry| entry.node.clone())
-        };
-        let has = |key: &str| own(key).is_some() || spread(key).is_some();
-        if !has("apiVersion") || !has("kind") || !(trail.depth == 0 || has("metadata")) {
+        let spread = |key: &str| spread.iter().rfind(|entry| entry.key == key);
+        let own = |key: &str| map.entries.iter().find(|(known, ..)| known == key);
+        let [api_version, kind] = ["apiVersion", "kind"].map(|key| (own(key), spread(key)));
+        let is_there = |(own, spread): (Option<_>, Option<_>)| own.is_some() || spread.is_some();
+        let is_object = trail.depth == 0 || is_there((own("metadata"), spread("metadata")));
+        if !is_there(api_version) || !is_there(kind) || !is_object {
             return Ok(None);
         }
-        let mut field =
-            |key: &str| match own(key).map(|part| self.part(draft, part, trail)).transpose()? {
-                Some(Filled::Node(node)) => Ok::<_, Stop>(Some(node)),
-                _ => Ok(spread(key)),
-            };
-        Ok(field("apiVersion")?.zip(field("kind")?))
+        let mut field = |(own, spread): (Option<&(_, _, YamlPart)>, Option<&Entry>)| match own
+            .map(|(.., part)| self.part(draft, part, trail))
+            .transpose()?
+        {
+            Some(Filled::Node(node)) => Ok::<_, Stop>(Some(node)),
+            _ => Ok(spread.map(|entry| entry.node.clone())),
+        };
+        Ok(field(api_version)?.zip(field(kind)?))
     }
 
     #[inline(always)]

@@ -28,7 +28,7 @@ pub use crd::{Crd, is_crd};
 pub use defaults::{with_defaults, without_nulls};
 pub use registry::{KindSchema, Registry};
 pub use release::Release;
-pub use validate::{Mode, Validated, judges_parts_alone, validate};
+pub use validate::{Mode, Validated, has_repeats, is_free_text, judges_parts_alone, validate};
 
 /// A handle to a [`Schema`]. Kubernetes' types refer to each other in cycles, and are parsed on
 /// first use.

@@ -59,15 +59,33 @@ impl Validated {
     }
 }
 
-/// Whether `node`, which fits `schema`, still does when its parts are replaced by others that are
-/// not null, and that fit their own schemas.
-pub fn judges_parts_alone(node: &Node, schema: &Schema) -> bool {
-    let compares_items = node.items().len() > 1 && schema.list != ListKind::Atomic;
+/// Whether what fits `schema` still does when its parts are replaced by others that are not null,
+/// and that fit their own schemas. A list may get any number of those, unless it [`has_repeats`].
+pub fn judges_parts_alone(schema: &Schema) -> bool {
     schema.constraints.is_none()
         && schema.format.is_empty()
         && !schema.partial
         && !schema.is_embedded
-        && !compares_items
+}
+
+/// Whether `list` has an item twice, where `schema` forbids that.
+pub fn has_repeats(list: &Node, schema: &Schema) -> bool {
+    if list.items().len() < 2 || schema.list == ListKind::Atomic {
+        return false;
+    }
+    let mut report = Report::new(list);
+    Validator { report: &mut report, outcome: Validated::default(), branches: 0 }
+        .repeats(list.items(), schema);
+    !report.is_empty()
+}
+
+/// Whether `node` is a string of which `schema` asks nothing more, as most values are.
+#[inline(always)]
+pub fn is_free_text(node: &Node, schema: &Schema) -> bool {
+    schema.shape == Shape::String
+        && schema.format.is_empty()
+        && schema.constraints.is_none()
+        && matches!(node.value, Value::String(_))
 }
 
 /// `node` must be the root of `report`, or lie within it.
@@ -96,13 +114,9 @@ fn shown(node: &Node, mode: Mode) -> String {
 }
 
 impl Validator<'_, '_> {
-    /// Most values are strings of which the schema asks nothing more, and those need no call.
     #[inline(always)]
     fn value(&mut self, node: &Node, schema: &Schema, mode: Mode) {
-        let is_any_string = schema.shape == Shape::String
-            && schema.format.is_empty()
-            && schema.constraints.is_none();
-        if !(is_any_string && matches!(node.value, Value::String(_))) {
+        if !is_free_text(node, schema) {
             self.check(node, schema, mode);
         }
     }

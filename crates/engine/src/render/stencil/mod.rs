@@ -77,6 +77,7 @@ impl Stencils {
     }
 }
 
+#[inline(never)]
 fn fits(node: &Node, schema: &Schema) -> bool {
     let mut report = Report::new(node);
     schema::validate(node, schema, Mode::default(), &mut report).is_plain() && report.is_empty()
@@ -111,7 +112,7 @@ impl Stencil {
         out.clear();
         let mut copy = Copying { text: &self.text, done: 0, out, added: 0, removed: 0 };
         copy.part(&self.root, node)?;
-        copy.out.push_str(&self.text[copy.done..]);
+        copy.up_to(self.text.len());
         Some(self.root.weight + copy.added - copy.removed)
     }
 }
@@ -130,7 +131,7 @@ impl Part {
         let items = node.items().iter().map(|item| (item, ty.and_then(|ty| ty.items.as_ref())));
         let mut parts: Vec<Part> =
             fields.chain(items).map(|(node, ty)| Part::new(node, ty, spans)).collect();
-        if ty.is_some_and(|ty| !schema::judges_parts_alone(node, ty)) {
+        if ty.is_some_and(|ty| !schema::judges_parts_alone(ty)) {
             parts = Vec::new();
         }
         let (place, span) = spans.next().unwrap_or((Position::Inline(0), 0..0));
@@ -166,33 +167,61 @@ impl Copying<'_> {
     }
 
     fn parts(&mut self, old: &Part, new: &Node) -> Option<()> {
-        let count = old.parts.len();
         let entries = new.entries();
-        let items = new.items();
         let has_same_keys =
             || old.node.entries().iter().zip(entries).all(|(old, new)| old.key == new.key);
         if is_shared(&old.node, new) {
             Some(())
-        } else if old.node.is_map() && entries.len() == count && has_same_keys() {
+        } else if old.node.is_map() && entries.len() == old.parts.len() && has_same_keys() {
             old.parts.iter().zip(entries).try_for_each(|(old, new)| self.part(old, &new.node))
-        } else if old.node.is_list() && items.len() == count {
-            old.parts.iter().zip(items).try_for_each(|(old, new)| self.part(old, new))
+        } else if old.node.is_list() && !new.items().is_empty() {
+            self.items(old, new)
         } else {
             self.replace(old, new)
         }
+    }
+
+    /// The new list may be shorter. If it is longer, the old list's last item serves for the rest.
+    fn items(&mut self, old: &Part, new: &Node) -> Option<()> {
+        if old.ty.as_ref().is_some_and(|ty| schema::has_repeats(new, ty)) {
+            return None;
+        }
+        let count = old.parts.len().min(new.items().len());
+        let (used, unused) = old.parts.split_at(count);
+        let (first, more) = new.items().split_at(count);
+        used.iter().zip(first).try_for_each(|(old, new)| self.part(old, new))?;
+        let last = used.last()?;
+        self.up_to(last.span.end);
+        for item in more {
+            self.added = Some(self.added + last.weight).filter(|added| *added < WEIGHT)?;
+            yaml::start_item(last.place, self.out);
+            self.done = last.span.start;
+            self.part(last, item)?;
+            self.up_to(last.span.end);
+        }
+        self.removed += unused.iter().map(|part| part.weight).sum::<usize>();
+        self.done = old.span.end;
+        Some(())
     }
 
     /// What a null means is for the map that holds it to say.
     fn replace(&mut self, old: &Part, new: &Node) -> Option<()> {
         self.added += weigh(new, WEIGHT - self.added)?;
         self.removed += old.weight;
-        if new.is_null() || old.ty.as_ref().is_some_and(|ty| !fits(new, ty)) {
+        let refuses = |ty: &Ty| !schema::is_free_text(new, ty) && !fits(new, ty);
+        if new.is_null() || old.ty.as_ref().is_some_and(refuses) {
             return None;
         }
-        self.out.push_str(&self.text[self.done..old.span.start]);
+        self.up_to(old.span.start);
         self.done = old.span.end;
         yaml::emit_at(new, old.place, self.out);
         Some(())
+    }
+
+    /// Copies the stencil's text as it is.
+    fn up_to(&mut self, end: usize) {
+        self.out.push_str(&self.text[self.done..end]);
+        self.done = end;
     }
 }
 

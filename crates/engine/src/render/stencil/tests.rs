@@ -30,7 +30,7 @@ fn parse(text: &str) -> Node {
     yaml::read_one(text, Origin::NONE).unwrap()
 }
 
-/// `node` with one part replaced, removed or repeated.
+/// `node` with one part replaced, removed, repeated or added.
 fn changed(node: &Node, values: &[Node], rng: &mut Rng) -> Node {
     let mut entries = node.entries().to_vec();
     let mut items = node.items().to_vec();
@@ -43,6 +43,7 @@ fn changed(node: &Node, values: &[Node], rng: &mut Rng) -> Node {
         (true, _) => entries[at].node = changed(&entries[at].node, values, rng),
         (false, 0) => _ = items.remove(at),
         (false, 1) => items.push(items[at].clone()),
+        (false, 2) => items.push(changed(&items[at], values, rng)),
         (false, _) => items[at] = changed(&items[at], values, rng),
     }
     if node.is_map() { Node::map(entries, node.origin) } else { Node::list(items, node.origin) }
