@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::{APPLICATION, Controllers, SyncObject, Tool, Way};
-use crate::harness::{side_by_side, until, until_equal};
+use crate::harness::{side_by_side, until_equal};
 use crate::promises::{CONFIG_MAP, DEPLOYMENT, SERVICE, Shop};
 use crate::support::integrations::{Page, append, config_map, document, edit, shipped};
 use crate::support::{Scratch, shop};

@@ -253,7 +253,7 @@ fn assert_quiet(controllers: &Controllers, examples: &[Example], syncs: &[SyncOb
 
 fn a_client_follows_its_servers_new_port(servers: &Site, clients: &Site) {
     let service = format!("{GATEWAYS}/svc-blue-east-west-0-0");
-    let port = || servers.api.get(SERVICE, &service)["spec"]["ports"][0]["nodePort"].take();
+    let port = || servers.api.get(SERVICE, &service)["spec"]["ports"][0]["nodePort"].clone();
     let client = || clients.api.get(DEPLOYMENT, &format!("{GATEWAYS}/blue-west-east-0-0"));
     let dials = |port: &Value| client()["spec"].to_string().contains(&format!("\"{port}\""));
     let old = port();

@@ -70,7 +70,7 @@ impl<'a> Shop<'a> {
     }
 
     pub fn container(&self) -> Value {
-        self.get(DEPLOYMENT, "shop")["spec"]["template"]["spec"]["containers"][0].take()
+        self.get(DEPLOYMENT, "shop")["spec"]["template"]["spec"]["containers"][0].clone()
     }
 
     /// One round of the observer's work.
@@ -121,7 +121,7 @@ fn a_hand_edit_is_healed_and_a_lapsed_fact_prunes_nothing(controllers: &Controll
     let shop = Shop::publish(controllers, way, "lapse", shop::project());
     let sync = shop.sync();
     let _observer = shop.repo.observer(&[("local", &controllers.home)]);
-    let address = || shop.container()["env"][0]["value"].take();
+    let address = || shop.container()["env"][0]["value"].clone();
     let first = shop.await_address();
     until_equal("the address arrives", first.clone(), address);
     let uid = || shop.get(DEPLOYMENT, "shop")["metadata"]["uid"].take();
