@@ -63,6 +63,11 @@ fn a_key_that_no_template_reads_is_left_out() {
         ("db.metadata.annotations['a.b/c']", "note"),
         ("observed.list('v1', 'ConfigMap') | map(attribute='data.port') | join", "54325432"),
         (BY_PORT, "2"),
+        ("db.data | pick('host', 'user') | json_text", r#"{"host":"db.example"}"#),
+        ("(db.data | omit('port')).host", "db.example"),
+        ("(db.data | omit('port')).port | default('unset')", "unset"),
+        ("({'host': 'a', 'user': 'b'} | merge(db.data)).host", "db.example"),
+        ("(db.data | merge(metadata) | omit('port') | merge({'port': 1})).port", "1"),
     ] {
         for flags in [&[][..], &["--all"]] {
             let scratch = project(expression);
@@ -75,6 +80,39 @@ fn a_key_that_no_template_reads_is_left_out() {
             assert_eq!(scratch.read("observed.yaml"), snapshot);
         }
     }
+}
+
+#[test]
+fn to_list_or_count_the_keys_keeps_only_their_names() {
+    for (expression, expected) in [
+        ("db.data | keys | join(' ')", "host password port"),
+        ("db.data | length", "3"),
+        ("db.data != {}", "true"),
+        ("{'a': 1} | merge(db.data) | keys | join(' ')", "a host password port"),
+        ("db.data | omit('password') | json_text", r#"{"host":"db.example","port":"5432"}"#),
+    ] {
+        let scratch = project(expression);
+        observe(&scratch, &cluster(), &[]).success();
+        assert!(!scratch.read("observed.yaml").contains("hunter22"), "{expression}");
+        assert_eq!(value(&scratch), expected, "{expression}");
+        for more in
+            ["db.data | values | join", "db.data | merge({}) | json_text", "db.data.password"]
+        {
+            read(&scratch, more);
+            assert!(scratch.opless(&["status"]).stdout.contains("a.yaml.j2 waits"), "{more}");
+        }
+    }
+}
+
+#[test]
+fn a_key_that_is_left_out_of_an_inner_map_does_not_pass_for_unset() {
+    let scratch = project("db.data.inner.a");
+    let mut live = cluster();
+    live[0]["data"] = json!({"inner": {"a": "1", "b": "2"}});
+    observe(&scratch, &live, &[]).success();
+    assert_eq!(value(&scratch), "1");
+    read(&scratch, "db.data.inner.b | default('unset')");
+    assert!(scratch.opless(&["status"]).stdout.contains("a.yaml.j2 waits"));
 }
 
 #[test]
@@ -103,7 +141,8 @@ fn a_template_that_reads_more_waits_until_the_next_observe() {
 
 #[test]
 fn a_map_that_is_read_whole_does_not_widen_what_other_objects_keep() {
-    let scratch = project("db.data | length ~ observed.get('v1', 'ConfigMap', 'other').data.host");
+    let scratch =
+        project("db.data | values | length ~ observed.get('v1', 'ConfigMap', 'other').data.host");
     observe(&scratch, &cluster(), &["--all"]).success();
     assert_eq!(scratch.read("observed.yaml").matches("hunter22").count(), 1);
     assert_eq!(value(&scratch), "3other.example");

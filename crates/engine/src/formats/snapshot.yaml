@@ -43,6 +43,10 @@ properties:
         keys:
           type: array
           items: {type: string}
+        names:
+          description: The names of all its keys, if a template lists or counts them.
+          type: array
+          items: {type: string}
   items:
     type: array
     items: {type: object}

@@ -32,23 +32,27 @@ pub struct KeptKeys {
     pub map: Vec<SmolStr>,
     /// The keys that are known. One that the map lacks is not set.
     pub keys: Vec<SmolStr>,
+    /// The names of all its keys, if a template lists or counts them.
+    pub names: Option<Vec<SmolStr>>,
 }
 
 impl KeptKeys {
     pub fn from_node(entry: &Node) -> Option<KeptKeys> {
         let texts = |key: &str| entry[key].items().iter().filter_map(Node::scalar_text).collect();
         let object = ObjectId::parse(entry["object"].text())?;
-        Some(KeptKeys { object, map: texts("map"), keys: texts("keys") })
+        let names = entry.has("names").then(|| texts("names"));
+        Some(KeptKeys { object, map: texts("map"), keys: texts("keys"), names })
     }
 
     pub fn to_node(&self) -> Node {
         let list =
             |texts: &[SmolStr]| Node::list(texts.iter().map(|it| it.as_str().into()), Origin::NONE);
-        Node::object([
+        let always = [
             ("object", self.object.key().as_str().into()),
             ("map", list(&self.map)),
             ("keys", list(&self.keys)),
-        ])
+        ];
+        Node::object(always.into_iter().chain(self.names.as_ref().map(|it| ("names", list(it)))))
     }
 }
 
@@ -83,6 +87,7 @@ impl Narrower {
             return node.clone();
         }
         let nothing = &Mask::default();
+        let cut_before = self.cut.len();
         let mut kept = Vec::new();
         for entry in node.entries() {
             let read = read.below(&entry.key);
@@ -93,9 +98,16 @@ impl Narrower {
                 self.path.pop();
             }
         }
-        if kept.len() < node.entries().len() {
-            let keys = read.keys().cloned().collect();
-            self.cut.push(KeptKeys { object: self.object.clone(), map: self.path.clone(), keys });
+        // With no entry, it would pass for whole, and so would the maps in it.
+        let has_cut_part = observed.is_whole() && self.cut.len() > cut_before;
+        if kept.len() < node.entries().len() || has_cut_part {
+            let all = || node.entries().iter().map(|entry| entry.key.clone()).collect();
+            self.cut.push(KeptKeys {
+                object: self.object.clone(),
+                map: self.path.clone(),
+                keys: read.keys().cloned().collect(),
+                names: read.names().is_some().then(all),
+            });
         }
         Node::map(kept, node.origin)
     }

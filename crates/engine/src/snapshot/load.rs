@@ -197,7 +197,7 @@ impl Loader {
         let start = maps.partition_point(|map| map.object < id);
         let mut kept = of_kind.clone();
         for map in maps[start..].iter().take_while(|map| map.object == id) {
-            Arc::make_mut(&mut kept).narrow(&map.map, &map.keys);
+            Arc::make_mut(&mut kept).narrow(&map.map, &map.keys, map.names.clone());
         }
         let trims = &mut self.state.kinds.entry(kind_key(item)).or_default().trims;
         if !Arc::ptr_eq(&kept, of_kind) && trims.last() != Some(&kept) {

@@ -11,6 +11,9 @@ pub struct Mask {
     /// Whether everything from here down is in.
     whole: bool,
     children: Vec<(SmolStr, Arc<Mask>)>,
+    /// Set if the names of all keys of the map here are in, though not their values. In what a
+    /// snapshot kept, it has those names.
+    names: Option<Vec<SmolStr>>,
 }
 
 /// The keys of a dotted path; `None` if it is malformed or picks list entries.
@@ -38,7 +41,7 @@ impl Mask {
     pub fn add(&mut self, path: &str) -> bool {
         let Some(keys) = keys_of(path) else { return false };
         *keys.iter().fold(self, |mask, key| mask.child_mut(key)) =
-            Mask { whole: true, children: Vec::new() };
+            Mask { whole: true, ..Mask::default() };
         true
     }
 
@@ -47,16 +50,28 @@ impl Mask {
         path.iter().fold(self, |mask, key| mask.child_mut(key))
     }
 
-    /// Leaves only `keys` of the map at `path`.
-    pub fn narrow(&mut self, path: &[SmolStr], keys: &[SmolStr]) {
-        let whole = Arc::new(Mask { whole: true, children: Vec::new() });
+    /// Leaves only `keys` of the map at `path`, and the `names` of all its keys if they are known.
+    pub fn narrow(&mut self, path: &[SmolStr], keys: &[SmolStr], names: Option<Vec<SmolStr>>) {
+        let whole = Arc::new(Mask { whole: true, ..Mask::default() });
         let mut children: Vec<_> = keys.iter().map(|key| (key.clone(), whole.clone())).collect();
         children.sort_by(|a, b| a.0.cmp(&b.0));
-        *self.reach(path) = Mask { whole: false, children };
+        *self.reach(path) = Mask { whole: false, children, names };
     }
 
-    /// Adds the keys that `other` names, and nothing else that lies below them.
+    pub fn add_names(&mut self) {
+        self.names.get_or_insert_default();
+    }
+
+    pub fn names(&self) -> Option<&[SmolStr]> {
+        self.names.as_deref()
+    }
+
+    /// Adds the keys that `other` names, and nothing else that lies below them. The keys of a map
+    /// that was listed are that map's own, and no template names them.
     pub fn extend_keys(&mut self, other: &Mask) {
+        if other.names.is_some() {
+            return;
+        }
         for (key, child) in &other.children {
             self.child_mut(key).extend_keys(child);
         }
@@ -69,6 +84,7 @@ impl Mask {
 
     pub fn extend(&mut self, other: &Mask) {
         self.whole |= other.whole;
+        self.names = self.names.take().or_else(|| other.names.clone());
         for (key, child) in &other.children {
             self.child_mut(key).extend(child);
         }

@@ -93,6 +93,22 @@ impl ObservedPart {
         self.require_kept()
     }
 
+    /// Notes that the names of a map's keys are read. Gives them if the map itself lacks some.
+    pub fn read_names(&self) -> Result<Option<&[SmolStr]>, Stop> {
+        if !self.takes_any_key() {
+            return self.read_whole().map(|()| None);
+        }
+        if let Some(place) = &self.place {
+            place.note(Mask::add_names);
+        }
+        let narrowed = self.kept.as_ref().filter(|kept| !kept.is_whole());
+        narrowed.map(|kept| kept.names().ok_or_else(not_kept)).transpose()
+    }
+
+    pub fn takes_any_key(&self) -> bool {
+        self.readable.is_whole()
+    }
+
     /// Whether it is a map that has more keys in the cluster than in the snapshot.
     pub fn is_narrowed(&self) -> bool {
         self.readable.is_whole() && self.is_partly_kept()

@@ -119,6 +119,12 @@ impl Tree {
         if let Guard::Observed(part) = &self.guard { part.read_whole() } else { Ok(()) }
     }
 
+    /// The names of a map's keys, if it is observed and the snapshot lacks the values of some.
+    fn observed_names(&self) -> Option<&[SmolStr]> {
+        let Guard::Observed(part) = &self.guard else { return None };
+        part.read_names().map_err(record::note_stop).ok()?
+    }
+
     /// As [`Tree::read_whole`], where minijinja takes no error.
     fn note_whole_read(&self) {
         if let Err(stop) = self.read_whole() {
@@ -174,16 +180,12 @@ impl Object for Tree {
     fn enumerate(self: &Arc<Self>) -> Enumerator {
         match &self.node.value {
             node::Value::List(items) => Enumerator::Seq(items.len()),
-            _ => {
-                self.note_whole_read();
-                Enumerator::Values(
-                    self.node
-                        .entries()
-                        .iter()
-                        .map(|entry| Value::from(entry.key.as_str()))
-                        .collect(),
-                )
+            _ if let Some(names) = self.observed_names() => {
+                Enumerator::Values(names.iter().map(|name| Value::from(name.as_str())).collect())
             }
+            _ => Enumerator::Values(
+                self.node.entries().iter().map(|entry| Value::from(entry.key.as_str())).collect(),
+            ),
         }
     }
 
@@ -192,8 +194,10 @@ impl Object for Tree {
     }
 
     fn enumerator_len(self: &Arc<Self>) -> Option<usize> {
-        if self.node.is_map() {
-            self.note_whole_read();
+        if self.node.is_map()
+            && let Some(names) = self.observed_names()
+        {
+            return Some(names.len());
         }
         Some(self.node.items().len() + self.node.entries().len())
     }
@@ -250,6 +254,13 @@ pub fn node_of(value: &Value) -> Option<&Node> {
 /// Whether `value` is a map or list that came from a node.
 pub fn is_tree(value: &Value) -> bool {
     value.downcast_object_ref::<Tree>().is_some()
+}
+
+/// Whether `value` is an observed map of which a snapshot keeps only the keys that are read.
+pub fn is_read_by_key(value: &Value) -> bool {
+    value.downcast_object_ref::<Tree>().is_some_and(|tree| {
+        tree.node.is_map() && matches!(&tree.guard, Guard::Observed(part) if part.takes_any_key())
+    })
 }
 
 /// `value` as a node. Whatever in it did not come from a node gets `origin`.

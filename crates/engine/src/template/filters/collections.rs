@@ -10,6 +10,7 @@ use opless_data::source::Origin;
 use opless_kubernetes::schema::table;
 use smol_str::SmolStr;
 
+use super::lazy_map::{LazyMap, is_lazy};
 use super::{is_missing, within_string_limit};
 use crate::template::stop::{UNSET_HINT, refuse, refuse_with};
 use crate::template::value::{self, Guard};
@@ -29,37 +30,42 @@ fn items(state: &State, list: &Value, filter: &str) -> Result<Vec<Value>, Error>
     list.try_iter()?.checked().map(|item| state.consume_fuel(2).and(item)).collect()
 }
 
-fn pairs(state: &State, map: &Value, filter: &str) -> Result<Vec<(Value, Value)>, Error> {
+fn keys_of(state: &State, map: &Value, filter: &str) -> Result<Vec<Value>, Error> {
     if map.kind() != ValueKind::Map {
         return Err(refuse(format!(
             "`{filter}` takes a map, and this is {}",
             value::describe(map)
         )));
     }
-    map.try_iter()?
-        .map(|key| state.consume_fuel(2).and(map.get_item(&key)).map(|item| (key, item)))
-        .collect()
+    map.try_iter()?.map(|key| state.consume_fuel(2).map(|()| key)).collect()
+}
+
+fn pairs(state: &State, map: &Value, filter: &str) -> Result<Vec<(Value, Value)>, Error> {
+    let keys = keys_of(state, map, filter)?.into_iter();
+    keys.map(|key| map.get_item(&key).map(|item| (key, item))).collect()
 }
 
 pub fn keys(state: &State, map: &Value) -> Result<Vec<Value>, Error> {
-    Ok(pairs(state, map, "keys")?.into_iter().map(|(key, _)| key).collect())
+    keys_of(state, map, "keys")
 }
 
 pub fn values(state: &State, map: &Value) -> Result<Vec<Value>, Error> {
     Ok(pairs(state, map, "values")?.into_iter().map(|(_, item)| item).collect())
 }
 
-/// The entries of `map` whose key is, or is not, among `keys`, which may come one by one or in
-/// lists.
+/// Keys that come one by one, or in lists.
+fn given_keys(state: &State, keys: Rest<Value>) -> Result<Vec<SmolStr>, Error> {
+    Ok(flatten(state, &Value::from(keys.0))?.iter().filter_map(value::scalar_text).collect())
+}
+
+/// The entries of `map` whose key is, or is not, among `keys`.
 fn sift(
     state: &State,
     map: &Value,
-    keys: Rest<Value>,
+    keys: &[SmolStr],
     filter: &str,
     listed: bool,
 ) -> Result<Value, Error> {
-    let keys: Vec<SmolStr> =
-        flatten(state, &Value::from(keys.0))?.iter().filter_map(value::scalar_text).collect();
     let is_kept = |(key, _): &(Value, Value)| {
         value::scalar_text(key).is_some_and(|key| keys.contains(&key)) == listed
     };
@@ -67,17 +73,37 @@ fn sift(
 }
 
 pub fn pick(state: &State, map: &Value, keys: Rest<Value>) -> Result<Value, Error> {
-    sift(state, map, keys, "pick", true)
+    let keys = given_keys(state, keys)?;
+    if !is_lazy(map) {
+        return sift(state, map, &keys, "pick", true);
+    }
+    let mut picked = Vec::new();
+    for key in keys {
+        picked.push((Value::from(key.as_str()), map.get_attr(&key)?));
+    }
+    Ok(Value::from_pairs(picked.into_iter().filter(|(_, item)| !item.is_undefined())))
 }
 
 pub fn omit(state: &State, map: &Value, keys: Rest<Value>) -> Result<Value, Error> {
-    sift(state, map, keys, "omit", false)
+    let omitted = given_keys(state, keys)?;
+    if is_lazy(map) {
+        return LazyMap::over(state, std::slice::from_ref(map), omitted);
+    }
+    sift(state, map, &omitted, "omit", false)
 }
 
 pub fn merge(state: &State, maps: Rest<Value>) -> Result<Value, Error> {
-    let all: Result<Vec<_>, Error> =
-        maps.iter().filter(|map| !is_missing(map)).map(|map| pairs(state, map, "merge")).collect();
-    Ok(Value::from_pairs(all?.into_iter().flatten()))
+    let set = maps.iter().filter(|map| !is_missing(map));
+    if !maps.iter().any(is_lazy) {
+        let all: Result<Vec<_>, Error> = set.map(|map| pairs(state, map, "merge")).collect();
+        return Ok(Value::from_pairs(all?.into_iter().flatten()));
+    }
+    // A map with a schema would refuse the keys of the others.
+    let plain = |map: &Value| match map {
+        _ if is_lazy(map) => Ok(map.clone()),
+        _ => pairs(state, map, "merge").map(Value::from_pairs),
+    };
+    LazyMap::over(state, &set.map(plain).collect::<Result<Vec<_>, _>>()?, Vec::new())
 }
 
 pub fn flatten(state: &State, list: &Value) -> Result<Vec<Value>, Error> {

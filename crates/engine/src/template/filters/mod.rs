@@ -2,6 +2,7 @@
 
 mod collections;
 mod images;
+mod lazy_map;
 mod network;
 mod table;
 mod text;
