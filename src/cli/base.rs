@@ -20,6 +20,9 @@ use smol_str::SmolStr;
 
 use super::Console;
 
+/// The most commits that are tried in place of a base that does not render.
+const EARLIER_COMMITS: usize = 20;
+
 pub struct Base<'a> {
     /// A git revision, or the folder that takes the place of `paths`.
     pub name: &'a str,
@@ -62,6 +65,21 @@ impl Base<'_> {
             ))
             .into()),
         }
+    }
+
+    /// The last commit before the base that renders, along first parents. A base that does not render
+    /// was never synced, so the clusters still have that one.
+    pub fn last_that_renders(&self, console: &Console) -> Option<(String, Rendering)> {
+        let repository = Repository::holding(&self.paths[0]).ok()?;
+        let base = repository.commit(self.name)?;
+        for commit in repository.commits(&["--first-parent", "--skip=1", &base], EARLIER_COMMITS) {
+            if let Ok((_, rendering)) =
+                self.at_commit(&repository, &commit, console).ok()??.rendered
+            {
+                return Some((commit, rendering));
+            }
+        }
+        None
     }
 
     /// The base that lies at `paths`.

@@ -40,11 +40,20 @@ pub fn judge(base: &Base, console: &Console) -> Result<Judgement, Diagnostics> {
                 .extend(in_base.keys().map(|key| old_copy_error(key, base.name, project, &next)));
             judgement.newer_outputs = in_base;
         }
-        // An error here would block the very change that repairs the base.
-        Err(errors) => judgement.diagnostics.extend(errors.into_iter().take(1).map(|error| {
-            Diagnostic { severity: Severity::Warning, ..error }
-                .hint("the base does not render, so the change is not judged")
-        })),
+        Err(errors) => {
+            let instead = match base.last_that_renders(console) {
+                Some((commit, old)) => {
+                    judgement.diagnostics.extend(diff::refusals(project, &old, new));
+                    format!("the change is judged from {commit:.12}, the last commit that does")
+                }
+                None => "the change is not judged".to_owned(),
+            };
+            // An error here would block the very change that repairs the base.
+            judgement.diagnostics.extend(errors.into_iter().take(1).map(|error| {
+                Diagnostic { severity: Severity::Warning, ..error }
+                    .hint(format!("the base does not render, so {instead}"))
+            }));
+        }
     }
     Ok(judgement)
 }

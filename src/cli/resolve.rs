@@ -1,15 +1,20 @@
 //! `opless resolve`.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
 use opless_data::diagnostic::Diagnostics;
+use opless_engine::project::Project;
+use opless_engine::render::Rendering;
+use opless_io::git::Repository;
 use opless_io::ledger::LedgerFolder;
-use opless_io::request::Purpose;
+use opless_io::request::{Purpose, Request};
 use opless_io::upgrade;
 
+use super::base::Base;
 use super::flags::Flags;
-use super::{Console, Exit, render};
+use super::{Console, Exit, change, render};
 
 /// After a merge conflict in the ledger: join its two sides, and write the output folder again
 ///
@@ -42,10 +47,39 @@ impl Resolve {
         }
         let project = request.open(settings, files)?;
         upgrade::require_current(&project, &request.next_step(&project, files))?;
-        let rendering = request.render(&project, files)?;
+        let rendering = self.with_newest_copies(&request, &project, console)?;
         let changes = request.writer(&project, files).write(&rendering)?;
         console.report(rendering.remarks);
         render::list_changes(console, &changes);
         Ok(Exit::Fine)
+    }
+
+    /// Renders `project`. Where one side of a merge holds a manifest in an older form than the other
+    /// gave it, the newer one is held.
+    fn with_newest_copies(
+        &self,
+        request: &Request,
+        project: &Project,
+        console: &Console,
+    ) -> Result<Rendering, Diagnostics> {
+        let mut project = project.clone();
+        let mut rendering = request.render(&project, &console.files)?;
+        let has_copies = project.ledger.pages.values().any(|page| !page.copies.is_empty());
+        let is_merging = || {
+            Repository::holding(&self.paths[0]).is_ok_and(|it| it.commit("MERGE_HEAD").is_some())
+        };
+        if !has_copies || !is_merging() {
+            return Ok(rendering);
+        }
+        for name in ["MERGE_HEAD", "HEAD"] {
+            let new = (&project, &rendering);
+            let base = Base { name, paths: &self.paths, request, cluster: None, new };
+            let judgement = change::judge(&base, console)?;
+            if !judgement.newer_outputs.is_empty() {
+                project.ledger = Arc::new(judgement.repaired(&project.ledger));
+                rendering = request.render(&project, &console.files)?;
+            }
+        }
+        Ok(rendering)
     }
 }

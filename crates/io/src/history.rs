@@ -178,7 +178,8 @@ impl<'a> History<'a> {
         };
         let Some(base) = repository.commit(base) else { return newer };
         let wanted: Keys = copies.keys().cloned().collect();
-        for commit in repository.commits(&["HEAD", &format!("^{base}")], RENDERS) {
+        let merged = repository.commit("MERGE_HEAD").unwrap_or_else(|| "HEAD".to_owned());
+        for commit in repository.commits(&["HEAD", &merged, &format!("^{base}")], RENDERS) {
             let Some(revision) = self.revision(&repository, &commit, &wanted) else { continue };
             // What a commit only holds, it has not made.
             let mut given = revision.outputs(&wanted, |manifest| manifest.held.is_none());

@@ -178,3 +178,38 @@ fn a_project_that_moves_must_take_its_ledger_along() {
     sh(project.path(), "git mv opless-ledger deploy/opless-ledger");
     project.opless(&["render", "deploy"]).success();
 }
+
+#[test]
+fn resolve_holds_the_newer_form_whichever_side_has_it() {
+    for (ours, theirs) in [("old", "new"), ("new", "old")] {
+        let project = committed();
+        for branch in ["old", "new"] {
+            sh(project.path(), &format!("git checkout -q -b {branch} main"));
+            if branch == "new" {
+                set_spec(&project, "{image: 'shop:2'}");
+                render_and_commit(&project);
+            }
+            see(&project, None);
+            render_and_commit(&project);
+        }
+        sh(project.path(), &format!("git checkout -q {ours}"));
+        sh(project.path(), &format!("! git merge -q --no-edit {theirs}"));
+        project.opless(&["resolve"]).success();
+        commit(&project);
+        check_base(&project).success();
+        assert_eq!(container(&project)["image"], "shop:2", "{ours}");
+    }
+}
+
+#[test]
+fn a_change_from_a_broken_base_is_judged_from_the_last_commit_that_renders() {
+    let project = committed();
+    project.write("resources/data.yaml", CLAIM);
+    render_and_commit(&project);
+    commit(project.write("resources/data.yaml", CLAIM.replace("1Gi", "much")));
+    project.write("resources/data.yaml", CLAIM.replace("Once", "Many"));
+    let check = || project.opless(&["check", "--base", "HEAD"]);
+    check().exits(2).says("cannot change").says("the last commit that does");
+    project.write("resources/data.yaml", CLAIM);
+    check().success();
+}
