@@ -75,7 +75,9 @@ fn a_team_can_observe_find_drift_and_adopt() {
     cluster.opless(project.path(), &["observe"]).success();
     own["clusterId"] = snapshot()["clusterId"].clone();
     assert_eq!(own, snapshot());
-    team(&["observe", ONLY]).success();
+    team(&["observe", ONLY]).exits(2).says("by which the snapshot knows the cluster");
+    team(&["observe", ONLY, "--replace"]).success();
+    own["clusterId"] = id.into();
     assert_eq!(own, snapshot());
 
     team(&["adopt", "resources/shop.yaml", "--packs=templates", "--observed=observed.yaml", ONLY])

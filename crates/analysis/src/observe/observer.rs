@@ -113,13 +113,22 @@ pub fn identify(
 ) -> Result<Identity, Diagnostic> {
     let old = known_id(project, &target.cluster).cloned();
     let new = target.reader.id()?;
+    // The id is that of one of the account's own namespaces, and the snapshot has another.
+    let is_unproven =
+        old.is_some() && new != old && new.as_ref().is_some_and(|it| it.contains('/'));
     match old.as_ref().zip(new.as_ref()).filter(|(old, new)| is_another(old, new)) {
         Some((old, new)) if !options.replace => Err(wrong_cluster(&target.cluster, old, new)
             .hint("if the cluster was rebuilt, pass `--replace`")),
-        // An account that can read less leaves the id of the whole cluster in place.
-        None if old.as_ref().is_some_and(|old| !old.contains('/')) => {
-            Ok(Identity { is_replaced: false, id: old })
-        }
-        other => Ok(Identity { is_replaced: other.is_some(), id: new.or(old) }),
+        None if is_unproven && !options.replace => Err(unproven(&target.cluster)),
+        other => Ok(Identity { is_replaced: other.is_some() || is_unproven, id: new.or(old) }),
     }
+}
+
+fn unproven(cluster: &str) -> Diagnostic {
+    let message = format!(
+        "this account cannot read the Namespace by which the snapshot knows the cluster {cluster}"
+    );
+    Diagnostic::error(message)
+        .hint("let it get the Namespace kube-system")
+        .hint("or if you are sure of the context, pass `--replace` once")
 }
