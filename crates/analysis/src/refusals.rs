@@ -68,16 +68,25 @@ fn listed(project: &Project, rendering: &Rendering, next: &NextStep) -> Option<D
     }
     let has_protected = listed.iter().any(|removal| removal.is_protected());
     let awaited = clusters.iter().find_map(|it| prune::awaited(rendering, it).pop_first());
-    error.hints.extend(how_to_prune(has_protected, awaited, next));
+    // With a lost layer, a pin may only seem to be idle.
+    let first = if layers.is_empty() { settlement.command_to_drop_pins.as_deref() } else { None };
+    error.hints.extend(how_to_prune(has_protected, awaited, first, next));
     Some(error)
 }
 
-/// `awaited` is a new resource that may replace what would be removed.
-fn how_to_prune(has_protected: bool, awaited: Option<ObjectKey>, next: &NextStep) -> Vec<String> {
+/// `awaited` is a new resource that may replace what would be removed. `first` is a command to run
+/// before they can go.
+fn how_to_prune(
+    has_protected: bool,
+    awaited: Option<ObjectKey>,
+    first: Option<&str>,
+    next: &NextStep,
+) -> Vec<String> {
+    let first = first.map(|command| format!("`{command}`, and then ")).unwrap_or_default();
     let prune = if has_protected { "prune --all" } else { "prune" };
     let Some(ObjectKey { id, .. }) = awaited else {
         let caveat = if has_protected { "; without `--all`, what is protected stays" } else { "" };
-        return vec![format!("if this is meant, run {}{caveat}", next.command(prune))];
+        return vec![format!("if this is meant, run {first}{}{caveat}", next.command(prune))];
     };
     let later = next.command("prune --later");
     let now = next.command(&format!("{prune} --now"));

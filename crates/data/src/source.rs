@@ -68,6 +68,8 @@ pub struct Source {
     pub text: Cow<'static, str>,
     /// The position of its first byte.
     pub start: Origin,
+    /// The files that it includes and that git ignores, each by its name and the place of its tag.
+    pub ignored_includes: OnceLock<Vec<(String, Origin)>>,
     line_starts: OnceLock<Vec<u32>>,
     secrets: Mutex<BTreeSet<usize>>,
 }
@@ -134,6 +136,7 @@ impl Sources {
             role,
             text: text.into(),
             start: Origin { source: all.len() as u32 + 1, offset: 0 },
+            ignored_includes: OnceLock::new(),
             line_starts: OnceLock::new(),
             secrets: Mutex::default(),
         });

@@ -34,6 +34,23 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
+/// Whether `written` is most likely `known` with one letter wrong, missing, added or out of place.
+/// It is stricter than [`nearest`]: names such as `zone-a` and `zone-b`, `db1` and `db2`, or `api`
+/// and `app` are no slips for each other.
+pub fn is_slip(written: &str, known: &str) -> bool {
+    fn long_words(name: &str) -> impl Iterator<Item = &str> {
+        name.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 3)
+    }
+    let start = written.bytes().zip(known.bytes()).take_while(|(a, b)| a == b).count();
+    let [ours, theirs] = [written, known].map(|name| &name.as_bytes()[start..]);
+    let end = ours.iter().rev().zip(theirs.iter().rev()).take_while(|(a, b)| a == b).count();
+    match (&ours[..ours.len() - end], &theirs[..theirs.len() - end]) {
+        ([a, b], [c, d]) => a == d && b == c && a.is_ascii_alphabetic(),
+        ([_], [] | [_]) | ([], [_]) => !long_words(written).eq(long_words(known)),
+        _ => false,
+    }
+}
+
 /// A hint: the nearest candidate, or else all of them if they are few.
 #[cold]
 pub fn suggest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
@@ -75,5 +92,26 @@ pub fn shell_word(text: &str) -> std::borrow::Cow<'_, str> {
         text.into()
     } else {
         format!("'{}'", text.replace('\'', r"'\''")).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_slip_is_no_name_of_a_series() {
+        for (written, known) in
+            [("shpo", "shop"), ("prd", "prod"), ("dve", "dev"), ("é/cort", "é/cart")]
+        {
+            assert!(super::is_slip(written, known), "{written}");
+        }
+        for (written, known) in [
+            ("shop", "shop"),
+            ("zone-a", "zone-b"),
+            ("prod2", "prod"),
+            ("eu12", "eu21"),
+            ("api", "app"),
+        ] {
+            assert!(!super::is_slip(written, known), "{written}");
+        }
     }
 }

@@ -47,6 +47,10 @@ impl Files {
         Diagnostic::error(format!("cannot read {}: {why}", self.name(path)))
     }
 
+    pub fn cannot_lock(&self, folder: &Path, error: &io::Error) -> Diagnostic {
+        Diagnostic::error(format!("cannot lock {}: {}", self.name(folder), describe(error)))
+    }
+
     /// `path` with links and `..` resolved, if it exists and may be read.
     pub fn real(&self, path: &Path) -> Result<PathBuf, String> {
         let real =

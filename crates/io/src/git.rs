@@ -1,6 +1,8 @@
 //! Asks the `git` program about a repository. Nothing here changes its work tree, index or refs.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -192,6 +194,39 @@ pub fn ignored(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     let args = ["ls-files", "--others", "--ignored", "--exclude-standard", "-z"];
     let list = output(git(folder).args(args))?;
     Ok(list.split_terminator('\0').map(|path| folder.join(path)).collect())
+}
+
+/// Those of `paths` that git ignores and does not track. They have no links, and need not exist.
+/// Where git does not run, nothing is committed either, so there are none.
+pub fn ignored_among<'a>(paths: impl Iterator<Item = &'a Path>) -> BTreeSet<PathBuf> {
+    let mut tops = BTreeMap::new();
+    let mut by_top = BTreeMap::<&Path, Vec<u8>>::new();
+    for path in paths {
+        let folder = path.parent().unwrap_or(path);
+        if let Some(root) = *tops.entry(folder).or_insert_with(|| top(folder)) {
+            let list = by_top.entry(root).or_default();
+            list.extend(path.as_os_str().as_encoded_bytes().iter().chain(b"\0"));
+        }
+    }
+    let mut ignored = BTreeSet::new();
+    for (top, list) in by_top {
+        // With the index, git takes long for each path. So it gets only those that a rule picks.
+        let picked = check_ignore(top, &["--no-index"], &list).unwrap_or_default();
+        if !picked.is_empty() {
+            let untracked = check_ignore(top, &[], &picked).unwrap_or_default();
+            let names = String::from_utf8_lossy(&untracked);
+            ignored.extend(names.split_terminator('\0').map(PathBuf::from));
+        }
+    }
+    ignored
+}
+
+/// Each path in `list`, and in the result, ends with a zero.
+fn check_ignore(top: &Path, flags: &[&str], list: &[u8]) -> io::Result<Vec<u8>> {
+    let mut input = tempfile::tempfile()?;
+    input.write_all(list)?;
+    input.rewind()?;
+    Ok(git(top).args(["check-ignore", "--stdin", "-z"]).args(flags).stdin(input).output()?.stdout)
 }
 
 /// A temporary folder, removed on drop.

@@ -18,7 +18,7 @@ use smol_str::SmolStr;
 use super::files::{Files, describe, project_file};
 use super::git;
 use super::output::folder::Action;
-use super::replace::{flush_folder, write_atomically};
+use super::replace::{flush_folder, lock_folder, write_atomically};
 
 const ENDING: &str = ".txt";
 
@@ -245,8 +245,7 @@ impl<'a> LedgerFolder<'a> {
             return Ok(());
         }
         fs::create_dir_all(self.root).map_err(|error| self.cannot_write(self.root, &error))?;
-        // Where a folder cannot be locked, each file is still replaced in one step.
-        let _turn = fs::File::open(self.root).and_then(|folder| folder.lock().map(|()| folder));
+        let _turn = lock_folder(self.root).map_err(|error| self.cannot_write(self.root, &error))?;
         changes.par_iter().try_for_each(|change| self.apply(change))?;
         flush_folder(self.root);
         Ok(())

@@ -3,6 +3,7 @@
 pub mod checkout;
 #[cfg(feature = "cluster")]
 pub mod cluster;
+mod committed;
 pub mod fetch;
 pub mod files;
 pub mod git;

@@ -25,7 +25,9 @@ fn require_written_nulls(document: &Node, source: &Source) -> Result<(), Diagnos
     let mut nulls = Vec::new();
     for own in clusters.chain([document]) {
         nulls.extend(own["values"].entries().iter().flat_map(|pack| nulls_in(&pack.node)));
-        nulls.extend(own["patches"].items().iter().flat_map(|entry| nulls_in(&entry["patch"])));
+        for entry in own["patches"].items() {
+            nulls.extend(["patch", "operations"].iter().flat_map(|key| nulls_in(&entry[*key])));
+        }
     }
     require_written(nulls, source)
 }

@@ -25,6 +25,19 @@ pub fn write_without_flush(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// Makes other runs wait for `folder` until the result is dropped. `None` if the system has no such
+/// locks; each file is then still replaced in one step.
+pub fn lock_folder(folder: &Path) -> io::Result<Option<fs::File>> {
+    if cfg!(windows) {
+        return Ok(None);
+    }
+    let folder = fs::File::open(Path::new(".").join(folder))?;
+    match folder.lock() {
+        Err(error) if error.kind() == io::ErrorKind::Unsupported => Ok(None),
+        result => result.map(|()| Some(folder)),
+    }
+}
+
 /// Puts the names in `folder` on the disk, ahead of whatever is written next. Not every system can.
 pub fn flush_folder(folder: &Path) {
     _ = fs::File::open(folder).and_then(|folder| folder.sync_all());
@@ -53,4 +66,18 @@ fn successor(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     }
     file.as_file_mut().write_all(bytes)?;
     Ok(file)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_is_locked_or_that_is_an_error() {
+        let scratch = tempfile::tempdir().unwrap();
+        let _turn = lock_folder(scratch.path()).unwrap();
+        assert!(fs::File::open(scratch.path()).unwrap().try_lock().is_err());
+        assert!(lock_folder(&scratch.path().join("gone")).is_err());
+        assert!(lock_folder(Path::new("")).unwrap().is_some());
+    }
 }

@@ -347,6 +347,12 @@ impl Request {
     /// What writes the ledger, if this request keeps it, and the output folder, if there is one.
     pub fn writer<'a>(&'a self, project: &'a Project, files: &'a Files) -> Writer<'a> {
         let stored = self.keeps_ledger(project).then_some(&*project.ledger);
-        Writer { project, files, stored, folder: self.folder(project, files) }
+        Writer {
+            project,
+            overrides: &self.overrides,
+            files,
+            stored,
+            folder: self.folder(project, files),
+        }
     }
 }

@@ -5,8 +5,10 @@ use opless_engine::ledger::Ledger;
 use opless_engine::project::Project;
 use opless_engine::render::{Rendering, for_folder};
 
+use super::committed;
 use super::files::Files;
 use super::ledger::{self, LedgerFolder, PageChange};
+use super::load::Overrides;
 use super::output::folder::{Action, Change, Folder};
 
 /// A file that changes. Its path is its name in messages.
@@ -14,6 +16,7 @@ pub type FileChange = Change;
 
 pub struct Writer<'a> {
     pub project: &'a Project,
+    pub overrides: &'a Overrides,
     pub files: &'a Files,
     /// The ledger as it is on disk; `None` if it is to be left alone.
     pub stored: Option<&'a Ledger>,
@@ -25,7 +28,7 @@ impl Writer<'_> {
     pub fn plan(&self, rendering: &Rendering) -> Result<Vec<FileChange>, Diagnostics> {
         let mut changes = self.of_pages(&self.pages(&rendering.settlement.ledger));
         if let Some(folder) = &self.folder {
-            for_folder::check(self.project, rendering)?;
+            self.check(folder, rendering)?;
             changes.extend(named(folder, folder.plan(rendering)?));
         }
         Ok(changes)
@@ -35,7 +38,8 @@ impl Writer<'_> {
     pub fn write(&self, rendering: &Rendering) -> Result<Vec<FileChange>, Diagnostics> {
         let ledger = &rendering.settlement.ledger;
         let Some(folder) = &self.folder else { return Ok(self.write_ledger(ledger)?) };
-        for_folder::check(self.project, rendering)?;
+        committed::require_no_flags(self.project, self.overrides, folder.root, self.files)?;
+        self.check(folder, rendering)?;
         let pages = self.pages(ledger);
         let written = folder.sync(rendering, &|| self.write_pages(&pages))?;
         Ok(self.of_pages(&pages).into_iter().chain(named(folder, written)).collect())
@@ -58,6 +62,11 @@ impl Writer<'_> {
         let pages = self.pages(ledger);
         self.write_pages(&pages)?;
         Ok(self.of_pages(&pages))
+    }
+
+    fn check(&self, folder: &Folder, rendering: &Rendering) -> Result<(), Diagnostics> {
+        committed::require_no_ignored_input(self.project, folder.root, self.files)?;
+        for_folder::check(self.project, rendering)
     }
 
     fn pages<'l>(&'l self, new: &'l Ledger) -> Vec<PageChange<'l>> {

@@ -27,7 +27,7 @@ pub struct ImageField {
 }
 
 /// The images of the containers and image volumes of `object`. In a custom resource, every other
-/// field that is called `image` is among them too, but is not certain.
+/// field whose name has `image` in it is among them too, but is not certain.
 pub fn find(object: &Node, schema: Option<&Schema>) -> Vec<ImageField> {
     if let Some(pod) = pod_of(object) {
         return in_pod(object, FieldPath::find(object, pod).unwrap_or_default());
@@ -106,7 +106,17 @@ impl Search {
         }
     }
 
+    /// As under `sidecarImage`, `images` or `image.repository`. A bare word there may be a policy,
+    /// or the name of a Secret.
+    fn looks_like_an_image(&self, node: &Node) -> bool {
+        let names_one = |step: &Step| matches!(step, Step::Key(key) if key.contains("image") || key.contains("Image"));
+        node.text().contains([':', '/', '@']) && self.trail.iter().rev().take(2).any(names_one)
+    }
+
     fn by_name(&mut self, node: &Node, schema: Option<&Schema>) {
+        if self.looks_like_an_image(node) {
+            self.take(node, false);
+        }
         let item_schema = schema.and_then(|schema| schema.items.as_deref());
         for (index, item) in node.items().iter().enumerate() {
             self.under(Step::Index(index), |search| search.by_name(item, item_schema));

@@ -11,6 +11,7 @@ pub mod label_selector;
 pub mod merge;
 pub mod nulls;
 pub mod object;
+pub mod own_keys;
 pub mod placeholders;
 pub mod plural;
 pub mod pod_references;

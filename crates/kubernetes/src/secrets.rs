@@ -3,17 +3,27 @@
 //! value looks like.
 
 use opless_data::node::{Entry, Node};
+use opless_data::source::Origin;
 
 use crate::object::{is_encrypted, is_secret};
 
 /// The longest word that is no encoded data: a SHA-256 sum with its prefix fits.
 const LONGEST_WORD: usize = 80;
 
-/// The first value of a Secret that anyone who has `object` can read.
+/// The first value of a Secret that anyone who has `object` can read: in its data, or in an
+/// annotation that holds the Secret as it was applied.
 pub fn readable_value(object: &Node) -> Option<&Node> {
     if !is_secret(object) {
         return None;
     }
+    let is_readable_copy = |annotation: &&Node| {
+        let copy = serde_json::from_str(annotation.text());
+        copy.is_ok_and(|copy| readable_data(&Node::from_json(&copy, Origin::NONE)).is_some())
+    };
+    readable_data(object).or(object["metadata"]["annotations"].children().find(is_readable_copy))
+}
+
+pub fn readable_data(object: &Node) -> Option<&Node> {
     // SOPS encrypts only the fields that its rules pick.
     let is_ciphertext = |text: &str| is_encrypted(object) && text.starts_with("ENC[");
     let mut values = object["data"].children().chain(object["stringData"].children());

@@ -17,7 +17,7 @@ use crate::cli::Console;
 pub fn run(project: &Path, names: &[String], console: &Console) -> Result<(), Diagnostics> {
     let files = &console.files;
     let paths = own_files(project, files)?;
-    let _turn = lock(&paths);
+    let _turn = lock(&paths, files)?;
     let mut layers = Vec::new();
     let mut dropped = BTreeSet::new();
     for path in &paths {
@@ -46,7 +46,8 @@ pub fn run(project: &Path, names: &[String], console: &Console) -> Result<(), Di
     Ok(())
 }
 
-/// An error if a manifest, rendered or held, runs one of `names`, and would lose its tag.
+/// An error if a manifest, rendered or held, runs one of `names`, and would lose its tag. One
+/// that runs an image with no tag may have mistyped its name.
 ///
 /// It cannot ask for a whole rendering, which fails for the very pins that are to go.
 fn require_unused(path: &Path, names: &BTreeSet<String>, files: &Files) -> Result<(), Diagnostics> {
@@ -65,6 +66,14 @@ fn require_unused(path: &Path, names: &BTreeSet<String>, files: &Files) -> Resul
                 let hint = "to go back to the tag that it states, delete the pin by hand";
                 return Err(error.hint(hint).into());
             }
+        }
+    }
+    for manifest in &expansion.manifests {
+        let settings = project.of(&manifest.key.cluster).settings;
+        if let Some(image) = images::untagged(manifest.node(), settings) {
+            let user = project.name_of(&manifest.key);
+            let error = Diagnostic::error(format!("the pin may be meant for {user}"));
+            return Err(error.hint(images::untagged_hint(&image)).into());
         }
     }
     Ok(())

@@ -18,7 +18,7 @@ use opless_engine::pack::Location;
 use opless_engine::project::paths::PackPath;
 use opless_engine::project::{Settings, pins};
 use opless_io::files::{Files, describe, project_file};
-use opless_io::replace::write_atomically;
+use opless_io::replace::{lock_folder, write_atomically};
 use opless_io::{load, upgrade};
 use opless_kubernetes::image;
 use smol_str::SmolStr;
@@ -73,7 +73,7 @@ impl Pin {
             drop::run(&path, &self.images, console)?;
             return Ok(Exit::Fine);
         }
-        let _turn = lock(std::slice::from_ref(&path));
+        let _turn = lock(std::slice::from_ref(&path), files)?;
         let mut layer = Layer::read(&path, files)?;
         let (images, packs) = match &self.from {
             None => (pins::given(&self.images)?, Vec::new()),
@@ -98,11 +98,15 @@ impl Pin {
 
 /// Makes other runs wait until the result is dropped. A write replaces the file, so its folder
 /// carries the lock. Every run takes the folders in the same order.
-fn lock(paths: &[PathBuf]) -> Vec<File> {
-    let folder = |path: &PathBuf| Some(path.canonicalize().ok()?.parent()?.to_owned());
-    let folders: BTreeSet<PathBuf> = paths.iter().filter_map(folder).collect();
-    let opened = folders.iter().filter_map(|folder| File::open(folder).ok());
-    opened.filter(|folder| folder.lock().is_ok()).collect()
+fn lock(paths: &[PathBuf], files: &Files) -> Result<Vec<Option<File>>, Diagnostic> {
+    let mut folders = BTreeSet::new();
+    for path in paths {
+        let real = files.real(path).map_err(|why| files.cannot_read(path, &why))?;
+        folders.insert(real.with_file_name(""));
+    }
+    let lock =
+        |folder: &PathBuf| lock_folder(folder).map_err(|why| files.cannot_lock(folder, &why));
+    folders.iter().map(lock).collect()
 }
 
 fn refused(action: &str) -> Diagnostic {

@@ -164,8 +164,9 @@ fn one_command_drops_the_pins_of_a_deleted_app() {
     let fleet = example("fleet");
     fleet.opless(&["render"]).success();
     std::fs::remove_file(fleet.path().join("apps/cart.yaml")).unwrap();
-    fleet.opless(&["render"]).exits(2).says("opless prune");
     let command = ["pin", "opless.yaml", "--drop", "registry.example.com/cart"];
+    let both = format!("run `opless {}`, and then `opless prune`", command.join(" "));
+    fleet.opless(&["render"]).exits(2).says(&both);
     let run = fleet.opless(&["prune"]).exits(2).says(&format!("`opless {}`", command.join(" ")));
     assert_eq!(run.stderr.matches("error:").count(), 1, "{run:?}");
     fleet.opless(&command).success().says("envs/dev.yaml").says("envs/prod.yaml");

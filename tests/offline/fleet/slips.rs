@@ -116,7 +116,6 @@ fn as_an_edit(slip: &Slip) -> Option<&'static str> {
         (How::Mistyped, false) if key == "output" => Some("another output folder"),
         (How::Lost, _) if key == "output" => Some("no output folder"),
         (How::Lost, _) if is_value || holds_values || is_in_patch => Some("a value left out"),
-        (How::Lost, _) if key == "clusters" => Some("a layer for every cluster"),
         (How::Lost, _) if slip.line.starts_with("- target:") => Some("a wider target"),
         _ => None,
     }

@@ -151,7 +151,10 @@ fn an_image_with_no_tag_needs_a_pin_in_each_cluster_if_one_has_it() {
     project.write("dev.yaml", file("images: {docker.io/library/till: '1'}"));
     let message = "is `till` with no tag, and only other clusters pin it";
     project.opless(&["check"]).exits(2).says(message).says("eu, us").says("pods.yaml:2");
-    render(&project, "eu").exits(2).says(message);
+    render(&project, "eu").exits(2).says(message).says("`opless pin opless.yaml till:TAG`");
+    replace(&project, "opless.yaml", "env=dev}", "env=dev}, {path: prod.yaml, clusters: env=prod}");
+    project.write("prod.yaml", file("values: {web: {size: 2}}"));
+    render(&project, "eu").exits(2).says("`opless pin prod.yaml till:TAG`");
     render(&project, "dev").success();
     let run = project.opless(&["render", "--cluster", "eu", "--image", "till:2"]);
     assert_eq!(spec_of(run, "Pod", "till")["containers"][0]["image"], "till:2");
@@ -239,4 +242,29 @@ fn a_key_with_no_value_in_a_patch_file_removes_nothing() {
     let project = plain(&pod("a", "web:1"), "resources: [objects.yaml]\npatches: [{file: p.yaml}]");
     project.write("p.yaml", "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec:\n  hostname:\n");
     project.opless(&["render"]).exits(2).says("`hostname` has no value");
+}
+
+#[test]
+fn a_pinned_image_in_a_field_with_any_name_for_an_image_needs_an_image_path() {
+    for spec in [
+        "{sidecarImage: 'tool:1'}",
+        "{imageName: 'tool:1'}",
+        "{images: ['tool:1']}",
+        "{images: {proxy: 'tool:1'}}",
+        "{image: {repository: docker.io/tool}}",
+    ] {
+        let project = plain(&(custom(spec) + &pod("a", "tool:1")), "images: {tool: '2'}");
+        project.opless(&["render"]).exits(2).says("names the pinned image").says("`imagePaths`");
+    }
+    let other = custom("{imagePullSecrets: [{name: tool}], address: 'tool:80'}");
+    plain(&(other + &pod("a", "tool:1")), "images: {tool: '2'}").opless(&["render"]).success();
+}
+
+#[test]
+fn a_pin_is_not_dropped_while_an_image_runs_with_no_tag() {
+    let project = plain(&pod("a", "shpo"), "images: {shop: '2'}");
+    let run = project.opless(&["render"]).exits(2).says("`shpo` runs with no tag");
+    assert!(!run.stderr.contains("--drop"), "{run:?}");
+    project.opless(&["pin", ".", "--drop", "shop"]).exits(2).says("`shpo` runs with no tag");
+    assert!(project.read("opless.yaml").contains("shop"));
 }

@@ -162,7 +162,7 @@ fn null_removes_a_value_and_a_lost_value_removes_nothing() {
     assert_eq!(nodes(with("nodes: {pool: null}")), json!({"os": "linux"}));
     assert_eq!(nodes(render(&project, "eu")), json!({"os": "linux", "pool": "a"}));
     assert_eq!(nodes(with("nodes: ~")), json!(null));
-    assert_eq!(with("hasMap: null").success().objects().len(), 1);
+    with("hasMap: null").exits(2).says("`web.hasMap` is a switch").says("default is `true`");
     with("nodse: null").exits(2).says("`web.nodse` is not a value of the pack");
     for lost in ["nodes:", "nodes: # none\r", "nodes: {pool: }", "nodes: {pool}", "nodes: &a"] {
         with(lost).exits(2).says("has no value").says("dev.yaml:5");
@@ -252,4 +252,52 @@ fn a_packs_address_is_not_read_as_a_path() {
     let project = fleet("layers: [{path: envs/dev.yaml}]");
     project.write("envs/dev.yaml", file("packs: ['oci://registry.example.com/app:1.0.0']"));
     project.opless(&["check"]).exits(2).says("`{oci: HOST/REPOSITORY").says("dev.yaml:3");
+}
+
+#[test]
+fn a_plain_slip_is_an_error_even_if_it_is_inherited() {
+    let patch = |target: &str| format!("patches: [{{target: {target}, patch: {{}}}}]");
+    let pins =
+        |pins: &str| format!("images: {{{}}}", pins.replace('@', "registry.example.com:5000/"));
+    for (slip, for_others) in [
+        (patch("{kind: Pod, name: shpo}"), patch("{kind: Pod, name: shop2}")),
+        (patch("{namespace: defualt}"), patch("{namespace: retail}")),
+        (patch("{clusters: env!=prdo}"), patch("{clusters: env!=lab}")),
+        (patch("{clusters: '!regoin'}"), patch("{clusters: region!=uk}")),
+        (pins("@wbe: '2'"), pins("@web: '2', @webs: '2', @api: '2'")),
+        ("removal: {protect: [{name: shpo}]}".into(), "removal: {protect: [{name: db}]}".into()),
+        (
+            "layers: [{path: none, clusters: env=prdo}]".into(),
+            "layers: [{path: none, clusters: pci}]".into(),
+        ),
+    ] {
+        let project = fleet("resources: [apps]\nlayers: [{path: prod.yaml, clusters: env=prod}]");
+        project.write("prod.yaml", file("extends: [base.yaml]")).write("none/.keep", "");
+        project.write("base.yaml", file(&slip));
+        project.opless(&["check"]).exits(2).says("did you mean").says("base.yaml:3");
+        project.write("base.yaml", file(&for_others));
+        project.opless(&["check", "--strict"]).success();
+    }
+}
+
+#[test]
+fn a_guard_that_protects_nothing_is_reported() {
+    let check =
+        |target: &str| fleet(&format!("removal: {{protect: [{target}]}}")).opless(&["check"]);
+    check("{kind: Pod, name: shpo}").exits(2).says("protects nothing").says("did you mean `shop`?");
+    check("{namespace: defualt}").exits(2).says("did you mean `default`?");
+    check("{labels: {tier: db}}").success().says("warning: the target");
+    for right in ["{kind: Pod, name: shop, clusters: env=prod}", "{kind: Web, name: shop}"] {
+        assert_eq!(check(right).success().stderr, "");
+    }
+}
+
+#[test]
+fn a_file_that_two_layers_list_has_no_two_namespaces() {
+    let project = teams("resources: [apps]\nlayers: [{path: billing}, {path: search}]");
+    project
+        .write("search/opless.yaml", file("namespace: search\nresources: [../billing/web.yaml]"));
+    render(&project, "eu").exits(2).says("both the namespace `billing` and `search`");
+    replace(&project, "billing/web.yaml", "name: billing", "name: billing\n  namespace: own");
+    assert_eq!(pods(&project, "eu"), ["default/shop", "own/billing"]);
 }

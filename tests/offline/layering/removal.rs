@@ -147,3 +147,17 @@ fn a_cluster_that_gets_a_new_name_while_it_waits_keeps_its_ledger() {
     project.opless(&["render"]).success();
     assert_eq!(names(&project, "europe"), before);
 }
+
+#[test]
+fn a_layer_that_loses_its_selector_reaches_no_other_cluster() {
+    let project = rendered();
+    replace(&project, "opless.yaml", ", clusters: env=prod", "");
+    let run = project.opless(&["render"]).exits(2);
+    run.says("the layer prod was for some clusters").says("opless.yaml:9").says("dev");
+    replace(&project, "opless.yaml", "path: prod", "path: prod, clusters: opless.dev/cluster");
+    project.opless(&["render"]).success().says("out/dev/default/pod_pager.yaml");
+
+    project.write("all/more.yaml", web("more", ""));
+    replace(&project, "opless.yaml", "layers: [", "layers: [{path: all}, ");
+    project.opless(&["render"]).success();
+}

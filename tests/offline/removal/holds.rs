@@ -270,3 +270,39 @@ fn a_held_config_map_restarts_nothing() {
     gives(&project, &["ConfigMap/facts", "Service/shop", "Deployment/shop"]);
     assert_ne!(template_after(Some("203.0.113.8")), first);
 }
+
+#[test]
+fn only_a_template_that_never_finished_excuses_what_matches_nothing() {
+    let idle = ["images: {cart: '2'}", "patches: [{target: {name: cart}, patch: {}}]"];
+    let project = in_folder("");
+    see(&project, None);
+    for settings in idle {
+        configure(&project, settings);
+        project.opless(&["check"]).exits(2).says("opless.yaml:7");
+    }
+    project.write("resources/new.yaml", shop::app("new", "{}"));
+    for settings in idle {
+        configure(&project, settings);
+        project.opless(&["render"]).success().says("may be waiting");
+    }
+    for slip in ["images: {shpo: '2'}", "patches: [{target: {name: shpo}, patch: {}}]"] {
+        configure(&project, slip);
+        project.opless(&["render"]).exits(2).says("did you mean `shop`?");
+    }
+}
+
+#[test]
+fn what_later_holds_keeps_a_pin_that_was_dropped() {
+    let project = shop::project();
+    configure(&project, "images: {shop: '2'}");
+    set_spec(&project, "{image: shop}");
+    see(&project, Some(ADDRESS));
+    project.opless(&["render"]).success();
+    init(project.path());
+    project.write("resources/shop.yaml", shop::app("store", "{image: 'store:1'}"));
+    configure(&project, "");
+    project.opless(&["prune", "--later"]).success();
+    commit(&project);
+    assert_eq!(container(&project)["image"], "shop:2");
+    gives(&project, &["Service/shop", "Service/store", "Deployment/shop"]);
+}

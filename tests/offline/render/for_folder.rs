@@ -86,6 +86,13 @@ fn a_readable_secret_is_refused_unless_it_is_marked_as_plain() {
     {
         assert_only_printed(&project(template, objects, ""), "`stringData.a` is readable", place);
     }
+    project("", &readable, "").opless(&["render"]).says("`sops encrypt ").says("$' in.yaml`");
+    let copy = r#"'{"kind": "Secret", "stringData": {"a": "hunter22"}}'"#;
+    let annotations =
+        format!("annotations: {{kubectl.kubernetes.io/last-applied-configuration: {copy}}}");
+    let copied = secret("data: {a: 'ENC[x]'}\nsops: {mac: x}")
+        .replace("name: a", &format!("name: a, {annotations}"));
+    assert_only_printed(&project("", &copied, ""), "remove this annotation", "in.yaml:3");
     let plain = "patches: [{target: {kind: Secret}, patch: {metadata: {annotations: \
                  {opless.dev/plain: 'true'}}}}]";
     project(&readable, site, plain).opless(&["render"]).success();

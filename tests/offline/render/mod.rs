@@ -4,6 +4,7 @@ mod convert;
 mod errors;
 mod folder;
 mod for_folder;
+mod ignored;
 mod library;
 mod lookups;
 mod patch_files;

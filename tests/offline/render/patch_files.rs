@@ -78,8 +78,51 @@ fn each_mistake_is_an_error_at_its_line() {
         (ON_A, "- {op: test, path: /data/k, value: w}", "fails the `test`", "patch.yaml:1"),
         (ON_A, "- {op: add, path: /data/x, value: [1]}", "must be a string", "patch.yaml:1"),
         (ON_A, "- {op: replace, path: /kind, value: Secret}", "cannot be changed", "patch.yaml:1"),
+        (ON_A, "- {op: add, path: /metadata/name, value: c}", "`rename: true`", "patch.yaml:1"),
+        (ON_A, "- {op: add, path: /data/k, value: }", "`value` has no value", "patch.yaml:1"),
+        (", path: p.yaml", &patch_of("name: a"), "did you mean `file`?", "opless.yaml:3"),
         (ON_A, &doubling, "becomes too large", "patch.yaml:"),
     ] {
         render(more, patch).exits(2).says(message).says(place);
     }
+}
+
+#[test]
+fn a_json_patch_may_give_null_or_rename() {
+    let objects = render(ON_A, "- {op: replace, path: /data, value: null}").success().objects();
+    assert_eq!(find(&objects, "ConfigMap", "a").get("data"), None);
+    let renaming = "- {op: replace, path: /metadata/name, value: c}";
+    find(&render(&format!("{ON_A}, rename: true"), renaming).success().objects(), "ConfigMap", "c");
+}
+
+#[test]
+fn a_file_may_name_an_object_that_has_another_namespace_in_each_cluster() {
+    let project = Scratch::new();
+    let apart = MAPS.replace("two}", "two, annotations: {opless.dev/cluster: west}}");
+    project.write("maps.yaml", apart).write("patch.yaml", patch_of("name: b"));
+    project.write("opless.yaml", format!("{HEAD}patches: [{{file: patch.yaml}}]"));
+    assert!(project.opless(&["render", "--cluster", "west"]).success().stdout.contains("new: x"));
+}
+
+#[test]
+fn an_index_that_means_another_entry_in_kustomize_is_an_error() {
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: \
+               [{name: main, image: 'a:1'}]}}";
+    let render = |merged: &str, operations: &str| {
+        let patches = format!(
+            "patches:\n- {{target: {{}}, patch: {{spec: {{containers: [{merged}]}}}}}}\n\
+             - {{target: {{}}, operations: [{operations}]}}"
+        );
+        let project = Scratch::new();
+        project.write("pod.yaml", pod).write("opless.yaml", format!("{HEAD}{patches}"));
+        project.opless(&["render"])
+    };
+    let proxy = "{name: proxy, image: 'b:1'}";
+    let first = "{op: add, path: /spec/containers/0/args, value: [x]}";
+    render(proxy, first).exits(2).says("another entry than in kustomize").says("opless.yaml:5");
+    render(&format!("{{name: main}}, {proxy}"), first).success();
+    render(proxy, "{op: add, path: /spec/containers/-, value: {name: c, image: 'c:1'}}").success();
+    let tested = format!("{{op: test, path: /spec/containers/0/name, value: main}}, {first}");
+    let objects = render(proxy, &tested).success().objects();
+    assert_eq!(objects[0]["spec"]["containers"][0]["args"], json!(["x"]));
 }

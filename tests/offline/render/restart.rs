@@ -85,3 +85,37 @@ fn an_annotation_that_can_have_no_effect_is_an_error() {
     set["kind"] = "ReplicaSet".into();
     render(&[set, config_map("a")]).exits(2).says("a workload that replaces its pods");
 }
+
+#[test]
+fn an_annotation_that_is_misspelt_or_misplaced_is_an_error() {
+    let with = |pointer: &str, section: &str, key: &str| {
+        let mut workload = workload();
+        workload["metadata"]["annotations"] = json!({});
+        workload.pointer_mut(pointer).unwrap()[section][key] = "true".into();
+        render(&[workload, config_map("a")])
+    };
+    for key in ["opless.dev/restart-on-confg", "opless.io/restart-on-config"] {
+        with("/metadata", "annotations", key)
+            .exits(2)
+            .says(&format!("did you mean `{ANNOTATION}`?"));
+    }
+    with("/metadata", "annotations", "opless.dev/mine").exits(2).says("another prefix");
+    with("/metadata", "annotations", "opless.example.com/mine").success();
+    with("/metadata", "labels", ANNOTATION).exits(2).says("restarts nothing here");
+    with("/spec/template/metadata", "annotations", ANNOTATION)
+        .exits(2)
+        .says("restarts nothing here");
+
+    let mut both = workload();
+    both["spec"]["template"]["metadata"]["annotations"] = both["metadata"]["annotations"].clone();
+    digest(render(&[both, config_map("a")]), "tool");
+}
+
+#[test]
+fn an_annotation_on_a_resource_must_reach_a_workload() {
+    let project = crate::support::shop::project();
+    let app = crate::support::shop::app("shop", "{exposeOnly: true}");
+    let annotated = format!("name: shop, annotations: {{{ANNOTATION}: 'true'}}");
+    project.write("resources/shop.yaml", app.replace("name: shop", &annotated));
+    project.opless(&["check"]).exits(2).says("to no workload").says("shop.yaml:4");
+}

@@ -31,6 +31,10 @@ const RESOURCES: &str = "\
 {apiVersion: example.com/v1, kind: Site, metadata: {name: b}, spec: {keys: [], code: @inner@}}
 ---
 {apiVersion: example.com/v1, kind: Reader, metadata: {name: c}}
+";
+
+const SECRET: &str = "\
+{apiVersion: v1, kind: ConfigMap, metadata: {name: db}}
 ---
 apiVersion: v1
 kind: Secret
@@ -127,9 +131,10 @@ metadata: {name: db, namespace: default, annotations: {example.com/applied: '{"a
 stringData: {a: @live@}
 "#;
 
-const FILES: [(&str, &str); 13] = [
+const FILES: [(&str, &str); 14] = [
     ("opless.yaml", PROJECT),
     ("in/all.yaml", RESOURCES),
+    ("in/secret.yaml", SECRET),
     ("dump.yaml", DUMP),
     ("packs/site/pack.yaml", SITE_PACK),
     ("packs/site/schema.yaml", SITE_SCHEMA),
@@ -144,7 +149,7 @@ const FILES: [(&str, &str); 13] = [
 ];
 
 /// Each with the formats that it has.
-const REPORTS: [(&str, &str); 14] = [
+const REPORTS: [(&str, &str); 16] = [
     ("check", "text json github sarif"),
     ("check --base HEAD", "text json github sarif"),
     ("lint", "text json github sarif"),
@@ -156,9 +161,31 @@ const REPORTS: [(&str, &str); 14] = [
     ("explain . Secret/db", "text json"),
     ("explain . Site/a", "text json"),
     ("drift --from dump.yaml", "text json"),
-    ("adopt --from dump.yaml", "text json"),
+    ("adopt --from dump.yaml", "text json script"),
+    ("pack diff packs/site packs/login", "text json"),
+    ("test", "text json"),
     ("clusters", "text json"),
     ("kinds", "text json"),
+];
+
+/// `pack push` reads the pack, and stops before it connects, since the pack has no version.
+const OTHERS: [&str; 16] = [
+    "schema",
+    "schema Project",
+    "schema Site --crd",
+    "observe --rbac",
+    "argocd discover",
+    "completions bash",
+    "pack get",
+    "pack update",
+    "pack push packs/site oci://127.0.0.1:1/site",
+    "pin opless.yaml --from opless.yaml",
+    "pin opless.yaml --drop none",
+    "new made",
+    "new made-too --from-manifests in/secret.yaml --kind Made",
+    "upgrade",
+    "resolve",
+    "prune --format json",
 ];
 
 struct Trial {
@@ -216,10 +243,20 @@ impl Trial {
         for (command, formats) in REPORTS {
             formats.split(' ').for_each(|it| _ = self.run(&format!("{command} --format {it}")));
         }
-        for command in ["render -o -", "render --format json", "argocd generate"] {
-            let run = self.scratch.opless(&command.split(' ').collect::<Vec<_>>());
+        let config = self.scratch.read("opless.yaml").replace('\n', "\n  ");
+        let list = format!("kind: ResourceList\nitems: []\nfunctionConfig:\n  {config}");
+        for command in ["render -o -", "render --format json", "argocd generate", "fn"] {
+            let run = self.scratch.opless_with(&command.split(' ').collect::<Vec<_>>(), &list);
             self.assert_clean(&run.stderr, command);
         }
+    }
+
+    /// The commands that report on no rendering, or that write.
+    fn run_the_rest(&self) {
+        for command in OTHERS {
+            self.run(command);
+        }
+        sh(self.scratch.path(), "rm -rf made made-too");
     }
 
     #[track_caller]
@@ -240,6 +277,7 @@ fn a_marked_secret_is_in_no_message_and_no_file_but_its_manifest() {
     trial.run("observe --from dump.yaml --all").success();
     trial.run("render").success().says("odd: (hidden) (hidden)");
     trial.run_reports();
+    trial.run_the_rest();
     trial.commit();
 
     // Every secret changes.
@@ -256,6 +294,7 @@ fn a_marked_secret_is_in_no_message_and_no_file_but_its_manifest() {
     assert!(trial.scratch.read("out/local/kustomization.yaml").contains("no host for (hidden)"));
     assert!(trial.scratch.read("observed.yaml").contains("lastKnown"));
     trial.run_reports();
+    trial.run_the_rest();
 
     // With no history, they are held from the output folder.
     sh(trial.scratch.path(), "mv .git .git-away").success();
@@ -273,14 +312,54 @@ fn a_marked_secret_is_in_no_message_and_no_file_but_its_manifest() {
     trial.edit("packs/site/key.yaml.j2", "{{ item }}", "{{ item | quantity }}");
     trial.run("render").exits(2).says("must match").says("is not a quantity");
     trial.run_reports();
+    trial.run_the_rest();
+
+    // One password leaves, and the cluster still has it.
+    sh(trial.scratch.path(), "git checkout -q .").success();
+    let live = trial.scratch.opless(&["render", "-o", "-"]).success().stdout;
+    let resources = trial.scratch.read("in/all.yaml");
+    let others = resources.split_once('\n').unwrap().1;
+    let changed = "{apiVersion: example.com/v1, kind: Site, metadata: {name: a}, \
+                   spec: {login: '', keys: [], code: none-at-all}}";
+    trial.scratch.write("in/all.yaml", format!("{changed}\n{others}"));
+    for command in
+        ["drift --from - --format text", "drift --from - --format json", "adopt --from -"]
+    {
+        let run = trial.scratch.opless_with(&command.split(' ').collect::<Vec<_>>(), &live);
+        trial.assert_clean(&format!("{:?}", run.exits(1)), command);
+    }
 
     // The passwords leave, and only the output folder and the history still have them.
     sh(trial.scratch.path(), "git checkout -q .").success();
     trial.scratch.write("in/all.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: z}}");
+    trial.scratch.write("in/secret.yaml", "");
     trial.scratch.write("opless.yaml", PROJECT.split("values:").next().unwrap());
     assert!(trial.run("check --allow-prune").exits(1).stdout.contains("-(hidden)"));
     trial.run_reports();
     trial.run("prune --all").success();
+}
+
+#[test]
+fn every_command_is_tried() {
+    let help = Scratch::new().opless(&["--help"]).success().stdout;
+    let listed = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|it| !it.is_empty());
+    let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let tried = REPORTS.iter().map(|(command, _)| *command).chain(OTHERS);
+    let tried: Vec<&str> = tried.filter_map(|command| command.split(' ').next()).collect();
+    for name in names.filter(|name| !["", "help", "render", "fn"].contains(name)) {
+        assert!(tried.contains(&name), "add `{name}` to REPORTS or OTHERS");
+    }
+}
+
+#[test]
+fn pack_push_says_why_it_lacks_a_file_that_the_pack_needs() {
+    let scratch = Scratch::new();
+    for (path, text) in FILES.iter().filter(|(path, _)| path.starts_with("packs/site/")) {
+        scratch.write(path, text);
+    }
+    init(scratch.write(".gitignore", "values.schema.yaml").path());
+    let run = scratch.opless(&["pack", "push", "packs/site", "oci://127.0.0.1:1/site"]).exits(2);
+    run.says("values.schema.yaml is not published, since git ignores it");
 }
 
 #[test]

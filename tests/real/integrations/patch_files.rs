@@ -74,7 +74,7 @@ fn both_forms_give_what_kustomize_gives() {
         (MERGES, "", false),
         (ANY_NAME, ", target: {kind: ConfigMap}", false),
         (ANY_NAME, ", target: {kind: ConfigMap, name: spare}", true),
-        (OPERATIONS, ", target: {group: apps, kind: Deployment, name: till}", false),
+        (OPERATIONS, ", target: {group: apps, kind: Deployment, name: till}", true),
         (IN_JSON, ", target: {kind: ConfigMap}", false),
     ] {
         let ours = format!(

@@ -19,6 +19,21 @@ pub struct Difference {
     pub is_hidden: bool,
 }
 
+impl Difference {
+    /// For an object that may still have a password which has left the repo. Nothing marks that, so
+    /// only an image is known to be none.
+    pub(super) fn hide_live_text(&mut self) {
+        fn has_text(node: &Node) -> bool {
+            node.as_str().is_some() || node.children().any(has_text)
+        }
+        if has_text(&self.live) && self.path.0.last() != Some(&Step::Key("image".into())) {
+            self.is_hidden = true;
+            self.rendered = Node::default();
+            self.live = Node::default();
+        }
+    }
+}
+
 /// The next apply of `manifest`. It also removes the fields of `handed_over`, which may be null.
 pub fn next_sync(manifest: &Node, live: &Node, handed_over: &Node, ty: &Ty) -> Update {
     let mut manifest = manifest.clone();

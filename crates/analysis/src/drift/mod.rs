@@ -14,7 +14,7 @@ use std::sync::Arc;
 use opless_data::diagnostic::{Diagnostic, Diagnostics, count};
 use opless_data::node::Node;
 use opless_engine::project::Project;
-use opless_engine::render::{Manifest, Rendering, verdict};
+use opless_engine::render::{Manifest, Rendering, past, verdict};
 use opless_kubernetes::object::{self, ObjectId};
 use opless_kubernetes::schema::KindSchema;
 use opless_kubernetes::sync::apply::SyncScope;
@@ -194,6 +194,9 @@ fn judge(
     let mut differences = differences(&sync, &project.sources);
     differences.retain(|difference| !stamps.explain(difference, object));
     drop_substituted(project.of(&manifest.key.cluster), &rendered, &compared, &mut differences);
+    if !differences.is_empty() && past::may_hold_old_password(project, manifest.node()) {
+        differences.iter_mut().for_each(Difference::hide_live_text);
+    }
     if differences.is_empty() { Ok(None) } else { Ok(Some(DriftState::Changed(differences))) }
 }
 

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use opless_data::diagnostic::{Diagnostic, quote, suggest};
 use opless_data::words::shell_word;
 use opless_engine::key::ObjectKey;
-use opless_engine::ledger::{Hold, Ledger, LedgerEntry, Protection, WaitHistory};
+use opless_engine::ledger::{Hold, Ledger, LedgerEntry, Protection};
 use opless_engine::project::Project;
 use opless_engine::removal::{LostLayer, Removal, RemovalStage};
 use opless_engine::render::{Manifest, Rendering};
@@ -148,13 +148,8 @@ impl Pruning {
 
 /// The resources that have never finished, that wait, and that may give `cluster` a manifest.
 pub fn awaited(rendering: &Rendering, cluster: &str) -> BTreeSet<ObjectKey> {
-    let pages = &rendering.settlement.ledger.pages;
     let waits = rendering.waits.iter().filter(|wait| wait.holds() && wait.reaches(cluster));
-    let new = waits.filter(|wait| {
-        let page = pages.get(&wait.maker.resource.cluster);
-        page.and_then(|page| page.waits.get(&wait.maker.without_inner()))
-            != Some(&WaitHistory::FinishedBefore)
-    });
+    let new = waits.filter(|wait| !rendering.settlement.has_finished_before(wait));
     new.map(|wait| wait.maker.resource.clone()).collect()
 }
 

@@ -97,6 +97,10 @@ impl<'a> Report<'a> {
         Report { root, faults: Vec::new(), overflow: None }
     }
 
+    pub fn root(&self) -> &'a Node {
+        self.root
+    }
+
     /// `node` must be a reference into the root. For a field that is missing, pass the map that
     /// lacks it.
     #[cold]

@@ -199,7 +199,7 @@ properties:
               op: {type: string, enum: [add, remove, replace, move, copy, test]}
               path: {type: string, pattern: ^/}
               from: {type: string, pattern: ^/}
-              value: {description: "What to add, replace with or test for."}
+              value: {nullable: true, description: "What to add, replace with or test for."}
         file: {type: string, minLength: 1, description: "In place of patch: one of kustomize's patch files, in either form."}
         delete: {type: boolean, description: "In place of patch: leaves the object out."}
-        rename: {type: boolean, description: "Whether the patch's metadata.name renames the object. By default false."}
+        rename: {type: boolean, description: "Whether the patch may rename the object. By default false."}

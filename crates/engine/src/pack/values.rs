@@ -1,6 +1,6 @@
 //! A pack's values. The defaults say which exist and what type each has.
 
-use opless_data::diagnostic::{Diagnostic, Diagnostics, FaultKind, Report};
+use opless_data::diagnostic::{Diagnostic, Diagnostics, FaultKind, Report, quote};
 use opless_data::node::{Entry, Node, Step, Value};
 use opless_kubernetes::schema::{self, Mode, Schema, Shape, Ty};
 
@@ -54,6 +54,7 @@ impl Pack {
 
     /// Lays `values` over the present ones: maps merge, and null removes a value.
     pub fn set_values(&mut self, values: &Node) -> Result<(), Diagnostics> {
+        require_switches(values, &self.defaults, &self.name)?;
         if self.values_schema.is_some() {
             // `finish_values` judges them.
             self.values = laid_over(&self.values, values, &self.values_ty);
@@ -81,6 +82,23 @@ impl Pack {
         }
         Ok(())
     }
+}
+
+/// An error if a null in `values` would remove a switch. A template would take it to be off, whatever
+/// its default. `path` names the map.
+fn require_switches(values: &Node, defaults: &Node, path: &str) -> Result<(), Diagnostic> {
+    for entry in values.entries() {
+        let default = &defaults[entry.key.as_str()];
+        let path = || format!("{path}.{}", entry.key);
+        if let (Some(default), true) = (default.as_bool(), entry.node.is_null()) {
+            let message = format!("{} is a switch, so null cannot remove it", quote(&path()));
+            let hint = format!("write `true` or `false`; the pack's default is `{default}`");
+            return Err(Diagnostic::error(message).at(entry.origin).hint(hint));
+        } else if default.is_map() {
+            require_switches(&entry.node, default, &path())?;
+        }
+    }
+    Ok(())
 }
 
 /// Within a value that the pack does not describe, a null stays: it may be part of an overlay.

@@ -36,7 +36,11 @@ impl Settings {
         if let Some(fleet) = listed {
             settings.fleet = Arc::new(fleet);
         }
-        for part in parts.iter_mut().filter(|part| !part.is_inherited) {
+        for part in &mut parts {
+            if part.is_inherited {
+                require_no_slips(part, &settings.fleet)?;
+                continue;
+            }
             require_picks(part, &settings.fleet)?;
             let errors = faults_in_selectors(&part.document, &settings.fleet);
             if !errors.is_empty() && (part.is_for_all() || !settings.fleet.is_listed) {
@@ -267,6 +271,16 @@ impl Settings {
             .map(|(name, _)| name)
     }
 
+    /// The file in which to pin an image for `cluster`: its last layer that has pins, or else its
+    /// last layer, or else the project's own.
+    pub fn file_for_pins(&self, cluster: &str) -> Origin {
+        let parts = self.parts_of(cluster).into_iter().map(|index| &self.parts[index]);
+        let files = parts.filter(|it| !it.is_inherited && it.cluster.is_none());
+        let files = files.filter(|it| it.document.origin.is_known());
+        let best = files.max_by_key(|it| (!it.is_for_all(), it.document.has("images")));
+        best.map_or(Origin::NONE, |part| part.document.origin)
+    }
+
     pub fn is_inherited(&self, origin: Origin) -> bool {
         self.part_at(origin).is_some_and(|part| part.is_inherited)
     }
@@ -282,6 +296,13 @@ fn require_picks(part: &Part, fleet: &Fleet) -> Result<(), Diagnostic> {
         }
     }
     Ok(())
+}
+
+/// An error for a plain slip in a selector of an inherited part, or in one that leads to it.
+fn require_no_slips(part: &Part, fleet: &Fleet) -> Result<(), Diagnostic> {
+    let written = targets_in(&part.document).filter_map(|target| target.get("clusters"));
+    let own: Vec<Selector> = written.filter_map(|it| Selector::of(it).ok()).collect();
+    part.selectors.iter().chain(&own).try_for_each(|selector| fleet.require_no_slip(selector))
 }
 
 /// An error for each selector that cannot be meant, among the targets of a project file.

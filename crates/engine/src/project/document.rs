@@ -23,8 +23,11 @@ pub fn targets_in(settings: &Node) -> impl Iterator<Item = &Node> {
 pub fn checked(document: &Node) -> Result<Node, Diagnostics> {
     check_requires(document)?;
     let clusters = document["clusters"].entries().iter().map(|cluster| &cluster.node);
-    let targets = clusters.chain([document]).flat_map(targets_in);
-    let mut errors: Diagnostics = targets.flat_map(blanks::in_target).collect();
+    let mut errors = Vec::new();
+    for settings in clusters.chain([document]) {
+        errors.extend(settings["patches"].items().iter().filter_map(patch_entry::path_for_file));
+        errors.extend(targets_in(settings).flat_map(blanks::in_target));
+    }
     if errors.is_empty() && formats::PROJECT.describes(document) {
         errors = blanks::in_settings(document, formats::PROJECT.ty());
     }

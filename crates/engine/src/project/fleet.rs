@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use opless_data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
 use opless_data::node::{Entry, Node};
 use opless_data::source::Origin;
+use opless_data::words::is_slip;
 use opless_kubernetes::object::CLUSTER_ANNOTATION;
 use opless_kubernetes::schema::Release;
 use opless_kubernetes::selector::{Selector, is_label_key, is_label_value};
@@ -13,7 +14,7 @@ use sha2::{Digest, Sha256};
 use smol_str::SmolStr;
 
 use super::names::{bad_cluster_name, is_cluster_name};
-use super::part::Part;
+use super::part::{INHERITED_HINT, Part};
 
 #[derive(Debug)]
 pub struct Fleet {
@@ -134,6 +135,22 @@ impl Fleet {
             }
         }
         Ok(())
+    }
+
+    /// As [`Fleet::require_labels`], for an inherited selector. That may name the labels of another
+    /// project's clusters, so only a plain slip is an error.
+    pub fn require_no_slip(&self, selector: &Selector) -> Result<(), Diagnostic> {
+        let Err(error) = self.require_labels(selector) else { return Ok(()) };
+        let labels = || self.clusters.values().flat_map(|cluster| cluster.labels.entries());
+        let is_slip_among = |written: &str, known: Vec<&str>| {
+            !known.contains(&written) && known.iter().any(|it| is_slip(written, it))
+        };
+        let has_slip = selector.names().any(|(key, values)| {
+            let known = || labels().filter(|label| label.key == key).map(|it| it.node.text());
+            is_slip_among(key, labels().map(|label| label.key.as_str()).collect())
+                || values.iter().any(|value| is_slip_among(value, known().collect()))
+        });
+        if has_slip { Err(error.hint(INHERITED_HINT)) } else { Ok(()) }
     }
 
     /// What to write in place of a selector that has clusters' names for labels.

@@ -4,11 +4,16 @@ use std::path::PathBuf;
 
 use opless_data::diagnostic::Diagnostics;
 use opless_data::node::Node;
+use opless_data::source::Origin;
 use opless_kubernetes::object::CLUSTER_ANNOTATION;
 use opless_kubernetes::selector::Selector;
 use smol_str::SmolStr;
 
 use super::paths::Named;
+
+/// For what is inherited, and looks like a slip though it may be none.
+pub const INHERITED_HINT: &str =
+    "if it is for another project that extends this file, move it there";
 
 /// A project that is extended, the project's own file, a layer, or one cluster's own settings.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +22,8 @@ pub struct Part {
     pub name: String,
     /// The file or folder that it was read from.
     pub path: PathBuf,
+    /// Where `extends` or `layers` names it.
+    pub named: Origin,
     /// The folder of its file, if it has one.
     pub root: Option<PathBuf>,
     /// Its keys of a project file, less `resources`. Paths start at the project's folder.
@@ -30,8 +37,8 @@ pub struct Part {
     /// If set, it applies to this cluster alone.
     pub cluster: Option<SmolStr>,
     pub is_layer: bool,
-    /// Whether it came through `extends`, so that it is no fault if something in it matches
-    /// nothing.
+    /// Whether it came through `extends`, so that what matches nothing in it may be for another
+    /// project. Only a plain slip is a fault then.
     pub is_inherited: bool,
     /// Why a layer cannot be read. That stops only the clusters that it applies to.
     pub errors: Diagnostics,

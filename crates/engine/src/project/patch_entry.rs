@@ -31,13 +31,19 @@ pub(super) fn check(entry: &Node) -> Result<(), Diagnostic> {
     entry["operations"].items().iter().try_for_each(check_operation)
 }
 
+/// An error for kustomize's name for `file`.
+pub(super) fn path_for_file(entry: &Node) -> Option<Diagnostic> {
+    let error = Diagnostic::error("`path` is not a key of a patch").at(entry.entry("path")?.origin);
+    Some(error.hint("did you mean `file`?"))
+}
+
 fn check_operation(operation: &Node) -> Result<(), Diagnostic> {
     let needed = match operation["op"].text() {
         "remove" => "path",
         "move" | "copy" => "from",
         _ => "value",
     };
-    if operation.has(needed) {
+    if operation.entry(needed).is_some() {
         return Ok(());
     }
     let message = format!("the operation {} needs `{needed}`", operation["op"].quoted());

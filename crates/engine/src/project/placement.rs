@@ -41,8 +41,9 @@ impl Placed {
     }
 
     /// The error for a selector that names what no cluster has.
-    pub fn unknown_label(&self, fleet: &Fleet) -> Option<Diagnostic> {
-        let error = fleet.require_labels(self.selector.as_ref()?).err()?;
+    pub fn unknown_label(&self, fleet: &Fleet, is_inherited: bool) -> Option<Diagnostic> {
+        let require = if is_inherited { Fleet::require_no_slip } else { Fleet::require_labels };
+        let error = require(fleet, self.selector.as_ref()?).err()?;
         Some(error.about(ObjectId::of(&self.object)))
     }
 

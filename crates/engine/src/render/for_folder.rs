@@ -2,6 +2,8 @@
 
 use opless_data::diagnostic::{self, Diagnostic, Diagnostics, Report};
 use opless_data::node::Node;
+use opless_data::source::Role;
+use opless_data::words::shell_word;
 use opless_kubernetes::object::ObjectId;
 use opless_kubernetes::{kustomize, secrets};
 use rayon::prelude::*;
@@ -42,10 +44,8 @@ fn errors_of(project: &Project, rendering: &Rendering, manifest: &Manifest) -> D
     kustomize::check(object, &mut report);
     if let Some(value) = exposed_value(object) {
         project.sources.mark_secret(value.origin);
-        report.error(value, "is readable, and the output folder is committed").hint(format!(
-            "encrypt the Secret with SOPS; if it is no secret, annotate it with \
-             `{PLAIN_ANNOTATION}: \"true\"`"
-        ));
+        let hint = how_to_hide(project, manifest);
+        report.error(value, "is readable, and the output folder is committed").hint(hint);
     }
     let cluster = &manifest.key.cluster;
     let maker = manifest.maker(&rendering.resources);
@@ -54,6 +54,22 @@ fn errors_of(project: &Project, rendering: &Rendering, manifest: &Manifest) -> D
         project.settings.in_cluster(error, cluster)
     };
     report.into_faults().into_iter().map(place).collect()
+}
+
+fn how_to_hide(project: &Project, secret: &Manifest) -> String {
+    if secrets::readable_data(secret.node()).is_none() {
+        return "remove this annotation: it is a copy of the Secret".to_owned();
+    }
+    let file = project.sources.get(secret.origin()).filter(|file| file.role == Role::Resource);
+    let (first, file) = match &file {
+        Some(file) => ("", shell_word(&file.name)),
+        None => ("move it from the template to secret.yaml, and ", "secret.yaml".into()),
+    };
+    format!(
+        "{first}encrypt it: `sops encrypt --in-place --age RECIPIENT --encrypted-regex \
+         '^(data|stringData)$' {file}`; if it is no secret, annotate it with \
+         `{PLAIN_ANNOTATION}: \"true\"`"
+    )
 }
 
 /// kustomize takes an object with no namespace to be in `default`.

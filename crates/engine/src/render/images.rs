@@ -2,10 +2,12 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, PoisonError};
 
 use opless_data::diagnostic::{Diagnostic, Fault, FaultKind, quote};
 use opless_data::node::{Entry, FieldPath, Node, Step};
 use opless_data::source::Origin;
+use opless_data::words::shell_word;
 use opless_kubernetes::image;
 use opless_kubernetes::image_fields::{self, ImageField};
 use opless_kubernetes::object::ObjectId;
@@ -19,6 +21,7 @@ use crate::project::{ClusterProject, ClusterSettings, Project};
 
 /// What one cluster's pins need, and which of them were used.
 pub(super) struct Images {
+    cluster: SmolStr,
     pins: Node,
     /// Those of all clusters.
     anywhere: Node,
@@ -27,6 +30,8 @@ pub(super) struct Images {
     used_pins: FxHashMap<SmolStr, AtomicBool>,
     /// For each of `paths`, whether it led to a string.
     used_paths: Vec<AtomicBool>,
+    /// The images of containers that have no pin, as written. Kept only if there are pins.
+    unpinned: Mutex<FxHashSet<SmolStr>>,
     /// By its text, the places where a patch writes a scalar.
     patched: FxHashMap<SmolStr, FxHashSet<Origin>>,
 }
@@ -50,11 +55,13 @@ impl Images {
             add_scalars(&patch["operations"], &mut patched);
         }
         Images {
+            cluster: own.name.clone(),
             pins: images.clone(),
             anywhere: anywhere.clone(),
             paths: image_paths.clone(),
             used_pins: images.entries().iter().map(|pin| (pin.key.clone(), false.into())).collect(),
             used_paths: image_paths.iter().map(|_| false.into()).collect(),
+            unpinned: Mutex::default(),
             patched,
         }
     }
@@ -63,6 +70,10 @@ impl Images {
     pub fn matched(&self) -> impl Iterator<Item = &str> {
         let used = self.used_pins.iter().filter(|(_, is_used)| is_used.load(Relaxed));
         used.map(|(name, _)| name.as_str())
+    }
+
+    pub fn unpinned(&self) -> FxHashSet<SmolStr> {
+        self.unpinned.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Where the entries of `imagePaths` are written that led to a string.
@@ -85,7 +96,7 @@ impl Images {
             match self.pinned(&field, context)? {
                 Some(pinned) => field.path.set(object, pinned),
                 None if context.project.settings.run.is_base => {}
-                None => faults.extend(self.fault_of_unpinned(&field, object)),
+                None => faults.extend(self.fault_of_unpinned(&field, object, context.project)),
             }
         }
         Ok(())
@@ -101,10 +112,15 @@ impl Images {
         if !field.is_certain {
             return Ok(None);
         }
-        if let Some(pin) = stated {
-            self.require_no_patch(&field.image, pin, context)?;
-        }
         let pin = context.kept.and_then(|kept| image::entry(kept, name)).or(stated);
+        match stated {
+            Some(pin) => self.require_no_patch(&field.image, pin, context)?,
+            None if pin.is_some() => {}
+            None => {
+                let mut unpinned = self.unpinned.lock().unwrap_or_else(PoisonError::into_inner);
+                unpinned.extend(field.image.scalar_text());
+            }
+        }
         Ok(pin.filter(|pin| !pin.node.is_null()).map(|pin| with_pin(name, pin)))
     }
 
@@ -144,7 +160,12 @@ impl Images {
     }
 
     /// For a field that gets no pin, though some cluster may have one for its image.
-    fn fault_of_unpinned(&self, field: &ImageField, object: &Node) -> Option<Fault> {
+    fn fault_of_unpinned(
+        &self,
+        field: &ImageField,
+        object: &Node,
+        project: &Project,
+    ) -> Option<Fault> {
         let (name, version) = image::split(field.image.text());
         image::entry(&self.anywhere, name)?;
         let (predicate, hint) = if !field.is_certain {
@@ -157,7 +178,9 @@ impl Images {
         } else if version.is_empty() && image::entry(&self.pins, name).is_none() {
             let predicate =
                 format!("is {} with no tag, and only other clusters pin it", quote(name));
-            (predicate, format!("pin it for this cluster too: `opless pin LAYER {name}:TAG`"))
+            let file = project.sources.get(project.settings.file_for_pins(&self.cluster));
+            let file = shell_word(file.as_ref().map_or("opless.yaml", |file| &file.name));
+            (predicate, format!("pin it for this cluster too: `opless pin {file} {name}:TAG`"))
         } else {
             return None;
         };
@@ -226,6 +249,22 @@ pub fn of(object: &Node, settings: &ClusterSettings) -> Vec<(SmolStr, SmolStr)> 
         (name.into(), version.into())
     };
     fields(object, None, &settings.image_paths, |_| {}).iter().map(parts).collect()
+}
+
+/// The first image of a container of `object` that has no tag or digest.
+pub fn untagged(object: &Node, settings: &ClusterSettings) -> Option<SmolStr> {
+    let all = fields(object, None, &settings.image_paths, |_| {});
+    let is_untagged = |field: &&ImageField| image::split(field.image.text()).1.is_empty();
+    all.iter().filter(|field| field.is_certain).find(is_untagged)?.image.scalar_text()
+}
+
+/// Why a pin that nothing runs may not go while `image` runs with no tag.
+pub fn untagged_hint(image: &str) -> String {
+    format!(
+        "{} runs with no tag: if the pin is for that, correct one of the two names; if not, first \
+         give it a tag",
+        quote(image)
+    )
 }
 
 /// The pins among `stated` that do not reach a manifest which has the `kept` ones.

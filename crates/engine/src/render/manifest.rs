@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use opless_data::node::Node;
 use opless_data::source::Origin;
 use opless_data::yaml;
+use opless_kubernetes::own_keys::RESTART_ANNOTATION;
 use opless_kubernetes::rules;
 use smol_str::SmolStr;
 
@@ -12,9 +13,6 @@ use super::{Resource, for_folder, order, unrest};
 use crate::key::ObjectKey;
 use crate::ledger::Protection;
 use crate::project::ClusterProject;
-
-/// By this a workload asks to restart when one of its ConfigMaps changes.
-pub(super) const RESTART_ANNOTATION: &str = "opless.dev/restart-on-config";
 
 #[derive(Clone, Debug)]
 pub struct Manifest {

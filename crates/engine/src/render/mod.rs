@@ -28,11 +28,13 @@ mod settle;
 mod stencil;
 mod unknown_targets;
 mod unmatched;
+mod unmatched_guards;
 mod unmatched_pins;
 mod unrest;
 pub mod verdict;
 mod wait;
 mod waiting;
+mod widened_layers;
 
 use std::collections::BTreeMap;
 
@@ -114,9 +116,9 @@ pub fn render(
 
     let prepared = phases.prepare();
     let mut expansion = phases.expand(&prepared);
-    let settlement = phases.settle(&prepared, past, &mut expansion);
-    phases.match_targets(&prepared, &expansion, &settlement);
-    phases.link_config(&mut expansion, &settlement);
+    let mut settlement = phases.settle(&prepared, past, &mut expansion);
+    phases.match_targets(&prepared, &expansion, &mut settlement);
+    phases.link_config(&prepared, &mut expansion, &settlement);
     phases.arrange(&mut expansion.manifests);
     phases.check(&prepared, &expansion.manifests);
     phases.check_the_loop(&prepared, &expansion);

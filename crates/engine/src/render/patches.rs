@@ -9,7 +9,7 @@ use opless_data::diagnostic::{Diagnostic, Fault, Report};
 use opless_data::node::Node;
 use opless_data::source::Origin;
 use opless_kubernetes::json_patch;
-use opless_kubernetes::merge::merge_patch;
+use opless_kubernetes::merge::{kustomize_order, merge_patch};
 use opless_kubernetes::object::{ObjectId, is_encrypted};
 use opless_kubernetes::schema::{ListKind, Schema};
 use opless_kubernetes::server::lists::identity;
@@ -22,15 +22,17 @@ use crate::project::{ByCluster, ClusterProject, Target, TargetIndex, patch_entry
 struct Patch {
     target: Node,
     change: Change,
-    /// For a file that names one object but no namespace, the namespaces in which it found one.
-    found_in: Option<Mutex<BTreeSet<SmolStr>>>,
+    /// For a file that names one object but no namespace, where it found one: each cluster, with a
+    /// namespace.
+    found_in: Option<Mutex<BTreeSet<(SmolStr, SmolStr)>>>,
+    renames: bool,
     is_for_resources: bool,
     matched_resource: AtomicBool,
     matched_manifest: AtomicBool,
 }
 
 enum Change {
-    Merge { patch: Node, renames: bool },
+    Merge(Node),
     Operations(Node),
     Delete,
 }
@@ -38,6 +40,8 @@ enum Change {
 pub struct Patches {
     list: Vec<Patch>,
     index: TargetIndex,
+    /// A base may be from before a patch had to be plain about what it does.
+    is_base: bool,
     pub(super) images: Images,
 }
 
@@ -63,6 +67,7 @@ pub enum Stage {
 impl Patches {
     /// `pins_anywhere` are those of all clusters.
     pub fn new(own: ClusterProject, pins_anywhere: &Node) -> Patches {
+        let is_base = own.project.settings.run.is_base;
         let patch = |entry: &Node| {
             let target = &entry["target"];
             let mut kinds = own.packs().flat_map(|(_, pack)| &pack.kinds);
@@ -73,7 +78,8 @@ impl Patches {
             let is_open = patch_entry::is_named_by_file(entry) && !target.has("namespace");
             Patch {
                 target: target.clone(),
-                change: Change::of(entry, own.project.settings.run.is_base),
+                change: Change::of(entry),
+                renames: entry["rename"].as_bool() == Some(true) || is_base,
                 found_in: is_open.then(Mutex::default),
                 is_for_resources,
                 matched_resource: false.into(),
@@ -83,7 +89,7 @@ impl Patches {
         let settings = own.settings;
         let list: Vec<Patch> = settings.patches.items().iter().map(patch).collect();
         let index = TargetIndex::new(list.iter().map(|patch| Target(&patch.target)).enumerate());
-        Patches { list, index, images: Images::new(own, pins_anywhere) }
+        Patches { list, index, is_base, images: Images::new(own, pins_anywhere) }
     }
 
     /// In order, those whose targets pick the object.
@@ -125,16 +131,26 @@ impl Patches {
                 found_in
                     .lock()
                     .unwrap_or_else(PoisonError::into_inner)
-                    .insert(id.namespace.clone());
+                    .insert((cluster.into(), id.namespace.clone()));
             }
         }
         if matching.iter().any(|patch| matches!(patch.change, Change::Delete)) {
             return Patched::Deleted;
         }
-        for patch in &matching {
+        for (index, patch) in matching.iter().enumerate() {
             let patched = match &patch.change {
-                Change::Merge { patch, renames } => merged(object, patch, *renames, schema, faults),
-                Change::Operations(operations) => operated(object, operations, faults),
+                Change::Merge(partial) => merged(object, partial, patch.renames, schema, faults),
+                Change::Operations(operations) => {
+                    if !self.is_base {
+                        faults.extend(unclear_index(
+                            object,
+                            operations,
+                            &matching[..index],
+                            schema,
+                        ));
+                    }
+                    operated(object, operations, patch.renames, faults)
+                }
                 Change::Delete => None,
             };
             if let Some(patched) = patched {
@@ -158,7 +174,8 @@ impl Patches {
     pub fn ambiguous(&self) -> impl Iterator<Item = Diagnostic> {
         self.list.iter().filter_map(|patch| {
             let found_in = patch.found_in.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
-            let [first, second, ..] = Vec::from_iter(found_in.iter())[..] else { return None };
+            let mut neighbours = found_in.iter().zip(found_in.iter().skip(1));
+            let ((_, first), (_, second)) = neighbours.find(|(a, b)| a.0 == b.0)?;
             let message = format!("this patch fits an object in both `{first}` and `{second}`");
             let hint = "state its `metadata.namespace`; to patch all, give its entry a `target`";
             Some(Diagnostic::error(message).at(patch.target["name"].origin).hint(hint))
@@ -167,15 +184,11 @@ impl Patches {
 }
 
 impl Change {
-    /// A base may be from before a rename had to be stated.
-    fn of(entry: &Node, is_base: bool) -> Change {
-        let is_on = |key: &str| entry[key].as_bool() == Some(true);
+    fn of(entry: &Node) -> Change {
         match entry.get("operations") {
-            _ if is_on("delete") => Change::Delete,
+            _ if entry["delete"].as_bool() == Some(true) => Change::Delete,
             Some(operations) => Change::Operations(operations.clone()),
-            None => {
-                Change::Merge { patch: entry["patch"].clone(), renames: is_on("rename") || is_base }
-            }
+            None => Change::Merge(entry["patch"].clone()),
         }
     }
 }
@@ -214,7 +227,12 @@ fn merged(
 }
 
 /// `None` if an operation fails or is refused.
-fn operated(object: &Node, operations: &Node, faults: &mut Vec<Fault>) -> Option<Node> {
+fn operated(
+    object: &Node,
+    operations: &Node,
+    renames: bool,
+    faults: &mut Vec<Fault>,
+) -> Option<Node> {
     let applied = json_patch::apply(object, operations);
     let mut patched = applied.map_err(|fault| faults.push(*fault)).ok()?;
     let mut report = Report::new(object);
@@ -227,8 +245,46 @@ fn operated(object: &Node, operations: &Node, faults: &mut Vec<Fault>) -> Option
             return None;
         }
     }
+    let name = &object["metadata"]["name"];
+    if !renames && patched["metadata"]["name"] != *name {
+        let hint = "to rename, add `rename: true` to the patch's entry";
+        report.error(name, "would change, and so rename the object").hint(hint).origin =
+            operations.origin;
+        faults.extend(report.into_faults());
+        return None;
+    }
     keep_type(&mut patched, object);
     Some(patched)
+}
+
+/// A fault if `operations` would reach other entries of a list in kustomize, after the `earlier`
+/// patches. If they would fail there, as by a `test`, they can have only one meaning.
+fn unclear_index(
+    object: &Node,
+    operations: &Node,
+    earlier: &[&Patch],
+    schema: &Schema,
+) -> Option<Fault> {
+    let mut theirs = object.clone();
+    for patch in earlier {
+        if let Change::Merge(partial) = &patch.change {
+            theirs = kustomize_order::reordered(&theirs, partial, schema);
+        }
+    }
+    if theirs == *object {
+        return None;
+    }
+    let ours = json_patch::apply(object, operations).ok()?;
+    let theirs = json_patch::apply(&theirs, operations).ok()?;
+    if kustomize_order::is_same_but_for_order(&ours, &theirs, schema) {
+        return None;
+    }
+    let mut report = Report::new(object);
+    let predicate = "has a list that an earlier patch merged, so an index in this JSON patch \
+                     means another entry than in kustomize";
+    let hint = "opless puts new entries last: check the index, and first `test` the entry's name";
+    report.error(object, predicate).hint(hint).origin = operations.origin;
+    report.into_faults().pop()
 }
 
 /// Why no patch may give `value` to the field `key` of `object`.

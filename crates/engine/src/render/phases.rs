@@ -12,7 +12,8 @@ use smol_str::SmolStr;
 
 use super::{
     ClusterSelection, Expansion, Manifest, Options, Past, Prepared, Rendering, Settlement,
-    cross_checks, order, pod_security, policy, restart, unknown_targets, unmatched, unrest,
+    cross_checks, order, pod_security, policy, restart, unknown_targets, unmatched, unmatched_pins,
+    unrest,
 };
 use crate::ledger::Protection;
 use crate::project::{ClusterInputs, Project};
@@ -85,8 +86,12 @@ impl<'a> Phases<'a> {
         &mut self,
         prepared: &Prepared,
         expansion: &Expansion,
-        settlement: &Settlement,
+        settlement: &mut Settlement,
     ) {
+        if !settlement.refused_clusters().is_empty() {
+            settlement.command_to_drop_pins =
+                unmatched_pins::command_to_drop(self.project, prepared);
+        }
         if !has_errors(&self.diagnostics) {
             self.diagnostics.extend(unknown_targets::check(self.project, settlement));
         }
@@ -98,8 +103,16 @@ impl<'a> Phases<'a> {
     }
 
     /// Gives each workload that asks for it a digest of its ConfigMaps.
-    pub fn link_config(&mut self, expansion: &mut Expansion, settlement: &Settlement) {
+    pub fn link_config(
+        &mut self,
+        prepared: &Prepared,
+        expansion: &mut Expansion,
+        settlement: &Settlement,
+    ) {
         let is_whole = !has_errors(&self.diagnostics) && settlement.refused_clusters().is_empty();
+        if is_whole {
+            self.diagnostics.extend(restart::not_passed_on(&prepared.resources, expansion));
+        }
         self.diagnostics.extend(restart::add_digests(self.project, expansion, is_whole));
     }
 

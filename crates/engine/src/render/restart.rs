@@ -8,12 +8,13 @@ use std::collections::BTreeSet;
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_data::node::Node;
 use opless_data::words::hex;
+use opless_kubernetes::own_keys::RESTART_ANNOTATION;
 use opless_kubernetes::{object, rules};
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 
-use super::manifest::RESTART_ANNOTATION;
-use super::{Expansion, HeldFrom, Manifest};
+use super::{Expansion, HeldFrom, Manifest, Resource};
 use crate::project::Project;
 
 const DIGEST: [&str; 5] = ["spec", "template", "metadata", "annotations", "opless.dev/config"];
@@ -50,6 +51,30 @@ pub(super) fn add_digests(
         expansion.manifests[index].edit(|workload| workload.set_at(&DIGEST, digest));
     }
     diagnostics
+}
+
+/// An error for each resource that has the annotation, and whose pack passes it to no manifest.
+pub(super) fn not_passed_on(resources: &[Resource], expansion: &Expansion) -> Diagnostics {
+    fn annotation(resource: &Resource) -> &Node {
+        &resource.node["metadata"]["annotations"][RESTART_ANNOTATION]
+    }
+    let asking = resources.par_iter().enumerate().filter(|(_, it)| annotation(it).text() == "true");
+    let mut idle: BTreeSet<usize> = asking.map(|(index, _)| index).collect();
+    if idle.is_empty() {
+        return Vec::new();
+    }
+    let passed = expansion.manifests.iter().filter(|it| it.has_restart_annotation());
+    let waiting = expansion.waits.iter().filter(|wait| wait.holds()).map(|wait| wait.resource);
+    for index in passed.filter_map(Manifest::resource).chain(waiting) {
+        idle.remove(&index);
+    }
+    let error = |resource: &Resource| {
+        Diagnostic::error(format!("the pack passes `{RESTART_ANNOTATION}` to no workload"))
+            .at(annotation(resource).origin)
+            .about(&resource.id)
+            .hint("put it on the workload, by a patch or in the template")
+    };
+    idle.into_iter().map(|index| error(&resources[index])).collect()
 }
 
 /// What is held from the output folder stays as it is.

@@ -9,7 +9,7 @@ use smol_str::SmolStr;
 
 use super::hold::past::Past;
 use super::hold::{self, Holds};
-use super::{Expansion, Manifest, Options, Owner, Prepared, Wait};
+use super::{Expansion, Manifest, Options, Owner, Prepared, Wait, widened_layers};
 use crate::key::ObjectKey;
 use crate::ledger::{Ledger, LedgerEntry, Maker, Page, WaitHistory};
 use crate::project::Project;
@@ -25,6 +25,8 @@ pub struct Settlement {
     pub lost_layers: Vec<LostLayer>,
     /// See [`Settlement::leave_secrets_live`].
     pub left_live: Vec<ObjectKey>,
+    /// What drops the pins that nothing runs once the refused removals are made.
+    pub command_to_drop_pins: Option<String>,
     pub diagnostics: Diagnostics,
 }
 
@@ -41,6 +43,13 @@ impl Settlement {
         let removals = self.removals.iter().filter(|removal| removal.is_refused());
         let layers = self.lost_layers.iter().map(|layer| &layer.cluster);
         removals.map(|removal| &removal.key.cluster).chain(layers).collect()
+    }
+
+    /// Whether the template of `wait` gave a manifest before. With no ledger, that is not known.
+    pub fn has_finished_before(&self, wait: &Wait) -> bool {
+        let page = self.ledger.pages.get(&wait.maker.resource.cluster);
+        let history = page.and_then(|page| page.waits.get(&wait.maker.without_inner()));
+        history == Some(&WaitHistory::FinishedBefore)
     }
 }
 
@@ -69,6 +78,7 @@ pub fn settle(
         settlement.lost_layers.extend(carry_over(project, &cluster, &mut page, ledger));
         settlement.ledger.pages.insert(cluster, page);
     }
+    settlement.diagnostics.extend(widened_layers::refuse(project, ledger, &mut settlement.ledger));
     settlement
 }
 

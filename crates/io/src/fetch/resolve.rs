@@ -36,7 +36,7 @@ pub fn sync(
 ) -> Result<Vec<String>, Diagnostics> {
     let Some(first) = lists.first() else { return Ok(Vec::new()) };
     let store = Store::of(first, files);
-    let _exclusive = store.exclusive();
+    let _exclusive = store.exclusive()?;
     let old = store.lock()?;
     let fetcher = Fetcher::new(network, &store.root);
     let mut resolver = Resolver {

@@ -2,17 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
+use opless_data::node::Node;
+use opless_data::source::Origin;
 use opless_data::yaml;
 
+use super::resources::FileRead;
 use crate::files::{Files, STDIN};
+use crate::git;
 
 /// The real paths of the folders within which `!file` may read: the git checkout, and `folders`,
 /// which are the project's.
 pub fn reach<'a>(folders: impl Iterator<Item = &'a Path>, files: &Files) -> Vec<PathBuf> {
     let mut reach: Vec<PathBuf> = folders.filter_map(|folder| files.real(folder).ok()).collect();
-    let checkout = reach
-        .first()
-        .and_then(|first| first.ancestors().find(|folder| folder.join(".git").exists()));
+    let checkout = reach.first().and_then(|first| git::top(first));
     let checkout = files.confine.clone().or(checkout.map(Path::to_owned));
     reach.extend(checkout);
     reach
@@ -48,4 +50,34 @@ pub fn read(
         return Err(format!("{name} has a merge conflict at line {}; finish the merge", index + 1));
     }
     Ok((real, text))
+}
+
+/// Makes a password of the text of each included file that git ignores. So no message shows it, and
+/// the ledger keeps no copy. A confined run has a clean checkout.
+pub fn hide_ignored(reads: &[FileRead], files: &Files) {
+    let including = || reads.iter().filter(|read| !read.included.is_empty());
+    if files.confine.is_some() {
+        return;
+    }
+    let paths = including().flat_map(|read| &read.included).map(|(path, _)| path.as_path());
+    let ignored = git::ignored_among(paths);
+    for read in including() {
+        let mut found = Vec::new();
+        for (path, text) in read.included.iter().filter(|(path, _)| ignored.contains(path)) {
+            files.sources.passwords.add(text);
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            for origin in read.objects.iter().flat_map(|object| places_of(text, object)) {
+                files.sources.mark_secret(origin);
+                found.push((name.to_string(), origin));
+            }
+        }
+        if let Some(source) = found.first().and_then(|(_, origin)| files.sources.get(*origin)) {
+            _ = source.ignored_includes.set(found);
+        }
+    }
+}
+
+fn places_of(text: &str, node: &Node) -> Vec<Origin> {
+    let own = (node.text() == text).then_some(node.origin);
+    own.into_iter().chain(node.children().flat_map(|child| places_of(text, child))).collect()
 }

@@ -34,6 +34,25 @@ impl Piece {
     fn is_in(&self, parts: &[usize]) -> bool {
         self.read.parts.iter().any(|part| parts.contains(part))
     }
+
+    /// For a file that two parts list, each with its own namespace: an error if an object of it
+    /// states none.
+    fn require_namespaces(&self, [first, second]: [&Node; 2]) -> Result<(), Diagnostic> {
+        let mut objects = self.placed.iter().map(|placed| &placed.object);
+        let Some(object) = objects.find(|it| it["metadata"]["namespace"].is_empty()) else {
+            return Ok(());
+        };
+        let message = format!(
+            "this file is listed for both the namespace {} and {}",
+            first.quoted(),
+            second.quoted()
+        );
+        Err(Diagnostic::error(message)
+            .at(object["kind"].origin)
+            .labelled(first.origin, "one is here")
+            .labelled(second.origin, "the other is here")
+            .hint("a file is read once: list it in one place, or give each layer its own copy"))
+    }
 }
 
 impl<'a> Objects<'a> {
@@ -69,9 +88,9 @@ impl<'a> Objects<'a> {
             let is_own = read.is_own(settings);
             for object in std::mem::take(&mut read.objects) {
                 match Placed::new(object, &settings.fleet) {
-                    Ok(object) => match object.unknown_label(&settings.fleet) {
-                        Some(error) if is_own => read.remarks.push(error),
-                        _ => placed.push(object),
+                    Ok(object) => match object.unknown_label(&settings.fleet, !is_own) {
+                        Some(error) => read.remarks.push(error),
+                        None => placed.push(object),
                     },
                     Err(error) => read.remarks.push(error),
                 }
@@ -96,10 +115,13 @@ impl<'a> Objects<'a> {
 
     /// The default namespace of `cluster`, and those of its objects that get another. `None` if one
     /// namespace is for all.
-    pub fn namespaces(&self, cluster: &SmolStr) -> Option<(SmolStr, FileNamespaces)> {
+    pub fn namespaces(
+        &self,
+        cluster: &SmolStr,
+    ) -> Result<Option<(SmolStr, FileNamespaces)>, Diagnostic> {
         let Settings { parts, run, .. } = self.settings;
         if parts.is_empty() || run.namespace.is_some() {
-            return None;
+            return Ok(None);
         }
         let indexes = &self.parts[cluster];
         let in_use = |index: &usize| {
@@ -111,12 +133,16 @@ impl<'a> Objects<'a> {
         let namespaces = Namespaces::new(&indexes.iter().map(in_use).collect::<Vec<_>>());
         let mut of_files = FileNamespaces::default();
         for piece in &self.pieces {
-            let own = piece.read.parts.iter().rev().find_map(|it| namespaces.of_parts.get(it));
-            if let Some(namespace) = own {
-                piece.placed.iter().for_each(|placed| of_files.add(&placed.object, namespace));
+            let mut listing = piece.read.parts.iter().filter_map(|index| {
+                Some((namespaces.of_parts.get(index)?, &parts[*index].namespace))
+            });
+            let Some((namespace, written)) = listing.next() else { continue };
+            if let Some((_, other)) = listing.find(|(other, _)| *other != namespace) {
+                piece.require_namespaces([written, other])?;
             }
+            piece.placed.iter().for_each(|placed| of_files.add(&placed.object, namespace));
         }
-        Some((namespaces.default, of_files))
+        Ok(Some((namespaces.default, of_files)))
     }
 
     /// The remarks on the files of the selected clusters, and the errors in the files of the

@@ -180,7 +180,8 @@ impl Reader<'_> {
         let real =
             files.real(&path).map_err(|why| files.cannot_read(&path, &why).at(written.origin))?;
         let is_folder = real.is_dir();
-        let part = Part { name: name_of(&relative), path: path.clone(), ..part };
+        let part =
+            Part { name: name_of(&relative), path: path.clone(), named: written.origin, ..part };
         let Some(file) = (if is_folder { project_file(&path) } else { Some(path.clone()) }) else {
             if !part.is_layer {
                 let error =

@@ -57,7 +57,7 @@ pub fn load(
     }
     let draft = |(name, packs): &(&SmolStr, &[Pack])| -> Result<Draft, Diagnostics> {
         let mut own = settings.of_cluster(name)?;
-        if let Some((default, of_files)) = objects.namespaces(name) {
+        if let Some((default, of_files)) = objects.namespaces(name)? {
             own.namespace = default;
             own.file_namespaces = Arc::new(of_files);
         }

@@ -33,6 +33,8 @@ pub struct FileRead {
     /// The real paths of the files that it names with `!file`, or as a kustomization's patches.
     /// They are no objects.
     pub uses: Vec<PathBuf>,
+    /// Those that it names with `!file`, each with its text.
+    pub included: Vec<(PathBuf, String)>,
 }
 
 impl FileRead {
@@ -80,6 +82,7 @@ pub fn load(settings: &Settings, indexes: &BTreeSet<usize>, files: &Files) -> Ve
         ..read(file, files, &is_seen, &|| &reach)
     };
     let mut reads: Vec<FileRead> = found.par_iter().map(read).collect();
+    included::hide_ignored(&reads, files);
 
     let uses: FxHashSet<(PathBuf, usize)> = reads
         .iter()
@@ -124,10 +127,10 @@ fn read<'a>(
         Ok(source) => source,
         Err(error) => return failed(error),
     };
-    let uses = RefCell::new(Vec::new());
+    let included = RefCell::new(Vec::new());
     let include = |name: &str| {
         let (real, text) = included::read(name, path, reach(), files)?;
-        uses.borrow_mut().push(real);
+        included.borrow_mut().push((real, text.clone()));
         Ok(text)
     };
     let documents = match yaml::read_with(&source.text, source.start, Some(&include)) {
@@ -136,6 +139,8 @@ fn read<'a>(
         Err(_) if !file.is_explicit && !non_resources::may_hold_objects(&source.text) => Vec::new(),
         Err(error) => return failed(error),
     };
+    let included = included.take();
+    let mut uses: Vec<PathBuf> = included.iter().map(|(real, _)| real.clone()).collect();
     let is_called = |stem: &str| path.file_stem().is_some_and(|own| own.eq_ignore_ascii_case(stem));
     let mut objects = Vec::new();
     let mut diagnostics = Vec::new();
@@ -148,7 +153,7 @@ fn read<'a>(
         if document["apiVersion"].text().starts_with("kustomize.config.k8s.io/")
             || (is_called("kustomization") && !document.has("kind"))
         {
-            uses.borrow_mut().extend(non_resources::patch_files(&document, path, files));
+            uses.extend(non_resources::patch_files(&document, path, files));
             diagnostics.extend(non_resources::kustomization_warning(&document, path, files, seen));
         } else if formats::ALL.iter().any(|format| format.describes(&document)) {
             diagnostics.extend(non_resources::unread_project_warning(&document, path, files));
@@ -163,5 +168,5 @@ fn read<'a>(
     if !file.is_explicit && !objects.iter().any(non_resources::looks_like_object) {
         objects.clear();
     }
-    FileRead { objects, remarks: diagnostics, parts: Vec::new(), uses: uses.take() }
+    FileRead { objects, remarks: diagnostics, parts: Vec::new(), uses, included }
 }

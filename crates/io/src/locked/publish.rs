@@ -24,17 +24,19 @@ impl Content {
     /// about the files that its author may think it uses.
     pub fn to_publish(folder: &Path, files: &Files) -> Result<(Content, Diagnostics), Diagnostics> {
         let (mut content, mut withheld) = candidates(folder, files)?;
-        // The caller loads what is left, and reports any fault of the pack.
+        let warning = |(path, why): (String, &str)| {
+            let name = files.name(&folder.join(path));
+            Diagnostic::warning(format!("{name} is not published, since {why}"))
+        };
+        // The caller loads what is left, and reports any fault of the pack. Any file that is
+        // withheld may be its cause.
         let Ok(pack) = content.pack(&files.name(folder), &Sources::default()) else {
-            return Ok((content, Vec::new()));
+            return Ok((content, withheld.into_iter().map(warning).collect()));
         };
         let used: BTreeSet<&str> = pack.read_files().collect();
         withheld.retain(|(path, _)| used.contains(path.as_str()) || is_wanted_by_name(path));
         let mut warnings = pack.unused_files();
-        warnings.extend(withheld.into_iter().map(|(path, why)| {
-            let name = files.name(&folder.join(path));
-            Diagnostic::warning(format!("{name} is not published, since {why}"))
-        }));
+        warnings.extend(withheld.into_iter().map(warning));
         content.files.retain(|path, text| {
             is_wanted_by_name(path)
                 || (used.contains(path.as_str()) && is_of_use(&pack, path, text))

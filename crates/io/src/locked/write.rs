@@ -9,15 +9,15 @@ use opless_data::diagnostic::Diagnostic;
 
 use super::{COPIES, Content, LOCK, Lock, Store};
 use crate::files::describe;
-use crate::replace::{flush_folder, write_atomically};
+use crate::replace::{flush_folder, lock_folder, write_atomically};
 
 /// In the folder of copies: where new ones are made, and where old ones go to be removed.
 const WORK: &str = ".opless-work";
 
 impl Store<'_> {
-    /// Keeps other runs out until the result is dropped, if the file system can lock a folder.
-    pub fn exclusive(&self) -> Option<fs::File> {
-        fs::File::open(&self.root).ok().filter(|folder| folder.lock().is_ok())
+    /// Keeps other runs out until the result is dropped.
+    pub fn exclusive(&self) -> Result<Option<fs::File>, Diagnostic> {
+        lock_folder(&self.root).map_err(|error| self.files.cannot_lock(&self.root, &error))
     }
 
     /// Puts `copies` in place by their folders' names, then writes `lock`, then removes the copies

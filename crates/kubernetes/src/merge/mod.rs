@@ -4,6 +4,7 @@
 //! remove and replace, and neither reaches the result. `docs/overlays.md` has the rules.
 
 mod env_order;
+pub mod kustomize_order;
 mod list;
 #[cfg(test)]
 mod tests;

@@ -6,6 +6,7 @@ use opless_data::node::Node;
 use super::by_release;
 use super::field::{FieldChecks, consists_of_digits, is_true};
 use crate::object::{group_of, split_api_version};
+use crate::own_keys;
 use crate::schema::Release;
 use crate::syntax::Syntax;
 
@@ -54,6 +55,7 @@ pub fn labels(labels: &Node, report: &mut Report) {
     for entry in labels.entries() {
         report.key_syntax(entry, Syntax::QualifiedName);
         report.syntax(&entry.node, Syntax::LabelValue);
+        own_keys::check_place(entry, report);
     }
 }
 
@@ -128,6 +130,7 @@ fn annotations(annotations: &Node, report: &mut Report) {
     let mut bytes = 0;
     for entry in annotations.entries() {
         report.key_syntax(entry, Syntax::AnnotationKey);
+        own_keys::check_annotation(entry, report);
         bytes += entry.key.len() + entry.node.text().len();
     }
     if bytes > ANNOTATION_BYTES {

@@ -13,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics, Severity};
+use opless_kubernetes::image;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::past::{CopyKey, LastOutput, Past};
@@ -184,10 +185,23 @@ impl Holder<'_> {
         let gated = |(key, output): (CopyKey, LastOutput)| {
             // Only a run that finishes has passed the gate. One that stops earlier has not.
             let was_gated = self.stored(&key).is_some_and(|copy| copy.images.is_some());
-            let is_gated = wanted[&key] || was_gated;
+            let is_gated = wanted[&key] || was_gated || self.would_lose_tag(&key, &output);
             (key, output.gated(is_gated))
         };
         found.into_iter().map(gated).collect()
+    }
+
+    /// Whether `prune --later` holds a manifest whose only tag is a pin that was dropped with its app.
+    fn would_lose_tag(&self, (cluster, copy): &CopyKey, output: &LastOutput) -> bool {
+        let entry = self.ledger.pages.get(cluster).and_then(|page| page.entries.get(&copy.id));
+        let is_replaced = entry.is_some_and(|it| matches!(it.hold, Some(Hold::UntilFinished(_))));
+        let (Some(pins), true) = (&output.images, is_replaced) else { return false };
+        let settings = self.project.of(cluster).settings;
+        images::of(&output.document, settings).iter().any(|(name, version)| {
+            version.is_empty()
+                && image::entry(pins, name).is_some_and(|pin| !pin.node.is_null())
+                && image::entry(&settings.images, name).is_none()
+        })
     }
 
     fn stored(&self, (cluster, id): &CopyKey) -> Option<&HeldCopy> {

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::{Action, Change, Folder};
 use crate::output::layout::KUSTOMIZATION;
-use crate::replace::write_without_flush;
+use crate::replace::{lock_folder, write_without_flush};
 
 impl Folder<'_> {
     /// Makes the folder match `rendering`, and gives what changed. `first` runs once the plan is
@@ -21,9 +21,7 @@ impl Folder<'_> {
         first: &dyn Fn() -> Result<(), Diagnostic>,
     ) -> Result<Vec<Change>, Diagnostics> {
         fs::create_dir_all(self.root).map_err(|error| self.error("create", "", &error))?;
-        // Two runs take turns. Where a folder cannot be locked, each file is still replaced in one
-        // step.
-        let _turn = fs::File::open(self.root).and_then(|folder| folder.lock().map(|()| folder));
+        let _turn = lock_folder(self.root).map_err(|error| self.error("lock", "", &error))?;
         let listing = self.scan_for(rendering)?;
         let changes = self.plan_from(rendering, &listing)?;
 
