@@ -351,3 +351,36 @@ fn only_what_a_pack_uses_is_published_with_its_readme_and_licence() {
     let run = source.opless(&["pack", "push", "lib", &address]).success();
     assert_eq!(packed(run), ["pack.yaml", "port.yaml"]);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs docker-registry and openssl"]
+fn a_certificate_that_is_refused_is_explained_and_no_reason_to_drop_tls() {
+    let folder = Scratch::new();
+    sh(
+        folder.path(),
+        "new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
+         $new -keyout ca.key -out ca.pem -subj /CN=authority
+         own='-subj /CN=test -addext subjectAltName=IP:127.0.0.1'
+         $new $own -keyout self.key -out self.pem -addext basicConstraints=CA:TRUE
+         $new $own -keyout signed.key -out signed.pem -addext basicConstraints=CA:FALSE \
+           -CA ca.pem -CAkey ca.key",
+    );
+    let file = |name: &str| folder.path().join(name).display().to_string();
+    for (own, trusted, text) in [
+        ("self", "self.pem", "its certificate is that of an authority (`CA:TRUE`)"),
+        ("signed", "self.pem", "from an authority that this system does not trust"),
+        ("signed", "ca.pem", "has no repository"),
+    ] {
+        let settings = [
+            ("REGISTRY_HTTP_TLS_CERTIFICATE", &*file(&format!("{own}.pem"))),
+            ("REGISTRY_HTTP_TLS_KEY", &*file(&format!("{own}.key"))),
+        ];
+        let registry = Registry::start(Scratch::new(), &settings);
+        let project = registry.project();
+        let mut opless = command(project.path());
+        opless.env("SSL_CERT_FILE", file(trusted)).args(GET).arg("--plain-http=false");
+        let said = Run::of(&mut opless).exits(2).says(text).stderr;
+        assert!(!said.contains("--plain-http") && !said.contains("tried"), "{said}");
+    }
+}

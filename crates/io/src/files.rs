@@ -108,9 +108,12 @@ impl Files {
     }
 }
 
+/// How a file starts that stands for one in Git LFS.
+pub const LFS_POINTER: &str = "version https://git-lfs.";
+
 /// Refuses what would otherwise read as an empty or a shorter file.
 pub fn only_text(text: String) -> Result<String, String> {
-    if text.starts_with("version https://git-lfs.") {
+    if text.starts_with(LFS_POINTER) {
         return Err("it is a Git LFS pointer; run `git lfs pull`".to_owned());
     }
     match memchr::memchr(0, text.as_bytes()) {

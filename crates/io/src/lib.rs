@@ -12,6 +12,8 @@ pub mod ledger;
 pub mod lint;
 pub mod load;
 pub mod locked;
+#[cfg(any(feature = "cluster", feature = "registry"))]
+mod net;
 pub mod output;
 pub mod project_file;
 pub mod replace;

@@ -23,11 +23,11 @@ impl Client {
         match *self {}
     }
 
-    pub fn upload(&self, _: &str, _: &str, _: Vec<u8>) -> Result<Client, Diagnostic> {
+    pub fn upload(&self, _: &str, _: &str, _: Vec<u8>) -> Result<String, Diagnostic> {
         match *self {}
     }
 
-    pub fn publish(&self, _: &str, _: Client) -> Result<(), Diagnostic> {
+    pub fn publish(&self, _: &str, _: String) -> Result<(), Diagnostic> {
         match *self {}
     }
 

@@ -21,11 +21,19 @@ pub struct TransferFailure {
     pub error: Diagnostic,
     /// Whether another try may go better.
     pub may_pass: bool,
+    /// How long the server asks to wait before that try.
+    pub pause: Duration,
+}
+
+impl TransferFailure {
+    pub fn passing(error: Diagnostic) -> TransferFailure {
+        TransferFailure { may_pass: true, ..error.into() }
+    }
 }
 
 impl From<Diagnostic> for TransferFailure {
     fn from(error: Diagnostic) -> TransferFailure {
-        TransferFailure { error, may_pass: false }
+        TransferFailure { error, may_pass: false, pause: Duration::ZERO }
     }
 }
 
@@ -51,13 +59,14 @@ impl Network<'_> {
             .with_max_times(RETRIES);
         let retry =
             attempt.retry(pauses).sleep(std::thread::sleep).when(|failure| failure.may_pass);
-        retry.notify(|_, _| (self.progress)("the transfer failed; trying again")).call().map_err(
-            |failure| {
-                failure.error.maybe_hint(
-                    failure.may_pass.then(|| format!("opless tried {} times", RETRIES + 1)),
-                )
-            },
-        )
+        let before_pause = |failure: &TransferFailure, pause: Duration| {
+            (self.progress)("the transfer failed; trying again");
+            std::thread::sleep(failure.pause.saturating_sub(pause));
+        };
+        retry.notify(before_pause).call().map_err(|failure| {
+            let tries = failure.may_pass.then(|| format!("opless tried {} times", RETRIES + 1));
+            failure.error.maybe_hint(tries)
+        })
     }
 }
 

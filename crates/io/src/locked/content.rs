@@ -9,12 +9,13 @@ use std::path::Path;
 use opless_data::diagnostic::{Diagnostic, Diagnostics, quote};
 use opless_data::limits;
 use opless_data::source::{self, Sources};
+use opless_data::words::hex;
 use opless_engine::pack::{MANIFEST, Pack, PackFolder};
 use sha2::{Digest, Sha256};
 use tar::EntryType;
 
 use super::{COPIES, LOCK};
-use crate::files::{Files, describe, only_text};
+use crate::files::{Files, LFS_POINTER, describe, only_text};
 use crate::walk::{is_data_file, walk};
 
 /// At the top of a pack's folder, these serve its author and not its users.
@@ -28,7 +29,7 @@ pub struct Content {
     bytes: u64,
 }
 
-pub(super) fn is_published(path: &str) -> bool {
+pub(crate) fn is_published(path: &str) -> bool {
     let top = path.split('/').next().unwrap_or(path);
     let is_for_author =
         UNPUBLISHED.contains(&top) || (top == "snapshots" && path.ends_with(".snap"));
@@ -44,8 +45,8 @@ fn too_large() -> String {
     format!("it has more than {} MiB or {} files", limits::PACK_BYTES >> 20, limits::PACK_FILES)
 }
 
-fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+pub fn sha256(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes))
 }
 
 impl Content {
@@ -85,7 +86,7 @@ impl Content {
                     if entry.read_to_end(&mut bytes).map_err(damaged)? as u64 != entry.size() {
                         return Err(damaged(io::ErrorKind::UnexpectedEof.into()));
                     }
-                    content.add(path, source::decode(bytes).and_then(only_text))?;
+                    content.add_fetched(path, bytes)?;
                 }
                 _ => {
                     return Err(format!(
@@ -96,6 +97,15 @@ impl Content {
             }
         }
         content.check_names().map(|()| content)
+    }
+
+    pub(crate) fn add_fetched(&mut self, path: String, bytes: Vec<u8>) -> Result<(), String> {
+        if bytes.starts_with(LFS_POINTER.as_bytes()) {
+            let why = "it is kept in Git LFS, which is not fetched; its publisher must commit the \
+                 file itself, or use a registry";
+            return self.add(path, Err(why.to_owned()));
+        }
+        self.add(path, source::decode(bytes).and_then(only_text))
     }
 
     /// A file that is not text, such as a logo, is left out, unless rendering might read it.

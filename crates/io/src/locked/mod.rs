@@ -8,7 +8,8 @@ mod write;
 
 use std::path::{Path, PathBuf};
 
-pub use content::Content;
+pub(crate) use content::is_published;
+pub use content::{Content, sha256};
 pub use lock::{Lock, LockEntry};
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics};

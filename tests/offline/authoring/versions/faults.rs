@@ -6,10 +6,10 @@ use std::net::TcpListener;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
-use sha2::{Digest, Sha256};
 use tar::EntryType;
 
 use super::GET;
+use super::mock::digest;
 use crate::support::published::*;
 use crate::support::{Run, Scratch, command, files};
 
@@ -24,12 +24,6 @@ enum Fault {
     Size(u64),
     /// It wants a token, which it gives for the login `me:hunter2`.
     Token,
-}
-
-fn digest(bytes: &[u8]) -> String {
-    Sha256::digest(bytes)
-        .iter()
-        .fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"))
 }
 
 /// The archive of `app` 1.0.0, and then `more`, whose names are not checked.
@@ -49,8 +43,7 @@ fn archive(more: &[(&str, EntryType)]) -> Vec<u8> {
     archive.into_inner().unwrap()
 }
 
-/// A project that names a registry with this archive as 1.0.0, on the second page of its tags; and
-/// the registry's host.
+/// A project that names a registry with this archive as 1.0.0, and the registry's host.
 fn serve(archive: Vec<u8>, fault: Fault) -> (Scratch, String) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let host = listener.local_addr().unwrap().to_string();
@@ -78,10 +71,7 @@ fn serve(archive: Vec<u8>, fault: Fault) -> (Scratch, String) {
                 }
                 Fault::Token if !has("Bearer pass") => (401, request.clone().into_bytes()),
                 Fault::RateLimit(times) if has("/manifests/") && is_due(times) => (429, Vec::new()),
-                _ if has("last=0.1.99") => (200, tags(vec!["1.0.0".into(), "latest".into()])),
-                _ if has("/tags/list") => {
-                    (200, tags((0..100).map(|patch| format!("0.1.{patch}")).collect()))
-                }
+                _ if has("/tags/list") => (200, tags(vec!["1.0.0".into(), "latest".into()])),
                 _ if has("/manifests/") => (200, manifest.to_string().into_bytes()),
                 _ if has("/blobs/") => (200, archive.clone()),
                 _ => (200, Vec::new()),

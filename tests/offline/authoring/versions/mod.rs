@@ -6,6 +6,11 @@ mod copies;
 #[cfg(feature = "registry")]
 mod faults;
 mod git;
+mod git_files;
+#[cfg(feature = "registry")]
+mod mock;
+#[cfg(feature = "registry")]
+mod quirks;
 mod uses;
 mod values;
 

@@ -5,27 +5,7 @@ use std::error::Error;
 use kube::client::{AuthError, RustlsTlsError};
 use opless_data::diagnostic::quote;
 
-/// What kubectl takes and the TLS library does not, by a word of the library's error. It has no
-/// types for most of them.
-const TLS_LIMITS: [(&str, &str); 6] = [
-    ("UnsupportedCertVersion", "is of X.509 version 1, and opless takes only version 3"),
-    (
-        "CaUsedAsEndEntity",
-        "is that of an authority (`CA:TRUE`), and opless takes none as a server's own",
-    ),
-    (
-        "UnsupportedSignatureAlgorithm",
-        "is signed with an algorithm that opless lacks, such as ECDSA with P-521",
-    ),
-    ("UnsupportedCriticalExtension", "has a critical extension that opless does not know"),
-    ("failed to parse private key", KEYS),
-    (
-        "HandshakeFailure",
-        "may have a type of key that opless lacks, since the server found no algorithm in common",
-    ),
-];
-const KEYS: &str = "has a key that opless cannot use: it takes RSA of 2,048 to 4,096 bits, P-256, \
-     P-384 and Ed25519";
+use crate::net::tls;
 
 /// `error` and its causes, outermost first.
 fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
@@ -57,8 +37,7 @@ fn root(error: &kube::Error) -> String {
 
 /// Which certificate the TLS library cannot take, and why, if that is what `error` is about.
 fn tls_limit(error: &kube::Error) -> Option<String> {
-    let said = root(error);
-    let (_, why) = TLS_LIMITS.iter().find(|(word, _)| said.contains(word))?;
+    let why = tls::limit(&root(error))?;
     let whose = match error {
         kube::Error::RustlsTls(RustlsTlsError::AddRootCertificate(_)) => "the authority's",
         kube::Error::RustlsTls(_) => "the client's",

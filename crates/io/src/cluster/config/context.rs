@@ -12,8 +12,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
-use super::proxy;
 use crate::files::describe;
+use crate::net::proxy;
 
 pub fn configure(kubeconfig: &Kubeconfig, name: &str) -> Result<Config, String> {
     let context = kubeconfig

@@ -3,7 +3,6 @@
 
 mod cause;
 mod context;
-mod proxy;
 
 use std::env;
 use std::path::PathBuf;

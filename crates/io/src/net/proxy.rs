@@ -1,5 +1,5 @@
-//! Which proxy leads to a server, by the rules of Go's HTTP client, which kubectl uses. No message
-//! quotes a proxy's URL, since it may hold a password.
+//! Which proxy leads to a server, by the rules of Go's HTTP client, which kubectl and docker use.
+//! No message quotes a proxy's URL, since it may hold a password.
 
 use std::env;
 use std::net::IpAddr;
@@ -7,7 +7,7 @@ use std::net::IpAddr;
 use http::Uri;
 use ipnet::IpNet;
 
-/// The cluster's own `proxy-url` holds whatever the environment says.
+/// A cluster's own `proxy-url` holds whatever the environment says.
 pub fn choose(own: Option<&str>, server: &Uri) -> Result<Option<Uri>, String> {
     let variable = |name: &str| {
         [name.to_owned(), name.to_lowercase()]
