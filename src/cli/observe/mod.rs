@@ -28,7 +28,6 @@ use opless_io::{load, threads, upgrade};
 use serde_json::json;
 use smol_str::SmolStr;
 
-use self::output::DueRenders;
 use self::snapshots::Snapshots;
 use super::cluster_flags::{Choice, ClusterFlags, Session, servers};
 use super::flags::Flags;
@@ -297,7 +296,7 @@ impl Observe {
         let due = if self.render {
             self.due_renders(&observation.reached, &mut remarks, files)
         } else {
-            DueRenders::default()
+            Vec::new()
         };
 
         // The ledger goes first: once a snapshot is replaced, nothing has the facts that a hold is

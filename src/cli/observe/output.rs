@@ -1,7 +1,7 @@
 //! `opless observe --render`: the output folder follows the facts.
 //!
 //! The selected clusters are rendered as by `opless render`. Another cluster gets only what the
-//! facts change. So its folder is rewritten only if it was up to date on the old facts.
+//! facts change. So its folder is left alone if it was stale on the old facts.
 
 use std::collections::BTreeSet;
 
@@ -15,9 +15,13 @@ use smol_str::SmolStr;
 
 use super::Observe;
 
-/// The renders that are due once the facts are written.
-#[derive(Default)]
-pub struct DueRenders(Vec<Request>);
+/// A render that is due once the facts are written.
+pub struct DueRender {
+    request: Request,
+    /// Its cluster, if that is another one and had errors on the old facts. The new ones may end
+    /// them; if not, they are no fault of this run.
+    broken: Option<SmolStr>,
+}
 
 impl Observe {
     /// Runs while the old facts are still on disk. `reached` are the other clusters whose output
@@ -27,40 +31,42 @@ impl Observe {
         reached: &BTreeSet<SmolStr>,
         remarks: &mut Diagnostics,
         files: &Files,
-    ) -> DueRenders {
+    ) -> Vec<DueRender> {
         let mut own = self.flags.request(Purpose::Write);
         // A wait must not keep back the manifest that would end it.
         own.options.strict = false;
         own.options.text_only = true;
-        let mut due = vec![own.clone()];
+        let mut due = vec![DueRender { request: own.clone(), broken: None }];
         for cluster in reached {
-            let mut other = own.clone();
-            other.options.cluster = Some(cluster.clone());
-            other.options.clusters = None;
-            match self.plan(&other, files) {
-                Ok(plan) if plan.is_up_to_date => due.push(other),
-                _ => remarks.push(left_alone(cluster)),
+            let mut request = own.clone();
+            request.options.cluster = Some(cluster.clone());
+            request.options.clusters = None;
+            match self.plan(&request, files) {
+                Ok(plan) if plan.is_up_to_date => due.push(DueRender { request, broken: None }),
+                Ok(_) => remarks.push(left_alone(cluster, "was already stale")),
+                Err(_) => due.push(DueRender { request, broken: Some(cluster.clone()) }),
             }
         }
-        DueRenders(due)
+        due
     }
 
     /// A render that is refused writes nothing, and adds its errors to `remarks`. Only a failure to
     /// write is an error here, since the folder may then be half done.
     pub(super) fn write_output(
         &self,
-        due: &DueRenders,
+        due: &[DueRender],
         remarks: &mut Diagnostics,
         files: &Files,
     ) -> Result<Vec<FileChange>, Diagnostics> {
         let mut changes = Vec::new();
-        for request in &due.0 {
-            match self.plan(request, files) {
-                Ok(mut plan) => {
+        for DueRender { request, broken } in due {
+            match (self.plan(request, files), broken) {
+                (Ok(mut plan), _) => {
                     changes.extend(request.writer(&plan.project, files).write(&plan.rendering)?);
                     remarks.append(&mut plan.rendering.remarks);
                 }
-                Err(errors) => remarks.extend(errors),
+                (Err(_), Some(cluster)) => remarks.push(left_alone(cluster, "already had errors")),
+                (Err(errors), None) => remarks.extend(errors),
             }
         }
         Ok(changes)
@@ -81,10 +87,7 @@ struct OutputPlan {
     is_up_to_date: bool,
 }
 
-fn left_alone(cluster: &str) -> Diagnostic {
-    let message = format!(
-        "the new facts reach the cluster {cluster}, which is not rendered, since it was already \
-         stale or had errors"
-    );
+fn left_alone(cluster: &str, why: &str) -> Diagnostic {
+    let message = format!("the new facts reach {cluster}, which is not rendered, since it {why}");
     Diagnostic::warning(message).hint(format!("run `opless check --fix --cluster {cluster}`"))
 }

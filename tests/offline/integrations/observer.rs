@@ -257,10 +257,12 @@ fn another_clusters_broken_layer_does_not_stop_it() {
 }
 
 #[test]
-fn facts_that_break_another_cluster_are_committed_and_fail_the_run() {
+fn facts_that_break_another_cluster_fail_the_run_and_later_ones_mend_it() {
     let origin = Origin::of(&fleet());
     observe_dev(&origin, "203.0.113.1").success();
     observe_dev(&origin, "0.0.0.0").exits(2).says("that address is of no use").says("pushed");
     assert!(origin.file("dev.yaml").contains("0.0.0.0"));
     assert!(origin.file("rendered/hub/retail/deployment_shop.yaml").contains("203.0.113.1"));
+    observe_dev(&origin, "203.0.113.2").success();
+    assert!(origin.file("rendered/hub/retail/deployment_shop.yaml").contains("203.0.113.2"));
 }
