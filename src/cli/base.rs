@@ -67,8 +67,8 @@ impl Base<'_> {
         }
     }
 
-    /// The last commit before the base that renders, along first parents. A base that does not render
-    /// was never synced, so the clusters still have that one.
+    /// The last commit before the base that renders, along first parents. A base that does not
+    /// render was never synced, so the clusters still have that one.
     pub fn last_that_renders(&self, console: &Console) -> Option<(String, Rendering)> {
         let repository = Repository::holding(&self.paths[0]).ok()?;
         let base = repository.commit(self.name)?;

@@ -54,8 +54,8 @@ impl Resolve {
         Ok(Exit::Fine)
     }
 
-    /// Renders `project`. Where one side of a merge holds a manifest in an older form than the other
-    /// gave it, the newer one is held.
+    /// Renders `project`. Where one side of a merge holds a manifest in an older form than the
+    /// other gave it, the newer one is held.
     fn with_newest_copies(
         &self,
         request: &Request,

@@ -56,7 +56,7 @@ pub fn require_no_ignored_input(
         let folder = files.name(folder);
         let message = format!("git ignores {name}, but not {folder}, which would get its content");
         Diagnostic::error(message).at(origin).hint(
-            "if it is no secret, commit it; if it is, use an encrypted Secret, or print with `-o -`",
+            "commit it if it is no secret; or else use an encrypted Secret, or print with `-o -`",
         )
     };
     Err(ignored.into_iter().map(error).collect())

@@ -109,7 +109,10 @@ impl Search {
     /// As under `sidecarImage`, `images` or `image.repository`. A bare word there may be a policy,
     /// or the name of a Secret.
     fn looks_like_an_image(&self, node: &Node) -> bool {
-        let names_one = |step: &Step| matches!(step, Step::Key(key) if key.contains("image") || key.contains("Image"));
+        let names_one = |step: &Step| match step {
+            Step::Key(key) => key.contains("image") || key.contains("Image"),
+            _ => false,
+        };
         node.text().contains([':', '/', '@']) && self.trail.iter().rev().take(2).any(names_one)
     }
 

@@ -84,8 +84,8 @@ impl Pack {
     }
 }
 
-/// An error if a null in `values` would remove a switch. A template would take it to be off, whatever
-/// its default. `path` names the map.
+/// An error if a null in `values` would remove a switch. A template would take it to be off,
+/// whatever its default. `path` names the map.
 fn require_switches(values: &Node, defaults: &Node, path: &str) -> Result<(), Diagnostic> {
     for entry in values.entries() {
         let default = &defaults[entry.key.as_str()];

@@ -74,7 +74,8 @@ fn excusing_waits<'a>(
     waits
 }
 
-/// The resources with a manifest that is held without its inner resource, which no patch then meets.
+/// The resources with a manifest that is held without its inner resource, which no patch then
+/// meets.
 fn with_unexpanded_holds(project: &Project, expansion: &Expansion) -> FxHashSet<usize> {
     let held = expansion.manifests.iter().filter_map(|manifest| {
         let Owner::HeldFor { resource } = manifest.owner else { return None };

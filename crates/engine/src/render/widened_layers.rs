@@ -1,5 +1,5 @@
-//! A layer whose `clusters` is lost is still valid, and reaches every cluster. Only the ledger shows
-//! that it was for some.
+//! A layer whose `clusters` is lost is still valid, and reaches every cluster. Only the ledger
+//! shows that it was for some.
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_kubernetes::object::CLUSTER_ANNOTATION;
@@ -30,7 +30,7 @@ pub fn refuse(project: &Project, old: &Ledger, new: &mut Ledger) -> Diagnostics 
                 layer.name
             );
             let hint = format!(
-                "bring its selector back; or to give it to all, write `clusters: {CLUSTER_ANNOTATION}`"
+                "bring its selector back; or for all, write `clusters: {CLUSTER_ANNOTATION}`"
             );
             let error = Diagnostic::error(message).at(layer.named).hint(hint);
             errors.push(settings.in_cluster(error, cluster));

@@ -191,7 +191,8 @@ impl Holder<'_> {
         found.into_iter().map(gated).collect()
     }
 
-    /// Whether `prune --later` holds a manifest whose only tag is a pin that was dropped with its app.
+    /// Whether `prune --later` holds a manifest whose only tag is a pin that was dropped with its
+    /// app.
     fn would_lose_tag(&self, (cluster, copy): &CopyKey, output: &LastOutput) -> bool {
         let entry = self.ledger.pages.get(cluster).and_then(|page| page.entries.get(&copy.id));
         let is_replaced = entry.is_some_and(|it| matches!(it.hold, Some(Hold::UntilFinished(_))));

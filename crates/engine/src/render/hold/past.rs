@@ -180,8 +180,8 @@ pub fn holds_secret(project: &Project, document: &Node, resource: Option<&Resour
     })
 }
 
-/// Whether a manifest in the output folder or a cluster may hold a password that has left the project.
-/// Nothing marks one there, so this goes by the pack that gave it.
+/// Whether a manifest in the output folder or a cluster may hold a password that has left the
+/// project. Nothing marks one there, so this goes by the pack that gave it.
 pub fn may_hold_old_password(project: &Project, manifest: &Node) -> bool {
     let Some(name) = manifest["metadata"]["labels"][object::PACK_LABEL].as_str() else {
         return false;
