@@ -77,7 +77,9 @@ fn a_team_can_observe_find_drift_and_adopt() {
     assert_eq!(own, snapshot());
     team(&["observe", ONLY]).exits(2).says("by which the snapshot knows the cluster");
     team(&["observe", ONLY, "--replace"]).success();
+    // It may be another cluster, so what the old one had is forgotten.
     own["clusterId"] = id.into();
+    own.as_object_mut().unwrap().remove("lastKnown");
     assert_eq!(own, snapshot());
 
     team(&["adopt", "resources/shop.yaml", "--packs=templates", "--observed=observed.yaml", ONLY])
