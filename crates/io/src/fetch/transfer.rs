@@ -21,8 +21,8 @@ pub struct TransferFailure {
     pub error: Diagnostic,
     /// Whether another try may go better.
     pub may_pass: bool,
-    /// How long the server asks to wait before that try.
-    pub pause: Duration,
+    /// How many seconds the server asks to wait before that try.
+    pub pause: u32,
 }
 
 impl TransferFailure {
@@ -33,7 +33,7 @@ impl TransferFailure {
 
 impl From<Diagnostic> for TransferFailure {
     fn from(error: Diagnostic) -> TransferFailure {
-        TransferFailure { error, may_pass: false, pause: Duration::ZERO }
+        TransferFailure { error, may_pass: false, pause: 0 }
     }
 }
 
@@ -61,7 +61,7 @@ impl Network<'_> {
             attempt.retry(pauses).sleep(std::thread::sleep).when(|failure| failure.may_pass);
         let before_pause = |failure: &TransferFailure, pause: Duration| {
             (self.progress)("the transfer failed; trying again");
-            std::thread::sleep(failure.pause.saturating_sub(pause));
+            std::thread::sleep(Duration::from_secs(failure.pause.into()).saturating_sub(pause));
         };
         retry.notify(before_pause).call().map_err(|failure| {
             let tries = failure.may_pass.then(|| format!("opless tried {} times", RETRIES + 1));

@@ -27,6 +27,7 @@ impl Request {
     }
 }
 
+#[derive(Clone)]
 pub struct Reply {
     status: u16,
     headers: String,

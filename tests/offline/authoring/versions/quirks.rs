@@ -113,14 +113,14 @@ fn links_lead_through_the_pages_of_tags_and_nothing_else_does() {
 
 #[test]
 fn a_list_of_tags_that_is_not_whole_locks_nothing() {
-    let cases: [(fn() -> Reply, &str); 3] = [
-        (|| reply(404, ""), "has no repository"),
-        (|| reply(200, "<html>"), "does not answer as an OCI registry does"),
-        (|| tags(json!([])).with("Link", "<?more>; rel=next"), "without end"),
+    let cases = [
+        (reply(404, ""), "has no repository"),
+        (reply(200, "<html>"), "does not answer as an OCI registry does"),
+        (tags(json!([])).with("Link", "<?more>; rel=next"), "without end"),
     ];
     for (second_page, text) in cases {
         let registry = Registry::start(move |request| match request.has("?more") {
-            true => Some(second_page()),
+            true => Some(second_page.clone()),
             false if request.has("/tags/") => {
                 Some(tags(json!(["1.0.0"])).with("Link", "<?more>; rel=next"))
             }

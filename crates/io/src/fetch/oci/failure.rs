@@ -3,7 +3,7 @@
 
 use std::error::Error;
 use std::io;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use opless_data::diagnostic::{Diagnostic, quote};
 use reqwest::header::RETRY_AFTER;
@@ -17,8 +17,8 @@ use crate::fetch::transfer::{SILENCE, TransferFailure};
 use crate::files::describe;
 use crate::net::tls;
 
-/// The longest that opless waits when a server asks it to.
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// The most seconds that opless waits when a server asks it to.
+const LONGEST_PAUSE: u32 = 60;
 const PLAIN_HINT: &str = "for a registry without TLS, add `--plain-http`";
 
 impl Answer {
@@ -42,13 +42,13 @@ impl Answer {
         }
     }
 
-    /// `Retry-After` is a number of seconds, or a date.
-    fn pause(&self) -> Option<Duration> {
+    /// The seconds until the time in `Retry-After`, which is a number of them or a date.
+    fn pause(&self) -> Option<u32> {
         let stated = self.header(RETRY_AFTER.as_str())?;
-        stated.parse().map(Duration::from_secs).ok().or_else(|| {
+        stated.parse().ok().or_else(|| {
             let date = chrono::DateTime::parse_from_rfc2822(stated).ok()?;
-            let date = Duration::from_secs(date.timestamp().try_into().ok()?);
-            date.checked_sub(SystemTime::UNIX_EPOCH.elapsed().ok()?)
+            let now = SystemTime::UNIX_EPOCH.elapsed().ok()?.as_secs();
+            date.timestamp().checked_sub_unsigned(now)?.try_into().ok()
         })
     }
 }
@@ -69,7 +69,7 @@ pub fn of_status(server: &str, answer: &Answer) -> TransferFailure {
     let pause = answer.pause().unwrap_or_default();
     match status.as_u16() {
         408 | 429 | 500.. if pause > LONGEST_PAUSE => {
-            error.hint(format!("it asks to wait {} seconds", pause.as_secs())).into()
+            error.hint(format!("it asks to wait {pause} seconds")).into()
         }
         408 | 429 | 500.. => TransferFailure { pause, ..TransferFailure::passing(error) },
         _ => error.into(),
