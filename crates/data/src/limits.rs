@@ -13,6 +13,15 @@ pub const DUMP_OBJECTS: usize = 50_000;
 /// The text in one published pack, and its files.
 pub const PACK_BYTES: u64 = 64 << 20;
 pub const PACK_FILES: usize = 10_000;
+/// One chart with its subcharts, unpacked: its bytes, its files, and subcharts inside each other.
+pub const CHART_BYTES: u64 = 100 << 20;
+pub const CHART_FILES: usize = 20_000;
+pub const CHART_DEPTH: usize = 16;
+/// What one run of `helm` or `kustomize` may print, the memory that it may fill, and its seconds.
+/// A download may take ten times as long.
+pub const PROGRAM_OUTPUT_BYTES: u64 = 128 << 20;
+pub const PROGRAM_MEMORY_BYTES: u64 = 2 << 30;
+pub const PROGRAM_SECONDS: u64 = 60;
 /// Tags in one repository of a registry.
 pub const PACK_TAGS: usize = 100_000;
 /// Levels of maps and lists inside each other. Trees are walked recursively, so this bounds the

@@ -55,6 +55,8 @@ pub enum Role {
     /// A `pack.yaml` or a schema.
     Pack,
     Template,
+    /// What one template of a Helm chart gave.
+    Chart,
     /// A file that opless wrote earlier.
     Output,
 }

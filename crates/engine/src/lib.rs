@@ -1,6 +1,7 @@
 //! From a project to its manifests: packs, templates, snapshots, expansion and removal. All of it
 //! is pure.
 
+pub mod chart;
 pub mod formats;
 pub mod key;
 pub mod ledger;

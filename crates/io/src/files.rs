@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
@@ -32,11 +32,7 @@ impl Files {
     /// The name of `path` in messages.
     pub fn name(&self, path: &Path) -> String {
         let relative = path.strip_prefix(&self.base).unwrap_or(path);
-        match relative
-            .components()
-            .filter(|part| *part != std::path::Component::CurDir)
-            .collect::<PathBuf>()
-        {
+        match relative.components().filter(|part| *part != Component::CurDir).collect::<PathBuf>() {
             _ if path == Path::new(STDIN) => "<stdin>".to_owned(),
             tidy if tidy.as_os_str().is_empty() => ".".to_owned(),
             tidy => tidy.display().to_string(),
@@ -110,6 +106,19 @@ impl Files {
 
 /// How a file starts that stands for one in Git LFS.
 pub const LFS_POINTER: &str = "version https://git-lfs.";
+
+/// `path` with each `..` taken out by the text alone, as programs in Go do.
+pub fn cleaned(path: &Path) -> PathBuf {
+    let mut clean = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if clean.file_name().is_some() => _ = clean.pop(),
+            _ => clean.push(part),
+        }
+    }
+    clean
+}
 
 /// Refuses what would otherwise read as an empty or a shorter file.
 pub fn only_text(text: String) -> Result<String, String> {

@@ -1,5 +1,7 @@
-//! All contact with the outside: files, the output folder, git, registries, clusters and threads.
+//! All contact with the outside: files, the output folder, git, registries, clusters, Helm,
+//! kustomize and threads.
 
+mod charts;
 pub mod checkout;
 #[cfg(feature = "cluster")]
 pub mod cluster;
@@ -8,6 +10,7 @@ pub mod fetch;
 pub mod files;
 pub mod git;
 pub mod history;
+mod kustomize;
 pub mod ledger;
 pub mod lint;
 pub mod load;
@@ -15,7 +18,9 @@ pub mod locked;
 #[cfg(any(feature = "cluster", feature = "registry"))]
 mod net;
 pub mod output;
+mod program;
 pub mod project_file;
+mod reach;
 pub mod replace;
 pub mod request;
 pub mod threads;

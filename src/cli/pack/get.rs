@@ -13,7 +13,7 @@ use opless_io::load::{self, Overrides};
 
 use super::{Connection, Console, Exit};
 
-/// Make opless-packs/ match opless.lock, and lock the packs that it lacks
+/// Make opless-packs/ match opless.lock, and lock the packs and charts that it lacks
 ///
 /// Commit both: rendering reads the copies, and never the network.
 #[derive(Args)]
@@ -30,7 +30,7 @@ pub struct Get {
 #[derive(Args)]
 #[command(after_help = "Examples:\n  opless pack update")]
 pub struct PackUpdate {
-    /// The pack to update [default: all]
+    /// The pack or chart to update, or helm for the version of Helm [default: all]
     name: Option<String>,
     #[command(flatten)]
     get: Get,

@@ -18,14 +18,15 @@ pub struct EditedText {
 type Splice = (Range<usize>, String);
 
 impl EditedText {
-    /// Sets `key` in the map under `section`.
-    pub fn set_in_map(&mut self, section: &str, key: &str, value: &str) -> Option<()> {
+    /// Sets `key` in the map under `section`, to a string or a map.
+    pub fn set_in_map(&mut self, section: &str, key: &str, value: &Node) -> Option<()> {
         let mut wanted = self.document.clone();
         let map = &self.document[section];
-        wanted.set_at(&[section, key], value.into());
+        wanted.set_at(&[section, key], value.clone());
         let splices = match map.get(key) {
-            Some(old) => self.replacing(old, value),
-            None if map.is_map() => self.adding(map, key, &value.into()),
+            Some(old) if value.is_map() => self.revising(old, value),
+            Some(old) => self.replacing(old, value.text()),
+            None if map.is_map() => self.adding(map, key, value),
             None => self.starting(section, &wanted[section]),
         };
         self.take(splices, &wanted)
@@ -200,7 +201,8 @@ impl EditedText {
         match node.as_str() {
             Some(text) => quoted(text),
             None if node.is_list() => format!("[{inner}]"),
-            None => format!("{{{inner}}}"),
+            None if node.is_map() => format!("{{{inner}}}"),
+            None => node.json_text(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! `opless pin`.
 
+mod charts;
 mod drop;
 mod edit;
 mod withheld;
@@ -26,7 +27,7 @@ use smol_str::SmolStr;
 use self::edit::EditedText;
 use super::{Console, Exit};
 
-/// Set the tags of images in a layer, or promote another layer's images and pack versions to it
+/// Set the tags of images in a layer, or promote another layer's images, packs and charts to it
 ///
 /// It edits the file in place. Comments and layout stay.
 #[derive(Args)]
@@ -37,7 +38,7 @@ pub struct Pin {
     #[arg(value_name = "FILE")]
     file: PathBuf,
     /// NAME:TAG, NAME@DIGEST or NAME:TAG@DIGEST; with --from or --drop, the NAME alone [default:
-    /// all of --from, with its packs]
+    /// all of --from, with its packs and charts]
     #[arg(value_name = "IMAGE", required_unless_present = "from")]
     images: Vec<String>,
     /// Take the pins of these images from this other layer
@@ -75,16 +76,20 @@ impl Pin {
         }
         let _turn = lock(std::slice::from_ref(&path), files)?;
         let mut layer = Layer::read(&path, files)?;
-        let (images, packs) = match &self.from {
+        let other = self.from.as_ref().map(|it| Layer::read(&Layer::locate(it, files)?, files));
+        let other = other.transpose()?;
+        let (images, packs) = match &other {
             None => (pins::given(&self.images)?, Vec::new()),
-            Some(other) => {
-                let other = Layer::read(&Layer::locate(other, files)?, files)?;
-                other.promoted(&self.images, &layer, files)?
-            }
+            Some(other) => other.promoted(&self.images, &layer, files)?,
         };
         let name = files.name(&path);
         let mut changes = layer.set_images(&images, &name)?;
         changes.extend(layer.set_packs(packs, files)?);
+        if let Some(other) = &other
+            && self.images.is_empty()
+        {
+            changes.extend(layer.take_charts(other, files)?);
+        }
         if changes.is_empty() {
             console.say(&format!("{name} is up to date"));
         } else {
@@ -174,7 +179,7 @@ impl Layer {
             let old = old.unwrap_or_else(|| pin.with(Node::default()));
             let new = pin.node.text();
             let refusal = || refused(&format!("set {} in {file}", quote(&pin.key)));
-            self.text.set_in_map("images", &old.key, new).ok_or_else(refusal)?;
+            self.text.set_in_map("images", &old.key, &pin.node).ok_or_else(refusal)?;
             if old.node != pin.node {
                 changes.push(change(&old.key, &old.node, new));
             }
@@ -244,9 +249,9 @@ impl Layer {
         if !names.is_empty() {
             return Ok((self.pins_of(names, files)?, packs));
         }
-        if document["images"].is_empty() && document["packs"].is_empty() {
+        if ["images", "packs", "charts"].iter().all(|key| document[*key].is_empty()) {
             let error = Diagnostic::error(format!(
-                "{} has no `images` and no `packs`",
+                "{} has no `images`, no `packs` and no `charts`",
                 files.name(&self.path)
             ));
             return Err(error.hint("`--from` takes what that file itself states").into());
@@ -255,21 +260,22 @@ impl Layer {
             let identity = self.identity(entry, files)?;
             let mut entry = entry.clone();
             if let Some(folder) = entry.as_str().filter(|text| !text.starts_with("builtin:")) {
-                let real =
-                    |path: &Path| files.real(path).map_err(|why| files.cannot_read(path, &why));
-                let pack = real(&self.folder().join(folder))?;
-                let from = real(target.folder())?;
-                let path = pathdiff::diff_paths(&pack, from)
-                    .unwrap_or(pack)
-                    .to_string_lossy()
-                    .replace('\\', "/");
-                entry = if path.is_empty() { "." } else { &path }.into();
+                entry = self.path_for(target, folder, files)?;
             } else if entry.is_map() && version(&entry).is_map() {
                 entry.set("version", "*".into());
             }
             packs.push((identity, entry));
         }
         Ok((document["images"].clone(), packs))
+    }
+
+    /// One of its own paths, as the file of `target` has to write it.
+    fn path_for(&self, target: &Layer, path: &str, files: &Files) -> Result<Node, Diagnostic> {
+        let real = |path: &Path| files.real(path).map_err(|why| files.cannot_read(path, &why));
+        let own = real(&self.folder().join(path))?;
+        let path = pathdiff::diff_paths(&own, real(target.folder())?).unwrap_or(own);
+        let path = path.to_string_lossy().replace('\\', "/");
+        Ok(if path.is_empty() { "." } else { &path }.into())
     }
 
     /// Keeps the file's line ends, byte-order mark and permissions, and a link to it.

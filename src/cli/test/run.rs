@@ -59,8 +59,8 @@ impl Inherited {
     }
 }
 
-/// Renders the case in `folder`. It takes the packs, schemas, policies and values of `suite` unless
-/// its own project file names packs. The error is for a case that cannot be run at all.
+/// Renders the case in `folder`. It takes the packs, charts, schemas, policies and values of
+/// `suite` unless its own project file names packs. The error is for a case that cannot be run at all.
 pub fn run(
     folder: &Path,
     suite: &Inherited,

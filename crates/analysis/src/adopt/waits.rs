@@ -37,9 +37,11 @@ pub fn find(live: &LiveCluster, rendering: &Rendering, findings: &mut Findings) 
         .collect();
     for (wait, kinds) in with_kinds(live.project, rendering, findings.cluster) {
         let may_give = |id: &&ObjectId| {
-            kinds
-                .iter()
-                .any(|it| it.kind.text == id.kind && group_of(&it.api_version.text) == id.group)
+            let is_it = |it: &Renders| {
+                it.kind.text == id.kind && group_of(&it.api_version.text) == id.group
+            };
+            // A chart may give any kind.
+            kinds.iter().any(|it| is_it(it) || it.is_chart_release())
         };
         let at_risk: Vec<&ObjectId> = unclaimed.iter().copied().filter(may_give).collect();
         let resource = &wait.maker.resource.id;

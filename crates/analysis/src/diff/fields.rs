@@ -16,6 +16,8 @@ pub struct ChangedField {
     /// Whether `old` and `new` are not the list, but the names of its entries in their two orders.
     pub is_order: bool,
     pub effect: Option<Effect>,
+    /// Whether it only repeats the version of a chart, so that the text leaves it out.
+    pub is_folded: bool,
 }
 
 /// Two ways to write what a server stores alike are no difference.
@@ -32,7 +34,14 @@ pub fn of_update(id: &ObjectId, update: &Update, is_secret: IsSecret) -> Vec<Cha
         let is_hidden = (id.is_secret() && path.0.first().is_some_and(is_data))
             || old.iter().chain(&new).any(|value| is_scalar(value) && is_secret(value));
         let hide = |value: Node| hidden(&value, &|part| is_hidden || is_secret(part));
-        ChangedField { path, old: old.map(hide), new: new.map(hide), is_order, effect }
+        ChangedField {
+            path,
+            old: old.map(hide),
+            new: new.map(hide),
+            is_order,
+            effect,
+            is_folded: false,
+        }
     };
     changes.into_iter().zip(effects).map(shown).collect()
 }

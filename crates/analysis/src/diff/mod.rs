@@ -1,6 +1,7 @@
 //! What differs between two renderings, object by object and field by field. No secret value gets
 //! into a [`DiffReport`].
 
+mod charts;
 mod effect;
 mod fields;
 mod no_effect;
@@ -36,6 +37,7 @@ pub struct DiffReport {
     /// What waits on the new side, where a change may therefore not show yet.
     waits: Vec<String>,
     moves: versions::Moves,
+    chart_moves: charts::ChartMoves,
     /// Whether an object's name needs its cluster.
     has_several_clusters: bool,
     /// How many clusters are compared, if they are a fleet's.
@@ -97,6 +99,7 @@ impl DiffReport {
         DiffReport {
             objects,
             moves: Default::default(),
+            chart_moves: Default::default(),
             waits: waits.into_iter().collect(),
             has_several_clusters,
             fleet: (clusters.len() > 1 && new.selection.is_fleet).then_some(clusters.len()),

@@ -48,7 +48,7 @@ pub fn markdown(report: &DiffReport) -> String {
     let whole = added(report, true);
     let is_short = whole.iter().map(String::len).sum::<usize>() < MARKDOWN_BYTES / 4;
     let sections = [
-        ("Packs", report.move_lines()),
+        (if report.chart_moves.is_empty() { "Packs" } else { "Versions" }, report.move_lines()),
         ("Removed", removed(report)),
         ("Changed", changed(report)),
         ("Added", if is_short { whole } else { added(report, false) }),
@@ -122,6 +122,9 @@ pub fn json(report: &DiffReport) -> Json {
             json!({"name": pack.as_str(), "old": old, "new": new, "clusters": clusters})
         });
         all["packs"] = moves.collect();
+    }
+    if !report.chart_moves.is_empty() {
+        all["charts"] = report.charts_as_json();
     }
     all
 }
@@ -238,7 +241,8 @@ fn listed(
 fn changed(report: &DiffReport) -> Vec<String> {
     let mut holders = BTreeMap::<Vec<String>, (Vec<usize>, usize, Option<Effect>)>::new();
     for (index, object) in report.objects.iter().enumerate() {
-        for (position, field) in object.fields().iter().enumerate() {
+        for (position, field) in object.fields().iter().enumerate().filter(|(_, it)| !it.is_folded)
+        {
             holders
                 .entry(field_lines(field))
                 .or_insert((Vec::new(), position, field.effect))

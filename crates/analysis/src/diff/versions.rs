@@ -11,7 +11,7 @@ use super::DiffReport;
 pub(super) type Moves = BTreeMap<(SmolStr, String, String), Vec<SmolStr>>;
 
 impl DiffReport {
-    /// Notes the packs that both sides have in different versions.
+    /// Notes the packs and the charts that both sides have in different versions.
     pub fn with_versions(mut self, old: &Rendering, new: &Rendering) -> DiffReport {
         for (key @ (cluster, pack), to) in &new.versions {
             if let Some(from) = old.versions.get(key).filter(|from| *from != to) {
@@ -20,6 +20,7 @@ impl DiffReport {
                 clusters.extend(Some(cluster.clone()).filter(|cluster| !cluster.is_empty()));
             }
         }
+        self.add_charts(old, new);
         self
     }
 
@@ -32,6 +33,6 @@ impl DiffReport {
             };
             format!("pack {pack}: {from} → {to}{place}")
         });
-        lines.collect()
+        lines.chain(self.chart_lines()).collect()
     }
 }

@@ -10,6 +10,7 @@ use opless_data::diagnostic::{Diagnostic, nearest, quote};
 use opless_data::node::{Node, Step};
 use opless_data::passwords::HIDDEN;
 use opless_data::yaml::outline::{self, Line, Order};
+use opless_engine::chart::{self, ChartVersion};
 use opless_engine::key::ObjectKey;
 use opless_engine::project::Project;
 use opless_engine::render::{Manifest, Rendering, Resource};
@@ -121,6 +122,19 @@ impl<'a> Explanation<'a> {
             .or(self.resource())
     }
 
+    /// The chart of `resource`, if that is a ChartRelease.
+    fn chart_of(&self, resource: &Resource) -> Option<&'a ChartVersion> {
+        if !self.project.packs[resource.pack].is_for_charts() {
+            return None;
+        }
+        let key = (resource.cluster.clone(), resource.node["spec"]["chart"].text().into());
+        self.rendering.charts.get(&key)
+    }
+
+    fn chart_template(&self) -> Option<String> {
+        chart::template_of(self.node, &self.project.sources)
+    }
+
     /// The manifests of a resource that is being explained.
     fn manifests(&self) -> impl Iterator<Item = &'a Manifest> {
         self.rendering
@@ -197,12 +211,15 @@ impl<'a> Explanation<'a> {
             (Some(_), Some(resource)) => {
                 for (level, resource) in resource.chain().into_iter().enumerate() {
                     let way = if level == 0 { "rendered from" } else { "through" };
-                    out += &format!(
-                        "# {way} {} by the pack {}\n",
-                        resource.id,
-                        self.project.packs[resource.pack].title()
-                    );
+                    let giver = match self.chart_of(resource) {
+                        Some(chart) => format!("chart {chart}"),
+                        None => format!("pack {}", self.project.packs[resource.pack].title()),
+                    };
+                    out += &format!("# {way} {} by the {giver}\n", resource.id);
                 }
+                out.extend(
+                    self.chart_template().map(|path| format!("# from its template {path}\n")),
+                );
             }
         }
         out.extend(
@@ -247,11 +264,19 @@ impl<'a> Explanation<'a> {
         let facts = self.facts();
         let level = |resource: &Resource| {
             let pack = &self.project.packs[resource.pack];
-            json!({
-                "resource": resource.id.key(),
-                "pack": *pack.name,
-                "version": pack.release.version.as_ref().map(ToString::to_string),
-            })
+            match self.chart_of(resource) {
+                Some(chart) => json!({
+                    "resource": resource.id.key(),
+                    "chart": *chart.name,
+                    "version": *chart.version,
+                    "template": self.chart_template(),
+                }),
+                None => json!({
+                    "resource": resource.id.key(),
+                    "pack": *pack.name,
+                    "version": pack.release.version.as_ref().map(ToString::to_string),
+                }),
+            }
         };
         let chain = self.maker().into_iter().flat_map(Resource::chain);
         let held = self.manifest.and_then(|manifest| manifest.held.as_ref());

@@ -95,6 +95,7 @@ impl<'a> Origins<'a> {
         self.special.get(&origin).copied().unwrap_or(match self.sources.role(origin) {
             None => "opless",
             Some(Role::Template) => "template",
+            Some(Role::Chart) => "chart",
             Some(Role::Resource) => "resource",
             Some(Role::Project) => "project",
             Some(Role::Pack) => "default",

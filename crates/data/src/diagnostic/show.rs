@@ -121,10 +121,9 @@ pub fn json(diagnostic: &Diagnostic, sources: &Sources) -> Json {
 /// of every case.
 pub fn brief(diagnostic: &Diagnostic, sources: &Sources) -> String {
     let mut out = format!("{}: {}\n", diagnostic.severity.name(), diagnostic.message);
-    let own = diagnostic
-        .places
-        .iter()
-        .filter(|place| !matches!(sources.role(place.origin), Some(Role::Template | Role::Pack)));
+    let own = diagnostic.places.iter().filter(|place| {
+        !matches!(sources.role(place.origin), Some(Role::Template | Role::Pack | Role::Chart))
+    });
     out.extend(
         own.filter_map(|place| sources.describe(place.origin))
             .map(|place| format!("  at {place}\n")),

@@ -15,7 +15,7 @@ pub mod testing;
 
 pub use cause::is_conflict_marker;
 pub use emit::{Position, emit, emit_at, emit_noting, start_item, to_string};
-pub use read::{plain, read, read_one, read_with, written_nulls};
+pub use read::{plain, read, read_leniently, read_one, read_with, written_nulls};
 
 #[cfg(test)]
 mod tests;

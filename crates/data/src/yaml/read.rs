@@ -24,10 +24,21 @@ pub fn read_with(
     start: Origin,
     include: Option<Include>,
 ) -> Result<Vec<Node>, Diagnostic> {
-    quick::read(text, start).map_or_else(|| read_fully(text, start, include), Ok).map_err(|error| {
-        let error = error.explained(text);
-        Diagnostic::error(error.message).at(start.after(error.offset)).maybe_hint(error.hint)
-    })
+    let read = quick::read(text, start).map_or_else(|| read_fully(text, start, include), Ok);
+    read.map_err(|error| explained(error, text, start))
+}
+
+/// As [`read`], for what another program printed, which the user cannot correct. It reads as
+/// kubectl does: of two entries with one key the later counts, and no text is taken for a slip.
+pub fn read_leniently(text: &str, start: Origin) -> Result<Vec<Node>, Diagnostic> {
+    let options = Options { is_lenient: true, ..Options::default() };
+    let read = quick::read(text, start).map_or_else(|| build(text, start, options), Ok);
+    read.map_err(|error| explained(error, text, start))
+}
+
+fn explained(error: SyntaxError, text: &str, start: Origin) -> Diagnostic {
+    let error = error.explained(text);
+    Diagnostic::error(error.message).at(start.after(error.offset)).maybe_hint(error.hint)
 }
 
 /// The only document of `text`; null if it has none.
@@ -59,7 +70,8 @@ pub fn written_nulls(text: &str, start: Origin) -> Vec<Origin> {
 /// The one document in a piece of a file. `None` if it has a mistake or an alias, which only the
 /// whole file can judge.
 pub(super) fn read_piece(text: &str, start: Origin) -> Option<Node> {
-    let mut documents = quick::read(text, start).or_else(|| build(text, start, None, 0).ok())?;
+    let options = Options { alias_budget: 0, ..Options::default() };
+    let mut documents = quick::read(text, start).or_else(|| build(text, start, options).ok())?;
     (documents.len() <= 1).then(|| documents.pop().unwrap_or_default())
 }
 
@@ -69,21 +81,30 @@ pub(super) fn read_fully(
     start: Origin,
     include: Option<Include>,
 ) -> Result<Vec<Node>, SyntaxError> {
-    build(text, start, include, limits::ALIAS_WEIGHT)
+    build(text, start, Options { include, ..Options::default() })
 }
 
-fn build(
-    text: &str,
-    start: Origin,
-    include: Option<Include>,
+#[derive(Clone, Copy)]
+struct Options<'a> {
+    include: Option<Include<'a>>,
     alias_budget: usize,
-) -> Result<Vec<Node>, SyntaxError> {
+    is_lenient: bool,
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Options { include: None, alias_budget: limits::ALIAS_WEIGHT, is_lenient: false }
+    }
+}
+
+fn build(text: &str, start: Origin, options: Options) -> Result<Vec<Node>, SyntaxError> {
+    let Options { include, alias_budget, is_lenient } = options;
     // The parser adds none, where kubectl does, to a block scalar on an unended last line.
     let ended = (!text.ends_with('\n')).then(|| format!("{text}\n"));
     let mut events = Events::new(ended.as_deref().unwrap_or(text));
     events.takes_files = include.is_some();
     let mut builder =
-        Builder { events, start, include, anchors: FxHashMap::default(), alias_budget };
+        Builder { events, start, include, anchors: FxHashMap::default(), alias_budget, is_lenient };
     let mut documents = Vec::new();
     while let Some((event, offset)) = builder.events.next_event()? {
         documents.push(builder.node(event, offset, 0)?);
@@ -98,6 +119,7 @@ struct Builder<'a> {
     include: Option<Include<'a>>,
     anchors: FxHashMap<usize, Node>,
     alias_budget: usize,
+    is_lenient: bool,
 }
 
 impl<'a> Builder<'a> {
@@ -105,6 +127,9 @@ impl<'a> Builder<'a> {
         let (value, anchor) = match event {
             Event::Scalar { text, style: Style::String, anchor } => {
                 (Value::String(text.into()), anchor)
+            }
+            Event::Scalar { text, anchor, .. } if self.is_lenient => {
+                (resolved(&text, offset)?, anchor)
             }
             Event::Scalar { text, anchor, .. } => (plain(&text, offset)?, anchor),
             Event::File { name, anchor } => {
@@ -198,13 +223,17 @@ impl<'a> Builder<'a> {
                         "`<<` takes a map, or a list of maps",
                     ));
                 }
-                merged.extend(maps.iter().rev().flat_map(Node::entries).cloned());
+                let into = if self.is_lenient { &mut entries } else { &mut merged };
+                into.extend(maps.iter().rev().flat_map(Node::entries).cloned());
                 continue;
             }
-            if style == Style::Plain {
+            if style == Style::Plain && !self.is_lenient {
                 cause::check_plain_key(&key, key_offset)?;
             }
             entries.push(Entry { key, origin: self.start.after(key_offset), node });
+        }
+        if self.is_lenient {
+            return Ok(Value::Map(entries.into_iter().collect()));
         }
         entries.sort_by(|a, b| a.key.cmp(&b.key));
         if let Some(again) = entries
@@ -230,6 +259,10 @@ impl<'a> Builder<'a> {
 /// The value of an unquoted scalar at `offset`.
 pub fn plain(text: &str, offset: usize) -> Result<Value, SyntaxError> {
     cause::check_plain(text, offset)?;
+    resolved(text, offset)
+}
+
+fn resolved(text: &str, offset: usize) -> Result<Value, SyntaxError> {
     scalar::resolve(text).ok_or_else(|| {
         SyntaxError::new(offset, "infinity and NaN cannot be sent to Kubernetes")
             .hint("quote the value if it is text")

@@ -71,9 +71,28 @@ properties:
         path: {type: string, minLength: 1, description: "Such as spec.workers.image. If it names no entry of a list, it means each one."}
         pin: {type: boolean, description: "With false, images leaves the field as it is. By default true."}
   resources:
-    description: Files and folders of resources. By default this folder, less packs, snapshots, output and hidden files.
+    description: Files and folders of resources. By default this folder, less packs, charts, snapshots, output and hidden files.
     type: array
-    items: {type: string, minLength: 1}
+    items:
+      anyOf: [{type: string}, {type: object}]
+      minLength: 1
+      required: [kustomize]
+      properties:
+        kustomize: {type: string, minLength: 1, description: "A folder that kustomize builds."}
+  charts:
+    description: The Helm charts, by the names that ChartReleases use. In a layer, an entry replaces the one of the same name.
+    type: object
+    additionalProperties:
+      type: object
+      properties:
+        repository: {type: string, description: "The URL of a Helm repository."}
+        name: {type: string, description: "The chart's name in the Helm repository."}
+        oci: {type: string, description: "The chart's repository in a registry, with no tag."}
+        git: {type: string, description: "The URL of a git repository."}
+        path: {type: string, minLength: 1, description: "The chart's folder or archive. With git, its folder there."}
+        version: {type: string, description: "A version, or a range such as ^1.2. By default any."}
+        ref: {type: string, description: "With git, a branch, tag or commit."}
+        skipSchema: {type: boolean, description: "Whether Helm leaves the values unchecked by the chart's schemas. By default false."}
   observed:
     description: Snapshots, each as PATH or CLUSTER=PATH.
     type: array

@@ -4,6 +4,7 @@
 //! packs cost next to nothing.
 
 mod builtin;
+mod chart_release;
 mod compiled;
 mod definition;
 mod files;
@@ -29,6 +30,7 @@ use sha2::{Digest, Sha256};
 use smol_str::SmolStr;
 
 pub use builtin::Builtin;
+pub use chart_release::is_chart_release;
 pub use compiled::Compiled;
 pub use definition::{Observes, PackKind, Renders, Written};
 pub use files::PackFolder;
@@ -53,7 +55,8 @@ pub struct Pack {
     pub origin: Origin,
     pub description: Option<SmolStr>,
     pub release: release::PackRelease,
-    /// The packs that `release.uses` names, without the project's values.
+    /// The packs that `release.uses` names, without the project's values; and the one for charts, if
+    /// it gives a ChartRelease.
     pub used: Vec<Arc<Pack>>,
     pub kinds: Vec<PackKind>,
     pub observes: Vec<Observes>,
@@ -131,7 +134,7 @@ impl Pack {
         let defaults =
             manifest.get("values").cloned().unwrap_or_else(|| Node::map([], manifest.origin));
         let for_hazards = ["observes", "hazardsObserve"].map(|key| manifest[key].items());
-        let pack = Pack {
+        let mut pack = Pack {
             name: name.text().into(),
             origin: name.origin,
             description: manifest["description"].scalar_text(),
@@ -154,6 +157,9 @@ impl Pack {
             compiled: Arc::default(),
             digest: Arc::default(),
         };
+        if pack.gives_chart_releases() {
+            pack.used.push(Arc::new(Pack::for_charts(sources)?));
+        }
         if errors.is_empty() { pack.with_values_schema(&manifest, sources) } else { Err(errors) }
     }
 

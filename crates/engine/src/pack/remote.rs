@@ -101,7 +101,7 @@ impl Location {
 /// It has no place, since the quoted line would show the login.
 fn holds_login(key: &str, instead: &str) -> Diagnostic {
     Diagnostic::error(format!(
-        "the `{key}` address of a pack holds a login, which would be written to opless.lock"
+        "the `{key}` address of a pack or a chart holds a login, which would be written to opless.lock"
     ))
     .hint(format!("remove the part that ends in `@`, and use {instead}"))
 }

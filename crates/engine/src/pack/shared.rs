@@ -16,7 +16,8 @@ impl Pack {
     /// Gives it the packs that its `uses` names, which have theirs already. It must not be compiled
     /// yet.
     pub fn link(&mut self, used: Vec<Arc<Pack>>) {
-        self.used = used;
+        self.used.retain(|pack| pack.is_for_charts());
+        self.used.extend(used);
         self.compiled = Arc::default();
         let crosses =
             |entry: &Renders| self.expander_of(entry).is_some_and(|pack| pack.is_cross_cluster);

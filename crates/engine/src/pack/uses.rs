@@ -101,7 +101,9 @@ pub fn follow(packs: &mut Vec<Pack>, open: &mut Open) -> Result<Option<Misfit>, 
 
 /// Gives each pack those that it uses, the innermost first.
 fn link(packs: &mut [Pack]) {
-    let is_linked = |pack: &Pack| pack.used.len() == pack.release.uses.len();
+    let is_linked = |pack: &Pack| {
+        pack.used.iter().filter(|used| !used.is_for_charts()).count() == pack.release.uses.len()
+    };
     let used_by = |pack: &Pack, packs: &[Pack]| -> Option<Vec<Arc<Pack>>> {
         let found =
             pack.release.uses.iter().map(|used| find(packs, used).filter(|found| is_linked(found)));

@@ -16,6 +16,7 @@ use super::Guards;
 use super::namespaces::{DEFAULT_NAMESPACE, FileNamespaces};
 use super::paths::{Named, PackPath};
 use super::pins::ImagePath;
+use crate::chart::ChartEntry;
 
 #[derive(Clone, Debug)]
 pub struct ClusterSettings {
@@ -24,6 +25,7 @@ pub struct ClusterSettings {
     /// Where each part's entries start in `packs`. A pack replaces that of its name from an earlier
     /// part.
     pub pack_starts: Vec<usize>,
+    pub charts: Vec<ChartEntry>,
     pub schemas: Vec<Named>,
     pub policies: Vec<Named>,
     /// That of the objects whose project file has none of its own.
@@ -61,6 +63,7 @@ impl ClusterSettings {
         ClusterSettings {
             packs: read(project.get("packs"), packs, errors),
             pack_starts: Vec::new(),
+            charts: ChartEntry::all(&project["charts"], root),
             schemas: Named::all(&project["schemas"], root),
             policies: Named::all(&project["policies"], root),
             namespace: project["namespace"].as_str().unwrap_or(DEFAULT_NAMESPACE).into(),

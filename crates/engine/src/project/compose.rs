@@ -16,6 +16,7 @@ use super::fleet::{Fleet, only_name, picks_nothing};
 use super::part::{Part, compose};
 use super::paths::PackPath;
 use super::{ClusterSettings, DEFAULT_CLUSTER, Settings, pins};
+use crate::chart::ChartEntry;
 use crate::pack::Builtin;
 
 impl Settings {
@@ -83,6 +84,9 @@ impl Settings {
         document.set("apiVersion", OWN_API_VERSION.into());
         document.set("kind", "Project".into());
         document.set("images", pins::merged(parts.iter().map(|part| &part.document["images"])));
+        // An entry replaces that of its name as a whole.
+        let charts = parts.iter().flat_map(|part| part.document["charts"].entries());
+        document.set("charts", Node::map(charts.cloned(), Origin::NONE));
         for path in TARGETS {
             if let Some((fleet, labels)) = labels
                 && let Some(list) = document.remove_at(path)
@@ -165,6 +169,15 @@ impl Settings {
 
     fn folder(&self) -> &Path {
         self.root.as_deref().unwrap_or(Path::new(""))
+    }
+
+    /// Each entry of `charts`, in any of the project's files.
+    pub fn chart_entries(&self) -> Vec<ChartEntry> {
+        if self.parts.is_empty() {
+            return self.stated_for_all.charts.clone();
+        }
+        let of_part = |part: &Part| ChartEntry::all(&part.document["charts"], self.folder());
+        self.parts.iter().flat_map(of_part).collect()
     }
 
     /// The clusters that have each distinct list of packs, by the parts that list them.

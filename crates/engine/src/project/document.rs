@@ -1,11 +1,14 @@
 //! Checks the document of a project file.
 
+use std::path::Path;
+
 use opless_data::diagnostic::Diagnostics;
 use opless_data::node::Node;
 use opless_kubernetes::selector::Selector;
 
 use super::names::checked_namespace;
 use super::{blanks, patch_entry, pins};
+use crate::chart::ChartEntry;
 use crate::formats;
 use crate::pack::release::check_requires;
 
@@ -34,11 +37,13 @@ pub fn checked(document: &Node) -> Result<Node, Diagnostics> {
     if errors.is_empty() { formats::PROJECT.check(document) } else { Err(errors) }
 }
 
-/// The faults in the images, patches and targets of a project file that its schema cannot find.
+/// The faults in the images, charts, patches and targets of a project file that its schema cannot find.
 pub fn faults_in(document: &Node) -> Diagnostics {
     let mut errors = pins::faults_in(document);
     let patches = document["patches"].items().iter();
     errors.extend(patches.filter_map(|entry| patch_entry::check(entry).err()));
+    let charts = document["charts"].entries().iter();
+    errors.extend(charts.filter_map(|entry| ChartEntry::new(entry, Path::new("")).err()));
     let selectors = targets_in(document).filter_map(|target| target.get("clusters"));
     errors.extend(selectors.filter_map(|written| Selector::of(written).err()));
     if let Some(namespace) = document.get("namespace")

@@ -44,6 +44,7 @@ pub use target::Target;
 pub use target_index::TargetIndex;
 pub use wait_notice::WaitNotice;
 
+use crate::chart::Charts;
 use crate::key::ObjectKey;
 use crate::ledger::Ledger;
 use crate::pack::Pack;
@@ -76,6 +77,7 @@ pub struct ClusterInputs {
     pub settings: ClusterSettings,
     /// Which of the project's packs have this cluster's values.
     pub packs: Range<usize>,
+    pub charts: Charts,
     pub registry: Arc<Registry>,
     pub policies: Arc<Policies>,
     /// As written, in no meaningful order.
@@ -89,6 +91,7 @@ pub struct ClusterProject<'a> {
     pub name: &'a SmolStr,
     pub settings: &'a ClusterSettings,
     packs: &'a Range<usize>,
+    pub charts: &'a Charts,
     pub registry: &'a Arc<Registry>,
     pub policies: &'a Policies,
     pub objects: &'a [Node],
@@ -110,8 +113,8 @@ impl Project {
 
     /// `inputs` must be among the project's own.
     pub fn with<'a>(&'a self, inputs: &'a ClusterInputs) -> ClusterProject<'a> {
-        let ClusterInputs { name, settings, packs, registry, policies, objects } = inputs;
-        ClusterProject { project: self, name, settings, packs, registry, policies, objects }
+        let ClusterInputs { name, settings, packs, charts, registry, policies, objects } = inputs;
+        ClusterProject { project: self, name, settings, packs, charts, registry, policies, objects }
     }
 
     /// The clusters that the project describes, and that were read.

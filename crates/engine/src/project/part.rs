@@ -29,6 +29,8 @@ pub struct Part {
     /// Its keys of a project file, less `resources`. Paths start at the project's folder.
     pub document: Node,
     pub resources: Vec<Named>,
+    /// The folders that its `resources` give to kustomize.
+    pub kustomizations: Vec<Named>,
     /// Its file's `namespace`; or else that of the layer or extended project which names it; or
     /// else null.
     pub namespace: Node,

@@ -28,9 +28,17 @@ impl From<PathBuf> for Named {
 
 impl Named {
     /// Each path in `list`, from `folder`.
-    pub(super) fn all(list: &Node, folder: &Path) -> Vec<Named> {
-        let named = |path: &Node| Named { path: folder.join(path.text()), origin: path.origin };
-        list.items().iter().map(named).collect()
+    pub fn all(list: &Node, folder: &Path) -> Vec<Named> {
+        list.items().iter().filter_map(|path| Named::new(path, folder)).collect()
+    }
+
+    /// The path of each `{kustomize: PATH}` in `list`, from `folder`.
+    pub fn kustomizations(list: &Node, folder: &Path) -> Vec<Named> {
+        list.items().iter().filter_map(|entry| Named::new(&entry["kustomize"], folder)).collect()
+    }
+
+    fn new(path: &Node, folder: &Path) -> Option<Named> {
+        Some(Named { path: folder.join(path.as_str()?), origin: path.origin })
     }
 }
 

@@ -27,6 +27,8 @@ pub struct Settings {
     /// Its `metadata.name`, or null.
     pub name: Node,
     pub resources: Vec<Named>,
+    /// The folders that `resources` gives to kustomize. With `parts`, each has its own.
+    pub kustomizations: Vec<Named>,
     pub observed: Vec<SnapshotPath>,
     /// Where `opless.lock` and `opless-packs/` are. `None` for the working directory.
     pub lock_folder: Option<PathBuf>,
@@ -94,6 +96,7 @@ impl Settings {
                 Some(list) => Named::all(list, root),
                 None => vec![root.join(".").into()],
             },
+            kustomizations: Named::kustomizations(&project["resources"], root),
             observed: project["observed"].items().iter().map(snapshot).collect(),
             lock_folder: Some(root.to_owned()),
             output: project["output"].as_str().map(|output| root.join(output)),
@@ -124,6 +127,7 @@ impl Settings {
     pub fn take_checks_and_values(&mut self, suite: &Settings) {
         let own = &mut self.stated_for_all;
         own.values = suite.stated_for_all.values.clone();
+        own.charts = suite.stated_for_all.charts.clone();
         own.schemas = suite.stated_for_all.schemas.clone();
         own.policies = suite.stated_for_all.policies.clone();
     }
@@ -162,6 +166,7 @@ impl Default for Settings {
             root: None,
             name: Node::default(),
             resources: Vec::new(),
+            kustomizations: Vec::new(),
             observed: Vec::new(),
             lock_folder: None,
             output: None,

@@ -3,6 +3,7 @@
 //! It looks at a ledger entry that is not rendered now, and at what waits. It makes no guess about
 //! why the manifest is missing, and does not know which command asks.
 
+pub mod generated;
 pub mod protection;
 
 use rustc_hash::FxHashMap;

@@ -5,14 +5,22 @@ use std::sync::{Arc, OnceLock};
 
 use opless_data::diagnostic::{Diagnostic, Fault, FaultKind, Place, Severity};
 use opless_data::node::{Node, Step};
-use opless_data::source::{Origin, Role};
+use opless_data::source::{Origin, Role, Sources};
 use opless_kubernetes::object::{self, ObjectId};
 use smol_str::SmolStr;
 
 use super::Resource;
 
+use crate::chart::values;
 use crate::project::{ClusterProject, Project};
 use crate::template::{Host, Links, Scope};
+
+/// The label of a place in what a chart gave.
+pub const FROM_CHART: &str = "the chart gives this";
+
+pub fn is_in_chart(origin: Origin, sources: &Sources) -> bool {
+    sources.role(origin) == Some(Role::Chart)
+}
 
 /// A fault in an object as the user wrote it.
 pub fn in_object(own: ClusterProject, fault: &Fault, object: &Node) -> Diagnostic {
@@ -38,6 +46,9 @@ pub fn in_manifest(
     manifest: &Node,
     resource: &Resource,
 ) -> Diagnostic {
+    if own.project.packs[resource.pack].is_for_charts() {
+        return in_chart(own, fault, manifest, resource);
+    }
     let sources = &*own.project.sources;
     let trail = fault.path.trail(manifest);
     let is_theirs = |origin: &Origin| {
@@ -94,6 +105,27 @@ pub fn in_manifest(
     } else {
         diagnostic.about(format!("{}, rendered from {}", ObjectId::of(manifest), resource.title()))
     }
+}
+
+/// A fault in `manifest`, which the chart of `release` gave.
+fn in_chart(own: ClusterProject, fault: &Fault, manifest: &Node, release: &Resource) -> Diagnostic {
+    let spec = &release.node["spec"];
+    let is_patched = fault.origin.is_known() && !is_in_chart(fault.origin, &own.project.sources);
+    let diagnostic = if is_patched {
+        unplaced(own, fault).at(fault.origin)
+    } else {
+        let value =
+            fault.path.get(manifest).and_then(|it| values::only_source(&spec["values"], it));
+        let at_release = unplaced(own, fault).at(value.unwrap_or(spec["chart"].origin));
+        outwards(own.project, at_release, release)
+            .labelled(fault.origin, FROM_CHART)
+            .hint("change the release's values, or patch the object")
+    };
+    diagnostic.labelled(fault.other, "conflicts with this").about(format!(
+        "{}, rendered from {}",
+        ObjectId::of(manifest),
+        release.title()
+    ))
 }
 
 /// `diagnostic` is what a template said of `resource`. If it points into a part that another

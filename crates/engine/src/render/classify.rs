@@ -10,7 +10,7 @@ use opless_kubernetes::object::{group_of, split_api_version};
 use opless_kubernetes::schema::{KindSchema, Release, table};
 use strsim::osa_distance;
 
-use crate::pack::Pack;
+use crate::pack::{Pack, is_chart_release};
 use crate::project::ClusterProject;
 
 #[derive(Clone)]
@@ -51,6 +51,11 @@ pub fn classify(own: ClusterProject, api_version: &str, kind: &str) -> Class {
                 return Class::Resource { pack: pack_index, kind: kind_index, version };
             }
         }
+    }
+    if is_chart_release(api_version, kind) && own.charts.by_name.is_empty() {
+        let message = "a ChartRelease needs `charts`, and its cluster has none".to_owned();
+        let hint = "list the chart under `charts` in opless.yaml".to_owned();
+        return Class::Miss(miss("kind", message, hint));
     }
     // Letters that only look right are too far from any known kind to count as a near miss.
     if let Some((field, text)) =
@@ -171,7 +176,7 @@ pub fn unserved(own: ClusterProject, api_version: &str, kind: &str) -> Option<Mi
         return Some(miss(
             "kind",
             format!("opless has no file of kind {}", quote(kind)),
-            "its kinds are Project, Pack, Snapshot and Case".to_owned(),
+            "its kinds are Project, Pack, Snapshot, Case and ChartRelease".to_owned(),
         ));
     } else if !versions.is_empty() {
         return Some(miss(

@@ -178,6 +178,13 @@ impl PodReferences {
         }
     }
 
+    /// For a chart's manifest. Its selectors are not checked, since its author is someone else.
+    pub fn note_pod(&mut self, manifest: &Manifest, inner: Option<&Arc<Resource>>) {
+        if inner.is_some() && rules::pod_of(manifest.node()).is_some() {
+            self.note(manifest, inner);
+        }
+    }
+
     /// Gives the warnings, and forgets all that was noted. Unless every template of `resource`
     /// finished, some of its pods may be missing, so nothing is checked.
     pub fn finish(

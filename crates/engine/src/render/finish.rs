@@ -265,14 +265,11 @@ pub fn finish(
         let kept = placement.pins.and_then(|pins| pins.get(&key.cluster));
         let context = PinContext { project, schema: schema.ty(), maker: placement.maker, kept };
         patches.get(&key.cluster).images.apply(&mut node, &context, &mut faults)?;
-        let is_rendered = matches!(stage, Stage::Rendered);
-        faults.extend(verdict::on_manifest(
-            project.of(&key.cluster),
-            &mut node,
-            schema,
-            is_rendered,
-            stencils,
-        ));
+        if !matches!(stage, Stage::Chart) {
+            let own = project.of(&key.cluster);
+            let is_rendered = matches!(stage, Stage::Rendered);
+            faults.extend(verdict::on_manifest(own, &mut node, schema, is_rendered, stencils));
+        }
     }
     if key.id.is_secret() {
         faults.iter_mut().for_each(|fault| fault.hide_stray_key(&node));

@@ -2,6 +2,7 @@
 //! arguments. [`render`] lists its phases.
 
 mod blame;
+mod charts;
 mod classify;
 mod convert;
 mod cross_checks;
@@ -42,12 +43,14 @@ use opless_data::diagnostic::Diagnostics;
 use smol_str::SmolStr;
 
 pub use blame::main_source;
+pub use charts::usage::ChartVersions;
 pub use expand::{Expansion, FinishedRun, expand, finished_runs};
 pub use hold::past::{self, NoPast, Past};
 pub use inner::THROUGH_ANNOTATION;
 pub use manifest::{Held, HeldFrom, Manifest, Owner};
 pub use prepare::{Prepared, Resource, prepare, why_missing};
 pub use recall::Seen;
+pub use restart::config_maps_of;
 pub use selection::ClusterSelection;
 pub use settle::{Settlement, settle};
 pub use wait::Wait;
@@ -101,6 +104,7 @@ pub struct Rendering {
     /// The version of each pack that has one, by the cluster of a fleet (or else the empty name)
     /// and the pack's name.
     pub versions: BTreeMap<(SmolStr, SmolStr), String>,
+    pub charts: ChartVersions,
     /// Notes and warnings, tidy.
     pub remarks: Diagnostics,
 }

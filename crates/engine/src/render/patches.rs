@@ -62,6 +62,8 @@ pub enum Stage {
     Inner,
     Rendered,
     Passed,
+    /// An object of a chart. It is patched like one that passes through, and judged by the caller.
+    Chart,
 }
 
 impl Patches {
@@ -116,7 +118,7 @@ impl Patches {
         let mut matching = self.picking(id, cluster, object);
         matching.retain(|patch| match stage {
             Stage::Resource | Stage::Inner => patch.is_for_resources,
-            Stage::Passed => true,
+            Stage::Passed | Stage::Chart => true,
             // A pack may render its own kind, which has then been patched already.
             Stage::Rendered => !patch.matched_resource.load(Ordering::Relaxed),
         });

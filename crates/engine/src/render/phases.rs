@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use smol_str::SmolStr;
 
 use super::{
-    ClusterSelection, Expansion, Manifest, Options, Past, Prepared, Rendering, Settlement,
+    ClusterSelection, Expansion, Manifest, Options, Past, Prepared, Rendering, Settlement, Wait,
     cross_checks, order, pod_security, policy, restart, unknown_targets, unmatched, unmatched_pins,
     unrest,
 };
@@ -93,12 +93,15 @@ impl<'a> Phases<'a> {
                 unmatched_pins::command_to_drop(self.project, prepared);
         }
         if !has_errors(&self.diagnostics) {
-            self.diagnostics.extend(unknown_targets::check(self.project, settlement));
+            self.diagnostics.extend(unknown_targets::check(self.project, expansion, settlement));
         }
         if !has_errors(&self.diagnostics) {
             let found = unmatched::unmatched(self.project, prepared, expansion, settlement);
             self.diagnostics.extend(found);
             self.diagnostics.extend(prepared.patches.all().iter().flat_map(|it| it.ambiguous()));
+            if !expansion.waits.iter().any(Wait::holds) {
+                self.diagnostics.extend(expansion.charts.unused(self.project));
+            }
         }
     }
 
@@ -184,7 +187,7 @@ impl<'a> Phases<'a> {
         selection: ClusterSelection,
     ) -> Result<Rendering, Diagnostics> {
         let Phases { project, options, diagnostics: mut remarks } = self;
-        let Expansion { manifests, waits, lookups, .. } = expansion;
+        let Expansion { manifests, waits, lookups, charts, .. } = expansion;
         let resources = prepared.resources;
         for wait in &waits {
             let remark = wait.diagnostic(&resources, options.strict && !options.lets_waits_be);
@@ -210,6 +213,7 @@ impl<'a> Phases<'a> {
             selection,
             lookups,
             versions,
+            charts: charts.versions,
             remarks,
         })
     }

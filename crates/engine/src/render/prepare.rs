@@ -21,7 +21,7 @@ use crate::key::ObjectKey;
 use crate::pack::Pack;
 use crate::project::namespaces::DEFAULT_NAMESPACE;
 use crate::project::{ClusterProject, Project};
-use crate::removal::protection;
+use crate::removal::{generated, protection};
 use crate::template::Globals;
 
 /// A custom resource that a pack expands.
@@ -283,7 +283,7 @@ fn sort_one(
         &manifest.key.cluster,
         (&manifest.key.id, manifest.node()),
         &[],
-        false,
+        generated::is_named_by_hash(written),
     );
     diagnostics.extend(faults.iter().map(|fault| blame::in_object(own, fault, manifest.node())));
     let may_need_one = schema.namespaced.is_none() && !manifest.key.id.kind.starts_with("Cluster");

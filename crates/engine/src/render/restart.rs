@@ -104,7 +104,7 @@ fn digest_for(
     if !is_switched_on(node, annotation)? {
         return Ok(None);
     }
-    let names = used_names(&node["spec"]["template"]["spec"]);
+    let names = config_maps_of(&node["spec"]["template"]["spec"]);
     let key = &workload.key;
     let place = |name| [key.cluster.as_str(), key.id.namespace.as_str(), name];
     let find = |name| config_maps.get(&place(name)).copied();
@@ -140,7 +140,7 @@ fn rolls_out(workload: &Node) -> bool {
 }
 
 /// The names of the ConfigMaps that a pod's `spec` refers to.
-fn used_names(spec: &Node) -> BTreeSet<&str> {
+pub fn config_maps_of(spec: &Node) -> BTreeSet<&str> {
     let mut references = Vec::new();
     for volume in spec["volumes"].items() {
         references.push(&volume["configMap"]);

@@ -8,14 +8,14 @@ use opless_kubernetes::object::group_of;
 use opless_kubernetes::plural::{guess_plural, kind_of_short_name};
 use opless_kubernetes::schema::{Release, table};
 
-use super::Settlement;
+use super::{Expansion, Settlement, Wait};
 use crate::project::document::targets_in;
 use crate::project::{Part, Project};
 
 /// Each as its kind and its group.
 type Kinds<'a> = BTreeSet<(&'a str, &'a str)>;
 
-pub fn check(project: &Project, settlement: &Settlement) -> Diagnostics {
+pub fn check(project: &Project, expansion: &Expansion, settlement: &Settlement) -> Diagnostics {
     let mut errors = Vec::new();
     let mut kinds = None;
     for (target, is_certain) in stated(project) {
@@ -23,7 +23,8 @@ pub fn check(project: &Project, settlement: &Settlement) -> Diagnostics {
         let is_builtin =
             table::kinds().iter().any(|it| fits(target, it.kind, group_of(it.api_version)));
         if !is_builtin {
-            let kinds = kinds.get_or_insert_with(|| known_kinds(project, settlement));
+            let kinds = kinds.get_or_insert_with(|| known_kinds(project, expansion, settlement));
+            let is_certain = is_certain && !may_wait_for_chart(project, expansion);
             errors.extend(unknown_kind(target, kinds, is_certain));
         }
     }
@@ -59,7 +60,17 @@ fn fits(target: &Node, kind: &str, group: &str) -> bool {
         && target["group"].as_str().is_none_or(|stated| stated == group)
 }
 
-fn known_kinds<'a>(project: &'a Project, settlement: &'a Settlement) -> Kinds<'a> {
+/// Only when a chart has run is it known which kinds it gives.
+fn may_wait_for_chart(project: &Project, expansion: &Expansion) -> bool {
+    project.packs.iter().any(|pack| pack.gives_chart_releases())
+        && expansion.waits.iter().any(Wait::holds)
+}
+
+fn known_kinds<'a>(
+    project: &'a Project,
+    expansion: &'a Expansion,
+    settlement: &'a Settlement,
+) -> Kinds<'a> {
     let builtin = Release::all().flat_map(table::kinds_in);
     let mut kinds: Kinds = builtin.map(|known| (known.kind, group_of(known.api_version))).collect();
     for pack in project.packs.iter() {
@@ -73,6 +84,8 @@ fn known_kinds<'a>(project: &'a Project, settlement: &'a Settlement) -> Kinds<'a
             kinds.insert((kind, group_of(api_version)));
         }
     }
+    kinds
+        .extend(expansion.charts.kinds.iter().map(|(kind, group)| (kind.as_str(), group.as_str())));
     // The last object of a kind may be gone from the files, and still wait for `prune`.
     for id in settlement.ledger.pages.values().flat_map(|page| page.entries.keys()) {
         kinds.insert((&id.kind, &id.group));

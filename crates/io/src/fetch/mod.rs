@@ -1,5 +1,7 @@
 //! Gets and publishes packs: OCI registries (the default feature `registry`), and git repositories.
 
+mod chart_download;
+mod charts;
 mod git;
 #[cfg(feature = "registry")]
 mod oci;

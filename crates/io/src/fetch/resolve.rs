@@ -13,7 +13,7 @@ use opless_engine::pack::{Location, Misfit, Pack, Pick, Remote};
 use opless_engine::project::Settings;
 use semver::{Version, VersionReq};
 
-use super::{Fetcher, Network};
+use super::{Fetcher, Network, charts};
 use crate::files::Files;
 use crate::load;
 use crate::locked::{Content, LOCK, Lock, LockEntry, Store};
@@ -67,12 +67,17 @@ pub fn sync(
         resolver.settle(lists)?;
     }
     let Resolver { new, found, .. } = resolver;
-    let names: BTreeSet<&str> = new.entries.iter().map(|entry| entry.name.as_str()).collect();
+    let charts = charts::resolve(&first.chart_entries(), &store, &old, update, network)?;
+    let new = Lock { charts: charts.locked.clone(), helm: charts.helm.clone(), ..new };
+    let mut names: BTreeSet<&str> = new.entries.iter().map(|entry| entry.name.as_str()).collect();
+    names.extend(charts.names.iter().map(String::as_str));
     if let UpdateScope::Named(name) = update
         && !names.contains(name)
     {
-        let error =
-            Diagnostic::error(format!("the project has no published pack called {}", quote(name)));
+        let error = Diagnostic::error(format!(
+            "the project has no published pack or chart called {}",
+            quote(name)
+        ));
         return Err(error.maybe_hint(suggest(name, names)).into());
     }
     let mut copies = BTreeMap::new();
@@ -95,8 +100,9 @@ pub fn sync(
             copies.insert(entry.folder(), &found.content);
         }
     }
+    store.write_charts(&charts.archives)?;
     store.write(&new, &copies)?;
-    Ok(changes(&old, &new, &copies))
+    Ok([changes(&old, &new, &copies), charts.changes(&old)].concat())
 }
 
 fn changes(old: &Lock, new: &Lock, copies: &BTreeMap<String, &Content>) -> Vec<String> {

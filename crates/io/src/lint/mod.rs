@@ -22,6 +22,7 @@ pub fn lint(paths: &[String], files: &Files) -> (Vec<String>, Diagnostics) {
     for path in paths {
         let loaded = settings(path, files).and_then(|mut settings| {
             settings.resources.clear();
+            settings.kustomizations.clear();
             settings.observed.clear();
             load::project(settings, files)
         });

@@ -1,9 +1,12 @@
 //! Finds the files that the `resources` of a project, or of one of its parts, name.
 
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics, Severity};
 use opless_data::node::Node;
+use opless_engine::chart::ChartSource;
 use opless_engine::ledger;
 use opless_engine::project::DEFAULT_CLUSTER;
 use opless_engine::project::Part;
@@ -14,7 +17,9 @@ use rustc_hash::FxHashSet;
 
 use super::{non_resources, project_file};
 use crate::files::{Files, STDIN};
+use crate::kustomize::KustomizeInputs;
 use crate::locked::holds_copies;
+use crate::reach;
 use crate::walk::{FoundFile, is_data_file, walk};
 
 pub struct File {
@@ -29,6 +34,7 @@ pub struct Finder<'a> {
     /// The settings that count.
     top: &'a Settings,
     pub found: Vec<File>,
+    pub kustomizations: Vec<Named>,
     /// The real paths of the files and projects met so far.
     seen: FxHashSet<PathBuf>,
     pub misnamed: Vec<FoundFile>,
@@ -45,6 +51,9 @@ pub struct Excluded {
     listed: Vec<PathBuf>,
     /// These are resources too if the project names them, and not only a folder above them.
     policies: Vec<PathBuf>,
+    /// The folder of each kustomization that is built, with its files. They are skipped where a
+    /// folder around it is read.
+    built: Vec<(PathBuf, BTreeSet<PathBuf>)>,
 }
 
 impl Excluded {
@@ -84,18 +93,34 @@ impl Excluded {
         let patches = patches.chain([&for_all.patches]).flat_map(Node::items);
         let patch_files =
             patches.filter_map(|it| Some(settings.root.as_ref()?.join(it["file"].as_str()?)));
+        let charts = settings.chart_entries().into_iter().filter_map(|entry| match entry.source {
+            ChartSource::Local(path) => Some(path),
+            ChartSource::Published(_) => None,
+        });
         Excluded {
+            built: built_kustomizations(settings, files),
             always: others
                 .cloned()
                 .chain(parts)
                 .chain(stated("packs"))
                 .chain(patch_files)
+                .chain(charts)
                 .filter_map(|path| files.real(&path).ok())
                 .collect(),
             policies: policies.filter_map(|path| files.real(&path).ok()).collect(),
             listed: listed.filter_map(|named| files.real(&named.path).ok()).collect(),
         }
     }
+}
+
+/// Those of every part count, so that no cluster's objects depend on which clusters are read.
+fn built_kustomizations(settings: &Settings, files: &Files) -> Vec<(PathBuf, BTreeSet<PathBuf>)> {
+    let reach = LazyCell::new(|| reach::of(settings, files));
+    let of_parts = settings.parts.iter().flat_map(|part| &part.kustomizations);
+    let inputs = |named: &Named| {
+        Some((files.real(&named.path).ok()?, KustomizeInputs::of(named, &reach, files).files))
+    };
+    of_parts.chain(&settings.kustomizations).filter_map(inputs).collect()
 }
 
 impl<'a> Finder<'a> {
@@ -110,6 +135,7 @@ impl<'a> Finder<'a> {
             files,
             top,
             found: Vec::new(),
+            kustomizations: Vec::new(),
             seen: FxHashSet::default(),
             misnamed: Vec::new(),
             diagnostics: Vec::new(),
@@ -123,6 +149,8 @@ impl<'a> Finder<'a> {
         let (root, resources) = part
             .map_or((&settings.root, &settings.resources), |part| (&part.root, &part.resources));
         let root = root.as_deref().and_then(|root| self.files.real(root).ok());
+        let kustomizations = part.map_or(&settings.kustomizations, |part| &part.kustomizations);
+        self.kustomizations.extend(kustomizations.iter().cloned());
         if resources.is_empty() || root.clone().is_some_and(|root| !self.seen.insert(root)) {
             return;
         }
@@ -133,8 +161,11 @@ impl<'a> Finder<'a> {
                 .iter()
                 .filter(|policy| !real.as_ref().is_some_and(|own| own.starts_with(policy)));
             let listed = if real == root { excluded.listed.iter() } else { [].iter() };
-            let excluded: Vec<PathBuf> =
-                excluded.always.iter().chain(policies).chain(listed).cloned().collect();
+            let is_around =
+                |folder: &Path| real.as_ref().is_some_and(|own| folder.starts_with(own));
+            let built = excluded.built.iter().filter(|(folder, _)| is_around(folder));
+            let others = policies.chain(listed).chain(built.flat_map(|(_, files)| files));
+            let excluded: Vec<PathBuf> = excluded.always.iter().chain(others).cloned().collect();
             let errors = self.path(named, root.as_deref(), &excluded).err().into_iter().flatten();
             self.diagnostics.extend(
                 errors.map(

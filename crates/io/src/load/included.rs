@@ -9,16 +9,7 @@ use opless_data::yaml;
 use super::resources::FileRead;
 use crate::files::{Files, STDIN};
 use crate::git;
-
-/// The real paths of the folders within which `!file` may read: the git checkout, and `folders`,
-/// which are the project's.
-pub fn reach<'a>(folders: impl Iterator<Item = &'a Path>, files: &Files) -> Vec<PathBuf> {
-    let mut reach: Vec<PathBuf> = folders.filter_map(|folder| files.real(folder).ok()).collect();
-    let checkout = reach.first().and_then(|first| git::top(first));
-    let checkout = files.confine.clone().or(checkout.map(Path::to_owned));
-    reach.extend(checkout);
-    reach
-}
+use crate::reach::real_within;
 
 /// The real path and the text of the file that `resource` names as `name`. Git may have given it
 /// CRLF, which is undone.
@@ -34,11 +25,7 @@ pub fn read(
         resource.with_file_name(".").join(name)
     };
     let failed = |why: String| files.cannot_read(&path, &why).message;
-    let real = files.real(&path).map_err(failed)?;
-    let is_git = real.components().any(|part| part.as_os_str() == ".git");
-    if is_git || !reach.iter().any(|folder| real.starts_with(folder)) {
-        return Err(failed("it lies outside the project and its checkout".to_owned()));
-    }
+    let real = real_within(&path, reach, files).map_err(failed)?;
     let text = files.text(&real).map_err(failed)?.replace("\r\n", "\n");
     let name = files.name(&path);
     if text.trim().is_empty() {

@@ -1,5 +1,6 @@
 //! Reads a project from the outside world: its settings, packs, schemas, resources and snapshots.
 
+mod charts;
 mod finder;
 mod included;
 mod lone_pack;

@@ -120,7 +120,7 @@ pub fn link_stub_error(document: &Node) -> Option<Diagnostic> {
 /// A kustomization that only lists files which are read anyway does what opless does. Anything more
 /// would be lost. `seen` takes the real path of each file that is read, and of each folder above
 /// one.
-pub fn kustomization_warning(
+pub fn unbuilt_kustomization(
     document: &Node,
     path: &Path,
     files: &Files,
@@ -139,13 +139,8 @@ pub fn kustomization_warning(
             .find(|listed| !is_read(listed))
             .map(|it| (it.quoted(), it.origin))?,
     };
-    let warning = Diagnostic::warning(format!(
-        "opless does not run kustomizations, so {lost} has no effect here"
-    ));
-    Some(warning.at(origin).hint(
-        "pipe `kustomize build` into `opless render -`, or list only the resource files \
-         under `resources` in opless.yaml",
-    ))
+    let message = format!("this kustomization is not built, so {lost} would have no effect");
+    Some(Diagnostic::error(message).at(origin))
 }
 
 /// The real paths of the files that the kustomization at `path` lists as patches.

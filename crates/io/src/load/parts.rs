@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_data::limits;
 use opless_data::node::Node;
+use opless_engine::chart::ChartEntry;
 use opless_engine::formats;
 use opless_engine::project::document::{checked, faults_in};
 use opless_engine::project::part::laid_over;
@@ -135,12 +136,10 @@ impl Reader<'_> {
 
     /// `implied` is the resource of a document that lists none.
     fn add(&mut self, mut document: Node, part: Part, folder: &Path, implied: Option<Named>) {
-        let named = |path: &Node| Named {
-            path: self.top.join(folder).join(path.text()),
-            origin: path.origin,
-        };
-        let resources =
-            document.remove("resources").map(|list| list.items().iter().map(named).collect());
+        let own_folder = self.top.join(folder);
+        let listed = document.remove("resources");
+        let resources = listed.as_ref().map(|list| Named::all(list, &own_folder));
+        let kustomizations = Named::kustomizations(&listed.unwrap_or_default(), &own_folder);
         ["apiVersion", "kind", "metadata", "requires"]
             .iter()
             .for_each(|key| _ = document.remove(key));
@@ -157,6 +156,11 @@ impl Reader<'_> {
                     *list = Node::list(list.items().iter().map(from_top), list.origin);
                 }
             }
+            for chart in document["charts"].clone().entries() {
+                if ChartEntry::is_local(&chart.node) {
+                    document.set_at(&["charts", &chart.key, "path"], from_top(&chart.node["path"]));
+                }
+            }
         }
         let mut errors = faults_in(&document);
         if part.is_layer {
@@ -167,9 +171,9 @@ impl Reader<'_> {
                     .hint("move it to the project's own file")
             }));
         }
-        let root = Some(self.top.join(folder));
+        let root = Some(own_folder);
         let resources = resources.unwrap_or_else(|| Vec::from_iter(implied));
-        self.parts.push(Part { root, errors, document, resources, ..part });
+        self.parts.push(Part { root, errors, document, resources, kustomizations, ..part });
     }
 
     /// Adds the project or layer that `written` names.

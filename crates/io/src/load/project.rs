@@ -18,6 +18,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
+use super::charts::ChartShelf;
 use super::memory::Memory;
 use super::objects::Objects;
 use super::values::{PackList, Setter};
@@ -135,6 +136,7 @@ struct Loader<'a> {
     pack_owners: Vec<SmolStr>,
     clusters: Vec<ClusterInputs>,
     checks: FxHashMap<ChecksKey, Checks>,
+    charts: ChartShelf<'a>,
     remarks: Diagnostics,
     errors_elsewhere: Diagnostics,
 }
@@ -148,6 +150,7 @@ impl<'a> Loader<'a> {
             pack_owners: Vec::new(),
             clusters: Vec::new(),
             checks: FxHashMap::default(),
+            charts: ChartShelf::new(settings, files),
             remarks: Vec::new(),
             errors_elsewhere: Vec::new(),
         }
@@ -187,7 +190,7 @@ impl<'a> Loader<'a> {
     }
 
     fn inputs(&mut self, name: &SmolStr, draft: Draft) -> Result<ClusterInputs, Diagnostics> {
-        let Draft { settings, packs, objects, remarks: on_values } = draft;
+        let Draft { settings, mut packs, objects, remarks: on_values } = draft;
         let Checks { registry, policies, remarks } =
             self.schemas_and_policies(name, &settings, &objects);
         if has_errors(&remarks) {
@@ -196,6 +199,8 @@ impl<'a> Loader<'a> {
             self.remarks.extend(remarks);
             self.remarks.extend(on_values.into_iter().map(|it| self.settings.in_cluster(it, name)));
         }
+        let charts = self.charts.of_cluster(&settings, &registry)?;
+        self.charts.add_pack(&settings, &mut packs)?;
         let first = self.packs.len();
         self.packs.extend(packs.into_iter().map(Arc::new));
         self.pack_owners.resize(self.packs.len(), name.clone());
@@ -204,6 +209,7 @@ impl<'a> Loader<'a> {
             name: name.clone(),
             settings,
             packs,
+            charts,
             registry,
             policies,
             objects: objects.into(),
@@ -253,8 +259,20 @@ impl<'a> Loader<'a> {
             self.schemas_and_policies(&name, &settings, &[]);
         self.remarks.extend(remarks);
         let packs = 0..self.packs.len();
-        let others =
-            ClusterInputs { name, settings, packs, registry, policies, objects: Arc::default() };
+        // Only a pack that crosses clusters can give a ChartRelease to one that is not described.
+        let may_need_charts =
+            self.packs.iter().any(|it| it.is_cross_cluster && it.gives_chart_releases());
+        let charts = may_need_charts.then(|| self.charts.of_cluster(&settings, &registry));
+        let charts = charts.and_then(Result::ok).unwrap_or_default();
+        let others = ClusterInputs {
+            name,
+            settings,
+            packs,
+            charts,
+            registry,
+            policies,
+            objects: Arc::default(),
+        };
         let listed = self.clusters.drain(..).map(|inputs| (inputs.name.clone(), inputs)).collect();
         Some(ByCluster::Listed { listed, others })
     }

@@ -3,16 +3,17 @@
 //! Nothing that looks like a resource is skipped in silence, since its author expects it to count.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_data::diagnostic::{Diagnostic, Diagnostics, Severity};
 use opless_data::node::Node;
 use opless_data::source::Role;
 use opless_data::yaml;
 use opless_engine::formats;
 use opless_engine::project::Settings;
+use opless_engine::project::paths::Named;
 use opless_kubernetes::object;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -21,6 +22,7 @@ use super::finder::{Excluded, File, Finder};
 use super::{included, non_resources};
 use crate::files::Files;
 use crate::output::layout::is_ours;
+use crate::{kustomize, reach};
 
 /// What one file gave, or the search for the files of one part.
 #[derive(Default)]
@@ -62,16 +64,7 @@ pub fn load(settings: &Settings, indexes: &BTreeSet<usize>, files: &Files) -> Ve
             found[at].1.push(*index);
         }
     }
-    let roots = settings.root.iter().chain(
-        settings
-            .parts
-            .iter()
-            .filter(|it| it.cluster.is_none())
-            .filter_map(|part| part.root.as_ref()),
-    );
-    let folders =
-        roots.chain(settings.resources.iter().map(|named| &named.path)).chain([&files.base]);
-    let reach = LazyLock::new(|| included::reach(folders.map(PathBuf::as_path), files));
+    let reach = LazyLock::new(|| reach::of(settings, files));
     let real: FxHashSet<PathBuf> = found.iter().map(|(file, _)| file.real.clone()).collect();
     let above = LazyLock::new(|| {
         real.iter().flat_map(|file| file.ancestors()).collect::<FxHashSet<&Path>>()
@@ -79,7 +72,7 @@ pub fn load(settings: &Settings, indexes: &BTreeSet<usize>, files: &Files) -> Ve
     let is_seen = |path: &Path| above.contains(path);
     let read = |(file, parts): &(&File, Vec<usize>)| FileRead {
         parts: parts.clone(),
-        ..read(file, files, &is_seen, &|| &reach)
+        ..read(file, settings, files, &is_seen, &|| &reach)
     };
     let mut reads: Vec<FileRead> = found.par_iter().map(read).collect();
     included::hide_ignored(&reads, files);
@@ -106,13 +99,50 @@ pub fn load(settings: &Settings, indexes: &BTreeSet<usize>, files: &Files) -> Ve
         more.push(FileRead { parts: vec![*index], remarks, ..FileRead::default() });
     }
     more.extend(reads.into_iter().filter(|read| !read.parts.is_empty()));
+    more.extend(build_all(&indexes, &finders, &|| &reach, files));
     more
+}
+
+/// Builds each kustomization that `finders`, which are those of the parts at `indexes`, have found.
+fn build_all<'a>(
+    indexes: &[usize],
+    finders: &[Finder],
+    reach: &(dyn Fn() -> &'a Vec<PathBuf> + Sync),
+    files: &Files,
+) -> Vec<FileRead> {
+    let mut found = BTreeMap::<PathBuf, (&Named, Vec<usize>)>::new();
+    for (index, finder) in indexes.iter().zip(finders) {
+        for named in &finder.kustomizations {
+            let real = files.real(&named.path).unwrap_or_else(|_| named.path.clone());
+            found.entry(real).or_insert((named, Vec::new())).1.push(*index);
+        }
+    }
+    let build = |(_, (named, parts))| {
+        let built = kustomize::build(named, reach(), files);
+        let (objects, remarks) = built.unwrap_or_else(|errors| (Vec::new(), errors));
+        FileRead { objects, remarks, parts, ..FileRead::default() }
+    };
+    found.into_par_iter().map(build).collect()
+}
+
+/// `error` is about the kustomization at `path`. A base may be from before that was an error.
+fn with_line_to_write(error: Diagnostic, path: &Path, settings: &Settings) -> Diagnostic {
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let root = settings.root.as_deref().unwrap_or(Path::new(""));
+    let name = super::parts::name_of(folder.strip_prefix(root).unwrap_or(folder));
+    let severity = if settings.run.is_base { Severity::Warning } else { error.severity };
+    Diagnostic { severity, ..error }
+        .hint(format!(
+            "to build it, write `{{kustomize: {name}}}` under `resources` in opless.yaml"
+        ))
+        .hint("to leave it out, list only the other files and folders there")
 }
 
 /// `seen` takes the real paths of the files that are read and of their folders. `reach` gives the
 /// folders that `!file` may read in.
 fn read<'a>(
     file: &File,
+    settings: &Settings,
     files: &Files,
     seen: &dyn Fn(&Path) -> bool,
     reach: &dyn Fn() -> &'a Vec<PathBuf>,
@@ -154,7 +184,8 @@ fn read<'a>(
             || (is_called("kustomization") && !document.has("kind"))
         {
             uses.extend(non_resources::patch_files(&document, path, files));
-            diagnostics.extend(non_resources::kustomization_warning(&document, path, files, seen));
+            let unbuilt = non_resources::unbuilt_kustomization(&document, path, files, seen);
+            diagnostics.extend(unbuilt.map(|error| with_line_to_write(error, path, settings)));
         } else if formats::ALL.iter().any(|format| format.describes(&document)) {
             diagnostics.extend(non_resources::unread_project_warning(&document, path, files));
         } else if let Some(error) = non_resources::link_stub_error(&document) {

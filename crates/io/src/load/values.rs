@@ -35,6 +35,9 @@ pub fn to_describe(settings: &Settings, files: &Files) -> Result<Vec<Pack>, Diag
             Err(error) => errors.push(error),
         }
     }
+    if !settings.chart_entries().is_empty() {
+        packs.insert(0, Pack::for_charts(&files.sources)?);
+    }
     if errors.is_empty() { Ok(packs) } else { Err(errors) }
 }
 

@@ -12,12 +12,15 @@ use opless_kubernetes::object::OWN_API_VERSION;
 use semver::Version;
 use smol_str::SmolStr;
 
-use super::LOCK;
+use super::{LOCK, LockedChart};
 use crate::files::Files;
 
 #[derive(Default)]
 pub struct Lock {
     pub entries: Vec<LockEntry>,
+    pub charts: Vec<LockedChart>,
+    /// The version of Helm that renders the charts, or null.
+    pub helm: Node,
 }
 
 /// One version of one pack.
@@ -53,14 +56,11 @@ impl LockEntry {
     }
 
     fn from_node(entry: &Node) -> Result<LockEntry, Diagnostic> {
-        let ranges =
-            entry["ranges"].items().iter().map(|range| remote::range(range).map(Pick::Range));
-        let picks = ranges.chain(entry["ref"].as_str().map(|name| Ok(Pick::Ref(name.into()))));
         let this = LockEntry {
             name: entry["name"].text().into(),
             version: entry.get("version").map(release::version).transpose()?,
             location: Location::from_entry(entry)?,
-            picks: picks.collect::<Result<_, _>>()?,
+            picks: picks_in(entry)?,
             commit: entry["commit"].as_str().map(str::to_owned),
             digest: entry["digest"].text().to_owned(),
             origin: entry["digest"].origin,
@@ -87,20 +87,32 @@ impl LockEntry {
         let mut fields = vec![("name", text(&self.name)), ("digest", text(&self.digest))];
         fields.extend(self.version.iter().map(|version| ("version", text(version))));
         fields.extend(self.commit.iter().map(|commit| ("commit", text(commit))));
-        match &self.location {
-            Location::Oci { .. } => fields.push(("oci", text(&self.location))),
-            Location::Git { url, path } if path.is_empty() => fields.push(("git", text(url))),
-            Location::Git { url, path } => {
-                fields.extend([("git", text(url)), ("path", text(path))])
-            }
-        }
-        let mut ranges: Vec<String> = self.picks.iter().map(Pick::to_string).collect();
-        ranges.sort();
-        fields.push(match self.picks.first() {
-            Some(Pick::Ref(name)) => ("ref", text(name)),
-            _ => ("ranges", Node::list(ranges.iter().map(|range| text(range)), Origin::NONE)),
-        });
+        fields.extend(location_fields(&self.location));
+        fields.push(pick_field(&self.picks));
         Node::object(fields)
+    }
+}
+
+pub(super) fn picks_in(entry: &Node) -> Result<Vec<Pick>, Diagnostic> {
+    let ranges = entry["ranges"].items().iter().map(|range| remote::range(range).map(Pick::Range));
+    ranges.chain(entry["ref"].as_str().map(|name| Ok(Pick::Ref(name.into())))).collect()
+}
+
+pub(super) fn pick_field(picks: &[Pick]) -> (&'static str, Node) {
+    let mut ranges: Vec<String> = picks.iter().map(Pick::to_string).collect();
+    ranges.sort();
+    match picks.first() {
+        Some(Pick::Ref(name)) => ("ref", name.as_str().into()),
+        _ => ("ranges", Node::list(ranges.iter().map(|it| it.as_str().into()), Origin::NONE)),
+    }
+}
+
+pub(super) fn location_fields(location: &Location) -> Vec<(&'static str, Node)> {
+    let text = |text: &str| Node::from(text);
+    match location {
+        Location::Oci { .. } => vec![("oci", text(&location.to_string()))],
+        Location::Git { url, path } if path.is_empty() => vec![("git", text(url))],
+        Location::Git { url, path } => vec![("git", text(url)), ("path", text(path))],
     }
 }
 
@@ -109,8 +121,10 @@ impl Lock {
         let source = files.source(path, Role::Project, Origin::NONE)?;
         let parse = || -> Result<Lock, Diagnostics> {
             let document = yaml::read_one(&source.text, source.start)?;
-            let mut lock = Lock::default();
-            for entry in formats::LOCK.check(&document)?["packs"].items() {
+            let document = formats::LOCK.check(&document)?;
+            let charts = LockedChart::all(&document["charts"])?;
+            let mut lock = Lock { entries: Vec::new(), charts, helm: document["helm"].clone() };
+            for entry in document["packs"].items() {
                 let entry = LockEntry::from_node(entry)?;
                 // As after a merge of two upgrades.
                 if let Some((pick, other)) =
@@ -132,6 +146,10 @@ impl Lock {
         parse().map_err(|errors| errors.into_iter().map(|error| error.hint(&hint)).collect())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty() && self.charts.is_empty() && self.helm.is_null()
+    }
+
     fn get(&self, location: &Location, pick: &Pick) -> Option<&LockEntry> {
         self.entries.iter().find(|entry| entry.location == *location && entry.picks.contains(pick))
     }
@@ -146,11 +164,22 @@ impl Lock {
         entries.sort_by_key(|it| {
             (&it.name, &it.version, &it.location, it.picks.first().map(Pick::to_string))
         });
-        let document = Node::object([
+        let mut document = Node::object([
             ("apiVersion", Node::string(OWN_API_VERSION, Origin::NONE)),
             ("kind", Node::string("Lock", Origin::NONE)),
             ("packs", Node::list(entries.into_iter().map(LockEntry::to_node), Origin::NONE)),
         ]);
+        let mut charts: Vec<Node> = self.charts.iter().map(LockedChart::to_node).collect();
+        charts.sort_by_cached_key(|it| {
+            (it["name"].json_text(), it["version"].json_text(), it.json_text())
+        });
+        for (key, value) in
+            [("charts", Node::list(charts, Origin::NONE)), ("helm", self.helm.clone())]
+        {
+            if !value.is_empty() {
+                document.set(key, value);
+            }
+        }
         format!(
             "# Written by `opless pack get`. Commit it, with opless-packs/.\n{}",
             yaml::to_string(&document)

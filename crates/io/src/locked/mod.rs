@@ -1,6 +1,7 @@
-//! `opless.lock` and `opless-packs/`: the committed copies of published packs. Nothing here uses
-//! the network.
+//! `opless.lock` and `opless-packs/`: the committed copies of published packs and charts.
+//! Nothing here uses the network.
 
+mod charts;
 mod content;
 mod lock;
 mod publish;
@@ -8,12 +9,13 @@ mod write;
 
 use std::path::{Path, PathBuf};
 
+pub use charts::LockedChart;
 pub(crate) use content::is_published;
 pub use content::{Content, sha256};
 pub use lock::{Lock, LockEntry};
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
-use opless_engine::pack::{Pack, Remote};
+use opless_engine::pack::{Pack, Pick, Remote};
 use opless_engine::project::Settings;
 
 use crate::files::Files;
@@ -56,6 +58,11 @@ impl<'a> Store<'a> {
         }
     }
 
+    fn not_locked(&self, pick: &Pick, place: &dyn std::fmt::Display) -> Diagnostic {
+        Diagnostic::error(format!("{LOCK} has no version for {pick} of {place}"))
+            .hint(format!("run `{}`, and commit {LOCK} and {COPIES}/", self.get_command()))
+    }
+
     /// The files of the entry's copy, if they are those that it records.
     pub fn copy(&self, entry: &LockEntry) -> Result<Content, Diagnostic> {
         let folder = self.folder(entry);
@@ -88,14 +95,8 @@ impl<'a> Store<'a> {
 
     /// The pack that `remote` stands for. It is made of the very text that was checked.
     pub fn open(&self, lock: &Lock, remote: &Remote) -> Result<Pack, Diagnostics> {
-        let entry = lock.find(remote).ok_or_else(|| {
-            Diagnostic::error(format!(
-                "{LOCK} has no version for {} of {}",
-                remote.pick, remote.location
-            ))
-            .at(remote.origin)
-            .hint(format!("run `{}`, and commit {LOCK} and {COPIES}/", self.get_command()))
-        })?;
+        let not_locked = || self.not_locked(&remote.pick, &remote.location).at(remote.origin);
+        let entry = lock.find(remote).ok_or_else(not_locked)?;
         let mut pack =
             self.copy(entry)?.pack(&self.files.name(&self.folder(entry)), &self.files.sources)?;
         // A tag in git may be all that states the version.

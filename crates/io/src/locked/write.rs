@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use opless_data::diagnostic::Diagnostic;
 
-use super::{COPIES, Content, LOCK, Lock, Store};
+use super::{COPIES, Content, LOCK, Lock, Store, charts};
 use crate::files::describe;
 use crate::replace::{flush_folder, lock_folder, write_atomically};
 
@@ -29,7 +29,7 @@ impl Store<'_> {
     ) -> Result<(), Diagnostic> {
         let folder = self.root.join(COPIES);
         let file = self.root.join(LOCK);
-        if lock.entries.is_empty() && !folder.exists() && !file.exists() {
+        if lock.is_empty() && !folder.exists() && !file.exists() {
             return Ok(());
         }
         let failed = |path: &Path, error: io::Error| {
@@ -47,7 +47,7 @@ impl Store<'_> {
         let result = (|| {
             place(&folder, &work, copies).map_err(|error| failed(&folder, error))?;
             let text = lock.text();
-            if lock.entries.is_empty() {
+            if lock.is_empty() {
                 move_if_there(&file, &work.join(LOCK)).map_err(|error| failed(&file, error))?;
             } else if self.files.text(&file).ok().as_ref() != Some(&text) {
                 let new = work.join(LOCK);
@@ -86,10 +86,12 @@ fn place(folder: &Path, work: &Path, copies: &BTreeMap<String, &Content>) -> io:
 fn remove_unused(folder: &Path, work: &Path, lock: &Lock) -> io::Result<()> {
     for found in fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()? {
         let name = found.file_name().to_string_lossy().into_owned();
-        if name.contains('@')
-            && found.file_type()?.is_dir()
-            && lock.entries.iter().all(|it| it.folder() != name)
-        {
+        let is_unused = if found.file_type()?.is_dir() {
+            lock.entries.iter().all(|it| it.folder() != name)
+        } else {
+            name.ends_with(charts::ENDING) && lock.charts.iter().all(|it| it.file_name() != name)
+        };
+        if name.contains('@') && is_unused {
             fs::rename(found.path(), work.join("old").join(name))?;
         }
     }

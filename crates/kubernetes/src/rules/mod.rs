@@ -42,7 +42,7 @@ use crate::object::split_api_version;
 use crate::schema::Release;
 
 /// What the rules need to know of the cluster.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Rules {
     pub node_ports: RangeInclusive<i64>,
     pub release: Release,

@@ -73,6 +73,11 @@ impl KindSchema {
         })
     }
 
+    /// Whether it is one of Kubernetes' own, in a version that some release has.
+    pub fn is_builtin(&self) -> bool {
+        matches!(self.ty.get(), Some(Ty::Builtin(_)))
+    }
+
     /// Runs the CEL rules on `object`, the root of `report`.
     pub fn check_rules(&self, object: &Node, report: &mut Report) {
         self.run_rules(object, None, report);

@@ -46,3 +46,29 @@ pub(super) fn is_deleted_between_runs(hook: &Node) -> bool {
     let mut policies = own.chain(listed(hook, "helm.sh/hook-delete-policy")).peekable();
     policies.peek().is_none() || policies.any(|it| !matches!(it, "HookFailed" | "hook-failed"))
 }
+
+pub fn is_helm_hook(object: &Node) -> bool {
+    helm_events(object).next().is_some()
+}
+
+/// Whether only `helm test` runs it.
+pub fn is_helm_test(object: &Node) -> bool {
+    let is_test = |event: &str| event.to_ascii_lowercase().starts_with("test");
+    is_helm_hook(object) && helm_events(object).all(is_test)
+}
+
+/// How `tool` would run one of Helm's hooks at a time that it is not meant for. That completes a
+/// sentence which starts with the tool.
+pub fn wrong_time(hook: &Node, tool: Tool) -> Option<&'static str> {
+    let is_for = |event: &str| helm_events(hook).any(|own| own.to_lowercase().ends_with(event));
+    match (tool, is_for("install"), is_for("upgrade")) {
+        (Tool::Flux, true, _) | (Tool::ArgoCd, true, true) => None,
+        (Tool::Flux, false, _) => Some("would apply it at the first sync"),
+        (Tool::ArgoCd, ..) if listed(hook, ARGO_HOOK).next().is_some() => None,
+        (Tool::ArgoCd, true, false) => Some("would run it at each upgrade too"),
+        (Tool::ArgoCd, false, true) => Some("would run it at the first install too"),
+        (Tool::ArgoCd, false, false) => {
+            Some("would run it never, or only when the whole Application is deleted")
+        }
+    }
+}

@@ -16,7 +16,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::helm_marks::VERSION_LABEL;
 use super::{
-    ChosenNames, NO_FACTS, PackFile, Scaffold, Texts, file_stem, helm_marks, resource_file, scalar,
+    ChosenNames, NO_FACTS, PackFile, Scaffold, Texts, checksums, file_stem, helm_marks,
+    resource_file, scalar,
 };
 
 /// Keys below which a string that equals the name is a coincidence: the image `redis`, the port
@@ -52,6 +53,7 @@ pub fn from_manifests(
         return Err(remarks);
     }
     remarks.extend(helm_marks::remove(own.iter_mut().chain(&mut shared)));
+    remarks.extend(checksums::replace(&mut own));
     own.sort_by_key(ObjectId::of);
     shared.sort_by_key(ObjectId::of);
 

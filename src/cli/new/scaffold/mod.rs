@@ -3,6 +3,7 @@
 //! Each way to start gives a [`Scaffold`] in memory. Only `write` touches the disk, and it
 //! overwrites nothing.
 
+mod checksums;
 mod crd;
 mod helm_marks;
 mod manifests;

@@ -130,7 +130,8 @@ impl Expander<'_> {
         }
         manifest.owner =
             Owner::Template { resource: self.index, inner: self.inner.clone(), template };
-        manifest.protection = self.protection(&own.settings.removal, &manifest, renderable);
+        manifest.protection =
+            self.protection(&own.settings.removal, &manifest, renderable.entry.is_disposable);
         let copied = self
             .out
             .stencils
@@ -149,11 +150,11 @@ impl Expander<'_> {
         Ok(())
     }
 
-    fn protection(
+    pub(super) fn protection(
         &self,
         guards: &Guards,
         manifest: &Manifest,
-        renderable: &Renderable,
+        is_disposable: bool,
     ) -> Protection {
         let mut makers = Vec::new();
         if !guards.protect.is_empty() || !guards.free.is_empty() {
@@ -162,13 +163,7 @@ impl Expander<'_> {
             );
         }
         let known = (&manifest.key.id, manifest.node());
-        protection::of_manifest(
-            guards,
-            &manifest.key.cluster,
-            known,
-            &makers,
-            renderable.entry.is_disposable,
-        )
+        protection::of_manifest(guards, &manifest.key.cluster, known, &makers, is_disposable)
     }
 
     /// Expands what a template gave by the used pack, kind and version with these `indexes`.

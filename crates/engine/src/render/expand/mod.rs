@@ -1,6 +1,7 @@
 //! Expands all resources, in parallel. `runs` runs one resource's templates, and `documents`
-//! finishes what a run gives.
+//! finishes what a run gives. `chart_release` does both for a chart.
 
+mod chart_release;
 mod documents;
 mod runs;
 
@@ -15,6 +16,8 @@ use opless_kubernetes::object::ObjectId;
 use rayon::prelude::*;
 use smol_str::SmolStr;
 
+use super::charts::repeats;
+use super::charts::usage::ChartUsage;
 use super::cross_checks::PodReferences;
 use super::host::PackHost;
 use super::output_budget::OutputBudget;
@@ -50,6 +53,7 @@ pub struct Expansion {
     pub(super) hosts: Vec<Option<Arc<PackHost>>>,
     /// The inner resources that were given, each after the index of the user's resource.
     pub(super) inner_resources: Vec<(usize, ObjectId)>,
+    pub(super) charts: ChartUsage,
     finished: Vec<FinishedRun>,
     pod_references: PodReferences,
     stencils: Stencils,
@@ -67,6 +71,7 @@ impl Expansion {
         self.manifests.par_extend(part.manifests);
         self.waits.append(&mut part.waits);
         self.inner_resources.append(&mut part.inner_resources);
+        self.charts.append(part.charts);
         self.lookups.append(&mut part.lookups);
         self.keys_read.merge(part.keys_read);
         self.finished.append(&mut part.finished);
@@ -206,6 +211,9 @@ fn expand_some(
     );
     for part in parts {
         all.append(part);
+    }
+    if !all.charts.versions.is_empty() {
+        repeats::drop_crds(&mut all.manifests, &prepared.resources, project);
     }
     all
 }

@@ -74,7 +74,11 @@ impl Expander<'_> {
             ..Placement::new(&resource.cluster, namespace)
         };
         for (file, each) in &compiled.kinds[resource.kind].templates {
-            if !self.budget.stops(self.index) {
+            if self.budget.stops(self.index) {
+                break;
+            } else if self.host.pack.is_for_charts() {
+                self.chart_release(*file, &placement);
+            } else {
                 self.template(&waiting, *file, *each, &placement);
             }
         }

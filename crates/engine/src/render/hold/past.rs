@@ -153,6 +153,9 @@ pub fn inputs_digest(project: &Project, resource: Option<&Resource>) -> SmolStr 
         for pack in project.with_used(resource.pack) {
             digest.update(project.packs[pack].digest());
             digest.update(project.packs[pack].values.json_text());
+            if project.packs[pack].is_for_charts() {
+                own.charts.by_name.values().for_each(|chart| digest.update(&chart.facts().digest));
+            }
         }
     }
     hex(&digest.finalize()[..6]).into()

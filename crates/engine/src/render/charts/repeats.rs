@@ -1,0 +1,35 @@
+//! Two releases of one chart both give its CRDs. Helm installs each once, and so does opless.
+
+use opless_data::node::Node;
+use opless_kubernetes::object::{PACK_LABEL, SOURCE_ANNOTATION};
+use rustc_hash::FxHashMap;
+
+use crate::key::ObjectKey;
+use crate::project::Project;
+use crate::render::{Manifest, Resource, THROUGH_ANNOTATION};
+
+/// Drops each CRD of a chart that an earlier one of `manifests` equals. One that differs stays, to
+/// be reported as given twice.
+pub fn drop_crds(manifests: &mut Vec<Manifest>, resources: &[Resource], project: &Project) {
+    let mut first = FxHashMap::<ObjectKey, Node>::default();
+    manifests.retain(|manifest| {
+        if manifest.key.id.kind != "CustomResourceDefinition" {
+            return true;
+        }
+        let Some(earlier) = first.get(&manifest.key) else {
+            first.insert(manifest.key.clone(), manifest.node().clone());
+            return true;
+        };
+        let maker = manifest.maker(resources);
+        let is_from_chart = maker.is_some_and(|it| project.packs[it.pack].is_for_charts());
+        !is_from_chart || unstamped(earlier) != unstamped(manifest.node())
+    });
+}
+
+fn unstamped(manifest: &Node) -> Node {
+    let mut node = manifest.clone();
+    node.remove_at(&["metadata", "labels", PACK_LABEL]);
+    node.remove_at(&["metadata", "annotations", SOURCE_ANNOTATION]);
+    node.remove_at(&["metadata", "annotations", THROUGH_ANNOTATION]);
+    node
+}

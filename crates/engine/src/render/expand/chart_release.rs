@@ -1,0 +1,270 @@
+//! Expands a ChartRelease: asks its chart for the objects, and makes manifests of them.
+
+use std::sync::Arc;
+
+use opless_data::diagnostic::{Diagnostic, Severity, quote, suggest};
+use opless_data::node::Node;
+use opless_data::passwords::Passwords;
+use opless_kubernetes::object::{ObjectId, group_of};
+use opless_kubernetes::schema::{KindSchema, is_crd, table};
+use opless_kubernetes::sync::hooks::is_helm_hook;
+
+use super::Expander;
+use crate::chart::{
+    Chart, ChartFailure, ChartInputs, ChartObject, ChartOutput, ChartRefusal, values,
+};
+use crate::render::charts::{hooks, steadiness, verdicts};
+use crate::render::finish::{self, Placement};
+use crate::render::patches::{Patched, Stage};
+use crate::render::{Owner, blame, classify, verdict};
+
+/// An object that the release gives, unless a later patch or check stops it.
+struct Candidate<'a> {
+    object: &'a ChartObject,
+    schema: Arc<KindSchema>,
+    is_hook: bool,
+}
+
+impl<'a> Expander<'a> {
+    /// `template` is the number of the template that stands for the chart.
+    pub(super) fn chart_release(&mut self, template: usize, placement: &Placement) {
+        if !self.project.settings.is_selected(&self.resource.cluster)
+            && !self.options.covers_unselected
+        {
+            return;
+        }
+        let output = self.chart().and_then(|chart| self.run_chart(chart));
+        let candidates = output.as_ref().and_then(|output| self.candidates(output, placement));
+        let Some(candidates) = candidates else { return self.out.failed.push(self.index) };
+        for candidate in candidates {
+            if let Err(error) = self.chart_manifest(candidate, template, placement) {
+                self.report(error);
+            }
+        }
+    }
+
+    fn spec(&self) -> &'a Node {
+        &self.resource.node["spec"]
+    }
+
+    /// `remark`, with a line of the user's in front.
+    fn placed(&self, mut remark: Diagnostic) -> Diagnostic {
+        let sources = &self.project.sources;
+        if remark.places.first().is_none_or(|first| blame::is_in_chart(first.origin, sources)) {
+            let in_chart = std::mem::take(&mut remark.places);
+            remark = remark.at(self.spec()["chart"].origin);
+            remark.places.extend(in_chart);
+        }
+        blame::outwards(self.project, remark, self.resource).about(self.resource.title())
+    }
+
+    fn report(&mut self, remark: Diagnostic) {
+        self.out.diagnostics.push(self.placed(remark));
+    }
+
+    fn chart(&mut self) -> Option<&'a dyn Chart> {
+        let charts = &self.project.of(&self.resource.cluster).charts.by_name;
+        let name = self.spec()["chart"].text();
+        let Some(chart) = charts.get(name) else {
+            let error = Diagnostic::error(format!("`charts` has no {}", quote(name)))
+                .maybe_hint(suggest(name, charts.keys().map(|name| name.as_str())));
+            self.report(error.hint("list the chart under `charts` in opless.yaml"));
+            return None;
+        };
+        let key = (self.resource.cluster.clone(), name.into());
+        self.out.charts.versions.insert(key, chart.facts().version.clone());
+        Some(&**chart)
+    }
+
+    fn run_chart(&mut self, chart: &dyn Chart) -> Option<Arc<ChartOutput>> {
+        let values = &self.spec()["values"];
+        for password in values::passwords(values) {
+            self.project.sources.mark_secret(password.origin);
+        }
+        values::slips(values, &chart.facts().known_values)
+            .into_iter()
+            .for_each(|it| self.report(it));
+        let inputs = ChartInputs {
+            name: &self.resource.id.name,
+            namespace: &self.resource.id.namespace,
+            values,
+            capabilities: &self.project.of(&self.resource.cluster).charts.capabilities,
+        };
+        match chart.render(&inputs) {
+            Ok(output) => {
+                self.out.diagnostics.extend(output.remarks.iter().cloned());
+                return Some(output);
+            }
+            Err(ChartFailure::Refused(refusals)) => {
+                let errors: Vec<_> = refusals.iter().map(|it| self.refusal(it)).collect();
+                self.out.failures.extend(errors);
+            }
+            Err(ChartFailure::Broken(error)) if error.is_runaway => {
+                self.budget.stop_at(self.index, self.placed(error));
+            }
+            Err(ChartFailure::Broken(error)) => self.report(error),
+        }
+        None
+    }
+
+    fn refusal(&self, refusal: &ChartRefusal) -> Diagnostic {
+        let mut message = refusal.message.clone();
+        let passwords = Passwords::default();
+        values::passwords(&self.spec()["values"]).iter().for_each(|it| passwords.add(it.text()));
+        passwords.hide(&mut message);
+        let Some(path) = &refusal.value else { return self.placed(Diagnostic::error(message)) };
+        let (field, origin) = values::locate(&self.resource.node, path);
+        let mut error = Diagnostic::error(format!("`{field}` {message}")).at(origin);
+        error.field = Some(Box::new(field));
+        self.placed(error)
+    }
+
+    /// The objects of `output` that the release asks for. `None` if one of them is a hook that it
+    /// may not have, or is not the same on each run.
+    fn candidates<'o>(
+        &mut self,
+        output: &'o ChartOutput,
+        placement: &Placement,
+    ) -> Option<Vec<Candidate<'o>>> {
+        let mut candidates = Vec::new();
+        let mut kept_hooks = Vec::new();
+        let mut unsteady = Vec::new();
+        for object in &output.objects {
+            let node = &object.node;
+            let kind = (node["kind"].text().into(), group_of(node["apiVersion"].text()).into());
+            self.out.charts.kinds.insert(kind);
+            let schema = self.schema_in(output, node);
+            let mut is_hook = false;
+            if is_helm_hook(node) || is_crd(node) || !object.is_steady {
+                let Some(patched) = self.as_kept(node, &schema, placement) else { continue };
+                is_hook = is_helm_hook(&patched);
+                kept_hooks.extend(is_hook.then(|| patched.clone()));
+                unsteady.extend((!object.is_steady).then_some(patched));
+            }
+            candidates.push(Candidate { object, schema, is_hook });
+        }
+        let as_kept = |node| self.as_kept(node, &self.schema_in(output, node), placement);
+        let others: Vec<Node> = output.other_objects.iter().filter_map(as_kept).collect();
+
+        let release = &self.resource.node;
+        let mut errors =
+            steadiness::differences(release, &unsteady, &others, &self.project.sources);
+        if self.spec().has("hooks") {
+            let tools = self.project.settings.sync.tools();
+            errors.extend(kept_hooks.iter().filter_map(|it| hooks::ill_timed(release, it, tools)));
+        } else if !kept_hooks.is_empty() {
+            errors.push(hooks::undecided(release, &kept_hooks));
+        }
+        let is_fine = errors.is_empty();
+        errors.into_iter().for_each(|error| self.report(error));
+        is_fine.then_some(candidates)
+    }
+
+    /// `object` with its patches, unless one of them deletes it or the release drops it.
+    fn as_kept(&self, object: &Node, schema: &KindSchema, placement: &Placement) -> Option<Node> {
+        if is_crd(object) && self.spec()["crds"].text() == "drop" {
+            return None;
+        }
+        let placement = for_object(placement, schema);
+        let mut node = object.clone();
+        finish::place(&mut node, &placement);
+        let id = ObjectId::of(&node);
+        let cluster = &self.resource.cluster;
+        let patched = self.prepared.patches.get(cluster).apply(
+            &mut node,
+            &placement.as_targeted(&id),
+            cluster,
+            schema.ty(),
+            Stage::Chart,
+            &mut Vec::new(),
+        );
+        let is_dropped = is_helm_hook(&node) && self.spec()["hooks"].text() == "drop";
+        (patched != Patched::Deleted && !is_dropped).then_some(node)
+    }
+
+    /// The chart's own CRD counts first, since the sync applies it.
+    fn schema_in(&self, output: &ChartOutput, object: &Node) -> Arc<KindSchema> {
+        let api_version = object["apiVersion"].text();
+        let kind = object["kind"].text();
+        let registry = self.project.of(&self.resource.cluster).registry;
+        let is_own = output.own_kinds.added_kinds().any(|own| own == (api_version, kind));
+        let known = if is_own { &output.own_kinds } else { registry }.get(api_version, kind);
+        known.cloned().unwrap_or_else(|| {
+            let builtin = table::kind_in_group(group_of(api_version), kind);
+            Arc::new(KindSchema::unknown(builtin.map(|it| it.namespaced)))
+        })
+    }
+
+    fn chart_manifest(
+        &mut self,
+        Candidate { object, schema, is_hook }: Candidate,
+        template: usize,
+        placement: &Placement,
+    ) -> Result<(), Diagnostic> {
+        let project = self.project;
+        let mut node = object.node.clone();
+        finish::require_type(&node)?;
+        if is_hook {
+            hooks::let_change(&mut node, project.settings.sync.tools());
+        }
+        let placement = for_object(placement, &schema);
+        let patches = &self.prepared.patches;
+        let finished =
+            finish::finish(project, patches, node, &schema, &placement, Stage::Chart, None)?;
+        let Some((mut manifest, mut faults)) = finished else { return Ok(()) };
+        if manifest.key.cluster != self.resource.cluster && project.confines(self.resource.pack) {
+            let message = format!("{} cannot leave its release's cluster", manifest.key.id);
+            return Err(Diagnostic::error(message).at(object.node["kind"].origin));
+        }
+        let own = project.of(&manifest.key.cluster);
+        if !object.warnings.is_empty() && manifest.node()["spec"] == object.node["spec"] {
+            faults.extend(object.warnings.iter().cloned());
+        }
+        manifest.edit(|node| faults.extend(verdicts::judge(own, object, node, &schema)));
+        if manifest.key.id.is_secret() {
+            faults.iter_mut().for_each(|fault| fault.hide_stray_key(manifest.node()));
+        }
+        let resource = Some(self.resource);
+        self.out.diagnostics.extend(verdict::explain(own, faults, manifest.node(), resource));
+        if schema.written.is_null() && !schema.is_builtin() {
+            self.unknown_kind(&object.node, manifest.node());
+        }
+        manifest.owner =
+            Owner::Template { resource: self.index, inner: self.inner.clone(), template };
+        manifest.protection = self.protection(&own.settings.removal, &manifest, false);
+        self.out.pod_references.note_pod(&manifest, self.inner.as_ref());
+        self.out.manifests.push(manifest);
+        Ok(())
+    }
+
+    /// Speaks up if the cluster does not serve the kind of `manifest`, or if its namespace is a
+    /// guess. `given` is the object as the chart gave it.
+    fn unknown_kind(&mut self, given: &Node, manifest: &Node) {
+        let own = self.project.of(&self.resource.cluster);
+        let kind = &given["kind"];
+        if let Some(miss) = classify::unserved(own, given["apiVersion"].text(), kind.text()) {
+            let is_waived = own.settings.lenient
+                || verdict::is_waived(manifest)
+                || self.resource.lineage().any(|it| verdict::is_waived(&it.node));
+            let severity = if is_waived { Severity::Warning } else { Severity::Error };
+            let error = Diagnostic { severity, ..miss.diagnostic }
+                .labelled(given[miss.field].origin, blame::FROM_CHART);
+            self.report(error.hint("turn that part of the chart off, or delete it with a patch"));
+        } else if given["metadata"]["namespace"].text().is_empty()
+            && manifest["metadata"]["namespace"].text() == self.resource.id.namespace
+            && !manifest["metadata"]["namespace"].origin.is_known()
+        {
+            let message = format!(
+                "{} gets the release's namespace, though its kind may have none",
+                kind.text()
+            );
+            let warning = Diagnostic::warning(message).labelled(kind.origin, blame::FROM_CHART);
+            self.report(warning.hint("list its CRD under `schemas` in opless.yaml"));
+        }
+    }
+}
+
+/// A server ignores the namespace of a cluster-wide object, so a kind of unknown scope gets one.
+fn for_object<'a>(placement: &Placement<'a>, schema: &KindSchema) -> Placement<'a> {
+    Placement { namespaced: schema.namespaced.or(Some(true)), ..*placement }
+}
