@@ -66,10 +66,11 @@ impl<'a> Stage<'a> {
         if name != "tenant" {
             rename(&project, "retail", name);
         }
-        if matches!(name, "composed" | "database" | "webapp") {
+        if name.starts_with("chart-") || matches!(name, "composed" | "database" | "webapp") {
             home.add_namespace(name);
         }
         match name {
+            "chart-upgrade" => self.publish(name, project, &[("prod", home)], &[]),
             "composed" => self.publish(name, project, &local, &[]),
             "fleet" => self.publish(name, project, &[("prod-eu-1", home), ("dev-us", away)], &[]),
             // It is a client of the servers that the pack's example runs in `home`.

@@ -4,6 +4,7 @@
 mod support;
 
 mod authoring;
+mod charts;
 mod checks;
 mod examples;
 mod fleet;

@@ -10,6 +10,8 @@ mod support;
 #[cfg(all(unix, feature = "cluster"))]
 mod adopt;
 mod authoring;
+#[cfg(all(unix, feature = "registry"))]
+mod charts;
 mod cluster;
 mod differential;
 mod examples;

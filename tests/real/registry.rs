@@ -2,7 +2,7 @@
 
 #[path = "../offline/authoring/markdown.rs"]
 #[allow(dead_code)]
-mod markdown;
+pub mod markdown;
 
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
@@ -21,14 +21,14 @@ const PASSWORD: &str = "open-sesame-7";
 const HTPASSWD: &str = "me:$2b$04$abcdefghijklmnopqrstuuoo6vcs4TXp/lPMyN9RFZqRZihSap0R6\n";
 
 /// Stopped on drop.
-struct Registry {
-    host: String,
+pub struct Registry {
+    pub host: String,
     process: Child,
     _folder: Scratch,
 }
 
 impl Registry {
-    fn open() -> Registry {
+    pub fn open() -> Registry {
         Registry::start(Scratch::new(), &[])
     }
 

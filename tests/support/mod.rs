@@ -5,6 +5,7 @@
 #![allow(dead_code)]
 
 pub mod cases;
+pub mod charts;
 pub mod cluster;
 pub mod integrations;
 pub mod kamaji;
@@ -82,6 +83,10 @@ fn isolated(program: &Path) -> Command {
         .env("PATH", env::join_paths(search_path()).expect("PATH can be joined"))
         .env("KUBECONFIG", Path::new(env!("CARGO_TARGET_TMPDIR")).join("absent/kubeconfig"))
         .env("DOCKER_CONFIG", Path::new(env!("CARGO_TARGET_TMPDIR")).join("absent/docker"))
+        .env("HELM_CONFIG_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("absent/helm"))
+        .env("HELM_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("helm-cache"))
+        // No folder can be made below a file, so no run has a cache until a test gives it one.
+        .env("OPLESS_CACHE", repo().join("Cargo.toml"))
         .env("NO_COLOR", "1");
     for variable in ["KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT", "CLICOLOR_FORCE"] {
         command.env_remove(variable);

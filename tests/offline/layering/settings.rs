@@ -141,8 +141,9 @@ fn a_kustomizations_patch_is_no_object() {
     let project = fleet("");
     project
         .write("apps/kustomization.yaml", "resources: [shop.yaml]\npatches: [{path: size.yaml}]");
-    project.write("apps/size.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: half}}");
-    assert_eq!(names(&project, "dev"), ["ConfigMap/shop", "Pod/shop"]);
+    project.write("apps/size.yaml", "{metadata: {name: half}, spec: {}}");
+    let run = project.opless(&["check"]).exits(2).says("write `{kustomize: apps}`");
+    assert!(!run.stderr.contains("apps/size.yaml"), "{run:?}");
 }
 
 #[test]

@@ -83,12 +83,6 @@ fn a_file_that_is_meant_to_count_and_does_not_gets_a_warning() {
             "extra.yaml was written by opless",
         ),
         ("opless.yml", shop::PROJECT.to_owned(), "these settings have no effect"),
-        ("kustomization.yaml", "namespace: other\n".to_owned(), "`namespace` has no effect"),
-        (
-            "kustomization.yaml",
-            "resources: [https://example.com/a.yaml]\n".to_owned(),
-            "a.yaml` has no effect",
-        ),
     ];
     let expected = shop::rendered();
     for (name, text, message) in cases {

@@ -1,5 +1,7 @@
 use super::Site;
+use crate::support::charts;
 use crate::support::cluster::Cluster;
+use crate::support::integrations::append;
 
 const MORE: &str = "\
 {apiVersion: v1, kind: Secret, metadata: {name: '{{ .Release.Name }}-key'}, stringData: {key: hunter2}}
@@ -71,4 +73,40 @@ pub fn take_over(cluster: &Cluster) {
             && report.ends_with("exit 1\n"),
         "{report}"
     );
+}
+
+/// The steps of `docs/charts.md`, for a release that made a password.
+pub fn keep_the_chart(cluster: &Cluster) {
+    let site = Site::new(cluster, "wiki");
+    site.sh("helm create site");
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {key: a{{ randAlpha 9 }}}}";
+    site.dir.write("site/templates/key.yaml", secret);
+    site.dir.write(
+        "values.yaml",
+        "{replicaCount: 2, volumes: [{name: key, secret: {secretName: key}}]}",
+    );
+    site.sh("helm install docs ./site -n wiki -f values.yaml");
+    let before = site.objects();
+
+    let values = site.sh("helm get values docs -n wiki -o json").stdout;
+    let settings = "resources: [release.yaml]\ncharts: {web: {path: site}}\n";
+    site.dir.write("opless.yaml", charts::project_file(settings));
+    let release = charts::release(&format!("values: {values}"));
+    site.dir.write("release.yaml", release.replace("shop", "docs").replace("retail", "wiki"));
+    site.opless(&["adopt"]).exits(2).says("Secret wiki/key differs between two runs");
+    append(
+        &site.dir,
+        "opless.yaml",
+        "patches: [{target: {kind: Secret, name: key}, delete: true}]\n",
+    );
+    site.hazards(&["`helm uninstall` would delete the objects of the Helm release wiki/docs"]);
+
+    site.run_script();
+    site.hazards(&[]);
+    site.sync(&[], "helm");
+    assert!(site.sh("helm uninstall docs -n wiki 2>&1 || true").stdout.contains("not found"));
+    site.still_has(&before);
+    let after = site.objects();
+    assert_eq!(after["Deployment/docs-site"]["spec"], before["Deployment/docs-site"]["spec"]);
+    assert_eq!(after["Secret/key"]["data"], before["Secret/key"]["data"]);
 }

@@ -36,8 +36,13 @@ fn operators_and_helm_are_left_with_no_object_lost() {
         .kubectl(&["wait", "--for=condition=Established", "--timeout=120s", "crd", "--all"])
         .success();
     thread::scope(|scope| {
-        for take_over in [kamaji::take_over, kong::take_over, kubeslice::take_over, helm::take_over]
-        {
+        for take_over in [
+            kamaji::take_over,
+            kong::take_over,
+            kubeslice::take_over,
+            helm::take_over,
+            helm::keep_the_chart,
+        ] {
             let cluster = &cluster;
             scope.spawn(move || take_over(cluster));
         }

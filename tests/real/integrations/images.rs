@@ -1,7 +1,7 @@
 //! Both images of `deploy/Dockerfile`, built and run by buildah, which needs root for that.
 //!
-//! Nothing is pulled: debootstrap makes the base, and the binary under test takes the place of the
-//! build stage.
+//! Nothing is pulled: debootstrap makes the base, and ready binaries take the place of the stages
+//! that compile.
 
 use std::path::Path;
 use std::process::Command;
@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::support::cluster::Cluster;
 use crate::support::integrations::*;
-use crate::support::{OPLESS, Run, Scratch, find, objects, repo};
+use crate::support::{OPLESS, Run, Scratch, example, find, objects, program, repo};
 
 /// buildah's storage, with the base in it.
 struct Store(Scratch);
@@ -26,6 +26,9 @@ impl Store {
     fn new() -> Store {
         let store = Store(Scratch::new());
         store.0.copy(OPLESS, "binary/opless").write("logins.json", "{}");
+        for name in ["helm", "kustomize"] {
+            store.0.copy(program(name).get_program(), format!("binary/{name}"));
+        }
         let dockerfile = shipped("deploy/Dockerfile");
         let suite =
             dockerfile.split("BASE=debian:").nth(1).and_then(|tag| tag.split('-').next()).unwrap();
@@ -62,11 +65,13 @@ impl Store {
 
     fn build(&self, target: &str) -> Container<'_> {
         let binary = format!("--build-context=build={}", self.0.path().join("binary").display());
+        let tools = binary.replace("=build=", "=tools=");
         let flags = [
             "--pull-never",
             "--file=deploy/Dockerfile",
             "--build-arg=BASE=localhost/base",
             &binary,
+            &tools,
         ];
         self.say(&[&["build"], &flags[..], &["--target", target, "--tag", target, "."]].concat());
         let config =
@@ -79,6 +84,16 @@ impl Container<'_> {
     /// Runs `command` as the image's user, with `flags` for buildah.
     fn run(&self, flags: &[String], command: &[&str]) -> Run {
         Run::of(self.store.buildah().arg("run").args(flags).args([&self.name, "--"]).args(command))
+    }
+
+    /// Asserts that its user, who has no home, can render a chart and a kustomization.
+    fn assert_renders_charts(&self) {
+        let project = example("chart-pack");
+        edit(&project, "opless.yaml", "[resources]", "[{kustomize: resources}]");
+        project.write("resources/kustomization.yaml", "resources: [news.yaml]");
+        let flags = [volume(project.path(), "/tmp/chart", self.user())];
+        let rendered = self.run(&flags, &["opless", "render", "/tmp/chart"]).success().objects();
+        find(&rendered, "Deployment", "news");
     }
 
     fn user(&self) -> u64 {
@@ -98,6 +113,7 @@ fn volume(folder: &Path, path: &str, user: u64) -> String {
 
 fn the_sidecar_generates(store: &Store) {
     let sidecar = store.build("argocd");
+    sidecar.assert_renders_charts();
     let checkout = project("apps/shop");
     let container =
         &document(&shipped("deploy/argocd/helm-values.yaml"))["repoServer"]["extraContainers"][0];
@@ -118,6 +134,7 @@ fn the_sidecar_generates(store: &Store) {
 
 fn the_observer_commits_as_its_pods_account(store: &Store) {
     let observer = store.build("observer");
+    observer.assert_renders_charts();
     let checkout = project("apps/shop");
     let user = observer.user();
     let watcher = document(&shipped("deploy/observer/watcher.yaml"));

@@ -1,0 +1,3 @@
+url: ""
+title: A blog
+replicaCount: 1

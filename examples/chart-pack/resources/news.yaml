@@ -1,0 +1,4 @@
+apiVersion: example.com/v1
+kind: Blog
+metadata: {name: news, namespace: retail}
+spec: {title: News from the shop}

@@ -1,0 +1,5 @@
+apiVersion: v2
+name: cache
+description: A cache in memory.
+version: 1.1.0
+appVersion: "7.4"
