@@ -47,7 +47,7 @@ fn what_cannot_be_pinned_leaves_the_file_as_it_is() {
         (&["layer.yaml", "c:v2", "a:v2"][..], "cannot set `a` in layer.yaml"),
         (&["layer.yaml", "host:5000/c"], "is not an image with a tag or a digest"),
         (&["layer.yaml", "c:v2", "c:v3"], "given twice"),
-        (&["layer.yaml", "--from", "empty.yaml"], "has no `images` and no `packs`"),
+        (&["layer.yaml", "--from", "empty.yaml"], "has no `images`, no `packs` and no `charts`"),
         (&["other.yaml", "c:v2"], "not an opless Project"),
         (&["absent.yaml", "c:v2"], "cannot read absent.yaml"),
     ] {
