@@ -114,10 +114,7 @@ properties:
                       type: object
                       required: [port]
                       properties:
-                        name:
-                          description: Has no effect. The port is named port-NUMBER.
-                          x-opless-unread: true
-                          type: string
+                        name: {description: By default port-NUMBER., type: string}
                         port: {description: The Service's port., type: integer, minimum: 1, maximum: 65535}
                         targetPort:
                           description: The pod's port, by number or name.
