@@ -53,6 +53,13 @@ impl Renderer {
         self
     }
 
+    /// Selects one of the project's units, like `--unit`. Without one, a project whose units have
+    /// sync objects gives those, and what is in no unit.
+    pub fn unit(mut self, name: &str) -> Renderer {
+        self.request.options.unit = Some(name.into());
+        self
+    }
+
     /// Makes every wait and warning an error, like `--strict`.
     pub fn strict(mut self) -> Renderer {
         self.request.options.strict = true;
@@ -73,10 +80,13 @@ impl Renderer {
         let paths = std::slice::from_ref(&self.path);
         let work = || self.request.render(&self.request.load(paths, &files)?, &files);
         match threads::run(work).unwrap_or_else(|error| Err(error.into())) {
-            Ok(rendering) => Ok(Rendered {
-                remarks: Messages::new(&rendering.remarks, &files.sources),
-                rendering,
-            }),
+            Ok(mut rendering) => {
+                rendering.keep_one_stream(self.request.options.unit.as_deref());
+                Ok(Rendered {
+                    remarks: Messages::new(&rendering.remarks, &files.sources),
+                    rendering,
+                })
+            }
             Err(mut errors) => {
                 diagnostic::tidy(&mut errors, &files.sources);
                 Err(Error(Messages::new(&errors, &files.sources)))

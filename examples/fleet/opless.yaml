@@ -27,3 +27,9 @@ clusters:
     labels: {env: prod, region: ap}
     # It has less traffic than the others.
     values: {app: {replicas: {max: 6}}}
+
+# Each is a folder with settings, output and a ledger file of its own.
+units:
+  - {path: platform/*}
+  - {path: teams/blog, namespaces: [blog], after: [ingress]}
+  - {path: teams/maps, namespaces: [maps], after: [ingress], clusters: region!=ap}

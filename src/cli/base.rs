@@ -188,9 +188,11 @@ impl Base<'_> {
         old.manifests.iter_mut().for_each(|manifest| manifest.key.cluster = name.clone());
         let own = old.resources.iter_mut().filter(|resource| clusters.contains(&resource.cluster));
         own.for_each(|resource| resource.cluster = name.clone());
-        let own = old.versions.iter().filter(|((cluster, _), _)| clusters.contains(cluster));
+        let own = old.versions.iter().filter(|((cluster, ..), _)| clusters.contains(cluster));
         let own: Vec<_> = own
-            .map(|((_, pack), version)| ((name.clone(), pack.clone()), version.clone()))
+            .map(|((_, pack, unit), version)| {
+                ((name.clone(), pack.clone(), unit.clone()), version.clone())
+            })
             .collect();
         old.versions.extend(own);
         !clusters.contains(name)
@@ -210,6 +212,11 @@ impl Base<'_> {
         let asked = &self.request.options;
         let new = &self.new.0.settings;
         let old = settings.fleet.clone();
+        request.options.unit = asked.unit.clone();
+        // A base that is a folder stands for the project's own.
+        if files.base.as_os_str().is_empty() {
+            settings.sync.project_path = new.sync.project_path.clone();
+        }
         if self.cluster.is_none() && old.is_listed && new.fleet.is_listed {
             // By name, since labels may have changed; and a cluster that has left is picked by
             // those that it had.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use opless_analysis::diff;
+use opless_analysis::handover::base::skipped_steps;
 use opless_analysis::prune::base::{departure_error, differing_copies, old_copy_error};
 use opless_data::diagnostic::{Diagnostic, Diagnostics, Severity};
 use opless_engine::ledger::Ledger;
@@ -28,6 +29,7 @@ pub fn judge(base: &Base, console: &Console) -> Result<Judgement, Diagnostics> {
     judgement
         .diagnostics
         .extend(departed.iter().map(|removal| departure_error(removal, base.name, project, &next)));
+    judgement.diagnostics.extend(skipped_steps(&side.ledger, base.name, project, new));
     match side.rendered {
         Ok((old_project, old)) => {
             judgement.diagnostics.extend(diff::refusals(project, &old, new));

@@ -38,7 +38,7 @@ pub struct Check {
     #[arg(long, value_name = "REV|DIR")]
     base: Option<String>,
     /// Check every project at or below PATH
-    #[arg(long, short, conflicts_with_all = ["output", "observed", "cluster", "clusters"])]
+    #[arg(long, short, conflicts_with_all = ["output", "observed", "cluster", "clusters", "unit"])]
     recursive: bool,
     /// Rewrite what is stale, and start a ledger if there is none
     #[arg(long)]
@@ -178,11 +178,20 @@ impl Check {
             self.flags.request(if self.fix { Purpose::Write } else { Purpose::Check });
         request.options.text_only = base.is_none();
         request.overrides.output = self.output.clone();
-        let project = request.load(paths, files)?;
-        if self.fix {
-            self.require_something_to_fix(&request, &project, files)?;
-        }
-        let mut rendering = request.render(&project, files)?;
+        let settings = request.settings(paths, files)?;
+        let render = |project: &Project| {
+            if self.fix {
+                self.require_something_to_fix(&request, project, files)?;
+            }
+            request.render(project, files)
+        };
+        // To compare two ledgers takes all of each.
+        let (project, mut rendering) = if base.is_some() {
+            let project = request.open(settings, files)?;
+            render(&project).map(|rendering| (project, rendering))?
+        } else {
+            request.open_and_render(settings, files, render)?
+        };
         if project.settings.root.is_none() && !self.flags.allow_empty {
             projects::passed_over(paths, &rendering, files).map_or(Ok(()), Err)?;
         }

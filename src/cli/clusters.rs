@@ -33,6 +33,9 @@ pub struct Clusters {
     /// List only those that a label selector picks, such as env=prod
     #[arg(long, value_name = "SELECTOR", conflicts_with = "cluster")]
     clusters: Option<String>,
+    /// List only those that have this unit
+    #[arg(long, value_name = "NAME")]
+    unit: Option<String>,
     /// The form of the list
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
@@ -59,11 +62,15 @@ impl Clusters {
         };
         let request = Request { options, ..Request::default() };
         let settings = request.settings(std::slice::from_ref(&self.path), &console.files)?;
-        let rows = if settings.fleet.is_listed {
+        let mut rows = if settings.fleet.is_listed {
             self.listed(&settings, &console.files)?
         } else {
             rendered(&request, &settings, &console.files)?
         };
+        if let Some(name) = &self.unit {
+            let unit = settings.units.find(name).ok_or_else(|| settings.units.unknown(name))?;
+            rows.retain(|row| unit.is_in(&settings.labels_of(&row.name)));
+        }
         match self.format {
             Format::Json => console.print_json(&rows.iter().map(Row::json).collect::<Vec<_>>())?,
             Format::Text => {

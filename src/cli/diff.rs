@@ -89,9 +89,14 @@ impl Diff {
         });
 
         let tools = project.settings.sync.tools();
-        let report = DiffReport::new(&old, &new, paired.as_deref(), tools, &|value| {
-            value.is_secret(&files.sources)
-        });
+        let layout = base.as_mut().map(|base| std::mem::take(&mut base.settlement.layout));
+        let report = DiffReport::new(
+            (&old, &layout.unwrap_or_default()),
+            &new,
+            paired.as_deref(),
+            tools,
+            &|value| value.is_secret(&files.sources),
+        );
         let report = base.iter().fold(report, |report, base| report.with_versions(base, &new));
         let pairing =
             if cluster.is_none() { paired.zip(new.selection.clusters.first()) } else { None };

@@ -1,7 +1,12 @@
 //! The flags of every command that renders.
 
+use std::path::PathBuf;
+
 use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
+use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_engine::render::Options;
+use opless_io::files::Files;
 use opless_io::load::Overrides;
 use opless_io::request::{Purpose, Request};
 
@@ -29,6 +34,9 @@ pub struct Flags {
     /// Select those of the project's `clusters` that a label selector picks, such as env=prod
     #[arg(long, value_name = "SELECTOR", conflicts_with = "cluster")]
     pub clusters: Option<String>,
+    /// Select one of the project's `units`; a fault in another then stops nothing
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub unit: Option<String>,
     /// The namespace of resources that state none [default: the project's `namespace`, or
     /// `default`]
     #[arg(long, short = 'n', value_name = "NAME")]
@@ -46,6 +54,30 @@ pub struct Flags {
 }
 
 impl Flags {
+    /// For a command that works on whole clusters: `--unit` then selects those that have the unit.
+    pub fn widen_unit(&mut self, paths: &[PathBuf], files: &Files) -> Result<(), Diagnostics> {
+        let Some(name) = self.unit.take() else { return Ok(()) };
+        let settings = self.request(Purpose::Report).settings(paths, files)?;
+        let unit = settings.units.find(&name).ok_or_else(|| settings.units.unknown(&name))?;
+        let (Some(selector), None) = (&unit.selector, settings.fleet.unnamed()) else {
+            return Ok(());
+        };
+        match &self.cluster {
+            Some(cluster) if !unit.is_in(&settings.labels_of(settings.own_name(cluster))) => {
+                return Err(Diagnostic::error(format!(
+                    "the cluster {cluster} does not have the unit {name}"
+                ))
+                .into());
+            }
+            Some(_) => {}
+            None => {
+                let selectors = self.clusters.take().into_iter().chain([selector.to_string()]);
+                self.clusters = Some(Vec::from_iter(selectors).join(","));
+            }
+        }
+        Ok(())
+    }
+
     pub fn request(&self, purpose: Purpose) -> Request {
         let overrides = Overrides {
             observed: self.observed.clone(),
@@ -58,6 +90,7 @@ impl Flags {
         let options = Options {
             cluster: self.cluster.as_deref().map(Into::into),
             clusters: self.clusters.clone(),
+            unit: self.unit.as_deref().map(Into::into),
             strict: self.strict,
             allow_empty: self.allow_empty,
             ..Options::default()

@@ -15,6 +15,7 @@ mod drift;
 mod explain;
 mod flags;
 mod function;
+mod handover;
 mod helm_hints;
 mod kinds;
 mod lint;
@@ -34,6 +35,7 @@ mod stale;
 mod status;
 mod synced;
 mod test;
+mod units;
 mod upgrade;
 
 use std::process::ExitCode;
@@ -60,6 +62,7 @@ enum Command {
     Render(render::Render),
     Check(check::Check),
     Prune(prune::Prune),
+    Handover(handover::HandoverCommand),
     Status(status::StatusCommand),
     Observe(observe::Observe),
     Drift(drift::DriftCommand),
@@ -71,6 +74,7 @@ enum Command {
     New(new::New),
     Pack(pack::PackCommand),
     Clusters(clusters::Clusters),
+    Units(units::UnitsCommand),
     Pin(pin::Pin),
     Kinds(kinds::Kinds),
     Schema(schema::SchemaCommand),
@@ -105,6 +109,7 @@ impl Command {
             Command::Render(command) => command.run(console),
             Command::Check(command) => command.run(console),
             Command::Prune(command) => command.run(console),
+            Command::Handover(command) => command.run(console),
             Command::Resolve(command) => command.run(console),
             Command::Upgrade(command) => command.run(console),
             Command::Status(command) => command.run(console),
@@ -118,6 +123,7 @@ impl Command {
             Command::New(command) => command.run(console),
             Command::Pack(command) => command.run(console),
             Command::Clusters(command) => command.run(console),
+            Command::Units(command) => command.run(console),
             Command::Pin(command) => command.run(console),
             Command::Kinds(command) => command.run(console),
             Command::Schema(command) => command.run(console),

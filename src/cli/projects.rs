@@ -6,7 +6,7 @@ use opless_data::diagnostic::{Diagnostic, count};
 use opless_engine::project::Settings;
 use opless_engine::render::{Rendering, Resource};
 use opless_io::files::{Files, project_file};
-use opless_io::load::read_settings;
+use opless_io::load::{read_settings, with_units};
 use opless_io::locked::holds_copies;
 use opless_io::walk::walk;
 
@@ -41,7 +41,10 @@ pub fn below(paths: &[PathBuf], files: &Files) -> Result<Vec<FoundProject>, Diag
                 .filter(|it| *it != Path::new(""))
                 .unwrap_or(Path::new("."))
                 .to_owned();
-            found.push(FoundProject { folder, settings: read_settings(&file.path, files).ok() });
+            found.push(FoundProject {
+                folder,
+                settings: read_settings(&file.path, files).ok().map(|it| with_units(it, files)),
+            });
         }
     }
     let parts = found.iter().flat_map(|it| &it.settings).flat_map(|settings| settings.parts.iter());

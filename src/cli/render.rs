@@ -67,21 +67,26 @@ impl Render {
             (false, false) => Purpose::Write,
         };
         request.options.is_printed = prints;
-        let project = request.open(settings, files)?;
-        let next = request.next_step(&project, files);
-        if !prints {
-            upgrade::require_current(&project, &next)?;
-        }
-        if !prints && self.locked && project.ledger_state == LedgerState::Absent {
-            return Err(refusals::no_ledger(&next).into());
-        }
-        let mut rendering = request.render(&project, files)?;
+        let (project, mut rendering) = request.open_and_render(settings, files, |project| {
+            let next = request.next_step(project, files);
+            if !prints {
+                upgrade::require_current(project, &next)?;
+            }
+            if !prints && self.locked && project.ledger_state == LedgerState::Absent {
+                return Err(refusals::no_ledger(&next).into());
+            }
+            request.render(project, files)
+        })?;
         let mut remarks = std::mem::take(&mut rendering.remarks);
         let writer = request.writer(&project, files);
         if prints {
+            rendering.keep_one_stream(self.flags.unit.as_deref());
             let cluster = rendering.streamed_cluster()?;
             let changes = writer.write_ledger(&rendering.settlement.ledger)?;
             remarks.extend(other_clusters(&rendering, cluster));
+            if self.flags.unit.is_none() {
+                remarks.extend(other_units(&rendering, cluster));
+            }
             console.report(remarks);
             list_changes(console, &changes);
             let write =
@@ -125,6 +130,18 @@ pub(super) fn other_clusters(rendering: &Rendering, printed: &str) -> Option<Dia
         Diagnostic::note(format!(
             "this is the cluster {printed}; `--cluster` or `-o DIR` gives {}",
             others.join(", ")
+        ))
+    })
+}
+
+/// A note that the units which have sync objects are not in the stream.
+pub(super) fn other_units(rendering: &Rendering, cluster: &str) -> Option<Diagnostic> {
+    let layout = rendering.layout();
+    let others = layout.units_in(cluster).filter(|it| layout.sync_object_of(cluster, it).is_some());
+    let others = Vec::from_iter(others.map(|unit| unit.as_str())).join(", ");
+    (!others.is_empty()).then(|| {
+        Diagnostic::note(format!(
+            "this is the root, with the units' sync objects; `--unit` gives {others}"
         ))
     })
 }

@@ -41,8 +41,8 @@ impl Resolve {
         request.overrides.output = self.output.clone();
         let settings = request.settings(&self.paths, files)?;
         if let Some(folder) = LedgerFolder::of(&settings, files) {
-            for cluster in folder.resolve_conflicts()? {
-                console.say(&format!("resolved {}", folder.name(&cluster)));
+            for page in folder.resolve_conflicts()? {
+                console.say(&format!("resolved {}", folder.name(&page)));
             }
         }
         let project = request.open(settings, files)?;

@@ -26,8 +26,13 @@ pub fn render(
     }
     let cluster = settings.own_name(named.unwrap_or(&settings.default_cluster));
     let options = Options { cluster: Some(cluster.into()), ..asked.clone() };
-    let rendering = Request { options, ..request.clone() }.render(project, files)?;
-    if !rendering.manifests.is_empty() || asked.allow_empty {
+    let mut rendering = Request { options, ..request.clone() }.render(project, files)?;
+    rendering.keep_one_stream(asked.unit.as_deref());
+    // The ledger has let go of all that an empty unit had, and a hub may have all of a root.
+    let layout = rendering.layout();
+    let is_a_part =
+        layout.units_in(cluster).any(|unit| layout.sync_object_of(cluster, unit).is_some());
+    if !rendering.manifests.is_empty() || asked.allow_empty || is_a_part {
         return Ok(rendering);
     }
     // On a first sync all may wait. But a wait excuses no cluster that loses something.

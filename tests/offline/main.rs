@@ -18,3 +18,4 @@ mod removal;
 mod render;
 #[cfg(unix)]
 mod robustness;
+mod units;

@@ -13,6 +13,7 @@ pub mod published;
 pub mod rule_examples;
 pub mod scalars;
 pub mod shop;
+pub mod units;
 #[cfg(unix)]
 pub mod watcher;
 

@@ -8,6 +8,8 @@ pub struct NextStep {
     /// follows a space.
     pub project: String,
     pub clusters: String,
+    /// The same for the selected unit.
+    pub unit: String,
     pub is_outdated: bool,
     /// Whether there is an `--allow-prune` to pass.
     pub may_allow: bool,
@@ -17,6 +19,15 @@ pub struct NextStep {
 impl NextStep {
     /// `opless COMMAND`, in backticks.
     pub fn command(&self, command: &str) -> String {
+        self.with_flags(command, &format!("{}{}", self.clusters, self.unit))
+    }
+
+    /// The same, for every cluster and unit.
+    pub fn command_for_all(&self, command: &str) -> String {
+        self.with_flags(command, "")
+    }
+
+    fn with_flags(&self, command: &str, flags: &str) -> String {
         let first = if self.is_outdated {
             format!("`opless upgrade{}`, and then ", self.project)
         } else {
@@ -24,7 +35,7 @@ impl NextStep {
         };
         // A path comes before the names of manifests.
         let (verb, rest) = command.split_at(command.find(' ').unwrap_or(command.len()));
-        format!("{first}`opless {verb}{}{rest}{}`", self.project, self.clusters)
+        format!("{first}`opless {verb}{}{rest}{flags}`", self.project)
     }
 
     /// The advice to bring the ledger up to date.

@@ -3,15 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics, count};
+use opless_data::node::Node;
 use opless_engine::key::ObjectKey;
 use opless_engine::ledger::{FOLDER, Page, Protection};
 use opless_engine::project::Project;
 use opless_engine::removal::{Removal, RemovalStage};
+use opless_engine::render::units::{Move, MoveState};
 use opless_engine::render::{HeldFrom, Rendering, Wait, images};
 use smol_str::SmolStr;
 
 use super::next_step::NextStep;
-use super::prune;
+use super::{handover, prune};
 
 /// The most lines in a list, and the most clusters in a line.
 const LINES: usize = 40;
@@ -65,6 +67,11 @@ fn listed(project: &Project, rendering: &Rendering, next: &NextStep) -> Option<D
             "the project no longer has the cluster {gone}; if it has a new name, give that to \
              {FOLDER}/{gone}.txt and to its output folder too"
         ));
+        if project.ledger.pages.get(*gone).is_some_and(|page| !page.units.is_empty()) {
+            error
+                .hints
+                .push(format!("its units are in {FOLDER}/{gone}/, which needs that name too"));
+        }
     }
     let has_protected = listed.iter().any(|removal| removal.is_protected());
     let awaited = clusters.iter().find_map(|it| prune::awaited(rendering, it).pop_first());
@@ -94,6 +101,41 @@ fn how_to_prune(
         format!("if this is meant, run {later}, which holds them until {id} has finished"),
         format!("or if that does not replace them, run {now}"),
     ]
+}
+
+/// The errors for the manifests that would change their sync object or their unit.
+pub fn moves(project: &Project, rendering: &Rendering, next: &NextStep) -> Diagnostics {
+    let in_state =
+        |state| Vec::from_iter(rendering.layout().moves.iter().filter(|it| it.state == state));
+    let error = |moves: &[&Move], predicate: &str| {
+        let routes = Vec::from_iter(moves.iter().map(|it| handover::route(&it.from, &it.to)));
+        let items = moves
+            .iter()
+            .zip(&routes)
+            .map(|(it, route)| ((it.key.id.to_string(), route.as_str()), &it.key.cluster));
+        let error =
+            Diagnostic::error(format!("{} would {predicate}", count(moves.len(), "manifest")));
+        (!moves.is_empty()).then(|| Diagnostic { hints: lines(project, items), ..error })
+    };
+    let unmarked = error(
+        &in_state(MoveState::Unmarked),
+        "move to another sync object, and be deleted on the way",
+    );
+    let unmarked = unmarked.map(|error| {
+        error
+            .hint(format!(
+                "if this is meant, run {}, which takes three commits",
+                next.command_for_all("handover")
+            ))
+            .hint("for a cluster that was never synced, pass it `--now`")
+    });
+    let halves = error(
+        &in_state(MoveState::HalfSelected),
+        "move between two units, and only one is selected",
+    );
+    let halves =
+        halves.map(|error| error.hint(format!("run {}", next.command_for_all("check --fix"))));
+    unmarked.into_iter().chain(halves).collect()
 }
 
 /// A line for each of `removals`, shared by the clusters in which it is the same.
@@ -294,12 +336,21 @@ pub fn of_preview(project: &Project, namespace: &str) -> Result<(), Diagnostic> 
     let ids = project.ledger.pages.values().flat_map(|page| page.entries.keys());
     let mut used =
         ids.map(|id| if id.kind == "Namespace" { id.name.as_str() } else { id.namespace.as_str() });
-    let mut declared = project.each().flat_map(|own| {
+    let mut reserved = project
+        .settings
+        .units
+        .iter()
+        .filter_map(|(_, unit)| unit.namespaces())
+        .flat_map(Node::items);
+    let mut declared = project.each_with_units().flat_map(|own| {
         own.objects.iter().map(move |object| {
             object["metadata"]["namespace"].as_str().unwrap_or(own.namespace_for(object))
         })
     });
-    if used.any(|used| used == namespace) || declared.any(|used| used == namespace) {
+    if used.any(|used| used == namespace)
+        || declared.any(|used| used == namespace)
+        || reserved.any(|it| it.text() == namespace)
+    {
         let error = Diagnostic::error(format!(
             "the project uses the namespace {namespace}, so no preview may go there"
         ));

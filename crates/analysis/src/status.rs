@@ -6,11 +6,16 @@ use std::collections::BTreeMap;
 
 use opless_data::diagnostic::count;
 use opless_data::words::table;
+use opless_engine::key::ObjectKey;
 use opless_engine::project::Project;
+use opless_engine::project::units::{ROOT, in_unit};
 use opless_engine::removal::{LostLayer, Removal, RemovalStage};
+use opless_engine::render::units::UnitLayout;
 use opless_engine::render::{HeldFrom, Manifest, Rendering, Resource, Wait};
 use opless_kubernetes::object::ObjectId;
 use serde_json::{Value as Json, json};
+
+use crate::handover::{self, InHandover};
 
 /// Each stage of a removal, with its title in text and its name in JSON.
 const STAGES: [(RemovalStage, &str, &str); 5] = [
@@ -27,6 +32,8 @@ pub struct Status<'a> {
     passed: Vec<&'a Manifest>,
     removals: &'a [Removal],
     lost_layers: &'a [LostLayer],
+    layout: &'a UnitLayout,
+    in_handover: Vec<InHandover>,
     /// By cluster: resources, those that wait, manifests, and those that are held. They count what
     /// is not shown too.
     numbers: BTreeMap<&'a str, [usize; 4]>,
@@ -112,6 +119,12 @@ impl<'a> Status<'a> {
             passed,
             removals,
             lost_layers: &settlement.lost_layers,
+            layout: &settlement.layout,
+            in_handover: if shown == Shown::Summary {
+                Vec::new()
+            } else {
+                handover::pending(project, rendering)
+            },
             numbers,
             shown,
         }
@@ -128,7 +141,12 @@ impl<'a> Status<'a> {
         let manifest = |manifest: &&Manifest| {
             let held =
                 manifest.held.as_ref().map(|held| format!(": held from {}", held.from.describe()));
-            place(&manifest.key.id, &manifest.key.cluster) + &held.unwrap_or_default()
+            // Below a resource, its unit goes without saying.
+            let unit = self.layout.unit_of(manifest);
+            let is_said =
+                manifest.resource().is_some() && unit == self.layout.units.name(manifest.unit);
+            let unit = in_unit(if is_said { ROOT } else { unit });
+            place(&manifest.key.id, &manifest.key.cluster) + &unit + &held.unwrap_or_default()
         };
         let wait = |wait: &&Wait| {
             format!(
@@ -146,7 +164,9 @@ impl<'a> Status<'a> {
             }
         };
         for branch @ Branch { resource, manifests, waits } in &self.branches {
-            let root = format!("{}: {}", place(&resource.id, &resource.cluster), branch.state());
+            let unit = in_unit(self.layout.units.name(resource.unit));
+            let root =
+                format!("{}{unit}: {}", place(&resource.id, &resource.cluster), branch.state());
             tree(root, manifests.iter().map(manifest).chain(waits.iter().map(wait)).collect());
         }
         if !self.passed.is_empty() {
@@ -155,8 +175,9 @@ impl<'a> Status<'a> {
         for (stage, title, _) in STAGES {
             let removal = |Removal { key, reason, .. }: &Removal| {
                 format!(
-                    "{}: {}",
+                    "{}{}: {}",
                     place(&key.id, &key.cluster),
+                    in_unit(self.unit_in_ledger(key)),
                     reason.replace(char::is_control, " ")
                 )
             };
@@ -172,6 +193,11 @@ impl<'a> Status<'a> {
             if !leaves.is_empty() {
                 tree(title.to_owned(), leaves);
             }
+        }
+        let step =
+            |it: &InHandover| format!("{}: {}", place(&it.key.id, &it.key.cluster), it.describe());
+        if !self.in_handover.is_empty() {
+            tree("For `opless handover`".to_owned(), self.in_handover.iter().map(step).collect());
         }
         if self.has_summary() && self.shown != Shown::Waiting {
             let heading =
@@ -194,17 +220,23 @@ impl<'a> Status<'a> {
     }
 
     pub fn json(&self) -> Json {
-        let identity = |id: &ObjectId, cluster: &str| {
-            json!({
+        let has_units = self.project.has_units();
+        let identity = |id: &ObjectId, cluster: &str, unit: &str| {
+            let mut json = json!({
                 "cluster": cluster,
                 "group": *id.group,
                 "kind": *id.kind,
                 "namespace": *id.namespace,
                 "name": *id.name,
-            })
+            });
+            if has_units {
+                json["unit"] = if unit == ROOT { Json::Null } else { unit.into() };
+            }
+            json
         };
         let manifest = |manifest: &&Manifest| {
-            let mut json = identity(&manifest.key.id, &manifest.key.cluster);
+            let mut json =
+                identity(&manifest.key.id, &manifest.key.cluster, self.layout.unit_of(manifest));
             json["heldFrom"] = json!(manifest.held.as_ref().map(|held| match held.from {
                 HeldFrom::Ledger => "ledger",
                 HeldFrom::History => "history",
@@ -220,7 +252,11 @@ impl<'a> Status<'a> {
             json
         };
         let resource = |branch: &Branch| {
-            let mut json = identity(&branch.resource.id, &branch.resource.cluster);
+            let mut json = identity(
+                &branch.resource.id,
+                &branch.resource.cluster,
+                self.layout.units.name(branch.resource.unit),
+            );
             json["pack"] = json!(*self.project.packs[branch.resource.pack].name);
             json["state"] = json!(branch.state());
             json["manifests"] = branch.manifests.iter().map(manifest).collect();
@@ -228,7 +264,8 @@ impl<'a> Status<'a> {
             json
         };
         let removal = |removal: &Removal| {
-            let mut json = identity(&removal.key.id, &removal.key.cluster);
+            let mut json =
+                identity(&removal.key.id, &removal.key.cluster, self.unit_in_ledger(&removal.key));
             json["stage"] = json!(
                 STAGES.iter().find(|(stage, ..)| *stage == removal.stage).map(|(.., name)| name)
             );
@@ -250,6 +287,14 @@ impl<'a> Status<'a> {
             "removed": self.removals.iter().map(removal).collect::<Json>(),
             "totals": numbers(self.totals()),
         });
+        if has_units {
+            let step = |it: &InHandover| {
+                let mut json = identity(&it.key.id, &it.key.cluster, &it.to.unit);
+                json["step"] = it.stage.name().into();
+                json
+            };
+            json["handover"] = self.in_handover.iter().map(step).collect();
+        }
         if !self.lost_layers.is_empty() {
             json["lostLayers"] = self
                 .lost_layers
@@ -262,6 +307,10 @@ impl<'a> Status<'a> {
                 self.numbers.iter().map(|(cluster, own)| (*cluster, numbers(*own))).collect();
         }
         json
+    }
+
+    fn unit_in_ledger(&self, key: &ObjectKey) -> &str {
+        self.project.ledger.entry(key).map_or(ROOT, |entry| &entry.unit)
     }
 
     fn has_summary(&self) -> bool {

@@ -8,8 +8,10 @@ use opless_data::diagnostic::Diagnostic;
 use opless_data::node::Node;
 use opless_data::source::{Origin, Role};
 use opless_engine::key::ObjectKey;
-use opless_engine::ledger::{Page, read};
-use opless_engine::project::Project;
+use opless_engine::ledger::read::{self, PageName};
+use opless_engine::ledger::{Ledger, Page};
+use opless_engine::project::units::ROOT;
+use opless_engine::project::{Project, UnitScope};
 use opless_engine::removal::RemovalStage;
 use opless_engine::render::past::{self, CopyKey, LastOutput};
 use opless_engine::render::{Manifest, Options, Past, Rendering};
@@ -49,16 +51,23 @@ impl Past for History<'_> {
         let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
         let new: Keys = wanted.iter().filter(|key| !answers.contains_key(key)).cloned().collect();
         if !new.is_empty() && self.request.reads_history() {
-            let mut found = self.search(new.clone());
+            // A commit in which one unit is broken may still have given another its last output.
+            let mut by_unit = BTreeMap::<&str, Keys>::new();
+            for key in &new {
+                by_unit.entry(unit_of(&self.project.ledger, key)).or_default().insert(key.clone());
+            }
+            let mut found =
+                Outputs::from_iter(by_unit.into_values().flat_map(|it| self.search(it)));
             answers.extend(new.into_iter().map(|key| (key.clone(), found.remove(&key))));
         }
         wanted.iter().filter_map(|key| Some((key.clone(), answers.get(key)?.clone()?))).collect()
     }
 
     fn written(&self, key: &ObjectKey) -> Result<Option<Node>, Diagnostic> {
+        let unit = self.project.ledger.entry(key).map_or(ROOT, |entry| &entry.unit);
         self.request
             .folder(self.project, self.files)
-            .map_or(Ok(None), |folder| folder.manifest(key))
+            .map_or(Ok(None), |folder| folder.manifest(key, unit))
     }
 
     fn has_uncommitted_edits(&self) -> bool {
@@ -127,25 +136,22 @@ impl<'a> History<'a> {
         (found, never_given)
     }
 
-    fn page_in(&self, repository: &Repository, commit: &str, cluster: &SmolStr) -> Option<Page> {
-        let path = LedgerFolder::of(&self.project.settings, self.files)?.path(cluster);
-        read::page(&repository.text_in(commit, &path)?, Origin::NONE, cluster).ok()
+    /// The ledger's file that has `key` today, as it is in `commit`.
+    fn page_in(&self, repository: &Repository, commit: &str, key: &CopyKey) -> Option<Page> {
+        let name = PageName::new(&key.0, unit_of(&self.project.ledger, key));
+        let path = LedgerFolder::of(&self.project.settings, self.files)?.path(&name);
+        read::page(&repository.text_in(commit, &path)?, Origin::NONE, &name).ok()
     }
 
-    fn lists(&self, repository: &Repository, commit: &str, (cluster, id): &CopyKey) -> bool {
-        self.page_in(repository, commit, cluster).is_some_and(|page| page.lists(id))
+    fn lists(&self, repository: &Repository, commit: &str, key: &CopyKey) -> bool {
+        self.page_in(repository, commit, key).is_some_and(|page| page.lists(&key.1))
     }
 
     /// Whether the ledger of `commit` says that it holds `key`, and may not keep its content. A
     /// hold can last for many commits, and this is much quicker than rendering each.
-    fn holds_without_copy(
-        &self,
-        repository: &Repository,
-        commit: &str,
-        (cluster, id): &CopyKey,
-    ) -> bool {
-        let page = self.page_in(repository, commit, cluster);
-        page.is_some_and(|page| page.copies.get(id).is_some_and(|copy| copy.document.is_none()))
+    fn holds_without_copy(&self, repository: &Repository, commit: &str, key: &CopyKey) -> bool {
+        let page = self.page_in(repository, commit, key);
+        page.is_some_and(|page| page.copies.get(&key.1).is_some_and(|copy| copy.document.is_none()))
     }
 
     /// The clusters of `wanted` as `commit` renders them; `None` if it does not.
@@ -164,6 +170,15 @@ impl<'a> History<'a> {
         };
         let mut settings = request.settings(&paths, &files).ok()?;
         settings.narrow_to(wanted.iter().map(|(cluster, _)| cluster.clone()).collect());
+        if !settings.units.is_empty() {
+            // That commit's own ledger says which units had them then.
+            settings.run.units = Some(UnitScope::default());
+            let (ledger, _) = super::ledger::load(&settings, false, &files).ok()?;
+            let units = wanted.iter().map(|key| unit_of(&ledger, key).into());
+            let is_listed =
+                |(cluster, id): &CopyKey| ledger.pages.get(cluster).is_some_and(|it| it.lists(id));
+            settings.run.units = wanted.iter().all(is_listed).then(|| UnitScope::of(units));
+        }
         let project = request.open(settings, &files).ok()?;
         let rendering = request.rendering(&project, &files).ok()?;
         Some(Revision { project, rendering })
@@ -198,6 +213,12 @@ impl<'a> History<'a> {
         }
         newer
     }
+}
+
+/// The unit that has the manifest or inner resource `key`, or one that came through it.
+fn unit_of<'a>(ledger: &'a Ledger, (cluster, id): &CopyKey) -> &'a str {
+    let entry = ledger.pages.get(cluster).and_then(|page| page.entry_for(id));
+    entry.map_or(ROOT, |entry| &entry.unit)
 }
 
 impl Revision {

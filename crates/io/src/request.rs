@@ -8,15 +8,15 @@ use opless_analysis::refusals;
 use opless_data::diagnostic::{self, Diagnostic, Diagnostics, Severity, has_errors};
 use opless_data::node::Node;
 use opless_data::words::shell_word;
-use opless_engine::ledger::Ledger;
+use opless_engine::ledger::{Ledger, Page};
 use opless_engine::project::paths::SnapshotPath;
-use opless_engine::project::{LedgerState, Project, Settings};
+use opless_engine::project::{LedgerState, Project, Settings, UnitScope};
 use opless_engine::render::{self, Options, Rendering};
 use smol_str::SmolStr;
 
 use super::files::{Files, STDIN};
 use super::history::History;
-use super::ledger::LedgerFolder;
+use super::ledger::{self, LedgerFolder};
 use super::load::{self, Overrides};
 use super::output::folder::Folder;
 use super::upgrade;
@@ -83,6 +83,7 @@ impl Request {
             settings.run.images = Node::default();
         }
         settings.select(self.options.cluster.as_deref(), self.options.clusters.as_deref())?;
+        settings.run.units = self.options.unit.clone().map(|unit| UnitScope::of([unit]));
         let selected =
             if self.overrides.observed.is_empty() { None } else { settings.only_selected() };
         let owner = |path: &SnapshotPath| {
@@ -99,6 +100,32 @@ impl Request {
     /// Reads the project that has `settings`.
     pub fn open(&self, settings: Settings, files: &Files) -> Result<Project, Diagnostics> {
         self.with_ledger(load::project(settings, files)?, files)
+    }
+
+    /// Reads the project that has `settings`, and gives it to `render`.
+    ///
+    /// If a unit is selected, that is first tried with a glimpse of the others. It is enough unless
+    /// something fails or the ledger changes, since only then can another unit have a part in it.
+    pub fn open_and_render(
+        &self,
+        settings: Settings,
+        files: &Files,
+        render: impl Fn(&Project) -> Result<Rendering, Diagnostics>,
+    ) -> Result<(Project, Rendering), Diagnostics> {
+        let open_and_render = |settings| {
+            let project = self.open(settings, files)?;
+            render(&project).map(|rendering| (project, rendering))
+        };
+        if self.options.unit.is_some() && settings.run.preview.is_none() {
+            let mut quick = settings.clone();
+            quick.run.units.iter_mut().for_each(|scope| scope.is_glimpse = true);
+            if let Ok((project, rendering)) = open_and_render(quick)
+                && (!project.settings.is_glimpse() || is_as_recorded(&project, &rendering))
+            {
+                return Ok((project, rendering));
+            }
+        }
+        open_and_render(settings)
     }
 
     /// `project` as it was read, with the ledger that counts for this request.
@@ -132,13 +159,13 @@ impl Request {
         files: &Files,
     ) -> Result<(), Diagnostic> {
         match LedgerFolder::of(&project.settings, files) {
-            Some(folder)
-                if !matches!(self.purpose, Purpose::Base | Purpose::Case | Purpose::Plugin) =>
-            {
-                folder.require_committed(&|cluster| is_missing(cluster))
-            }
+            Some(folder) if self.may_ask_git() => folder.require_committed(&|it| is_missing(it)),
             _ => Ok(()),
         }
+    }
+
+    fn may_ask_git(&self) -> bool {
+        !matches!(self.purpose, Purpose::Base | Purpose::Case | Purpose::Plugin)
     }
 
     /// An error if `new` starts a page that was deleted, or that may lie in another place or under
@@ -154,6 +181,16 @@ impl Request {
         let is_missing = |cluster: &str| {
             new.pages.contains_key(cluster) && !project.ledger.pages.contains_key(cluster)
         };
+        if let Some(folder) = LedgerFolder::of(&project.settings, files)
+            && project
+                .ledger
+                .pages
+                .iter()
+                .any(|(cluster, old)| may_start_a_file(old, new.pages.get(cluster)))
+            && self.may_ask_git()
+        {
+            folder.require_committed_files(&ledger::changes(project, &project.ledger, new))?;
+        }
         let started = new.pages.keys().find(|cluster| is_missing(cluster));
         let (Some(started), Some(folder)) = (started, LedgerFolder::of(&project.settings, files))
         else {
@@ -177,6 +214,8 @@ impl Request {
             root: settings.output.as_deref()?,
             cluster: self.options.cluster.as_deref().map(|name| settings.own_name(name)),
             among: settings.run.selected.as_deref(),
+            units: settings.run.units.as_ref(),
+            tool: settings.sync.tool,
             project: settings.root.as_deref(),
             notice: settings.wait_notice.is_in_folder().then_some(project),
             files,
@@ -284,6 +323,7 @@ impl Request {
             };
         }
         let mut errors = refusals::removals(project, rendering, next);
+        errors.extend(refusals::moves(project, rendering, next));
         if is_locked {
             errors.extend(refusals::unrecorded(project, rendering, next));
         }
@@ -338,6 +378,12 @@ impl Request {
                     clusters.iter().map(|selector| format!(" --clusters {}", shell_word(selector))),
                 )
                 .collect(),
+            unit: self
+                .options
+                .unit
+                .iter()
+                .map(|it| format!(" --unit {}", shell_word(it)))
+                .collect(),
             is_outdated: project.is_outdated(),
             may_allow: !matches!(self.purpose, Purpose::Plugin | Purpose::Case),
             has_place_for_ledger: project.settings.ledger.is_some(),
@@ -355,4 +401,20 @@ impl Request {
             folder: self.folder(project, files),
         }
     }
+}
+
+fn is_as_recorded(project: &Project, rendering: &Rendering) -> bool {
+    let settlement = &rendering.settlement;
+    let empty = Page::default();
+    let is_stored = |(cluster, page)| project.ledger.pages.get(cluster).unwrap_or(&empty) == page;
+    settlement.refused_clusters().is_empty() && settlement.ledger.pages.iter().all(is_stored)
+}
+
+/// Whether the cluster of `old` has units, and may lack one of the files that `new` needs.
+fn may_start_a_file(old: &Page, new: Option<&Page>) -> bool {
+    let has_root = |page: &Page| page.entries.values().any(|entry| entry.unit.is_empty());
+    new.is_some_and(|new| {
+        new.units.keys().any(|unit| !old.units.contains_key(unit))
+            || (!old.units.is_empty() && has_root(new) && !has_root(old))
+    })
 }

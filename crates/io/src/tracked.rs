@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use opless_data::diagnostic::Diagnostic;
-use opless_engine::project::Settings;
+use opless_engine::project::{Settings, UnitId};
 
 use crate::files::Files;
 use crate::git;
@@ -25,10 +25,12 @@ pub fn missing(settings: &Settings, files: &Files) -> Result<Vec<String>, Diagno
     if let Some(output) = &settings.output {
         all.extend(below(output, &is_manifest)?);
     }
-    let store = Store::of(settings, files).root;
-    if store.join(LOCK).exists() {
-        all.extend(git::untracked(&store, LOCK)?);
-        all.extend(below(&store.join(COPIES), &|_| true)?);
+    for unit in settings.units.iter().map(|(id, _)| id).chain([UnitId::ROOT]) {
+        let store = Store::of_unit(settings, unit, files).root;
+        if store.join(LOCK).exists() {
+            all.extend(git::untracked(&store, LOCK)?);
+            all.extend(below(&store.join(COPIES), &|_| true)?);
+        }
     }
     let mut names: Vec<String> = all.iter().map(|path| files.name(path)).collect();
     names.sort();

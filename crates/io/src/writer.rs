@@ -84,7 +84,7 @@ impl Writer<'_> {
         };
         let change = |page: &PageChange| {
             let [old, new] = page.texts();
-            FileChange { action: page.action(), path: folder.name(page.cluster), old, new }
+            FileChange { action: page.action(), path: folder.name(&page.name), old, new }
         };
         pages.iter().map(change).collect()
     }

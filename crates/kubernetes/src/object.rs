@@ -61,6 +61,19 @@ impl ObjectId {
         self.group.is_empty() && self.kind == "Secret"
     }
 
+    pub fn is_namespace(&self) -> bool {
+        self.kind == "Namespace" && self.group.is_empty()
+    }
+
+    pub fn is_crd(&self) -> bool {
+        self.kind == "CustomResourceDefinition" && self.group == "apiextensions.k8s.io"
+    }
+
+    /// For a CRD, the group of the kind that it defines.
+    pub fn defined_group(&self) -> &str {
+        self.name.split_once('.').map_or("", |(_, group)| group)
+    }
+
     pub fn is_service(&self) -> bool {
         self.group.is_empty() && self.kind == "Service"
     }

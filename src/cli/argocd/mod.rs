@@ -6,6 +6,7 @@
 mod limits;
 mod notice;
 mod parameters;
+mod units;
 mod waits;
 
 use std::collections::BTreeMap;
@@ -18,7 +19,7 @@ use opless_data::diagnostic::{Diagnostic, Diagnostics, quote};
 use opless_data::node::Node;
 use opless_data::source::Origin;
 use opless_data::yaml;
-use opless_engine::project::{ClusterProject, Settings, WaitNotice};
+use opless_engine::project::{ClusterProject, Project, Settings, WaitNotice};
 use opless_engine::render::Rendering;
 use opless_io::files::{Files, describe};
 use opless_io::load::{self, project_file};
@@ -90,15 +91,18 @@ fn generate(console: &Console) -> Result<(), Diagnostics> {
     let own = plugin_variables()?;
     let PluginParameters { request, show_waits } = PluginParameters::parse(&stated, &own)?;
     let (settings, document) = settings(files)?;
-    let project = request.open(request.apply(settings, files)?, files)?;
-    let mut rendering = synced::render(&project, &request, files)?;
+    let settings = units::narrowed(request.apply(settings, files)?);
+    let render = |project: &Project| synced::render(project, &request, files);
+    let (project, mut rendering) = request.open_and_render(settings, files, render)?;
 
     let application = variable("ARGOCD_APP_NAME")?;
     let destination = variable("ARGOCD_APP_NAMESPACE")?;
     let cluster =
         rendering.selection.clusters.first().unwrap_or(&project.settings.default_cluster).clone();
-    let own = project.of(&cluster);
-    waits::require_output(&rendering, &cluster)?;
+    let unit = request.options.unit.as_ref().map(|name| project.settings.units.id(name));
+    let own = project.of(&cluster).unit(unit.unwrap_or_default());
+    units::require_own_application(&request, &rendering, &cluster)?;
+    waits::require_output(&rendering, &cluster, request.options.unit.as_deref())?;
     check_destination(own, &document, &request, &rendering, &destination)?;
     limits::refuse_ciphertext(&rendering.manifests)?;
     // `strict` leaves these as warnings, since nothing tells a plugin how the Application applies.
@@ -109,6 +113,7 @@ fn generate(console: &Console) -> Result<(), Diagnostics> {
     let cluster = &cluster;
     let namespace = own.default_namespace();
     source.extend([cluster, namespace].map(ToString::to_string));
+    source.extend(request.options.unit.iter().map(ToString::to_string));
     source.extend(
         request
             .overrides
@@ -124,7 +129,7 @@ fn generate(console: &Console) -> Result<(), Diagnostics> {
     let is_shown = show_waits && project.settings.wait_notice != WaitNotice::Off;
     if is_shown && !rendering.manifests.is_empty() {
         let name = notice::name(&application, &source);
-        extra.extend(notice(&project, &rendering, cluster, Some(&name), &destination));
+        extra.extend(notice(&project, &rendering, (cluster, None), Some(&name), &destination));
     }
     console.report(std::mem::take(&mut rendering.remarks));
     console.write(|out| {

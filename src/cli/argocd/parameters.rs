@@ -20,12 +20,13 @@ enum Shape {
 }
 
 /// Each parameter's name, shape and description. All but the last are flags of `render`.
-const KNOWN: [(&str, Shape, &str); 10] = [
+const KNOWN: [(&str, Shape, &str); 11] = [
     (
         "cluster",
         Shape::Text,
         "The cluster whose manifests this Application syncs, by name or alias.",
     ),
+    ("unit", Shape::Text, "The unit of that cluster whose manifests it syncs."),
     (
         "observed",
         Shape::List,
@@ -124,6 +125,10 @@ impl PluginParameters {
             "cluster" if string.is_none() => {
                 return Err(given.error("is empty").hint("name a cluster, or remove it"));
             }
+            "unit" if given.string.as_deref() == Some("") => {
+                return Err(given.error("is empty").hint("name a unit, or remove it"));
+            }
+            "unit" => options.unit = string.map(Into::into),
             "cluster" => options.cluster = string.map(Into::into),
             "namespace" => overrides.namespace = string,
             "preview" => overrides.preview = string,

@@ -2,6 +2,7 @@
 
 use opless_data::diagnostic::{Diagnostic, count};
 use opless_data::node::Node;
+use opless_engine::project::units::in_unit;
 use opless_engine::render::Rendering;
 use opless_kubernetes::object::ObjectId;
 use opless_kubernetes::sync::hooks;
@@ -10,7 +11,11 @@ use opless_kubernetes::sync::hooks;
 const REASONS: usize = 10;
 
 /// Argo CD calls an Application with no objects Synced and Healthy, and shows no message for it.
-pub fn require_output(rendering: &Rendering, cluster: &str) -> Result<(), Diagnostic> {
+pub fn require_output(
+    rendering: &Rendering,
+    cluster: &str,
+    unit: Option<&str>,
+) -> Result<(), Diagnostic> {
     if !rendering.manifests.is_empty() {
         return Ok(());
     }
@@ -25,7 +30,9 @@ pub fn require_output(rendering: &Rendering, cluster: &str) -> Result<(), Diagno
     let rest = reasons.len().saturating_sub(REASONS);
     reasons.truncate(REASONS);
     reasons.extend((rest > 0).then(|| format!("and {}", count(rest, "other wait"))));
-    let message = format!("all that the cluster {cluster} would get waits, so nothing is synced");
+    let unit = in_unit(unit.unwrap_or_default());
+    let message =
+        format!("all that the cluster {cluster}{unit} would get waits, so nothing is synced");
     Err(Diagnostic { hints: reasons, ..Diagnostic::error(message) })
 }
 

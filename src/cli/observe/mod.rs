@@ -137,7 +137,9 @@ struct Round {
 }
 
 impl Observe {
-    pub(super) fn run(self, console: &Console) -> Result<Exit, Diagnostics> {
+    pub(super) fn run(mut self, console: &Console) -> Result<Exit, Diagnostics> {
+        // A cluster's one snapshot serves all its units.
+        self.flags.widen_unit(&self.paths, &console.files)?;
         if self.rbac {
             return self.print_role(console);
         }

@@ -151,7 +151,7 @@ fn schemas(
 /// would win over a change to that CRD.
 fn kinds<'a>(project: &'a Project, cluster: &str) -> BTreeSet<(&'a str, &'a str)> {
     let mut kinds = BTreeSet::new();
-    for own in project.each() {
+    for own in project.each_with_units() {
         let is_here = own.serves(cluster);
         let declared: BTreeSet<_> =
             own.objects.iter().map(|it| (it["apiVersion"].text(), it["kind"].text())).collect();

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_engine::pack::MANIFEST;
-use opless_engine::project::Settings;
 use opless_engine::project::paths::PackPath;
+use opless_engine::project::{Settings, UnitId};
 use opless_io::fetch;
 use opless_io::files::Files;
 use opless_io::load::{self, Overrides};
@@ -22,6 +22,9 @@ pub struct Get {
     /// The folder of the project, or of a pack that uses others
     #[arg(long, value_name = "DIR", default_value = ".")]
     project: PathBuf,
+    /// Change only this unit's lock and copies, which lie in its folder
+    #[arg(long, value_name = "NAME")]
+    unit: Option<String>,
     #[command(flatten)]
     connection: Connection,
 }
@@ -42,9 +45,12 @@ impl Get {
     }
 
     fn sync(&self, update: fetch::UpdateScope, console: &Console) -> Result<Exit, Diagnostics> {
-        let lists = self.lists(&console.files)?;
-        let changes =
-            self.connection.with(|network| fetch::sync(&lists, update, network, &console.files))?;
+        let files = &console.files;
+        let settings = self.settings(files)?;
+        let units = self.units(&settings)?;
+        let changes = self
+            .connection
+            .with(|network| fetch::sync(&settings, &units, update, network, files))?;
         for change in &changes {
             console.say(change);
         }
@@ -54,8 +60,23 @@ impl Get {
         Ok(Exit::Fine)
     }
 
-    /// The settings of each cluster.
-    fn lists(&self, files: &Files) -> Result<Vec<Settings>, Diagnostics> {
+    /// Those whose locks are to change, with the root first.
+    fn units(&self, settings: &Settings) -> Result<Vec<UnitId>, Diagnostics> {
+        let mut units = Vec::from_iter(settings.units.iter().map(|(id, _)| id));
+        if let Some(name) = &self.unit {
+            settings.units.find(name).ok_or_else(|| settings.units.unknown(name))?;
+            units = vec![settings.units.id(name)];
+        }
+        // A unit that cannot be read may list packs, whose copies must stay.
+        let parts = settings.parts.iter().filter(|part| units.contains(&part.unit));
+        let errors: Diagnostics = parts.flat_map(|part| part.errors.clone()).collect();
+        if self.unit.is_none() {
+            units.insert(0, UnitId::ROOT);
+        }
+        if errors.is_empty() { Ok(units) } else { Err(errors) }
+    }
+
+    fn settings(&self, files: &Files) -> Result<Settings, Diagnostics> {
         let folder = &self.project;
         files.real(folder).map_err(|why| files.cannot_read(folder, &why))?;
         let mut settings =
@@ -86,12 +107,7 @@ impl Get {
             }
             settings = used.settings(folder);
         }
-        let lists = settings.pack_lists();
-        if lists.is_empty() {
-            Ok(vec![settings])
-        } else {
-            lists.keys().map(|parts| settings.with_packs_of(parts)).collect()
-        }
+        Ok(load::with_units(settings, files))
     }
 }
 

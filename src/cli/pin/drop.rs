@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics, quote};
+use opless_engine::project::UnitId;
 use opless_engine::render::{self, NoPast, images};
 use opless_io::files::Files;
 use opless_io::load;
@@ -58,7 +59,7 @@ fn require_unused(path: &Path, names: &BTreeSet<String>, files: &Files) -> Resul
     let mut expansion = render::expand(project, prepared, &project.observed, options);
     render::settle(project, prepared, options, (&project.ledger, &NoPast), &mut expansion);
     for manifest in &expansion.manifests {
-        let settings = project.of(&manifest.key.cluster).settings;
+        let settings = project.of(&manifest.key.cluster).unit(manifest.unit).settings;
         for (name, _) in images::of(manifest.node(), settings) {
             if names.contains(&image::full_name(&name)) {
                 let user = project.name_of(&manifest.key);
@@ -69,7 +70,7 @@ fn require_unused(path: &Path, names: &BTreeSet<String>, files: &Files) -> Resul
         }
     }
     for manifest in &expansion.manifests {
-        let settings = project.of(&manifest.key.cluster).settings;
+        let settings = project.of(&manifest.key.cluster).unit(manifest.unit).settings;
         if let Some(image) = images::untagged(manifest.node(), settings) {
             let user = project.name_of(&manifest.key);
             let error = Diagnostic::error(format!("the pin may be meant for {user}"));
@@ -82,11 +83,14 @@ fn require_unused(path: &Path, names: &BTreeSet<String>, files: &Files) -> Resul
 /// `project` and the project files of its layers, each once. What it extends belongs to others.
 fn own_files(project: &Path, files: &Files) -> Result<Vec<PathBuf>, Diagnostics> {
     let mut paths = vec![project.to_owned()];
-    for part in load::read_settings(project, files)?.parts.iter() {
+    for part in load::with_units(load::read_settings(project, files)?, files).parts.iter() {
         if !part.errors.is_empty() {
             return Err(part.errors.clone());
         }
-        if part.is_layer && !part.is_inherited && part.document.has("images") {
+        if (part.is_layer || part.unit != UnitId::ROOT)
+            && !part.is_inherited
+            && part.document.has("images")
+        {
             paths.push(Layer::locate(&part.path, files)?);
         }
     }

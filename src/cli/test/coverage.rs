@@ -39,7 +39,7 @@ impl Coverage {
         };
         let is_used = |pack: &Pack| {
             project
-                .each()
+                .each_with_units()
                 .flat_map(|own| own.objects)
                 .any(|it| pack.expands(it["apiVersion"].text(), it["kind"].text()))
         };

@@ -98,3 +98,16 @@ fn the_tour_of_a_fleet_works_command_by_command() {
     let deployment = reader.scratch.read("fleet/rendered/prod-us-3/retail/deployment_shop.yaml");
     assert!(deployment.contains("registry.example.com/shop:1.5.0\n"), "{deployment}");
 }
+
+#[test]
+fn the_tour_of_units_works_command_by_command() {
+    let text = page("docs/units.md");
+    let mut reader = Reader::default();
+    reader.scratch.copy("examples/fleet", "examples/fleet");
+    reader.follow(&text);
+    assert!(reader.commands_run > text.matches("\n$ ").count());
+    let marked = reader.scratch.read("fleet/rendered/dev-eu/_units/maps/maps/service_tiles.yaml");
+    assert!(marked.contains("kustomize.toolkit.fluxcd.io/prune: disabled"), "{marked}");
+    let new = reader.scratch.read("fleet/rendered/prod-us-3/_units/jobs/maps/service_tiles.yaml");
+    assert!(!new.contains("prune"), "{new}");
+}

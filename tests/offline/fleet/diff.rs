@@ -41,11 +41,11 @@ fn a_selection_follows_a_cluster_that_is_new_relabelled_or_gone() {
     diff(&scratch, &["--clusters", "region=uk"]).success();
     shows(
         &diff(&scratch, &["--cluster", "dev-ap"]).exits(1).stdout,
-        &["0 removed, 0 changed, 9 added"],
+        &["0 removed, 0 changed, 20 added"],
     );
     shows(
         &diff(&scratch, &["--clusters", "region=us"]).exits(1).stdout,
-        &["Service retail/shop in dev-us", "9 removed"],
+        &["Service retail/shop in dev-us", "20 removed"],
     );
 }
 

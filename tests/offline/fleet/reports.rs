@@ -50,11 +50,11 @@ fn status_can_show_only_what_waits() {
         "{text}"
     );
     assert_eq!(text.lines().count(), 5, "{text}");
-    shows(&text, &["21 resources, 1 waiting"]);
+    shows(&text, &["38 resources, 1 waiting"]);
     let summary = fleet.opless(&["status", "--summary", "--format", "json"]).success().json();
     assert_eq!(
         summary["clusters"]["dev-us"],
-        json!({"resources": 2, "waiting": 1, "manifests": 9, "held": 1})
+        json!({"resources": 4, "waiting": 1, "manifests": 20, "held": 1})
     );
     assert_eq!(summary["resources"], json!([]));
 }

@@ -149,7 +149,8 @@ const FILES: [(&str, &str); 14] = [
 ];
 
 /// Each with the formats that it has.
-const REPORTS: [(&str, &str); 16] = [
+const REPORTS: [(&str, &str); 17] = [
+    ("units", "text json mermaid"),
     ("check", "text json github sarif"),
     ("check --base HEAD", "text json github sarif"),
     ("lint", "text json github sarif"),
@@ -169,7 +170,7 @@ const REPORTS: [(&str, &str); 16] = [
 ];
 
 /// `pack push` reads the pack, and stops before it connects, since the pack has no version.
-const OTHERS: [&str; 16] = [
+const OTHERS: [&str; 17] = [
     "schema",
     "schema Project",
     "schema Site --crd",
@@ -185,6 +186,7 @@ const OTHERS: [&str; 16] = [
     "new made-too --from-manifests in/secret.yaml --kind Made",
     "upgrade",
     "resolve",
+    "handover --format json",
     "prune --format json",
 ];
 

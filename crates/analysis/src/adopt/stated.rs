@@ -56,7 +56,11 @@ pub fn find(
         readers.keys().map(|cluster| (*cluster, Facts::default())).collect();
     // A render never sees the `status` of an exported resource. It stands in until the cluster
     // gives its own.
-    let exported = project.each().flat_map(|own| own.objects).filter(|object| object.has("status"));
+    let exported = project
+        .each_with_units()
+        .filter(|own| project.settings.selects(own.unit))
+        .flat_map(|own| own.objects)
+        .filter(|object| object.has("status"));
     let exported: FxHashMap<Origin, &Node> =
         exported.map(|object| (object["metadata"]["name"].origin, object)).collect();
     for resource in resources {

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use opless_data::diagnostic::count;
 use opless_data::node::{Node, Step};
 use opless_engine::chart::ChartVersion;
-use opless_engine::render::Rendering;
+use opless_engine::render::{ChartKey, Rendering};
 use serde_json::{Value as Json, json};
 use smol_str::SmolStr;
 
@@ -25,15 +25,19 @@ pub(super) struct ChartMove {
 
 impl DiffReport {
     pub(super) fn add_charts(&mut self, old: &Rendering, new: &Rendering) {
-        for (key @ (cluster, name), to) in &new.charts {
+        for (key @ ChartKey { cluster, unit, name }, to) in &new.charts {
             let Some(from) = old.charts.get(key).filter(|from| *from != to) else { continue };
             let made =
                 self.chart_moves.entry((name.clone(), from.clone(), to.clone())).or_default();
-            made.clusters.push(cluster.clone());
+            if made.clusters.last() != Some(cluster) {
+                made.clusters.push(cluster.clone());
+            }
             let of_chart = new.of_cluster(cluster).iter().filter(|manifest| {
                 let maker = manifest.maker(&new.resources);
                 maker.is_some_and(|it| {
-                    it.id.kind == "ChartRelease" && it.node["spec"]["chart"].text() == name
+                    it.id.kind == "ChartRelease"
+                        && it.node["spec"]["chart"].text() == name
+                        && new.layout().units.name(it.unit) == unit
                 })
             });
             let ids: BTreeSet<_> = of_chart.map(|it| &it.key.id).collect();

@@ -12,9 +12,10 @@ mod versions;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use opless_data::node::Node;
+use opless_data::node::{FieldPath, Node, Step};
 use opless_engine::key::ObjectKey;
 use opless_engine::removal::{Removal, RemovalStage};
+use opless_engine::render::units::UnitLayout;
 use opless_engine::render::{Manifest, Rendering, Wait, why_missing};
 use opless_kubernetes::object::{self, ObjectId};
 use opless_kubernetes::sync::Tool;
@@ -46,6 +47,8 @@ pub struct DiffReport {
 
 pub struct Object {
     cluster: SmolStr,
+    /// In whose folder it lies.
+    unit: SmolStr,
     id: ObjectId,
     change: Change,
 }
@@ -57,24 +60,30 @@ enum Change {
     Added(Node),
 }
 
-/// The old and the new tree of each object.
-type Pairs<'a> = BTreeMap<&'a ObjectKey, [Option<&'a Node>; 2]>;
+/// The old and the new manifest of each object.
+type Pairs<'a> = BTreeMap<&'a ObjectKey, [Option<&'a Manifest>; 2]>;
 
 impl DiffReport {
     /// `paired` is the cluster that `old` is of, if that is another than the new side's. `tools` may
     /// sync the new side.
     pub fn new(
-        old: &[Manifest],
+        (old, old_layout): (&[Manifest], &UnitLayout),
         new: &Rendering,
         paired: Option<&str>,
         tools: &[Tool],
         is_secret: IsSecret,
     ) -> DiffReport {
         let pairs = pairs(old, new);
-        let compare = |(key, sides): (&&ObjectKey, &[Option<&Node>; 2])| {
-            let change = match (*sides, paired) {
+        let compare = |(key, sides): (&&ObjectKey, &[Option<&Manifest>; 2])| {
+            let units = [
+                sides[0].map(|it| old_layout.unit_of(it)),
+                sides[1].map(|it| new.layout().unit_of(it)),
+            ];
+            let change = match (sides.map(|side| side.map(Manifest::node)), paired) {
                 ([Some(old), Some(new)], _) => {
-                    Change::between(&key.id, [old, new], tools, is_secret)?
+                    let mut fields = changed_fields(&key.id, [old, new], tools, is_secret);
+                    fields.extend(change_of_unit(units));
+                    (!fields.is_empty()).then_some(Change::Changed(fields))?
                 }
                 ([None, Some(new)], _) => {
                     Change::Added(fields::without_secrets(&key.id, new, is_secret))
@@ -82,7 +91,8 @@ impl DiffReport {
                 ([_, None], Some(other)) => Change::Removed(format!("only {other} has it")),
                 ([old, None], None) => Change::Removed(why_removed(key, old, new)),
             };
-            Some(Object { cluster: key.cluster.clone(), id: key.id.clone(), change })
+            let unit = units[1].or(units[0]).cloned().unwrap_or_default();
+            Some(Object { cluster: key.cluster.clone(), unit, id: key.id.clone(), change })
         };
         let mut objects: Vec<Object> = pairs.par_iter().filter_map(compare).collect();
         objects.sort_by_key(|object| match object.change {
@@ -111,7 +121,7 @@ fn pairs<'a>(old: &'a [Manifest], new: &'a Rendering) -> Pairs<'a> {
     let mut pairs = Pairs::new();
     for (side, manifests) in [old, &new.manifests].into_iter().enumerate() {
         for manifest in manifests {
-            pairs.entry(&manifest.key).or_default()[side] = Some(manifest.node());
+            pairs.entry(&manifest.key).or_default()[side] = Some(manifest);
         }
     }
     // What `prune` would take out is shown even if the base has lost it too.
@@ -137,24 +147,36 @@ fn why_removed(key: &ObjectKey, old: Option<&Node>, new: &Rendering) -> String {
     }
 }
 
-impl Change {
-    /// `None` if a server stores the two alike.
-    fn between(
-        id: &ObjectId,
-        [old, new]: [&Node; 2],
-        tools: &[Tool],
-        is_secret: IsSecret,
-    ) -> Option<Change> {
-        if old == new {
-            return None;
-        }
-        let mut fields = fields::compare(id, old, new, is_secret);
-        if verdict::is_made_anew(new, tools) {
-            let immutable = fields.iter_mut().filter(|it| it.effect == Some(Effect::Immutable));
-            immutable.for_each(|field| field.effect = Some(Effect::MadeAnew));
-        }
-        if fields.is_empty() { None } else { Some(Change::Changed(fields)) }
+/// None if a server stores the two alike.
+fn changed_fields(
+    id: &ObjectId,
+    [old, new]: [&Node; 2],
+    tools: &[Tool],
+    is_secret: IsSecret,
+) -> Vec<ChangedField> {
+    if old == new {
+        return Vec::new();
     }
+    let mut fields = fields::compare(id, old, new, is_secret);
+    if verdict::is_made_anew(new, tools) {
+        let immutable = fields.iter_mut().filter(|it| it.effect == Some(Effect::Immutable));
+        immutable.for_each(|field| field.effect = Some(Effect::MadeAnew));
+    }
+    fields
+}
+
+/// A move to another unit's folder, shown as a change of the field `unit`.
+fn change_of_unit(units: [Option<&SmolStr>; 2]) -> Option<ChangedField> {
+    let [old, new] = units.map(|unit| Some(unit.filter(|it| !it.is_empty())?.as_str().into()));
+    let path = FieldPath(vec![Step::Key("unit".into())]);
+    (old != new).then_some(ChangedField {
+        path,
+        old,
+        new,
+        is_order: false,
+        is_folded: false,
+        effect: None,
+    })
 }
 
 impl Object {

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use opless_data::diagnostic::count;
 use opless_data::node::Node;
 use opless_data::yaml;
+use opless_engine::project::units::in_unit;
 use serde_json::{Value as Json, json};
 use similar::{ChangeTag, TextDiff};
 
@@ -105,6 +106,9 @@ pub fn json(report: &DiffReport) -> Json {
             "restartsPods": object.has(Effect::RestartsPods),
             "immutable": object.has(Effect::Immutable) || object.has(Effect::MadeAnew),
         });
+        if !object.unit.is_empty() {
+            entry["unit"] = object.unit.as_str().into();
+        }
         match &object.change {
             Change::Removed(reason) => entry["reason"] = reason.as_str().into(),
             Change::Changed(fields) => entry["fields"] = fields.iter().map(field).collect(),
@@ -117,9 +121,14 @@ pub fn json(report: &DiffReport) -> Json {
         "waits": report.waits,
     });
     if !report.moves.is_empty() {
-        let moves = report.moves.iter().map(|((pack, old, new), clusters)| {
+        let moves = report.moves.iter().map(|((pack, unit, old, new), clusters)| {
             let clusters: Vec<&str> = clusters.iter().map(|cluster| cluster.as_str()).collect();
-            json!({"name": pack.as_str(), "old": old, "new": new, "clusters": clusters})
+            let mut entry =
+                json!({"name": pack.as_str(), "old": old, "new": new, "clusters": clusters});
+            if !unit.is_empty() {
+                entry["unit"] = unit.as_str().into();
+            }
+            entry
         });
         all["packs"] = moves.collect();
     }
@@ -156,7 +165,7 @@ fn titles<'a>(report: &DiffReport, objects: impl IntoIterator<Item = &'a Object>
             None if !report.has_several_clusters => String::new(),
             _ => format!(" in {names}"),
         };
-        format!("{} {}{clusters}", same[0].action(), same[0].id)
+        format!("{} {}{}{clusters}", same[0].action(), same[0].id, in_unit(&same[0].unit))
     };
     alike(report, objects, |_| String::new()).iter().map(title).collect()
 }
@@ -172,9 +181,9 @@ fn alike<'a>(
         return objects.into_iter().map(|object| vec![object]).collect();
     }
     let mut groups = BTreeMap::<_, Vec<&Object>>::new();
-    objects
-        .into_iter()
-        .for_each(|object| groups.entry((&object.id, content(object))).or_default().push(object));
+    objects.into_iter().for_each(|object| {
+        groups.entry((&object.id, &object.unit, content(object))).or_default().push(object)
+    });
     let mut groups: Vec<_> = groups.into_values().collect();
     groups.sort_by_key(|same| (&same[0].id, &same[0].cluster));
     groups

@@ -36,6 +36,7 @@ pub fn without_ignored(project: &Project, manifest: &Manifest, live: &Node) -> [
     };
     let paths = project
         .of(&manifest.key.cluster)
+        .unit(manifest.unit)
         .settings
         .drift_ignore
         .iter()

@@ -205,7 +205,7 @@ fn judge(
 pub fn places(manifest: &Manifest, project: &Project) -> impl Iterator<Item = ObjectId> {
     let id = &manifest.key.id;
     let other = if id.namespace.is_empty() {
-        project.of(&manifest.key.cluster).settings.namespace.clone()
+        project.of(&manifest.key.cluster).unit(manifest.unit).settings.namespace.clone()
     } else {
         SmolStr::default()
     };

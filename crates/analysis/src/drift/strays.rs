@@ -45,7 +45,9 @@ fn requests(project: &Project, rendering: &Rendering, cluster: &str) -> Vec<List
     let mut sources = FxHashSet::<SmolStr>::default();
     let mut kinds = BTreeMap::<Kind, Vec<SmolStr>>::new();
     for (id, entry) in project.ledger.pages.get(cluster).iter().flat_map(|page| &page.entries) {
-        if let Some(maker) = &entry.maker {
+        if let Some(maker) = &entry.maker
+            && project.settings.selects_named(&entry.unit)
+        {
             sources.insert(maker.resource.id.key().into());
             kinds.entry(Kind::of_id(id)).or_default();
         }

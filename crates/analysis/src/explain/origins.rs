@@ -6,7 +6,7 @@ use std::fmt;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use opless_data::node::Node;
 use opless_data::source::{Origin, Role, Sources};
-use opless_engine::project::{Part, Project};
+use opless_engine::project::{Part, Project, UnitId};
 use opless_engine::render::{Resource, main_source};
 use opless_kubernetes::schema::Schema;
 use rustc_hash::FxHashMap;
@@ -47,7 +47,12 @@ pub struct Origins<'a> {
 }
 
 impl<'a> Origins<'a> {
-    pub fn new(project: &'a Project, cluster: &str, resource: Option<&'a Resource>) -> Origins<'a> {
+    pub fn new(
+        project: &'a Project,
+        cluster: &str,
+        unit: UnitId,
+        resource: Option<&'a Resource>,
+    ) -> Origins<'a> {
         let (special, parts, mut secrets) = Default::default();
         for resource in resource.into_iter().flat_map(Resource::lineage) {
             find_secrets(&resource.node, &project.sources, &mut secrets);
@@ -64,11 +69,14 @@ impl<'a> Origins<'a> {
             origins.mark(values, "value");
         }
         for cluster in resource.iter().map(|resource| resource.cluster.as_str()).chain([cluster]) {
-            let own = project.of(cluster).settings;
+            let own = project.of(cluster).unit(unit).settings;
             origins.mark(&own.patches, "patch");
             origins.mark(&own.images, "image");
             let settings = &project.settings;
-            for part in settings.parts_of(cluster).into_iter().map(|index| &settings.parts[index]) {
+            let of_unit = settings.unit_parts_of(cluster).remove(&unit).unwrap_or_default();
+            for part in
+                settings.parts_of(cluster).into_iter().chain(of_unit).map(|it| &settings.parts[it])
+            {
                 each_origin(&part.document, &mut |origin| _ = origins.parts.insert(origin, part));
             }
         }

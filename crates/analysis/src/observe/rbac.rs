@@ -92,7 +92,7 @@ pub fn roles(
 /// generators follow.
 fn plural(project: &Project, kind: &Kind) -> String {
     let specs = project
-        .each()
+        .each_with_units()
         .flat_map(|own| own.objects)
         .filter(|object| is_crd(object))
         .map(|crd| &crd["spec"]);

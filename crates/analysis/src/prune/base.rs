@@ -29,14 +29,16 @@ pub fn departed(
         if page.is_none() && !project.describes(cluster) && is_renamed(old, base, project) {
             continue;
         }
-        for (id, entry) in &old.entries {
+        for (id, entry) in
+            old.entries.iter().filter(|(_, it)| project.settings.selects_named(&it.unit))
+        {
             let was_pruned =
                 page.and_then(|page| page.pruned.get(id)).is_some_and(|life| *life >= entry.life);
             if was_pruned || page.is_some_and(|page| page.entries.contains_key(id)) {
                 continue;
             }
-            let protection =
-                protection::of_entry(&project.of(cluster).settings.removal, cluster, id, entry);
+            let own = project.of(cluster).unit(project.settings.units.id(&entry.unit));
+            let protection = protection::of_entry(&own.settings.removal, cluster, id, entry);
             let reason = match protection {
                 Protection::Protected => "it is protected",
                 _ if its_template_waits(entry, new) => "its template waits",
@@ -92,9 +94,8 @@ impl Pruning {
         names: &[String],
     ) -> Result<(), Diagnostic> {
         for removal in if names.is_empty() { departed } else { pick(names, &departed)? } {
-            let life = base.entry(&removal.key).map_or(1, |entry| entry.life);
             let page = self.ledger.pages.entry(removal.key.cluster.clone()).or_default();
-            page.pruned.insert(removal.key.id.clone(), life);
+            base.entry(&removal.key).inspect(|entry| page.note_pruned(&removal.key.id, entry));
             self.taken.push(removal);
         }
         Ok(())

@@ -113,7 +113,7 @@ impl Pruning {
         if let Some(entry) = page.remove(&removal.key.id)
             && (entry.protection == Protection::Protected || its_template_waits(&entry, rendering))
         {
-            page.pruned.insert(removal.key.id.clone(), entry.life);
+            page.note_pruned(&removal.key.id, &entry);
         }
         self.taken.push(removal);
     }

@@ -20,16 +20,19 @@ const LABEL: &str = "opless.dev/waiting";
 const LINES: usize = 100;
 const LINE_BYTES: usize = 400;
 
-/// The notice of one cluster, if anything waits there. It is called `opless-waiting-NAME`, or else
+/// The notice of one cluster, or of the folder that one unit has there, if anything waits. It is called `opless-waiting-NAME`, or else
 /// after the first resource that waits. It goes to `destination` if a manifest does.
 pub fn notice(
     project: &Project,
     rendering: &Rendering,
-    cluster: &str,
+    (cluster, unit): (&str, Option<&str>),
     name: Option<&str>,
     destination: &str,
 ) -> Option<Node> {
-    let manifests = rendering.of_cluster(cluster);
+    rendering.waits.first()?;
+    let is_own = |name: &str| unit.is_none_or(|unit| unit == name);
+    let all = rendering.of_cluster(cluster).iter();
+    let manifests = Vec::from_iter(all.filter(|it| is_own(rendering.layout().unit_of(it))));
     // Alone, it would keep Argo CD from noticing that all else is about to be pruned.
     if manifests.is_empty() && project.settings.sync.tools().contains(&Tool::ArgoCd) {
         return None;
@@ -37,7 +40,9 @@ pub fn notice(
     let present: BTreeSet<usize> =
         manifests.iter().filter_map(|manifest| manifest.resource()).collect();
     let concerns = |wait: &&Wait| {
-        present.contains(&wait.resource) || rendering.resources[wait.resource].cluster == cluster
+        present.contains(&wait.resource)
+            || (rendering.resources[wait.resource].cluster == cluster
+                && is_own(rendering.unit_of_resource(wait.resource)))
     };
     let waits: Vec<&Wait> = rendering.waits.iter().filter(concerns).collect();
     let first = &rendering.resources[waits.first()?.resource];

@@ -23,7 +23,7 @@ pub static CASE: Format = Format::new("Case", include_str!("case.yaml"));
 pub static LOCK: Format = Format::new("Lock", include_str!("lock.yaml"));
 
 /// The keys of a project that cannot be stated for one cluster.
-const ONLY_AT_TOP: [&str; 11] = [
+const ONLY_AT_TOP: [&str; 12] = [
     "apiVersion",
     "kind",
     "metadata",
@@ -35,6 +35,7 @@ const ONLY_AT_TOP: [&str; 11] = [
     "output",
     "sync",
     "waitNotice",
+    "units",
 ];
 
 /// The formats that people write.

@@ -42,6 +42,15 @@ properties:
           description: The kubeconfig context that observe, drift and adopt read it through.
           type: string
           minLength: 1
+        destination:
+          description: With sync.cluster and Argo CD, the spec.destination of its Applications.
+          type: object
+          properties:
+            name: {type: string, minLength: 1}
+            server: {type: string, minLength: 1}
+        kubeConfig:
+          description: With sync.cluster and Flux, the spec.kubeConfig of its Kustomizations.
+          type: object
         observed:
           description: The paths of its snapshots.
           type: array
@@ -54,6 +63,24 @@ properties:
       required: [path]
       properties:
         path: {type: string, minLength: 1}
+        clusters: {type: string, description: "A label selector, such as env=prod. By default every cluster."}
+  units:
+    description: Folders that are synced by themselves. A unit's own opless.yaml reaches only that unit.
+    type: array
+    items:
+      type: object
+      required: [path]
+      properties:
+        path: {type: string, minLength: 1, description: "A folder, or a pattern such as teams/* for one unit each."}
+        name: {type: string, minLength: 1, description: "By default the name of the folder."}
+        namespaces:
+          description: The only namespaces that it may use. It can then have nothing cluster-wide.
+          type: array
+          items: {type: string, minLength: 1}
+        after:
+          description: The units that are created first, besides those whose CRDs and Namespaces it uses.
+          type: array
+          items: {type: string, minLength: 1}
         clusters: {type: string, description: "A label selector, such as env=prod. By default every cluster."}
   images:
     description: By an image's name, the tag or digest that every container and image volume of that image gets.
@@ -128,6 +155,21 @@ properties:
         description: Whose rules hold for hooks, field managers and markers. By default, the worse of the two.
         type: string
         enum: [argocd, flux]
+      source:
+        description: Flux's GitRepository, or KIND/NAME for another source. With it, each unit gets a Kustomization.
+        type: string
+        pattern: ^((GitRepository|OCIRepository|Bucket|ExternalArtifact)/)?[a-z0-9][-a-z0-9.]*$
+      repoURL:
+        description: This repository, as Argo CD knows it. With it, each unit gets an Application.
+        type: string
+        minLength: 1
+      revision: {type: string, minLength: 1, description: "The branch that Argo CD syncs. By default HEAD."}
+      cluster: {type: string, minLength: 1, description: "The one cluster that has the sync objects of all. By default each has its own."}
+      namespace:
+        description: The namespace of the sync objects. By default flux-system or argocd.
+        type: string
+        maxLength: 63
+        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
   waitNotice:
     description: Whether a ConfigMap says what waits. By default only the plugin gives it. A name counts as true, and makes it opless-waiting-NAME in the output folder.
     anyOf: [{type: boolean}, {type: string}]

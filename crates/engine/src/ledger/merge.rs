@@ -17,6 +17,9 @@ impl Page {
             entries: merge(&base.entries, &self.entries, &theirs.entries),
             copies: merge(&base.copies, &self.copies, &theirs.copies),
             pruned: merge(&base.pruned, &self.pruned, &theirs.pruned),
+            units: merge(&base.units, &self.units, &theirs.units),
+            moves_at_once: merge(&base.moves_at_once, &self.moves_at_once, &theirs.moves_at_once),
+            homes: merge(&base.homes, &self.homes, &theirs.homes),
         }
     }
 }

@@ -3,6 +3,7 @@
 
 mod merge;
 pub mod read;
+mod units;
 mod words;
 pub mod write;
 
@@ -12,6 +13,8 @@ use opless_data::node::Node;
 use opless_kubernetes::object::ObjectId;
 use smol_str::SmolStr;
 
+pub use units::{ROOT, layer_of_unit};
+
 use crate::key::ObjectKey;
 
 /// The name of its folder.
@@ -19,7 +22,7 @@ pub const FOLDER: &str = "opless-ledger";
 
 #[derive(Clone, Default)]
 pub struct Ledger {
-    /// By cluster. Each page is one file.
+    /// By cluster.
     pub pages: BTreeMap<SmolStr, Page>,
 }
 
@@ -36,6 +39,14 @@ pub struct Page {
     pub copies: BTreeMap<CopyId, HeldCopy>,
     /// The entries that `prune` took out and that `check --base` asks about, each with its life.
     pub pruned: BTreeMap<ObjectId, u32>,
+    /// Each unit that has a folder, with its sync object unless the root syncs it.
+    pub units: BTreeMap<SmolStr, Option<ObjectKey>>,
+    /// By unit, how often `handover --now` has moved manifests there. `check --base` passes a
+    /// change that counts it up.
+    pub moves_at_once: BTreeMap<SmolStr, u32>,
+    /// The unit of each object that has lines and no entry, such as a resource that waits. The
+    /// root's are left out.
+    pub homes: BTreeMap<ObjectId, SmolStr>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,6 +65,29 @@ pub struct LedgerEntry {
     /// line of an earlier removal, cannot use that line again.
     pub life: u32,
     pub hold: Option<Hold>,
+    /// The unit in whose folder it is.
+    pub unit: SmolStr,
+    pub step: Option<Box<HandoverStep>>,
+    /// Recorded only in a project with units.
+    pub role: Option<Box<EntryRole>>,
+}
+
+/// How far a manifest has come on its way to another sync object. It has the markers all along.
+#[derive(Clone, Debug, PartialEq)]
+pub enum HandoverStep {
+    /// It is still on the old side. `to` is its own unit, if only that unit's sync object changes.
+    Marked { to: SmolStr },
+    /// `from` is the old side's sync object, if that is known.
+    Moved { from: Option<ObjectKey> },
+}
+
+/// What a manifest is to the units.
+#[derive(Clone, Debug, PartialEq)]
+pub enum EntryRole {
+    /// The CRD of this kind.
+    Defines(SmolStr),
+    /// The generated sync object of a unit in this cluster.
+    Syncs(SmolStr),
 }
 
 /// The resource and the template that gave a manifest, or that wait.
@@ -124,6 +158,20 @@ impl Maker {
 }
 
 impl LedgerEntry {
+    /// One of the root that nothing holds.
+    pub fn new(maker: Option<Maker>, protection: Protection, life: u32) -> LedgerEntry {
+        let unit = SmolStr::default();
+        LedgerEntry { maker, protection, life, hold: None, unit, step: None, role: None }
+    }
+
+    /// If it is a generated sync object, the cluster that it syncs.
+    pub fn synced_cluster(&self) -> Option<&SmolStr> {
+        match self.role.as_deref()? {
+            EntryRole::Syncs(cluster) => Some(cluster),
+            EntryRole::Defines(_) => None,
+        }
+    }
+
     /// Of two lines for one manifest, as a merge can leave them, all that keeps it from removal.
     fn strictest(self, other: LedgerEntry) -> LedgerEntry {
         LedgerEntry {
@@ -131,6 +179,9 @@ impl LedgerEntry {
             protection: self.protection.max(other.protection),
             life: self.life.max(other.life),
             hold: self.hold.or(other.hold),
+            unit: self.unit,
+            step: self.step.or(other.step),
+            role: self.role.or(other.role),
         }
     }
 }
@@ -162,9 +213,14 @@ impl Ledger {
 impl Page {
     /// Whether it has this manifest, or one that came through this inner resource.
     pub fn lists(&self, copy: &CopyId) -> bool {
-        let Some(owner) = &copy.owner else { return self.entries.contains_key(&copy.id) };
-        let mut makers = self.entries.values().filter_map(|entry| entry.maker.as_ref());
-        makers.any(|maker| maker.resource == *owner && maker.inner.contains(&copy.id))
+        self.entry_for(copy).is_some()
+    }
+
+    /// The entry of such a manifest.
+    pub fn entry_for(&self, copy: &CopyId) -> Option<&LedgerEntry> {
+        let Some(owner) = &copy.owner else { return self.entries.get(&copy.id) };
+        let is_it = |maker: &Maker| maker.resource == *owner && maker.inner.contains(&copy.id);
+        self.entries.values().find(|entry| entry.maker.as_ref().is_some_and(is_it))
     }
 
     /// The life of the entry that a manifest has, or would get.
@@ -172,6 +228,14 @@ impl Page {
         let listed = self.entries.get(id).map_or(1, |entry| entry.life);
         let after_prune = self.pruned.get(id).map_or(1, |life| life.saturating_add(1));
         listed.max(after_prune)
+    }
+
+    /// Leaves the line that says that `prune` took out `entry`.
+    pub fn note_pruned(&mut self, id: &ObjectId, entry: &LedgerEntry) {
+        self.pruned.insert(id.clone(), entry.life);
+        if self.units.contains_key(&entry.unit) {
+            self.homes.insert(id.clone(), entry.unit.clone());
+        }
     }
 
     /// Takes out an entry and its copy.

@@ -9,7 +9,10 @@ use opless_kubernetes::object::ObjectId;
 use smol_str::SmolStr;
 
 use super::words::{END, FORMAT, unescape};
-use super::{CopyId, HeldCopy, Hold, LedgerEntry, Maker, Page, Protection, WaitHistory};
+use super::{
+    CopyId, EntryRole, HandoverStep, HeldCopy, Hold, LedgerEntry, Maker, Page, Protection, ROOT,
+    WaitHistory,
+};
 use crate::key::ObjectKey;
 
 /// Why a page cannot be read, and where.
@@ -21,8 +24,42 @@ pub enum Damage {
     UnknownLine(Origin),
 }
 
+/// One file of the ledger: a unit's in a cluster, or the root's.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PageName {
+    pub cluster: SmolStr,
+    pub unit: SmolStr,
+}
+
+impl PageName {
+    pub fn new(cluster: &str, unit: &str) -> PageName {
+        PageName { cluster: cluster.into(), unit: unit.into() }
+    }
+}
+
 /// `start` is the origin of the text's first byte.
-pub fn page(text: &str, start: Origin, cluster: &SmolStr) -> Result<Page, Damage> {
+pub fn page(text: &str, start: Origin, name: &PageName) -> Result<Page, Damage> {
+    page_with(text, start, name, |_| true)
+}
+
+/// Only the lines that may bear on another unit: see [`UnitScope`](crate::project::UnitScope).
+pub fn glimpse(text: &str, start: Origin, name: &PageName) -> Result<Page, Damage> {
+    const SHARED: [&str; 3] = ["/Namespace/", "apiextensions.k8s.io/", "admissionregistration."];
+    page_with(text, start, name, |line| match line.strip_prefix("manifest ") {
+        Some(entry) => {
+            let last = entry.rsplit(' ').next().unwrap_or(entry);
+            SHARED.iter().any(|start| entry.starts_with(start)) || last.starts_with("marked")
+        }
+        None => line.starts_with("sync "),
+    })
+}
+
+fn page_with(
+    text: &str,
+    start: Origin,
+    name: &PageName,
+    takes: impl Fn(&str) -> bool,
+) -> Result<Page, Damage> {
     let lines = lines(text, start);
     if let Some((_, origin)) = lines.iter().find(|(line, _)| is_conflict_mark(line)) {
         return Err(Damage::Conflict(*origin));
@@ -34,8 +71,12 @@ pub fn page(text: &str, start: Origin, cluster: &SmolStr) -> Result<Page, Damage
         return Err(Damage::OtherFormat(*origin));
     }
     let mut page = Page::default();
-    for (line, origin) in body {
-        add_line(&mut page, line, *origin, cluster).ok_or(Damage::UnknownLine(*origin))?;
+    for (line, origin) in body.iter().filter(|(line, _)| takes(line)) {
+        add_line(&mut page, line, *origin, name).ok_or(Damage::UnknownLine(*origin))?;
+    }
+    if name.unit != ROOT {
+        page.units.entry(name.unit.clone()).or_default();
+        page.homes = page.without_entries().into_iter().map(|id| (id, name.unit.clone())).collect();
     }
     Ok(page)
 }
@@ -64,7 +105,8 @@ fn lines(text: &str, start: Origin) -> Vec<(&str, Origin)> {
     lines
 }
 
-fn add_line(page: &mut Page, line: &str, origin: Origin, cluster: &SmolStr) -> Option<()> {
+fn add_line(page: &mut Page, line: &str, origin: Origin, name: &PageName) -> Option<()> {
+    let PageName { cluster, unit } = name;
     if line == "observed" {
         page.is_observed = true;
         return Some(());
@@ -76,9 +118,13 @@ fn add_line(page: &mut Page, line: &str, origin: Origin, cluster: &SmolStr) -> O
     let mut fields = Fields { words: words.collect(), json, origin, cluster };
     match verb {
         "layer" => _ = page.layers.insert(subject),
+        "sync" if unit != ROOT => {
+            page.units.insert(unit.clone(), Some(fields.resource(&subject)?));
+        }
+        "moves-at-once" => _ = page.moves_at_once.insert(unit.clone(), subject.parse().ok()?),
         "manifest" => {
             let id = ObjectId::parse(&subject)?;
-            let mut entry = fields.entry()?;
+            let mut entry = fields.entry(unit)?;
             if let Some(earlier) = page.entries.remove(&id) {
                 entry = entry.strictest(earlier);
             }
@@ -116,7 +162,7 @@ struct Fields<'a> {
 }
 
 impl Fields<'_> {
-    fn entry(&mut self) -> Option<LedgerEntry> {
+    fn entry(&mut self, unit: &SmolStr) -> Option<LedgerEntry> {
         let mut maker = None;
         if let Some(resource) = self.resources("from")?.pop_first() {
             let inner = self
@@ -139,7 +185,31 @@ impl Fields<'_> {
         } else {
             Some(Hold::UntilFinished(awaited))
         };
-        Some(LedgerEntry { maker, protection, life: self.life()?, hold })
+        let mut entry = LedgerEntry::new(maker, protection, self.life()?);
+        entry.hold = hold;
+        entry.unit = unit.clone();
+        if !self.words.is_empty() {
+            entry.role = self.role().map(Box::new);
+            entry.step = self.step()?.map(Box::new);
+        }
+        Some(entry)
+    }
+
+    fn role(&mut self) -> Option<EntryRole> {
+        if self.flag("syncs") {
+            return Some(EntryRole::Syncs(self.cluster.clone()));
+        }
+        let syncs = self.list("syncs").pop().map(EntryRole::Syncs);
+        syncs.or_else(|| self.list("defines").pop().map(EntryRole::Defines))
+    }
+
+    /// The inner option is the step, if the line has one.
+    fn step(&mut self) -> Option<Option<HandoverStep>> {
+        let to = if self.flag("marked") { Some(ROOT.into()) } else { self.list("marked").pop() };
+        let from = self.resources("moved")?.pop_first();
+        let has_moved = from.is_some() || self.flag("moved");
+        let moved = has_moved.then_some(HandoverStep::Moved { from });
+        Some(to.map(|to| HandoverStep::Marked { to }).or(moved))
     }
 
     fn copy(&mut self) -> Option<HeldCopy> {
@@ -171,15 +241,15 @@ impl Fields<'_> {
         self.list("life").pop().map_or(Some(1), |life| life.parse().ok())
     }
 
-    /// Each is `[CLUSTER:]GROUP/KIND/NAMESPACE/NAME`. Only the name may hold a colon too.
     fn resources(&mut self, key: &str) -> Option<BTreeSet<ObjectKey>> {
-        let words = self.list(key);
-        let resource = |word: &SmolStr| {
-            let named = word.split_once(':').filter(|(cluster, _)| !cluster.contains('/'));
-            let (cluster, id) = named.unwrap_or((self.cluster, word));
-            Some(ObjectKey { cluster: cluster.into(), id: ObjectId::parse(id)? })
-        };
-        words.iter().map(resource).collect()
+        self.list(key).iter().map(|word| self.resource(word)).collect()
+    }
+
+    /// `word` is `[CLUSTER:]GROUP/KIND/NAMESPACE/NAME`. Only the name may hold a colon too.
+    fn resource(&self, word: &str) -> Option<ObjectKey> {
+        let named = word.split_once(':').filter(|(cluster, _)| !cluster.contains('/'));
+        let (cluster, id) = named.unwrap_or((self.cluster, word));
+        Some(ObjectKey { cluster: cluster.into(), id: ObjectId::parse(id)? })
     }
 
     fn flag(&mut self, flag: &str) -> bool {
@@ -223,7 +293,46 @@ end
 "#;
 
     fn read(text: &str) -> Result<Page, Damage> {
-        page(text, Origin::NONE, &"west".into())
+        page(text, Origin::NONE, &PageName::new("west", ROOT))
+    }
+
+    const OF_A_UNIT: &str = r#"# What opless gave this cluster. Commit this file, and let opless edit it.
+format opless.dev/v1
+sync hub:argoproj.io/Application/argocd/west-shop
+moves-at-once 2
+layer shop:opless.yaml
+
+manifest /ConfigMap/shop/a marked
+
+manifest /ConfigMap/shop/b marked=cart
+
+manifest /ConfigMap/shop/c moved
+
+manifest /ConfigMap/shop/d moved=argoproj.io/Application/argocd/west-cart
+
+pruned /PersistentVolumeClaim/shop/old life=2
+
+manifest apiextensions.k8s.io/CustomResourceDefinition//as.example.com protected defines=A
+
+waits example.com/App/shop/web template=a.j2 new
+
+end
+"#;
+
+    #[test]
+    fn a_unit_keeps_its_lines_when_pages_are_joined_and_split() {
+        let own = page(OF_A_UNIT, Origin::NONE, &PageName::new("west", "shop")).unwrap();
+        let root = read(&TEXT.replace("shop/", "other/")).unwrap();
+        let both = Page::joined([own, root.clone()]);
+        assert_eq!(write::text(&both.of_units(|unit| unit == "shop"), "west"), OF_A_UNIT);
+        assert!(both.of_units(|unit| unit == ROOT) == root);
+    }
+
+    #[test]
+    fn a_glimpse_has_what_bears_on_other_units() {
+        let own = glimpse(OF_A_UNIT, Origin::NONE, &PageName::new("west", "shop")).unwrap();
+        let names = Vec::from_iter(own.entries.keys().map(|id| id.name.as_str()));
+        assert_eq!(names, ["a", "b", "as.example.com"]);
     }
 
     #[test]

@@ -6,13 +6,23 @@ use std::collections::BTreeMap;
 use opless_kubernetes::object::ObjectId;
 
 use super::words::{END, FORMAT, escape};
-use super::{CopyId, HeldCopy, Hold, LedgerEntry, Maker, Page, Protection, WaitHistory};
+use super::{
+    CopyId, EntryRole, HandoverStep, HeldCopy, Hold, LedgerEntry, Maker, Page, Protection,
+    WaitHistory,
+};
 use crate::key::ObjectKey;
 
 const HEADER: &str = "# What opless gave this cluster. Commit this file, and let opless edit it.\n";
 
+/// `page` has the lines of one unit, or of the root.
 pub fn text(page: &Page, cluster: &str) -> String {
     let mut text = format!("{HEADER}{FORMAT}\n");
+    for object in page.units.values().flatten() {
+        text += &format!("sync {}\n", escape(&resource(object, cluster)));
+    }
+    for times in page.moves_at_once.values() {
+        text += &format!("moves-at-once {times}\n");
+    }
     for layer in &page.layers {
         text += &format!("layer {}\n", escape(layer));
     }
@@ -78,7 +88,26 @@ fn entry_line(id: &ObjectId, entry: &LedgerEntry, cluster: &str) -> Line {
         }
         None => {}
     }
+    add_unit_words(&mut line, entry, cluster);
     line
+}
+
+fn add_unit_words(line: &mut Line, entry: &LedgerEntry, cluster: &str) {
+    match entry.role.as_deref() {
+        Some(EntryRole::Defines(kind)) => line.list("defines", [kind]),
+        Some(EntryRole::Syncs(own)) if own == cluster => line.word("syncs"),
+        Some(EntryRole::Syncs(other)) => line.list("syncs", [other]),
+        None => {}
+    }
+    match entry.step.as_deref() {
+        Some(HandoverStep::Marked { to }) if to.is_empty() => line.word("marked"),
+        Some(HandoverStep::Marked { to }) => line.list("marked", [to]),
+        Some(HandoverStep::Moved { from: None }) => line.word("moved"),
+        Some(HandoverStep::Moved { from: Some(old) }) => {
+            line.list("moved", [resource(old, cluster)])
+        }
+        None => {}
+    }
 }
 
 fn wait_line(maker: &Maker, history: WaitHistory) -> Line {

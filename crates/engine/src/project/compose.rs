@@ -15,7 +15,7 @@ use super::document::{TARGETS, targets_in};
 use super::fleet::{Fleet, only_name, picks_nothing};
 use super::part::{Part, compose};
 use super::paths::PackPath;
-use super::{ClusterSettings, DEFAULT_CLUSTER, Settings, pins};
+use super::{ClusterSettings, DEFAULT_CLUSTER, Settings, UnitId, pins};
 use crate::chart::ChartEntry;
 use crate::pack::Builtin;
 
@@ -58,6 +58,11 @@ impl Settings {
         } else if let [only] = Vec::from_iter(fleet.clusters.keys())[..] {
             settings.default_cluster = only.clone();
         }
+        if let Some(name) = for_all["sync"].get("cluster") {
+            let unknown = || fleet.unknown(name.text()).at(name.origin);
+            settings.sync.hub = Some(fleet.find(name.text()).ok_or_else(unknown)?.clone());
+        }
+        settings.sync.require_used_remotes(fleet)?;
         let own = parts.iter().find(|part| part.name.is_empty() && part.is_for_all());
         settings.resources = own.map(|own| own.resources.clone()).unwrap_or_default();
         Ok(Settings { parts: parts.into(), ..settings })
@@ -106,7 +111,7 @@ impl Settings {
         let listing = || parts.iter().filter(|part| part.document.has("packs"));
         let mut start = 0;
         if let Some(packs) = &mut own.packs
-            && listing().all(|part| part.is_layer || part.cluster.is_some())
+            && listing().all(|it| it.is_layer || it.cluster.is_some() || it.unit != UnitId::ROOT)
         {
             packs.splice(
                 0..0,
@@ -127,10 +132,11 @@ impl Settings {
         described.map_or_else(|| only_name(cluster), |cluster| cluster.labels.clone())
     }
 
-    /// The indexes of the parts that apply to `cluster`, in order.
+    /// The indexes of the parts that apply to all of `cluster`, in order.
     pub fn parts_of(&self, cluster: &str) -> Vec<usize> {
         let labels = self.labels_of(cluster);
-        (0..self.parts.len()).filter(|index| self.parts[*index].applies_to(&labels)).collect()
+        let applies = |part: &Part| part.unit == UnitId::ROOT && part.applies_to(&labels);
+        (0..self.parts.len()).filter(|index| applies(&self.parts[*index])).collect()
     }
 
     /// The settings of a cluster, with the flags.
@@ -140,11 +146,17 @@ impl Settings {
         }
         let parts: Vec<&Part> =
             self.parts_of(cluster).into_iter().map(|index| &self.parts[index]).collect();
-        let own = Settings::composed(
-            &parts,
-            Some((&self.fleet, &self.labels_of(cluster))),
-            self.folder(),
-        )?;
+        self.of_parts_in(cluster, &parts)
+    }
+
+    pub(super) fn of_parts_in(
+        &self,
+        cluster: &str,
+        parts: &[&Part],
+    ) -> Result<ClusterSettings, Diagnostics> {
+        let labels = self.labels_of(cluster);
+        let settled = self.fleet.unnamed().is_none().then_some((&*self.fleet, &labels));
+        let own = Settings::composed(parts, settled, self.folder())?;
         Ok(self.with_flags(own.stated_for_all))
     }
 
@@ -173,10 +185,24 @@ impl Settings {
 
     /// Each entry of `charts`, in any of the project's files.
     pub fn chart_entries(&self) -> Vec<ChartEntry> {
+        self.chart_entries_by_unit().into_iter().map(|(_, entry)| entry).collect()
+    }
+
+    /// The same, each with the unit whose file has it.
+    pub fn chart_entries_by_unit(&self) -> Vec<(UnitId, ChartEntry)> {
         if self.parts.is_empty() {
-            return self.stated_for_all.charts.clone();
+            return self
+                .stated_for_all
+                .charts
+                .iter()
+                .map(|it| (UnitId::ROOT, it.clone()))
+                .collect();
         }
-        let of_part = |part: &Part| ChartEntry::all(&part.document["charts"], self.folder());
+        let of_part = |part: &Part| {
+            let unit = part.unit;
+            let entries = ChartEntry::all(&part.document["charts"], self.folder());
+            entries.into_iter().map(move |entry| (unit, entry))
+        };
         self.parts.iter().flat_map(of_part).collect()
     }
 
@@ -184,6 +210,7 @@ impl Settings {
     pub fn pack_lists(&self) -> BTreeMap<Vec<usize>, Vec<SmolStr>> {
         let mut lists = BTreeMap::<Vec<usize>, Vec<SmolStr>>::new();
         let listing: Vec<usize> = (0..self.parts.len())
+            .filter(|index| self.parts[*index].unit == UnitId::ROOT)
             .filter(|index| self.parts[*index].document.has("packs"))
             .collect();
         for (name, cluster) in &self.fleet.clusters {
@@ -199,7 +226,7 @@ impl Settings {
     /// These settings, with the packs that the parts at `indexes` list.
     pub fn with_packs_of(&self, indexes: &[usize]) -> Result<Settings, Diagnostics> {
         let mut settings = self.clone();
-        if !self.fleet.is_listed {
+        if !self.fleet.is_listed && indexes.iter().all(|it| self.parts[*it].unit == UnitId::ROOT) {
             return Ok(settings);
         }
         let only_packs = |index: &usize| {
@@ -213,6 +240,7 @@ impl Settings {
         let own = Settings::composed(&Vec::from_iter(&parts), None, self.folder())?.stated_for_all;
         settings.stated_for_all.packs = own.packs;
         settings.stated_for_all.pack_starts = own.pack_starts;
+        settings.unit_of_packs = parts.last().map_or(UnitId::ROOT, |part| part.unit);
         Ok(settings)
     }
 
@@ -301,7 +329,7 @@ impl Settings {
 
 /// An error if a selector that leads to `part` cannot be meant. That stops every cluster, since it
 /// may have been meant for any.
-fn require_picks(part: &Part, fleet: &Fleet) -> Result<(), Diagnostic> {
+pub(super) fn require_picks(part: &Part, fleet: &Fleet) -> Result<(), Diagnostic> {
     for selector in &part.selectors {
         fleet.require_labels(selector)?;
         if fleet.picked_by(selector).next().is_none() {
@@ -319,7 +347,7 @@ fn require_no_slips(part: &Part, fleet: &Fleet) -> Result<(), Diagnostic> {
 }
 
 /// An error for each selector that cannot be meant, among the targets of a project file.
-fn faults_in_selectors(document: &Node, fleet: &Fleet) -> Diagnostics {
+pub(super) fn faults_in_selectors(document: &Node, fleet: &Fleet) -> Diagnostics {
     let fault = |target: &Node| {
         let selector = Selector::of(target.get("clusters")?).ok()?;
         let is_idle = fleet.is_listed && fleet.picked_by(&selector).next().is_none();

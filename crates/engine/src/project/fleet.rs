@@ -35,6 +35,8 @@ pub struct Cluster {
     pub aliases: Vec<SmolStr>,
     /// Its kubeconfig context.
     pub context: Option<SmolStr>,
+    /// Its entry of `clusters`, less its settings.
+    pub written: Node,
 }
 
 /// The labels of a cluster that the project does not describe.
@@ -45,7 +47,12 @@ pub fn only_name(name: &str) -> Node {
 impl Fleet {
     /// The fleet of a project without `clusters`.
     pub fn of_one(name: &str, release: Release) -> Fleet {
-        let cluster = Cluster { labels: only_name(name), aliases: Vec::new(), context: None };
+        let cluster = Cluster {
+            labels: only_name(name),
+            aliases: Vec::new(),
+            context: None,
+            written: Node::default(),
+        };
         let described = for_templates(&cluster.labels, Some(release.to_string().into()));
         Fleet {
             for_templates: Node::object([(SmolStr::from(name), described)]),
@@ -181,7 +188,8 @@ impl Cluster {
         labels.set(CLUSTER_ANNOTATION, entry.key.as_str().into());
         let aliases =
             entry.node["aliases"].items().iter().map(|alias| alias.text().into()).collect();
-        Cluster { labels, aliases, context: entry.node["context"].scalar_text() }
+        let context = entry.node["context"].scalar_text();
+        Cluster { labels, aliases, context, written: entry.node.clone() }
     }
 }
 

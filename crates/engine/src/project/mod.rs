@@ -21,9 +21,13 @@ mod settings;
 mod sync;
 mod target;
 mod target_index;
+mod unit_guards;
+mod unit_scope;
+mod unit_settings;
+pub mod units;
 mod wait_notice;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -42,11 +46,14 @@ pub use settings::{DEFAULT_CLUSTER, Settings};
 pub use sync::SyncSettings;
 pub use target::Target;
 pub use target_index::TargetIndex;
+pub use unit_guards::refuse_fleet_keys;
+pub use unit_scope::{Depth, UnitScope};
+pub use units::UnitId;
 pub use wait_notice::WaitNotice;
 
 use crate::chart::Charts;
 use crate::key::ObjectKey;
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, Page};
 use crate::pack::Pack;
 use crate::snapshot::Observed;
 
@@ -56,8 +63,8 @@ pub struct Project {
     pub sources: Arc<Sources>,
     /// Those of every cluster, each cluster's sorted by name.
     pub packs: Arc<[Arc<Pack>]>,
-    /// For each of `packs`, the cluster whose values it has.
-    pub pack_owners: Arc<[SmolStr]>,
+    /// For each of `packs`, the cluster and the unit whose values it has.
+    pub pack_owners: Arc<[(SmolStr, UnitId)]>,
     /// Of the selected clusters, and of those from which a pack may reach them.
     pub inputs: Arc<ByCluster<ClusterInputs>>,
     pub observed: Arc<Observed>,
@@ -65,12 +72,14 @@ pub struct Project {
     pub remarks: Diagnostics,
     /// The errors in the files of clusters that are not selected. They stop nothing by themselves.
     pub errors_elsewhere: Diagnostics,
+    /// The same for the units that are not selected.
+    pub errors_of_units: BTreeMap<UnitId, Diagnostics>,
     /// The pages of the selected clusters, and of those that a pack may reach from there.
     pub ledger: Arc<Ledger>,
     pub ledger_state: LedgerState,
 }
 
-/// What was read for one cluster.
+/// What was read for one cluster, or for one unit in it.
 #[derive(Clone)]
 pub struct ClusterInputs {
     pub name: SmolStr,
@@ -80,11 +89,14 @@ pub struct ClusterInputs {
     pub charts: Charts,
     pub registry: Arc<Registry>,
     pub policies: Arc<Policies>,
-    /// As written, in no meaningful order.
+    /// As written, in no meaningful order. Those of the units are not among them.
     pub objects: Arc<[Node]>,
+    pub unit: UnitId,
+    /// Sorted. A unit has none.
+    pub units: Vec<ClusterInputs>,
 }
 
-/// A project as one cluster has it. The fields are those of [`ClusterInputs`].
+/// A project as one cluster has it, or one unit there. The fields are those of [`ClusterInputs`].
 #[derive(Clone, Copy)]
 pub struct ClusterProject<'a> {
     pub project: &'a Project,
@@ -95,6 +107,8 @@ pub struct ClusterProject<'a> {
     pub registry: &'a Arc<Registry>,
     pub policies: &'a Policies,
     pub objects: &'a [Node],
+    pub unit: UnitId,
+    units: &'a Vec<ClusterInputs>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -113,13 +127,44 @@ impl Project {
 
     /// `inputs` must be among the project's own.
     pub fn with<'a>(&'a self, inputs: &'a ClusterInputs) -> ClusterProject<'a> {
-        let ClusterInputs { name, settings, packs, charts, registry, policies, objects } = inputs;
-        ClusterProject { project: self, name, settings, packs, charts, registry, policies, objects }
+        let ClusterInputs {
+            name,
+            settings,
+            packs,
+            charts,
+            registry,
+            policies,
+            objects,
+            unit,
+            units,
+        } = inputs;
+        ClusterProject {
+            project: self,
+            name,
+            settings,
+            packs,
+            charts,
+            registry,
+            policies,
+            objects,
+            unit: *unit,
+            units,
+        }
     }
 
     /// The clusters that the project describes, and that were read.
     pub fn each(&self) -> impl Iterator<Item = ClusterProject<'_>> {
         self.inputs.described().into_iter().map(|inputs| self.with(inputs))
+    }
+
+    /// The same, and each unit of those that was read.
+    pub fn each_with_units(&self) -> impl Iterator<Item = ClusterProject<'_>> {
+        self.each().flat_map(|own| std::iter::once(own).chain(own.units()))
+    }
+
+    /// Whether it has units, or its ledger still does.
+    pub fn has_units(&self) -> bool {
+        !self.settings.units.is_empty() || self.ledger.pages.values().any(Page::knows_units)
     }
 
     /// The project, with no policy and no Pod Security Standard judging it.
@@ -137,7 +182,12 @@ impl Project {
         let settings = &self.settings;
         let home = settings.fleet.home_of(cluster);
         let parts = home.map(|home| settings.parts_of(home)).unwrap_or_default();
-        parts.into_iter().flat_map(|index| settings.parts[index].paths()).collect()
+        let mut layers =
+            BTreeSet::from_iter(parts.into_iter().flat_map(|it| settings.parts[it].paths()));
+        if !settings.units.is_empty() && self.describes(cluster) {
+            layers.append(&mut settings.unit_layers_of(cluster));
+        }
+        layers
     }
 
     /// Whether `opless upgrade` is due.
@@ -156,7 +206,8 @@ impl Project {
 
     /// The cluster that has `pack` among its own.
     pub fn owner_of(&self, pack: usize) -> ClusterProject<'_> {
-        self.of(&self.pack_owners[pack])
+        let (cluster, unit) = &self.pack_owners[pack];
+        self.of(cluster).unit(*unit)
     }
 
     /// `pack`, and the packs that it uses, directly or through others.
@@ -181,6 +232,19 @@ impl Project {
 }
 
 impl<'a> ClusterProject<'a> {
+    /// The project as one of its units has it; or as it has it itself, if there is no such unit.
+    #[inline]
+    pub fn unit(self, id: UnitId) -> ClusterProject<'a> {
+        match self.units.binary_search_by_key(&id, |own| own.unit) {
+            Ok(index) => self.project.with(&self.units[index]),
+            Err(_) => self,
+        }
+    }
+
+    pub fn units(self) -> impl Iterator<Item = ClusterProject<'a>> {
+        self.units.iter().map(move |own| self.project.with(own))
+    }
+
     /// Its packs, each with its index in the project.
     pub fn packs(self) -> impl Iterator<Item = (usize, &'a Arc<Pack>)> {
         self.packs.clone().map(move |index| (index, &self.project.packs[index]))

@@ -41,7 +41,8 @@ impl FileNamespaces {
 }
 
 impl Namespaces {
-    pub fn new(parts: &[PartInUse]) -> Namespaces {
+    /// `otherwise` is the default if none of `parts` sets one.
+    pub fn new(parts: &[PartInUse], otherwise: &str) -> Namespaces {
         let mut kept = kept_to_resources(parts);
         if let Some(main) = of_the_project(parts, &kept) {
             kept.remove(&main);
@@ -50,7 +51,7 @@ impl Namespaces {
         let default = stated.rfind(|name| !kept.contains(&name.origin));
         let keeping = parts.iter().filter(|it| keeps(it, &kept));
         Namespaces {
-            default: default.map_or(DEFAULT_NAMESPACE, Node::text).into(),
+            default: default.map_or(otherwise, Node::text).into(),
             of_parts: keeping.map(|it| (it.index, it.part.namespace.text().into())).collect(),
         }
     }

@@ -9,13 +9,15 @@ use opless_kubernetes::object::CLUSTER_ANNOTATION;
 use opless_kubernetes::selector::Selector;
 use smol_str::SmolStr;
 
+use super::UnitId;
 use super::paths::Named;
 
 /// For what is inherited, and looks like a slip though it may be none.
 pub const INHERITED_HINT: &str =
     "if it is for another project that extends this file, move it there";
 
-/// A project that is extended, the project's own file, a layer, or one cluster's own settings.
+/// A project that is extended, the project's own file, a layer, one cluster's own settings, or a
+/// unit's folder.
 #[derive(Clone, Debug, Default)]
 pub struct Part {
     /// The path from the project, with `/`. Empty for the project's own file.
@@ -38,6 +40,8 @@ pub struct Part {
     pub selectors: Vec<Selector>,
     /// If set, it applies to this cluster alone.
     pub cluster: Option<SmolStr>,
+    /// Unless this is the root, it reaches that unit alone.
+    pub unit: UnitId,
     pub is_layer: bool,
     /// Whether it came through `extends`, so that what matches nothing in it may be for another
     /// project. Only a plain slip is a fault then.

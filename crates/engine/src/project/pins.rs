@@ -8,7 +8,7 @@ use opless_data::source::Origin;
 use opless_kubernetes::image;
 use opless_kubernetes::object::group_of;
 
-use super::Settings;
+use super::{Settings, UnitId};
 
 /// An entry of `imagePaths`.
 #[derive(Clone, Debug)]
@@ -110,7 +110,8 @@ fn check(pin: &Entry, all: &Node) -> Result<(), Diagnostic> {
 impl Settings {
     /// A pin for each image that some cluster has one for, selected or not.
     pub fn pins_anywhere(&self) -> Node {
-        let of_parts = self.parts.iter().map(|part| &part.document["images"]);
+        let common = self.parts.iter().filter(|part| part.unit == UnitId::ROOT);
+        let of_parts = common.map(|part| &part.document["images"]);
         merged([&self.run.images, &self.stated_for_all.images].into_iter().chain(of_parts))
     }
 }

@@ -13,6 +13,8 @@ use super::document::{checked, faults_in};
 use super::fleet::Fleet;
 use super::names::{bad_cluster_name, is_cluster_name};
 use super::paths::{Named, PackPath, SnapshotPath};
+use super::unit_scope::UnitScope;
+use super::units::{UnitId, Units};
 use super::{ClusterSettings, Part, SyncSettings, WaitNotice};
 use crate::ledger;
 
@@ -32,6 +34,8 @@ pub struct Settings {
     pub observed: Vec<SnapshotPath>,
     /// Where `opless.lock` and `opless-packs/` are. `None` for the working directory.
     pub lock_folder: Option<PathBuf>,
+    /// The unit whose list of packs these settings have. What it adds is locked in its own folder.
+    pub unit_of_packs: UnitId,
     pub output: Option<PathBuf>,
     pub sync: SyncSettings,
     pub wait_notice: WaitNotice,
@@ -40,9 +44,11 @@ pub struct Settings {
     /// Whether a file of the project is as an earlier release had it, so that `opless upgrade` is
     /// due.
     pub is_outdated: bool,
-    /// What it is put together from; none if it has no `extends`, `layers` or `clusters`.
+    /// What it is put together from; none if it is one file, with no `clusters` or `units`.
     pub parts: Arc<[Part]>,
     pub fleet: Arc<Fleet>,
+    /// Their own parts come after the others, once they are read.
+    pub units: Arc<Units>,
     pub default_cluster: SmolStr,
     /// What the files state for every cluster. [`Settings::of_cluster`] adds one cluster's layers,
     /// and the flags.
@@ -67,6 +73,8 @@ pub struct RunOptions {
     pub preview: Option<SmolStr>,
     /// The clusters that a project with `clusters` is narrowed to.
     pub selected: Option<Arc<BTreeSet<SmolStr>>>,
+    /// The units that it is narrowed to.
+    pub units: Option<UnitScope>,
     /// Snapshots and output that a flag replaced. They are still no resources.
     pub replaced: Vec<PathBuf>,
     /// Whether a snapshot may lack its end, as one that was shortened for a test case does.
@@ -81,6 +89,7 @@ impl Settings {
         let project = checked(document)?;
         let mut errors = faults_in(&project);
         let stated_for_all = ClusterSettings::new(&project, root, &mut errors);
+        let sync = SyncSettings::new(&project, &mut errors);
         let default_cluster = project["cluster"].as_str().unwrap_or(DEFAULT_CLUSTER);
         if !is_cluster_name(default_cluster) {
             errors.push(bad_cluster_name(&project["cluster"]));
@@ -99,13 +108,15 @@ impl Settings {
             kustomizations: Named::kustomizations(&project["resources"], root),
             observed: project["observed"].items().iter().map(snapshot).collect(),
             lock_folder: Some(root.to_owned()),
+            unit_of_packs: UnitId::ROOT,
             output: project["output"].as_str().map(|output| root.join(output)),
-            sync: SyncSettings::new(&project["sync"]),
+            sync,
             wait_notice: WaitNotice::new(&project["waitNotice"]),
             ledger: Some(root.join(ledger::FOLDER)),
             is_outdated: false,
             parts: Arc::default(),
             fleet: Arc::new(Fleet::of_one(default_cluster, stated_for_all.rules.release)),
+            units: Arc::default(),
             default_cluster: default_cluster.into(),
             stated_for_all,
             run: RunOptions::default(),
@@ -169,6 +180,7 @@ impl Default for Settings {
             kustomizations: Vec::new(),
             observed: Vec::new(),
             lock_folder: None,
+            unit_of_packs: UnitId::ROOT,
             output: None,
             sync: SyncSettings::default(),
             wait_notice: WaitNotice::default(),
@@ -176,6 +188,7 @@ impl Default for Settings {
             is_outdated: false,
             parts: Arc::default(),
             fleet: Arc::new(Fleet::of_one(DEFAULT_CLUSTER, Release::default())),
+            units: Arc::default(),
             default_cluster: DEFAULT_CLUSTER.into(),
             stated_for_all: ClusterSettings::default(),
             run: RunOptions::default(),

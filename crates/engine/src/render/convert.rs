@@ -83,6 +83,7 @@ pub fn up_to_date(
     Resource {
         id: old.id.clone(),
         cluster: old.cluster.clone(),
+        unit: old.unit,
         written: if has_nulls { schema::without_nulls(&written, schema.ty()) } else { written },
         node: schema::with_defaults(&node, schema.ty()),
         schema: schema.clone(),

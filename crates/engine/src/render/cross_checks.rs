@@ -11,13 +11,13 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::{Manifest, Resource, verdict};
-use crate::project::{ClusterProject, Project};
+use crate::project::{ClusterProject, Project, UnitId, units};
 
 /// `manifests` must be sorted. Each check is one pass over them.
 pub fn check(manifests: &[Manifest], resources: &[Resource], project: &Project) -> Diagnostics {
     let twice = || -> Diagnostics {
         let pairs = manifests.array_windows().filter(|[a, b]| is_same_object(a, b));
-        pairs.map(|[first, again]| given_twice(first, again, resources)).collect()
+        pairs.map(|[first, again]| given_twice(first, again, resources, project)).collect()
     };
     let (mut diagnostics, more) = rayon::join(twice, || by_cluster(manifests, resources, project));
     diagnostics.extend(more);
@@ -50,14 +50,27 @@ fn is_same_object(a: &Manifest, b: &Manifest) -> bool {
 }
 
 /// Where the user wrote `manifest`, or the resource that gave it.
-fn declared_at(manifest: &Manifest, resources: &[Resource]) -> Origin {
+pub(super) fn declared_at(manifest: &Manifest, resources: &[Resource]) -> Origin {
     match manifest.resource() {
         Some(index) => resources[index].origin(),
         None => manifest.node()["metadata"]["name"].origin,
     }
 }
 
-fn given_twice(first: &Manifest, again: &Manifest, resources: &[Resource]) -> Diagnostic {
+/// A hint that names the units which give one object, if they are two.
+pub(super) fn of_two_units(project: &Project, ids: [UnitId; 2]) -> Option<String> {
+    let [first, again] = ids.map(|id| units::title(project.settings.units.name(id)));
+    (first != again).then(|| {
+        format!("an object can be in only one unit, and this is in {first} and in {again}")
+    })
+}
+
+pub(super) fn given_twice(
+    first: &Manifest,
+    again: &Manifest,
+    resources: &[Resource],
+    project: &Project,
+) -> Diagnostic {
     let source = |manifest: &Manifest| match manifest.resource() {
         Some(index) => resources[index].id.to_string(),
         None => "the project's files".to_owned(),
@@ -81,7 +94,7 @@ fn given_twice(first: &Manifest, again: &Manifest, resources: &[Resource]) -> Di
         .at(declared_at(again, resources))
         .labelled(declared_at(first, resources), "the other"),
     };
-    error.hint(
+    error.maybe_hint(of_two_units(project, [first.unit, again.unit])).hint(
         "one would overwrite the other: rename one; to change a rendered object, use `patches` \
          in opless.yaml",
     )

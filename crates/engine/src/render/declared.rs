@@ -1,6 +1,7 @@
 //! The project's own objects, for `declared` lookups. A kind is indexed when a template first asks
 //! for it.
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use opless_data::node::Node;
@@ -13,7 +14,8 @@ use smol_str::SmolStr;
 
 use super::{Manifest, Resource};
 use crate::key::ObjectKey;
-use crate::project::Project;
+use crate::project::units::Unit;
+use crate::project::{Project, UnitId};
 use crate::snapshot::{Found, Item, ObjectIndex, Query};
 
 /// The cluster name that stands for all of them.
@@ -33,13 +35,47 @@ struct Kind {
     by_cluster: OnceLock<FxHashMap<SmolStr, ObjectIndex<Facts>>>,
 }
 
-/// By group and kind: a lookup finds every version.
 #[derive(Default)]
-pub struct Declared(FxHashMap<(SmolStr, SmolStr), Kind>);
+pub struct Declared {
+    /// By group and kind: a lookup finds every version.
+    kinds: FxHashMap<(SmolStr, SmolStr), Kind>,
+    /// Where it is not known what a unit declares.
+    gaps: Vec<Gap>,
+}
+
+/// With no unit, anywhere.
+struct Gap(Option<(Unit, BTreeSet<SmolStr>)>);
+
+impl Gap {
+    fn of(unit: UnitId, project: &Project) -> Gap {
+        let fleet = &project.settings.fleet;
+        Gap(project.settings.units.get(unit).map(|unit| {
+            let others = fleet.clusters.iter().filter(|(_, it)| !unit.is_in(&it.labels));
+            (unit.clone(), others.map(|(name, _)| name.clone()).collect())
+        }))
+    }
+
+    fn may_hide(&self, cluster: &str, query: &Query) -> bool {
+        self.0.as_ref().is_none_or(|(unit, other_clusters)| {
+            !other_clusters.contains(cluster)
+                && query.namespace.as_ref().is_none_or(|namespace| unit.may_use(namespace))
+        })
+    }
+}
 
 impl Declared {
-    pub fn new(resources: &[Resource], passed: &[Manifest], project: &Project) -> Declared {
+    /// `unclear` are the units that may declare more.
+    pub fn new(
+        resources: &[Resource],
+        passed: &[Manifest],
+        project: &Project,
+        unclear: &BTreeSet<UnitId>,
+    ) -> Declared {
         let mut declared = Declared::default();
+        declared.gaps.extend(unclear.iter().map(|unit| Gap::of(*unit, project)));
+        if project.settings.is_glimpse() {
+            declared.gaps.push(Gap(None));
+        }
         let is_same_kind =
             |a: &Resource, b: &Resource| a.id.kind == b.id.kind && a.id.group == b.id.group;
         for same in resources.chunk_by(is_same_kind) {
@@ -72,17 +108,20 @@ impl Declared {
     }
 
     fn kind_of(&mut self, id: &ObjectId) -> &mut Kind {
-        self.0.entry((id.group.clone(), id.kind.clone())).or_default()
+        self.kinds.entry((id.group.clone(), id.kind.clone())).or_default()
     }
 
     /// Whether the declared objects of a kind have namespaces; `None` if there are none.
     pub fn is_namespaced(&self, api_version: &str, kind: &str) -> Option<bool> {
-        self.0.get(&(group_of(api_version).into(), kind.into())).map(|kind| kind.is_namespaced)
+        self.kinds.get(&(group_of(api_version).into(), kind.into())).map(|kind| kind.is_namespaced)
     }
 
-    /// `None` if a match is invalid.
+    /// `None` if a match is invalid, or may be missing.
     pub fn find(&self, cluster: &str, query: &Query) -> Option<Found<Option<Ty>>> {
-        let kind = self.0.get(&(group_of(&query.api_version).into(), query.kind.clone()));
+        if self.gaps.iter().any(|gap| gap.may_hide(cluster, query)) {
+            return None;
+        }
+        let kind = self.kinds.get(&(group_of(&query.api_version).into(), query.kind.clone()));
         let found = kind
             .and_then(|kind| kind.by_cluster.get_or_init(|| kind.indexes()).get(cluster))
             .map(|index| index.find(query));

@@ -19,12 +19,13 @@ use super::stencil::Stencils;
 use super::{Manifest, Resource, THROUGH_ANNOTATION, verdict};
 use crate::key::ObjectKey;
 use crate::project::names::{bad_cluster_name, is_cluster_name};
-use crate::project::{ClusterProject, Project};
+use crate::project::{ClusterProject, Project, UnitId};
 
 /// What an object is given if it states none, and the keys that mark it as rendered.
 #[derive(Clone, Copy)]
 pub struct Placement<'a> {
     pub cluster: &'a SmolStr,
+    pub unit: UnitId,
     pub namespace: &'a SmolStr,
     pub namespaced: Option<bool>,
     pub stamp: Option<&'a Stamp>,
@@ -40,6 +41,7 @@ impl<'a> Placement<'a> {
     pub fn new(cluster: &'a SmolStr, namespace: &'a SmolStr) -> Placement<'a> {
         Placement {
             cluster,
+            unit: UnitId::ROOT,
             namespace,
             namespaced: None,
             stamp: None,
@@ -56,6 +58,7 @@ impl<'a> Placement<'a> {
         schema: &KindSchema,
     ) -> Placement<'a> {
         Placement {
+            unit: own.unit,
             namespaced: schema.namespaced,
             ..Placement::new(own.name, own.namespace_for(object))
         }
@@ -237,7 +240,7 @@ pub fn finish(
     let mut key = place_manifest(&mut node, placement)?;
     let mut unpatched = stencils.is_none().then(|| Box::new(node.clone()));
     let targeted = placement.as_targeted(&key.id);
-    match patches.get(&key.cluster).apply(
+    match patches.get(&key.cluster).of(placement.unit).apply(
         &mut node,
         &targeted,
         &key.cluster,
@@ -264,9 +267,10 @@ pub fn finish(
     if !object::is_encrypted(&node) {
         let kept = placement.pins.and_then(|pins| pins.get(&key.cluster));
         let context = PinContext { project, schema: schema.ty(), maker: placement.maker, kept };
-        patches.get(&key.cluster).images.apply(&mut node, &context, &mut faults)?;
+        let images = &patches.get(&key.cluster).of(placement.unit).images;
+        images.apply(&mut node, &context, &mut faults)?;
         if !matches!(stage, Stage::Chart) {
-            let own = project.of(&key.cluster);
+            let own = project.of(&key.cluster).unit(placement.unit);
             let is_rendered = matches!(stage, Stage::Rendered);
             faults.extend(verdict::on_manifest(own, &mut node, schema, is_rendered, stencils));
         }
@@ -276,6 +280,7 @@ pub fn finish(
     }
     let mut manifest = Manifest::new(key, node);
     manifest.unpatched = unpatched;
+    manifest.unit = placement.unit;
     Ok(Some((manifest, faults)))
 }
 

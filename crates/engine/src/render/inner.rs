@@ -113,7 +113,7 @@ pub fn resource(
     let mut faults = Vec::new();
     let (mut key, mut node) = finish::placed(&written, &placement)?;
     let targeted = placement.as_targeted(&key.id);
-    match patches.get(&key.cluster).apply(
+    match patches.get(&key.cluster).of(outer.unit).apply(
         &mut written,
         &targeted,
         &key.cluster,
@@ -130,13 +130,14 @@ pub fn resource(
     if cluster != outer.cluster && project.confines(outer.pack) {
         return Err(finish::leaves_its_cluster(&cluster).at(node["kind"].origin));
     }
-    let own = project.of(&cluster);
+    let own = project.of(&cluster).unit(outer.unit);
     let (found, has_nulls) = verdict::on_resource(own, &node, schema);
     faults.extend(found);
     let mut found = verdict::explain(own, faults, &node, Some(outer));
     let resource = Resource {
         id,
         cluster,
+        unit: outer.unit,
         written: if has_nulls { schema::without_nulls(&written, schema.ty()) } else { written },
         node: schema::with_defaults(&node, schema.ty()),
         schema: schema.clone(),

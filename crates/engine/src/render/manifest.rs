@@ -12,7 +12,7 @@ use smol_str::SmolStr;
 use super::{Resource, for_folder, order, unrest};
 use crate::key::ObjectKey;
 use crate::ledger::Protection;
-use crate::project::ClusterProject;
+use crate::project::{ClusterProject, UnitId};
 
 #[derive(Clone, Debug)]
 pub struct Manifest {
@@ -20,6 +20,8 @@ pub struct Manifest {
     pub owner: Owner,
     body: Body,
     pub protection: Protection,
+    /// The unit whose settings it gets. [`UnitLayout`](super::units::UnitLayout) has its folder.
+    pub unit: UnitId,
     pub held: Option<Arc<Held>>,
     /// As it was before patches and images, unless only its text is kept.
     pub(super) unpatched: Option<Box<Node>>,
@@ -88,6 +90,7 @@ impl Manifest {
             owner: Owner::Files,
             body: Body::Tree(node),
             protection: Protection::Plain,
+            unit: UnitId::ROOT,
             held: None,
             unpatched: None,
         }

@@ -26,7 +26,11 @@ mod recall;
 mod restart;
 mod selection;
 mod settle;
+mod settlement;
 mod stencil;
+mod unit_layout;
+mod unit_order;
+pub mod units;
 mod unknown_targets;
 mod unmatched;
 mod unmatched_guards;
@@ -43,7 +47,7 @@ use opless_data::diagnostic::Diagnostics;
 use smol_str::SmolStr;
 
 pub use blame::main_source;
-pub use charts::usage::ChartVersions;
+pub use charts::usage::{ChartKey, ChartVersions};
 pub use expand::{Expansion, FinishedRun, expand, finished_runs};
 pub use hold::past::{self, NoPast, Past};
 pub use inner::THROUGH_ANNOTATION;
@@ -52,7 +56,8 @@ pub use prepare::{Prepared, Resource, prepare, why_missing};
 pub use recall::Seen;
 pub use restart::config_maps_of;
 pub use selection::ClusterSelection;
-pub use settle::{Settlement, settle};
+pub use settle::settle;
+pub use settlement::Settlement;
 pub use wait::Wait;
 pub use waiting::EACH;
 
@@ -66,6 +71,8 @@ pub struct Options {
     pub cluster: Option<SmolStr>,
     /// A selector that narrows a fleet.
     pub clusters: Option<String>,
+    /// The unit that was asked for.
+    pub unit: Option<SmolStr>,
     /// Whether what a pack gives to a cluster that is not selected counts too.
     pub covers_unselected: bool,
     /// A wait or a warning is an error.
@@ -89,6 +96,10 @@ pub struct Options {
     pub is_printed: bool,
 }
 
+/// The version of each pack that has one. The key is the cluster of a fleet (or else the empty
+/// name), the pack's name, and the unit. A unit is listed only if it differs from the root.
+pub type PackVersions = BTreeMap<(SmolStr, SmolStr, SmolStr), String>;
+
 /// A successful render.
 pub struct Rendering {
     /// Sorted by identity.
@@ -101,9 +112,7 @@ pub struct Rendering {
     pub selection: ClusterSelection,
     /// By resource, if [`Options::record_lookups`] asked for them. Those for Jobs are always there.
     pub lookups: Vec<(usize, Lookup)>,
-    /// The version of each pack that has one, by the cluster of a fleet (or else the empty name)
-    /// and the pack's name.
-    pub versions: BTreeMap<(SmolStr, SmolStr), String>,
+    pub versions: PackVersions,
     pub charts: ChartVersions,
     /// Notes and warnings, tidy.
     pub remarks: Diagnostics,
@@ -123,10 +132,10 @@ pub fn render(
     let mut settlement = phases.settle(&prepared, past, &mut expansion);
     phases.match_targets(&prepared, &expansion, &mut settlement);
     phases.link_config(&prepared, &mut expansion, &settlement);
-    phases.arrange(&mut expansion.manifests);
-    phases.check(&prepared, &expansion.manifests);
+    phases.arrange(&mut expansion.manifests, &settlement);
+    phases.check(&prepared, &expansion);
     phases.check_the_loop(&prepared, &expansion);
-    let selection = phases.select(&prepared, &mut expansion);
+    let selection = phases.select(&prepared, &mut expansion, &settlement);
     phases.conclude(prepared, expansion, settlement, selection)
 }
 
@@ -143,6 +152,11 @@ impl Options {
             .as_ref()
             .is_none_or(|selected| project.settings.own_name(selected) == cluster);
         self.covers_unselected || (is_named && project.settings.is_selected(cluster))
+    }
+
+    /// The same, and whether it has read all of that cluster's files.
+    fn gives(&self, project: &Project, cluster: &str) -> bool {
+        self.covers(project, cluster) && project.settings.is_selected(cluster)
     }
 
     fn marks(&self, project: &Project, cluster: &str) -> bool {

@@ -1,9 +1,9 @@
 //! The project's patches. One whose target names a pack's kind applies to resources; any other, to
 //! manifests.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use opless_data::diagnostic::{Diagnostic, Fault, Report};
 use opless_data::node::Node;
@@ -13,18 +13,21 @@ use opless_kubernetes::merge::{kustomize_order, merge_patch};
 use opless_kubernetes::object::{ObjectId, is_encrypted};
 use opless_kubernetes::schema::{ListKind, Schema};
 use opless_kubernetes::server::lists::identity;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::images::Images;
-use crate::project::{ByCluster, ClusterProject, Target, TargetIndex, patch_entry};
+use crate::project::{ByCluster, ClusterProject, Target, TargetIndex, UnitId, patch_entry};
+
+/// Each is a cluster, with a namespace.
+type Places = BTreeSet<(SmolStr, SmolStr)>;
 
 struct Patch {
     target: Node,
     change: Change,
-    /// For a file that names one object but no namespace, where it found one: each cluster, with a
-    /// namespace.
-    found_in: Option<Mutex<BTreeSet<(SmolStr, SmolStr)>>>,
+    /// For a file that names one object but no namespace, where it found one.
+    found_in: Option<Arc<Mutex<Places>>>,
     renames: bool,
     is_for_resources: bool,
     matched_resource: AtomicBool,
@@ -43,6 +46,9 @@ pub struct Patches {
     /// A base may be from before a patch had to be plain about what it does.
     is_base: bool,
     pub(super) images: Images,
+    pub(super) unit: UnitId,
+    /// Those of a cluster's units, sorted. Each starts with the cluster's own.
+    units: Vec<Patches>,
 }
 
 /// The patches of each cluster.
@@ -67,8 +73,36 @@ pub enum Stage {
 }
 
 impl Patches {
-    /// `pins_anywhere` are those of all clusters.
-    pub fn new(own: ClusterProject, pins_anywhere: &Node) -> Patches {
+    /// `pins_anywhere` are those of all clusters, and `of_units` the same with a unit's own.
+    pub fn new(
+        own: ClusterProject,
+        pins_anywhere: &Node,
+        of_units: &BTreeMap<UnitId, Node>,
+    ) -> Patches {
+        let common = Patches::of_one(own, pins_anywhere);
+        let of_unit = |own: ClusterProject| {
+            let mut patches =
+                Patches::of_one(own, of_units.get(&own.unit).unwrap_or(pins_anywhere));
+            for (patch, same) in patches.list.iter_mut().zip(&common.list) {
+                patch.found_in.clone_from(&same.found_in);
+            }
+            patches
+        };
+        let units = Vec::from_iter(own.units()).into_par_iter().map(of_unit).collect();
+        Patches { units, ..common }
+    }
+
+    /// Those that reach the objects of `unit`.
+    #[inline]
+    pub fn of(&self, unit: UnitId) -> &Patches {
+        self.units.binary_search_by_key(&unit, |it| it.unit).map_or(self, |it| &self.units[it])
+    }
+
+    pub(super) fn with_units(&self) -> impl Iterator<Item = &Patches> {
+        std::iter::once(self).chain(&self.units)
+    }
+
+    fn of_one(own: ClusterProject, pins_anywhere: &Node) -> Patches {
         let is_base = own.project.settings.run.is_base;
         let patch = |entry: &Node| {
             let target = &entry["target"];
@@ -82,7 +116,7 @@ impl Patches {
                 target: target.clone(),
                 change: Change::of(entry),
                 renames: entry["rename"].as_bool() == Some(true) || is_base,
-                found_in: is_open.then(Mutex::default),
+                found_in: is_open.then(Arc::default),
                 is_for_resources,
                 matched_resource: false.into(),
                 matched_manifest: false.into(),
@@ -91,7 +125,8 @@ impl Patches {
         let settings = own.settings;
         let list: Vec<Patch> = settings.patches.items().iter().map(patch).collect();
         let index = TargetIndex::new(list.iter().map(|patch| Target(&patch.target)).enumerate());
-        Patches { list, index, is_base, images: Images::new(own, pins_anywhere) }
+        let images = Images::new(own, pins_anywhere);
+        Patches { list, index, is_base, images, unit: own.unit, units: Vec::new() }
     }
 
     /// In order, those whose targets pick the object.

@@ -10,12 +10,14 @@ use opless_kubernetes::sync::markers;
 use rayon::prelude::*;
 use smol_str::SmolStr;
 
+use super::units::{self, UnitLayout, others};
 use super::{
-    ClusterSelection, Expansion, Manifest, Options, Past, Prepared, Rendering, Settlement, Wait,
-    cross_checks, order, pod_security, policy, restart, unknown_targets, unmatched, unmatched_pins,
-    unrest,
+    ClusterSelection, Expansion, Manifest, Options, PackVersions, Past, Prepared, Rendering,
+    Settlement, Wait, cross_checks, order, pod_security, policy, restart, unknown_targets,
+    unmatched, unmatched_pins, unrest,
 };
 use crate::ledger::Protection;
+use crate::project::units::ROOT;
 use crate::project::{ClusterInputs, Project};
 
 pub struct Phases<'a> {
@@ -53,6 +55,12 @@ impl<'a> Phases<'a> {
             expansion = run(false);
         }
         expansion.move_diagnostics(&mut self.diagnostics);
+        if project.settings.run.units.is_some() {
+            if !has_errors(&self.diagnostics) {
+                self.diagnostics.extend(others::unanswered(project, prepared, &expansion));
+            }
+            self.diagnostics.extend(others::drop_twins(project, prepared, &mut expansion));
+        }
         expansion
     }
 
@@ -71,8 +79,11 @@ impl<'a> Phases<'a> {
         past: &dyn Past,
         expansion: &mut Expansion,
     ) -> Settlement {
-        if !self.options.has_ledger || has_errors(&self.diagnostics) {
-            return Settlement::default();
+        let is_needed = self.options.has_ledger || !self.project.settings.units.is_empty();
+        if !is_needed || has_errors(&self.diagnostics) {
+            let layout = UnitLayout::new(self.project);
+            others::set_aside(self.project, &layout, expansion);
+            return Settlement { layout, ..Settlement::default() };
         }
         let memory = (&*self.project.ledger, past);
         let mut settlement = super::settle(self.project, prepared, self.options, memory, expansion);
@@ -98,7 +109,8 @@ impl<'a> Phases<'a> {
         if !has_errors(&self.diagnostics) {
             let found = unmatched::unmatched(self.project, prepared, expansion, settlement);
             self.diagnostics.extend(found);
-            self.diagnostics.extend(prepared.patches.all().iter().flat_map(|it| it.ambiguous()));
+            let patches = prepared.selected_patches(self.project);
+            self.diagnostics.extend(patches.flat_map(|it| it.ambiguous()));
             if !expansion.waits.iter().any(Wait::holds) {
                 self.diagnostics.extend(expansion.charts.unused(self.project));
             }
@@ -114,13 +126,17 @@ impl<'a> Phases<'a> {
     ) {
         let is_whole = !has_errors(&self.diagnostics) && settlement.refused_clusters().is_empty();
         if is_whole {
-            self.diagnostics.extend(restart::not_passed_on(&prepared.resources, expansion));
+            self.diagnostics.extend(restart::not_passed_on(
+                self.project,
+                &prepared.resources,
+                expansion,
+            ));
         }
         self.diagnostics.extend(restart::add_digests(self.project, expansion, is_whole));
     }
 
     /// Gives the manifests their last form, and sorts them.
-    pub fn arrange(&mut self, manifests: &mut Vec<Manifest>) {
+    pub fn arrange(&mut self, manifests: &mut Vec<Manifest>, settlement: &Settlement) {
         if self.project.settings.run.preview.is_some() {
             self.diagnostics.extend(drop_cluster_wide(manifests));
         }
@@ -131,12 +147,24 @@ impl<'a> Phases<'a> {
                 manifest.edit(|node| markers::add(node, self.project.settings.sync.tools()));
             }
         }
+        let marked = &settlement.layout.marked;
+        if !marked.is_empty() {
+            for manifest in manifests.iter_mut() {
+                if let Some(tools) = marked.get(&manifest.key) {
+                    manifest.edit(|node| markers::add(node, tools));
+                }
+            }
+        }
         order::sort(manifests);
     }
 
     /// The checks that need all of a cluster's manifests.
-    pub fn check(&mut self, prepared: &Prepared, manifests: &[Manifest]) {
+    pub fn check(&mut self, prepared: &Prepared, expansion: &Expansion) {
         let resources = &prepared.resources;
+        let Expansion { manifests, of_other_units: others, .. } = expansion;
+        if !self.project.settings.units.is_empty() {
+            self.diagnostics.extend(units::checks::check(self.project, manifests, resources));
+        }
         self.diagnostics.extend(cross_checks::check(manifests, resources, self.project));
         if self.project.settings.run.skips_policies {
             return;
@@ -144,8 +172,10 @@ impl<'a> Phases<'a> {
         for same in manifests.chunk_by(|a, b| a.key.cluster == b.key.cluster) {
             let cluster = &same[0].key.cluster;
             let own = self.project.of(cluster);
-            let mut found = pod_security::check(same, resources, own);
-            found.extend(policy::check(same, resources, own));
+            let others = &others[others.partition_point(|it| it.key.cluster < *cluster)..];
+            let others = &others[..others.partition_point(|it| it.key.cluster == *cluster)];
+            let mut found = pod_security::check(same, others, resources, own);
+            found.extend(policy::check(same, others, resources, own));
             for diagnostic in found {
                 self.diagnostics.push(self.project.settings.in_cluster(diagnostic, cluster));
             }
@@ -166,11 +196,22 @@ impl<'a> Phases<'a> {
     }
 
     /// Keeps the manifests of the cluster that was asked for.
-    pub fn select(&mut self, prepared: &Prepared, expansion: &mut Expansion) -> ClusterSelection {
+    pub fn select(
+        &mut self,
+        prepared: &Prepared,
+        expansion: &mut Expansion,
+        settlement: &Settlement,
+    ) -> ClusterSelection {
         let selection =
             ClusterSelection::new(self.project, self.options, &prepared.resources, expansion);
         if !has_errors(&self.diagnostics) {
             self.diagnostics.extend(selection.check(self.project, self.options, expansion));
+            let layout = &settlement.layout;
+            self.diagnostics.extend(units::checks::of_selection(
+                self.project,
+                self.options,
+                layout,
+            ));
         }
         if let Some(cluster) = &self.options.cluster {
             expansion.manifests.retain(|manifest| manifest.key.cluster == *cluster);
@@ -183,13 +224,14 @@ impl<'a> Phases<'a> {
         self,
         prepared: Prepared,
         expansion: Expansion,
-        settlement: Settlement,
+        mut settlement: Settlement,
         selection: ClusterSelection,
     ) -> Result<Rendering, Diagnostics> {
         let Phases { project, options, diagnostics: mut remarks } = self;
         let Expansion { manifests, waits, lookups, charts, .. } = expansion;
         let resources = prepared.resources;
-        for wait in &waits {
+        for wait in waits.iter().filter(|it| project.settings.selects(resources[it.resource].unit))
+        {
             let remark = wait.diagnostic(&resources, options.strict && !options.lets_waits_be);
             remarks.push(project.settings.in_cluster(remark, &wait.maker.resource.cluster));
         }
@@ -205,7 +247,10 @@ impl<'a> Phases<'a> {
             return Err(remarks);
         }
         let versions = versions(project);
-        Ok(Rendering {
+        if !options.has_ledger {
+            settlement.ledger.pages.clear();
+        }
+        let mut rendering = Rendering {
             resources,
             manifests,
             waits,
@@ -215,12 +260,18 @@ impl<'a> Phases<'a> {
             versions,
             charts: charts.versions,
             remarks,
-        })
+        };
+        if project.settings.run.units.is_some() {
+            others::drop_resources(project, &mut rendering);
+        }
+        Ok(rendering)
     }
 }
 
 fn states_a_judge(own: &ClusterInputs) -> bool {
-    own.settings.pod_security.is_some() || !own.policies.is_empty()
+    own.settings.pod_security.is_some()
+        || !own.policies.is_empty()
+        || own.units.iter().any(states_a_judge)
 }
 
 /// A preview has a namespace of its own, and what has no namespace would be shared with others.
@@ -232,14 +283,19 @@ fn drop_cluster_wide(manifests: &mut Vec<Manifest>) -> Option<Diagnostic> {
     Some(Diagnostic::note(format!("a preview leaves out {objects}, such as {first}")))
 }
 
-fn versions(project: &Project) -> BTreeMap<(SmolStr, SmolStr), String> {
+fn versions(project: &Project) -> PackVersions {
     let mut all = BTreeMap::new();
-    for own in project.each().filter(|own| project.settings.is_selected(own.name)) {
+    for own in project.each_with_units().filter(|own| project.settings.is_selected(own.name)) {
+        let unit = project.settings.units.name(own.unit);
         let is_unnamed = project.settings.fleet.unnamed() == Some(own.name);
         let cluster = if is_unnamed { SmolStr::default() } else { own.name.clone() };
         for (_, pack) in own.packs() {
-            if let Some(version) = &pack.release.version {
-                all.insert((cluster.clone(), pack.name.clone()), version.to_string());
+            let Some(version) = pack.release.version.as_ref().map(ToString::to_string) else {
+                continue;
+            };
+            let key = |unit: &str| (cluster.clone(), pack.name.clone(), unit.into());
+            if all.get(&key(ROOT)) != Some(&version) {
+                all.insert(key(unit), version);
             }
         }
     }

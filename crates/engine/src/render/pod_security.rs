@@ -21,17 +21,24 @@ pub fn enforced_by(manifest: &Manifest, project: &Project) -> Option<Standard> {
     standard.refuses_any().then_some(standard)
 }
 
-/// `manifests` are those of one cluster.
-pub fn check(manifests: &[Manifest], resources: &[Resource], own: ClusterProject) -> Diagnostics {
-    let least = own.settings.pod_security;
+/// `manifests` are those of one cluster. `others` are there too, and are not judged.
+pub fn check(
+    manifests: &[Manifest],
+    others: &[Manifest],
+    resources: &[Resource],
+    own: ClusterProject,
+) -> Diagnostics {
     let enforced: FxHashMap<_, _> = manifests
         .iter()
+        .chain(others)
         .filter_map(|it| Some((&it.key.id.name, enforced_by(it, own.project)?)))
         .collect();
-    if least.is_none() && enforced.is_empty() {
+    let mut all = own.units().chain([own]);
+    if enforced.is_empty() && all.all(|it| it.settings.pod_security.is_none()) {
         return Vec::new();
     }
     let check = |manifest: &Manifest| {
+        let least = own.unit(manifest.unit).settings.pod_security;
         let labelled = enforced.get(&manifest.key.id.namespace).copied();
         let standards = match (least, labelled) {
             (Some(least), Some(it)) if it.is_stricter_than(&least) => [labelled, Some(least)],

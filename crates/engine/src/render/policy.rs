@@ -18,10 +18,19 @@ pub fn is_policy(manifest: &Manifest) -> bool {
     is_policy_or_binding(&manifest.key.id.group, &manifest.key.id.kind)
 }
 
-/// `manifests` are those of one cluster.
-pub fn check(manifests: &[Manifest], resources: &[Resource], own: ClusterProject) -> Diagnostics {
-    let deployed: Vec<Node> =
-        manifests.iter().filter(|it| is_policy(it)).map(|it| it.filled(own)).collect();
+/// `manifests` are those of one cluster. `others` are there too, and are not judged.
+pub fn check(
+    manifests: &[Manifest],
+    others: &[Manifest],
+    resources: &[Resource],
+    own: ClusterProject,
+) -> Diagnostics {
+    let deployed: Vec<Node> = manifests
+        .iter()
+        .chain(others)
+        .filter(|it| is_policy(it))
+        .map(|it| it.filled(own))
+        .collect();
     let joined =
         (!deployed.is_empty()).then(|| own.policies.with_deployed(deployed, &own.settings.rules));
     let policies = joined.as_ref().unwrap_or(own.policies);
@@ -33,7 +42,7 @@ pub fn check(manifests: &[Manifest], resources: &[Resource], own: ClusterProject
         diagnostics.push(Diagnostic::error(message).at(first.origin));
     }
     if !policies.is_empty() {
-        diagnostics.extend(judge(policies, manifests, resources, own));
+        diagnostics.extend(judge(policies, manifests, others, resources, own));
     }
     diagnostics
 }
@@ -41,6 +50,7 @@ pub fn check(manifests: &[Manifest], resources: &[Resource], own: ClusterProject
 fn judge(
     policies: &Policies,
     manifests: &[Manifest],
+    others: &[Manifest],
     resources: &[Resource],
     own: ClusterProject,
 ) -> Diagnostics {
@@ -58,8 +68,12 @@ fn judge(
     let mut diagnostics = policies.misnamed(&samples);
     let mut doubts = BTreeMap::<Doubt, Vec<&Manifest>>::new();
     for cluster in manifests.chunk_by(|a, b| a.key.cluster == b.key.cluster) {
-        let declared: Vec<Node> =
-            cluster.par_iter().filter(|it| policies.read_by_any(it.node())).map(filled).collect();
+        let declared: Vec<Node> = cluster
+            .par_iter()
+            .chain(others)
+            .filter(|it| policies.read_by_any(it.node()))
+            .map(filled)
+            .collect();
         let judge = Judge::new(policies, declared, own.registry, &settings.namespace);
         let findings = cluster.par_iter().flat_map_iter(|manifest| {
             let node = filled(manifest);

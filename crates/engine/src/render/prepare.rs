@@ -1,6 +1,7 @@
 //! Sorts a project's objects into resources, which packs expand, and others, which pass through;
 //! patches and validates both.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics, FaultKind, Severity, has_errors};
@@ -16,11 +17,11 @@ use super::classify::{Class, classify};
 use super::declared::Declared;
 use super::finish::{self, Placement};
 use super::patches::{AllPatches, Patched, Patches, Stage};
-use super::{Manifest, blame, convert, verdict};
+use super::{Manifest, blame, convert, cross_checks, verdict};
 use crate::key::ObjectKey;
 use crate::pack::Pack;
 use crate::project::namespaces::DEFAULT_NAMESPACE;
-use crate::project::{ClusterProject, Project};
+use crate::project::{ClusterProject, Project, UnitId};
 use crate::removal::{generated, protection};
 use crate::template::Globals;
 
@@ -29,6 +30,7 @@ use crate::template::Globals;
 pub struct Resource {
     pub id: ObjectId,
     pub cluster: SmolStr,
+    pub unit: UnitId,
     /// With patches, but no defaults.
     pub written: Node,
     /// With defaults and its namespace too.
@@ -70,7 +72,7 @@ impl Resource {
         }
         let written = &self.lineage().last().unwrap_or(self).written;
         let preview = project.settings.run.preview.as_ref();
-        preview.unwrap_or(project.of(&self.cluster).namespace_for(written))
+        preview.unwrap_or(project.of(&self.cluster).unit(self.unit).namespace_for(written))
     }
 
     /// Where the user's resource is named.
@@ -86,11 +88,22 @@ pub struct Prepared {
     /// The objects that pass through, finished.
     pub passed: Vec<Manifest>,
     pub diagnostics: Diagnostics,
+    /// The errors in the units that are not selected.
+    pub(super) errors_of_other_units: Diagnostics,
     pub(super) patches: AllPatches,
     pub(super) declared: Arc<Declared>,
 }
 
 impl Prepared {
+    /// Those of each cluster and unit, but for the units that are not selected.
+    pub(super) fn selected_patches<'a>(
+        &'a self,
+        project: &'a Project,
+    ) -> impl Iterator<Item = &'a Patches> {
+        let all = self.patches.all().into_iter().flat_map(Patches::with_units);
+        all.filter(|patches| project.settings.selects(patches.unit))
+    }
+
     /// The index of a resource.
     pub fn find(&self, key: &ObjectKey) -> Option<usize> {
         self.resources
@@ -120,9 +133,11 @@ enum Sorted {
 
 pub fn prepare(project: &Project, allow_empty: bool) -> Prepared {
     let pins = project.settings.pins_anywhere();
-    let patches = project.inputs.map(|inputs| Patches::new(project.with(inputs), &pins));
-    let clusters = Vec::from_iter(project.each());
-    let all: Vec<_> = clusters.par_iter().map(|own| sort_all(*own, &patches)).collect();
+    let of_units = project.settings.pins_of_units(&pins);
+    let patches = project.inputs.map(|it| Patches::new(project.with(it), &pins, &of_units));
+    let clusters = Vec::from_iter(project.each_with_units());
+    let mut all: Vec<_> = clusters.par_iter().map(|own| sort_all(*own, &patches)).collect();
+    let (errors_of_other_units, unclear) = take_errors_of_other_units(project, &clusters, &mut all);
     let mut diagnostics = Diagnostics::new();
     let mut resources = Vec::with_capacity(all.iter().map(Vec::len).sum());
     let mut passed = Vec::new();
@@ -134,7 +149,8 @@ pub fn prepare(project: &Project, allow_empty: bool) -> Prepared {
             Sorted::Neither => {}
         }
     }
-    if resources.is_empty() && passed.is_empty() && !allow_empty && !has_errors(&diagnostics) {
+    let may_be_empty = allow_empty || project.settings.run.units.is_some();
+    if resources.is_empty() && passed.is_empty() && !may_be_empty && !has_errors(&diagnostics) {
         let error = Diagnostic::error(
             "no Kubernetes objects were found, and syncing an empty result would delete everything",
         );
@@ -145,18 +161,54 @@ pub fn prepare(project: &Project, allow_empty: bool) -> Prepared {
     resources.dedup_by(|again, first| {
         let is_same =
             again.id == first.id && again.cluster == first.cluster && !first.id.name.is_empty();
-        if is_same {
+        if is_same && !project.settings.selects(first.unit) {
+            std::mem::swap(first, again);
+        }
+        if is_same && is_declared_twice(project, first, again) {
             let error = Diagnostic::error(format!("{} is declared twice", first.id))
                 .at(again.origin())
                 .labelled(first.origin(), "also here");
-            diagnostics.push(error.hint(
+            let units = cross_checks::of_two_units(project, [first.unit, again.unit]);
+            diagnostics.push(error.maybe_hint(units).hint(
                 "remove or rename one; to change a shared resource, use `patches` in opless.yaml",
             ));
         }
         is_same
     });
-    let declared = Arc::new(Declared::new(&resources, &passed, project));
-    Prepared { resources, passed, diagnostics, patches, declared }
+    let declared = Arc::new(Declared::new(&resources, &passed, project, &unclear));
+    Prepared { resources, passed, diagnostics, errors_of_other_units, patches, declared }
+}
+
+/// False if the fault is that of a unit which is not selected. If only one is, it is `first`.
+fn is_declared_twice(project: &Project, first: &Resource, again: &Resource) -> bool {
+    let settings = &project.settings;
+    let was_its_own = || {
+        let entries = project.ledger.pages.values().flat_map(|page| page.entries.values());
+        let mut own = entries.filter(|entry| entry.unit == *settings.units.name(first.unit));
+        own.any(|entry| entry.maker.as_ref().is_some_and(|maker| maker.resource == first.key()))
+    };
+    settings.selects(again.unit) || (settings.selects(first.unit) && !was_its_own())
+}
+
+/// Takes the diagnostics of the units that are not selected out of `all`, which has a list for
+/// each of `clusters`. Gives their errors, and the units of which some object is not understood.
+fn take_errors_of_other_units(
+    project: &Project,
+    clusters: &[ClusterProject],
+    all: &mut [Vec<(Sorted, Diagnostics)>],
+) -> (Diagnostics, BTreeSet<UnitId>) {
+    let mut errors: Diagnostics = project.errors_of_units.values().flatten().cloned().collect();
+    let mut unclear: BTreeSet<UnitId> = project.errors_of_units.keys().copied().collect();
+    for (own, list) in clusters.iter().zip(all).filter(|(it, _)| !project.settings.selects(it.unit))
+    {
+        for (sorted, diagnostics) in list {
+            if matches!(sorted, Sorted::Neither) && has_errors(diagnostics) {
+                unclear.insert(own.unit);
+            }
+            errors.extend(diagnostics.drain(..).filter(Diagnostic::is_error));
+        }
+    }
+    (errors, unclear)
 }
 
 /// What each object of one cluster is, with its diagnostics; and last, those of the packs.
@@ -313,7 +365,7 @@ fn resource(
     let placement = Placement::of_written(own, &written, schema);
     let mut faults = Vec::new();
     let (mut key, mut node) = finish::placed(&written, &placement)?;
-    match patches.get(&key.cluster).apply(
+    match patches.get(&key.cluster).of(own.unit).apply(
         &mut written,
         &key.id,
         &key.cluster,
@@ -349,6 +401,7 @@ fn resource(
     Ok(Some(Resource {
         id,
         cluster,
+        unit: own.unit,
         written,
         node,
         schema: schema.clone(),

@@ -54,12 +54,17 @@ pub(super) fn add_digests(
 }
 
 /// An error for each resource that has the annotation, and whose pack passes it to no manifest.
-pub(super) fn not_passed_on(resources: &[Resource], expansion: &Expansion) -> Diagnostics {
+pub(super) fn not_passed_on(
+    project: &Project,
+    resources: &[Resource],
+    expansion: &Expansion,
+) -> Diagnostics {
     fn annotation(resource: &Resource) -> &Node {
         &resource.node["metadata"]["annotations"][RESTART_ANNOTATION]
     }
     let asking = resources.par_iter().enumerate().filter(|(_, it)| annotation(it).text() == "true");
     let mut idle: BTreeSet<usize> = asking.map(|(index, _)| index).collect();
+    idle.retain(|index| project.settings.selects(resources[*index].unit));
     if idle.is_empty() {
         return Vec::new();
     }
@@ -107,7 +112,8 @@ fn digest_for(
     let names = config_maps_of(&node["spec"]["template"]["spec"]);
     let key = &workload.key;
     let place = |name| [key.cluster.as_str(), key.id.namespace.as_str(), name];
-    let find = |name| config_maps.get(&place(name)).copied();
+    // One unit's edit never changes another's files.
+    let find = |name| config_maps.get(&place(name)).copied().filter(|it| it.unit == workload.unit);
     let rendered: Vec<&Manifest> = names.iter().copied().filter_map(find).collect();
     if !rendered.is_empty() {
         return Ok(Some(Node::string(digest_of(&rendered), annotation.origin)));
@@ -115,7 +121,10 @@ fn digest_for(
         return Ok(None);
     }
     let message = "the project renders none of this workload's ConfigMaps, so none restarts it";
-    let hint = "check their names and namespaces, or remove the annotation";
+    let mut hint = "check their names and namespaces, or remove the annotation";
+    if names.iter().any(|name| config_maps.contains_key(&place(name))) {
+        hint = "only a ConfigMap of its own unit counts: move one there, or remove the annotation";
+    }
     Err(Diagnostic::error(message).at(annotation.origin).hint(hint))
 }
 

@@ -1,57 +1,20 @@
 //! Compares what the templates gave with the ledger: holds what must stay, and records the rest.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use opless_data::diagnostic::{Diagnostic, Diagnostics, quote};
+use opless_data::diagnostic::{Diagnostic, quote};
 use opless_kubernetes::object::ObjectId;
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
 use super::hold::past::Past;
 use super::hold::{self, Holds};
-use super::{Expansion, Manifest, Options, Owner, Prepared, Wait, widened_layers};
-use crate::key::ObjectKey;
+use super::units::{self, UnitLayout};
+use super::{Expansion, Manifest, Options, Owner, Prepared, Settlement, Wait, widened_layers};
 use crate::ledger::{Ledger, LedgerEntry, Maker, Page, WaitHistory};
 use crate::project::Project;
-use crate::removal::{LostLayer, Removal, RemovalStage};
-
-#[derive(Default)]
-pub struct Settlement {
-    /// The page of each cluster that the rendering covers, as it should be now. What only `prune`
-    /// can take out is still there.
-    pub ledger: Ledger,
-    /// Sorted by cluster and identity.
-    pub removals: Vec<Removal>,
-    pub lost_layers: Vec<LostLayer>,
-    /// See [`Settlement::leave_secrets_live`].
-    pub left_live: Vec<ObjectKey>,
-    /// What drops the pins that nothing runs once the refused removals are made.
-    pub command_to_drop_pins: Option<String>,
-    pub diagnostics: Diagnostics,
-}
-
-impl Settlement {
-    /// Refuses no longer the Secrets that must be held and whose content is not known. The caller
-    /// must then tell the sync tool to leave the live ones alone.
-    pub fn leave_secrets_live(&mut self) {
-        let is_lost = |it: &mut Removal| it.stage == RemovalStage::Lost && it.key.id.is_secret();
-        self.left_live = self.removals.extract_if(.., is_lost).map(|it| it.key).collect();
-    }
-
-    /// The clusters whose output is refused until a person acts.
-    pub fn refused_clusters(&self) -> BTreeSet<&SmolStr> {
-        let removals = self.removals.iter().filter(|removal| removal.is_refused());
-        let layers = self.lost_layers.iter().map(|layer| &layer.cluster);
-        removals.map(|removal| &removal.key.cluster).chain(layers).collect()
-    }
-
-    /// Whether the template of `wait` gave a manifest before. With no ledger, that is not known.
-    pub fn has_finished_before(&self, wait: &Wait) -> bool {
-        let page = self.ledger.pages.get(&wait.maker.resource.cluster);
-        let history = page.and_then(|page| page.waits.get(&wait.maker.without_inner()));
-        history == Some(&WaitHistory::FinishedBefore)
-    }
-}
+use crate::project::units::ROOT;
+use crate::removal::LostLayer;
 
 /// Adds the held manifests to `expansion`.
 pub fn settle(
@@ -61,10 +24,15 @@ pub fn settle(
     (ledger, past): (&Ledger, &dyn Past),
     expansion: &mut Expansion,
 ) -> Settlement {
+    let has_units = project.has_units();
+    if has_units {
+        units::protect_self_managed(project, &mut expansion.manifests);
+    }
     let mut holds = hold::hold(project, prepared, options, (ledger, past), expansion);
     let mut settlement = Settlement {
         removals: std::mem::take(&mut holds.removals),
         diagnostics: std::mem::take(&mut holds.diagnostics),
+        layout: UnitLayout::new(project),
         ..Settlement::default()
     };
     let mut recorder = Recorder { project, prepared, options, old: ledger, pages: BTreeMap::new() };
@@ -79,6 +47,9 @@ pub fn settle(
         settlement.ledger.pages.insert(cluster, page);
     }
     settlement.diagnostics.extend(widened_layers::refuse(project, ledger, &mut settlement.ledger));
+    if has_units {
+        units::settle(project, prepared, options, (ledger, past), expansion, &mut settlement);
+    }
     settlement
 }
 
@@ -145,6 +116,9 @@ impl Recorder<'_> {
                     protection: manifest.protection,
                     life,
                     hold: None,
+                    unit: project.settings.units.name(manifest.unit).clone(),
+                    step: None,
+                    role: None,
                 },
             );
         }
@@ -206,8 +180,15 @@ fn carry_over(
     let layers = project.layers_of(cluster);
     let mut lost = Vec::new();
     if let Some(old) = old.pages.get(cluster) {
-        let gone = old.layers.difference(&layers);
+        // For a unit that has left the cluster, its manifests say all.
+        let is_judged = |layer: &&SmolStr| {
+            let (settings, unit) = (&project.settings, old.unit_of_layer(layer));
+            let is_here = || settings.units_in(cluster).any(|(_, it)| it.name == unit);
+            settings.selects_named(unit) && (unit == ROOT || is_here())
+        };
+        let gone = old.layers.difference(&layers).filter(is_judged);
         lost.extend(gone.map(|path| LostLayer { cluster: cluster.clone(), path: path.clone() }));
+        page.moves_at_once = old.moves_at_once.clone();
         page.pruned = old.pruned.clone();
         page.pruned.retain(|id, _| !page.entries.contains_key(id));
         page.is_observed = old.is_observed

@@ -10,7 +10,7 @@ use opless_kubernetes::schema::{Release, table};
 
 use super::{Expansion, Settlement, Wait};
 use crate::project::document::targets_in;
-use crate::project::{Part, Project};
+use crate::project::{Part, Project, UnitId};
 
 /// Each as its kind and its group.
 type Kinds<'a> = BTreeSet<(&'a str, &'a str)>;
@@ -47,8 +47,9 @@ fn stated(project: &Project) -> Vec<(&Node, bool)> {
         let only: [&Part; 1] = [part];
         let selected: Vec<bool> =
             settings.served_by(&only).map(|cluster| settings.is_selected(cluster)).collect();
-        if selected.contains(&true) {
-            let is_certain = !part.is_inherited && !selected.contains(&false);
+        if selected.contains(&true) && (part.unit == UnitId::ROOT || settings.selects(part.unit)) {
+            let is_certain =
+                !part.is_inherited && !selected.contains(&false) && settings.sees_all_of(part.unit);
             all.extend(targets_in(&part.document).map(|target| (target, is_certain)));
         }
     }
@@ -78,7 +79,7 @@ fn known_kinds<'a>(
         let rendered = pack.renders.iter();
         kinds.extend(rendered.map(|it| (it.kind.text.as_str(), group_of(&it.api_version.text))));
     }
-    for own in project.each() {
+    for own in project.each_with_units() {
         let declared = own.objects.iter().map(|it| (it["apiVersion"].text(), it["kind"].text()));
         for (api_version, kind) in own.registry.added_kinds().chain(declared) {
             kinds.insert((kind, group_of(api_version)));

@@ -15,7 +15,7 @@ use smol_str::SmolStr;
 
 use super::{Expansion, Owner, Prepared, Settlement, Wait, unmatched_guards, unmatched_pins};
 use crate::project::part::INHERITED_HINT;
-use crate::project::{Part, Project, Settings, Target};
+use crate::project::{Part, Project, Settings, Target, UnitId};
 
 /// What the settings are matched against.
 pub(super) struct Matching<'a> {
@@ -130,8 +130,8 @@ impl<'a> Matching<'a> {
     /// The targets of the patches that are judged and picked nothing, in the order of their files.
     fn idle_targets(&self) -> Vec<(&'a Node, &Stated<'a>)> {
         let Project { settings, sources, .. } = self.project;
-        let all = self.prepared.patches.all();
-        let matched: FxHashSet<_> = all.into_iter().flat_map(|it| it.matched()).collect();
+        let all = self.prepared.selected_patches(self.project);
+        let matched: FxHashSet<_> = all.flat_map(|it| it.matched()).collect();
         let mut idle = Vec::new();
         for part in &self.stated {
             let targets = part.patches.items().iter().map(|patch| &patch["target"]);
@@ -183,8 +183,8 @@ impl<'a> Matching<'a> {
     }
 
     fn idle_image_paths(&self) -> Diagnostics {
-        let all = self.prepared.patches.all();
-        let matched: FxHashSet<_> = all.iter().flat_map(|it| it.images.matched_paths()).collect();
+        let all = self.prepared.selected_patches(self.project);
+        let matched: FxHashSet<_> = all.flat_map(|it| it.images.matched_paths()).collect();
         let is_judged = |part: &&Stated| {
             !part.is_inherited && part.is_judged(&Node::default(), &self.project.settings)
         };
@@ -202,14 +202,18 @@ impl<'a> Matching<'a> {
 
     /// Whether one of the waits may give a manifest to a cluster of `stated`.
     pub fn has_wait_for(&self, stated: &Stated) -> bool {
+        let is_near = |wait: &&&Wait| {
+            [UnitId::ROOT, self.prepared.resources[wait.resource].unit].contains(&stated.unit())
+        };
+        let mut waits = self.waits.iter().filter(is_near);
         let Some(part) = stated.part.filter(|part| !part.is_for_all()) else {
-            return !self.waits.is_empty();
+            return waits.next().is_some();
         };
         let clusters = self.project.settings.fleet.clusters.iter();
         let own: Vec<_> = clusters.filter(|(_, it)| part.applies_to(&it.labels)).collect();
         let reaches =
             |wait: &&Wait| own.is_empty() || own.iter().any(|(name, _)| wait.reaches(name));
-        self.waits.iter().any(reaches)
+        waits.any(reaches)
     }
 }
 
@@ -227,6 +231,7 @@ pub(super) struct Stated<'a> {
     pub clusters: Vec<&'a SmolStr>,
 }
 
+/// Those of which this rendering has every unit that they reach.
 pub(super) fn stated(settings: &Settings) -> Vec<Stated<'_>> {
     if settings.parts.is_empty() {
         let all = &settings.stated_for_all;
@@ -241,7 +246,7 @@ pub(super) fn stated(settings: &Settings) -> Vec<Stated<'_>> {
         }];
     }
     let mut all = Vec::new();
-    for part in settings.parts.iter() {
+    for part in settings.parts.iter().filter(|part| settings.sees_all_of(part.unit)) {
         let mut clusters = Vec::new();
         if settings.run.selected.is_some() {
             let own = settings.fleet.clusters.iter().filter(|(_, it)| part.applies_to(&it.labels));
@@ -261,6 +266,10 @@ pub(super) fn stated(settings: &Settings) -> Vec<Stated<'_>> {
 }
 
 impl Stated<'_> {
+    pub fn unit(&self) -> UnitId {
+        self.part.map_or(UnitId::ROOT, |part| part.unit)
+    }
+
     /// Whether this rendering has all that `target` could match.
     pub fn is_judged(&self, target: &Node, settings: &Settings) -> bool {
         if settings.run.selected.is_none() {

@@ -10,8 +10,8 @@ use smol_str::SmolStr;
 
 use super::unmatched::{Matching, Stated, stated};
 use super::{Prepared, Wait, images};
-use crate::project::Project;
 use crate::project::part::INHERITED_HINT;
+use crate::project::{Project, UnitId};
 
 /// The pins of one image that no manifest has, each with its part. A flag has none.
 type IdlePins<'a> = Vec<(&'a Entry, Option<&'a Stated<'a>>)>;
@@ -23,7 +23,7 @@ pub(super) fn check(matching: &Matching) -> Diagnostics {
     if idle.is_empty() {
         return Vec::new();
     }
-    let running = Running::new(prepared);
+    let running = Running::new(project, prepared);
     let message = |pin: &Entry| format!("no container runs the image {}", quote(&pin.key));
     let mut remarks = Vec::new();
     let mut wrong = Vec::new();
@@ -64,7 +64,7 @@ pub(super) fn check(matching: &Matching) -> Diagnostics {
 pub fn command_to_drop(project: &Project, prepared: &Prepared) -> Option<String> {
     let stated = stated(&project.settings);
     let command = drop_command(project, &idle_pins(project, prepared, &stated))?;
-    Running::new(prepared).untagged.is_none().then_some(command)
+    Running::new(project, prepared).untagged.is_none().then_some(command)
 }
 
 /// The images of all manifests.
@@ -75,8 +75,8 @@ struct Running {
 }
 
 impl Running {
-    fn new(prepared: &Prepared) -> Running {
-        let all = prepared.patches.all();
+    fn new(project: &Project, prepared: &Prepared) -> Running {
+        let all = Vec::from_iter(prepared.selected_patches(project));
         let unpinned: BTreeSet<SmolStr> = all.iter().flat_map(|it| it.images.unpinned()).collect();
         let pinned = all.iter().flat_map(|patches| patches.images.matched());
         let names = unpinned.iter().map(|it| image::split(it).0).chain(pinned);
@@ -116,21 +116,28 @@ fn idle_pins<'a>(
     stated: &'a [Stated<'a>],
 ) -> Vec<IdlePins<'a>> {
     let settings = &project.settings;
-    let all = prepared.patches.all();
-    let matched = all.iter().flat_map(|patches| patches.images.matched());
-    let mut excused: BTreeSet<String> = matched.map(image::full_name).collect();
-    let mut idle = BTreeMap::<String, IdlePins>::new();
-    let is_used = |pin: &&Entry| excused.contains(&image::full_name(&pin.key));
+    // A unit's pin is for that unit's manifests, and the root's for all.
+    let mut matched = BTreeSet::new();
+    for patches in prepared.selected_patches(project) {
+        matched.extend(
+            patches.images.matched().flat_map(|it| [(patches.unit, it), (UnitId::ROOT, it)]),
+        );
+    }
+    let mut excused =
+        BTreeSet::from_iter(matched.iter().map(|(unit, it)| (*unit, image::full_name(it))));
+    let mut idle = BTreeMap::<(UnitId, String), IdlePins>::new();
+    let is_used = |pin: &&Entry| excused.contains(&(UnitId::ROOT, image::full_name(&pin.key)));
     let of_flags = settings.run.images.entries().iter().filter(|pin| !is_used(pin));
     let of_flags: Vec<IdlePins> = of_flags.map(|pin| vec![(pin, None)]).collect();
     for part in stated {
         let is_elsewhere = part.clusters.iter().any(|cluster| !settings.is_selected(cluster));
         let is_judged = settings.run.selected.is_none() || !part.clusters.is_empty();
         for pin in part.images.entries() {
+            let key = (part.unit(), image::full_name(&pin.key));
             if is_elsewhere {
-                excused.insert(image::full_name(&pin.key));
+                excused.insert(key);
             } else if is_judged {
-                idle.entry(image::full_name(&pin.key)).or_default().push((pin, Some(part)));
+                idle.entry(key).or_default().push((pin, Some(part)));
             }
         }
     }
@@ -143,7 +150,11 @@ fn drop_command(project: &Project, idle: &[IdlePins]) -> Option<String> {
     let written: Vec<&Entry> =
         idle.iter().filter_map(own_pin).filter(|pin| pin.origin.is_known()).collect();
     let first = written.first()?;
-    let own = project.settings.parts.iter().find(|part| part.name.is_empty() && part.is_for_all());
+    // A unit's pin is dropped in that unit, since another may still run the image.
+    let unit = idle.iter().find_map(|pins| Some(pins[0].1?.unit())).unwrap_or_default();
+    let folder = project.settings.units.get(unit).map_or("", |unit| &unit.folder);
+    let own =
+        project.settings.parts.iter().find(|part| part.name == folder && part.cluster.is_none());
     let file = &project.sources.get(own.map_or(first.origin, |own| own.document.origin))?.name;
     let names: Vec<_> = written.iter().map(|pin| shell_word(&pin.key)).collect();
     Some(format!("opless pin {} --drop {}", shell_word(file), names.join(" ")))

@@ -3,6 +3,7 @@
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_kubernetes::object::CLUSTER_ANNOTATION;
+use smol_str::SmolStr;
 
 use crate::ledger::{Ledger, Page};
 use crate::project::Project;
@@ -15,9 +16,20 @@ pub fn refuse(project: &Project, old: &Ledger, new: &mut Ledger) -> Diagnostics 
     if settings.run.is_base || settings.run.selected.is_some() {
         return errors;
     }
-    let pages = || old.pages.iter().filter(|(cluster, _)| project.describes(cluster));
-    for layer in settings.parts.iter().filter(|part| part.is_layer && part.is_for_all()) {
-        let has_it = |page: &Page| page.layers.contains(layer.name.as_str());
+    for layer in settings.parts.iter().filter(|part| part.is_layer && part.cluster.is_none()) {
+        let unit = settings.units.get(layer.unit);
+        let has_selector =
+            layer.selectors.len() > usize::from(unit.is_some_and(|it| it.selector.is_some()));
+        if has_selector || !settings.selects(layer.unit) {
+            continue;
+        }
+        let is_for = |(cluster, page): &(&SmolStr, &Page)| {
+            project.describes(cluster)
+                && unit.is_none_or(|unit| page.units.contains_key(&unit.name))
+        };
+        let pages = || old.pages.iter().filter(is_for);
+        let name = unit.map_or(layer.name.as_str().into(), |unit| unit.layer_name(&layer.name));
+        let has_it = |page: &Page| page.layers.contains(&name);
         if !pages().any(|(_, page)| has_it(page)) {
             continue;
         }

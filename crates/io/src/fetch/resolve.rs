@@ -10,13 +10,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use opless_data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
 use opless_data::source::Origin;
 use opless_engine::pack::{Location, Misfit, Pack, Pick, Remote};
-use opless_engine::project::Settings;
+use opless_engine::project::units::in_unit;
+use opless_engine::project::{Settings, UnitId};
 use semver::{Version, VersionReq};
 
 use super::{Fetcher, Network, charts};
 use crate::files::Files;
 use crate::load;
-use crate::locked::{Content, LOCK, Lock, LockEntry, Store};
+use crate::locked::{CommonPacks, Content, LOCK, Lock, LockEntry, Store};
 
 /// Which locked versions to give up for the newest.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,11 +27,38 @@ pub enum UpdateScope<'a> {
     Named(&'a str),
 }
 
-/// Resolves the packs of `lists`, one for each cluster, into one lock. Gives a line for each
+/// Resolves the lock of each of `units`, of which the root must be the first. Gives a line for each
 /// change.
 pub fn sync(
+    settings: &Settings,
+    units: &[UnitId],
+    update: UpdateScope,
+    network: &Network,
+    files: &Files,
+) -> Result<Vec<String>, Diagnostics> {
+    let mut lines = Vec::new();
+    let mut names = BTreeSet::new();
+    for unit in units {
+        let lists = settings.lists_to_lock(*unit)?;
+        let names = UpdateNames { known: &mut names, are_all: units.last() == Some(unit) };
+        let changes = sync_one(&lists, update, names, network, files)?;
+        lines.extend(changes.into_iter().map(|line| line + &in_unit(settings.units.name(*unit))));
+    }
+    Ok(lines)
+}
+
+/// What `pack update` can be asked for, in the locks that have been resolved.
+pub(super) struct UpdateNames<'a> {
+    pub known: &'a mut BTreeSet<String>,
+    /// Whether no other lock follows.
+    pub are_all: bool,
+}
+
+/// Resolves the packs of `lists`, one for each cluster, into one lock.
+pub(super) fn sync_one(
     lists: &[Settings],
     update: UpdateScope,
+    names: UpdateNames,
     network: &Network,
     files: &Files,
 ) -> Result<Vec<String>, Diagnostics> {
@@ -41,6 +69,7 @@ pub fn sync(
     let fetcher = Fetcher::new(network, &store.root);
     let mut resolver = Resolver {
         store: &store,
+        common: CommonPacks::of(first, files)?,
         old: &old,
         update,
         files,
@@ -67,18 +96,21 @@ pub fn sync(
         resolver.settle(lists)?;
     }
     let Resolver { new, found, .. } = resolver;
-    let charts = charts::resolve(&first.chart_entries(), &store, &old, update, network)?;
+    let entries = first.chart_entries_by_unit().into_iter();
+    let own = entries.filter(|(unit, _)| *unit == first.unit_of_packs).map(|(_, entry)| entry);
+    let charts = charts::resolve(&Vec::from_iter(own), &store, &old, update, network)?;
     let new = Lock { charts: charts.locked.clone(), helm: charts.helm.clone(), ..new };
-    let mut names: BTreeSet<&str> = new.entries.iter().map(|entry| entry.name.as_str()).collect();
-    names.extend(charts.names.iter().map(String::as_str));
+    names.known.extend(new.entries.iter().map(|entry| entry.name.to_string()));
+    names.known.extend(charts.names.iter().cloned());
     if let UpdateScope::Named(name) = update
-        && !names.contains(name)
+        && names.are_all
+        && !names.known.contains(name)
     {
         let error = Diagnostic::error(format!(
             "the project has no published pack or chart called {}",
             quote(name)
         ));
-        return Err(error.maybe_hint(suggest(name, names)).into());
+        return Err(error.maybe_hint(suggest(name, names.known.iter().map(String::as_str))).into());
     }
     let mut copies = BTreeMap::new();
     for entry in &new.entries {
@@ -136,6 +168,7 @@ struct Found {
 
 struct Resolver<'a> {
     store: &'a Store<'a>,
+    common: Option<CommonPacks<'a>>,
     old: &'a Lock,
     update: UpdateScope<'a>,
     files: &'a Files,
@@ -155,7 +188,11 @@ impl<'a> Resolver<'a> {
     fn settle(&mut self, lists: &[Settings]) -> Result<(), Diagnostics> {
         while let Some(misfit) = self.load(lists)? {
             match &misfit.fetched_by {
-                Some(Remote { pick: Pick::Range(_), .. }) => self.narrowed.push(misfit),
+                Some(remote @ Remote { pick: Pick::Range(_), .. })
+                    if self.common_with(remote).is_none() =>
+                {
+                    self.narrowed.push(misfit)
+                }
                 _ => return Err(misfit.error().into()),
             }
         }
@@ -175,7 +212,15 @@ impl<'a> Resolver<'a> {
         Ok(None)
     }
 
+    /// The project's packs, if this is a unit's lock and `remote` is one of those.
+    fn common_with(&self, remote: &Remote) -> Option<&CommonPacks<'a>> {
+        self.common.as_ref().filter(|common| common.has(remote))
+    }
+
     fn open(&mut self, remote: &Remote) -> Result<Pack, Diagnostics> {
+        if let Some(common) = self.common_with(remote) {
+            return common.open(remote);
+        }
         let at_entry = |error: Diagnostic| {
             if error.places.is_empty() { error.at(remote.origin) } else { error }
         };

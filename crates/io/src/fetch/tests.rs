@@ -7,7 +7,8 @@ use opless_data::source::Origin;
 use opless_data::yaml;
 use opless_engine::project::Settings;
 
-use super::{Network, UpdateScope, sync};
+use super::resolve::{UpdateNames, sync_one};
+use super::{Network, UpdateScope};
 use crate::files::Files;
 use crate::git::{git, output};
 use crate::load;
@@ -47,7 +48,9 @@ fn versions(root: &Path, ranges: &[&str], update: UpdateScope) -> Vec<String> {
     };
     let (lists, files): (Vec<Settings>, _) =
         (ranges.iter().map(settings).collect(), Files::default());
-    sync(&lists, update, &Network { plain_http: None, progress: &|_| {} }, &files).unwrap();
+    let names = UpdateNames { known: &mut Default::default(), are_all: true };
+    sync_one(&lists, update, names, &Network { plain_http: None, progress: &|_| {} }, &files)
+        .unwrap();
     lists
         .into_iter()
         .map(|settings| load::project(settings, &files).unwrap().packs[0].title())

@@ -1,12 +1,13 @@
 //! Opens the charts of each cluster. Clusters that have the same chart share it, and so its runs.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_data::node::Node;
 use opless_engine::chart::{Capabilities, Chart, ChartEntry, ChartSource, Charts};
 use opless_engine::pack::Pack;
-use opless_engine::project::{ClusterSettings, Settings};
+use opless_engine::project::{ClusterSettings, Settings, UnitId};
 use opless_kubernetes::schema::Registry;
 
 use crate::charts::{ChartContents, ChartOutline, Helm, HelmChart};
@@ -19,41 +20,53 @@ type Opened = Result<Arc<dyn Chart>, Diagnostics>;
 pub struct ChartShelf<'a> {
     settings: &'a Settings,
     files: &'a Files,
-    /// Read when the first chart is opened.
-    lock: Option<Result<(Lock, Arc<Helm>), Diagnostics>>,
-    opened: Vec<(ChartEntry, Opened)>,
-    pack: Option<Pack>,
+    /// Each is read when the first of its unit's charts is opened.
+    locks: BTreeMap<UnitId, Result<Lock, Diagnostics>>,
+    /// By the version that a lock records. Each asks the program for its own just once.
+    helms: BTreeMap<String, Arc<Helm>>,
+    /// Each with the unit whose files list it.
+    opened: Vec<(UnitId, ChartEntry, Opened)>,
+    pack: Option<Arc<Pack>>,
 }
 
 impl<'a> ChartShelf<'a> {
     pub fn new(settings: &'a Settings, files: &'a Files) -> ChartShelf<'a> {
-        ChartShelf { settings, files, lock: None, opened: Vec::new(), pack: None }
+        ChartShelf {
+            settings,
+            files,
+            locks: BTreeMap::new(),
+            helms: BTreeMap::new(),
+            opened: Vec::new(),
+            pack: None,
+        }
     }
 
-    /// Adds to a cluster's `packs` the one that expands ChartReleases, if it may have any.
-    pub fn add_pack(
+    /// The pack that expands ChartReleases, if a cluster or unit with `packs` may have any.
+    pub fn pack_for(
         &mut self,
         own: &ClusterSettings,
-        packs: &mut Vec<Pack>,
-    ) -> Result<(), Diagnostics> {
-        if own.charts.is_empty() && !packs.iter().any(Pack::gives_chart_releases) {
-            return Ok(());
+        packs: &[Arc<Pack>],
+    ) -> Result<Option<Arc<Pack>>, Diagnostics> {
+        if own.charts.is_empty() && !packs.iter().any(|pack| pack.gives_chart_releases()) {
+            return Ok(None);
         }
-        let pack = self.pack.take().map_or_else(|| Pack::for_charts(&self.files.sources), Ok)?;
-        // Its name sorts before each of the others.
-        packs.insert(0, self.pack.insert(pack).clone());
-        Ok(())
+        if self.pack.is_none() {
+            self.pack = Some(Arc::new(Pack::for_charts(&self.files.sources)?));
+        }
+        Ok(self.pack.clone())
     }
 
+    /// `own` are the settings of `unit` in that cluster.
     pub fn of_cluster(
         &mut self,
         own: &ClusterSettings,
+        unit: UnitId,
         registry: &Registry,
     ) -> Result<Charts, Diagnostics> {
         let mut charts = Charts::default();
         let mut errors = Vec::new();
         for entry in &own.charts {
-            match self.get(entry) {
+            match self.get(entry, self.settings.lister_of(entry.origin, unit)) {
                 Ok(chart) => _ = charts.by_name.insert(entry.name.clone(), chart),
                 Err(more) => errors.extend(more),
             }
@@ -64,28 +77,28 @@ impl<'a> ChartShelf<'a> {
         if errors.is_empty() { Ok(charts) } else { Err(errors) }
     }
 
-    fn get(&mut self, entry: &ChartEntry) -> Opened {
+    fn get(&mut self, entry: &ChartEntry, lister: UnitId) -> Opened {
         let is_same =
             |it: &ChartEntry| it.source == entry.source && it.skips_schema == entry.skips_schema;
-        if let Some((_, opened)) = self.opened.iter().find(|(known, _)| is_same(known)) {
+        if let Some((.., opened)) =
+            self.opened.iter().find(|(unit, known, _)| *unit == lister && is_same(known))
+        {
             return opened.clone();
         }
-        let opened = self.open(entry);
-        self.opened.push((entry.clone(), opened.clone()));
+        let opened = self.open(entry, lister);
+        self.opened.push((lister, entry.clone(), opened.clone()));
         opened
     }
 
-    fn open(&mut self, entry: &ChartEntry) -> Opened {
+    fn open(&mut self, entry: &ChartEntry, lister: UnitId) -> Opened {
         let ChartShelf { settings, files, .. } = *self;
-        let store = Store::of(settings, files);
-        let read_lock = || {
-            let lock = store.lock()?;
-            // An earlier commit has to render with today's Helm, or no upgrade could be reviewed.
-            let locked = if settings.run.is_base { Node::default() } else { lock.helm.clone() };
-            Ok((lock, Arc::new(Helm::new(locked))))
-        };
-        let (lock, helm) =
-            self.lock.get_or_insert_with(read_lock).as_ref().map_err(Clone::clone)?;
+        let store = Store::of_unit(settings, lister, files);
+        let lock = self.locks.entry(lister).or_insert_with(|| store.lock());
+        let lock = lock.as_ref().map_err(Clone::clone)?;
+        // An earlier commit has to render with today's Helm, or no upgrade could be reviewed.
+        let locked = if settings.run.is_base { Node::default() } else { lock.helm.clone() };
+        let helm = self.helms.entry(locked.text().to_owned());
+        let helm = helm.or_insert_with(|| Arc::new(Helm::new(locked)));
         let unusable = |why: String| {
             let place = match &entry.source {
                 ChartSource::Local(path) => files.name(path),

@@ -10,9 +10,9 @@ use opless_engine::chart::ChartSource;
 use opless_engine::ledger;
 use opless_engine::project::DEFAULT_CLUSTER;
 use opless_engine::project::Part;
-use opless_engine::project::Settings;
 use opless_engine::project::part::laid_over;
 use opless_engine::project::paths::{Named, PackPath};
+use opless_engine::project::{Settings, UnitId};
 use rustc_hash::FxHashSet;
 
 use super::{non_resources, project_file};
@@ -87,7 +87,7 @@ impl Excluded {
         let listed = settings
             .parts
             .iter()
-            .filter(|part| !part.is_for_all())
+            .filter(|part| !part.is_for_all() || part.unit != UnitId::ROOT)
             .flat_map(|part| &part.resources);
         let patches = settings.parts.iter().map(|part| &part.document["patches"]);
         let patches = patches.chain([&for_all.patches]).flat_map(Node::items);
@@ -106,6 +106,7 @@ impl Excluded {
                 .chain(patch_files)
                 .chain(charts)
                 .filter_map(|path| files.real(&path).ok())
+                .chain(settings.units.iter().map(|(_, unit)| unit.real.clone()))
                 .collect(),
             policies: policies.filter_map(|path| files.real(&path).ok()).collect(),
             listed: listed.filter_map(|named| files.real(&named.path).ok()).collect(),
@@ -261,11 +262,13 @@ fn uninherited(base: &Settings, top: &Settings, name: &str) -> Option<Diagnostic
     let has_own_cluster =
         base.default_cluster != DEFAULT_CLUSTER && top.default_cluster == DEFAULT_CLUSTER;
     let lists_clusters = base.fleet.is_listed;
+    let has_units = !base.units.is_empty();
     let [base, top, unset] = [base, top, &Settings::default()].map(Settings::for_all);
     let lost = [
         ("namespace", base.namespace != unset.namespace && top.namespace == unset.namespace),
         ("cluster", has_own_cluster),
         ("patches", !base.patches.is_empty()),
+        ("units", has_units),
     ];
     let is_stated = |base: &Node, top: &Node| {
         base.is_empty() || (top.is_map() && laid_over(base, top, false) == *top)

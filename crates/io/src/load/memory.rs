@@ -18,13 +18,18 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// Of the selected clusters. `with_others` adds the rest, where it can be read.
+    /// Of the selected clusters. `with_others` adds the rest, where it can be read. `known` is the
+    /// ledger of the selected ones, if that was read already.
     pub fn read(
         settings: &Settings,
+        known: Option<(Ledger, LedgerState)>,
         with_others: bool,
         files: &Files,
     ) -> Result<Memory, Diagnostics> {
-        let (ledger, ledger_state) = ledger::load(settings, with_others, files)?;
+        let (ledger, ledger_state) = match known {
+            Some(known) if !with_others => known,
+            _ => ledger::load(settings, with_others, files)?,
+        };
         let observed = observed_in(settings, &ledger, with_others, files)?;
         Ok(Memory { ledger, ledger_state, observed })
     }

@@ -16,6 +16,8 @@ mod resources;
 mod schemas;
 mod settings;
 mod snapshots;
+mod unit_folders;
+mod units;
 mod values;
 
 use std::path::PathBuf;
@@ -37,6 +39,7 @@ pub use packs::{
 pub use parts::settings_in;
 pub use settings::{Overrides, read_settings, settings};
 pub use snapshots::{read_snapshots, read_whole_snapshot};
+pub use units::with_units;
 pub use values::to_describe as packs_to_describe;
 
 use crate::files::Files;

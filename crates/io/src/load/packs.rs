@@ -11,14 +11,18 @@ use opless_engine::project::paths::{Named, PackPath};
 use opless_engine::project::{ClusterSettings, Settings};
 
 use crate::files::{Files, describe};
-use crate::locked::{Store, holds_copies};
+use crate::locked::{CommonPacks, Store, holds_copies};
 use crate::walk::{is_data_file, walk};
 
 /// Those that `settings` lists for all clusters, sorted by name.
 pub fn without_values(settings: &Settings, files: &Files) -> Result<Vec<Pack>, Diagnostics> {
     let store = Store::of(settings, files);
     let lock = LazyCell::new(|| store.lock());
-    let open = &mut |remote: &Remote| store.open(lock.as_ref().map_err(Clone::clone)?, remote);
+    let common = CommonPacks::of(settings, files)?;
+    let open = &mut |remote: &Remote| match &common {
+        Some(common) if common.has(remote) => common.open(remote),
+        _ => store.open(lock.as_ref().map_err(Clone::clone)?, remote),
+    };
     let (packs, misfit) = gather(settings, files, open)?;
     misfit.map_or(Ok(packs), |misfit| Err(misfit.error().into()))
 }

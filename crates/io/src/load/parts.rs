@@ -1,6 +1,7 @@
 //! Reads the projects that one extends, and its layers, into one list of parts.
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_data::limits;
@@ -10,7 +11,8 @@ use opless_engine::formats;
 use opless_engine::project::document::{checked, faults_in};
 use opless_engine::project::part::laid_over;
 use opless_engine::project::paths::{Named, SnapshotPath};
-use opless_engine::project::{Part, Settings};
+use opless_engine::project::units::Unit;
+use opless_engine::project::{Part, Settings, refuse_fleet_keys};
 use opless_kubernetes::selector::Selector;
 
 use super::patch_files::PatchFiles;
@@ -21,7 +23,8 @@ use crate::upgrade;
 /// The keys that list paths.
 const PATHS: [&str; 3] = ["packs", "schemas", "policies"];
 /// The keys of a cluster that describe it, and are no settings.
-const DESCRIPTION: [&str; 4] = ["labels", "aliases", "context", "observed"];
+const DESCRIPTION: [&str; 6] =
+    ["labels", "aliases", "context", "observed", "destination", "kubeConfig"];
 
 /// The settings in a Project document whose paths are relative to `root`, with all that it refers
 /// to.
@@ -39,16 +42,21 @@ fn current_settings_in(
     root: &Path,
     files: &Files,
 ) -> Result<Settings, Diagnostics> {
-    if !["extends", "layers", "clusters"].iter().any(|key| document.has(key)) {
+    if !["extends", "layers", "clusters", "units"].iter().any(|key| document.has(key)) {
         return Settings::of_one_file(document, root);
     }
-    let mut reader =
-        Reader { files, top: root, parts: Vec::new(), clusters: None, above: Vec::new() };
+    let mut reader = Reader::new(root, false, files);
     reader.above.extend(project_file(root).and_then(|file| files.real(&file).ok()));
     let own = Part { path: root.to_owned(), ..Part::default() };
-    reader.document(checked(document)?, own, Path::new(""), true)?;
+    let mut checked = checked(document)?;
+    let units = checked.remove("units");
+    reader.document(checked, own, Path::new(""), true)?;
     let mut settings = Settings::of_parts(reader.parts, reader.clusters.as_ref(), root)?;
     settings.name = document["metadata"]["name"].clone();
+    if let Some(entries) = units {
+        settings.units =
+            Arc::new(super::unit_folders::find(&entries, root, &settings.fleet, files)?);
+    }
     for cluster in document["clusters"].entries() {
         let snapshots = cluster.node["observed"].items().iter().map(|path| SnapshotPath {
             cluster: Some(cluster.key.clone()),
@@ -59,6 +67,27 @@ fn current_settings_in(
     Ok(settings)
 }
 
+/// The parts of a unit in the project at `root`: its folder, with its project file if it has one,
+/// and all that this refers to. One of them has the errors.
+pub(super) fn of_unit(unit: &Unit, root: &Path, files: &Files) -> Vec<Part> {
+    let path = root.join(&unit.folder);
+    let own = Part { name: unit.folder.clone(), path: path.clone(), ..Part::default() };
+    let mut reader = Reader::new(root, true, files);
+    let errors = if !unit.errors.is_empty() {
+        unit.errors.clone()
+    } else if project_file(&path).is_none() {
+        let resources = vec![path.join(".").into()];
+        return vec![Part { root: Some(path), resources, ..own }];
+    } else {
+        let written = Node::string(unit.folder.as_str(), unit.origin());
+        match reader.reference(&written, Part::default(), Path::new("")) {
+            Ok(()) => return reader.parts,
+            Err(errors) => errors,
+        }
+    };
+    vec![Part { errors, ..own }]
+}
+
 struct Reader<'a> {
     files: &'a Files,
     top: &'a Path,
@@ -67,9 +96,14 @@ struct Reader<'a> {
     clusters: Option<Node>,
     /// The real paths of the files that lead to the one being read.
     above: Vec<PathBuf>,
+    is_for_a_unit: bool,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(top: &'a Path, is_for_a_unit: bool, files: &'a Files) -> Reader<'a> {
+        Reader { files, top, parts: Vec::new(), clusters: None, above: Vec::new(), is_for_a_unit }
+    }
+
     /// Adds the parts of one project file, which lies in `folder` as seen from the top. `part` is
     /// what it is to the project.
     fn document(
@@ -79,6 +113,13 @@ impl Reader<'_> {
         folder: &Path,
         gives_folder: bool,
     ) -> Result<(), Diagnostics> {
+        if self.is_for_a_unit {
+            refuse_fleet_keys(&document)?;
+        } else if let Some(units) = document.entry("units") {
+            let error =
+                Diagnostic::error("a layer, or a project that is extended, cannot have `units`");
+            return Err(error.at(units.origin).hint("list them in the project's own file").into());
+        }
         let [extends, layers, clusters] =
             ["extends", "layers", "clusters"].map(|key| document.remove(key));
         let is_own = part.name.is_empty();

@@ -3,6 +3,8 @@
 //! Of a cluster that is not selected, only what packs that cross clusters need is kept, and its
 //! faults stop nothing.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -11,7 +13,9 @@ use opless_data::node::Node;
 use opless_data::source::Origin;
 use opless_engine::pack::Pack;
 use opless_engine::project::paths::Named;
-use opless_engine::project::{ByCluster, ClusterInputs, ClusterSettings, Project, Settings};
+use opless_engine::project::{
+    ByCluster, ClusterInputs, ClusterSettings, Project, Settings, UnitId,
+};
 use opless_kubernetes::policy::Policies;
 use opless_kubernetes::schema::{Registry, is_crd};
 use rayon::prelude::*;
@@ -21,26 +25,31 @@ use smol_str::SmolStr;
 use super::charts::ChartShelf;
 use super::memory::Memory;
 use super::objects::Objects;
+use super::units::inputs::{UnitDraft, UnitDrafter, own_lists};
 use super::values::{PackList, Setter};
-use super::{packs, policies, schemas};
+use super::{packs, policies, schemas, units};
 use crate::files::Files;
 
 /// `given` are objects that come from no file. `loaded` are the packs, if the caller has them.
 pub fn load(
-    settings: Settings,
+    mut settings: Settings,
     files: &Files,
     given: Vec<Node>,
     loaded: Option<&[Pack]>,
 ) -> Result<Project, Diagnostics> {
+    let mut ledger = units::complete_scope(&mut settings, files)?;
+    let settings = units::with_units(settings, files);
     let mut loader = Loader::new(&settings, files);
     let lists = loader.pack_lists(loaded);
-    let every_pack: Vec<&Pack> = lists.iter().flat_map(|(_, packs)| packs).collect();
+    let lists_of_units = own_lists(&settings, files);
+    let every_list = lists.iter().chain(lists_of_units.iter().flat_map(|(_, list)| list));
+    let every_pack: Vec<&Pack> = every_list.flat_map(|(_, packs)| packs).collect();
     let crossing = Crossing::among(&every_pack, &settings);
 
     // A snapshot can take as long to read as all resources. The two are read side by side, unless
     // the resources decide whether the snapshots of other clusters are needed.
     let may_cross = !crossing.0.is_empty();
-    let read_memory = |with_others| Memory::read(&settings, with_others, files);
+    let mut read_memory = |with_others| Memory::read(&settings, ledger.take(), with_others, files);
     let (objects, early_memory) = rayon::join(
         || Objects::read(&settings, may_cross, given, files),
         || (!may_cross).then(|| read_memory(false)),
@@ -49,6 +58,7 @@ pub fn load(
     loader.remarks.extend(remarks);
     loader.remarks.extend(objects.in_several_clusters(&crossing.0));
     loader.errors_elsewhere = errors_elsewhere;
+    loader.errors_of_units = objects.errors_of_units();
     let with_others = objects.all().any(|object| crossing.may_expand(object));
 
     let mut wanted: Vec<(&SmolStr, &[Pack])> = Vec::new();
@@ -56,6 +66,8 @@ pub fn load(
         let names = names.iter().filter(|name| with_others || settings.is_selected(name));
         wanted.extend(names.map(|name| (name, packs.as_slice())));
     }
+    let setter = Setter { settings: &settings, lists: &lists, files };
+    let drafter = UnitDrafter::new(&setter, &objects, &lists_of_units);
     let draft = |(name, packs): &(&SmolStr, &[Pack])| -> Result<Draft, Diagnostics> {
         let mut own = settings.of_cluster(name)?;
         if let Some((default, of_files)) = objects.namespaces(name)? {
@@ -63,16 +75,17 @@ pub fn load(
             own.file_namespaces = Arc::new(of_files);
         }
         let mut objects = objects.of_cluster(name);
+        let mut units = drafter.of_cluster(name, &own, packs);
         if !settings.is_selected(name) {
-            objects.retain(|object| crossing.may_need(object));
+            let of_units = units.iter_mut().flat_map(|(_, draft)| draft).map(|it| &mut it.objects);
+            of_units.chain([&mut objects]).for_each(|it| it.retain(|it| crossing.may_need(it)));
         }
         let mut packs = packs.to_vec();
-        let remarks =
-            Setter { settings: &settings, lists: &lists, files }.set(&mut packs, &own.values);
+        let remarks = setter.set(&mut packs, &own.values);
         if has_errors(&remarks) {
             return Err(remarks);
         }
-        Ok(Draft { settings: own, packs, objects, remarks })
+        Ok(Draft { settings: own, packs, objects, units, remarks })
     };
     let (memory, drafts): (_, Vec<_>) = rayon::join(
         || early_memory.unwrap_or_else(|| read_memory(with_others)),
@@ -81,7 +94,11 @@ pub fn load(
     for ((name, _), draft) in wanted.iter().zip(drafts) {
         loader.add_cluster(name, draft);
     }
-    loader.finish(memory, with_others)
+    let mut project = loader.finish(memory, with_others)?;
+    if project.has_units() {
+        units::locate(&mut project.settings, files);
+    }
+    Ok(project)
 }
 
 /// The packs that may reach the selected clusters from the others.
@@ -109,6 +126,7 @@ struct Draft {
     settings: ClusterSettings,
     packs: Vec<Pack>,
     objects: Vec<Node>,
+    units: Vec<(UnitId, Result<UnitDraft, Diagnostics>)>,
     remarks: Diagnostics,
 }
 
@@ -133,12 +151,13 @@ struct Loader<'a> {
     settings: &'a Settings,
     files: &'a Files,
     packs: Vec<Arc<Pack>>,
-    pack_owners: Vec<SmolStr>,
+    pack_owners: Vec<(SmolStr, UnitId)>,
     clusters: Vec<ClusterInputs>,
     checks: FxHashMap<ChecksKey, Checks>,
     charts: ChartShelf<'a>,
     remarks: Diagnostics,
     errors_elsewhere: Diagnostics,
+    errors_of_units: BTreeMap<UnitId, Diagnostics>,
 }
 
 impl<'a> Loader<'a> {
@@ -153,6 +172,7 @@ impl<'a> Loader<'a> {
             charts: ChartShelf::new(settings, files),
             remarks: Vec::new(),
             errors_elsewhere: Vec::new(),
+            errors_of_units: BTreeMap::new(),
         }
     }
 
@@ -190,22 +210,22 @@ impl<'a> Loader<'a> {
     }
 
     fn inputs(&mut self, name: &SmolStr, draft: Draft) -> Result<ClusterInputs, Diagnostics> {
-        let Draft { settings, mut packs, objects, remarks: on_values } = draft;
+        let Draft { settings, packs, objects, units, remarks: on_values } = draft;
+        let units = Vec::from_iter(units.into_iter().filter_map(|it| self.sound_unit(name, it)));
+        let all = objects.iter().chain(units.iter().flat_map(|unit| &unit.objects));
+        let crds = all.filter(|object| is_crd(object)).collect();
         let Checks { registry, policies, remarks } =
-            self.schemas_and_policies(name, &settings, &objects);
+            self.schemas_and_policies(name, &settings, crds);
         if has_errors(&remarks) {
             return Err(remarks);
         } else if self.settings.is_selected(name) {
             self.remarks.extend(remarks);
             self.remarks.extend(on_values.into_iter().map(|it| self.settings.in_cluster(it, name)));
         }
-        let charts = self.charts.of_cluster(&settings, &registry)?;
-        self.charts.add_pack(&settings, &mut packs)?;
-        let first = self.packs.len();
-        self.packs.extend(packs.into_iter().map(Arc::new));
-        self.pack_owners.resize(self.packs.len(), name.clone());
-        let packs = first..self.packs.len();
-        Ok(ClusterInputs {
+        let charts = self.charts.of_cluster(&settings, UnitId::ROOT, &registry)?;
+        let packs = Vec::from_iter(packs.into_iter().map(Arc::new));
+        let packs = self.add_packs(&packs, &settings, (name, UnitId::ROOT))?;
+        let mut inputs = ClusterInputs {
             name: name.clone(),
             settings,
             packs,
@@ -213,18 +233,91 @@ impl<'a> Loader<'a> {
             registry,
             policies,
             objects: objects.into(),
+            unit: UnitId::ROOT,
+            units: Vec::new(),
+        };
+        for draft in units {
+            let unit = draft.unit;
+            match self.inputs_of_unit(draft, &inputs) {
+                Ok(own) => inputs.units.push(own),
+                Err(errors) => self.note_of_unit(name, unit, errors),
+            }
+        }
+        Ok(inputs)
+    }
+
+    fn inputs_of_unit(
+        &mut self,
+        UnitDraft { unit, settings, packs, objects, .. }: UnitDraft,
+        cluster: &ClusterInputs,
+    ) -> Result<ClusterInputs, Diagnostics> {
+        let (packs, charts) = match packs {
+            Some(own) => {
+                let charts = self.charts.of_cluster(&settings, unit, &cluster.registry)?;
+                (self.add_packs(&own, &settings, (&cluster.name, unit))?, charts)
+            }
+            None => (cluster.packs.clone(), cluster.charts.clone()),
+        };
+        Ok(ClusterInputs {
+            name: cluster.name.clone(),
+            settings,
+            packs,
+            charts,
+            registry: cluster.registry.clone(),
+            policies: cluster.policies.clone(),
+            objects: objects.into(),
+            unit,
+            units: Vec::new(),
         })
     }
 
-    /// A CRD among `objects` is a schema too.
+    /// Adds the packs of one cluster or unit, and gives where they are among all.
+    fn add_packs(
+        &mut self,
+        packs: &[Arc<Pack>],
+        own: &ClusterSettings,
+        (cluster, unit): (&SmolStr, UnitId),
+    ) -> Result<Range<usize>, Diagnostics> {
+        let first = self.packs.len();
+        // Its name sorts before each of the others.
+        self.packs.extend(self.charts.pack_for(own, packs)?);
+        self.packs.extend_from_slice(packs);
+        self.pack_owners.resize(self.packs.len(), (cluster.clone(), unit));
+        Ok(first..self.packs.len())
+    }
+
+    /// The draft of a unit in `cluster`, unless it has errors.
+    fn sound_unit(
+        &mut self,
+        cluster: &SmolStr,
+        (unit, mut draft): (UnitId, Result<UnitDraft, Diagnostics>),
+    ) -> Option<UnitDraft> {
+        let remarks = std::mem::take(draft.as_mut().map_or_else(|all| all, |it| &mut it.remarks));
+        self.note_of_unit(cluster, unit, remarks);
+        draft.ok()
+    }
+
+    fn note_of_unit(&mut self, cluster: &SmolStr, unit: UnitId, remarks: Diagnostics) {
+        let settings = self.settings;
+        let is_broken = has_errors(&remarks);
+        let remarks = remarks.into_iter().map(|remark| settings.in_cluster(remark, cluster));
+        if settings.is_selected(cluster) && settings.selects(unit) {
+            self.remarks.extend(remarks);
+        } else if is_broken && settings.is_selected(cluster) {
+            self.errors_of_units.entry(unit).or_default().extend(remarks);
+        } else if is_broken {
+            self.errors_elsewhere.extend(remarks);
+        }
+    }
+
+    /// `crds` are those among the cluster's objects. They are schemas too.
     fn schemas_and_policies(
         &mut self,
         cluster: &SmolStr,
         own: &ClusterSettings,
-        objects: &[Node],
+        crds: Vec<&Node>,
     ) -> Checks {
         let Loader { settings, files, .. } = *self;
-        let crds: Vec<&Node> = objects.iter().filter(|object| is_crd(object)).collect();
         let paths = |list: &[Named]| list.iter().map(|named| named.path.clone()).collect();
         let key = ChecksKey {
             release: own.rules.release.to_string(),
@@ -256,13 +349,14 @@ impl<'a> Loader<'a> {
         let name = self.settings.default_cluster.clone();
         let settings = self.settings.for_all();
         let Checks { registry, policies, remarks } =
-            self.schemas_and_policies(&name, &settings, &[]);
+            self.schemas_and_policies(&name, &settings, Vec::new());
         self.remarks.extend(remarks);
         let packs = 0..self.packs.len();
         // Only a pack that crosses clusters can give a ChartRelease to one that is not described.
         let may_need_charts =
             self.packs.iter().any(|it| it.is_cross_cluster && it.gives_chart_releases());
-        let charts = may_need_charts.then(|| self.charts.of_cluster(&settings, &registry));
+        let charts =
+            may_need_charts.then(|| self.charts.of_cluster(&settings, UnitId::ROOT, &registry));
         let charts = charts.and_then(Result::ok).unwrap_or_default();
         let others = ClusterInputs {
             name,
@@ -272,6 +366,8 @@ impl<'a> Loader<'a> {
             registry,
             policies,
             objects: Arc::default(),
+            unit: UnitId::ROOT,
+            units: Vec::new(),
         };
         let listed = self.clusters.drain(..).map(|inputs| (inputs.name.clone(), inputs)).collect();
         Some(ByCluster::Listed { listed, others })
@@ -283,6 +379,12 @@ impl<'a> Loader<'a> {
         with_others: bool,
     ) -> Result<Project, Diagnostics> {
         let settings = self.settings;
+        // An entry of `units` may be meant for any cluster, and the root lists them all.
+        let units = settings
+            .units
+            .iter()
+            .filter(|(id, _)| settings.selects(*id) || settings.selects(UnitId::ROOT));
+        self.remarks.extend(units.flat_map(|(_, unit)| unit.errors.iter().cloned()));
         let memory = memory.map_err(|errors| self.remarks.extend(errors)).ok();
         // A cluster that has left the project can still be selected, to prune it.
         let has_page =
@@ -302,6 +404,7 @@ impl<'a> Loader<'a> {
                 observed: Arc::new(memory.observed),
                 remarks: self.remarks,
                 errors_elsewhere: self.errors_elsewhere,
+                errors_of_units: self.errors_of_units,
                 ledger: Arc::new(memory.ledger),
                 ledger_state: memory.ledger_state,
             }),

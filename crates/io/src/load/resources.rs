@@ -129,12 +129,14 @@ fn build_all<'a>(
 fn with_line_to_write(error: Diagnostic, path: &Path, settings: &Settings) -> Diagnostic {
     let folder = path.parent().unwrap_or(Path::new(""));
     let root = settings.root.as_deref().unwrap_or(Path::new(""));
+    let mut units = settings.units.iter().map(|(_, unit)| &unit.folder);
+    let unit = units.find(|unit| folder.starts_with(root.join(unit)));
+    let root = unit.map_or(root.to_owned(), |unit| root.join(unit));
     let name = super::parts::name_of(folder.strip_prefix(root).unwrap_or(folder));
+    let file = unit.map_or("opless.yaml".to_owned(), |unit| format!("{unit}/opless.yaml"));
     let severity = if settings.run.is_base { Severity::Warning } else { error.severity };
     Diagnostic { severity, ..error }
-        .hint(format!(
-            "to build it, write `{{kustomize: {name}}}` under `resources` in opless.yaml"
-        ))
+        .hint(format!("to build it, write `{{kustomize: {name}}}` under `resources` in {file}"))
         .hint("to leave it out, list only the other files and folders there")
 }
 

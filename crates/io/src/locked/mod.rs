@@ -1,7 +1,10 @@
 //! `opless.lock` and `opless-packs/`: the committed copies of published packs and charts.
 //! Nothing here uses the network.
+//!
+//! A unit has both in its own folder, for what its own files list. So two teams share neither.
 
 mod charts;
+mod common;
 mod content;
 mod lock;
 mod publish;
@@ -10,29 +13,40 @@ mod write;
 use std::path::{Path, PathBuf};
 
 pub use charts::LockedChart;
+pub use common::CommonPacks;
 pub(crate) use content::is_published;
 pub use content::{Content, sha256};
 pub use lock::{Lock, LockEntry};
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_engine::pack::{Pack, Pick, Remote};
-use opless_engine::project::Settings;
+use opless_engine::project::{Settings, UnitId};
+use smol_str::SmolStr;
 
 use crate::files::Files;
 
 pub const LOCK: &str = "opless.lock";
 pub const COPIES: &str = "opless-packs";
 
-/// A project's lock and copies.
+/// The lock and the copies of a project, or of one of its units.
 pub struct Store<'a> {
     files: &'a Files,
     /// The folder that holds both.
     pub root: PathBuf,
+    project: PathBuf,
+    unit: Option<SmolStr>,
 }
 
 impl<'a> Store<'a> {
     pub fn of(settings: &Settings, files: &'a Files) -> Store<'a> {
-        Store { files, root: settings.lock_folder.as_ref().unwrap_or(&files.base).join(".") }
+        Store::of_unit(settings, settings.unit_of_packs, files)
+    }
+
+    pub fn of_unit(settings: &Settings, unit: UnitId, files: &'a Files) -> Store<'a> {
+        let project = settings.lock_folder.as_ref().unwrap_or(&files.base).join(".");
+        let unit = settings.units.get(unit);
+        let root = unit.map_or(project.clone(), |unit| project.join(&unit.folder));
+        Store { files, root, project, unit: unit.map(|unit| unit.name.clone()) }
     }
 
     /// With no file, the lock is empty.
@@ -51,11 +65,12 @@ impl<'a> Store<'a> {
 
     /// The command that fetches the packs, from where the user is.
     fn get_command(&self) -> String {
-        if self.files.real(&self.root) == self.files.real(&self.files.base) {
-            "opless pack get".to_owned()
-        } else {
-            format!("opless pack get --project {}", self.files.name(&self.root))
+        let mut command = "opless pack get".to_owned();
+        if self.files.real(&self.project) != self.files.real(&self.files.base) {
+            command += &format!(" --project {}", self.files.name(&self.project));
         }
+        command.extend(self.unit.iter().map(|unit| format!(" --unit {unit}")));
+        command
     }
 
     fn not_locked(&self, pick: &Pick, place: &dyn std::fmt::Display) -> Diagnostic {

@@ -1,5 +1,5 @@
 //! The names and contents of the files in an output folder: `CLUSTER/NAMESPACE/KIND_NAME.yaml` and
-//! `CLUSTER/kustomization.yaml`.
+//! `CLUSTER/kustomization.yaml`. A unit has the same in `CLUSTER/_units/UNIT/`.
 //!
 //! A name follows from the object's identity alone. No two identities share one, on case-blind file
 //! systems either, and none can lead out of its folder.

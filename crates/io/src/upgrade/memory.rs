@@ -279,7 +279,7 @@ impl Converter<'_> {
         // Nothing says which template gave it, so any of its resource's that waits holds it.
         let maker =
             resource.map(|resource| Maker { resource, templates: Vec::new(), inner: Vec::new() });
-        page.entries.insert(id, LedgerEntry { maker, protection, life: 1, hold: None });
+        page.entries.insert(id, LedgerEntry::new(maker, protection, 1));
     }
 
     /// The resource that a manifest was held for: its source, or one that has taken its source's

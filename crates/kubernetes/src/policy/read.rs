@@ -48,6 +48,11 @@ impl Policies {
         Policies::new(listed, added, self.objects.clone(), &mut Vec::new())
     }
 
+    /// The policy or binding `id`, as it is written.
+    pub fn listed(&self, id: &ObjectId) -> Option<&Node> {
+        self.written.iter().find(|object| ObjectId::of(object) == *id)
+    }
+
     /// `listed` and `deployed` are sound policies and bindings.
     fn new(
         listed: Vec<Node>,

@@ -6,6 +6,7 @@
 pub mod apply;
 pub mod hooks;
 pub mod markers;
+pub mod objects;
 pub mod owners;
 pub mod unrest;
 

@@ -11,6 +11,7 @@ mod git_files;
 mod mock;
 #[cfg(feature = "registry")]
 mod quirks;
+mod units;
 mod uses;
 mod values;
 

@@ -5,19 +5,20 @@ use opless_kubernetes::object::{PACK_LABEL, SOURCE_ANNOTATION};
 use rustc_hash::FxHashMap;
 
 use crate::key::ObjectKey;
-use crate::project::Project;
+use crate::project::{Project, UnitId};
 use crate::render::{Manifest, Resource, THROUGH_ANNOTATION};
 
 /// Drops each CRD of a chart that an earlier one of `manifests` equals. One that differs stays, to
-/// be reported as given twice.
+/// be reported as given twice. So does that of another unit, whose sync object may delete its own.
 pub fn drop_crds(manifests: &mut Vec<Manifest>, resources: &[Resource], project: &Project) {
-    let mut first = FxHashMap::<ObjectKey, Node>::default();
+    let mut first = FxHashMap::<(ObjectKey, UnitId), Node>::default();
     manifests.retain(|manifest| {
         if manifest.key.id.kind != "CustomResourceDefinition" {
             return true;
         }
-        let Some(earlier) = first.get(&manifest.key) else {
-            first.insert(manifest.key.clone(), manifest.node().clone());
+        let key = (manifest.key.clone(), manifest.unit);
+        let Some(earlier) = first.get(&key) else {
+            first.insert(key, manifest.node().clone());
             return true;
         };
         let maker = manifest.maker(resources);

@@ -6,10 +6,29 @@ use opless_data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
 use smol_str::SmolStr;
 
 use crate::chart::ChartVersion;
-use crate::project::Project;
+use crate::project::{Project, UnitId};
+use crate::render::Resource;
 
-/// By cluster, and by the chart's name in the project file.
-pub type ChartVersions = BTreeMap<(SmolStr, SmolStr), ChartVersion>;
+pub type ChartVersions = BTreeMap<ChartKey, ChartVersion>;
+
+/// A chart, as the releases of one unit in one cluster have it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct ChartKey {
+    pub cluster: SmolStr,
+    pub unit: SmolStr,
+    /// As in the project file.
+    pub name: SmolStr,
+}
+
+impl ChartKey {
+    pub fn of(release: &Resource, project: &Project) -> ChartKey {
+        ChartKey {
+            cluster: release.cluster.clone(),
+            unit: project.settings.units.name(release.unit).clone(),
+            name: release.node["spec"]["chart"].text().into(),
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct ChartUsage {
@@ -32,14 +51,19 @@ impl ChartUsage {
         if settings.run.selected.is_some() || settings.root.is_none() {
             return Vec::new();
         }
-        let used: BTreeSet<&str> = self.versions.keys().map(|(_, name)| name.as_str()).collect();
-        let mut entries = settings.chart_entries();
-        entries.retain(|it| !used.contains(it.name.as_str()) && !settings.is_inherited(it.origin));
-        let warnings = entries.iter().map(|entry| {
-            Diagnostic::warning(format!("no ChartRelease uses the chart {}", quote(&entry.name)))
-                .at(entry.origin)
-                .maybe_hint(suggest(&entry.name, used.iter().copied()))
-        });
-        warnings.collect()
+        let mut warnings = Vec::new();
+        for (unit, entry) in settings.chart_entries_by_unit() {
+            let reaches =
+                |key: &&ChartKey| unit == UnitId::ROOT || key.unit == *settings.units.name(unit);
+            let mut used = self.versions.keys().filter(reaches).map(|key| key.name.as_str());
+            let names = used.clone();
+            let is_judged = settings.sees_all_of(unit) && !settings.is_inherited(entry.origin);
+            if is_judged && !used.any(|name| name == entry.name) {
+                let message = format!("no ChartRelease uses the chart {}", quote(&entry.name));
+                let warning = Diagnostic::warning(message).at(entry.origin);
+                warnings.push(warning.maybe_hint(suggest(&entry.name, names)));
+            }
+        }
+        warnings
     }
 }

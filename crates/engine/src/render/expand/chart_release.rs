@@ -13,6 +13,8 @@ use super::Expander;
 use crate::chart::{
     Chart, ChartFailure, ChartInputs, ChartObject, ChartOutput, ChartRefusal, values,
 };
+use crate::project::ClusterProject;
+use crate::render::charts::usage::ChartKey;
 use crate::render::charts::{hooks, steadiness, verdicts};
 use crate::render::finish::{self, Placement};
 use crate::render::patches::{Patched, Stage};
@@ -43,6 +45,10 @@ impl<'a> Expander<'a> {
         }
     }
 
+    fn own(&self) -> ClusterProject<'a> {
+        self.project.of(&self.resource.cluster).unit(self.resource.unit)
+    }
+
     fn spec(&self) -> &'a Node {
         &self.resource.node["spec"]
     }
@@ -63,7 +69,7 @@ impl<'a> Expander<'a> {
     }
 
     fn chart(&mut self) -> Option<&'a dyn Chart> {
-        let charts = &self.project.of(&self.resource.cluster).charts.by_name;
+        let charts = &self.own().charts.by_name;
         let name = self.spec()["chart"].text();
         let Some(chart) = charts.get(name) else {
             let error = Diagnostic::error(format!("`charts` has no {}", quote(name)))
@@ -71,7 +77,7 @@ impl<'a> Expander<'a> {
             self.report(error.hint("list the chart under `charts` in opless.yaml"));
             return None;
         };
-        let key = (self.resource.cluster.clone(), name.into());
+        let key = ChartKey::of(self.resource, self.project);
         self.out.charts.versions.insert(key, chart.facts().version.clone());
         Some(&**chart)
     }
@@ -88,7 +94,7 @@ impl<'a> Expander<'a> {
             name: &self.resource.id.name,
             namespace: &self.resource.id.namespace,
             values,
-            capabilities: &self.project.of(&self.resource.cluster).charts.capabilities,
+            capabilities: &self.own().charts.capabilities,
         };
         match chart.render(&inputs) {
             Ok(output) => {
@@ -170,7 +176,7 @@ impl<'a> Expander<'a> {
         finish::place(&mut node, &placement);
         let id = ObjectId::of(&node);
         let cluster = &self.resource.cluster;
-        let patched = self.prepared.patches.get(cluster).apply(
+        let patched = self.prepared.patches.get(cluster).of(self.resource.unit).apply(
             &mut node,
             &placement.as_targeted(&id),
             cluster,
@@ -186,7 +192,7 @@ impl<'a> Expander<'a> {
     fn schema_in(&self, output: &ChartOutput, object: &Node) -> Arc<KindSchema> {
         let api_version = object["apiVersion"].text();
         let kind = object["kind"].text();
-        let registry = self.project.of(&self.resource.cluster).registry;
+        let registry = self.own().registry;
         let is_own = output.own_kinds.added_kinds().any(|own| own == (api_version, kind));
         let known = if is_own { &output.own_kinds } else { registry }.get(api_version, kind);
         known.cloned().unwrap_or_else(|| {
@@ -216,7 +222,7 @@ impl<'a> Expander<'a> {
             let message = format!("{} cannot leave its release's cluster", manifest.key.id);
             return Err(Diagnostic::error(message).at(object.node["kind"].origin));
         }
-        let own = project.of(&manifest.key.cluster);
+        let own = project.of(&manifest.key.cluster).unit(manifest.unit);
         if !object.warnings.is_empty() && manifest.node()["spec"] == object.node["spec"] {
             faults.extend(object.warnings.iter().cloned());
         }
@@ -240,7 +246,7 @@ impl<'a> Expander<'a> {
     /// Speaks up if the cluster does not serve the kind of `manifest`, or if its namespace is a
     /// guess. `given` is the object as the chart gave it.
     fn unknown_kind(&mut self, given: &Node, manifest: &Node) {
-        let own = self.project.of(&self.resource.cluster);
+        let own = self.own();
         let kind = &given["kind"];
         if let Some(miss) = classify::unserved(own, given["apiVersion"].text(), kind.text()) {
             let is_waived = own.settings.lenient

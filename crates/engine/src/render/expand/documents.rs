@@ -45,6 +45,7 @@ impl Expander<'_> {
         if renderable.is_some_and(|it| matches!(it.handling, OutputHandling::Expanded(..))) {
             let namespace = self.resource.globals(self.project).namespace;
             let placement = Placement::new(&self.resource.cluster, &namespace);
+            let placement = Placement { unit: self.resource.unit, ..placement };
             self.documents(vec![document], template, &placement);
         }
     }
@@ -117,7 +118,7 @@ impl Expander<'_> {
             return Err(finish::leaves_its_cluster(&manifest.key.cluster)
                 .at(manifest.node()["kind"].origin));
         }
-        let own = project.of(&manifest.key.cluster);
+        let own = project.of(&manifest.key.cluster).unit(manifest.unit);
         if project.settings.is_selected(&manifest.key.cluster) {
             self.out.diagnostics.extend(verdict::explain(
                 own,

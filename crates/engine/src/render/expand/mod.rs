@@ -25,7 +25,7 @@ use super::recall::Seen;
 use super::stencil::Stencils;
 use super::{Manifest, Options, Prepared, Resource, Wait};
 use crate::key::ObjectKey;
-use crate::project::Project;
+use crate::project::{Depth, Project, UnitId};
 use crate::snapshot::kept_keys::KeysRead;
 use crate::snapshot::{Observed, RunId};
 use crate::template::{Lookup, RunReport};
@@ -54,6 +54,8 @@ pub struct Expansion {
     /// The inner resources that were given, each after the index of the user's resource.
     pub(super) inner_resources: Vec<(usize, ObjectId)>,
     pub(super) charts: ChartUsage,
+    /// The manifests of the units that are not selected, once they are set aside. By cluster.
+    pub(super) of_other_units: Vec<Manifest>,
     finished: Vec<FinishedRun>,
     pod_references: PodReferences,
     stencils: Stencils,
@@ -136,7 +138,8 @@ fn expand_some(
     all.hosts.resize(project.packs.len(), None);
     // Of a cluster that is not selected, only what can reach another one runs.
     let runs = |resource: &Resource| {
-        project.settings.is_selected(&resource.cluster) || !project.confines(resource.pack)
+        (project.settings.is_selected(&resource.cluster) || !project.confines(resource.pack))
+            && project.settings.depth_of(resource.unit) >= Depth::Manifests
     };
     for resource in &prepared.resources {
         let is_new = all.hosts[resource.pack].is_none() && runs(resource);
@@ -145,13 +148,15 @@ fn expand_some(
             let host = &mut all.hosts[index];
             if let (None, Ok(compiled)) = (&host, pack.compiled(&project.sources)) {
                 let own = project.owner_of(index);
+                let is_judged = own.unit == UnitId::ROOT || project.settings.selects(own.unit);
+                let mut unheard = Vec::new();
                 *host = Some(Arc::new(PackHost::new(
                     own,
                     pack,
                     compiled,
                     observed,
                     &prepared.declared,
-                    &mut all.diagnostics,
+                    if is_judged { &mut all.diagnostics } else { &mut unheard },
                 )));
             }
         }
@@ -170,11 +175,13 @@ fn expand_some(
         .fold(Expansion::default, |mut part, (index, resource)| {
             if let Some(host) = all.hosts[resource.pack].as_ref()
                 && !budget.stops(index)
+                && project.settings.depth_of(resource.unit) >= Depth::Manifests
             {
                 let room = &mut ResourceBudget::default();
                 let records_facts = traced.is_some();
                 let traces = Vec::new();
                 let unfinished = part.unfinished_runs();
+                let remarks = (part.diagnostics.len(), part.failures.len());
                 Expander {
                     project,
                     prepared,
@@ -194,6 +201,10 @@ fn expand_some(
                 .resource();
                 let is_complete = part.unfinished_runs() == unfinished;
                 part.diagnostics.extend(part.pod_references.finish(resource, is_complete, project));
+                if !project.settings.selects(resource.unit) {
+                    part.diagnostics.truncate(remarks.0);
+                    part.failures.truncate(remarks.1);
+                }
             }
             part
         })

@@ -67,6 +67,7 @@ impl Expander<'_> {
         let through = self.inner.as_ref().map(|inner| inner.through());
         let stamp = Stamp::new(&project.packs[declared.pack].name, &declared.id.key(), through);
         let placement = Placement {
+            unit: resource.unit,
             stamp: Some(&stamp),
             maker: Some(resource),
             pins: self.pins,

@@ -108,7 +108,11 @@ impl Holder<'_> {
         }
         expansion.append(part);
         for (key, output) in outputs {
-            self.warn_of_pins(&key, &output);
+            self.warn_of_pins(
+                &key,
+                self.prepared.resources[expansion.waits[wait].resource].unit,
+                &output,
+            );
             self.keep_copy(key, &output);
         }
     }

@@ -91,7 +91,7 @@ impl Holder<'_> {
         self.note_held(&manifest, why);
         // What is free leaves when the wait ends, so no pin is on its way to it.
         if manifest.protection != Protection::Free {
-            self.warn_of_pins(&copy_key(&key), output);
+            self.warn_of_pins(&copy_key(&key), manifest.unit, output);
         }
         self.keep_copy(copy_key(&key), output);
         self.holds.entries.insert(key, LedgerEntry { protection: manifest.protection, ..entry });
@@ -171,8 +171,12 @@ impl Holder<'_> {
     ) -> Finished {
         let Missing { key, entry } = missing;
         let pins = BTreeMap::from_iter(kept.clone().map(|kept| (key.cluster.clone(), kept)));
-        let placement =
-            Placement { pins: Some(&pins), ..Placement::new(&key.cluster, &key.id.namespace) };
+        let unit = self.project.settings.units.id(&entry.unit);
+        let placement = Placement {
+            unit,
+            pins: Some(&pins),
+            ..Placement::new(&key.cluster, &key.id.namespace)
+        };
         let stage = if entry.maker.is_some() { Stage::Rendered } else { Stage::Passed };
         let schema = self.schema_of(missing, document, expansion);
         finish::finish(
@@ -210,7 +214,8 @@ impl Holder<'_> {
         manifest.owner = self
             .resource_of(entry)
             .map_or(Owner::Files, |(resource, _)| Owner::HeldFor { resource });
-        let guards = &self.project.of(&manifest.key.cluster).settings.removal;
+        manifest.unit = self.project.settings.units.id(&entry.unit);
+        let guards = &self.project.of(&manifest.key.cluster).unit(manifest.unit).settings.removal;
         let is_picked = |target| {
             let makers = protection::makers_of(entry);
             protection::picks(

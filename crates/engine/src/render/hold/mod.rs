@@ -20,7 +20,7 @@ use self::past::{CopyKey, LastOutput, Past};
 use super::{Expansion, Held, HeldFrom, Options, Prepared, Resource, images};
 use crate::key::ObjectKey;
 use crate::ledger::{CopyId, HeldCopy, Hold, Ledger, LedgerEntry};
-use crate::project::Project;
+use crate::project::{Project, UnitId};
 use crate::removal::{self, Decision, Removal, RemovalStage, ResourceProgress, protection};
 
 impl Held {
@@ -70,7 +70,7 @@ pub fn hold(
     (ledger, past): (&Ledger, &dyn Past),
     expansion: &mut Expansion,
 ) -> Holds {
-    let mut missing = missing(project, options, ledger, expansion);
+    let mut missing = missing(project, prepared, options, ledger, expansion);
     if missing.is_empty() {
         return Holds::default();
     }
@@ -84,8 +84,10 @@ pub fn hold(
     holder.holds
 }
 
+/// A generated sync object is none of them: it stays for as long as its unit does.
 fn missing(
     project: &Project,
+    prepared: &Prepared,
     options: &Options,
     ledger: &Ledger,
     expansion: &Expansion,
@@ -96,13 +98,22 @@ fn missing(
     for (cluster, page) in
         ledger.pages.iter().filter(|(cluster, _)| options.covers(project, cluster))
     {
-        let guards = &project.of(cluster).settings.removal;
+        let settings = &project.settings;
         for (id, entry) in page.entries.iter().filter(|(id, _)| !rendered.contains(&(cluster, id)))
         {
+            // It goes where its resource is now.
+            let maker = entry.maker.as_ref().and_then(|maker| prepared.find(&maker.resource));
+            let unit =
+                maker.map_or(&entry.unit, |it| settings.units.name(prepared.resources[it].unit));
+            let is_selected = settings.selects_named(&entry.unit) || settings.selects_named(unit);
+            if !is_selected || entry.synced_cluster().is_some() {
+                continue;
+            }
+            let guards = &project.of(cluster).unit(settings.units.id(unit)).settings.removal;
             let protection = protection::of_entry(guards, cluster, id, entry);
             missing.push(Missing {
                 key: ObjectKey::new(cluster, id),
-                entry: LedgerEntry { protection, ..entry.clone() },
+                entry: LedgerEntry { protection, unit: unit.clone(), ..entry.clone() },
             });
         }
     }
@@ -214,8 +225,9 @@ impl Holder<'_> {
     }
 
     /// Warns of each pin that `output` does not get.
-    fn warn_of_pins(&mut self, (cluster, CopyId { id, .. }): &CopyKey, output: &LastOutput) {
-        let settings = &self.project.of(cluster).settings;
+    fn warn_of_pins(&mut self, key: &CopyKey, unit: UnitId, output: &LastOutput) {
+        let (cluster, CopyId { id, .. }) = key;
+        let settings = &self.project.of(cluster).unit(unit).settings;
         for pin in output.images.iter().flat_map(|kept| images::withheld(&settings.images, kept)) {
             let warning = images::withheld_warning(pin, id);
             self.warn_of_wait(self.project.settings.in_cluster(warning, cluster));

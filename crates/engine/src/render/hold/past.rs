@@ -133,7 +133,7 @@ fn documents<'a>(manifest: &'a Manifest, resource: Option<&Resource>) -> Vec<(Co
 
 /// Adds to `pins`, for each image of `manifest`, the pin that it has or else null.
 fn add_pins(project: &Project, manifest: &Manifest, pins: &mut Node) {
-    let settings = project.of(&manifest.key.cluster).settings;
+    let settings = project.of(&manifest.key.cluster).unit(manifest.unit).settings;
     let kept = manifest.held.as_ref().and_then(|held| held.images.as_ref());
     for (name, _) in images::of(manifest.node(), settings) {
         let pin = kept.and_then(|kept| image::entry(kept, &name));
@@ -146,7 +146,7 @@ fn add_pins(project: &Project, manifest: &Manifest, pins: &mut Node) {
 pub fn inputs_digest(project: &Project, resource: Option<&Resource>) -> SmolStr {
     let mut digest = Sha256::new();
     if let Some(resource) = resource {
-        let own = project.of(&resource.cluster);
+        let own = project.of(&resource.cluster).unit(resource.unit);
         digest.update(resource.node.json_text());
         digest.update(own.settings.patches.json_text());
         digest.update(project.settings.fleet.digest());

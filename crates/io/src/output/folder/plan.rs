@@ -3,16 +3,15 @@
 use std::io::Read;
 use std::{fs, io};
 
-use opless_analysis::status::notice::notice;
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
-use opless_engine::render::Rendering;
+use opless_engine::render::{Manifest, Rendering};
 use opless_kubernetes::kustomize;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::scan::FolderListing;
-use super::{Folder, relative_path};
-use crate::output::layout::{self, KUSTOMIZATION};
+use super::{Folder, relative_path, unit_of};
+use crate::output::layout;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
@@ -55,7 +54,9 @@ impl Folder<'_> {
                 .hint("kustomize and Flux refuse a folder that has one: give it `metadata.name`")
                 .into());
         }
-        let paths: Vec<String> = rendering.manifests.par_iter().map(relative_path).collect();
+        let path_of = |it: &Manifest| relative_path(&it.key, rendering.layout().unit_of(it));
+        let paths: Vec<String> = rendering.manifests.par_iter().map(path_of).collect();
+        self.require_no_bootstrap(rendering)?;
         self.require_visible(&paths)?;
         let mut others = listing.owners.others.iter();
         if let Some((cluster, project)) =
@@ -67,13 +68,16 @@ impl Folder<'_> {
         let own = rendering
             .selection
             .clusters
-            .iter()
+            .par_iter()
             .filter(|cluster| !listing.owners.others.contains_key(cluster.as_str()));
-        let kustomizations: Vec<String> =
-            own.map(|cluster| format!("{cluster}/{KUSTOMIZATION}")).collect();
+        let owner = listing.owners.mark.as_deref();
+        let kustomizations: Vec<(String, String)> =
+            own.flat_map_iter(|it| self.kustomizations(rendering, it, &paths, owner)).collect();
         let mut wanted = FxHashSet::with_capacity_and_hasher(paths.len(), Default::default());
-        if let Some(path) =
-            paths.iter().chain(&kustomizations).find(|path| !wanted.insert(path.as_str()))
+        if let Some(path) = paths
+            .iter()
+            .chain(kustomizations.iter().map(|(path, _)| path))
+            .find(|path| !wanted.insert(path.as_str()))
         {
             return Err(Diagnostic::error(format!(
                 "two manifests would share the file {}, since their kinds differ only in \
@@ -106,26 +110,13 @@ impl Folder<'_> {
                 self.compare(path, text, existing.contains(path.as_str()), old)
             },
         );
-        let indexes = kustomizations.par_iter().map(|path| {
-            let folder = path.trim_end_matches(KUSTOMIZATION);
-            let start = rendering.manifests.partition_point(|manifest| {
-                manifest.key.cluster.as_str() < folder.trim_end_matches('/')
-            });
-            let mut text = layout::kustomization_text(
-                paths[start..].iter().map_while(|path| path.strip_prefix(folder)),
-                listing.owners.mark.as_deref(),
-            );
-            let cluster = folder.trim_end_matches('/');
-            let notice = self.notice.and_then(|project| {
-                notice(project, rendering, cluster, project.settings.wait_notice.name(), "")
-            });
-            text.extend(notice.as_ref().map(layout::generator_line));
-            self.compare(path, &text, existing.contains(path.as_str()), &mut Vec::new())
+        let indexes = kustomizations.par_iter().map(|(path, text)| {
+            self.compare(path, text, existing.contains(path.as_str()), &mut Vec::new())
         });
         let removals = listing
             .files
             .par_iter()
-            .filter(|path| !wanted.contains(path.as_str()))
+            .filter(|path| !wanted.contains(path.as_str()) && self.selects_unit(unit_of(path)))
             .map(|path| self.removal(path));
         let results: Vec<Result<Change, Diagnostic>> =
             manifests.chain(indexes).chain(removals).filter_map(Result::transpose).collect();
@@ -158,7 +149,7 @@ impl Folder<'_> {
     fn require_visible(&self, paths: &[String]) -> Result<(), Diagnostic> {
         let own = self.project.and_then(|project| self.root.strip_prefix(project).ok());
         let above = own.into_iter().flatten().chain(self.root.file_name());
-        let below = paths.iter().flat_map(|path| path.split('/').take(2));
+        let below = paths.iter().flat_map(|path| path.rsplit('/').skip(1));
         let mut names = above.filter_map(|name| name.to_str()).chain(below);
         let Some(name) = names.find(|name| kustomize::is_ignored_by_flux(name)) else {
             return Ok(());

@@ -4,6 +4,7 @@ use std::{fs, io};
 
 use opless_data::diagnostic::Diagnostic;
 use opless_engine::ledger;
+use opless_engine::project::units;
 use rayon::prelude::*;
 
 use super::Folder;
@@ -31,6 +32,39 @@ fn is_manifest_name(name: &str) -> bool {
     name.ends_with(".yaml") && name != KUSTOMIZATION
 }
 
+/// What a folder is for.
+#[derive(Clone, Copy, PartialEq)]
+enum Level {
+    Top,
+    Cluster,
+    /// A cluster's `_units`.
+    Units,
+    Unit,
+    Namespace,
+}
+
+impl Level {
+    /// That of a folder called `name` in this one, if opless makes such folders.
+    fn of_inner(self, name: &str) -> Option<Level> {
+        match self {
+            Level::Top => Some(Level::Cluster),
+            Level::Cluster if name == units::FOLDER => Some(Level::Units),
+            Level::Units => Some(Level::Unit),
+            Level::Cluster | Level::Unit if name != KUSTOMIZATION => Some(Level::Namespace),
+            Level::Cluster | Level::Unit | Level::Namespace => None,
+        }
+    }
+
+    /// Whether opless may write a file called `name` here.
+    fn takes_file(self, name: &str) -> bool {
+        match self {
+            Level::Cluster | Level::Unit => name == KUSTOMIZATION,
+            Level::Namespace => is_manifest_name(name),
+            Level::Top | Level::Units => false,
+        }
+    }
+}
+
 impl Folder<'_> {
     /// `is_used` takes the clusters that the project renders for.
     pub(super) fn scan(
@@ -40,18 +74,29 @@ impl Folder<'_> {
         if self.files.confine.is_some() && self.root.symlink_metadata().is_ok() {
             self.files.real(self.root).map_err(|why| self.files.cannot_read(self.root, &why))?;
         }
-        let mut listing = self.list("", 0, is_used)?;
+        let mut listing = self.list("", Level::Top, is_used)?;
         listing.files.par_sort_unstable();
         listing.obstacles.sort();
         Ok(listing)
     }
 
-    /// `folder` is empty or ends with `/`. At depth 0 are clusters, at 1 namespaces and at 2
-    /// manifests.
+    /// Whether this run has nothing to do with what is called `name` at `level`.
+    fn skips(&self, level: Level, name: &str, is_folder: bool) -> bool {
+        let is_elsewhere = match level {
+            Level::Top => name == ledger::FOLDER || (!is_folder && !self.is_selected(name)),
+            // Otherwise the selected unit's sync object may be written, which lies in the root.
+            Level::Cluster => name != units::FOLDER && self.units.is_some_and(|it| it.is_glimpse),
+            Level::Units => !self.selects_unit(name),
+            Level::Unit | Level::Namespace => false,
+        };
+        is_elsewhere || name.starts_with('.')
+    }
+
+    /// `folder` is empty or ends with `/`.
     fn list(
         &self,
         folder: &str,
-        depth: usize,
+        level: Level,
         is_used: &(dyn Fn(&str) -> bool + Sync),
     ) -> Result<FolderListing, Diagnostic> {
         let mut listing = FolderListing::default();
@@ -71,30 +116,24 @@ impl Folder<'_> {
             let path = [folder, &name].concat();
             if kind.is_file() && name.starts_with(TEMPORARY) {
                 listing.temporary.push(path);
-            } else if name.starts_with('.')
-                || (depth == 0
-                    && (name == ledger::FOLDER || (!kind.is_dir() && !self.is_selected(&name))))
-            {
+            } else if self.skips(level, &name, kind.is_dir()) {
                 continue;
-            } else if kind.is_dir() && (depth == 0 || (depth == 1 && name != KUSTOMIZATION)) {
-                folders.push(path + "/");
-            } else if kind.is_file()
-                && ((depth == 1 && name == KUSTOMIZATION)
-                    || (depth == 2 && is_manifest_name(&name)))
-            {
+            } else if let (true, Some(inner)) = (kind.is_dir(), level.of_inner(&name)) {
+                folders.push((path + "/", inner));
+            } else if kind.is_file() && level.takes_file(&name) {
                 listing.files.push(path);
             } else {
                 listing.obstacles.push(path);
             }
         }
-        if depth == 0 {
+        if level == Level::Top {
             listing.owners =
-                self.owners(folders.iter().map(|folder| folder.trim_end_matches('/')), is_used);
-            folders.retain(|folder| listing.owners.own.contains_key(folder.trim_end_matches('/')));
+                self.owners(folders.iter().map(|(it, _)| it.trim_end_matches('/')), is_used);
+            folders.retain(|(it, _)| listing.owners.own.contains_key(it.trim_end_matches('/')));
         }
         for inner in folders
             .par_iter()
-            .map(|folder| self.list(folder, depth + 1, is_used))
+            .map(|(folder, level)| self.list(folder, *level, is_used))
             .collect::<Vec<_>>()
         {
             let mut inner = inner?;
@@ -103,7 +142,7 @@ impl Folder<'_> {
             listing.temporary.append(&mut inner.temporary);
             listing.empty.append(&mut inner.empty);
         }
-        if depth == 2 && listing.files.is_empty() {
+        if level == Level::Namespace && listing.files.is_empty() {
             listing.empty.push(folder.to_owned());
         }
         Ok(listing)

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_engine::project::units::ROOT;
 use opless_engine::render::Rendering;
 use rayon::prelude::*;
 
-use super::{Action, Change, Folder};
+use super::{Action, Change, Folder, unit_of};
 use crate::output::layout::KUSTOMIZATION;
 use crate::replace::{lock_folder, write_without_flush};
 
@@ -35,12 +36,17 @@ impl Folder<'_> {
                 .map_err(|error| self.error("create", folder, &error))?;
         }
         // In this order, a kustomization never lists a file that is not there.
-        let phase = |change: &Change| match change.action {
-            _ if change.path.ends_with(KUSTOMIZATION) && change.path.matches('/').count() == 1 => 1,
-            Action::Create | Action::Update => 0,
-            Action::Remove => 2,
+        let phase = |change: &Change| {
+            let is_index = change.path.rsplit('/').next() == Some(KUSTOMIZATION);
+            match (is_index, change.action) {
+                (true, _) if unit_of(&change.path) == ROOT => 2,
+                (false, Action::Create | Action::Update) => 0,
+                (true, Action::Create | Action::Update) => 1,
+                (true, Action::Remove) => 3,
+                (false, Action::Remove) => 4,
+            }
         };
-        for turn in 0..3 {
+        for turn in 0..5 {
             let failure = changes
                 .par_iter()
                 .filter(|change| phase(change) == turn)

@@ -8,13 +8,13 @@ use opless_engine::key::ObjectKey;
 use opless_engine::render::Rendering;
 use opless_kubernetes::object::ObjectId;
 
-use super::Folder;
+use super::{Folder, relative_path};
 use crate::output::layout;
 
 impl Folder<'_> {
-    /// The manifest in the file of `key`, if there is such a file.
-    pub fn manifest(&self, key: &ObjectKey) -> Result<Option<Node>, Diagnostic> {
-        let path = format!("{}/{}", key.cluster, layout::path(&key.id));
+    /// The manifest in the file that `key` has in the folder of `unit`, if there is such a file.
+    pub fn manifest(&self, key: &ObjectKey, unit: &str) -> Result<Option<Node>, Diagnostic> {
+        let path = relative_path(key, unit);
         if self.files.is_missing(&self.join(&path)) {
             return Ok(None);
         }

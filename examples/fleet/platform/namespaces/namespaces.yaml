@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Namespace
+metadata: {name: blog}
+---
+apiVersion: v1
+kind: Namespace
+metadata: {name: maps}

@@ -1,0 +1,5 @@
+apiVersion: opless.dev/v1
+kind: Project
+namespace: maps
+values:
+  app: {logLevel: warn}
