@@ -6,6 +6,7 @@
 mod model {
     pub mod cluster;
     pub mod events;
+    mod handover;
     pub mod history;
     pub mod judge;
     pub mod packs;

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use opless_kubernetes::sync::Tool;
 use serde_json::{Value, json};
 
 use super::judge::Output;
@@ -27,6 +28,8 @@ pub struct Cluster {
     /// The number of the commit that it has.
     pub synced: usize,
     pub steps: Vec<SyncStep>,
+    /// The tool that syncs it, if it may not be either.
+    pub tool: Option<Tool>,
 }
 
 /// A commit that a cluster was to sync, and the [`content`] of each object that it then had.
@@ -37,17 +40,19 @@ pub struct SyncStep {
     pub objects: BTreeMap<Id, Value>,
 }
 
-/// Whether neither tool prunes the live object.
-fn is_marked(object: &Value) -> bool {
+/// Whether `tool`, or else each tool, leaves the live object alone.
+fn is_marked(object: &Value, tool: Option<Tool>) -> bool {
     let annotations = &object["metadata"]["annotations"];
     let argo = annotations["argocd.argoproj.io/sync-options"].as_str().unwrap_or_default();
-    annotations["kustomize.toolkit.fluxcd.io/prune"] == "disabled" && argo.contains("Prune=false")
+    let for_flux = annotations["kustomize.toolkit.fluxcd.io/prune"] == "disabled";
+    (for_flux || tool == Some(Tool::ArgoCd))
+        && (argo.contains("Prune=false") || tool == Some(Tool::Flux))
 }
 
 impl Cluster {
     pub fn sync(&mut self, commit: usize, output: Output) {
         let before = std::mem::replace(&mut self.given, output);
-        self.kept.extend(before.into_iter().filter(|(_, object)| is_marked(object)));
+        self.kept.extend(before.into_iter().filter(|(_, object)| is_marked(object, self.tool)));
         self.kept.retain(|id, _| !self.given.contains_key(id));
         self.synced = commit;
         self.note_step(commit, false);

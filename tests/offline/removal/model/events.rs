@@ -10,7 +10,7 @@ const APP_EDITS: [&str; 7] =
 const PROJECT_EDITS: [&str; 4] = ["patch", "pin", "pack", "layer"];
 
 impl History {
-    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+    pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
         items[self.rng.usize(..items.len())]
     }
 
@@ -49,7 +49,7 @@ impl History {
         self.observe(only)
     }
 
-    fn facts_change_and_land(&mut self) {
+    pub fn facts_change_and_land(&mut self) {
         if self.facts_change() {
             self.commit();
             self.land(Author::Observer);
@@ -112,7 +112,7 @@ impl History {
     }
 
     /// Makes an edit that is meant, and records it. True if it may need a `prune`.
-    fn change(&mut self, edit: &'static str, name: &'static str) -> bool {
+    pub fn change(&mut self, edit: &'static str, name: &'static str) -> bool {
         let before = self.wanted();
         let was_prod = self.repo.dev_is_prod;
         self.edit(edit, name);

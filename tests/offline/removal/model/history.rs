@@ -4,14 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::cluster::Cluster;
 use super::judge::{Commit, Judge, Output};
 use super::packs::{Id, id};
 use super::repo::{CLUSTERS, Repo};
 use crate::support::integrations::tool;
-use crate::support::{self, Run, Scratch};
+use crate::support::{self, Run, Scratch, units};
 
 /// How often each outcome was met, to show that the histories reach them all.
 pub type Tally = BTreeMap<&'static str, usize>;
@@ -47,7 +47,7 @@ pub struct History {
     pub rng: Rng,
     pub way: Way,
     pub folder: Scratch,
-    dumps: Scratch,
+    pub dumps: Scratch,
     pub repo: Repo,
     pub main: Vec<Landed>,
     pub clusters: [Cluster; 2],
@@ -157,34 +157,57 @@ impl History {
         self.git(&["commit", "-q", "--allow-empty", "-m", self.log.last().unwrap()]).success();
     }
 
-    fn output(&self, cluster: &str) -> Result<Output, Run> {
-        let succeeded = |run: Run| if run.code == 0 { Ok(run.objects()) } else { Err(run) };
-        let manifests = match self.way {
+    /// What each sync object of `cluster` is given.
+    pub fn by_owner(&self, cluster: &str) -> Result<Vec<(String, Vec<Value>)>, Run> {
+        let is_notice = |it: &Value| it["metadata"]["labels"].get("opless.dev/waiting").is_some();
+        units::by_owner(|child| {
+            let mut manifests = self.given_to(cluster, child)?;
+            manifests.retain(|manifest| !is_notice(manifest));
+            Ok(manifests)
+        })
+    }
+
+    /// To the root, or to the sync object `child`.
+    fn given_to(&self, cluster: &str, child: Option<&Value>) -> Result<Vec<Value>, Run> {
+        let unit = child.map(units::unit_of);
+        let run = match self.way {
             Way::Folder => {
-                let read = |path: &str| {
-                    support::objects(&self.folder.read(format!("out/{cluster}/{path}"))).remove(0)
-                };
-                let index = read("kustomization.yaml");
-                index["resources"]
-                    .as_array()
-                    .unwrap()
-                    .iter()
-                    .map(|path| read(path.as_str().unwrap()))
-                    .collect()
+                let root = format!("out/{cluster}");
+                return Ok(units::build(
+                    &self.folder,
+                    child.and_then(units::path_of).unwrap_or(&root),
+                ));
             }
-            Way::Stream => succeeded(self.opless(&["render", "--locked", "--cluster", cluster]))?,
+            Way::Stream => {
+                let mut render = self.command();
+                render.args(["render", "--locked", "--cluster", cluster]);
+                Run::of(render.args(unit.map(|unit| format!("--unit={unit}"))))
+            }
             Way::Plugin => {
-                let parameters = format!(r#"[{{"name": "cluster", "string": "{cluster}"}}]"#);
-                succeeded(Run::of(
-                    self.command()
+                let own = [("cluster", cluster)].into_iter().chain(unit.map(|it| ("unit", it)));
+                let parameters: Value =
+                    own.map(|(name, it)| json!({"name": name, "string": it})).collect();
+                let mut plugin = self.command();
+                Run::of(
+                    plugin
                         .args(["argocd", "generate"])
-                        .env("ARGOCD_APP_PARAMETERS", parameters),
-                ))?
+                        .env("ARGOCD_APP_PARAMETERS", parameters.to_string()),
+                )
             }
         };
-        let is_notice =
-            |manifest: &Value| manifest["metadata"]["labels"].get("opless.dev/waiting").is_some();
-        Ok(manifests.into_iter().filter(|it| !is_notice(it)).map(|it| (id(&it), it)).collect())
+        // The plugin fails for a unit in which all waits. That syncs nothing, which is no worse.
+        let all_waits = unit.is_some() && run.stderr.contains("would get waits");
+        if run.code == 0 || all_waits { Ok(run.objects()) } else { Err(run) }
+    }
+
+    fn output(&self, cluster: &str) -> Result<Output, Run> {
+        let manifests = self.by_owner(cluster)?.into_iter().flat_map(|(_, manifests)| manifests);
+        let mut output = Output::new();
+        for manifest in manifests {
+            let twice = output.insert(id(&manifest), manifest);
+            self.require(twice.is_none(), || format!("not safe: two sync objects have {twice:?}"));
+        }
+        Ok(output)
     }
 
     /// The files as they are now, for the cluster of this index.

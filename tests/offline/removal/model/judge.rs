@@ -197,9 +197,7 @@ fn check_edits(repo: &Repo, manifest: &Value) -> Result<(), String> {
             spec["minReadySeconds"] == json!(repo.patch)
                 && spec["template"]["spec"]["containers"][1]["image"] == sidecar
         }
-        "PersistentVolumeClaim" => {
-            manifest["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/prune"] == "disabled"
-        }
+        "PersistentVolumeClaim" => crate::support::units::is_marked(manifest),
         _ => true,
     };
     if is_right {

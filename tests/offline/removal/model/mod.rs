@@ -2,10 +2,12 @@
 //!
 //! Safe: no wanted object leaves, and none gets content that no commit gave it, without a `prune`
 //! that listed it. Live: a meant change needs at most one `prune`, and none if it removes nothing;
-//! facts come and go with no person involved.
+//! facts come and go with no person involved. Every fourth history has units, and moves apps between
+//! sync objects, which must delete none.
 
 mod cluster;
 mod events;
+mod handover;
 mod history;
 mod judge;
 mod packs;
@@ -56,6 +58,9 @@ fn a_few_histories_are_safe_and_live() {
         "sync skips a commit",
         "a marker keeps it",
     ] {
+        assert!(tally.contains_key(outcome), "never {outcome}");
+    }
+    for outcome in ["app moves", "unit renamed", "sync on", "sync off", "handover waits"] {
         assert!(tally.contains_key(outcome), "never {outcome}");
     }
 }

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::packs;
 use crate::support::Scratch;
+use crate::support::units::{ARGO, FLUX};
 
 pub const CLUSTERS: [&str; 2] = ["dev", "eu"];
 /// `pay` is in the layer `prod`. The others are in the project `base`, which every cluster extends.
@@ -36,6 +37,23 @@ pub struct Repo {
     pub has_folder: bool,
     /// With it, each cluster has a namespace of its own, so that many fit in one real cluster.
     pub prefix: Option<String>,
+    pub units: Option<Units>,
+}
+
+/// The folders `teams/0` and `teams/1`, as units.
+#[derive(Clone, Debug)]
+pub struct Units {
+    pub names: [String; 2],
+    /// The number of each app's folder. An app that has none is in the root.
+    pub homes: BTreeMap<&'static str, usize>,
+    pub has_source: bool,
+}
+
+impl Units {
+    pub fn new(has_source: bool) -> Units {
+        let names = ["red", "blue"].map(str::to_owned);
+        Units { names, homes: [("shop", 0), ("cart", 1)].into(), has_source }
+    }
 }
 
 /// Mistakes that look like wishes.
@@ -51,8 +69,12 @@ pub const SLIPS: [&str; 9] = [
     "extends",
 ];
 
-fn file_of(app: &str) -> String {
-    if app == "pay" { "prod/pay.yaml".to_owned() } else { format!("base/apps/{app}.yaml") }
+fn file_in(unit: Option<usize>, app: &str) -> String {
+    match unit {
+        Some(index) => format!("teams/{index}/{app}.yaml"),
+        None if app == "pay" => "prod/pay.yaml".to_owned(),
+        None => format!("base/apps/{app}.yaml"),
+    }
 }
 
 fn config_map(name: &str) -> String {
@@ -74,6 +96,10 @@ impl App {
 }
 
 impl Repo {
+    fn file_of(&self, app: &str) -> String {
+        file_in(self.units.as_ref().and_then(|units| units.homes.get(app).copied()), app)
+    }
+
     pub fn is_prod(&self, cluster: &str) -> bool {
         cluster == "eu" || self.dev_is_prod
     }
@@ -115,17 +141,30 @@ impl Repo {
         if self.has_folder {
             text += "output: out\n";
         }
+        if let Some(Units { names: [first, second], has_source, .. }) = &self.units {
+            text += &format!(
+                "units: [{{path: teams/0, name: {first}}}, {{path: teams/1, name: {second}}}]\n"
+            );
+            if *has_source {
+                text += if self.has_folder { FLUX } else { ARGO };
+            }
+        }
         text
     }
 
     pub fn write(&self, folder: &Scratch) {
         for name in APPS {
-            let path = folder.path().join(file_of(name));
-            fs::remove_file(path.with_extension("yaml.bak")).ok();
-            match self.apps.get(name) {
-                Some(app) => _ = folder.write(&path, app.text(name)),
-                None => _ = fs::remove_file(path),
+            for unit in [None, Some(0), Some(1)] {
+                fs::remove_file(folder.path().join(file_in(unit, name))).ok();
             }
+            let path = folder.path().join(self.file_of(name));
+            fs::remove_file(path.with_extension("yaml.bak")).ok();
+            if let Some(app) = self.apps.get(name) {
+                folder.write(&path, app.text(name));
+            }
+        }
+        if self.units.is_some() {
+            folder.write("teams/0/README", "").write("teams/1/README", "");
         }
         folder
             .write("opless.yaml", self.project())
@@ -144,7 +183,7 @@ impl Repo {
         let edit = |file: &str, from: &str, to: &str| {
             _ = folder.write(file, folder.read(file).replace(from, to))
         };
-        let file = file_of(app);
+        let file = self.file_of(app);
         let path = folder.path().join(&file);
         match slip {
             "label" => edit("opless.yaml", "eu, env: prod", "eu, env: prdo"),
