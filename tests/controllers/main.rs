@@ -12,3 +12,4 @@ mod flux;
 mod harness;
 mod histories;
 mod promises;
+mod units;

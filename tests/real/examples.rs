@@ -22,6 +22,9 @@ fn an_api_server_accepts_the_examples() {
 
     let fleet =
         example("fleet").opless(&["render", "--cluster", "prod-eu-1", "-o", "-"]).success().stdout;
+    for team in ["blog", "maps"] {
+        cluster.kubectl(&["create", "namespace", team]).success();
+    }
     cluster
         .kubectl_with(
             &["apply", "--server-side", "--dry-run=server", "--warnings-as-errors", "-f", "-"],

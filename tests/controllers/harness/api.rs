@@ -44,8 +44,13 @@ impl Api {
     /// A server-side apply.
     #[track_caller]
     pub fn apply(self, object: &Value) -> Value {
+        self.apply_as("test", object)
+    }
+
+    #[track_caller]
+    pub fn apply_as(self, manager: &str, object: &Value) -> Value {
         let (kind, place) = identity(object);
-        let path = object_path(&kind, &place) + "?fieldManager=test&force=true";
+        let path = format!("{}?fieldManager={manager}&force=true", object_path(&kind, &place));
         succeeded(self.send("PATCH", &path, "apply-patch+yaml", object))
     }
 

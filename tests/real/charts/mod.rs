@@ -7,6 +7,7 @@ mod hooks;
 mod kustomizations;
 mod output;
 mod random;
+mod units;
 mod ways_out;
 
 use serde_json::Value;

@@ -9,3 +9,4 @@ mod patch_files;
 mod release;
 mod sync_tools;
 mod tools;
+mod units;
