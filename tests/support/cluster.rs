@@ -364,6 +364,25 @@ pub fn list(objects: &[Value]) -> String {
     json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string()
 }
 
+/// A CRD of a namespaced kind that takes anything, `status` included.
+pub fn stand_in_crd(api_version: &str, kind: &str) -> Value {
+    let (group, version) = api_version.split_once('/').expect("a custom kind has a group");
+    let plural = kind.to_lowercase() + "s";
+    let anything = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    let schema = json!({"openAPIV3Schema": anything});
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.{group}")},
+        "spec": {
+            "group": group,
+            "names": {"kind": kind, "plural": plural},
+            "scope": "Namespaced",
+            "versions": [{"name": version, "served": true, "storage": true, "schema": schema}],
+        },
+    })
+}
+
 fn group(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }
@@ -438,13 +457,13 @@ impl Drop for Server {
 }
 
 /// The right to run a cluster. A thread that has one gets more at once, so no test can deadlock.
-struct Turn(ThreadId);
+pub struct Turn(ThreadId);
 
 static HOLDERS: Mutex<Vec<ThreadId>> = Mutex::new(Vec::new());
 static RELEASED: Condvar = Condvar::new();
 
 impl Turn {
-    fn take() -> Turn {
+    pub fn take() -> Turn {
         let me = thread::current().id();
         let full = |holders: &mut Vec<ThreadId>| {
             !holders.contains(&me)

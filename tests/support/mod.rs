@@ -8,6 +8,7 @@ pub mod cases;
 pub mod charts;
 pub mod cluster;
 pub mod integrations;
+pub mod issuer;
 pub mod kamaji;
 pub mod published;
 pub mod rule_examples;

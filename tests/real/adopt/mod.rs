@@ -14,7 +14,7 @@ use std::{fs, thread};
 
 use serde_json::{Value, json};
 
-use crate::support::cluster::{Cluster, list};
+use crate::support::cluster::{Cluster, list, stand_in_crd};
 use crate::support::{self, Run, Scratch};
 
 const KINDS: [(&str, &str); 7] = [
@@ -31,7 +31,7 @@ const KINDS: [(&str, &str); 7] = [
 #[ignore = "needs real programs"]
 fn operators_and_helm_are_left_with_no_object_lost() {
     let cluster = Cluster::start_with_controllers();
-    cluster.apply(list(&KINDS.map(stand_in_crd)));
+    cluster.apply(list(&KINDS.map(|(version, kind)| stand_in_crd(version, kind))));
     cluster
         .kubectl(&["wait", "--for=condition=Established", "--timeout=120s", "crd", "--all"])
         .success();
@@ -47,18 +47,6 @@ fn operators_and_helm_are_left_with_no_object_lost() {
             scope.spawn(move || take_over(cluster));
         }
     });
-}
-
-fn stand_in_crd((api_version, kind): (&str, &str)) -> Value {
-    let ((group, version), plural) =
-        (api_version.split_once('/').unwrap(), kind.to_lowercase() + "s");
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{plural}.{group}")},
-        "spec": {"group": group, "names": {"kind": kind, "plural": plural}, "scope": "Namespaced",
-                 "versions": [{"name": version, "served": true, "storage": true, "schema": schema}]},
-    })
 }
 
 /// The code block of a page that holds `marker`.

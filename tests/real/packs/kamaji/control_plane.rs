@@ -2,10 +2,11 @@
 //! certificates, on an etcd that enforces its users' roles. Only what keeps them on loopback and in
 //! their folders is added.
 
-use super::issuer::Secrets;
 use super::pod::{Container, get_anonymously};
 use super::{MANAGEMENT, TENANT, items, tenant, text};
 use crate::support::cluster::{Server, free_ports, list};
+use crate::support::issuer::Secrets;
+use crate::support::kamaji::ETCD_PKI;
 use crate::support::{Run, Scratch, find, objects, program, repo};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -15,22 +16,6 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 const PROGRAMS: [&str; 3] = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"];
-
-/// What the etcd's administrator has: its CA as the pack's default issuer, and a certificate for
-/// the server and root.
-const ETCD_PKI: &str = "
-{kind: ClusterIssuer, metadata: {name: root}, spec: {selfSigned: {}}}
----
-{kind: ClusterIssuer, metadata: {name: kamaji-etcd}, spec: {ca: {secretName: etcd-ca}}}
----
-kind: Certificate
-spec: {secretName: etcd-ca, commonName: etcd, isCA: true, usages: [cert sign], duration: 24h,
-  issuerRef: {kind: ClusterIssuer, name: root}, privateKey: {algorithm: RSA, size: 2048, encoding: PKCS1}}
----
-kind: Certificate
-spec: {secretName: etcd, commonName: root, ipAddresses: [127.0.0.1], usages: [server auth, client auth], duration: 24h,
-  issuerRef: {kind: ClusterIssuer, name: kamaji-etcd}, privateKey: {algorithm: RSA, size: 2048, encoding: PKCS1}}
-";
 
 struct ControlPlane {
     // First, so that the processes end before their files are removed.

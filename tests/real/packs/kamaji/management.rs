@@ -1,7 +1,7 @@
 //! The pack against a real API server in the part of the management cluster.
 
 use super::{MANAGEMENT, TENANT, tenant, text};
-use crate::support::cluster::{Cluster, Options, list};
+use crate::support::cluster::{Cluster, Options, list, stand_in_crd};
 use crate::support::{Scratch, find};
 use serde_json::{Value, json};
 
@@ -15,28 +15,14 @@ fn an_api_server_accepts_what_the_cases_render() {
     assert!(accepted > 200, "only {accepted} manifests reached the server");
 }
 
-/// A CRD that takes anything, status included, for a kind of cert-manager's.
-fn stand_in_crd(kind: &str) -> Value {
-    let plural = kind.to_lowercase() + "s";
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{plural}.cert-manager.io")},
-        "spec": {
-            "group": "cert-manager.io",
-            "names": {"kind": kind, "plural": plural},
-            "scope": "Namespaced",
-            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
-        },
-    })
-}
-
 #[test]
 #[ignore = "needs real programs"]
 fn observing_and_applying_reaches_a_fixed_point() {
     let cluster = Cluster::start();
-    cluster.apply(list(&["Issuer", "Certificate", "CertificateRequest"].map(stand_in_crd)));
+    cluster.apply(list(
+        &["Issuer", "Certificate", "CertificateRequest"]
+            .map(|kind| stand_in_crd("cert-manager.io/v1", kind)),
+    ));
     cluster
         .kubectl(&["wait", "--for=condition=Established", "crd", "--all", "--timeout=120s"])
         .success();

@@ -1,8 +1,8 @@
 //! A stand-in for a kubelet: gives a container a folder that holds what it mounts, and nothing
 //! else, and moves the paths in its flags and configuration files there.
 
-use super::issuer::Secrets;
 use super::{items, text};
+use crate::support::issuer::Secrets;
 use crate::support::{Run, Scratch, files, find, program};
 use serde_json::Value;
 use std::fs;

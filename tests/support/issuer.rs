@@ -1,8 +1,8 @@
 //! A stand-in for cert-manager: issues Certificates with the `openssl` command, as their specs and
 //! Issuers say. A Secret is a folder of its name, with `tls.crt`, `tls.key` and `ca.crt`.
 
-use super::{items, text};
-use crate::support::{Run, Scratch, program};
+use super::kamaji::{items, text};
+use super::{Run, Scratch, program};
 use serde_json::Value;
 use std::fs;
 use std::path::PathBuf;
@@ -32,7 +32,8 @@ impl Secrets {
         self.0.read(self.file(secret, key))
     }
 
-    fn try_issue(&self, spec: &Value, objects: &[Value]) -> bool {
+    /// Issues one Certificate, anew if it exists. False if its issuer is not ready.
+    pub fn try_issue(&self, spec: &Value, objects: &[Value]) -> bool {
         let secret = text(&spec["secretName"]);
         let reference = &spec["issuerRef"];
         let issuer = &crate::support::find(
