@@ -8,15 +8,17 @@ description: KubeSlice's VPN gateways, slice router, gateway edge and namespace 
 #               so a SliceConfig renders what the worker resources for it would
 #   lookups/    finds one fact in the snapshot or among the project's resources
 #   parts/      holds pieces that several manifests share
+#   scripts/    holds the shell scripts that pods run in place of the operator's gRPC calls
 #   checks/     refuses what a schema cannot
 #   hazards/    compares with what the operator runs, for `opless adopt`
 #
 # A tunnel joins two clusters:
-#   slice, number, protocol, loadBalancer, listedPorts
-#   server: {name, clusterName, cluster, nodePorts, nodeIps, loadBalancerIps}
-#   client: {name, clusterName, cluster}
+#   slice, number, protocol, loadBalancer, listedPorts, qos
+#   server: {name, clusterName, cluster, subnet, vpnIp, nodePorts, nodeIps, loadBalancerIps}
+#   client: {name, clusterName, cluster, subnet, vpnIp}
 # A share is one cluster's part of a slice:
-#   slice, clusterName, cluster, subnet, edge, protocol, servers,
+#   slice, clusterName, cluster, subnet, unsettled, indexes, edge, protocol, servers,
+#   routes: [{gateway, subnet, vpnIp}],
 #   isolated, applicationNamespaces, allowedNamespaces
 # `clusterName` is KubeSlice's name for a cluster, and `cluster` is the project's.
 crossCluster: true
@@ -30,8 +32,8 @@ kinds:
       - {file: server.yaml.j2, each: 'fragment("normalise/workerslicegateway.yaml.j2").servers'}
       - file: client.yaml.j2
         each: fragment("normalise/instances.yaml.j2", tunnels=fragment("normalise/workerslicegateway.yaml.j2").clients)
-      - {file: client-service.yaml.j2, each: 'fragment("normalise/workerslicegateway.yaml.j2").clients'}
-      - {file: client-endpoints.yaml.j2, each: 'fragment("normalise/workerslicegateway.yaml.j2").clients'}
+      - {file: client-budget.yaml.j2, each: 'fragment("normalise/workerslicegateway.yaml.j2").clients'}
+      - {file: client-addresses.yaml.j2, each: 'fragment("normalise/workerslicegateway.yaml.j2").clients'}
     hazards:
       - file: hazards/gateway.yaml.j2
         each: fragment("hazards/ends.yaml.j2", servers=fragment("normalise/workerslicegateway.yaml.j2").servers, clients=fragment("normalise/workerslicegateway.yaml.j2").clients)
@@ -44,6 +46,7 @@ kinds:
       - {file: networkpolicies.yaml.j2, each: 'fragment("normalise/workersliceconfig.yaml.j2")'}
       - {file: router.yaml.j2, each: 'fragment("normalise/workersliceconfig.yaml.j2")'}
       - {file: router-service.yaml.j2, each: 'fragment("normalise/workersliceconfig.yaml.j2")'}
+      - {file: router-routes.yaml.j2, each: 'fragment("normalise/workersliceconfig.yaml.j2")'}
       - {file: edge.yaml.j2, each: 'fragment("normalise/workersliceconfig.yaml.j2")'}
       - {file: edge-service.yaml.j2, each: 'fragment("normalise/workersliceconfig.yaml.j2")'}
     hazards:
@@ -58,11 +61,12 @@ kinds:
       - {file: server.yaml.j2, each: 'fragment("normalise/sliceconfig-tunnels.yaml.j2")'}
       - file: client.yaml.j2
         each: fragment("normalise/instances.yaml.j2", tunnels=fragment("normalise/sliceconfig-tunnels.yaml.j2"))
-      - {file: client-service.yaml.j2, each: 'fragment("normalise/sliceconfig-tunnels.yaml.j2")'}
-      - {file: client-endpoints.yaml.j2, each: 'fragment("normalise/sliceconfig-tunnels.yaml.j2")'}
+      - {file: client-budget.yaml.j2, each: 'fragment("normalise/sliceconfig-tunnels.yaml.j2")'}
+      - {file: client-addresses.yaml.j2, each: 'fragment("normalise/sliceconfig-tunnels.yaml.j2")'}
       - {file: networkpolicies.yaml.j2, each: 'fragment("normalise/sliceconfig-shares.yaml.j2")'}
       - {file: router.yaml.j2, each: 'fragment("normalise/sliceconfig-shares.yaml.j2")'}
       - {file: router-service.yaml.j2, each: 'fragment("normalise/sliceconfig-shares.yaml.j2")'}
+      - {file: router-routes.yaml.j2, each: 'fragment("normalise/sliceconfig-shares.yaml.j2")'}
       - {file: edge.yaml.j2, each: 'fragment("normalise/sliceconfig-shares.yaml.j2")'}
       - {file: edge-service.yaml.j2, each: 'fragment("normalise/sliceconfig-shares.yaml.j2")'}
     hazards:
@@ -75,6 +79,12 @@ kinds:
     schema: schemas/cluster.yaml
     follows: KubeSlice of November 2025 (worker operator 1.6.4)
     templates: []
+  - group: controller.kubeslice.io
+    kind: SliceQoSConfig
+    versions: [v1alpha1]
+    schema: schemas/sliceqosconfig.yaml
+    follows: KubeSlice of November 2025 (worker operator 1.6.4)
+    templates: []
 
 observes:
   - apiVersion: v1
@@ -85,27 +95,29 @@ observes:
     kind: Node
     fields: [status.addresses]
     lastKnown: [status.addresses]
+  # Only its labels are read.
+  - {apiVersion: apps/v1, kind: Deployment, fields: [metadata.labels]}
+
+hazardsObserve:
   - apiVersion: apps/v1
     kind: Deployment
     fields:
       - spec.template.spec.containers.name
       - spec.template.spec.containers.env.name
       - spec.template.spec.containers.env.value
-
-hazardsObserve:
-  - {apiVersion: apps/v1, kind: Deployment, fields: [spec.template.spec.volumes.secret.secretName]}
+      - spec.template.spec.volumes.secret.secretName
 
 renders:
+  - {apiVersion: v1, kind: ConfigMap}
   - {apiVersion: apps/v1, kind: Deployment}
   - {apiVersion: v1, kind: Service}
-  - {apiVersion: v1, kind: Endpoints}
   - {apiVersion: policy/v1, kind: PodDisruptionBudget}
   - {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy}
 
 values:
   # Set these to the images of your KubeSlice release.
   images:
-    # The sidecar of every gateway.
+    # The sidecar of every gateway. It also runs a client's script for its server's addresses.
     gatewaySidecar: aveshasystems/gw-sidecar:1.0.5
     # OpenVPN in a server gateway.
     openvpnServer: aveshasystems/openvpn-server.alpine:1.0.4
@@ -113,9 +125,9 @@ values:
     openvpnClient: aveshasystems/openvpn-client.alpine:1.0.4
     # The slice router.
     router: aveshasystems/cmd-nse-vl3:1.0.6
-    # The slice router's sidecar.
+    # The slice router's sidecar. It also runs the script that sets the routes.
     routerSidecar: aveshasystems/kubeslice-router-sidecar:1.4.6
-    # The gateway edge, which sits behind a load balancer.
+    # The gateway edge, which sits behind a load balancer. It also runs the scripts for forwarding and QoS.
     edge: aveshasystems/slicegw-edge:1.0.6
   # The pull policy of every container.
   imagePullPolicy: Always

@@ -7,4 +7,4 @@ spec:
   sliceName: red
   gatewayHostType: Client
   localGatewayConfig: {clusterName: west}
-  remoteGatewayConfig: {clusterName: east, gatewayName: red-east-west}
+  remoteGatewayConfig: {clusterName: east, gatewayName: red-east-west, gatewaySubnet: 10.1.0.0/20}

@@ -17,15 +17,15 @@ properties:
         fieldPath: .maxClusters
     properties:
       clusters:
-        description: The clusters that the slice spans. Their order has no effect.
+        description: The clusters that the slice spans. New ones take the free indexes in this order.
         type: array
         default: []
         uniqueItems: true
         items: {type: string, minLength: 1}
       clusterIndexes:
         description: >-
-          Added by opless, in place of the hub's stored state. Each cluster's index, which picks its block of
-          sliceSubnet. Required unless the mode is no-network. A cluster that has left may keep its entry.
+          Added by opless. A cluster's index, which picks its block of sliceSubnet. A cluster with no entry keeps the
+          index that the snapshots show, or takes the lowest that is free. A cluster that has left may keep its entry.
         type: object
         default: {}
         additionalProperties: {type: integer, minimum: 0, maximum: 31}
@@ -128,9 +128,25 @@ properties:
                 ingress: {$ref: "#/definitions/switch"}
                 egress: {$ref: "#/definitions/switch"}
       qosProfileDetails:
-        x-opless-ignored: no manifest holds it; the operator sends it to running pods by gRPC
+        description: The QoS profile of the slice's gateways.
+        type: object
+        properties:
+          bandwidthCeilingKbps:
+            description: The most that each gateway pod sends into its tunnel. 0 is no limit.
+            type: integer
+            minimum: 0
+            maximum: 1000000000
+          dscpClass:
+            description: The DSCP class of the tunnels' packets.
+            type: string
+            enum: [Default, AF11, AF12, AF13, AF21, AF22, AF23, AF31, AF32, AF33, AF41, AF42, AF43, EF]
+          bandwidthGuaranteedKbps: {x-opless-ignored: "it is for netop, which shapes a node's traffic and which opless does not set up"}
+          priority: {x-opless-ignored: "it is for netop, which shapes a node's traffic and which opless does not set up"}
+          queueType: {description: No effect. KubeSlice has only one., x-opless-unread: true, type: string}
+          tcType: {description: No effect. KubeSlice has only one., x-opless-unread: true, type: string}
       standardQosProfileName:
-        x-opless-ignored: no manifest holds a QoS profile; the operator sends it to running pods by gRPC
+        description: The name of a SliceQoSConfig in the project, in place of qosProfileDetails.
+        type: string
       vpnConfig:
         x-opless-ignored: the cipher is set in the gateways' Secrets, which opless does not render
       rotationInterval:
@@ -142,7 +158,7 @@ properties:
         x-opless-unread: true
         type: string
       sliceIpamType:
-        description: No effect. Subnets always come from clusterIndexes.
+        description: No effect. Subnets always come from the clusters' indexes.
         x-opless-unread: true
         type: string
 definitions:

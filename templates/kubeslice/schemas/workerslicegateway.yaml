@@ -53,7 +53,7 @@ properties:
             description: If set, it must equal metadata.name.
             type: string
           nodePorts:
-            description: On a server, pins the NodePorts of instances 0 and 1. No effect on a client.
+            description: On a server, pins the NodePorts of instances 0 and 1. A Service that has one of the two keeps it. No effect on a client.
             type: array
             uniqueItems: true
             items: {$ref: "#/definitions/port"}
@@ -63,14 +63,19 @@ properties:
           loadBalancerIps:
             description: On a server, the addresses that clients dial, in place of the observed load balancer's. No effect on a client.
             $ref: "#/definitions/addresses"
-          gatewaySubnet: {$ref: "#/definitions/sentAtRunTime"}
-          vpnIp: {$ref: "#/definitions/sentAtRunTime"}
+          gatewaySubnet:
+            description: This cluster's subnet. Only used to check the other end.
+            $ref: "#/definitions/subnet"
+          vpnIp:
+            description: No effect. The gateway's keys set it.
+            x-opless-unread: true
+            type: string
           nodeIp: {x-opless-ignored: "KubeSlice does not read it either; use nodeIps"}
           nodePort: {x-opless-ignored: "KubeSlice does not read it either; use nodePorts"}
       remoteGatewayConfig:
         description: The other end.
         type: object
-        required: [clusterName, gatewayName]
+        required: [clusterName, gatewayName, gatewaySubnet]
         properties:
           clusterName:
             description: The other end's cluster.
@@ -89,8 +94,13 @@ properties:
           loadBalancerIps:
             description: On a client, the addresses to dial in LoadBalancer mode. No effect on a server.
             $ref: "#/definitions/addresses"
-          gatewaySubnet: {$ref: "#/definitions/sentAtRunTime"}
-          vpnIp: {$ref: "#/definitions/sentAtRunTime"}
+          gatewaySubnet:
+            description: The other cluster's subnet, which is routed through the tunnel.
+            $ref: "#/definitions/subnet"
+          vpnIp:
+            description: The other end's address inside the tunnel. By default a.b.255.1 for a server, and a.b.255.2 for a client.
+            type: string
+            format: ipv4
           nodeIp: {x-opless-ignored: "KubeSlice does not read it either; use nodeIps"}
           nodePort: {x-opless-ignored: "KubeSlice does not read it either; use nodePorts"}
 definitions:
@@ -99,7 +109,4 @@ definitions:
   addresses:
     type: array
     items: {type: string, format: ip}
-  sentAtRunTime:
-    description: No effect. It is in no manifest; the operator sends it to running pods by gRPC.
-    x-opless-unread: true
-    type: string
+  subnet: {type: string, format: cidr, pattern: "^[0-9.]+/(1[6-9]|2[0-9]|30)$"}

@@ -78,7 +78,11 @@ fn client(connectivity: &str) -> Value {
             "gatewayHostType": "Client",
             "gatewayConnectivityType": connectivity,
             "localGatewayConfig": {"clusterName": "local"},
-            "remoteGatewayConfig": {"clusterName": "local", "gatewayName": "red-a-b"},
+            "remoteGatewayConfig": {
+                "clusterName": "local",
+                "gatewayName": "red-a-b",
+                "gatewaySubnet": "10.1.0.0/20",
+            },
         },
     })
 }
@@ -115,10 +119,8 @@ fn a_gateway_keeps_dialling_the_last_address_of_a_node_or_a_load_balancer() {
         let pod =
             find(&rendered, "Deployment", "red-b-a-1-0")["spec"]["template"]["spec"].to_string();
         assert!(pod.contains("30001") && pod.to_lowercase().contains("tcp"), "{pod}");
-        assert_eq!(
-            find(&rendered, "Endpoints", "red-a-b")["subsets"][0]["addresses"],
-            json!([{"ip": "192.0.2.1"}])
-        );
+        let addresses = find(&rendered, "ConfigMap", "red-a-b-addresses");
+        assert_eq!(addresses["data"]["addresses"], "192.0.2.1\n");
     }
 }
 

@@ -28,9 +28,10 @@ pub fn take_over(cluster: &Cluster) {
     site.create("manager", &format!("{shared}{}", instances.join("---\n")), &owners);
     let before = site.objects();
 
-    site.dir
-        .write("opless.yaml", block(PAGE, "# opless.yaml"))
-        .write("slice.yaml", block(PAGE, "# slice.yaml"));
+    site.dir.write("opless.yaml", block(PAGE, "# opless.yaml")).write(
+        "slice.yaml",
+        block(PAGE, "# slice.yaml") + "  clusterIndexes: {east: 0, west: 1}\n",
+    );
     site.dir.write("observed/west.yaml", "{apiVersion: opless.dev/v1, kind: Snapshot}");
     site.opless(&["observe"]).success();
     site.hazards(&[
@@ -66,6 +67,7 @@ pub fn take_over(cluster: &Cluster) {
     site.still_has(&before);
     let now = site.objects();
     let service = "Service/svc-red-east-west-0-1";
-    assert_eq!(now.keys().collect::<Vec<_>>(), before.keys().collect::<Vec<_>>());
+    let added: Vec<_> = now.keys().filter(|name| !before.contains_key(*name)).collect();
+    assert_eq!(added, ["ConfigMap/vl3-slice-router-red"]);
     assert_eq!(now[service]["spec"]["ports"], before[service]["spec"]["ports"]);
 }

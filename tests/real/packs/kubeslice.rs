@@ -103,10 +103,7 @@ fn clients_follow_the_ports_of_recreated_services() {
     tunnel.sync_client();
     let first = tunnel.node_ports();
     assert_eq!(tunnel.dialled_ports(), first);
-    assert_eq!(
-        tunnel.get("endpoints", "red-w1-w2")["subsets"],
-        json!([{"addresses": [{"ip": "192.0.2.10"}]}])
-    );
+    assert_eq!(tunnel.get("configmap", "red-w1-w2-addresses")["data"]["addresses"], "192.0.2.10\n");
 
     // Syncing again moves no port and restarts no client.
     let generations = tunnel.generations();

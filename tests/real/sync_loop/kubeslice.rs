@@ -100,7 +100,7 @@ impl Slice {
 
     /// The name and `resourceVersion` of every rendered object.
     fn versions(&self) -> [String; 2] {
-        let kinds = "deployments,services,endpoints,poddisruptionbudgets,networkpolicies";
+        let kinds = "deployments,services,configmaps,poddisruptionbudgets,networkpolicies";
         let columns =
             "-o=custom-columns=KIND:.kind,NAME:.metadata.name,VERSION:.metadata.resourceVersion";
         [&self.w1, &self.w2].map(|cluster| {
