@@ -72,6 +72,11 @@ impl<'a> Stage<'a> {
         match name {
             "chart-upgrade" => self.publish(name, project, &[("prod", home)], &[]),
             "composed" => self.publish(name, project, &local, &[]),
+            // The pack's example has the tenant `acme`, and the only cluster to play one.
+            "kamaji" => {
+                rename(&project, "acme", "globex");
+                self.publish(name, project, &local, &local)
+            }
             "fleet" => self.publish(name, project, &[("prod-eu-1", home), ("dev-us", away)], &[]),
             // It is a client of the servers that the pack's example runs in `home`.
             "kubeslice" => self.publish(name, project, &[("west", home)], &[("east", home)]),
