@@ -6,10 +6,15 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[path = "../real/pods/mod.rs"]
+#[allow(dead_code)]
+mod pods;
+
 mod argocd;
 mod examples;
 mod flux;
 mod harness;
 mod histories;
 mod promises;
+mod slice;
 mod units;

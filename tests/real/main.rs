@@ -18,6 +18,8 @@ mod examples;
 mod integrations;
 mod kustomize;
 mod packs;
+#[cfg(all(target_os = "linux", feature = "cluster"))]
+mod pods;
 #[cfg(feature = "registry")]
 mod registry;
 #[cfg(all(unix, feature = "cluster"))]

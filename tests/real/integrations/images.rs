@@ -190,10 +190,21 @@ fn the_observer_commits_as_its_pods_account(store: &Store) {
     );
 }
 
+#[cfg(all(target_os = "linux", feature = "cluster"))]
+fn the_observer_runs_in_a_pod(store: &Store) {
+    let watcher = document(&shipped("deploy/observer/watcher.yaml"));
+    let name = watcher["spec"]["template"]["spec"]["containers"][0]["image"].as_str().unwrap();
+    let archive = store.0.path().join("observer.tar");
+    store.say(&["push", "observer", &format!("docker-archive:{}:{name}", archive.display())]);
+    crate::pods::observer::follows_the_cluster(&archive);
+}
+
 #[test]
 #[ignore = "needs real programs"]
 fn each_image_does_its_work_as_its_own_user() {
     let store = Store::new();
     the_sidecar_generates(&store);
     the_observer_commits_as_its_pods_account(&store);
+    #[cfg(all(target_os = "linux", feature = "cluster"))]
+    the_observer_runs_in_a_pod(&store);
 }
