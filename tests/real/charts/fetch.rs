@@ -245,6 +245,26 @@ fn a_chart_from_git_comes_with_the_subchart_beside_it() {
 
 #[test]
 #[ignore = "needs helm"]
+fn a_chart_from_git_gets_the_subchart_that_its_own_lock_names() {
+    let repository = Repository::start();
+    repository.publish("1.0.0");
+    let source = Scratch::new();
+    write_chart(&source, "shop", ("shop", "1.0.0"), "");
+    let dependency = format!("dependencies: [{}]\n", repository.entry("^1"));
+    append(&source, "shop/Chart.yaml", &dependency);
+    sh(source.path(), "HELM_CACHE_HOME=.cache helm dependency update shop");
+    sh(source.path(), "rm -rf .cache shop/charts");
+    init(source.path());
+    repository.publish("1.1.0");
+
+    let url = source.path().display();
+    let project = project_of(&format!("{{git: '{url}', path: shop, ref: main}}"));
+    project.opless(GET).success();
+    assert_eq!(version_in(&project, &[]), "1.0.0");
+}
+
+#[test]
+#[ignore = "needs helm"]
 fn the_page_on_charts_works_command_by_command() {
     let repository = Repository::start();
     let source = Scratch::new();

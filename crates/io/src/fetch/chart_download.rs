@@ -1,5 +1,6 @@
 //! Gets one chart as an archive. `helm` and `git` do the transfer, so the user's logins apply.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -45,7 +46,7 @@ impl Downloader<'_> {
                 let own = if let Pick::Ref(name) = &chart.pick { name.as_str() } else { "HEAD" };
                 let name = locked.and_then(|it| it.commit.as_deref()).unwrap_or(own);
                 let git = GitClient::new(url, self.folder, self.network)?;
-                let commit = package(&git, (name, path), into.path(), &chart.place)?;
+                let commit = self.package(&git, (name, path), into.path(), &chart.place)?;
                 return Ok((archive_in(into.path(), &chart.place)?, Some(commit)));
             }
         };
@@ -56,17 +57,88 @@ impl Downloader<'_> {
 
     /// Helm uses the login of `helm repo add` only for a repository that is called by its name.
     fn pull_from_repository(&self, url: &str, name: &str) -> Result<Command, Diagnostic> {
+        self.require_encryption(url)?;
+        let Some(added) = added_repository(url)? else {
+            return Ok(helm(&["pull", &format!("--repo={url}"), &plain_word(name)?]));
+        };
+        transfer(&mut helm(&["repo", "update", "--", &added]), &url)?;
+        Ok(helm(&["pull", &plain_word(&format!("{added}/{name}"))?]))
+    }
+
+    fn require_encryption(&self, url: &str) -> Result<(), Diagnostic> {
         let plain_host = url.strip_prefix("http://").and_then(|rest| rest.split('/').next());
         if plain_host.is_some_and(|host| !self.network.allows_plain(host)) {
             let error =
                 Diagnostic::error(format!("the connection to {url} would not be encrypted"));
             return Err(error.hint("use https://, or allow it with `--plain-http`"));
         }
-        let Some(added) = added_repository(url)? else {
-            return Ok(helm(&["pull", &format!("--repo={url}"), &plain_word(name)?]));
+        Ok(())
+    }
+
+    /// Writes into `into` the archive of the chart at a ref and a path, with its subcharts. Gives the
+    /// ref's commit.
+    fn package(
+        &self,
+        git: &GitClient,
+        (name, path): (&str, &str),
+        into: &Path,
+        place: &ChartPlace,
+    ) -> Result<String, Diagnostic> {
+        let checkout = scratch()?;
+        let mut room = Room::default();
+        let mut copy = |name: &str, path: &str| {
+            let top = checkout.path().join(path);
+            git.read(name, path, &|_| true, &mut |file, bytes| room.write(&top, &file, &bytes))
         };
-        transfer(&mut helm(&["repo", "update", "--", &added]), &url)?;
-        Ok(helm(&["pull", &plain_word(&format!("{added}/{name}"))?]))
+        let commit = copy(name, path)?;
+        let folder = checkout.path().join(path);
+        let contents = ChartContents::read(&folder, &Files::default());
+        let outline =
+            contents.and_then(|it| ChartOutline::new(&it)).map_err(|why| unusable(place, &why))?;
+        if outline.missing_subchart().is_some() {
+            let addresses = outline.dependencies.iter().map(|it| it["repository"].text());
+            let addresses = BTreeSet::from_iter(addresses.map(|it| it.trim_end_matches('/')));
+            for address in addresses.iter().filter_map(|address| address.strip_prefix("file://")) {
+                let beside = cleaned(&Path::new(path).join(address));
+                if beside.has_root() || beside.starts_with("..") {
+                    let why =
+                        format!("its subchart {} lies outside the repository", quote(address));
+                    return Err(unusable(place, &why));
+                }
+                copy(&commit, &beside.to_string_lossy().replace('\\', "/"))?;
+            }
+            self.add_subcharts(&folder, &addresses, place)?;
+        }
+        transfer(helm(&["package", "--destination"]).arg(into).arg(folder), place)?;
+        Ok(commit)
+    }
+
+    /// Gets the subcharts at `addresses` into the chart's `folder`. Helm follows a `Chart.lock` only
+    /// to repositories that were added, so they are added to a copy of the user's list.
+    fn add_subcharts(
+        &self,
+        folder: &Path,
+        addresses: &BTreeSet<&str>,
+        place: &ChartPlace,
+    ) -> Result<(), Diagnostic> {
+        let home = scratch()?;
+        let list = home.path().join("repositories.yaml");
+        let users_list = HELM.run(&mut helm(&["env", "HELM_REPOSITORY_CONFIG"]))?;
+        // It fails if the user has added none.
+        _ = fs::copy(users_list.unwrap_or_default().trim(), &list);
+        let with_copy = |arguments: &[&str]| {
+            let mut helm = helm(arguments);
+            helm.env("HELM_REPOSITORY_CONFIG", &list).env("HELM_REPOSITORY_CACHE", home.path());
+            helm
+        };
+        for (number, url) in addresses.iter().filter(|it| it.starts_with("http")).enumerate() {
+            self.require_encryption(url)?;
+            if added_repository(url)?.is_none() {
+                let name = format!("opless-{number}");
+                transfer(&mut with_copy(&["repo", "add", &name, url]), place)?;
+            }
+        }
+        transfer(with_copy(&["dependency", "build"]).arg(folder), place)
     }
 }
 
@@ -114,39 +186,4 @@ fn archive_in(folder: &Path, place: &ChartPlace) -> Result<ChartContents, Diagno
     let file = fs::read_dir(folder).into_iter().flatten().flatten().next();
     let file = file.ok_or_else(|| unusable(place, "Helm wrote no archive"))?;
     ChartContents::read(&file.path(), &Files::default()).map_err(|why| unusable(place, &why))
-}
-
-/// Writes into `into` the archive of the chart at a ref and a path, with its subcharts. Gives the
-/// ref's commit.
-fn package(
-    git: &GitClient,
-    (name, path): (&str, &str),
-    into: &Path,
-    place: &ChartPlace,
-) -> Result<String, Diagnostic> {
-    let checkout = scratch()?;
-    let mut room = Room::default();
-    let mut copy = |name: &str, path: &str| {
-        let top = checkout.path().join(path);
-        git.read(name, path, &|_| true, &mut |file, bytes| room.write(&top, &file, &bytes))
-    };
-    let commit = copy(name, path)?;
-    let folder = checkout.path().join(path);
-    let contents = ChartContents::read(&folder, &Files::default());
-    let outline =
-        contents.and_then(|it| ChartOutline::new(&it)).map_err(|why| unusable(place, &why))?;
-    if outline.missing_subchart().is_some() {
-        let addresses = outline.dependencies.iter().map(|it| it["repository"].text());
-        for address in addresses.filter_map(|address| address.strip_prefix("file://")) {
-            let beside = cleaned(&Path::new(path).join(address));
-            if beside.has_root() || beside.starts_with("..") {
-                let why = format!("its subchart {} lies outside the repository", quote(address));
-                return Err(unusable(place, &why));
-            }
-            copy(&commit, &beside.to_string_lossy().replace('\\', "/"))?;
-        }
-        transfer(helm(&["dependency", "build"]).arg(&folder), place)?;
-    }
-    transfer(helm(&["package", "--destination"]).arg(into).arg(folder), place)?;
-    Ok(commit)
 }
