@@ -31,7 +31,18 @@ pub const KUSTOMIZE: Executable = Executable {
 };
 
 /// A run that came to its end: what it printed, or else what it said of its failure.
-pub type Said = Result<String, String>;
+pub type Printed = Result<String, Complaint>;
+
+/// All that a program wrote to its standard error when it failed.
+pub struct Complaint(pub String);
+
+impl Complaint {
+    /// Without the warnings that may come first.
+    pub fn error(&self) -> &str {
+        let later = || Some(self.0.split_once("\nError: ")?.1);
+        self.0.strip_prefix("Error: ").or_else(later).unwrap_or(&self.0)
+    }
+}
 
 impl Executable {
     /// With the user's settings and logins.
@@ -66,16 +77,19 @@ impl Executable {
     }
 
     /// The error is for a program that cannot start, or that was stopped at a limit.
-    pub fn run(&self, command: &mut Command) -> Result<Said, Diagnostic> {
-        self.run_for(command, seconds())
+    pub fn run(&self, command: &mut Command) -> Result<Printed, Diagnostic> {
+        let hint = "look for a loop or a value that runs away";
+        self.run_for(command, seconds()).map_err(|error| hinted_at_limit(error, hint))
     }
 
     /// As [`Executable::run`], with the time that a download may take.
-    pub fn download(&self, command: &mut Command) -> Result<Said, Diagnostic> {
-        self.run_for(command, seconds().saturating_mul(10))
+    pub fn download(&self, command: &mut Command) -> Result<Printed, Diagnostic> {
+        let hint = "the server may be silent, or send without end";
+        let seconds = seconds().saturating_mul(10);
+        self.run_for(command, seconds).map_err(|error| hinted_at_limit(error, hint))
     }
 
-    fn run_for(&self, command: &mut Command, seconds: u64) -> Result<Said, Diagnostic> {
+    fn run_for(&self, command: &mut Command, seconds: u64) -> Result<Printed, Diagnostic> {
         let (mut child, mut outputs) = start(command).map_err(|error| self.cannot_run(&error))?;
         let start = Instant::now();
         let status = loop {
@@ -91,16 +105,17 @@ impl Executable {
                 None => std::thread::sleep(PAUSE),
             }
         };
-        let output = &mut outputs[usize::from(!status.success())];
+        let [standard, errors] = &mut outputs;
+        let output = if status.success() { standard } else { errors };
         let bytes = read_from_start(output).map_err(|error| self.cannot_run(&error))?;
         if status.success() {
             let name = self.name;
             let text = source::decode(bytes);
-            return Ok(text.map_err(|why| format!("in what {name} printed, {why}")));
+            return Ok(text.map_err(|why| Complaint(format!("in what {name} printed, {why}"))));
         }
         match String::from_utf8_lossy(&bytes).trim() {
             "" => Err(Diagnostic::error(format!("{} ended with {status}", self.name))),
-            said => Ok(Err(said.to_owned())),
+            text => Ok(Err(Complaint(text.to_owned()))),
         }
     }
 
@@ -111,10 +126,8 @@ impl Executable {
         outputs: &[File],
         late: Option<u64>,
     ) -> Option<Diagnostic> {
-        let stopped = |why: String| {
-            Diagnostic::error(format!("{} was stopped, since it {why}", self.name))
-                .hint("look for a loop or a value that runs away")
-        };
+        let stopped =
+            |why: String| Diagnostic::error(format!("{} was stopped, since it {why}", self.name));
         let printed: u64 = outputs.iter().flat_map(File::metadata).map(|it| it.len()).sum();
         if printed > limits::PROGRAM_OUTPUT_BYTES {
             Some(stopped(format!("printed more than {} MiB", limits::PROGRAM_OUTPUT_BYTES >> 20)))
@@ -134,6 +147,11 @@ impl Executable {
         }
         Diagnostic::error(format!("cannot run {name}: {}", describe(error)))
     }
+}
+
+fn hinted_at_limit(error: Diagnostic, hint: &str) -> Diagnostic {
+    let hint = error.is_runaway.then(|| hint.to_owned());
+    error.maybe_hint(hint)
 }
 
 fn seconds() -> u64 {

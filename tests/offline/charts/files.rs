@@ -71,3 +71,12 @@ fn a_schema_that_refers_to_an_address_is_refused_also_in_a_subchart() {
     refuses(without_programs(&project, &["render"]), "db/values.schema.json refers to `https://")
         .says("skipSchema: true");
 }
+
+#[test]
+fn subcharts_that_nest_without_end_are_refused() {
+    let project = chart_project("", "");
+    for depth in 1..=40 {
+        write_chart(&project, &format!("web{}", "/charts/a".repeat(depth)), ("a", "1.0.0"), "");
+    }
+    refuses(without_programs(&project, &["render"]), "its subcharts are more than");
+}

@@ -22,6 +22,11 @@ fn a_kustomization_may_use_only_files_of_the_checkout() {
         ("resources: ['https://example.invalid/a.yaml']", "this is an address"),
         ("bases: ['git@example.invalid:a/b//c?ref=v1']", "this is an address"),
         ("patches: [{path: 'http://example.invalid/a'}]", "this is an address"),
+        (
+            "transformers: ['{apiVersion: builtin, kind: PatchTransformer, metadata: {name: a}, \
+             path: \"http://example.invalid/a\"}']",
+            "this is an address",
+        ),
         ("components: [../../outside]", OUTSIDE),
         ("Resources: [../../outside]", OUTSIDE),
         ("configMapGenerator: [{name: a, files: [k=../../outside/key]}]", OUTSIDE),

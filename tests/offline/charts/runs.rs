@@ -75,3 +75,12 @@ fn the_lock_records_the_version_of_helm() {
     install(&project, "5.0.0", OBJECT);
     refuses(opless(&project, &["render"]), "needs Helm 3 or 4");
 }
+
+#[test]
+fn no_chart_is_fetched_without_encryption() {
+    let project = chart_project("", "");
+    install(&project, "4.2.0", "exit 1");
+    let settings = "charts: {web: {repository: 'http://example.invalid', name: web}}";
+    project.write("opless.yaml", project_file(settings));
+    refuses(opless(&project, &["pack", "get"]), "would not be encrypted");
+}

@@ -2,7 +2,7 @@
 
 use super::rendered;
 use crate::support::charts::{config_map, project_file};
-use crate::support::integrations::{Page, append, edit, names, record, refuses};
+use crate::support::integrations::{Page, append, edit, names, record, refuses, sh};
 use crate::support::{Run, Scratch, example, program};
 
 /// The project of the manual.
@@ -91,11 +91,38 @@ fn a_plugin_reads_no_file_that_opless_has_not_seen_and_runs_no_program() {
         .current_dir(project.path())
         .args(["build", "--load-restrictor=LoadRestrictionsNone"]);
     assert!(Run::of(unrestricted.arg("legacy/base")).success().stdout.contains("leaked"));
-    refuses(project.opless(&["render"]), "kustomize cannot build legacy/overlays/prod")
-        .says("opless.yaml:4");
+    refuses(project.opless(&["render"]), "lies outside the project and its checkout")
+        .says("legacy/base/kustomization.yaml:2");
 
     let function = "apiVersion: example.com/v1\nkind: Function\nmetadata:\n  name: a\n  annotations:\n    \
         config.kubernetes.io/function: 'exec: {path: cat}'\n";
     project.write("legacy/base/plugin.yaml", function);
     refuses(project.opless(&["render"]), "kustomize cannot build");
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn it_takes_from_a_folder_around_it_only_the_files_whose_objects_it_gives() {
+    let project = Scratch::new();
+    project.write("apps/a.yaml", config_map("a", "")).write("apps/k/b.yaml", config_map("b", ""));
+    project.write("apps/k/patch.yaml", config_map("b", "patched: here"));
+    let plugin =
+        "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: a}, path: patch.yaml}";
+    project.write("apps/k/plugin.yaml", plugin);
+    project.write("opless.yaml", project_file("resources: [apps, {kustomize: apps/k}]"));
+    let built = |text: &str| {
+        project.write("apps/k/kustomization.yaml", format!("namePrefix: p-\n{text}"));
+        names(&rendered(&project))
+    };
+    let with_plugin = "resources: [b.yaml]\ntransformers: [plugin.yaml]";
+    assert_eq!(built(with_plugin), ["ConfigMap/a", "ConfigMap/p-b"]);
+    sh(project.path(), "rm apps/k/b.yaml apps/k/p*.yaml");
+    let copy = "configMapGenerator: [{name: c, files: [../a.yaml], options: {disableNameSuffixHash: true}}]";
+    assert_eq!(built(copy), ["ConfigMap/a", "ConfigMap/p-c"]);
+    assert_eq!(built("resources: [../a.yaml]"), ["ConfigMap/p-a"]);
+
+    let fleet = "resources: [apps]\nclusters: {dev: {}, prod: {resources: [{kustomize: apps/k}]}}";
+    project.write("opless.yaml", project_file(fleet));
+    let dev = project.opless(&["render", "--cluster", "dev"]).success().objects();
+    assert_eq!(names(&dev), ["ConfigMap/a"]);
 }

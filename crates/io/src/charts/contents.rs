@@ -14,6 +14,7 @@ use tar::EntryType;
 use walkdir::WalkDir;
 
 use crate::files::{Files, LFS_POINTER, describe};
+use crate::reach::real_within;
 
 /// By path from the chart's top, with `/`.
 pub type FileMap = BTreeMap<String, Vec<u8>>;
@@ -78,11 +79,21 @@ fn damaged(error: &io::Error) -> String {
 
 /// Each error completes "cannot use the chart: ".
 impl ChartContents {
-    /// The folder or the archive at `path`.
+    /// The folder or the archive at `path`. No link may lead out of it.
     pub fn read(path: &Path, files: &Files) -> Result<ChartContents, String> {
+        ChartContents::read_within(path, Vec::new(), files)
+    }
+
+    /// As [`ChartContents::read`], but a link may also lead below the real paths in `reach`.
+    pub fn read_within(
+        path: &Path,
+        mut reach: Vec<PathBuf>,
+        files: &Files,
+    ) -> Result<ChartContents, String> {
         let real = files.real(path)?;
         if real.is_dir() {
-            return Ok(ChartContents::new(read_folder(&real, files)?, None));
+            reach.push(real.clone());
+            return Ok(ChartContents::new(read_folder(&real, &reach, files)?, None));
         }
         let file = fs::File::open(real).map_err(|error| describe(&error))?;
         let archive = Room::default().take(file)?;
@@ -112,7 +123,7 @@ impl ChartContents {
     }
 }
 
-fn read_folder(folder: &Path, files: &Files) -> Result<FileMap, String> {
+fn read_folder(folder: &Path, reach: &[PathBuf], files: &Files) -> Result<FileMap, String> {
     let mut found = FileMap::new();
     let mut room = Room::default();
     let walk = WalkDir::new(folder).follow_links(true).into_iter();
@@ -126,7 +137,7 @@ fn read_folder(folder: &Path, files: &Files) -> Result<FileMap, String> {
         let in_file = |why: String| format!("{}: {why}", quote(&name));
         require_inside(&name)?;
         if entry.path_is_symlink() {
-            files.real(entry.path()).map_err(in_file)?;
+            real_within(entry.path(), reach, files).map_err(in_file)?;
         }
         if entry.file_type().is_file() {
             let file = fs::File::open(entry.path()).map_err(|error| in_file(describe(&error)))?;

@@ -19,7 +19,7 @@ use super::contents::ChartContents;
 use super::outline::may_read_clock;
 use crate::files::describe;
 use crate::git::scratch;
-use crate::program::HELM;
+use crate::program::{Complaint, HELM};
 
 const MAJORS: [u32; 2] = [3, 4];
 
@@ -69,8 +69,8 @@ fn numbers(version: &str) -> Option<(u32, u32)> {
 pub fn installed_version() -> Result<String, Diagnostic> {
     let folder = scratch()?;
     let mut command = HELM.offline(folder.path());
-    let said = HELM.run(command.args(["version", "--template", "{{.Version}}"]))?;
-    let said = said.unwrap_or_else(|said| said);
+    let printed = HELM.run(command.args(["version", "--template", "{{.Version}}"]))?;
+    let said = printed.unwrap_or_else(|Complaint(text)| text);
     let version = said.trim().trim_start_matches('v').split('+').next().unwrap_or_default();
     if numbers(version).is_some_and(|(major, _)| MAJORS.contains(&major)) {
         return Ok(version.to_owned());
@@ -117,14 +117,14 @@ impl HelmRun<'_> {
 
     /// What the two runs printed, or what Helm said of its failure. The second run has another date,
     /// and another second, so that no time passes for a constant.
-    pub fn twice(&self, reads_clock: bool) -> Result<Result<[String; 2], String>, Diagnostic> {
+    pub fn twice(&self, reads_clock: bool) -> Result<Result<[String; 2], Complaint>, Diagnostic> {
         let folder = scratch()?;
         let mut command = self.command(folder.path()).map_err(|error| {
             Diagnostic::error(format!("cannot write a temporary file: {}", describe(&error)))
         })?;
         let first = match HELM.run(&mut command)? {
             Ok(first) => first,
-            Err(said) => return Ok(Err(said)),
+            Err(complaint) => return Ok(Err(complaint)),
         };
         if reads_clock || may_read_clock(self.inputs.values.json_text().as_bytes()) {
             wait_for_next_second();

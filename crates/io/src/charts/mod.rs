@@ -57,9 +57,10 @@ impl HelmChart {
         let [first, second] = match cache::get(digest) {
             Some(texts) => texts,
             None => {
-                let said = run.twice(self.outline.reads_clock).map_err(ChartFailure::Broken)?;
-                let refused = |said: String| refusals::read(&said, &self.outline);
-                let texts = said.map_err(refused).map_err(ChartFailure::Refused)?;
+                let printed = run.twice(self.outline.reads_clock).map_err(ChartFailure::Broken)?;
+                let texts = printed.map_err(|complaint| {
+                    ChartFailure::Refused(refusals::read(complaint.error(), &self.outline))
+                })?;
                 cache::put(digest, &texts);
                 texts
             }

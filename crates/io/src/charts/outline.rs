@@ -23,8 +23,8 @@ pub struct ChartOutline {
     subcharts: Vec<ChartOutline>,
     /// The keys that its own defaults and schema have.
     own_values: Node,
-    /// An address that its own schema refers to.
-    outside_reference: Option<String>,
+    /// Why Helm cannot use its own schema in a render. It completes a sentence about that file.
+    schema_fault: Option<String>,
     /// Whether a template of it, or of a subchart, may ask for the time.
     pub(super) reads_clock: bool,
 }
@@ -53,7 +53,8 @@ impl ChartOutline {
         // Charts of Helm 2 list them in a file of their own.
         let requirements = document(files, "requirements.yaml")?;
         let dependencies = requirements.as_ref().unwrap_or(&about)["dependencies"].items().to_vec();
-        let schema = schema::read(files.get("values.schema.json").copied())?;
+        let schema = schema::read(files.get("values.schema.json").copied());
+        let own_keys = schema.as_ref().map(schema::keys).unwrap_or_default();
         // Helm judges the defaults. Here they only serve to find slips.
         let defaults = document(files, "values.yaml").ok().flatten().unwrap_or_default();
         let subcharts = subcharts(files, depth, room)?;
@@ -61,8 +62,8 @@ impl ChartOutline {
         Ok(ChartOutline {
             version,
             dependencies,
-            own_values: united(&schema::keys(&schema), &defaults),
-            outside_reference: schema::outside_reference(&schema),
+            own_values: united(&own_keys, &defaults),
+            schema_fault: schema.map_or_else(Some, |schema| schema::need_of_network(&schema)),
             reads_clock: own.any(|(_, bytes)| may_read_clock(bytes))
                 || subcharts.iter().any(|it| it.reads_clock),
             subcharts,
@@ -82,12 +83,9 @@ impl ChartOutline {
             let message = format!("the chart {title} lacks its subchart {}", quote(name));
             return Err(Diagnostic::error(message).at(entry.origin).hint(hint));
         }
-        match self.first_outside_reference() {
-            Some((chart, address)) if !entry.skips_schema => {
-                let address = quote(address);
-                let message = format!(
-                    "{chart}/values.schema.json refers to {address}, and a render uses no network"
-                );
+        match self.first_schema_fault() {
+            Some((chart, fault)) if !entry.skips_schema => {
+                let message = format!("{chart}/values.schema.json {fault}");
                 let hint = "add `skipSchema: true` to this entry; no schema then checks its values";
                 Err(Diagnostic::error(message).at(entry.origin).hint(hint))
             }
@@ -102,9 +100,9 @@ impl ChartOutline {
     }
 
     /// With the name of the chart that has it.
-    fn first_outside_reference(&self) -> Option<(&str, &str)> {
-        let own = self.outside_reference.as_deref().map(|it| (self.version.name.as_str(), it));
-        own.or_else(|| self.subcharts.iter().find_map(ChartOutline::first_outside_reference))
+    fn first_schema_fault(&self) -> Option<(&str, &str)> {
+        let own = self.schema_fault.as_deref().map(|it| (self.version.name.as_str(), it));
+        own.or_else(|| self.subcharts.iter().find_map(ChartOutline::first_schema_fault))
     }
 
     /// Each subchart, after the key of its values.
@@ -179,9 +177,28 @@ fn subcharts(files: &View, depth: usize, room: &mut Room) -> Result<Vec<ChartOut
     Ok(found)
 }
 
-/// False if no action in `text` calls `now`. It only saves the wait for the next second.
+/// Whether an action in `text` names a function that can tell the time: `now`, or one that takes the
+/// present for a date that is missing. Only then must the second run wait for the next second.
 pub(super) fn may_read_clock(text: &[u8]) -> bool {
+    const IN_ACTION: &str = r#"\{\{(?:"(?:[^"\\\n]|\\.)*"|`[^`]*`|[^}"`]|\}[^}])*"#;
+    const FUNCTION: &str = r"\b(?:now|ago|date|date_in_zone|dateInZone|htmlDate\w*)\b";
     static CALL: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?-u)\{\{(?:[^}]|\}[^}])*\b(?:now|ago)\b").ok());
+        LazyLock::new(|| Regex::new(&format!("(?-u){IN_ACTION}{FUNCTION}")).ok());
     CALL.as_ref().is_none_or(|call| call.is_match(text))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_an_action_can_read_the_clock() {
+        for (text, expected) in [
+            ("{{ now }}", true),
+            (r#"{{ dateInZone "15:04:05" .Values.at "UTC" }}"#, true),
+            (r#"{{ print "\"}}" `}}` now }}"#, true),
+            ("# now {{ .Values.update }} up to date", false),
+            (r#"{{ fail "it is now `b`" }} now"#, false),
+        ] {
+            assert_eq!(super::may_read_clock(text.as_bytes()), expected, "{text}");
+        }
+    }
 }

@@ -8,10 +8,7 @@ use super::ChartOutline;
 /// The most bytes of Helm's words that are shown.
 const SHOWN: usize = 4000;
 
-pub fn read(said: &str, outline: &ChartOutline) -> Vec<ChartRefusal> {
-    // Warnings may come first.
-    let start = if said.starts_with("Error: ") { Some(0) } else { said.find("\nError: ") };
-    let error = said[start.unwrap_or(0)..].trim_start().trim_start_matches("Error: ");
+pub fn read(error: &str, outline: &ChartOutline) -> Vec<ChartRefusal> {
     let error = error.split("\nUse --debug flag").next().unwrap_or(error).trim();
     let by_schema = error.strip_prefix("values don't meet the specifications of the schema");
     match by_schema.map(|report| of_schemas(report, outline)) {

@@ -1,6 +1,7 @@
 //! Reads a chart's `values.schema.json` for the keys that it names, and for what it would make
 //! Helm fetch. Helm itself checks the values.
 
+use opless_data::diagnostic::quote;
 use opless_data::node::Node;
 use opless_data::source::{self, Origin};
 use opless_kubernetes::schema::local_target;
@@ -18,10 +19,10 @@ const DRAFTS: [&str; 6] = [
     "json-schema.org/draft/2020-12/schema",
 ];
 
-/// Null if the chart has none.
+/// Null if the chart has none. The error completes a sentence about the file.
 pub fn read(bytes: Option<&[u8]>) -> Result<Node, String> {
     let Some(bytes) = bytes else { return Ok(Node::default()) };
-    let failed = |why: String| format!("values.schema.json: {why}");
+    let failed = |why: String| format!("cannot be read: {why}");
     let text = source::decode(bytes.to_vec()).map_err(failed)?;
     let json = serde_json::from_str(&text).map_err(|error| failed(error.to_string()))?;
     Ok(Node::from_json(&json, Origin::NONE))
@@ -54,8 +55,14 @@ fn keys_of(schema: &Node, document: &Node, depth: usize, left: &mut usize) -> No
     branches.chain(referred).fold(own, |keys, other| united(&keys, &below(other)))
 }
 
+/// What Helm would fetch for `schema`. It completes a sentence about the file.
+pub fn need_of_network(schema: &Node) -> Option<String> {
+    let address = quote(&outside_reference(schema)?);
+    Some(format!("refers to {address}, and a render uses no network"))
+}
+
 /// The first address in `schema` of a document that it does not hold itself.
-pub fn outside_reference(schema: &Node) -> Option<String> {
+fn outside_reference(schema: &Node) -> Option<String> {
     let mut references = Vec::new();
     let mut own = Vec::new();
     find_addresses(schema, &mut references, &mut own);
@@ -74,7 +81,19 @@ fn find_addresses<'a>(node: &'a Node, references: &mut Vec<&'a str>, ids: &mut V
     references
         .extend(["$ref", "$dynamicRef", "$recursiveRef", "$schema"].map(address).iter().flatten());
     ids.extend(address("$id"));
-    node.children().for_each(|child| find_addresses(child, references, ids));
+    node.items().iter().for_each(|item| find_addresses(item, references, ids));
+    for entry in node.entries() {
+        match entry.key.as_str() {
+            // These hold data.
+            "const" | "default" | "enum" | "examples" => {}
+            // Below these, any word is a name.
+            "$defs" | "definitions" | "dependencies" | "dependentSchemas" | "patternProperties"
+            | "properties" => {
+                entry.node.children().for_each(|named| find_addresses(named, references, ids))
+            }
+            _ => find_addresses(&entry.node, references, ids),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -89,6 +108,8 @@ mod tests {
         let own = "{$schema: 'http://json-schema.org/draft-07/schema#', a: {$ref: '#/b'}, \
                    c: {$id: 'https://example.com/c'}, d: {$ref: c}}";
         assert_eq!(found(own), None);
+        assert_eq!(found("{default: {$schema: 'https://example.com/a'}}"), None);
+        assert_eq!(found("{properties: {default: {$ref: a.json}}}").unwrap(), "a.json");
         for address in ["https://example.com/a.json", "other.json", "file:///a"] {
             assert_eq!(found(&format!("{{a: [{{$ref: '{address}#/b'}}]}}")).unwrap(), address);
         }

@@ -44,14 +44,15 @@ impl Downloader<'_> {
             }
             ChartPlace::Other(Location::Git { url, path }) => {
                 let own = if let Pick::Ref(name) = &chart.pick { name.as_str() } else { "HEAD" };
-                let name = locked.and_then(|it| it.commit.as_deref()).unwrap_or(own);
+                let revision = locked.and_then(|it| it.commit.as_deref()).unwrap_or(own);
                 let git = GitClient::new(url, self.folder, self.network)?;
-                let commit = self.package(&git, (name, path), into.path(), &chart.place)?;
+                let commit = self.package(&git, revision, path, into.path(), &chart.place)?;
                 return Ok((archive_in(into.path(), &chart.place)?, Some(commit)));
             }
         };
         helm.args(version.map(|version| format!("--version={version}")));
-        transfer(helm.arg("--destination").arg(into.path()), &chart.place)?;
+        let pulled = transfer(helm.arg("--destination").arg(into.path()), &chart.place);
+        pulled.map_err(|error| error.hint(what_to_check(&chart.place)))?;
         Ok((archive_in(into.path(), &chart.place)?, None))
     }
 
@@ -66,8 +67,7 @@ impl Downloader<'_> {
     }
 
     fn require_encryption(&self, url: &str) -> Result<(), Diagnostic> {
-        let plain_host = url.strip_prefix("http://").and_then(|rest| rest.split('/').next());
-        if plain_host.is_some_and(|host| !self.network.allows_plain(host)) {
+        if self.network.refuses_as_plain(url) {
             let error =
                 Diagnostic::error(format!("the connection to {url} would not be encrypted"));
             return Err(error.hint("use https://, or allow it with `--plain-http`"));
@@ -75,22 +75,23 @@ impl Downloader<'_> {
         Ok(())
     }
 
-    /// Writes into `into` the archive of the chart at a ref and a path, with its subcharts. Gives the
-    /// ref's commit.
+    /// Writes into `into` the archive of the chart at a revision and a path, with its subcharts. Gives the
+    /// revision's commit.
     fn package(
         &self,
         git: &GitClient,
-        (name, path): (&str, &str),
+        revision: &str,
+        path: &str,
         into: &Path,
         place: &ChartPlace,
     ) -> Result<String, Diagnostic> {
         let checkout = scratch()?;
         let mut room = Room::default();
-        let mut copy = |name: &str, path: &str| {
+        let mut copy = |revision: &str, path: &str| {
             let top = checkout.path().join(path);
-            git.read(name, path, &|_| true, &mut |file, bytes| room.write(&top, &file, &bytes))
+            git.read(revision, path, &|_| true, &mut |file, bytes| room.write(&top, &file, &bytes))
         };
-        let commit = copy(name, path)?;
+        let commit = copy(revision, path)?;
         let folder = checkout.path().join(path);
         let contents = ChartContents::read(&folder, &Files::default());
         let outline =
@@ -157,13 +158,22 @@ fn plain_word(word: &str) -> Result<String, Diagnostic> {
 }
 
 fn transfer(helm: &mut Command, place: &dyn std::fmt::Display) -> Result<(), Diagnostic> {
-    let Err(said) = HELM.download(helm)? else { return Ok(()) };
-    let said = said.rsplit_once("Error: ").map_or(&*said, |(_, error)| error);
+    let Err(complaint) = HELM.download(helm)? else { return Ok(()) };
     // An index may have a login in an address, or a token after it.
     let secrets = Regex::new(r#"(://)[^/\s]*@|\?[^\s"]+"#);
-    let said = secrets.map(|it| it.replace_all(said, "$1").into_owned()).unwrap_or_default();
-    let hint = "if it needs a login, run `helm repo add` or `helm registry login`";
-    Err(Diagnostic::error(format!("cannot get the chart at {place}: {said}")).hint(hint))
+    let why = secrets.map(|it| it.replace_all(complaint.error(), "$1")).unwrap_or_default();
+    Err(Diagnostic::error(format!("cannot get the chart at {place}: {why}")))
+}
+
+fn what_to_check(place: &ChartPlace) -> &'static str {
+    match place {
+        ChartPlace::Repository { .. } => {
+            "check its address, name and version; if it needs a login, run `helm repo add`"
+        }
+        ChartPlace::Other(_) => {
+            "check its address and version; if it needs a login, run `helm registry login`"
+        }
+    }
 }
 
 /// The name under which the user has added the repository at `url`.

@@ -16,7 +16,7 @@ use crate::charts::{ChartContents, ChartOutline, installed_version};
 use crate::locked::{LOCK, Lock, LockedChart, Store};
 
 /// What `pack update` calls Helm's own version.
-const HELM: &str = "helm";
+const HELM_ITSELF: &str = "helm";
 
 #[derive(Default)]
 pub struct ResolvedCharts {
@@ -47,7 +47,7 @@ pub fn resolve(
     network: &Network,
 ) -> Result<ResolvedCharts, Diagnostic> {
     let Some(first) = entries.first() else { return Ok(ResolvedCharts::default()) };
-    let is_updated = update == UpdateScope::All || update == UpdateScope::Named(HELM);
+    let is_updated = update == UpdateScope::All || update == UpdateScope::Named(HELM_ITSELF);
     let helm = if old.helm.is_null() || is_updated {
         installed_version().map_err(|error| error.at(first.origin))?.as_str().into()
     } else {
@@ -63,7 +63,11 @@ pub fn resolve(
         old,
         update,
         downloader: Downloader { network, folder: &store.root },
-        new: ResolvedCharts { helm, names: vec![HELM.to_owned()], ..ResolvedCharts::default() },
+        new: ResolvedCharts {
+            helm,
+            names: vec![HELM_ITSELF.to_owned()],
+            ..ResolvedCharts::default()
+        },
     };
     for (entry, chart) in resolver.entries.clone() {
         let at_entry = |error: Diagnostic| {
@@ -171,7 +175,8 @@ impl ResolvedCharts {
         let removed = old.charts.iter().filter(|chart| !has(&self.locked, chart));
         lines.extend(removed.map(|chart| format!("removed {}", chart.title())));
         if !self.helm.is_null() && self.helm != old.helm {
-            lines.push(format!("recorded Helm {}", self.helm.text()));
+            let was = old.helm.as_str().map(|old| format!(", was {old}")).unwrap_or_default();
+            lines.push(format!("recorded Helm {}{was}", self.helm.text()));
         }
         lines
     }

@@ -42,10 +42,7 @@ impl<'a> GitClient<'a> {
         folder: &'a Path,
         network: &'a Network<'a>,
     ) -> Result<GitClient<'a>, Diagnostic> {
-        let (scheme, rest) = url.split_once("://").unwrap_or_default();
-        let is_plain =
-            ["http", "git", "ftp"].iter().any(|plain| scheme.eq_ignore_ascii_case(plain));
-        if is_plain && !network.allows_plain(rest.split('/').next().unwrap_or(rest)) {
+        if network.refuses_as_plain(url) {
             let error =
                 Diagnostic::error(format!("the connection to {url} would not be encrypted"));
             return Err(error.hint("use https:// or ssh://, or allow it with `--plain-http`"));

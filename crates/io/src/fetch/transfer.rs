@@ -50,6 +50,13 @@ impl Network<'_> {
         self.plain_http.unwrap_or(host.is_some_and(is_loopback))
     }
 
+    /// Whether `url` names a server to which the connection must be encrypted, and would not be.
+    pub(super) fn refuses_as_plain(&self, url: &str) -> bool {
+        let (scheme, rest) = url.split_once("://").unwrap_or_default();
+        let is_plain = ["http", "git", "ftp"].iter().any(|it| scheme.eq_ignore_ascii_case(it));
+        is_plain && !self.allows_plain(rest.split('/').next().unwrap_or(rest))
+    }
+
     pub(super) fn retry<T>(
         &self,
         attempt: impl FnMut() -> Result<T, TransferFailure>,

@@ -73,8 +73,10 @@ pub struct KustomizeInputs {
     pub(super) root: PathBuf,
     /// The real paths of its files, and of those of its bases.
     pub files: BTreeSet<PathBuf>,
-    /// Whether it may use files that are not among them.
-    pub(super) has_plugins: bool,
+    /// The real paths of its folder, and of those of its bases.
+    folders: BTreeSet<PathBuf>,
+    /// Where it lists plugins, which may use files that are not among them.
+    pub(super) plugins: Option<Origin>,
     /// The real path of each file that a generator copies, and where it is named.
     copied: Vec<(PathBuf, Origin)>,
     pub(super) errors: Diagnostics,
@@ -83,8 +85,7 @@ pub struct KustomizeInputs {
 impl KustomizeInputs {
     /// Of the kustomization at `named`, as far as they lie below the real paths in `reach`.
     pub fn of(named: &Named, reach: &[PathBuf], files: &Files) -> KustomizeInputs {
-        let mut search =
-            Search { reach, files, folders: BTreeSet::new(), found: KustomizeInputs::default() };
+        let mut search = Search { reach, files, found: KustomizeInputs::default() };
         match files.real(&named.path) {
             Ok(root) => {
                 search.found.root = root.clone();
@@ -95,6 +96,16 @@ impl KustomizeInputs {
             }
         }
         search.found
+    }
+
+    /// Whether `file`, which is one of its files, lies in its folder or in that of a base.
+    pub fn encloses(&self, file: &Path) -> bool {
+        self.folders.iter().any(|folder| file.starts_with(folder))
+    }
+
+    /// Whether a generator takes `file` as data.
+    pub fn copies(&self, file: &Path) -> bool {
+        self.copied.iter().any(|(copied, _)| copied == file)
     }
 
     /// Git may give a file CRLF on one machine and not on another.
@@ -111,8 +122,6 @@ impl KustomizeInputs {
 struct Search<'a> {
     reach: &'a [PathBuf],
     files: &'a Files,
-    /// The real paths of the kustomizations that were read.
-    folders: BTreeSet<PathBuf>,
     found: KustomizeInputs,
 }
 
@@ -130,12 +139,13 @@ impl Search<'_> {
         let Some(name) = FILE_NAMES.into_iter().find(|name| real.join(name).exists()) else {
             let message =
                 format!("{} is no folder with a kustomization.yaml", self.files.name(shown));
-            return Err(Diagnostic::error(message).at(named));
+            let hint = real.is_file().then(|| "name the folder, and not the file".to_owned());
+            return Err(Diagnostic::error(message).at(named).maybe_hint(hint));
         };
         let file = self.within_reach(&real.join(name), &shown.join(name), named)?;
         self.found.files.insert(file);
         // Its paths start at its folder, also if it is a link.
-        if !self.folders.insert(real.to_owned()) {
+        if !self.found.folders.insert(real.to_owned()) {
             return Ok(());
         }
         let text = self.files.text(&real.join(name));
@@ -160,8 +170,8 @@ impl Search<'_> {
             Content::Settings => {}
             Content::Paths => self.paths(items.iter(), folder),
             Content::Plugins => {
-                self.found.has_plugins |= !items.is_empty();
-                self.paths(items.iter(), folder);
+                self.found.plugins = self.found.plugins.or(items.first().map(|it| it.origin));
+                items.iter().for_each(|item| self.plugins(item, folder));
             }
             Content::WithPath => self.paths(items.iter().flat_map(|it| fields(it, "path")), folder),
             Content::Generators => items.iter().for_each(|item| self.generator(item, folder)),
@@ -172,6 +182,26 @@ impl Search<'_> {
             }
         }
         Ok(())
+    }
+
+    /// `listed` is the settings of plugins, or a file or a kustomization that has some.
+    fn plugins(&mut self, listed: &Node, folder: Folder) {
+        let mut texts = vec![listed.text().to_owned()];
+        if !is_written_in_place(listed) {
+            let before = self.found.files.clone();
+            let named = self.path(listed.text(), listed.origin, folder);
+            let files = self.found.files.difference(&before).chain(&named);
+            texts = BTreeSet::from_iter(files).iter().flat_map(|it| self.files.text(it)).collect();
+        }
+        let all = texts.iter().flat_map(|text| yaml::read_leniently(text, Origin::NONE)).flatten();
+        for settings in all.filter(|it| it["apiVersion"].text() == "builtin") {
+            let settings = Node::from_json(&settings.to_json(), listed.origin);
+            let replacements = fields(&settings, "replacements").flat_map(Node::items);
+            let paths = replacements.chain([&settings]).flat_map(|it| fields(it, "path"));
+            let lists = fields(&settings, "paths").flat_map(Node::items);
+            self.paths(paths.chain(lists).chain(fields(&settings, "targetFilePath")), folder);
+            self.generator(&settings, folder);
+        }
     }
 
     fn generator(&mut self, generator: &Node, folder: Folder) {

@@ -33,14 +33,19 @@ pub fn build(
     let mut command = KUSTOMIZE.offline(empty.path());
     command.arg("build");
     // As in Flux, a file may lie above its kustomization. That is safe if all files are known.
-    if !inputs.has_plugins {
+    if inputs.plugins.is_none() {
         command.arg("--load-restrictor=LoadRestrictionsNone");
     }
-    let said = KUSTOMIZE.run(command.arg(&inputs.root)).map_err(|error| error.at(named.origin))?;
-    let text = said.map_err(|said| {
-        let start = said.find("Error: ").map_or(0, |at| at + "Error: ".len());
-        let why = said[start..].replace(&*inputs.root.to_string_lossy(), &name);
-        Diagnostic::error(format!("kustomize cannot build {name}: {why}")).at(named.origin)
+    let printed =
+        KUSTOMIZE.run(command.arg(&inputs.root)).map_err(|error| error.at(named.origin))?;
+    let text = printed.map_err(|complaint| {
+        let why = complaint.error().replace(&*inputs.root.to_string_lossy(), &name);
+        Diagnostic::error(format!("kustomize cannot build {name}: {why}"))
+            .at(named.origin)
+            .labelled(
+                inputs.plugins.unwrap_or_default(),
+                "with a plugin, no file may lie above the kustomization that lists it",
+            )
     })?;
     let source = files.sources.add(format!("{name} (built by kustomize)"), Role::Resource, text);
     let objects = yaml::read_leniently(&source.text, source.start)?;

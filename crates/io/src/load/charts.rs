@@ -13,6 +13,7 @@ use opless_kubernetes::schema::Registry;
 use crate::charts::{ChartContents, ChartOutline, Helm, HelmChart};
 use crate::files::Files;
 use crate::locked::{Lock, Store};
+use crate::reach;
 
 type Opened = Result<Arc<dyn Chart>, Diagnostics>;
 
@@ -107,7 +108,10 @@ impl<'a> ChartShelf<'a> {
             Diagnostic::error(format!("cannot use the chart at {place}: {why}")).at(entry.origin)
         };
         let contents = match &entry.source {
-            ChartSource::Local(path) => ChartContents::read(path, files).map_err(unusable)?,
+            ChartSource::Local(path) => {
+                ChartContents::read_within(path, reach::of(settings, files), files)
+                    .map_err(unusable)?
+            }
             ChartSource::Published(chart) => store.open_chart(lock, chart, entry.origin)?,
         };
         let outline = ChartOutline::new(&contents).map_err(unusable)?;

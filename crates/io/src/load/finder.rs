@@ -1,7 +1,6 @@
 //! Finds the files that the `resources` of a project, or of one of its parts, name.
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics, Severity};
@@ -51,9 +50,8 @@ pub struct Excluded {
     listed: Vec<PathBuf>,
     /// These are resources too if the project names them, and not only a folder above them.
     policies: Vec<PathBuf>,
-    /// The folder of each kustomization that is built, with its files. They are skipped where a
-    /// folder around it is read.
-    built: Vec<(PathBuf, BTreeSet<PathBuf>)>,
+    /// The folder of each kustomization that is built, with what it uses.
+    built: Vec<(PathBuf, KustomizeInputs)>,
 }
 
 impl Excluded {
@@ -115,13 +113,20 @@ impl Excluded {
 }
 
 /// Those of every part count, so that no cluster's objects depend on which clusters are read.
-fn built_kustomizations(settings: &Settings, files: &Files) -> Vec<(PathBuf, BTreeSet<PathBuf>)> {
+fn built_kustomizations(settings: &Settings, files: &Files) -> Vec<(PathBuf, KustomizeInputs)> {
     let reach = LazyCell::new(|| reach::of(settings, files));
     let of_parts = settings.parts.iter().flat_map(|part| &part.kustomizations);
     let inputs = |named: &Named| {
-        Some((files.real(&named.path).ok()?, KustomizeInputs::of(named, &reach, files).files))
+        Some((files.real(&named.path).ok()?, KustomizeInputs::of(named, &reach, files)))
     };
     of_parts.chain(&settings.kustomizations).filter_map(inputs).collect()
+}
+
+/// What is not read of a folder around a kustomization. A file outside the folders of that and its
+/// bases may be meant as a plain resource too, so it is left to the kustomization only if that gives
+/// its objects and `takes_all`.
+fn files_to_skip(inputs: &KustomizeInputs, takes_all: bool) -> impl Iterator<Item = &PathBuf> {
+    inputs.files.iter().filter(move |it| inputs.encloses(it) || (takes_all && !inputs.copies(it)))
 }
 
 impl<'a> Finder<'a> {
@@ -165,7 +170,11 @@ impl<'a> Finder<'a> {
             let is_around =
                 |folder: &Path| real.as_ref().is_some_and(|own| folder.starts_with(own));
             let built = excluded.built.iter().filter(|(folder, _)| is_around(folder));
-            let others = policies.chain(listed).chain(built.flat_map(|(_, files)| files));
+            let built = built.flat_map(|(folder, inputs)| {
+                let is_it = |it: &Named| self.files.real(&it.path).is_ok_and(|it| it == *folder);
+                files_to_skip(inputs, real == root || kustomizations.iter().any(is_it))
+            });
+            let others = policies.chain(listed).chain(built);
             let excluded: Vec<PathBuf> = excluded.always.iter().chain(others).cloned().collect();
             let errors = self.path(named, root.as_deref(), &excluded).err().into_iter().flatten();
             self.diagnostics.extend(
