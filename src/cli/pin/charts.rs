@@ -19,7 +19,8 @@ impl Layer {
             let mut new = chart.node.clone();
             if ChartEntry::is_local(&new) {
                 new.set("path", other.path_for(self, new["path"].text(), files)?);
-            } else if version(&new).is_map() {
+            } else if !new.has("version") && !new.has("ref") {
+                // This means the same, and replaces the range that the old entry may have.
                 new.set("version", "*".into());
             }
             let old = self.text.document["charts"][chart.key.as_str()].clone();

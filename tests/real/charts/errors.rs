@@ -33,6 +33,8 @@ fn a_failure_in_a_template_names_its_line_and_hides_a_password() {
         let run = refuses(run, "fails at web/templates/all.yaml:2:3: (hidden) is too short");
         assert!(!run.says("shop.yaml:5").stderr.contains("marigold"));
     }
+    edit(&project, "shop.yaml", "marigold", "817364");
+    refuses(project.opless(&["render"]), "(hidden) is too short");
 }
 
 #[test]
@@ -64,6 +66,16 @@ fn an_object_that_the_cluster_would_refuse_points_at_its_value() {
     refuses(project.opless(&["render"]), "does not serve `PodSecurityPolicy`").says("shop.yaml:5");
     append(&project, "opless.yaml", "patches: [{target: {kind: PodSecurityPolicy}, delete: true}]");
     assert_eq!(project.opless(&["render"]).success().stdout, "");
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_broken_schema_can_be_skipped_and_a_release_of_nothing_is_a_warning() {
+    let project = chart_project("", "");
+    project.write("web/values.schema.json", "{,}").write("own.yaml", config_map("own", ""));
+    refuses(project.opless(&["render"]), "web/values.schema.json cannot be read");
+    edit(&project, "opless.yaml", "path: web", "path: web, skipSchema: true");
+    project.opless(&["render"]).success().says("warning: the chart gives no object");
 }
 
 #[test]

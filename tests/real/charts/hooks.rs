@@ -1,9 +1,9 @@
 //! A hook is synced only if the release says so, and only if the tool runs it at the right time.
 
 use super::rendered;
-use crate::support::Scratch;
 use crate::support::charts::*;
-use crate::support::integrations::{append, names, refuses};
+use crate::support::integrations::{append, names, record, refuses};
+use crate::support::{Scratch, find};
 
 const FORCE: &str = "kustomize.toolkit.fluxcd.io/force";
 
@@ -65,4 +65,19 @@ fn a_deleted_hook_is_not_judged_and_flux_may_make_a_kept_one_again() {
         assert_eq!(names(&objects), ["ConfigMap/a", "Job/pre-install"]);
         assert_eq!(objects[1]["metadata"]["annotations"][FORCE].as_str(), force);
     }
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn under_flux_a_kept_job_never_expires_and_no_other_hook_is_free() {
+    let job = job("set-up", "pre-install") + "  ttlSecondsAfterFinished: 0\n---\n";
+    let config = "{apiVersion: v1, kind: ConfigMap, \
+        metadata: {name: b, annotations: {helm.sh/hook: pre-install}}}";
+    let project = chart_project(&(config_map("a", "") + &job + config), "hooks: keep");
+    append(&project, "opless.yaml", "sync: {tool: flux}");
+    record(&project, ".");
+    let spec = find(&rendered(&project), "Job", "set-up")["spec"].clone();
+    assert!(spec["template"].is_object() && spec["ttlSecondsAfterFinished"].is_null(), "{spec}");
+    project.write("shop.yaml", release("hooks: drop"));
+    refuses(project.opless(&["render"]), "1 manifest would be removed").says("ConfigMap retail/b");
 }

@@ -3,6 +3,7 @@
 mod errors;
 mod examples;
 mod fetch;
+mod holds;
 mod hooks;
 mod kustomizations;
 mod output;

@@ -148,3 +148,34 @@ fn equal_inputs_share_their_runs_and_a_private_cache_keeps_them() {
     edit(&project, "web/templates/all.yaml", "size:", "count:");
     assert!(runs(&["render", "--cluster", "c"]).1.contains("count: \"2\""));
 }
+
+#[test]
+#[ignore = "needs helm"]
+fn a_null_in_a_patch_removes_a_value_and_its_default() {
+    let template = config_map("a", "limits: {{ toJson .Values.limits | quote }}");
+    let project = chart_project(&template, "values: {limits: {cpu: 2, gpu: 1}}");
+    project.write("web/values.yaml", "limits: {cpu: 1, memory: 1Gi, disk: 1Gi}");
+    let patch = "{spec: {values: {limits: {cpu: null, memory: null, gpu: null}}}}";
+    let patches = format!("patches: [{{target: {{kind: ChartRelease}}, patch: {patch}}}]");
+    append(&project, "opless.yaml", &patches);
+    for run in with_each_helm(&project, &["render", "--strict"]) {
+        assert_eq!(run.success().objects()[0]["data"]["limits"], r#"{"disk":"1Gi"}"#);
+    }
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_crd_counts_as_it_is_synced() {
+    let gadget = "{apiVersion: example.com/v1, kind: Gadget, metadata: {name: a, namespace: x}}";
+    let project = chart_project(gadget, "crds: drop");
+    project.write("web/crds/gadget.yaml", crd("Cluster"));
+    let namespace = || find(&rendered(&project), "Gadget", "a")["metadata"]["namespace"].clone();
+    assert_eq!(namespace(), json!(null));
+    project.write("own.yaml", crd("Namespaced"));
+    assert_eq!(namespace(), "x");
+
+    project.write("shop.yaml", release("")).write("own.yaml", "");
+    let patch = "{target: {kind: CustomResourceDefinition}, patch: {spec: {scope: Namespaced}}}";
+    append(&project, "opless.yaml", &format!("patches: [{patch}]"));
+    assert_eq!(namespace(), "x");
+}

@@ -58,6 +58,17 @@ fn what_a_new_version_drops_leaves_only_by_prune() {
 
 #[test]
 #[ignore = "needs helm"]
+fn what_helm_would_never_delete_is_protected() {
+    let kept = "{apiVersion: v1, kind: ConfigMap, \
+        metadata: {name: key, annotations: {helm.sh/resource-policy: keep}}}";
+    let project = chart_project(kept, "");
+    record(&project, ".");
+    assert!(project.read("opless-ledger/local.txt").contains(" protected\n"));
+    assert!(project.opless(&["render"]).success().stdout.contains("Prune=false"));
+}
+
+#[test]
+#[ignore = "needs helm"]
 fn the_plugin_renders_a_chart_of_its_checkout_and_no_other() {
     let project = chart_project(&config_map("a", ""), "");
     record(&project, ".");
@@ -70,6 +81,7 @@ fn the_plugin_renders_a_chart_of_its_checkout_and_no_other() {
     outside.write("key", "a");
     std::os::unix::fs::symlink(outside.path().join("key"), project.path().join("web/key")).unwrap();
     refuses(generate(), "lies outside the checkout");
+    refuses(project.opless(&["render"]), "lies outside the project and its checkout");
 }
 
 #[test]

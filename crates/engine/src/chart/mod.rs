@@ -15,7 +15,7 @@ use smol_str::SmolStr;
 
 pub use entry::{ChartEntry, ChartPlace, ChartSource, PublishedChart};
 pub(crate) use output::AcceptedObject;
-pub use output::{ChartObject, ChartOutput, template_of};
+pub use output::{ChartObject, ChartOutput, kinds_of, template_of};
 
 pub trait Chart: Send + Sync {
     fn facts(&self) -> &ChartFacts;

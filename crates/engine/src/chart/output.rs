@@ -9,7 +9,7 @@ use opless_data::yaml;
 use opless_kubernetes::nulls;
 use opless_kubernetes::object::{self, ObjectId};
 use opless_kubernetes::rules::Rules;
-use opless_kubernetes::schema::{Registry, is_crd};
+use opless_kubernetes::schema::{KindSchema, Registry, is_crd};
 use opless_kubernetes::sync::hooks;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -23,7 +23,7 @@ pub struct ChartOutput {
     /// What the second run gave and the first did not.
     pub other_objects: Vec<Node>,
     /// The kinds that its own CRDs define.
-    pub own_kinds: Registry,
+    pub own_kinds: Arc<Registry>,
     /// Notes about Helm.
     pub remarks: Diagnostics,
 }
@@ -41,6 +41,7 @@ pub struct ChartObject {
 /// All that decided a verdict, and the object as that left it.
 pub(crate) struct AcceptedObject {
     pub registry: Arc<Registry>,
+    pub schema: Arc<KindSchema>,
     pub rules: Rules,
     pub placeholders: Node,
     pub before: Node,
@@ -59,12 +60,16 @@ impl ChartOutput {
             let own: FxHashSet<&Node> = objects.iter().map(|it| &it.node).collect();
             other_objects.retain(|other| !own.contains(other));
         }
-        let mut own_kinds = Registry::default();
-        for crd in objects.iter().filter(|it| is_crd(&it.node)) {
-            own_kinds.add(&crd.node);
-        }
+        let own_kinds = Arc::new(kinds_of(objects.iter().map(|it| &it.node)));
         Ok(ChartOutput { objects, other_objects, own_kinds, remarks: Vec::new() })
     }
+}
+
+/// The kinds that the CRDs among `objects` define.
+pub fn kinds_of<'a>(objects: impl Iterator<Item = &'a Node>) -> Registry {
+    let mut kinds = Registry::default();
+    objects.filter(|object| is_crd(object)).for_each(|crd| _ = kinds.add(crd));
+    kinds
 }
 
 /// The path of the chart's template that gave `object`, if a chart did.

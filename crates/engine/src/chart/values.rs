@@ -1,8 +1,8 @@
 //! Looks at the values of a ChartRelease, which no schema of opless describes.
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics, nearest};
-use opless_data::node::{FieldPath, Node, Step};
-use opless_data::source::Origin;
+use opless_data::node::{Entry, FieldPath, Node, Step};
+use opless_data::source::{Origin, Role, Sources};
 
 /// The path in a ChartRelease of the value that `steps` lead to.
 fn field(steps: &[Step]) -> FieldPath {
@@ -47,13 +47,43 @@ pub fn locate(release: &Node, path: &[String]) -> (FieldPath, Origin) {
     (field, origin)
 }
 
-/// The strings among `values` that their keys call a password or a token.
+/// Puts the nulls of a patch's values, which a merge uses up, back into the patched `values`. As in
+/// a second file of values, each removes the chart's default too.
+pub fn keep_nulls(values: &mut Node, patch: &Node) {
+    for entry in patch.entries() {
+        if entry.node.is_null() {
+            values.set(&entry.key, entry.node.clone());
+        } else if let Some(below) = values.get_mut(&entry.key) {
+            keep_nulls(below, &entry.node);
+        }
+    }
+}
+
+/// `values` without each null of a patch that has no default to remove. Helm would hand it to the
+/// templates, which would print it, as in a label with no value.
+pub fn without_spent_nulls(values: &Node, known: &Node, sources: &Sources) -> Node {
+    if !values.is_map() {
+        return values.clone();
+    }
+    let is_spent = |entry: &Entry| {
+        entry.node.is_null()
+            && known.get(&entry.key).is_none()
+            && sources.role(entry.node.origin) == Some(Role::Project)
+    };
+    let kept = values.entries().iter().filter(|entry| !is_spent(entry)).map(|entry| {
+        entry.with(without_spent_nulls(&entry.node, &known[entry.key.as_str()], sources))
+    });
+    Node::map(kept, values.origin)
+}
+
+/// The strings and numbers among `values` that their keys call a password or a token.
 pub fn passwords(values: &Node) -> Vec<&Node> {
     let is_secret = |key: &str| {
         let key = key.to_ascii_lowercase();
         key.ends_with("password") || key.ends_with("token")
     };
-    let own = values.entries().iter().filter(|it| !it.node.text().is_empty() && is_secret(&it.key));
+    let is_set = |value: &Node| !value.text().is_empty() || value.as_f64().is_some();
+    let own = values.entries().iter().filter(|it| is_set(&it.node) && is_secret(&it.key));
     own.map(|entry| &entry.node).chain(values.children().flat_map(passwords)).collect()
 }
 

@@ -30,7 +30,7 @@ use sha2::{Digest, Sha256};
 use smol_str::SmolStr;
 
 pub use builtin::Builtin;
-pub use chart_release::is_chart_release;
+pub use chart_release::{is_chart_release, names_chart_release};
 pub use compiled::Compiled;
 pub use definition::{Observes, PackKind, Renders, Written};
 pub use files::PackFolder;

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::{HeldFrom, Manifest, Rendering, verdict};
+use crate::chart::template_of;
 use crate::key::ObjectKey;
 use crate::project::Project;
 
@@ -59,6 +60,12 @@ fn errors_of(project: &Project, rendering: &Rendering, manifest: &Manifest) -> D
 fn how_to_hide(project: &Project, secret: &Manifest) -> String {
     if secrets::readable_data(secret.node()).is_none() {
         return "remove this annotation: it is a copy of the Secret".to_owned();
+    }
+    if template_of(secret.node(), &project.sources).is_some() {
+        return format!(
+            "give the chart the name of an encrypted Secret, as with `existingSecret`; if this is \
+             no secret, patch it with the annotation `{PLAIN_ANNOTATION}: \"true\"`"
+        );
     }
     let file = project.sources.get(secret.origin()).filter(|file| file.role == Role::Resource);
     let (first, file) = match &file {

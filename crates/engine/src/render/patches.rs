@@ -18,6 +18,8 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::images::Images;
+use crate::chart::values::keep_nulls;
+use crate::pack::is_chart_release;
 use crate::project::{ByCluster, ClusterProject, Target, TargetIndex, UnitId, patch_entry};
 
 /// Each is a cluster, with a namespace.
@@ -260,6 +262,11 @@ fn merged(
     let mut patched = merge_patch(object, patch, schema, faults);
     keep_type(&mut patched, object);
     keep_blame(&mut patched, object, schema);
+    if is_chart_release(object["apiVersion"].text(), object["kind"].text())
+        && let Some(values) = patched.get_mut("spec").and_then(|spec| spec.get_mut("values"))
+    {
+        keep_nulls(values, &patch["spec"]["values"]);
+    }
     Some(patched)
 }
 

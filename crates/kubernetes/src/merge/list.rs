@@ -150,8 +150,8 @@ impl Merger<'_> {
         if self.is_patch && item_schema.is_none() && base.is_some_and(|it| loses_named(it, overlay))
         {
             let predicate = "has no known keys, so the patch would drop some of what it holds";
-            let hint = "to merge by key, list the kind's CRD under `schemas`; to replace the list, \
-                 add the entry `{$patch: replace}`";
+            let hint = "to replace the list, add the entry `{$patch: replace}`; if the kind has a \
+                 CRD, list that under `schemas` to merge by key";
             self.fault(FaultKind::Error, overlay.origin, predicate.to_owned(), hint);
         }
         let mut items = Vec::new();

@@ -5,12 +5,14 @@ use std::borrow::Cow;
 
 use opless_data::diagnostic::Diagnostics;
 use opless_data::source::Sources;
-use opless_kubernetes::object::group_of;
+use opless_kubernetes::object::{ObjectId, group_of};
 
 use super::{MANIFEST, Pack, PackFolder, Renders};
 
 /// No other pack can have an upper-case letter in its name.
 const NAME: &str = "Helm";
+const GROUP: &str = "opless.dev";
+const KIND: &str = "ChartRelease";
 const FILES: [(&str, &str); 3] = [
     ("chart", ""),
     (MANIFEST, include_str!("pack.yaml")),
@@ -18,7 +20,11 @@ const FILES: [(&str, &str); 3] = [
 ];
 
 pub fn is_chart_release(api_version: &str, kind: &str) -> bool {
-    kind == "ChartRelease" && group_of(api_version) == "opless.dev"
+    kind == KIND && group_of(api_version) == GROUP
+}
+
+pub fn names_chart_release(id: &ObjectId) -> bool {
+    id.kind == KIND && id.group == GROUP
 }
 
 impl Renders {

@@ -9,7 +9,7 @@ properties:
         description: A name under `charts` in the project file.
         type: string
       values:
-        description: The values that replace the chart's defaults. Null removes a default.
+        description: What a file of values would hold. They are merged over the chart's defaults. Null removes a default.
         type: object
       hooks:
         description: What becomes of the chart's hooks. A chart that has hooks needs it.

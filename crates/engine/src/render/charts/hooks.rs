@@ -35,11 +35,23 @@ pub fn ill_timed(release: &Node, hook: &Node, tools: &[Tool]) -> Option<Diagnost
 }
 
 /// Lets Flux make a hook again when it changes. Its pod cannot be updated, and the failure would
-/// block every later sync.
-pub fn let_change(hook: &mut Node, tools: &[Tool]) {
-    if matches!(hook["kind"].text(), "Job" | "Pod") && tools.contains(&Tool::Flux) {
+/// block every later sync. And it must not expire, or Flux would run it again for ever.
+pub fn suit_to_flux(hook: &mut Node, tools: &[Tool]) {
+    if is_run(hook) && tools.contains(&Tool::Flux) {
         hook.set_at(&["metadata", "annotations", FLUX_FORCE], "enabled".into());
     }
+    if is_run(hook) && tools == [Tool::Flux] {
+        hook.remove_at(&["spec", "ttlSecondsAfterFinished"]);
+    }
+}
+
+/// Whether one of `tools` keeps `hook` like any object, so that workloads may come to need it.
+pub fn lasts(hook: &Node, tools: &[Tool]) -> bool {
+    !is_run(hook) && tools.contains(&Tool::Flux)
+}
+
+fn is_run(hook: &Node) -> bool {
+    matches!(hook["kind"].text(), "Job" | "Pod")
 }
 
 fn events(hook: &Node) -> String {

@@ -3,6 +3,7 @@
 
 pub mod hooks;
 pub mod repeats;
+pub mod secrecy;
 pub mod steadiness;
 pub mod usage;
 pub mod verdicts;

@@ -49,7 +49,7 @@ fn in_fields(object: &Node, other: &Node, sources: &Sources) -> Diagnostic {
         named.join(", ")
     ))
     .maybe_hint(template_of(object, sources).map(|path| format!("it comes from {path}")))
-    .hint("give the chart a value for each, such as the name of a Secret that exists")
+    .hint("give the chart the name of a Secret that exists, or else a value for each")
     .hint("or replace or remove them with a patch")
 }
 

@@ -19,7 +19,7 @@ pub fn judge(
     own: ClusterProject,
     object: &ChartObject,
     node: &mut Node,
-    schema: &KindSchema,
+    schema: &Arc<KindSchema>,
 ) -> Vec<Fault> {
     if is_encrypted(node) {
         return Vec::new();
@@ -27,6 +27,7 @@ pub fn judge(
     let forms = || object.accepted.lock().unwrap_or_else(PoisonError::into_inner);
     let is_it = |form: &&AcceptedObject| {
         Arc::ptr_eq(&form.registry, own.registry)
+            && Arc::ptr_eq(&form.schema, schema)
             && form.rules == own.settings.rules
             && form.placeholders == own.settings.placeholders.0
             && is_identical(&form.before, node)
@@ -42,6 +43,7 @@ pub fn judge(
     if faults.is_empty() && forms.len() < FORMS {
         forms.push(AcceptedObject {
             registry: own.registry.clone(),
+            schema: schema.clone(),
             rules: own.settings.rules.clone(),
             placeholders: own.settings.placeholders.0.clone(),
             before,

@@ -2,23 +2,27 @@
 
 use std::sync::Arc;
 
-use opless_data::diagnostic::{Diagnostic, Severity, quote, suggest};
+use opless_data::diagnostic::{Diagnostic, Diagnostics, Fault, Severity, quote, suggest};
 use opless_data::node::Node;
 use opless_data::passwords::Passwords;
 use opless_kubernetes::object::{ObjectId, group_of};
-use opless_kubernetes::schema::{KindSchema, is_crd, table};
-use opless_kubernetes::sync::hooks::is_helm_hook;
+use opless_kubernetes::schema::{KindSchema, Registry, is_crd, table};
+use opless_kubernetes::sync::hooks::{HELM_HOOK, is_helm_hook};
 
 use super::Expander;
 use crate::chart::{
-    Chart, ChartFailure, ChartInputs, ChartObject, ChartOutput, ChartRefusal, values,
+    Chart, ChartFailure, ChartInputs, ChartObject, ChartOutput, ChartRefusal, kinds_of, values,
 };
-use crate::project::ClusterProject;
+use crate::ledger::Protection;
+use crate::project::{ClusterProject, Guards};
 use crate::render::charts::usage::ChartKey;
-use crate::render::charts::{hooks, steadiness, verdicts};
+use crate::render::charts::{hooks, secrecy, steadiness, verdicts};
 use crate::render::finish::{self, Placement};
 use crate::render::patches::{Patched, Stage};
-use crate::render::{Owner, blame, classify, verdict};
+use crate::render::{Manifest, Owner, blame, classify, verdict};
+
+/// With the value `keep`, Helm never deletes the object.
+const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
 
 /// An object that the release gives, unless a later patch or check stops it.
 struct Candidate<'a> {
@@ -83,13 +87,14 @@ impl<'a> Expander<'a> {
     }
 
     fn run_chart(&mut self, chart: &dyn Chart) -> Option<Arc<ChartOutput>> {
-        let values = &self.spec()["values"];
-        for password in values::passwords(values) {
-            self.project.sources.mark_secret(password.origin);
+        let sources = &self.project.sources;
+        let written = &self.spec()["values"];
+        let known = &chart.facts().known_values;
+        for password in values::passwords(written) {
+            sources.mark_secret(password.origin);
         }
-        values::slips(values, &chart.facts().known_values)
-            .into_iter()
-            .for_each(|it| self.report(it));
+        values::slips(written, known).into_iter().for_each(|it| self.report(it));
+        let values = &values::without_spent_nulls(written, known, sources);
         let inputs = ChartInputs {
             name: &self.resource.id.name,
             namespace: &self.resource.id.namespace,
@@ -99,6 +104,10 @@ impl<'a> Expander<'a> {
         match chart.render(&inputs) {
             Ok(output) => {
                 self.out.diagnostics.extend(output.remarks.iter().cloned());
+                secrecy::follow_passwords(values, &output, &sources.passwords);
+                if output.objects.is_empty() {
+                    self.report(Diagnostic::warning("the chart gives no object for these values"));
+                }
                 return Some(output);
             }
             Err(ChartFailure::Refused(refusals)) => {
@@ -116,7 +125,8 @@ impl<'a> Expander<'a> {
     fn refusal(&self, refusal: &ChartRefusal) -> Diagnostic {
         let mut message = refusal.message.clone();
         let passwords = Passwords::default();
-        values::passwords(&self.spec()["values"]).iter().for_each(|it| passwords.add(it.text()));
+        let found = values::passwords(&self.spec()["values"]);
+        found.into_iter().filter_map(Node::scalar_text).for_each(|it| passwords.add(&it));
         passwords.hide(&mut message);
         let Some(path) = &refusal.value else { return self.placed(Diagnostic::error(message)) };
         let (field, origin) = values::locate(&self.resource.node, path);
@@ -132,6 +142,7 @@ impl<'a> Expander<'a> {
         output: &'o ChartOutput,
         placement: &Placement,
     ) -> Option<Vec<Candidate<'o>>> {
+        let synced = &self.synced_kinds(output, placement);
         let mut candidates = Vec::new();
         let mut kept_hooks = Vec::new();
         let mut unsteady = Vec::new();
@@ -139,7 +150,7 @@ impl<'a> Expander<'a> {
             let node = &object.node;
             let kind = (node["kind"].text().into(), group_of(node["apiVersion"].text()).into());
             self.out.charts.kinds.insert(kind);
-            let schema = self.schema_in(output, node);
+            let schema = self.schema_in(output, synced, node);
             let mut is_hook = false;
             if is_helm_hook(node) || is_crd(node) || !object.is_steady {
                 let Some(patched) = self.as_kept(node, &schema, placement) else { continue };
@@ -149,24 +160,42 @@ impl<'a> Expander<'a> {
             }
             candidates.push(Candidate { object, schema, is_hook });
         }
-        let as_kept = |node| self.as_kept(node, &self.schema_in(output, node), placement);
+        let as_kept = |node| self.as_kept(node, &self.schema_in(output, synced, node), placement);
         let others: Vec<Node> = output.other_objects.iter().filter_map(as_kept).collect();
 
-        let release = &self.resource.node;
         let mut errors =
-            steadiness::differences(release, &unsteady, &others, &self.project.sources);
-        if self.spec().has("hooks") {
-            let tools = self.project.settings.sync.tools();
-            errors.extend(kept_hooks.iter().filter_map(|it| hooks::ill_timed(release, it, tools)));
-        } else if !kept_hooks.is_empty() {
-            errors.push(hooks::undecided(release, &kept_hooks));
-        }
+            steadiness::differences(&self.resource.node, &unsteady, &others, &self.project.sources);
+        errors.extend(self.errors_of_hooks(&kept_hooks));
         let is_fine = errors.is_empty();
         errors.into_iter().for_each(|error| self.report(error));
         is_fine.then_some(candidates)
     }
 
-    /// `object` with its patches, unless one of them deletes it or the release drops it.
+    fn errors_of_hooks(&self, kept: &[Node]) -> Diagnostics {
+        let release = &self.resource.node;
+        if !self.spec().has("hooks") && !kept.is_empty() {
+            return vec![hooks::undecided(release, kept)];
+        }
+        let tools = self.project.settings.sync.tools();
+        kept.iter().filter_map(|hook| hooks::ill_timed(release, hook, tools)).collect()
+    }
+
+    /// The kinds of the chart's CRDs, as the sync applies those.
+    fn synced_kinds(&self, output: &ChartOutput, placement: &Placement) -> Arc<Registry> {
+        let given = || output.objects.iter().map(|it| &it.node).filter(|it| is_crd(it));
+        let as_kept =
+            |crd| self.as_kept(crd, &self.schema_in(output, &output.own_kinds, crd), placement);
+        let kept: Vec<Node> = given().filter_map(as_kept).collect();
+        // What no patch has touched is still shared, and so are its parsed schemas.
+        let address = |crd: &Node| crd["spec"].entries().as_ptr();
+        if given().map(address).eq(kept.iter().map(address)) {
+            return output.own_kinds.clone();
+        }
+        Arc::new(kinds_of(kept.iter()))
+    }
+
+    /// `object` with its patches, unless one of them deletes it or the release drops it. This is
+    /// only a trial: `chart_manifest` patches it again, and reports the faults.
     fn as_kept(&self, object: &Node, schema: &KindSchema, placement: &Placement) -> Option<Node> {
         if is_crd(object) && self.spec()["crds"].text() == "drop" {
             return None;
@@ -188,13 +217,15 @@ impl<'a> Expander<'a> {
         (patched != Patched::Deleted && !is_dropped).then_some(node)
     }
 
-    /// The chart's own CRD counts first, since the sync applies it.
-    fn schema_in(&self, output: &ChartOutput, object: &Node) -> Arc<KindSchema> {
+    /// A CRD of the chart counts first if it is `synced`, and else only if no other is known.
+    fn schema_in(&self, output: &ChartOutput, synced: &Registry, object: &Node) -> Arc<KindSchema> {
         let api_version = object["apiVersion"].text();
         let kind = object["kind"].text();
         let registry = self.own().registry;
-        let is_own = output.own_kinds.added_kinds().any(|own| own == (api_version, kind));
-        let known = if is_own { &output.own_kinds } else { registry }.get(api_version, kind);
+        let defines = |kinds: &&Registry| kinds.added_kinds().any(|it| it == (api_version, kind));
+        let known = Some(synced).filter(defines).unwrap_or(registry).get(api_version, kind);
+        let dropped = || Some(&*output.own_kinds).filter(defines)?.get(api_version, kind);
+        let known = known.or_else(dropped);
         known.cloned().unwrap_or_else(|| {
             let builtin = table::kind_in_group(group_of(api_version), kind);
             Arc::new(KindSchema::unknown(builtin.map(|it| it.namespaced)))
@@ -211,7 +242,7 @@ impl<'a> Expander<'a> {
         let mut node = object.node.clone();
         finish::require_type(&node)?;
         if is_hook {
-            hooks::let_change(&mut node, project.settings.sync.tools());
+            hooks::suit_to_flux(&mut node, project.settings.sync.tools());
         }
         let placement = for_object(placement, &schema);
         let patches = &self.prepared.patches;
@@ -223,12 +254,12 @@ impl<'a> Expander<'a> {
             return Err(Diagnostic::error(message).at(object.node["kind"].origin));
         }
         let own = project.of(&manifest.key.cluster).unit(manifest.unit);
-        if !object.warnings.is_empty() && manifest.node()["spec"] == object.node["spec"] {
-            faults.extend(object.warnings.iter().cloned());
-        }
+        let is_unpatched = |it: &&Fault| it.path.get(manifest.node()) == it.path.get(&object.node);
+        faults.extend(object.warnings.iter().filter(is_unpatched).cloned());
         manifest.edit(|node| faults.extend(verdicts::judge(own, object, node, &schema)));
         if manifest.key.id.is_secret() {
             faults.iter_mut().for_each(|fault| fault.hide_stray_key(manifest.node()));
+            secrecy::mark_values_in(manifest.node(), &self.spec()["values"], &project.sources);
         }
         let resource = Some(self.resource);
         self.out.diagnostics.extend(verdict::explain(own, faults, manifest.node(), resource));
@@ -237,10 +268,23 @@ impl<'a> Expander<'a> {
         }
         manifest.owner =
             Owner::Template { resource: self.index, inner: self.inner.clone(), template };
-        manifest.protection = self.protection(&own.settings.removal, &manifest, false);
+        manifest.protection = self.chart_protection(&own.settings.removal, &manifest);
         self.out.pod_references.note_pod(&manifest, self.inner.as_ref());
         self.out.manifests.push(manifest);
         Ok(())
+    }
+
+    fn chart_protection(&self, guards: &Guards, manifest: &Manifest) -> Protection {
+        let node = manifest.node();
+        if node["metadata"]["annotations"][RESOURCE_POLICY].text() == "keep" {
+            return Protection::Protected;
+        }
+        if is_helm_hook(node) && hooks::lasts(node, self.project.settings.sync.tools()) {
+            let mut plain = manifest.clone();
+            plain.edit(|node| _ = node.remove_at(&["metadata", "annotations", HELM_HOOK]));
+            return self.protection(guards, &plain, false);
+        }
+        self.protection(guards, manifest, false)
     }
 
     /// Speaks up if the cluster does not serve the kind of `manifest`, or if its namespace is a
@@ -248,6 +292,9 @@ impl<'a> Expander<'a> {
     fn unknown_kind(&mut self, given: &Node, manifest: &Node) {
         let own = self.own();
         let kind = &given["kind"];
+        let namespace = &manifest["metadata"]["namespace"];
+        // Neither the chart nor a patch wrote it.
+        let is_guessed = !namespace.origin.is_known();
         if let Some(miss) = classify::unserved(own, given["apiVersion"].text(), kind.text()) {
             let is_waived = own.settings.lenient
                 || verdict::is_waived(manifest)
@@ -257,8 +304,8 @@ impl<'a> Expander<'a> {
                 .labelled(given[miss.field].origin, blame::FROM_CHART);
             self.report(error.hint("turn that part of the chart off, or delete it with a patch"));
         } else if given["metadata"]["namespace"].text().is_empty()
-            && manifest["metadata"]["namespace"].text() == self.resource.id.namespace
-            && !manifest["metadata"]["namespace"].origin.is_known()
+            && is_guessed
+            && namespace.text() == self.resource.id.namespace
         {
             let message = format!(
                 "{} gets the release's namespace, though its kind may have none",

@@ -7,7 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::past::{CopyKey, LastOutput};
 use super::{Held, Holder, Missing};
-use crate::ledger::{CopyId, Maker};
+use crate::ledger::{CopyId, HeldCopy, Maker};
+use crate::pack::names_chart_release;
 use crate::removal::Decision;
 use crate::render::{Expansion, Wait, expand};
 
@@ -17,6 +18,9 @@ struct Wanted {
     wait: usize,
     /// Its copy on each page that lists a manifest of it, with whether that is gated.
     copies: BTreeMap<CopyKey, bool>,
+    /// Whether a gate holds it and it leads to a chart, whose new version or values would bring new
+    /// images past the gate.
+    is_gated_chart: bool,
 }
 
 impl Holder<'_> {
@@ -27,9 +31,14 @@ impl Holder<'_> {
         expansion: &mut Expansion,
     ) -> bool {
         let wanted = self.wanted(missing, expansion);
-        let mut outputs = self.copyable(wanted.values().flat_map(|it| it.copies.clone()).collect());
+        for inner in wanted.values().filter(|it| it.is_gated_chart) {
+            let mark = HeldCopy { document: None, images: None, inputs: None };
+            self.holds.copies.extend(inner.copies.keys().map(|key| (key.clone(), mark.clone())));
+        }
+        let to_expand = wanted.values().filter(|it| !it.is_gated_chart);
+        let mut outputs = self.copyable(to_expand.flat_map(|it| it.copies.clone()).collect());
         let has_any = !outputs.is_empty();
-        for (id, Wanted { wait, copies }) in wanted {
+        for (id, Wanted { wait, copies, .. }) in wanted {
             let own = copies.keys().filter_map(|key| outputs.remove_entry(key)).collect();
             expansion.inner_resources.push((expansion.waits[wait].resource, id.id));
             self.expand_again(wait, own, expansion);
@@ -69,9 +78,12 @@ impl Holder<'_> {
                 let wait = &expansion.waits[index];
                 let Some(id) = held_by(wait, maker) else { continue };
                 if !given.contains(&(wait.resource, &id.id)) {
-                    let inner = wanted
-                        .entry(id.clone())
-                        .or_insert(Wanted { wait: index, copies: BTreeMap::new() });
+                    let inner = wanted.entry(id.clone()).or_insert(Wanted {
+                        wait: index,
+                        copies: BTreeMap::new(),
+                        is_gated_chart: false,
+                    });
+                    inner.is_gated_chart |= is_gated && maker.inner.iter().any(names_chart_release);
                     *inner.copies.entry((key.cluster.clone(), id)).or_default() |= is_gated;
                 }
             }

@@ -166,6 +166,9 @@ pub fn holds_secret(project: &Project, document: &Node, resource: Option<&Resour
     if object::is_secret(document) {
         return !object::is_encrypted(document) || secrets::readable_value(document).is_some();
     }
+    if has_secret_number(project, document) {
+        return true;
+    }
     let mut own = Vec::new();
     add_secrets(project, document, &mut own);
     for resource in resource.into_iter().flat_map(Resource::lineage) {
@@ -214,6 +217,11 @@ fn add_secrets<'a>(project: &Project, node: &'a Node, found: &mut Vec<&'a str>) 
         found.push(text);
     }
     node.children().for_each(|child| add_secrets(project, child, found));
+}
+
+fn has_secret_number(project: &Project, node: &Node) -> bool {
+    (node.as_f64().is_some() && project.sources.is_secret(node.origin))
+        || node.children().any(|child| has_secret_number(project, child))
 }
 
 fn has_text(node: &Node, test: &dyn Fn(&str) -> bool) -> bool {
