@@ -65,8 +65,11 @@ fn what_a_folder_of_manifests_loses_or_keeps_is_said() {
         ["name: web-a", "name: web-b", "name: other", local].map(account).concat(),
     );
     scratch.write("base/kustomization.yaml", "namePrefix: dev-");
-    let run = scratch.opless(&["new", "demo", "--from-manifests", "base"]).success();
-    run.says("`namePrefix` has no effect")
+    let new = || scratch.opless(&["new", "demo", "--from-manifests", "base"]);
+    new().exits(2).says("`namePrefix` would have no effect").says("pipe in `kustomize build base`");
+    scratch.write("base/kustomization.yaml", "resources: [accounts.yaml]");
+    new()
+        .success()
         .says("ServiceAccount other keeps its name")
         .says("ServiceAccount c is left out");
     assert_eq!(rendered(&scratch, "demo").len(), 3);

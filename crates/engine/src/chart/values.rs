@@ -21,6 +21,7 @@ fn find_slips(values: &Node, known: &Node, above: &mut Vec<Step>, warnings: &mut
         above.push(Step::Key(entry.key.clone()));
         // Two keys that are both set are most likely both meant.
         let unset = known.entries().iter().filter(|other| values.get(&other.key).is_none());
+        let unset = unset.filter(|other| are_close(&other.key, &entry.key));
         if let Some(known) = known.get(&entry.key) {
             find_slips(&entry.node, known, above, warnings);
         } else if let Some(near) = nearest(&entry.key, unset.map(|other| other.key.as_str())) {
@@ -30,6 +31,11 @@ fn find_slips(values: &Node, known: &Node, above: &mut Vec<Step>, warnings: &mut
         }
         above.pop();
     }
+}
+
+/// A chart takes many keys that its defaults lack, such as `minAvailable` beside `maxUnavailable`.
+fn are_close(a: &str, b: &str) -> bool {
+    strsim::osa_distance(&a.to_lowercase(), &b.to_lowercase()) <= 2
 }
 
 /// The field of `release` that the keys and indexes in `path` name among its values, and where as
@@ -107,9 +113,10 @@ mod tests {
 
     #[test]
     fn only_a_key_that_is_close_to_a_known_one_is_a_slip() {
-        let known = node("{web: {replicaCount: 1, env: {}}, worker1: {}}");
-        let values =
-            node("{web: {replicacount: 2, env: {A: b}, other: 1}, worker1: {}, worker2: {}}");
+        let known = node("{web: {replicaCount: 1, env: {}, maxUnavailable: 1}, worker1: {}}");
+        let values = node(
+            "{web: {replicacount: 2, env: {A: b}, minAvailable: 1}, worker1: {}, worker2: {}}",
+        );
         let found: Vec<_> =
             super::slips(&values, &known).into_iter().map(|it| it.message).collect();
         assert_eq!(found, ["`spec.values.web.replicacount` is not among the chart's values"]);

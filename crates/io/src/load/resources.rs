@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 use opless_data::diagnostic::{Diagnostic, Diagnostics, Severity};
 use opless_data::node::Node;
 use opless_data::source::Role;
+use opless_data::words::shell_word;
 use opless_data::yaml;
 use opless_engine::formats;
 use opless_engine::project::Settings;
@@ -127,15 +128,19 @@ fn build_all<'a>(
 
 /// `error` is about the kustomization at `path`. A base may be from before that was an error.
 fn with_line_to_write(error: Diagnostic, path: &Path, settings: &Settings) -> Diagnostic {
+    let severity = if settings.run.is_base { Severity::Warning } else { error.severity };
+    let error = Diagnostic { severity, ..error };
     let folder = path.parent().unwrap_or(Path::new(""));
-    let root = settings.root.as_deref().unwrap_or(Path::new(""));
+    let Some(root) = &settings.root else {
+        let name = shell_word(&super::parts::name_of(folder)).into_owned();
+        return error.hint(format!("pipe in `kustomize build {name}`, and give `-` as the path"));
+    };
     let mut units = settings.units.iter().map(|(_, unit)| &unit.folder);
     let unit = units.find(|unit| folder.starts_with(root.join(unit)));
     let root = unit.map_or(root.to_owned(), |unit| root.join(unit));
     let name = super::parts::name_of(folder.strip_prefix(root).unwrap_or(folder));
     let file = unit.map_or("opless.yaml".to_owned(), |unit| format!("{unit}/opless.yaml"));
-    let severity = if settings.run.is_base { Severity::Warning } else { error.severity };
-    Diagnostic { severity, ..error }
+    error
         .hint(format!("to build it, write `{{kustomize: {name}}}` under `resources` in {file}"))
         .hint("to leave it out, list only the other files and folders there")
 }
