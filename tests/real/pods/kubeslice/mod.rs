@@ -200,7 +200,7 @@ impl<'a> Slice<'a> {
     fn carries_full_packets(&self) {
         eventually("a large file arrives whole", || {
             let Some(address) = application(&self.east) else { return false };
-            let script = format!("wget -T 20 -qO- http://{address}/large | cmp - /tmp/large");
+            let script = format!("timeout 60 wget -qO- http://{address}/large | cmp - /tmp/large");
             self.west.api.exec("shop", &script).code == 0
         });
     }
