@@ -17,7 +17,7 @@ description: KubeSlice's VPN gateways, slice router, gateway edge and namespace 
 #   server: {name, clusterName, cluster, subnet, vpnIp, nodePorts, nodeIps, loadBalancerIps}
 #   client: {name, clusterName, cluster, subnet, vpnIp}
 # A share is one cluster's part of a slice:
-#   slice, clusterName, cluster, subnet, unsettled, indexes, edge, protocol, servers,
+#   slice, clusterName, cluster, subnet, indexes, edge, protocol, servers,
 #   routes: [{gateway, subnet, vpnIp}],
 #   isolated, applicationNamespaces, allowedNamespaces
 # `clusterName` is KubeSlice's name for a cluster, and `cluster` is the project's.
@@ -63,9 +63,9 @@ kinds:
         each: fragment("normalise/instances.yaml.j2", tunnels=fragment("normalise/sliceconfig-tunnels.yaml.j2"))
       - {file: client-budget.yaml.j2, each: 'fragment("normalise/sliceconfig-tunnels.yaml.j2")'}
       - {file: client-addresses.yaml.j2, each: 'fragment("normalise/sliceconfig-tunnels.yaml.j2")'}
-      - {file: networkpolicies.yaml.j2, each: 'fragment("normalise/sliceconfig-shares.yaml.j2")'}
+      - {file: networkpolicies.yaml.j2, each: 'fragment("normalise/sliceconfig-isolation.yaml.j2")'}
       - {file: router.yaml.j2, each: 'fragment("normalise/sliceconfig-shares.yaml.j2")'}
-      - {file: router-service.yaml.j2, each: 'fragment("normalise/sliceconfig-shares.yaml.j2")'}
+      - {file: router-service.yaml.j2, each: 'fragment("normalise/sliceconfig-records.yaml.j2")'}
       - {file: router-routes.yaml.j2, each: 'fragment("normalise/sliceconfig-shares.yaml.j2")'}
       - {file: edge.yaml.j2, each: 'fragment("normalise/sliceconfig-shares.yaml.j2")'}
       - {file: edge-service.yaml.j2, each: 'fragment("normalise/sliceconfig-shares.yaml.j2")'}

@@ -25,7 +25,7 @@ properties:
       clusterIndexes:
         description: >-
           Added by opless. A cluster's index, which picks its block of sliceSubnet. A cluster with no entry keeps the
-          index that the snapshots show, or takes the lowest that is free. A cluster that has left may keep its entry.
+          index that the snapshots show, or takes a free one. A cluster that has left may keep its entry.
         type: object
         default: {}
         additionalProperties: {type: integer, minimum: 0, maximum: 31}
