@@ -20,6 +20,8 @@ description: KubeSlice's VPN gateways, slice router, gateway edge and namespace 
 #   slice, clusterName, cluster, subnet, indexes, edge, protocol, servers,
 #   routes: [{gateway, subnet, vpnIp}],
 #   isolated, applicationNamespaces, allowedNamespaces
+# A SliceConfig gives its shares in three parts, so that each waits only for what it needs: sliceconfig-isolation
+# for the policies, sliceconfig-records for the router's Service, and sliceconfig-shares for the rest.
 # `clusterName` is KubeSlice's name for a cluster, and `cluster` is the project's.
 crossCluster: true
 kinds:
