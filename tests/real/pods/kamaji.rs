@@ -76,7 +76,9 @@ fn resolves_names(tenant: &Api, pod: &str) {
 /// Makes one request after another while `work` runs. kubectl is too slow to meet a gap of a
 /// moment, so a shell also opens 50 connections a second.
 fn failed_requests_during(tenant: &Api, work: impl FnOnce() + Send) -> Vec<String> {
-    let script = format!("while read -t 0.02; (($? > 128)); do : </dev/tcp/{ENDPOINT}/6443; done");
+    // `read` gives a status above 128 when its time is up, and 1 when stdin closes.
+    let dial = format!(": </dev/tcp/{ENDPOINT}/6443 && dialled=yes");
+    let script = format!("while read -t 0.02; (($? > 128)); do {dial}; done; : ${{dialled?never}}");
     let mut shell = tenant.program("bash");
     shell.args(["-c", &script]).stdin(Stdio::piped()).stderr(Stdio::piped());
     let dialler = shell.spawn().unwrap();

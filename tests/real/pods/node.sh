@@ -42,6 +42,7 @@ enter_namespaces() {
 
 # The kernel may need a moment to let go of a cgroup whose processes have ended.
 remove_cgroups() {
+  local attempts=0
   for group in "${groups[@]}"; do
     until find "$group" -depth -type d -delete; do
       ((++attempts < 300)) || exit 1

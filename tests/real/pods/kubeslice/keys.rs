@@ -28,7 +28,7 @@ spec: {secretName: client, commonName: red-west-east, usages: [digital signature
 /// A hub's name for the keys, when `east` has the index 1 and `west` 2.
 const NAME: &str = "east-red-1.vpn.aveshasystems.com";
 
-/// The server's Secret and the client's.
+/// The server's Secret and the client's. As from a hub, `iroute` has only a /24 of the subnet.
 pub fn issue(rotation: u32, protocol: &str) -> [Value; 2] {
     let issued = Secrets::issue(&objects(CERTIFICATES));
     let ca = issued.read("ca", "tls.crt");
