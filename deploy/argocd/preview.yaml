@@ -30,6 +30,8 @@ spec:
             - {name: unit, string: blog}
             - {name: preview, string: "blog-pr-{{ .number }}"}
             - {name: image, array: ["registry.example.com/blog:pr-{{ .number }}"]}
+            # Without host names of its own, it would compete for those of the real unit.
+            - {name: set, map: {app.domain: "pr-{{ .number }}.dev.example.com"}}
       destination:
         server: https://kubernetes.default.svc
         namespace: "blog-pr-{{ .number }}"

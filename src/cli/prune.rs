@@ -86,7 +86,7 @@ impl Prune {
                 let ledger = base.find(console)?.map(|found| found.ledger).unwrap_or_default();
                 pruning.confirm(&ledger, base.departed(&ledger), names)?;
             }
-            None => pruning.choose(&before, &self.scope(names), self.timing(), &next)?,
+            None => pruning.choose(&project, &before, &self.scope(names), self.timing(), &next)?,
         }
 
         // What is left for another `prune` keeps its file.

@@ -342,7 +342,8 @@ fn a_preview_comes_and_goes(controllers: &Controllers) {
     let parameters = source["plugin"]["parameters"].as_array_mut().unwrap();
     parameters[0]["string"] = name.as_str().into();
     parameters[1]["string"] = "shop".into();
-    parameters.retain(|parameter| parameter["name"] != "image");
+    // The others are for an image and a pack that this project lacks.
+    parameters.truncate(3);
     api.apply(&set);
     SyncObject::named(controllers, "blog-pr-7", repo).await_synced();
     assert!(api.has(CONFIG_MAP, "blog-pr-7/shop") && !api.has(CONFIG_MAP, "blog-pr-7/cart"));

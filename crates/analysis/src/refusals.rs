@@ -60,14 +60,16 @@ fn listed(project: &Project, rendering: &Rendering, next: &NextStep) -> Option<D
     error.hints = lines(project, lost);
     error.hints.extend(describe(project, &listed));
     let clusters: BTreeSet<&SmolStr> = listed.iter().map(|removal| &removal.key.cluster).collect();
+    let has_units =
+        |cluster: &str| project.ledger.pages.get(cluster).is_some_and(|it| !it.units.is_empty());
     if let Some(gone) =
-        clusters.iter().find(|cluster| !rendering.uses(cluster) && !project.describes(cluster))
+        clusters.iter().find(|it| !project.describes(it) && (!rendering.uses(it) || has_units(it)))
     {
         error.hints.push(format!(
             "the project no longer has the cluster {gone}; if it has a new name, give that to \
              {FOLDER}/{gone}.txt and to its output folder too"
         ));
-        if project.ledger.pages.get(*gone).is_some_and(|page| !page.units.is_empty()) {
+        if has_units(gone) {
             error
                 .hints
                 .push(format!("its units are in {FOLDER}/{gone}/, which needs that name too"));

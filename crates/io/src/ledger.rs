@@ -57,12 +57,16 @@ pub fn load(
         return Ok((Ledger::default(), LedgerState::Absent));
     };
     let mut clusters = folder.clusters()?;
+    if !settings.run.is_base {
+        folder.require_whole_renames(&clusters, settings)?;
+    }
     let state = if clusters.is_empty() { LedgerState::Absent } else { LedgerState::Stored };
     let mut ledger = Ledger::default();
     let read = |(cluster, stored): (SmolStr, Stored)| {
         let page = folder.cluster_page(&cluster, stored, settings);
         (cluster, page)
     };
+    // Moves the clusters that `takes` picks from `clusters` to `ledger`, and gives their errors.
     let mut add = |ledger: &mut Ledger, takes: &dyn Fn(&SmolStr) -> bool| -> Diagnostics {
         let taken = Vec::from_iter(clusters.extract_if(.., |cluster, _| takes(cluster)));
         let mut errors = Vec::new();
@@ -79,7 +83,8 @@ pub fn load(
         let has_hub = settings.sync.hub.as_ref().is_some_and(|hub| settings.is_selected(hub));
         errors.extend(add(&mut ledger, &|cluster| has_hub || members.contains(cluster)));
     }
-    add(&mut ledger, &|_| with_others);
+    // Damage in those stops nothing.
+    _ = add(&mut ledger, &|_| with_others);
     if errors.is_empty() { Ok((ledger, state)) } else { Err(errors) }
 }
 
@@ -182,6 +187,29 @@ impl<'a> LedgerFolder<'a> {
         Ok(clusters)
     }
 
+    /// An error if a cluster's file has a new name, and the folder of its units the old one. Their
+    /// sync objects would seem to have no units, and be pruned.
+    fn require_whole_renames(
+        &self,
+        clusters: &BTreeMap<SmolStr, Stored>,
+        settings: &Settings,
+    ) -> Result<(), Diagnostic> {
+        let is_described = |name| settings.fleet.clusters.contains_key(name);
+        let has_units = |name, stored| self.files_of(name, stored).is_ok_and(|it| !it.is_empty());
+        let old = clusters
+            .iter()
+            .find(|(name, it)| !it.has_file && !is_described(*name) && has_units(name, **it));
+        let new = clusters.iter().find(|(name, it)| !it.has_folder && is_described(*name));
+        let Some(((old, _), (new, _))) = old.zip(new) else { return Ok(()) };
+        let [old, new] = [old, new].map(|name| self.files.name(&self.root.join(name)));
+        let error = Diagnostic::error(format!(
+            "{old}/ has the units of a cluster, and there is no {old}{ENDING}"
+        ));
+        Err(error.hint(format!(
+            "if that cluster has a new name, rename the folder too, as in `git mv {old} {new}`"
+        )))
+    }
+
     fn files_of(&self, cluster: &str, stored: Stored) -> Result<Vec<PageName>, Diagnostic> {
         let mut names = Vec::from_iter(stored.has_file.then(|| PageName::new(cluster, ROOT)));
         if stored.has_folder {
@@ -207,7 +235,7 @@ impl<'a> LedgerFolder<'a> {
             match self.read(&name, if is_whole { read::page } else { read::glimpse }) {
                 Ok(page) => pages.push(page),
                 Err(error) if is_needed(&name.unit) => return Err(error),
-                Err(_) => {}
+                Err(_) => pages.extend(self.read(&name, read::salvage)),
             }
         }
         if pages.len() == 1 {
@@ -356,7 +384,8 @@ impl<'a> LedgerFolder<'a> {
                 );
                 return Err(Diagnostic::error(message)
                     .hint(format!(
-                        "if they are one cluster, rename {} to {}, and its output folder",
+                        "if they are one cluster, rename {} to {}, its output folder, and any \
+                         folder of its name in the ledger",
                         self.name(&PageName::new(&old, ROOT)),
                         self.name(&PageName::new(new, ROOT))
                     ))

@@ -8,7 +8,7 @@ use opless_analysis::refusals;
 use opless_data::diagnostic::{self, Diagnostic, Diagnostics, Severity, has_errors};
 use opless_data::node::Node;
 use opless_data::words::shell_word;
-use opless_engine::ledger::{Ledger, Page};
+use opless_engine::ledger::{Ledger, Page, ROOT};
 use opless_engine::project::paths::SnapshotPath;
 use opless_engine::project::{LedgerState, Project, Settings, UnitScope};
 use opless_engine::render::{self, Options, Rendering};
@@ -72,6 +72,10 @@ impl Request {
     }
 
     pub fn settings(&self, paths: &[PathBuf], files: &Files) -> Result<Settings, Diagnostics> {
+        if paths.len() < 2 && !matches!(self.purpose, Purpose::Base | Purpose::Case) {
+            let path = paths.first().map_or(Path::new("."), PathBuf::as_path);
+            load::refuse_lone_unit(&files.base.join(path), files)?;
+        }
         self.apply(load::settings(paths, &Overrides::default(), files)?, files)
     }
 
@@ -104,8 +108,9 @@ impl Request {
 
     /// Reads the project that has `settings`, and gives it to `render`.
     ///
-    /// If a unit is selected, that is first tried with a glimpse of the others. It is enough unless
-    /// something fails or the ledger changes, since only then can another unit have a part in it.
+    /// If a unit is selected, that is first tried with a glimpse of the others. That gives the
+    /// unit's own manifests. If something fails or the ledger changes, all units are read, and the
+    /// order and the unit's sync object are made anew too.
     pub fn open_and_render(
         &self,
         settings: Settings,
@@ -412,9 +417,8 @@ fn is_as_recorded(project: &Project, rendering: &Rendering) -> bool {
 
 /// Whether the cluster of `old` has units, and may lack one of the files that `new` needs.
 fn may_start_a_file(old: &Page, new: Option<&Page>) -> bool {
-    let has_root = |page: &Page| page.entries.values().any(|entry| entry.unit.is_empty());
     new.is_some_and(|new| {
         new.units.keys().any(|unit| !old.units.contains_key(unit))
-            || (!old.units.is_empty() && has_root(new) && !has_root(old))
+            || (!old.units.is_empty() && new.has_entries_in(ROOT) && !old.has_entries_in(ROOT))
     })
 }

@@ -77,10 +77,7 @@ fn takes_three_steps(settings: &str, change: impl Fn(&Scratch), [from, to]: [&st
     let moved = owners(&project);
     assert_eq!(state(&moved), (to, true));
     assert!(
-        hand_over(&project, &marked, &moved)
-            .exits(1)
-            .stdout
-            .contains("has not been applied by its new side")
+        hand_over(&project, &marked, &moved).exits(1).stdout.contains("has not been applied by")
     );
     assert!(
         hand_over(&project, &moved, &marked)
@@ -237,7 +234,8 @@ fn a_cluster_with_none_of_the_manifests_is_not_taken_for_a_synced_one() {
     assert!(run(namespace("web")).exits(1).stdout.contains("no ConfigMap of local could be read"));
     assert!(run(map("other", "a")).exits(1).stdout.contains("has none of the manifests"));
     // What has no live object is skipped.
-    run(map("web", "cart")).success();
+    let skipped = run(map("web", "cart")).success().stdout;
+    assert!(skipped.contains("ConfigMap web/shop was not found"), "{skipped}");
     project.opless(&["check", "--base", "HEAD"]).exits(2);
     project.opless(&["handover", "--now"]).success();
     project.opless(&["check", "--base", "HEAD"]).success();
@@ -246,11 +244,52 @@ fn a_cluster_with_none_of_the_manifests_is_not_taken_for_a_synced_one() {
 #[test]
 fn a_renamed_cluster_keeps_its_old_sync_objects_on_the_new_folders() {
     let project = recorded(&[FOLDER, FLUX, "clusters: {old: {}}\n"].concat());
+    init(project.path());
+    let start = by_owner(|child| {
+        Ok::<_, ()>(build(&project, child.and_then(path_of).unwrap_or("out/old")))
+    });
     edit(&project, "opless.yaml", "old", "new");
-    for path in ["out/old", "opless-ledger/old", "opless-ledger/old.txt"] {
+    refuses(project.opless(&["handover"]), "its units are in opless-ledger/old/");
+    for path in ["out/old", "opless-ledger/old.txt"] {
         rename(&project, path, &path.replace("old", "new"));
     }
+    let half = project.opless(&["prune", "--cluster", "new"]);
+    refuses(half, "`git mv opless-ledger/old opless-ledger/new`");
+    rename(&project, "opless-ledger/old", "opless-ledger/new");
     project.opless(&["handover"]).success();
     let root = build(&project, "out/new");
     assert_eq!(find(&root, "Kustomization", "old-shop")["spec"]["path"], "./out/new/_units/shop");
+
+    // Both steps in one commit.
+    let mut marked = start.unwrap();
+    for object in marked.iter_mut().flat_map(|(_, all)| all) {
+        object["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/prune"] = "disabled".into();
+    }
+    hand_over(&project, &marked, &marked).success();
+    project.opless(&["check", "--base", "HEAD"]).exits(2).says("skips a step");
+}
+
+#[test]
+fn the_markers_of_another_cluster_do_not_count() {
+    let project = recorded(&[FOLDER, FLUX].concat());
+    rename(&project, "units/shop/shop.yaml", "units/cart/shop.yaml");
+    project.opless(&["handover"]).success();
+    let mut elsewhere = owners(&project);
+    elsewhere.iter_mut().for_each(|(owner, _)| *owner = owner.replace("local", "dev"));
+    let run = hand_over(&project, &elsewhere, &elsewhere).exits(1);
+    assert!(run.stdout.contains("is synced by dev-shop, which is not its old side"), "{run:?}");
+}
+
+#[test]
+fn what_leaves_with_the_markers_is_said_to_stay_live() {
+    let project = project(&format!("{FOLDER}removal: {{free: [{{name: cart}}]}}\n"));
+    project.write("units/cart/README", "").write("units/shop/README", "");
+    project.opless(&["render"]).success();
+    append(&project, "opless.yaml", FLUX);
+    project.opless(&["handover"]).success();
+    delete(&project, "units/cart/cart.yaml");
+    project.opless(&["render"]).success().says("ConfigMap web/cart leaves during a handover");
+    delete(&project, "units/shop/shop.yaml");
+    let run = project.opless(&["prune"]).success();
+    assert!(run.stdout.contains("delete configmap shop --namespace web"), "{run:?}");
 }

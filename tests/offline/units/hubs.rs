@@ -46,6 +46,17 @@ fn a_cluster_that_would_be_synced_to_another_is_an_error() {
 }
 
 #[test]
+fn a_kube_config_has_the_shape_that_flux_takes() {
+    let with = |config: &str| {
+        let clusters = format!("clusters: {{hub: {{}}, eu: {{kubeConfig: {config}}}}}\n");
+        project(&format!("{FOLDER}{}{clusters}", FLUX.replace('}', ", cluster: hub}")))
+            .opless(&["render"])
+    };
+    with("{secretRef: {name: eu}}").success();
+    refuses(with("{name: eu}"), "kubeConfig.name");
+}
+
+#[test]
 fn a_hub_cannot_have_a_name_twice() {
     let project = hub();
     append(&project, "opless.yaml", "  eu-web: {destination: {name: other}}\n");

@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::{note, pod, set, use_pack};
-use crate::support::find;
 use crate::support::integrations::{append, document, edit, names, refuses, shipped};
 use crate::support::units::*;
+use crate::support::{Scratch, find};
 
 #[test]
 fn no_fault_in_another_unit_stops_a_fix() {
@@ -39,7 +39,7 @@ fn no_fault_in_another_unit_stops_a_fix() {
         rename(&project, "units/shop/shop.yaml", "units/shop/new.yaml");
         project
             .write("units/shop/new.yaml", note("new"))
-            .opless(&["prune", "--unit", "shop"])
+            .opless(&["prune", "ConfigMap/shop", "--unit", "shop"])
             .success();
         let others = |all: Vec<(String, String)>| {
             Vec::from_iter(all.into_iter().filter(|it| !it.0.contains("shop")))
@@ -90,6 +90,80 @@ fn a_lookup_sees_every_unit_and_stops_at_one_that_may_hide_an_answer() {
 }
 
 #[test]
+fn a_lookup_stops_at_what_another_unit_has_lost() {
+    let project = project(FOLDER);
+    use_pack(&project, "{{ declared.list('v1', 'ConfigMap', namespace='web') | length | string }}");
+    project.write("units/shop/n.yaml", note("count")).opless(&["render"]).success();
+    delete(&project, "units/base");
+    project.opless(&["check", "--unit", "shop"]).success();
+    delete(&project, "units/cart");
+    refuses(project.opless(&["render", "--unit", "shop"]), "looks up what a unit with errors");
+}
+
+#[test]
+fn what_goes_unchecked_for_another_units_fault_is_said() {
+    let project = project(FOLDER);
+    project.write("units/shop/pod.yaml", pod("shop")).opless(&["render"]).success();
+    assert_eq!(project.opless(&["render", "--unit", "shop", "--strict"]).success().stderr, "");
+    set(&project, "base", "typo: 1");
+    let run = project.opless(&["render", "--unit", "shop"]).success();
+    run.says("Pod web/shop is not held to the Pod Security of Namespace web, and the unit base");
+}
+
+#[test]
+fn a_move_into_a_broken_unit_is_not_pruned() {
+    let project = recorded(&format!("{FOLDER}{FLUX}"));
+    rename(&project, "units/shop/shop.yaml", "units/cart/shop.yaml");
+    set(&project, "cart", "typo: 1");
+    let run = project.opless(&["prune", "--all", "--unit", "shop"]);
+    refuses(run, "ConfigMap web/shop may have moved to the unit cart");
+}
+
+#[test]
+fn a_damaged_ledger_file_of_another_unit_still_counts() {
+    let project = recorded(&format!("{FOLDER}{FLUX}"));
+    for unit in ["base", "cart"] {
+        append(&project, &format!("opless-ledger/local/{unit}.txt"), "<<<<<<< HEAD\n");
+    }
+    project.write("units/shop/more.yaml", map("web", "more"));
+    let run = project.opless(&["render", "--unit", "shop"]).success();
+    assert!(!run.stderr.contains("local-shop"), "its order stays: {run:?}");
+    rename(&project, "units/cart/cart.yaml", "units/shop/cart.yaml");
+    refuses(project.opless(&["render", "--unit", "shop"]), "would move to another sync object");
+}
+
+#[test]
+fn a_wrong_entry_of_another_unit_stops_nothing() {
+    for entry in ["path: units/cart, clusters: 'a in ('", "path: 'gone/*'"] {
+        let project = recorded(&format!("{FOLDER}{FLUX}"));
+        add_entry(&project, entry);
+        project.opless(&["check"]).exits(2);
+        project.opless(&["check", "--unit", "shop"]).success();
+    }
+}
+
+#[test]
+fn a_units_folder_is_no_project() {
+    let project = project("");
+    set(&project, "shop", "namespace: web");
+    for path in ["units/shop", "units/shop/opless.yaml", "units/cart"] {
+        refuses(project.opless(&["render", path]), "and no project of its own");
+    }
+    let inside = crate::support::opless(project.path().join("units/shop"), &["check", "--fix"]);
+    refuses(inside, "`../.. --unit shop`");
+}
+
+#[test]
+fn a_pattern_picks_no_folder_that_a_clone_lacks_or_that_opless_writes() {
+    let project = Scratch::new();
+    project.write("opless.yaml", format!("{HEAD}{FOLDER}units: [{{path: '*'}}]\n"));
+    project.write("shop/a.yaml", map("web", "a")).write("gone/.DS_Store", "");
+    project.opless(&["render"]).success();
+    let units = project.opless(&["units", "--format", "json"]).success().json();
+    assert_eq!(units.as_array().unwrap().len(), 1, "{units}");
+}
+
+#[test]
 fn a_new_need_reaches_the_units_sync_object() {
     let project = project(&format!("{FOLDER}{FLUX}"));
     project.write("units/kinds/crd.json", crd("a.example")).opless(&["render"]).success();
@@ -133,6 +207,9 @@ fn a_preview_has_one_unit_in_its_own_namespace() {
     assert!(all.iter().all(|object| object["metadata"]["namespace"] == "blog-pr-7"));
     let pod = &find(&all, "Deployment", "blog")["spec"]["template"]["spec"];
     assert_eq!(pod["containers"][0]["image"], "registry.example.com/blog:pr-7");
+
+    let host = &find(&all, "Ingress", "blog")["spec"]["rules"][0]["host"];
+    assert_eq!(host, "blog.dev-eu.pr-7.dev.example.com");
 
     let preview = |unit, namespace| {
         fleet.opless(&["render", "--cluster", "dev-eu", "--unit", unit, "--preview", namespace])

@@ -205,6 +205,25 @@ fn what_flux_could_not_sync_is_an_error() {
 }
 
 #[test]
+fn an_application_for_the_top_of_another_repository_is_not_protected() {
+    let project = project(ARGO);
+    for (name, source) in [
+        ("root", json!({"path": ".", "plugin": {"name": "opless"}})),
+        ("other", json!({"path": "."})),
+    ] {
+        let metadata = json!({"name": name, "namespace": "argocd"});
+        let object = json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": metadata, "spec": {"source": source}});
+        project.write(format!("{name}.json"), object.to_string());
+    }
+    project.opless(&["check", "--fix"]).exits(1);
+    let root = plugin(&project, &[]).success().objects();
+    assert_eq!(
+        ["root", "other"].map(|it| is_marked(find(&root, "Application", it))),
+        [true, false]
+    );
+}
+
+#[test]
 fn a_sync_object_that_manages_itself_is_protected() {
     let project = project(&format!("{FOLDER}{FLUX}"));
     for (name, path) in [("root", "./out/local/"), ("other", "./elsewhere")] {

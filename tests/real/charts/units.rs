@@ -104,9 +104,14 @@ fn a_chart_sees_the_crds_of_other_units() {
 
     project.write("units/cart/typo.yaml", "kind: [");
     project.opless(&["check", "--unit", "shop"]).success();
-    project.write("units/cart/crd.yaml", "kind: [");
-    let run = project.opless(&["render", "--unit", "shop"]).exits(2);
-    assert!(run.stderr.contains("the unit cart, which has that, cannot be"), "{}", run.stderr);
+    for text in ["kind: [", ""] {
+        project.write("units/cart/crd.yaml", text);
+        project
+            .opless(&["render", "--unit", "shop"])
+            .exits(2)
+            .says("the unit cart, which has that");
+        project.write("units/cart/typo.yaml", "");
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ use opless_engine::project::Project;
 use opless_engine::render::Rendering;
 use opless_engine::render::units::SyncSide;
 use opless_kubernetes::sync::Tool;
+use smol_str::SmolStr;
 
 use super::route;
 
@@ -15,8 +16,8 @@ use super::route;
 pub fn skipped_steps(base: &Ledger, name: &str, project: &Project, new: &Rendering) -> Diagnostics {
     let mut errors = Vec::new();
     for (cluster, page) in &new.settlement.ledger.pages {
-        let Some(old) =
-            base.pages.get(cluster).filter(|old| !(old.units.is_empty() && page.units.is_empty()))
+        let Some(old) = earlier_page(base, cluster, page, project)
+            .filter(|old| !(old.units.is_empty() && page.units.is_empty()))
         else {
             continue;
         };
@@ -49,6 +50,22 @@ pub fn skipped_steps(base: &Ledger, name: &str, project: &Project, new: &Renderi
         errors.push(project.settings.in_cluster(error, cluster));
     }
     errors
+}
+
+/// The page that `base` has for `cluster`, which may have had another name then.
+fn earlier_page<'a>(
+    base: &'a Ledger,
+    cluster: &str,
+    page: &Page,
+    project: &Project,
+) -> Option<&'a Page> {
+    let is_renamed = |(name, old): &(&SmolStr, &Page)| {
+        let mut own = old.entries.iter().filter(|(_, entry)| entry.synced_cluster().is_none());
+        !project.describes(name)
+            && !project.ledger.pages.contains_key(*name)
+            && own.all(|(id, _)| page.entries.contains_key(id))
+    };
+    base.pages.get(cluster).or_else(|| Some(base.pages.iter().find(is_renamed)?.1))
 }
 
 fn side_of(page: &Page, entry: &LedgerEntry) -> SyncSide {

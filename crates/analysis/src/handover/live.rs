@@ -113,6 +113,12 @@ impl<'a> LiveObjects<'a> {
         awaited
     }
 
+    /// The manifests of `batch` that have no live object. No step waits for those.
+    pub fn skipped(&self, batch: &Batch) -> Vec<ObjectId> {
+        let manifests = batch.manifests.iter().filter_map(|it| self.manifests.get(&it.key));
+        manifests.filter(|it| self.of(it).is_none()).map(|it| it.key.id.clone()).collect()
+    }
+
     fn awaited_by(&self, it: &InHandover) -> Option<String> {
         let manifest = self.manifests.get(&it.key)?;
         let Some(live) = self.of(manifest) else { return self.unknown(&it.key) };
@@ -121,6 +127,11 @@ impl<'a> LiveObjects<'a> {
         let mut pruning =
             old_tools.into_iter().filter(|tool| objects::is_tracked(manifest.node(), *tool));
         if it.stage != HandoverStage::Moved {
+            if let Some(owner) = stranger(it, live).filter(|_| pruning.clone().next().is_some()) {
+                return Some(format!(
+                    "{id} is synced by {owner}, which is not its old side: check that this is the right cluster"
+                ));
+            }
             let tool = pruning.find(|tool| !markers::is_marked(live, *tool))?;
             return Some(match apply::scope(manifest.node(), Some(live), tool) {
                 SyncScope::Fields => format!("{id} does not have the markers yet"),
@@ -130,7 +141,8 @@ impl<'a> LiveObjects<'a> {
             });
         }
         if !self.has_new_owner(it, manifest, live) {
-            return Some(format!("{id} has not been applied by its new side yet"));
+            let new = it.to.object.as_ref().map_or("the root".to_owned(), |new| new.id.to_string());
+            return Some(format!("{id} has not been applied by {new} yet"));
         }
         let old = it.from.object.as_ref()?;
         let tool = pruning.next()?;
@@ -165,7 +177,7 @@ impl<'a> LiveObjects<'a> {
         tools.into_iter().any(|tool| {
             let writes_its_name = objects::is_tracked(manifest.node(), tool)
                 && apply::scope(manifest.node(), Some(live), tool) == SyncScope::Fields;
-            !writes_its_name || owner_of(live, tool).is_some_and(is_new)
+            !writes_its_name || owner_or_label(live, tool).is_some_and(is_new)
         })
     }
 
@@ -176,7 +188,7 @@ impl<'a> LiveObjects<'a> {
         }
         let new = it.to.object.as_ref()?;
         let tool = Tool::of_sync_object(&new.id)?;
-        let owner = owners::owner_of(self.of(self.manifests.get(&it.key)?)?, tool)?;
+        let owner = owner_or_label(self.of(self.manifests.get(&it.key)?)?, tool)?;
         let namespace =
             if owner.namespace.is_empty() { &new.id.namespace } else { owner.namespace };
         let old = ObjectKey::new(&new.cluster, &tool.sync_object(namespace, owner.name));
@@ -184,8 +196,16 @@ impl<'a> LiveObjects<'a> {
     }
 }
 
+/// The name of the sync object that has `live`, if that is neither side. The clusters of a fleet
+/// have the same objects, so only this tells one from another.
+fn stranger<'a>(it: &InHandover, live: &'a Node) -> Option<&'a str> {
+    let old = it.from.object.as_ref()?;
+    let name = owners::owner_of(live, Tool::of_sync_object(&old.id)?)?.name;
+    it.to.object.iter().chain([old]).all(|side| side.id.name != name).then_some(name)
+}
+
 /// Argo CD may track by label.
-fn owner_of(live: &Node, tool: Tool) -> Option<SyncOwner<'_>> {
+fn owner_or_label(live: &Node, tool: Tool) -> Option<SyncOwner<'_>> {
     let label = live["metadata"]["labels"][owners::TRACKING_LABEL].as_str();
     let by_label = if tool == Tool::ArgoCd { label } else { None };
     owners::owner_of(live, tool).or(by_label.map(|name| SyncOwner { namespace: "", name }))

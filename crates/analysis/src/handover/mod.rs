@@ -15,6 +15,7 @@ use opless_engine::ledger::{HandoverStep, Ledger, LedgerEntry};
 use opless_engine::project::Project;
 use opless_engine::render::Rendering;
 use opless_engine::render::units::{MoveState, SyncSide};
+use opless_kubernetes::object::ObjectId;
 use smol_str::SmolStr;
 
 pub use show::{json, route, text};
@@ -46,13 +47,16 @@ pub struct Batch {
     /// Whether the units' own sync objects change. All of a cluster's moves are then one batch,
     /// since a folder has one sync object at a time.
     pub changes_sync_objects: bool,
+    /// Those that the cluster was found not to have.
+    pub skipped: Vec<ObjectId>,
 }
 
 /// What one run does with a batch.
 pub enum StepResult {
     Marked,
     Moved,
-    Unmarked,
+    /// The markers are gone again.
+    Finished,
     MovedAtOnce,
     /// With all that it waits for.
     Waits(Vec<String>),
@@ -122,6 +126,7 @@ pub fn batches(pending: Vec<InHandover>, rendering: &Rendering) -> Vec<Batch> {
         cluster,
         manifests,
         changes_sync_objects: sides.is_none(),
+        skipped: Vec::new(),
     };
     all.into_iter().map(batch).collect()
 }
@@ -154,7 +159,7 @@ impl<'a> Handover<'a> {
     /// Takes the next step, if the clusters show the last one.
     pub fn step(
         &mut self,
-        batch: Batch,
+        mut batch: Batch,
         readers: &BTreeMap<&SmolStr, &dyn Reader>,
     ) -> Result<(), Diagnostic> {
         let stage = batch.stage();
@@ -165,6 +170,7 @@ impl<'a> Handover<'a> {
             StepResult::Marked
         } else {
             let live = LiveObjects::read(self.project, self.rendering, &batch, readers)?;
+            batch.skipped = live.skipped(&batch);
             match live.awaited(&batch) {
                 awaited if !awaited.is_empty() => StepResult::Waits(awaited),
                 _ if stage == HandoverStage::Marked => {
@@ -175,7 +181,7 @@ impl<'a> Handover<'a> {
                 }
                 _ => {
                     self.edit(&batch, |_, entry| entry.step = None);
-                    StepResult::Unmarked
+                    StepResult::Finished
                 }
             }
         };

@@ -57,7 +57,7 @@ impl StepResult {
         match self {
             StepResult::Marked => "marked",
             StepResult::Moved => "moved",
-            StepResult::Unmarked => "unmarked",
+            StepResult::Finished => "unmarked",
             StepResult::MovedAtOnce => "moved at once",
             StepResult::Waits(_) => "waits",
         }
@@ -90,7 +90,10 @@ pub fn text(handover: &Handover) -> String {
         let route =
             if details.len() == 1 { format!(", {}", details.remove(0)) } else { String::new() };
         lines.push(format!("{}: {what}{route}", batch.cluster));
-        for list in [&details[..], progress.awaited()] {
+        let skipped = batch.skipped.iter().filter(|_| progress.awaited().is_empty());
+        let skipped =
+            Vec::from_iter(skipped.map(|id| format!("{id} was not found, so it was not checked")));
+        for list in [&details[..], progress.awaited(), &skipped] {
             lines.extend(list.iter().take(LINES).map(|line| format!("  {line}")));
             lines
                 .extend((list.len() > LINES).then(|| format!("  and {} more", list.len() - LINES)));
@@ -117,13 +120,20 @@ pub fn json(handover: &Handover) -> Json {
             "syncObject": side.object.as_ref().map(|object| object.id.key()),
         })
     };
-    let manifest = |it: &InHandover| json!({"object": it.key.id.key(), "from": side(&it.from), "to": side(&it.to)});
+    let manifest = |it: &InHandover| {
+        let mut from = side(&it.from);
+        if let (HandoverStage::Moved, Some(from)) = (it.stage, from.as_object_mut()) {
+            from.remove("unit");
+        }
+        json!({"object": it.key.id.key(), "from": from, "to": side(&it.to)})
+    };
     let batch = |(batch, progress): &(Batch, StepResult)| {
         json!({
             "cluster": *batch.cluster,
             "step": batch.step(),
             "result": progress.name(),
             "waitsFor": progress.awaited(),
+            "notFound": batch.skipped.iter().map(|id| id.key()).collect::<Json>(),
             "manifests": batch.manifests.iter().map(manifest).collect::<Json>(),
         })
     };

@@ -11,6 +11,7 @@ use opless_data::words::shell_word;
 use opless_engine::key::ObjectKey;
 use opless_engine::ledger::{Hold, Ledger, LedgerEntry, Protection};
 use opless_engine::project::Project;
+use opless_engine::project::units::title;
 use opless_engine::removal::{LostLayer, Removal, RemovalStage};
 use opless_engine::render::{Manifest, Rendering};
 use opless_kubernetes::object::ObjectId;
@@ -58,6 +59,7 @@ impl Pruning {
 
     pub fn choose(
         &mut self,
+        project: &Project,
         rendering: &Rendering,
         scope: &PruneScope,
         timing: Timing,
@@ -74,6 +76,7 @@ impl Pruning {
         };
         let is_named = matches!(scope, PruneScope::Named(_));
         if !is_named {
+            chosen.iter().try_for_each(|removal| require_no_move(removal, project, next))?;
             settlement.lost_layers.iter().for_each(|layer| self.drop_layer(layer));
         }
         let is_bare = matches!(scope, PruneScope::Unprotected);
@@ -151,6 +154,30 @@ pub fn awaited(rendering: &Rendering, cluster: &str) -> BTreeSet<ObjectKey> {
     let waits = rendering.waits.iter().filter(|wait| wait.holds() && wait.reaches(cluster));
     let new = waits.filter(|wait| !rendering.settlement.has_finished_before(wait));
     new.map(|wait| wait.maker.resource.clone()).collect()
+}
+
+/// An error if the manifest may now be in a unit that cannot be read. That would be a move.
+fn require_no_move(
+    Removal { key, .. }: &Removal,
+    project: &Project,
+    next: &NextStep,
+) -> Result<(), Diagnostic> {
+    let units = &project.settings.units;
+    let mut broken = project.errors_of_units.keys();
+    let Some(unit) =
+        broken.find(|id| units.get(**id).is_none_or(|it| it.may_use(&key.id.namespace)))
+    else {
+        return Ok(());
+    };
+    let message = format!(
+        "{} may have moved to {}, which cannot be read",
+        project.name_of(key),
+        title(units.name(*unit))
+    );
+    let by_name = next.command(&format!("prune {}", argument(&key.id)));
+    Err(Diagnostic::error(message)
+        .hint("correct that unit first; `opless check` shows its errors")
+        .hint(format!("if the object is to be deleted, name it: {by_name}")))
 }
 
 fn replacement_on_its_way(

@@ -34,7 +34,7 @@ pub fn text(pruning: &Pruning, project: &Project, after: &Rendering) -> String {
         lines.push("nothing to take out".to_owned());
     }
     let protected: Vec<&Removal> =
-        pruning.taken.iter().filter(|removal| removal.is_protected()).collect();
+        pruning.taken.iter().filter(|removal| has_markers(removal, project)).collect();
     if !protected.is_empty() {
         lines.push(
             "\nA sync leaves a live object that has the markers. To delete it, wait until this \
@@ -77,7 +77,7 @@ pub fn json(pruning: &Pruning, project: &Project, after: &Rendering) -> Json {
     };
     let taken = |removal: &Removal| {
         let mut json = object(removal);
-        if removal.is_protected() && user_of(&removal.key, after).is_none() {
+        if has_markers(removal, project) && user_of(&removal.key, after).is_none() {
             json["delete"] = delete_command(&removal.key, project).into();
         }
         json
@@ -89,6 +89,11 @@ pub fn json(pruning: &Pruning, project: &Project, after: &Rendering) -> Json {
         "held": pruning.held.iter().map(object).collect::<Json>(),
         "layers": layers.collect::<Json>(),
     })
+}
+
+/// A handover gives them to what is not protected too.
+fn has_markers(removal: &Removal, project: &Project) -> bool {
+    removal.is_protected() || project.ledger.entry(&removal.key).is_some_and(|it| it.step.is_some())
 }
 
 fn stated_context<'a>(cluster: &str, project: &'a Project) -> Option<&'a str> {

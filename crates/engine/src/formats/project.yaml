@@ -51,6 +51,15 @@ properties:
         kubeConfig:
           description: With sync.cluster and Flux, the spec.kubeConfig of its Kustomizations.
           type: object
+          properties:
+            secretRef:
+              type: object
+              required: [name]
+              properties: {name: {type: string, minLength: 1}, key: {type: string, minLength: 1}}
+            configMapRef:
+              type: object
+              required: [name]
+              properties: {name: {type: string, minLength: 1}}
         observed:
           description: The paths of its snapshots.
           type: array

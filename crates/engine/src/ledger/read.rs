@@ -74,11 +74,24 @@ fn page_with(
     for (line, origin) in body.iter().filter(|(line, _)| takes(line)) {
         add_line(&mut page, line, *origin, name).ok_or(Damage::UnknownLine(*origin))?;
     }
-    if name.unit != ROOT {
-        page.units.entry(name.unit.clone()).or_default();
-        page.homes = page.without_entries().into_iter().map(|id| (id, name.unit.clone())).collect();
+    Ok(in_its_unit(page, &name.unit))
+}
+
+/// Each line of a damaged file that can still be read, from both sides of a conflict.
+pub fn salvage(text: &str, start: Origin, name: &PageName) -> Result<Page, Damage> {
+    let mut page = Page::default();
+    for (line, origin) in lines(text, start) {
+        add_line(&mut page, line, origin, name);
     }
-    Ok(page)
+    Ok(in_its_unit(page, &name.unit))
+}
+
+fn in_its_unit(mut page: Page, unit: &SmolStr) -> Page {
+    if unit != ROOT {
+        page.units.entry(unit.clone()).or_default();
+        page.homes = page.without_entries().into_iter().map(|id| (id, unit.clone())).collect();
+    }
+    page
 }
 
 /// `text` without the marks of a merge conflict, so that it has the lines of both sides.

@@ -44,6 +44,10 @@ impl Page {
             || self.entries.values().any(|it| it.step.is_some() || it.role.is_some())
     }
 
+    pub fn has_entries_in(&self, unit: &str) -> bool {
+        self.entries.values().any(|entry| entry.unit == unit)
+    }
+
     /// `None` if the root syncs that unit, or is it.
     pub fn sync_object_of(&self, unit: &str) -> Option<&ObjectKey> {
         self.units.get(unit)?.as_ref()

@@ -49,11 +49,16 @@ impl SyncSettings {
         if self.tool.is_some() { self.tool.as_slice() } else { &Tool::ALL }
     }
 
+    /// That of the sync objects; `None` if the units get none.
+    pub fn namespace(&self) -> Option<&str> {
+        let tool = self.source.as_ref()?.tool();
+        Some(self.written["namespace"].as_str().unwrap_or(tool.namespace()))
+    }
+
     /// The sync object that the settings give to a unit; `None` if the root syncs it.
     pub fn object_for(&self, cluster: &SmolStr, unit: &str) -> Option<ObjectKey> {
         let tool = self.source.as_ref()?.tool();
-        let namespace = self.written["namespace"].as_str().unwrap_or(tool.namespace());
-        let id = tool.sync_object(namespace, &format!("{cluster}-{unit}"));
+        let id = tool.sync_object(self.namespace()?, &format!("{cluster}-{unit}"));
         Some(ObjectKey { cluster: self.hub.as_ref().unwrap_or(cluster).clone(), id })
     }
 

@@ -1,4 +1,5 @@
-//! Puts a unit's settings together: its cluster's, and then those of its own parts.
+//! Puts a unit's settings together: its cluster's, and then those of its own parts. Also says
+//! which packs, pins and layers are a unit's own.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -15,7 +16,8 @@ use super::units::{Unit, UnitId};
 use super::{ClusterSettings, Part, Settings, pins};
 
 impl Settings {
-    /// Adds the parts of one unit, in their order. They must come after those of every earlier one.
+    /// Adds the parts of each of `units`, after the root's. So in a list of a cluster's parts, the
+    /// last says whose list it is.
     pub fn add_unit_parts(&mut self, units: Vec<(UnitId, Vec<Part>)>) {
         let mut all = self.parts.to_vec();
         for (id, mut parts) in units {

@@ -37,9 +37,13 @@ pub struct Unit {
     pub errors: Diagnostics,
 }
 
-/// Sorted by name.
 #[derive(Debug, Default)]
-pub struct Units(Vec<Unit>);
+pub struct Units {
+    /// Sorted by name.
+    all: Vec<Unit>,
+    /// What is wrong with the patterns that gave no unit. That stops only the root.
+    pub errors: Diagnostics,
+}
 
 impl UnitId {
     pub const ROOT: UnitId = UnitId(0);
@@ -84,36 +88,40 @@ impl Unit {
 
 impl Units {
     /// Notes on each of `all` what is wrong with it.
-    pub fn new(mut all: Vec<Unit>, fleet: &Fleet) -> Result<Units, Diagnostic> {
+    pub fn new(
+        mut all: Vec<Unit>,
+        of_patterns: Diagnostics,
+        fleet: &Fleet,
+    ) -> Result<Units, Diagnostic> {
         if let Some(extra) = all.get(usize::from(u16::MAX)) {
             let message = format!("a project can have at most {} units", u16::MAX);
             return Err(Diagnostic::error(message).at(extra.origin()));
         }
         all.sort_by(|a, b| (&a.name, &a.folder).cmp(&(&b.name, &b.folder)));
-        let mut units = Units(all);
+        let mut units = Units { all, errors: of_patterns };
         let mut errors = units.overlaps();
-        units.0.dedup_by(|again, first| again.name == first.name);
-        for unit in &units.0 {
+        units.all.dedup_by(|again, first| again.name == first.name);
+        for unit in &units.all {
             let found = units.faults_of(unit, fleet);
             errors.entry(unit.name.clone()).or_default().extend(found);
         }
-        for unit in &mut units.0 {
+        for unit in &mut units.all {
             unit.errors.extend(errors.remove(&unit.name).unwrap_or_default());
         }
         Ok(units)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.all.is_empty()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (UnitId, &Unit)> {
-        (1..=u16::MAX).map(UnitId).zip(&self.0)
+        (1..=u16::MAX).map(UnitId).zip(&self.all)
     }
 
     /// `None` for the root.
     pub fn get(&self, id: UnitId) -> Option<&Unit> {
-        self.0.get(usize::from(id.0.checked_sub(1)?))
+        self.all.get(usize::from(id.0.checked_sub(1)?))
     }
 
     pub fn name(&self, id: UnitId) -> &SmolStr {
@@ -123,7 +131,7 @@ impl Units {
 
     /// The root for its own name, and for that of a unit which the project no longer has.
     pub fn id(&self, name: &str) -> UnitId {
-        let index = self.0.binary_search_by(|unit| unit.name.as_str().cmp(name));
+        let index = self.all.binary_search_by(|unit| unit.name.as_str().cmp(name));
         index.map_or(UnitId::ROOT, |index| UnitId(index as u16 + 1))
     }
 
@@ -133,7 +141,7 @@ impl Units {
 
     pub fn unknown(&self, name: &str) -> Diagnostic {
         let error = Diagnostic::error(format!("the project has no unit {}", quote(name)));
-        let hint = suggest(name, self.0.iter().map(|unit| unit.name.as_str()));
+        let hint = suggest(name, self.all.iter().map(|unit| unit.name.as_str()));
         error.hint(hint.unwrap_or("`opless units` lists them".to_owned()))
     }
 
@@ -147,14 +155,14 @@ impl Units {
                 errors.entry(unit.name.clone()).or_default().push(error.clone());
             }
         };
-        for [first, again] in self.0.array_windows().filter(|[a, b]| a.name == b.name) {
+        for [first, again] in self.all.array_windows().filter(|[a, b]| a.name == b.name) {
             let name = quote(&first.name);
             let message =
                 format!("two units are called {name}: {} and {}", first.folder, again.folder);
             add([first, again], message, "give one an entry of its own, with another `name`");
         }
-        let by_path: BTreeMap<_, _> = self.0.iter().map(|it| (it.real.as_path(), it)).collect();
-        for unit in &self.0 {
+        let by_path: BTreeMap<_, _> = self.all.iter().map(|it| (it.real.as_path(), it)).collect();
+        for unit in &self.all {
             let above = unit.real.ancestors().filter_map(|folder| by_path.get(folder));
             for outer in above.filter(|outer| outer.name != unit.name) {
                 let how = if outer.real == unit.real { "has the folder of" } else { "lies inside" };

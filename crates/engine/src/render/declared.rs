@@ -14,6 +14,7 @@ use smol_str::SmolStr;
 
 use super::{Manifest, Resource};
 use crate::key::ObjectKey;
+use crate::ledger::Protection;
 use crate::project::units::Unit;
 use crate::project::{Project, UnitId};
 use crate::snapshot::{Found, Item, ObjectIndex, Query};
@@ -41,6 +42,8 @@ pub struct Declared {
     kinds: FxHashMap<(SmolStr, SmolStr), Kind>,
     /// Where it is not known what a unit declares.
     gaps: Vec<Gap>,
+    /// What the ledger has in a unit that is not selected, and no file declares.
+    lost: BTreeSet<ObjectKey>,
 }
 
 /// With no unit, anywhere.
@@ -63,6 +66,31 @@ impl Gap {
     }
 }
 
+/// A render of all units would refuse these removals, so no answer may lack them.
+fn lost_in_other_units(
+    resources: &[Resource],
+    passed: &[Manifest],
+    project: &Project,
+) -> BTreeSet<ObjectKey> {
+    let settings = &project.settings;
+    let mut lost = BTreeSet::new();
+    for (cluster, page) in project.ledger.pages.iter().filter(|(it, _)| settings.is_selected(it)) {
+        for (id, entry) in &page.entries {
+            let needs_prune = entry.protection != Protection::Free && entry.hold.is_none();
+            if needs_prune
+                && !settings.selects_named(&entry.unit)
+                && entry.synced_cluster().is_none()
+            {
+                let resource = entry.maker.as_ref().map(|maker| maker.resource.clone());
+                lost.insert(resource.unwrap_or_else(|| ObjectKey::new(cluster, id)));
+            }
+        }
+    }
+    resources.iter().for_each(|resource| _ = lost.remove(&resource.key()));
+    passed.iter().for_each(|manifest| _ = lost.remove(&manifest.key));
+    lost
+}
+
 impl Declared {
     /// `unclear` are the units that may declare more.
     pub fn new(
@@ -75,6 +103,8 @@ impl Declared {
         declared.gaps.extend(unclear.iter().map(|unit| Gap::of(*unit, project)));
         if project.settings.is_glimpse() {
             declared.gaps.push(Gap(None));
+        } else if project.settings.run.units.is_some() {
+            declared.lost = lost_in_other_units(resources, passed, project);
         }
         let is_same_kind =
             |a: &Resource, b: &Resource| a.id.kind == b.id.kind && a.id.group == b.id.group;
@@ -118,7 +148,19 @@ impl Declared {
 
     /// `None` if a match is invalid, or may be missing.
     pub fn find(&self, cluster: &str, query: &Query) -> Option<Found<Option<Ty>>> {
-        if self.gaps.iter().any(|gap| gap.may_hide(cluster, query)) {
+        let may_match = |ObjectKey { cluster: own, id }: &ObjectKey| {
+            (cluster == own || cluster == EVERY_CLUSTER)
+                && id.kind == query.kind
+                && id.group == group_of(&query.api_version)
+                && query
+                    .namespace
+                    .as_ref()
+                    .is_none_or(|it| *it == id.namespace || id.namespace.is_empty())
+                && query.name.as_ref().is_none_or(|name| *name == id.name)
+        };
+        if self.gaps.iter().any(|gap| gap.may_hide(cluster, query))
+            || self.lost.iter().any(may_match)
+        {
             return None;
         }
         let kind = self.kinds.get(&(group_of(&query.api_version).into(), query.kind.clone()));

@@ -165,6 +165,9 @@ impl<'a> Phases<'a> {
         if !self.project.settings.units.is_empty() {
             self.diagnostics.extend(units::checks::check(self.project, manifests, resources));
         }
+        if self.project.settings.run.units.is_some() {
+            self.diagnostics.extend(units::missing::check(self.project, expansion, resources));
+        }
         self.diagnostics.extend(cross_checks::check(manifests, resources, self.project));
         if self.project.settings.run.skips_policies {
             return;

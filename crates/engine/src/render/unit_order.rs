@@ -96,10 +96,10 @@ pub(super) fn of_cluster(
     let start = removals.partition_point(|removal| removal.key.cluster < *cluster);
     let here = removals[start..].iter().take_while(|removal| removal.key.cluster == *cluster);
     let leaving: FxHashSet<_> = here.filter(|it| it.is_refused()).map(|it| &it.key.id).collect();
-    let root_needs_nothing = |id: &ObjectId| is_there_before_the_root(project, cluster, id);
     let entries = page.entries.iter().filter(|(id, entry)| {
-        !leaving.contains(id)
-            && (entry.declared_in() != ROOT || !root_needs_nothing(id) || gives(id))
+        let counts =
+            entry.declared_in() != ROOT || gives(id) || may_block_the_root(project, cluster, id);
+        counts && !leaving.contains(id)
     });
     let mut order = UnitOrder { needs: inferred(entries), ..UnitOrder::default() };
     for (_, unit) in settings.units_in(cluster) {
@@ -128,15 +128,14 @@ fn gives(id: &ObjectId) -> bool {
     id.is_namespace() || id.is_crd()
 }
 
-/// Whether it is no fault if a unit gives what `id`, a manifest of the root, needs. The sync tool's
-/// own namespace and kinds are there before it syncs anything.
-fn is_there_before_the_root(project: &Project, cluster: &SmolStr, id: &ObjectId) -> bool {
-    let settings = &project.settings;
-    let own = settings.sync.object_for(cluster, ROOT).filter(|object| object.cluster == *cluster);
-    let Some(own) = own else { return true };
-    !settings.selects_named(ROOT)
-        || id.namespace == own.id.namespace
-        || Tool::of_sync_object(id).is_some()
+/// Whether the root could never sync if a unit gave what `id`, one of its manifests, needs. That
+/// takes a root that creates the units. The sync tool's own namespace and kinds are always there.
+fn may_block_the_root(project: &Project, cluster: &SmolStr, id: &ObjectId) -> bool {
+    let sync = &project.settings.sync;
+    project.settings.selects_named(ROOT)
+        && sync.hub.as_ref().is_none_or(|hub| hub == cluster)
+        && sync.namespace().is_some_and(|own| own != id.namespace)
+        && Tool::of_sync_object(id).is_none()
 }
 
 fn inferred<'a>(entries: impl Iterator<Item = (&'a ObjectId, &'a LedgerEntry)> + Clone) -> Needs {

@@ -39,7 +39,7 @@ pub use packs::{
 pub use parts::settings_in;
 pub use settings::{Overrides, read_settings, settings};
 pub use snapshots::{read_snapshots, read_whole_snapshot};
-pub use units::with_units;
+pub use units::{refuse_lone_unit, with_units};
 pub use values::to_describe as packs_to_describe;
 
 use crate::files::Files;

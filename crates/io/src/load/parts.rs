@@ -54,8 +54,7 @@ fn current_settings_in(
     let mut settings = Settings::of_parts(reader.parts, reader.clusters.as_ref(), root)?;
     settings.name = document["metadata"]["name"].clone();
     if let Some(entries) = units {
-        settings.units =
-            Arc::new(super::unit_folders::find(&entries, root, &settings.fleet, files)?);
+        settings.units = Arc::new(super::unit_folders::find(&entries, root, &settings, files)?);
     }
     for cluster in document["clusters"].entries() {
         let snapshots = cluster.node["observed"].items().iter().map(|path| SnapshotPath {

@@ -385,6 +385,9 @@ impl<'a> Loader<'a> {
             .iter()
             .filter(|(id, _)| settings.selects(*id) || settings.selects(UnitId::ROOT));
         self.remarks.extend(units.flat_map(|(_, unit)| unit.errors.iter().cloned()));
+        if settings.selects(UnitId::ROOT) {
+            self.remarks.extend(settings.units.errors.iter().cloned());
+        }
         let memory = memory.map_err(|errors| self.remarks.extend(errors)).ok();
         // A cluster that has left the project can still be selected, to prune it.
         let has_page =

@@ -5,18 +5,19 @@ use std::path::{Path, PathBuf};
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_data::node::Node;
-use opless_engine::project::fleet::Fleet;
+use opless_engine::project::Settings;
 use opless_engine::project::units::{Unit, Units};
 use opless_kubernetes::selector::Selector;
 
 use super::parts::name_of;
 use crate::files::{Files, describe};
+use crate::locked::COPIES;
 
 /// The units that the `entries` of a project's `units` stand for.
 pub(super) fn find(
     entries: &Node,
     root: &Path,
-    fleet: &Fleet,
+    settings: &Settings,
     files: &Files,
 ) -> Result<Units, Diagnostics> {
     let (patterns, named): (Vec<&Node>, Vec<&Node>) =
@@ -25,32 +26,35 @@ pub(super) fn find(
     for entry in named {
         let path = root.join(entry["path"].text());
         let real = real_folder(&path, files).map_err(|error| error.at(entry["path"].origin));
-        let mut unit = unit(entry, Path::new(entry["path"].text()), real.clone().unwrap_or(path))?;
+        let mut unit = unit(entry, Path::new(entry["path"].text()), real.clone().unwrap_or(path));
         unit.errors.extend(real.err());
         all.push(unit);
     }
-    // A folder that has an entry of its own is left out of every pattern.
-    let taken: Vec<PathBuf> = all.iter().map(|unit| unit.real.clone()).collect();
+    // A pattern leaves out each folder that has an entry of its own, and those that opless writes.
+    let written = [settings.output.clone(), settings.ledger.clone(), Some(root.join(COPIES))];
+    let written = written.into_iter().flatten().filter_map(|path| files.real(&path).ok());
+    let taken: Vec<PathBuf> = all.iter().map(|unit| unit.real.clone()).chain(written).collect();
+    let mut errors = Vec::new();
     for entry in patterns {
-        for (folder, real) in matches(entry, root, files)? {
-            if !taken.contains(&real) {
-                all.push(unit(entry, &folder, real)?);
-            }
-        }
+        let found = matches(entry, root, files).map_err(|error| errors.push(error));
+        let own = found.into_iter().flatten().filter(|(_, real)| !taken.contains(real));
+        all.extend(own.map(|(folder, real)| unit(entry, &folder, real)));
     }
     let top = files.real(root).unwrap_or_default();
     if let Some(unit) = all.iter().find(|unit| top.starts_with(&unit.real)) {
         let error = Diagnostic::error("a unit cannot hold the project itself").at(unit.origin());
         return Err(error.hint("name a folder below the project's").into());
     }
-    Ok(Units::new(all, fleet)?)
+    Ok(Units::new(all, errors, &settings.fleet)?)
 }
 
-fn unit(entry: &Node, folder: &Path, real: PathBuf) -> Result<Unit, Diagnostic> {
+fn unit(entry: &Node, folder: &Path, real: PathBuf) -> Unit {
     let folder = name_of(folder);
     let name = entry["name"].as_str().or(folder.rsplit('/').next()).unwrap_or_default().into();
-    let selector = entry.get("clusters").map(Selector::of).transpose()?;
-    Ok(Unit { name, folder, real, entry: entry.clone(), selector, errors: Vec::new() })
+    let mut errors = Vec::new();
+    let selector =
+        entry.get("clusters").and_then(|it| Selector::of(it).map_err(|why| errors.push(why)).ok());
+    Unit { name, folder, real, entry: entry.clone(), selector, errors }
 }
 
 fn real_folder(path: &Path, files: &Files) -> Result<PathBuf, Diagnostic> {
@@ -103,7 +107,12 @@ fn matches(
     Ok(found)
 }
 
+/// A hidden file, such as `.DS_Store`, is most often in no commit. One that keeps a folder is.
 fn holds_a_file(folder: &Path) -> bool {
-    let mut entries = walkdir::WalkDir::new(folder).min_depth(1).into_iter();
+    let counts = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        !name.starts_with('.') || [".gitkeep", ".keep", ".gitignore"].contains(&&*name)
+    };
+    let mut entries = walkdir::WalkDir::new(folder).min_depth(1).into_iter().filter_entry(counts);
     entries.any(|entry| !entry.is_ok_and(|entry| entry.file_type().is_dir()))
 }

@@ -219,7 +219,10 @@ pub fn syncs(object: &Node, content: &SyncContent) -> bool {
     };
     let mut sources = [spec, &spec["source"]].into_iter().chain(spec["sources"].items());
     sources.any(|source| {
-        source["path"].as_str().is_some_and(|own| parts(own).eq(parts(path))) && !is_preview(source)
+        // The project's folder is often `.`, as is that of many another repository.
+        let is_that_way = source.has("plugin") || matches!(content, SyncContent::Folder(_));
+        let is_that_path = source["path"].as_str().is_some_and(|own| parts(own).eq(parts(path)));
+        is_that_way && is_that_path && !is_preview(source)
     })
 }
 

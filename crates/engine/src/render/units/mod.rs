@@ -5,12 +5,14 @@
 //! deleted on the way, so it stays where it was until `opless handover` has marked it.
 
 pub(super) mod checks;
+pub(super) mod missing;
 pub(super) mod others;
 mod placing;
 mod sync_objects;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use opless_data::diagnostic::Diagnostic;
 use opless_kubernetes::sync::{Tool, objects};
 use rayon::prelude::*;
 use smol_str::SmolStr;
@@ -23,6 +25,7 @@ use super::{Expansion, Manifest, Options, Past, Prepared, Rendering, Settlement,
 use crate::ledger::{EntryRole, Ledger, Page, Protection};
 use crate::project::Project;
 use crate::project::units::ROOT;
+use crate::removal::{Removal, RemovalStage};
 
 impl Rendering {
     pub fn layout(&self) -> &UnitLayout {
@@ -81,6 +84,9 @@ pub(super) fn settle(
     expansion: &mut Expansion,
     settlement: &mut Settlement,
 ) {
+    settlement
+        .diagnostics
+        .extend(settlement.removals.iter().filter_map(|it| stays_live(it, project)));
     let mut pages = std::mem::take(&mut settlement.ledger.pages);
     note_kinds(&mut pages, &expansion.manifests);
     let empty = Page::default();
@@ -133,6 +139,16 @@ pub(super) fn settle(
         let syncs = settlement.layout.folders.values_mut().flat_map(BTreeMap::values_mut);
         syncs.for_each(|object| *object = None);
     }
+}
+
+/// A note for a manifest that leaves with no `prune`, while a handover has marked it.
+fn stays_live(removal: &Removal, project: &Project) -> Option<Diagnostic> {
+    let entry = project.ledger.entry(&removal.key)?;
+    (removal.stage == RemovalStage::Freed && entry.step.is_some()).then(|| {
+        let name = project.name_of(&removal.key);
+        Diagnostic::note(format!("{name} leaves during a handover, so no sync deletes it"))
+            .hint("delete it with kubectl, once this commit has synced")
+    })
 }
 
 /// The order of units is found from the ledger alone, which must then say what each CRD is for.

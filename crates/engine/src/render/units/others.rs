@@ -16,8 +16,8 @@ pub fn unanswered(project: &Project, prepared: &Prepared, expansion: &Expansion)
     };
     let message = format!("{} looks up what a unit with errors may declare", resource.id);
     let error = Diagnostic::error(message).at(resource.origin());
-    let error =
-        error.hint("correct that unit; with `namespaces`, a unit stops no lookup elsewhere");
+    let error = error
+        .hint("`opless check` shows them; with `namespaces`, a unit stops no lookup elsewhere");
     prepared.errors_of_other_units.iter().cloned().chain([error]).collect()
 }
 

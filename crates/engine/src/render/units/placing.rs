@@ -39,6 +39,33 @@ struct Sides<'a> {
     marking: BTreeSet<&'a SmolStr>,
 }
 
+impl Sides<'_> {
+    fn as_it_is(&self, unit: &SmolStr) -> SyncSide {
+        SyncSide { unit: unit.clone(), object: self.folders.get(unit).cloned().flatten() }
+    }
+
+    fn as_wanted(&self, unit: &SmolStr) -> SyncSide {
+        let wanted =
+            |object: &Option<ObjectKey>| SyncSide { unit: unit.clone(), object: object.clone() };
+        self.wanted.get(unit).map_or_else(|| self.as_it_is(unit), wanted)
+    }
+
+    /// The step of a manifest that had the entry `old`. If its move is undone, it loses its mark.
+    fn step_of(
+        &self,
+        old: Option<&LedgerEntry>,
+        from: &SyncSide,
+        to: &SyncSide,
+    ) -> Option<HandoverStep> {
+        let old_step = old.and_then(|old| old.step.as_deref());
+        if from == to {
+            return old_step.filter(|step| matches!(step, HandoverStep::Moved { .. })).cloned();
+        }
+        let joins_others = old.is_none() && self.marking.contains(&to.unit);
+        (old_step.is_some() || joins_others).then(|| HandoverStep::Marked { to: to.unit.clone() })
+    }
+}
+
 impl Placer<'_> {
     /// Moves each entry of `page` from the unit that declares it to the one that must have it.
     pub fn place(&self, page: &mut Page, prepared: &Prepared, removals: &[Removal]) -> PlacedUnits {
@@ -62,8 +89,9 @@ impl Placer<'_> {
 
         let wanted = sides.wanted;
         folders.retain(|unit, object| {
-            let has_entries = || page.entries.values().any(|entry| entry.unit == *unit);
-            wanted.contains_key(unit) || !self.may_change(unit, [object, &None]) || has_entries()
+            wanted.contains_key(unit)
+                || !self.may_change(unit, [object, &None])
+                || page.has_entries_in(unit)
         });
         page.units = folders.clone();
         self.find_homes(page, prepared);
@@ -75,11 +103,10 @@ impl Placer<'_> {
     /// that give it something.
     fn wanted(&self, page: &Page) -> UnitFolders {
         let settings = &self.project.settings;
-        let has_entries = |name: &SmolStr| page.entries.values().any(|entry| entry.unit == *name);
         let is_described = self.project.describes(self.cluster);
         let names = settings.units_in(self.cluster).map(|(_, unit)| &unit.name);
         names
-            .filter(|name| is_described || has_entries(name))
+            .filter(|name| is_described || page.has_entries_in(name))
             .map(|name| (name.clone(), settings.sync.object_for(self.cluster, name)))
             .collect()
     }
@@ -88,9 +115,9 @@ impl Placer<'_> {
     pub fn folders(&self, page: &Page) -> UnitFolders {
         let mut folders = self.wanted(page);
         for (unit, stored) in &self.old.units {
-            let has_entries = || self.old.entries.values().any(|entry| entry.unit == *unit);
             let takes_wanted = folders.get(unit).is_some_and(|wanted| {
-                wanted == stored || (self.may_change(unit, [stored, wanted]) && !has_entries())
+                wanted == stored
+                    || (self.may_change(unit, [stored, wanted]) && !self.old.has_entries_in(unit))
             });
             if !takes_wanted {
                 folders.insert(unit.clone(), stored.clone());
@@ -115,6 +142,8 @@ impl Placer<'_> {
             && hubs.chain([self.cluster]).all(|it| self.options.gives(self.project, it))
     }
 
+    /// `entry` comes with the unit that declares it. It leaves with that of its folder, and with
+    /// its step.
     fn place_entry(
         &self,
         id: &ObjectId,
@@ -126,35 +155,32 @@ impl Placer<'_> {
         let key = ObjectKey::new(self.cluster, id);
         let old = self.old.entries.get(id);
         let declared = entry.unit.clone();
-        let before = old.map_or(&declared, |old| &old.unit);
-        let selected = [before, &declared].map(|unit| settings.selects_named(unit));
-        let object_of = |unit: &str| sides.folders.get(unit).cloned().flatten();
-        let keeps_its_object = object_of(before) == object_of(&declared);
-        if !keeps_its_object || selected != [true, true] {
-            entry.unit = before.clone();
-        }
-        let from = SyncSide { unit: entry.unit.clone(), object: object_of(&entry.unit) };
-        let wanted = sides.wanted.get(&declared).cloned();
-        let object = wanted.unwrap_or_else(|| object_of(&declared));
-        let to = SyncSide { unit: declared.clone(), object };
-        let old_step = old.and_then(|old| old.step.clone());
-        let is_marked = old_step.is_some() || (old.is_none() && sides.marking.contains(&declared));
-        entry.step = if from == to {
-            old_step.filter(|step| matches!(**step, HandoverStep::Moved { .. }))
-        } else {
-            is_marked.then(|| Box::new(HandoverStep::Marked { to: declared.clone() }))
-        };
-        if entry.unit != *settings.units.name(settings.units.id(&declared)) {
+        let recorded = sides.as_it_is(old.map_or(&declared, |old| &old.unit));
+        let selected = [&recorded.unit, &declared].map(|unit| settings.selects_named(unit));
+        let has_both_units = !selected.contains(&false);
+
+        // Between two folders of one sync object, it moves at once.
+        let next = sides.as_it_is(&declared);
+        let from = if has_both_units && next.object == recorded.object { next } else { recorded };
+        let to = sides.as_wanted(&declared);
+        entry.unit = from.unit.clone();
+        entry.step = sides.step_of(old, &from, &to).map(Box::new);
+
+        // A held manifest of a unit that is gone has the root's settings.
+        let unit_of_settings = settings.units.find(&declared).map_or(ROOT, |unit| &unit.name);
+        if entry.unit != unit_of_settings {
             out.displaced.push((key.clone(), entry.unit.clone()));
         }
         if let Some(step) = &entry.step {
             out.marked.push((key.clone(), self.tools_of(step, [&from, &to])));
         }
-        if from != to && selected != [false, false] {
-            let state = match (is_marked, selected == [true, true]) {
-                (true, true) => MoveState::Marked,
-                (false, is_whole) if is_whole || from.object != to.object => MoveState::Unmarked,
-                _ => MoveState::HalfSelected,
+        if from != to && selected.contains(&true) {
+            let state = if entry.step.is_none() && from.object != to.object {
+                MoveState::Unmarked
+            } else if has_both_units {
+                MoveState::Marked
+            } else {
+                MoveState::HalfSelected
             };
             out.moves.push(Move { key, from, to, state });
         }

@@ -4,15 +4,16 @@ pub(super) mod inputs;
 
 use std::path::Path;
 
-use opless_data::diagnostic::Diagnostics;
+use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_data::words::shell_word;
 use opless_engine::ledger::Ledger;
 use opless_engine::project::units::ROOT;
 use opless_engine::project::{Depth, LedgerState, Settings, UnitId};
 use rayon::prelude::*;
 
 use super::parts;
-use crate::files::Files;
-use crate::ledger;
+use crate::files::{Files, project_file};
+use crate::{git, ledger};
 
 /// `settings` with the parts of each unit that the run reads.
 pub fn with_units(mut settings: Settings, files: &Files) -> Settings {
@@ -29,7 +30,35 @@ pub fn with_units(mut settings: Settings, files: &Files) -> Settings {
     settings
 }
 
+/// An error if `path` is the folder or the project file of a unit. By itself, that would lack the
+/// project's packs, patches and guards.
+pub fn refuse_lone_unit(path: &Path, files: &Files) -> Result<(), Diagnostic> {
+    let Ok(real) = files.real(path) else { return Ok(()) };
+    let is_its_file = |folder: &&Path| project_file(folder).is_some_and(|file| file == real);
+    let folder = real.parent().filter(is_its_file).unwrap_or(&real);
+    let top = git::top(folder);
+    let above =
+        folder.ancestors().skip(1).take_while(|it| top.is_none_or(|top| it.starts_with(top)));
+    for (project, file) in above.filter_map(|it| Some((it, project_file(it)?))) {
+        let Ok(settings) = super::read_settings(&file, files) else { continue };
+        if let Some((_, unit)) = settings.units.iter().find(|(_, unit)| unit.real == folder) {
+            let here = files.real(&files.base.join(".")).unwrap_or_default();
+            let project =
+                parts::name_of(&pathdiff::diff_paths(project, here).unwrap_or(project.to_owned()));
+            let message = format!("this is the unit {}, and no project of its own", unit.name);
+            let hint = format!(
+                "give the project's folder and the unit: `{} --unit {}`",
+                shell_word(&project),
+                unit.name
+            );
+            return Err(Diagnostic::error(message).hint(hint));
+        }
+    }
+    Ok(())
+}
+
 /// For a run that selects units: reads the ledger, and adds the units that must come with them.
+/// Gives that ledger, unless the run needs more of it now.
 pub(super) fn complete_scope(
     settings: &mut Settings,
     files: &Files,
@@ -40,8 +69,8 @@ pub(super) fn complete_scope(
     scope.complete(settings, &ledger);
     // A glimpse has whole pages only of the units that were asked for, and the root needs all.
     let may_glimpse = state == LedgerState::Stored && !asked.contains(ROOT);
-    let is_read = scope.selected == asked && (may_glimpse || !scope.is_glimpse);
-    scope.is_glimpse &= is_read;
+    let is_enough = scope.selected == asked && (may_glimpse || !scope.is_glimpse);
+    scope.is_glimpse &= is_enough;
     let is_known = |name: &str| {
         name == ROOT
             || settings.run.is_base
@@ -52,7 +81,7 @@ pub(super) fn complete_scope(
         return Err(settings.units.unknown(name).into());
     }
     settings.run.units = Some(scope);
-    Ok(is_read.then_some((ledger, state)))
+    Ok(is_enough.then_some((ledger, state)))
 }
 
 /// Notes where the project lies in its repository, which its sync objects must say. Outside a

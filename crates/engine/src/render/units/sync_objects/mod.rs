@@ -209,7 +209,8 @@ impl Generator<'_> {
         made
     }
 
-    /// Without the root, only an object that it lists already is given, for its order to be right.
+    /// Adds a sync object to the manifests and to the root's ledger. A run without the root leaves
+    /// that ledger alone, and gives only an object that it lists, since the order may have changed.
     fn add(
         &self,
         key: &ObjectKey,
