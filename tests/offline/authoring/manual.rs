@@ -108,6 +108,8 @@ fn the_tour_of_units_works_command_by_command() {
     assert!(reader.commands_run > text.matches("\n$ ").count());
     let marked = reader.scratch.read("fleet/rendered/dev-eu/_units/maps/maps/service_tiles.yaml");
     assert!(marked.contains("kustomize.toolkit.fluxcd.io/prune: disabled"), "{marked}");
+    let app = reader.scratch.read("fleet/rendered/dev-eu/_units/maps/maps/deployment_tiles.yaml");
+    assert!(app.contains("value: warn"), "{app}");
     let new = reader.scratch.read("fleet/rendered/prod-us-3/_units/jobs/maps/service_tiles.yaml");
     assert!(!new.contains("prune"), "{new}");
 }
