@@ -32,6 +32,9 @@ enter_namespaces() {
     if [[ $controller == cpuset ]]; then
       cat "$parent/cpuset.cpus" >"${groups[-1]}/cpuset.cpus"
       cat "$parent/cpuset.mems" >"${groups[-1]}/cpuset.mems"
+    elif [[ ,$controller, == *,cpu,* ]]; then
+      # By default, all of a node's programs together would get the share of one process. A busy machine starves them then.
+      echo 8192 >"${groups[-1]}/cpu.shares"
     fi
   done < <(cgroups)
   (
