@@ -15,6 +15,17 @@ kind: Job
 metadata: {name: after, namespace: retail, annotations: {argocd.argoproj.io/hook: PostSync}}
 spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: 'a:1'}]}}}
 ";
+/// The name, the type, and the data that the type needs.
+const SECRETS: [(&str, &str, &str); 8] = [
+    ("plain", "Opaque", ""),
+    ("own", "example.com/own", ""),
+    ("login", "kubernetes.io/basic-auth", "password: YQ=="),
+    ("pull", "kubernetes.io/dockerconfigjson", ".dockerconfigjson: eyJhdXRocyI6e319"),
+    ("old-pull", "kubernetes.io/dockercfg", ".dockercfg: eyJhIjp7fX0="),
+    ("ssh", "kubernetes.io/ssh-auth", "ssh-privatekey: YQ=="),
+    ("tls", "kubernetes.io/tls", "tls.crt: YQ==, tls.key: YQ=="),
+    ("token", "kubernetes.io/service-account-token", "token: YQ==, namespace: YQ=="),
+];
 
 fn in_wave_one(name: &str) -> String {
     let mut map = document(&config_map(name, ""));
@@ -156,16 +167,32 @@ fn nothing_is_healed_while_the_plugin_fails(controllers: &Controllers) {
     until_equal("the next good commit heals", 2, || shop.replicas());
 }
 
-fn a_held_secret_stays_as_it_is(controllers: &Controllers) {
+/// One Secret of each type that a server has rules for, each with the Service's address.
+fn secrets_of_each_type() -> String {
+    let account = "annotations: {kubernetes.io/service-account.name: default}";
+    let secret = |(name, secret_type, data): &(&str, &str, &str)| {
+        format!(
+            "---\n{{apiVersion: v1, kind: Secret, metadata: {{name: {name}, {account}}}, \
+             type: {secret_type}, data: {{url: {{{{ address | b64encode }}}}, {data}}}}}\n"
+        )
+    };
+    SECRETS.iter().map(secret).collect()
+}
+
+fn held_secrets_stay_as_they_are(controllers: &Controllers) {
     let project = shop::project();
     append(&project, "pack/pack.yaml", "  - {apiVersion: v1, kind: Secret}\n");
-    let secret = "---\n{apiVersion: v1, kind: Secret, metadata: {name: url}, stringData: {url: {{ address }}}}";
-    edit(&project, "pack/main.yaml.j2", "1000m}}\n", &format!("1000m}}}}\n{secret}\n"));
+    let end = "{% endif %}\n";
+    let template = project.read("pack/main.yaml.j2");
+    let start = template.strip_suffix(end).unwrap();
+    project.write("pack/main.yaml.j2", [start, &secrets_of_each_type(), end].concat());
     let shop = Shop::publish(controllers, Way::ArgoPlugin, "secret", project);
     let sync = shop.sync();
     shop.settle(&sync);
-    let before = shop.get("v1 Secret", "url");
-    assert!(before["data"]["url"].is_string());
+    let each = |part: &str| {
+        SECRETS.map(|(name, ..)| shop.get("v1 Secret", name).pointer(part).unwrap().clone())
+    };
+    let (uids, data) = (each("/metadata/uid"), each("/data"));
 
     shop.lose_address();
     shop.observe();
@@ -173,14 +200,12 @@ fn a_held_secret_stays_as_it_is(controllers: &Controllers) {
     shop.scale_by_hand();
     until_equal("all else is healed", 2, || shop.replicas());
     sync.await_synced();
-    assert_eq!(shop.get("v1 Secret", "url"), before);
+    assert_eq!((&each("/metadata/uid"), &each("/data")), (&uids, &data));
 
     shop.regain_address();
     shop.settle(&sync);
-    let after = shop.get("v1 Secret", "url");
-    assert!(
-        after["metadata"]["uid"] == before["metadata"]["uid"] && after["data"] != before["data"]
-    );
+    assert_eq!(each("/metadata/uid"), uids);
+    assert!(each("/data/url").iter().all(|url| *url != data[0]["url"]));
 }
 
 fn parameters_and_variables_reach_the_plugin(controllers: &Controllers) {
@@ -240,7 +265,7 @@ fn argocd_does_what_its_page_says() {
         ("unit", &|| a_broken_child_holds_up_nothing(controllers, "unit", as_a_unit)),
         ("other", &|| a_broken_child_holds_up_nothing(controllers, "other", as_another_tools)),
         ("failing", &|| nothing_is_healed_while_the_plugin_fails(controllers)),
-        ("secret", &|| a_held_secret_stays_as_it_is(controllers)),
+        ("secret", &|| held_secrets_stay_as_they_are(controllers)),
         ("parameters", &|| parameters_and_variables_reach_the_plugin(controllers)),
     ]);
     // A Secret for its own cluster makes Argo CD read that cluster again.

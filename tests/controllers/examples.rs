@@ -70,7 +70,10 @@ impl<'a> Stage<'a> {
             home.add_namespace(name);
         }
         match name {
-            "chart-upgrade" => self.publish(name, project, &[("prod", home)], &[]),
+            "chart-upgrade" => {
+                away.add_namespace(name);
+                self.publish(name, project, &[("prod", home), ("dev", away)], &[])
+            }
             "composed" => self.publish(name, project, &local, &[]),
             // The pack's example has the tenant `acme`, and the only cluster to play one.
             "kamaji" => {

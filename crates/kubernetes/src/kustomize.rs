@@ -20,32 +20,6 @@ const OWN_GROUP: &str = "kustomize.config.k8s.io/";
 const MERGE_KEY: &str = "<<";
 const ADD_PREFIX: &str = "give it a prefix, such as `example.com/`";
 
-/// By default, Flux's source leaves out each file and folder with such a name.
-const IGNORED_ENDINGS: [&str; 8] =
-    [".flv", ".gif", ".jpeg", ".jpg", ".png", ".tar.gz", ".wmv", ".zip"];
-const IGNORED_NAMES: [&str; 16] = [
-    ".circleci",
-    ".drone.yml",
-    ".flux.yaml",
-    ".git",
-    ".gitattributes",
-    ".github",
-    ".gitignore",
-    ".gitlab-ci.yml",
-    ".gitmodules",
-    ".goreleaser.yml",
-    ".sops.yaml",
-    ".travis.yml",
-    "appveyor.yml",
-    "cloudbuild.yaml",
-    "codeship-services.yml",
-    "codeship-steps.yml",
-];
-
-pub fn is_ignored_by_flux(name: &str) -> bool {
-    IGNORED_NAMES.contains(&name) || IGNORED_ENDINGS.iter().any(|ending| name.ends_with(ending))
-}
-
 /// kustomize turns U+0085 into a space, and fails on the others.
 pub fn loses(c: char) -> bool {
     matches!(c, '\u{7F}'..='\u{9F}' | '\u{FFFE}' | '\u{FFFF}')

@@ -12,7 +12,6 @@ pub mod merge;
 pub mod nulls;
 pub mod object;
 pub mod own_keys;
-pub mod placeholders;
 pub mod plural;
 pub mod pod_references;
 pub mod pod_security;

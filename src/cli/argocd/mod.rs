@@ -124,8 +124,7 @@ fn generate(console: &Console) -> Result<(), Diagnostics> {
             .chain(&request.overrides.preview)
             .cloned(),
     );
-    let mut extra: Vec<Node> =
-        rendering.settlement.left_live.iter().map(|key| waits::stand_in(&key.id)).collect();
+    let mut extra = waits::stand_ins(&rendering);
     let is_shown = show_waits && project.settings.wait_notice != WaitNotice::Off;
     if is_shown && !rendering.manifests.is_empty() {
         let name = notice::name(&application, &source);

@@ -4,8 +4,7 @@ use opless_data::diagnostic::{Diagnostic, count};
 use opless_data::node::Node;
 use opless_engine::project::units::in_unit;
 use opless_engine::render::Rendering;
-use opless_kubernetes::object::ObjectId;
-use opless_kubernetes::sync::hooks;
+use opless_kubernetes::sync::stand_in;
 
 /// The most reasons that one error gives.
 const REASONS: usize = 10;
@@ -36,13 +35,9 @@ pub fn require_output(
     Err(Diagnostic { hints: reasons, ..Diagnostic::error(message) })
 }
 
-/// Stands for a Secret whose content is not known. Argo CD neither applies nor prunes it, so the
-/// live Secret stays as it is.
-pub fn stand_in(secret: &ObjectId) -> Node {
-    let metadata = Node::object([
-        ("name", secret.name.as_str().into()),
-        ("namespace", secret.namespace.as_str().into()),
-        ("annotations", Node::object([(hooks::ARGO_HOOK, hooks::SKIP.into())])),
-    ]);
-    Node::object([("apiVersion", "v1".into()), ("kind", "Secret".into()), ("metadata", metadata)])
+/// For each held Secret whose data is not known, an object that keeps the live one.
+pub fn stand_ins(rendering: &Rendering) -> Vec<Node> {
+    let settlement = &rendering.settlement;
+    let secrets = settlement.left_live.iter();
+    secrets.map(|key| stand_in::for_secret(&key.id, &settlement.ledger.secret_form(key))).collect()
 }

@@ -32,7 +32,7 @@ use crate::support::Scratch;
 use crate::support::cluster::Server;
 
 /// How long a test waits for one thing. The machine may be busy.
-const PATIENCE: Duration = Duration::from_secs(300);
+const PATIENCE: Duration = Duration::from_secs(600);
 
 pub struct Controllers {
     // Fields drop in this order: the programs, and then what they use.

@@ -102,6 +102,33 @@ fn a_placeholder_has_the_type_that_flux_gives_it() {
 }
 
 #[test]
+fn a_script_that_flux_would_change_is_an_error() {
+    let render = |settings: &str, metadata: &str, script: &str| {
+        let object = format!(
+            "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a, {metadata}}}, \
+             data: {{run: 'echo {script}'}}}}"
+        );
+        project(settings, &object).opless(&["render", "--strict"])
+    };
+    let listed = "placeholders: {DOMAIN: example.com}";
+    let exempt = "labels: {kustomize.toolkit.fluxcd.io/substitute: disabled}";
+    for (script, error) in [
+        ("${DOMAIN} ${HOME}", "`data.run` has `${HOME}` that `placeholders` does not list"),
+        ("${file%.txt}", "has `${file}`"),
+        ("${@}", "has a `${`"),
+        ("${DOMAIN", "has a `${`"),
+        ("$$ >pid", "has `$$`, which Flux turns into `$`"),
+    ] {
+        render(listed, "", script).exits(2).says(error).says("substitute: disabled");
+        render(listed, exempt, script).success();
+        render("", "", script).success();
+    }
+    for script in ["$HOME $(pwd)", "$${HOME}", "$$$$", "$$${DOMAIN}", "${DOMAIN%.com} ${A:=b}"] {
+        render(listed, "", script).success();
+    }
+}
+
+#[test]
 fn a_placeholder_in_a_resource_is_judged_where_the_template_puts_it() {
     let scratch = app("placeholders: {TAG: 'no'}", "", "{image: '${TAG}'}");
     scratch.opless(&["render"]).exits(2).says("put quotes inside the value");

@@ -171,6 +171,25 @@ fn the_ledger_never_has_a_secret() {
 }
 
 #[test]
+fn the_plugins_stand_in_has_the_type_of_the_held_secret() {
+    let held_with = |patch: &str| {
+        let project = shop::project();
+        configure(&project, &format!("patches: [{{target: {{kind: Secret}}, patch: {patch}}}]"));
+        append(&project, "pack/pack.yaml", "  - {apiVersion: v1, kind: Secret}\n");
+        project.write("pack/main.yaml.j2", SECRET);
+        see(&project, Some(ADDRESS));
+        see(&project, None);
+        generate(&project, "")
+    };
+    let login = held_with("{type: kubernetes.io/basic-auth, stringData: {username: shop}}");
+    let objects = login.success().objects();
+    let secret = objects.iter().find(|it| it["kind"] == "Secret").unwrap();
+    assert_eq!(secret["type"], "kubernetes.io/basic-auth");
+    assert_eq!(secret["data"], serde_json::json!({"username": "e30="}));
+    refuses(held_with("{immutable: true}"), "the ledger keeps no secret");
+}
+
+#[test]
 fn a_gate_stays_closed_while_its_template_stops_earlier() {
     let project = shop::project();
     configure(&project, "images: {shop: '2'}");

@@ -5,6 +5,7 @@ use crate::support::{Run, Scratch, find};
 use serde_json::Value;
 
 const SCRIPT: &str = "echo ${HOME} $$ $${X} $(date) on\n";
+const OPT_OUT: &str = "In opless.yaml, if the Kustomization has postBuild";
 
 fn sorted(mut objects: Vec<Value>) -> Vec<Value> {
     objects.sort_by_key(Value::to_string);
@@ -66,11 +67,7 @@ fn the_documented_setting_keeps_text_from_substitution() {
     let text =
         || find(&flux(&scratch, &page.script()), "ConfigMap", "script")["data"]["text"].clone();
     assert_eq!(text(), "echo /elsewhere $ ${X} $(date) on\n");
-    append(
-        &scratch,
-        "opless.yaml",
-        &page.yaml("In opless.yaml, if the Kustomization has postBuild"),
-    );
+    append(&scratch, "opless.yaml", &page.yaml(OPT_OUT));
     assert_eq!(text(), SCRIPT);
     assert_eq!(flux(&scratch, &page.script()), rendered(&scratch, "local"));
 }
@@ -85,6 +82,8 @@ fn flux_fills_a_placeholder_as_it_was_checked() {
         "  postBuild: {substitute: {DOMAIN: example.org, PORT: '8080'}}\n",
     );
     append(&scratch, "opless.yaml", "placeholders: {DOMAIN: example.com, PORT: 80}\n");
+    scratch.opless(&["render"]).exits(2).says("`${HOME}` that `placeholders` does not list");
+    append(&scratch, "opless.yaml", &page.yaml(OPT_OUT));
     let spec = "{type: ExternalName, externalName: 'db.${DOMAIN}', ports: [{port: '${PORT}', \
          targetPort: '${TARGET:=81}'}]}";
     scratch.write(
@@ -118,6 +117,8 @@ fn a_placeholder_passes_as_a_string_only_if_flux_leaves_it_one() {
         "${PORT} #a",
         "${PORT}\n",
         "$${PORT}",
+        "$$${PORT}",
+        "a$$$$",
     ];
     let data: serde_json::Map<_, _> =
         texts.iter().zip('a'..).map(|(text, key)| (format!("k{key}"), (*text).into())).collect();

@@ -9,11 +9,11 @@ use opless_data::node::{FieldPath, Node, Step, Value};
 use opless_engine::project::{ClusterProject, Project, Target};
 use opless_engine::render::Manifest;
 use opless_kubernetes::object;
-use opless_kubernetes::placeholders;
 use opless_kubernetes::quantity::Quantity;
 use opless_kubernetes::sync::Tool;
 use opless_kubernetes::sync::apply::{self, SyncScope};
 use opless_kubernetes::sync::owners::{self, SyncOwner, TRACKING_LABEL};
+use opless_kubernetes::sync::placeholders;
 
 use super::compare::Difference;
 

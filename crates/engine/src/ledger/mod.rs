@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use opless_data::node::Node;
 use opless_kubernetes::object::ObjectId;
+use opless_kubernetes::sync::stand_in::SecretForm;
 use smol_str::SmolStr;
 
 pub use units::{ROOT, layer_of_unit};
@@ -137,6 +138,8 @@ pub struct HeldCopy {
     /// A digest of the resource, pack and patches that gave it. `None` if opless did not see it
     /// being made; its images then stay as they are.
     pub inputs: Option<SmolStr>,
+    /// Of a Secret that has no `document`.
+    pub secret_form: SecretForm,
 }
 
 impl Maker {
@@ -193,6 +196,13 @@ impl CopyId {
 }
 
 impl Ledger {
+    /// The form of a held Secret. With no copy, it is taken to be the usual one.
+    pub fn secret_form(&self, key: &ObjectKey) -> SecretForm {
+        let page = self.pages.get(&key.cluster);
+        let copy = page.and_then(|page| page.copies.get(&CopyId::of_manifest(&key.id)));
+        copy.map(|copy| copy.secret_form.clone()).unwrap_or_default()
+    }
+
     pub fn entry(&self, key: &ObjectKey) -> Option<&LedgerEntry> {
         self.pages.get(&key.cluster)?.entries.get(&key.id)
     }

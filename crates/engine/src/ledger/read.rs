@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use opless_data::node::Node;
 use opless_data::source::Origin;
 use opless_kubernetes::object::ObjectId;
+use opless_kubernetes::sync::stand_in::SecretForm;
 use smol_str::SmolStr;
 
 use super::words::{END, FORMAT, unescape};
@@ -247,7 +248,9 @@ impl Fields<'_> {
             }
             images = Some(pins);
         }
-        Some(HeldCopy { document, images, inputs: self.list("inputs").pop() })
+        let secret_type = self.list("type").pop();
+        let secret_form = SecretForm { secret_type, is_immutable: self.flag("immutable") };
+        Some(HeldCopy { document, images, inputs: self.list("inputs").pop(), secret_form })
     }
 
     fn life(&mut self) -> Option<u32> {

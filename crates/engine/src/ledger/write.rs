@@ -123,6 +123,10 @@ fn copy_line(id: &CopyId, copy: &HeldCopy, cluster: &str) -> Line {
     let mut line = Line::new("copy", &id.id);
     line.list("from", id.owner.iter().map(|owner| resource(owner, cluster)));
     line.list("inputs", &copy.inputs);
+    line.list("type", &copy.secret_form.secret_type);
+    if copy.secret_form.is_immutable {
+        line.word("immutable");
+    }
     if let Some(images) = &copy.images {
         line.word("gated");
         line.list(

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_data::node::{FieldPath, Node};
-use opless_kubernetes::placeholders::Placeholders;
 use opless_kubernetes::pod_security::Standard;
 use opless_kubernetes::rules::Rules;
 use opless_kubernetes::schema::Release;
+use opless_kubernetes::sync::placeholders::Placeholders;
 use smol_str::SmolStr;
 
 use super::Guards;

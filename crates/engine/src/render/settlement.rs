@@ -28,11 +28,15 @@ pub struct Settlement {
 }
 
 impl Settlement {
-    /// Refuses no longer the Secrets that must be held and whose content is not known. The caller
-    /// must then tell the sync tool to leave the live ones alone.
+    /// Refuses no longer the Secrets that must be held and whose content is not known, unless they
+    /// are immutable. The caller must then tell the sync tool to leave the live ones alone.
     pub fn leave_secrets_live(&mut self) {
-        let is_lost = |it: &mut Removal| it.stage == RemovalStage::Lost && it.key.id.is_secret();
-        self.left_live = self.removals.extract_if(.., is_lost).map(|it| it.key).collect();
+        let can_stay = |it: &mut Removal| {
+            it.stage == RemovalStage::Lost
+                && it.key.id.is_secret()
+                && !self.ledger.secret_form(&it.key).is_immutable
+        };
+        self.left_live = self.removals.extract_if(.., can_stay).map(|it| it.key).collect();
     }
 
     /// The clusters whose output is refused until a person acts.

@@ -8,6 +8,9 @@ pub mod hooks;
 pub mod markers;
 pub mod objects;
 pub mod owners;
+pub mod placeholders;
+pub mod source;
+pub mod stand_in;
 pub mod unrest;
 
 use std::fmt;

@@ -12,6 +12,7 @@ use opless_data::yaml::outline::{self, Line};
 use opless_engine::pack::{MANIFEST, is_pack_name};
 use opless_kubernetes::object::{self, ObjectId};
 use opless_kubernetes::schema::{Registry, is_crd};
+use opless_kubernetes::sync::hooks::HELM_HOOK;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::helm_marks::VERSION_LABEL;
@@ -115,7 +116,7 @@ fn usable(objects: &[Node], remarks: &mut Diagnostics) -> Vec<Node> {
         object::strip_server_fields(&mut object);
         let id = ObjectId::of(&object);
         let annotations = &object["metadata"]["annotations"];
-        let hook = annotations["helm.sh/hook"].text();
+        let hook = annotations[HELM_HOOK].text();
         if annotations["config.kubernetes.io/local-config"].text() == "true" {
             remarks.push(Diagnostic::note(format!(
                 "{id} is left out: it is marked as local configuration"

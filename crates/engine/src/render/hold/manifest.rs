@@ -7,6 +7,7 @@ use opless_data::diagnostic::{Diagnostic, Fault};
 use opless_data::node::Node;
 use opless_data::source::Origin;
 use opless_kubernetes::schema::KindSchema;
+use opless_kubernetes::sync::stand_in::SecretForm;
 
 use super::past::LastOutput;
 use super::{Held, HeldFrom, Holder, Missing, copy_key};
@@ -93,7 +94,11 @@ impl Holder<'_> {
         if manifest.protection != Protection::Free {
             self.warn_of_pins(&copy_key(&key), manifest.unit, output);
         }
-        self.keep_copy(copy_key(&key), output);
+        let mut copy = output.to_copy();
+        if key.id.is_secret() && output.holds_secret {
+            copy.secret_form = SecretForm::of(manifest.node());
+        }
+        self.holds.copies.insert(copy_key(&key), copy);
         self.holds.entries.insert(key, LedgerEntry { protection: manifest.protection, ..entry });
         expansion.manifests.push(manifest);
     }

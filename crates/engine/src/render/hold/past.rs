@@ -7,6 +7,7 @@ use opless_data::diagnostic::Diagnostic;
 use opless_data::node::Node;
 use opless_data::source::Sources;
 use opless_data::words::hex;
+use opless_kubernetes::sync::stand_in::SecretForm;
 use opless_kubernetes::{image, object, secrets};
 use sha2::{Digest, Sha256};
 use smol_str::SmolStr;
@@ -83,7 +84,8 @@ impl LastOutput {
     /// What the ledger may keep of it.
     pub fn to_copy(&self) -> HeldCopy {
         let document = if self.holds_secret { None } else { Some(self.document.clone()) };
-        HeldCopy { document, images: self.images.clone(), inputs: self.inputs.clone() }
+        let (images, inputs) = (self.images.clone(), self.inputs.clone());
+        HeldCopy { document, images, inputs, secret_form: SecretForm::default() }
     }
 }
 

@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_engine::render::{Manifest, Rendering};
-use opless_kubernetes::kustomize;
+use opless_kubernetes::sync::source;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -151,7 +151,7 @@ impl Folder<'_> {
         let above = own.into_iter().flatten().chain(self.root.file_name());
         let below = paths.iter().flat_map(|path| path.rsplit('/').skip(1));
         let mut names = above.filter_map(|name| name.to_str()).chain(below);
-        let Some(name) = names.find(|name| kustomize::is_ignored_by_flux(name)) else {
+        let Some(name) = names.find(|name| source::is_ignored_by_flux(name)) else {
             return Ok(());
         };
         let error = Diagnostic::error(format!(

@@ -9,10 +9,13 @@ use opless_data::node::{Entry, Node, Value};
 use opless_data::source::Origin;
 use opless_data::yaml;
 
-use crate::sync::apply;
+use super::apply;
+use crate::object;
 
 const HINT: &str = "Flux puts the value in unquoted YAML; to get a string, put quotes inside the \
      value or the default, as in `'\"80\"'` or `${NAME:=\"80\"}`";
+
+const DEFAULT_OPERATORS: [&str; 5] = [":=", ":-", ":?", ":+", "="];
 
 /// The example values by name, as a map; null if the project has no `placeholders`.
 #[derive(Clone, Debug, Default)]
@@ -55,7 +58,43 @@ impl Placeholders {
         }
         let mut report = Report::new(manifest);
         self.report_unreadable(manifest, &mut report);
+        self.report_unmeant(manifest, manifest, &mut report);
         faults.extend(report.into_faults());
+    }
+
+    /// Reports the text that Flux would change or fail on, and that is no variable of the project.
+    fn report_unmeant(&self, manifest: &Node, node: &Node, report: &mut Report) {
+        let or_opt_out = |hint: &str| {
+            let key = apply::FLUX_SUBSTITUTE;
+            format!("{hint}. If the object has no variable, annotate it with `{key}: disabled`")
+        };
+        // A CRD has `$$` in descriptions, where the change does no harm.
+        let is_crd = || manifest["kind"].text() == "CustomResourceDefinition";
+        if let Some(name) = self.unknown_name(node.text()) {
+            let is_shown = !name.is_empty() && !object::is_secret(manifest);
+            let what = if is_shown { format!("`${{{name}}}`") } else { "a `${`".to_owned() };
+            let predicate =
+                format!("has {what} that `placeholders` does not list, so Flux would fail on it");
+            report.error(node, predicate).hint(or_opt_out("list it, or write `$${` for `${`"));
+        } else if has_bare_pair(node.text()) && !is_crd() {
+            let hint = or_opt_out("write `$` for one, or `$$$$` for two");
+            report.error(node, "has `$$`, which Flux turns into `$`").hint(hint);
+        }
+        node.children().for_each(|child| self.report_unmeant(manifest, child, report));
+    }
+
+    /// The first variable in `text` that has no example and no default. It is empty if Flux cannot
+    /// read the name.
+    fn unknown_name<'a>(&self, text: &'a str) -> Option<&'a str> {
+        if !text.contains("${") {
+            return None;
+        }
+        split(text).0.into_iter().find_map(|(_, inside)| {
+            let (name, rest) = name_and_rest(inside.strip_prefix('#').unwrap_or(inside));
+            let has_default = DEFAULT_OPERATORS.iter().any(|operator| rest.starts_with(operator));
+            let is_known = !name.is_empty() && (has_default || self.0.has(name));
+            (!is_known).then_some(name)
+        })
     }
 
     fn report_unreadable(&self, node: &Node, report: &mut Report) {
@@ -83,13 +122,13 @@ impl Placeholders {
 
     fn fill_node(&self, node: &Node, value_of: &dyn Fn(&str) -> Value) -> Node {
         match &node.value {
-            Value::String(text) if text.contains("${") => Node::new(value_of(text), node.origin),
+            Value::String(text) if is_changed(text) => Node::new(value_of(text), node.origin),
             Value::List(items) => {
                 Node::list(items.iter().map(|item| self.fill_node(item, value_of)), node.origin)
             }
             Value::Map(map) => {
                 let entry = |entry: &Entry| Entry {
-                    key: if entry.key.contains("${") {
+                    key: if is_changed(&entry.key) {
                         self.replace(&entry.key).into()
                     } else {
                         entry.key.clone()
@@ -137,19 +176,33 @@ impl Placeholders {
 
     /// The value of `NAME`, or of `NAME:=DEFAULT` and its like.
     fn example(&self, inside: &str) -> Option<Node> {
-        let name_length =
-            inside.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(inside.len());
-        let (name, rest) = inside.split_at(name_length);
+        let (name, rest) = name_and_rest(inside);
         let stated = self.0.get(name);
         if rest.is_empty() {
             return stated.cloned();
         }
-        let default = [":=", ":-", "="].iter().find_map(|operator| rest.strip_prefix(operator))?;
+        let default = DEFAULT_OPERATORS.iter().find_map(|operator| rest.strip_prefix(operator))?;
         Some(match stated {
             Some(stated) if stated.as_str() != Some("") => stated.clone(),
             _ => typed_default(default),
         })
     }
+}
+
+/// Whether Flux may change `text`.
+fn is_changed(text: &str) -> bool {
+    text.contains("${") || text.contains("$$")
+}
+
+/// Whether `text` has a `$$` that does not look meant for Flux, as `$${` and `$$$$` do.
+fn has_bare_pair(text: &str) -> bool {
+    text.contains("$$")
+        && text.replace("$$$$", "").replace("$$${", "").replace("$${", "").contains("$$")
+}
+
+fn name_and_rest(inside: &str) -> (&str, &str) {
+    let end = inside.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    inside.split_at(end.unwrap_or(inside.len()))
 }
 
 fn string(text: &str) -> Value {
@@ -177,17 +230,17 @@ fn split(text: &str) -> (Vec<(String, &str)>, String) {
     let mut parts = Vec::new();
     let mut fixed = String::new();
     let mut rest = text;
-    while let Some((before, opened)) = rest.split_once("${")
-        && let Some((inside, after)) = opened.split_once('}')
-    {
+    while let Some((before, after)) = rest.split_once('$') {
         fixed.push_str(before);
-        if before.ends_with('$') {
-            // `$${NAME}` is how one writes `${NAME}` itself.
-            fixed.extend(["{", inside, "}"]);
-        } else {
+        if let Some(opened) = after.strip_prefix('{') {
+            let (inside, after) = opened.split_once('}').unwrap_or(("", opened));
             parts.push((std::mem::take(&mut fixed), inside));
+            rest = after;
+        } else {
+            // `$$` is how one writes `$` itself.
+            fixed.push('$');
+            rest = after.strip_prefix('$').unwrap_or(after);
         }
-        rest = after;
     }
     (parts, fixed + rest)
 }
@@ -234,7 +287,8 @@ mod tests {
             ("'v${B:=007}'", "v007"),
             ("'a: ${PORT}'", "'a: 80'"),
             (r#""${PORT}\n""#, r#""80\n""#),
-            ("'${B} ${A} ${'", "'${B} x ${'"),
+            ("'${B} ${A}'", "'${B} x'"),
+            ("'$$$$ $$${A}'", "'$$ $x'"),
             ("'$${A} $(A) $A'", "'${A} $(A) $A'"),
             ("{'${A}/key': ['${A}']}", "{x/key: [x]}"),
         ] {
