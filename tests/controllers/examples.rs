@@ -243,6 +243,23 @@ fn comparisons_so_far(controllers: &Controllers) -> usize {
     controllers.log(program).matches(line).count()
 }
 
+/// The last sync may give a new fact, so this ends once a whole pass sees no commit.
+fn await_rest(examples: &[Example], syncs: &[SyncObject]) {
+    const MOST_PASSES: usize = 10;
+    let heads = || examples.iter().map(|it| it.repo.head()).collect::<Vec<_>>();
+    for _ in 0..MOST_PASSES {
+        let before = heads();
+        syncs.iter().for_each(SyncObject::await_synced);
+        for example in examples {
+            until("the example is settled", || example.is_settled());
+        }
+        if heads() == before {
+            return;
+        }
+    }
+    panic!("the observers still commit");
+}
+
 fn assert_quiet(controllers: &Controllers, examples: &[Example], syncs: &[SyncObject]) {
     let state = || {
         let own = |it: &Example| (it.repo.head(), it.writes(controllers.tool));
@@ -251,9 +268,11 @@ fn assert_quiet(controllers: &Controllers, examples: &[Example], syncs: &[SyncOb
     let before = state();
     let comparisons = comparisons_so_far(controllers);
     sleep(QUIET);
+    let compared = until("the tool compares each twice", || {
+        let compared = comparisons_so_far(controllers) - comparisons;
+        if compared >= 2 * syncs.len() { Ok(compared) } else { Err(compared.to_string()) }
+    });
     assert_eq!(state(), before);
-    let compared = comparisons_so_far(controllers) - comparisons;
-    assert!(compared >= 2 * syncs.len(), "the tool compared only {compared} times");
     syncs.iter().for_each(SyncObject::await_synced);
     examples.iter().for_each(Example::assert_no_drift);
     let objects: usize = before.0.iter().map(|(_, writes)| writes.len()).sum();
@@ -292,16 +311,7 @@ fn examples_settle(way: Way) {
         }
         observers.extend((!observed.is_empty()).then(|| repo.observer(observed)));
     }
-    // The last sync may give a new fact, so this is done once a whole pass finds nothing to do.
-    let heads = || examples.iter().map(|it| it.repo.head()).collect::<Vec<_>>();
-    until("all is settled", || {
-        sleep(Duration::from_secs(5));
-        let before = heads();
-        syncs.iter().try_for_each(|it| if it.is_synced() { Ok(()) } else { Err(it.show()) })?;
-        examples.iter().try_for_each(Example::is_settled)?;
-        if heads() == before { Ok(()) } else { Err("the observers still commit".to_owned()) }
-    });
-
+    await_rest(&examples, &syncs);
     assert_quiet(controllers, &examples, &syncs);
     observers.iter_mut().for_each(|observer| observer.assert_running());
     a_client_follows_its_servers_new_port(stage.home, stage.away);

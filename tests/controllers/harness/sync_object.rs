@@ -105,7 +105,11 @@ impl<'a> SyncObject<'a> {
         let status = &live["status"];
         if self.controllers.tool == Tool::Flux {
             let is_at_head = status["lastAppliedRevision"] == format!("main@sha1:{head}");
-            return is_at_head && ready_condition(status)["status"] == "True";
+            // Each comparison makes it Unknown for a while, so the last result counts then.
+            let ready = &ready_condition(status)["status"];
+            let was_ready =
+                status["history"][0]["lastReconciledStatus"] == "ReconciliationSucceeded";
+            return is_at_head && (ready == "True" || (ready == "Unknown" && was_ready));
         }
         let revision = status["sync"].get("revision").unwrap_or(&status["sync"]["revisions"][0]);
         *revision == head && status["sync"]["status"] == "Synced" && live["operation"].is_null()
@@ -159,6 +163,8 @@ fn kustomization(repo: &Repo, cluster: &str, remote: Option<&Site>) -> Value {
     spec["sourceRef"]["name"] = repo.name.as_str().into();
     spec["path"] = format!("./rendered/{cluster}").into();
     spec["interval"] = format!("{INTERVAL_SECONDS}s").into();
+    // By default it would shrink with the interval.
+    spec["timeout"] = "10m".into();
     if let Some(site) = remote {
         spec["kubeConfig"] = json!({"secretRef": {"name": site.cluster.context()}});
     }
