@@ -85,4 +85,23 @@ fn only_its_own_commit_is_replaced() {
     observe(&origin, "203.0.113.2", &[]).success().says("pushed");
     on_branch("git commit -q --allow-empty -m 'By hand'");
     refused(&[]);
+
+    origin.git(&format!("branch -D {BRANCH}"));
+    observe(&origin, "203.0.113.2", &[]).success();
+    sh(checkout.path(), "git switch -q -c fix main; git commit -q --allow-empty -m 'By hand'");
+    on_branch("git merge -q --no-edit fix");
+    refused(&[]);
+}
+
+#[test]
+fn a_run_that_fails_deletes_no_branch() {
+    let (checkout, origin) = protected();
+    let check =
+        "{% if address == '203.0.113.66' %}{% do fail('reserved') %}{% endif %}\napiVersion";
+    edit(&checkout, "apps/shop/templates/webapp/deployment.yaml.j2", "apiVersion", check);
+    sh(checkout.path(), "git commit -qam check; REVIEWED=1 git push -q origin main");
+    observe(&origin, "203.0.113.66", &[]).exits(2).says("pushed");
+    merge(&checkout);
+    observe(&origin, "203.0.113.66", &[]).exits(2).says("opless/shop stays");
+    assert!(origin.file_in(BRANCH, "apps/shop/observed.yaml").contains("203.0.113.66"));
 }
