@@ -1,5 +1,6 @@
 //! What docs/argocd.md says, and what the shipped files do.
 
+use opless_kubernetes::sync::{SYNC_WAVE, UNIT_LABEL};
 use serde_json::{Value, json};
 
 use crate::harness::{APPLICATION, Controllers, SyncObject, Tool, Way};
@@ -8,7 +9,6 @@ use crate::promises::{CONFIG_MAP, DEPLOYMENT, SERVICE, Shop};
 use crate::support::integrations::{Page, append, config_map, document, edit, shipped};
 use crate::support::{Scratch, shop};
 
-const WAVE: &str = "argocd.argoproj.io/sync-wave";
 const HOOK: &str = "
 apiVersion: batch/v1
 kind: Job
@@ -29,7 +29,7 @@ const SECRETS: [(&str, &str, &str); 8] = [
 
 fn in_wave_one(name: &str) -> String {
     let mut map = document(&config_map(name, ""));
-    map["metadata"]["annotations"] = json!({WAVE: "1"});
+    map["metadata"]["annotations"] = json!({SYNC_WAVE: "1"});
     map.to_string()
 }
 
@@ -141,7 +141,7 @@ fn a_broken_child_holds_up_nothing(controllers: &Controllers, case: &str, change
 }
 
 fn as_a_unit(child: &mut Value) {
-    child["metadata"]["labels"] = json!({opless_kubernetes::sync::UNIT_LABEL: "shop"});
+    child["metadata"]["labels"] = json!({UNIT_LABEL: "shop"});
 }
 
 fn as_another_tools(child: &mut Value) {

@@ -230,6 +230,7 @@ fn syncs_so_far(controllers: &Controllers, syncs: &[SyncObject]) -> Value {
         Tool::ArgoCd => syncs.iter().map(|it| it.status()["operationState"].take()).collect(),
         Tool::Flux => {
             let log = controllers.log("kustomize-controller");
+            assert!(log.contains("\"created\""), "the log no longer names what Flux did");
             ["\"created\"", "\"configured\""].map(|action| log.matches(action).count()).into()
         }
     }
@@ -288,7 +289,8 @@ fn a_client_follows_its_servers_new_port(servers: &Site, clients: &Site) {
     let uid = client()["metadata"]["uid"].take();
     assert!(dials(&old));
     servers.api.delete(SERVICE, &service);
-    let new = until("the Service is back", || port().as_u64().ok_or(String::new())).into();
+    let new: Value = until("the Service is back", || port().as_u64().ok_or(String::new())).into();
+    assert_ne!(new, old);
     until_equal("the client has the new port", true, || dials(&new));
     assert_eq!(client()["metadata"]["uid"], uid);
 }

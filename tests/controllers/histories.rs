@@ -75,6 +75,8 @@ fn replay(controllers: &Controllers, way: Way, history: &History, index: usize) 
             sync.apply();
         }
         if step.is_refused {
+            // The step before may have left its error.
+            sync.await_comparison();
             sync.await_error("error")
         } else {
             sync.await_synced()

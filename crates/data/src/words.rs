@@ -54,7 +54,8 @@ pub fn is_slip(written: &str, known: &str) -> bool {
 /// A hint: the nearest candidate, or else all of them if they are few.
 #[cold]
 pub fn suggest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    let candidates: Vec<&str> = candidates.into_iter().collect();
+    let mut seen = std::collections::HashSet::new();
+    let candidates: Vec<&str> = candidates.into_iter().filter(|it| seen.insert(*it)).collect();
     match nearest(name, candidates.iter().copied()) {
         Some(candidate) => Some(format!("did you mean `{candidate}`?")),
         None => (1..=16)

@@ -86,7 +86,8 @@ fn objection(Entry { key, node, .. }: &Entry) -> Option<(&'static str, &'static 
 fn is_string_when_bare(key: &str) -> bool {
     match scalar::resolve(key) {
         Some(Value::String(_)) => !is_date(key),
-        Some(Value::Bool(_)) => key.len() < "true".len(),
+        // The others, such as `on` and `yes`, are strings in YAML 1.2.
+        Some(Value::Bool(_)) => !["true", "false"].contains(&key.to_ascii_lowercase().as_str()),
         _ => false,
     }
 }

@@ -16,6 +16,7 @@ mod repo;
 mod site;
 mod sync_object;
 
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
@@ -138,6 +139,10 @@ pub type Case<'a> = (&'a str, &'a (dyn Fn() + Sync));
 /// only those whose name has that text.
 pub fn side_by_side(cases: &[Case]) {
     let wanted = std::env::var("OPLESS_CASE").unwrap_or_default();
+    for (name, _) in cases.iter().filter(|(name, _)| !name.contains(&wanted)) {
+        // The test runner does not capture this stream.
+        writeln!(io::stderr(), "OPLESS_CASE leaves out the case {name:?}").unwrap();
+    }
     let failed: Vec<&str> = thread::scope(|scope| {
         let mut threads = Vec::new();
         for (name, play) in cases.iter().filter(|(name, _)| name.contains(&wanted)) {

@@ -27,12 +27,14 @@ fn gate(lookup: &str, job: &str, settings: &str) -> Run {
 #[test]
 fn a_lookup_of_a_job_that_is_made_again_is_an_error() {
     let helm = "annotations: {helm.sh/hook: pre-upgrade}";
+    let forced = "annotations: {argocd.argoproj.io/sync-options: 'Force=true,Replace=true'}";
     // Each row has the Job, and the exit status under Argo CD, Flux and no stated tool.
     for (job, codes) in [
         (job("", ""), [0, 0, 0]),
         (job("", TTL), [2, 2, 2]),
         (job(HOOK, ""), [2, 0, 2]),
         (job(helm, ""), [2, 0, 2]),
+        (job(forced, ""), [2, 0, 2]),
         (job(&helm.replace("pre-upgrade", "pre-delete"), ""), [0, 0, 0]),
         (job(HOOK, "").replace("name: migrate", "name: other"), [0, 0, 0]),
     ] {

@@ -113,10 +113,17 @@ fn a_script_that_flux_would_change_is_an_error() {
     let listed = "placeholders: {DOMAIN: example.com}";
     let exempt = "labels: {kustomize.toolkit.fluxcd.io/substitute: disabled}";
     for (script, error) in [
-        ("${DOMAIN} ${HOME}", "`data.run` has `${HOME}` that `placeholders` does not list"),
-        ("${file%.txt}", "has `${file}`"),
-        ("${@}", "has a `${`"),
-        ("${DOMAIN", "has a `${`"),
+        ("${DOMAIN} ${HOME}", "`data.run` has a variable `HOME`, which `placeholders` does not"),
+        ("${file%.txt}", "a variable `file`"),
+        ("${DIR:?must be set}", "a variable `DIR`"),
+        ("${DEBUG:+-v}", "a variable `DEBUG`"),
+        ("${PORT:-80}", "a variable `PORT`"),
+        ("${1:=a}", "a variable `1`"),
+        ("${A:=${HOME}}", "a variable `HOME`"),
+        ("${@}", "that Flux cannot read"),
+        ("${DOMAIN", "that Flux cannot read"),
+        ("${DOMAIN-a}", "that Flux cannot read"),
+        ("${DOMAIN[0]}", "that Flux cannot read"),
         ("$$ >pid", "has `$$`, which Flux turns into `$`"),
     ] {
         render(listed, "", script).exits(2).says(error).says("substitute: disabled");
@@ -126,6 +133,14 @@ fn a_script_that_flux_would_change_is_an_error() {
     for script in ["$HOME $(pwd)", "$${HOME}", "$$$$", "$$${DOMAIN}", "${DOMAIN%.com} ${A:=b}"] {
         render(listed, "", script).success();
     }
+    render("placeholders: {'${DOMAIN}': a}", "", "").exits(2).says("no name of a variable");
+
+    let custom = "{apiVersion: example.com/v1, kind: A, metadata: {name: a}, spec: {a$$b: 1}}";
+    project(listed, custom).opless(&["render"]).exits(2).says("has a key with `$$`");
+    let secret =
+        "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: 'x${hunter2}'}}";
+    let run = project(listed, secret).opless(&["render"]).exits(2).says("has a variable, which");
+    assert!(!run.stderr.contains("hunter2"), "{run:?}");
 }
 
 #[test]

@@ -64,9 +64,13 @@ fn declare(checkout: &Scratch, name: &str, text: &str, annotations: Value) {
 
 #[test]
 fn the_notice_is_skipped_by_argo_cd_and_one_setting_turns_it_on_or_off() {
-    for (setting, in_plugin, in_folder) in
-        [("", true, false), ("true", true, true), ("shop", true, true), ("false", false, false)]
-    {
+    for (setting, in_plugin, in_folder) in [
+        ("", true, false),
+        ("true", true, true),
+        ("shop", true, true),
+        ("false", false, false),
+        ("'false'", false, false),
+    ] {
         let checkout = holding();
         let line =
             if setting.is_empty() { String::new() } else { format!("waitNotice: {setting}") };

@@ -175,6 +175,8 @@ fn a_sops_secret_gets_the_projects_namespace_and_is_refused_to_argo_cd() {
 
     let run = refuses(scratch.opless(&["argocd", "generate"]), "SOPS encrypted Secret retail/db");
     run.says("ExternalSecret");
+    append(&scratch, "opless.yaml", "sync: {tool: argocd}\n");
+    refuses(scratch.opless(&["render"]), "Argo CD does not decrypt it");
 }
 
 #[test]

@@ -82,7 +82,7 @@ fn flux_fills_a_placeholder_as_it_was_checked() {
         "  postBuild: {substitute: {DOMAIN: example.org, PORT: '8080'}}\n",
     );
     append(&scratch, "opless.yaml", "placeholders: {DOMAIN: example.com, PORT: 80}\n");
-    scratch.opless(&["render"]).exits(2).says("`${HOME}` that `placeholders` does not list");
+    scratch.opless(&["render"]).exits(2).says("`HOME`, which `placeholders` does not list");
     append(&scratch, "opless.yaml", &page.yaml(OPT_OUT));
     let spec = "{type: ExternalName, externalName: 'db.${DOMAIN}', ports: [{port: '${PORT}', \
          targetPort: '${TARGET:=81}'}]}";

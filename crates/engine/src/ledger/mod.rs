@@ -138,7 +138,8 @@ pub struct HeldCopy {
     /// A digest of the resource, pack and patches that gave it. `None` if opless did not see it
     /// being made; its images then stay as they are.
     pub inputs: Option<SmolStr>,
-    /// Of a Secret that has no `document`.
+    /// What the plugin needs to stand in for a Secret that has no `document`. A patch may change
+    /// it, so it is known only once the manifest is held.
     pub secret_form: SecretForm,
 }
 

@@ -10,6 +10,7 @@ use opless_kubernetes::pod_security::Standard;
 use opless_kubernetes::rules::Rules;
 use opless_kubernetes::schema::Release;
 use opless_kubernetes::sync::placeholders::Placeholders;
+use opless_kubernetes::sync::substitution;
 use smol_str::SmolStr;
 
 use super::Guards;
@@ -57,6 +58,7 @@ impl ClusterSettings {
             rules.node_ports = ports;
         }
         rules.release = read(project.get("kubernetes"), Release::of, errors).unwrap_or_default();
+        errors.extend(misnamed_placeholders(&project["placeholders"]));
         let packs = |list: &Node| {
             list.items().iter().map(|pack| PackPath::from_entry(pack, root)).collect()
         };
@@ -80,6 +82,15 @@ impl ClusterSettings {
             removal: Guards::new(&project["removal"], errors),
         }
     }
+}
+
+fn misnamed_placeholders(placeholders: &Node) -> impl Iterator<Item = Diagnostic> {
+    let misnamed = placeholders.entries().iter().filter(|it| !substitution::is_name(&it.key));
+    misnamed.map(|entry| {
+        Diagnostic::error("this key of `placeholders` is no name of a variable")
+            .at(entry.node.origin)
+            .hint("write the name alone, in letters, digits and `_`: `{DOMAIN: example.com}`")
+    })
 }
 
 impl Default for ClusterSettings {

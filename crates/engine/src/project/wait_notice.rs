@@ -16,10 +16,12 @@ pub enum WaitNotice {
 impl WaitNotice {
     /// `written` has passed the schema.
     pub fn new(written: &Node) -> WaitNotice {
-        match written.as_bool() {
-            Some(false) => WaitNotice::Off,
-            None if written.is_null() => WaitNotice::OnlyInPlugin,
-            _ => WaitNotice::On(written.as_str().map(SmolStr::from)),
+        // With quotes or without, these two are no names.
+        match written.scalar_text().as_deref() {
+            _ if written.is_null() => WaitNotice::OnlyInPlugin,
+            Some("false") => WaitNotice::Off,
+            Some("true") => WaitNotice::On(None),
+            name => WaitNotice::On(name.map(SmolStr::from)),
         }
     }
 

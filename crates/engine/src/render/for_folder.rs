@@ -4,7 +4,8 @@ use opless_data::diagnostic::{self, Diagnostic, Diagnostics, Report};
 use opless_data::node::Node;
 use opless_data::source::Role;
 use opless_data::words::shell_word;
-use opless_kubernetes::object::ObjectId;
+use opless_kubernetes::object::{self, ObjectId};
+use opless_kubernetes::sync::Tool;
 use opless_kubernetes::{kustomize, secrets};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -29,7 +30,9 @@ pub fn check(project: &Project, rendering: &Rendering) -> Result<(), Diagnostics
 
 /// False if [`check`] is sure to find nothing in `object`, whose text is `yaml`.
 pub(super) fn may_refuse(object: &Node, yaml: &str) -> bool {
-    exposed_value(object).is_some() || kustomize::may_refuse(object, yaml)
+    exposed_value(object).is_some()
+        || object::is_encrypted(object)
+        || kustomize::may_refuse(object, yaml)
 }
 
 fn exposed_value(object: &Node) -> Option<&Node> {
@@ -48,6 +51,12 @@ fn errors_of(project: &Project, rendering: &Rendering, manifest: &Manifest) -> D
         let hint = how_to_hide(project, manifest);
         report.error(value, "is readable, and the output folder is committed").hint(hint);
     }
+    if project.settings.sync.tool == Some(Tool::ArgoCd) && object::is_encrypted(object) {
+        report.error(&object["sops"], "shows that SOPS encrypted it, and Argo CD does not decrypt it").hint(
+            "have a controller make it, as from an ExternalSecret or a SealedSecret. If a plugin \
+             of your own decrypts the folder, remove `sync.tool`",
+        );
+    }
     let cluster = &manifest.key.cluster;
     let maker = manifest.maker(&rendering.resources);
     let place = |fault| {
@@ -65,6 +74,12 @@ fn how_to_hide(project: &Project, secret: &Manifest) -> String {
         return format!(
             "give the chart the name of an encrypted Secret, as with `existingSecret`; if this is \
              no secret, patch it with the annotation `{PLAIN_ANNOTATION}: \"true\"`"
+        );
+    }
+    if project.settings.sync.tool == Some(Tool::ArgoCd) {
+        return format!(
+            "have a controller make it, as from an ExternalSecret or a SealedSecret; if it is no \
+             secret, annotate it with `{PLAIN_ANNOTATION}: \"true\"`"
         );
     }
     let file = project.sources.get(secret.origin()).filter(|file| file.role == Role::Resource);

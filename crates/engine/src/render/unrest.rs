@@ -18,6 +18,10 @@ use crate::template::Lookup;
 /// The labels that a server gives a Job, with its name as their value.
 const NAME_LABELS: [&str; 2] = ["job-name", "batch.kubernetes.io/job-name"];
 
+const RENAME: &str = "remove the annotation, and give the Job a new name whenever it must run";
+const REMOVE_TTL: &str = "remove the field. The sync deletes a Job once it is no longer rendered";
+const UNDONE: &str = "is written by a controller, and each sync would undo that";
+
 /// Whether [`check`] reads the manifests of this kind, which must then keep their trees.
 pub(super) fn reads(kind: &str) -> bool {
     matches!(kind, "Job" | "HorizontalPodAutoscaler" | "ClusterRole" | "Endpoints")
@@ -53,6 +57,10 @@ struct Synced<'a> {
 impl<'a> Synced<'a> {
     fn tools(&self) -> &'a [Tool] {
         self.own.project.settings.sync.tools()
+    }
+
+    fn names_no_tool(&self) -> bool {
+        self.own.project.settings.sync.tool.is_none()
     }
 
     /// Sorted by namespace and name.
@@ -104,12 +112,14 @@ impl<'a> Synced<'a> {
         let mut readers = None;
         let mut found = Vec::new();
         for job in self.of_kind("batch", "Job") {
+            // An expiry is the worse of two: it goes on with no commit.
             let reruns = self.tools().iter().filter_map(|tool| unrest::rerun(job.node(), *tool));
-            let reruns: Vec<Rerun> = reruns.collect();
-            let Some(rerun) = reruns.last() else { continue };
+            let Some(rerun) = reruns.max_by_key(|it| matches!(it, Rerun::Expiry(_))) else {
+                continue;
+            };
             let readers = readers.get_or_insert_with(|| Readers::new(lookups, &job.key.cluster));
             if let Some(reader) = readers.of(job) {
-                found.extend(self.looked_up(job, *rerun, &self.resources[reader]));
+                found.extend(self.looked_up(job, rerun, &self.resources[reader]));
             } else if let Rerun::Expiry(seconds) = rerun {
                 found.extend(self.expiring(job, seconds));
             }
@@ -120,21 +130,20 @@ impl<'a> Synced<'a> {
     /// Each new run changes the facts, so the observer commits, and the commit starts a sync.
     fn looked_up(&self, job: &Manifest, rerun: Rerun, reader: &Resource) -> Diagnostics {
         let (field, cause, hint) = match rerun {
-            Rerun::Hook(annotation) => (
-                annotation,
-                "makes the Job a hook, which Argo CD runs again in each sync",
-                "remove the annotation, and give the Job a new name whenever it must run",
-            ),
-            Rerun::Expiry(seconds) => (
-                seconds,
-                "lets the Job expire, and the sync then runs it again",
-                "remove the field. The sync deletes a Job once it is no longer rendered",
-            ),
+            Rerun::Hook(annotation) => {
+                (annotation, "makes the Job a hook, which Argo CD runs again in each sync", RENAME)
+            }
+            Rerun::Replaced(annotation) => {
+                (annotation, "makes Argo CD run the Job again in each sync", RENAME)
+            }
+            Rerun::Expiry(seconds) => {
+                (seconds, "lets the Job expire, and the sync then runs it again", REMOVE_TTL)
+            }
         };
         let mut report = Report::new(job.node());
         let predicate = format!("{cause}. A template looks it up, so the loop would never settle");
         report.error(field, predicate).hint(hint);
-        let is_argos_only = matches!(rerun, Rerun::Hook(_)) && self.tools().len() > 1;
+        let is_argos_only = !matches!(rerun, Rerun::Expiry(_)) && self.names_no_tool();
         let other = "or, if Flux syncs the project, set `sync: {tool: flux}` in opless.yaml";
         let complete = |error: Diagnostic| {
             error
@@ -145,11 +154,11 @@ impl<'a> Synced<'a> {
     }
 
     fn expiring(&self, job: &Manifest, seconds: &Node) -> Diagnostics {
-        let hint = if hooks::is_annotated(job.node()) && self.tools().len() > 1 {
+        let hint = if hooks::is_annotated(job.node()) && self.names_no_tool() {
             "remove the field. Or, if Argo CD syncs the project, set `sync: {tool: argocd}` in \
              opless.yaml"
         } else {
-            "remove the field. The sync deletes a Job once it is no longer rendered"
+            REMOVE_TTL
         };
         let predicate = "lets the Job expire, and the sync then runs it again, for ever";
         self.warn(job, seconds, predicate, hint)
@@ -185,9 +194,8 @@ impl<'a> Synced<'a> {
             if let Some(rules) = unrest::aggregated_rules(role.node())
                 && self.heals(role, &["rules"])
             {
-                let predicate = "is written by a controller, and each sync would undo that";
                 let hint = "leave `rules` out of a role that has `aggregationRule`";
-                found.extend(self.warn(role, rules, predicate, hint));
+                found.extend(self.warn(role, rules, UNDONE, hint));
             }
         }
         found
@@ -203,9 +211,8 @@ impl<'a> Synced<'a> {
                 && unrest::writes_endpoints(service.node())
                 && self.heals(endpoints, &["subsets"])
             {
-                let predicate = "is written by a controller, and each sync would undo that";
                 let hint = format!("remove `selector` from {}, or leave this out", service.key.id);
-                found.extend(self.warn(endpoints, subsets, predicate, &hint));
+                found.extend(self.warn(endpoints, subsets, UNDONE, &hint));
             }
         }
         found

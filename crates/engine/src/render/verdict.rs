@@ -75,7 +75,13 @@ pub(super) fn on_manifest(
     {
         *node = nulls::with_deletions(&written, node, schema.ty());
     }
-    settings.placeholders.explain(node, &mut faults);
+    let sources = &own.project.sources;
+    let is_hidden = |part: &Node| {
+        is_secret
+            || sources.is_secret(part.origin)
+            || !sources.passwords.found_in(part.text()).is_empty()
+    };
+    settings.placeholders.explain(node, &is_hidden, &mut faults);
     obey_annotation(&mut faults, node);
     faults
 }

@@ -75,7 +75,8 @@ pub fn remove_what_flux_adds(applied: &mut Node) {
     }
 }
 
-/// Whether Flux's `postBuild` leaves `${NAME}` in the object as it is.
+/// Whether Flux's `postBuild` leaves `${NAME}` in the object as it is. Unlike its other orders,
+/// Flux takes this one only in lower case.
 pub fn is_never_substituted(object: &Node) -> bool {
     let opts_out = |section| object["metadata"][section][FLUX_SUBSTITUTE].text() == "disabled";
     opts_out("labels") || opts_out("annotations")

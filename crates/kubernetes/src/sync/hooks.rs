@@ -28,11 +28,13 @@ pub fn helm_events(object: &Node) -> impl Iterator<Item = &str> {
 /// Whether `tool` leaves it out of the objects that it keeps true.
 pub fn is_hook(object: &Node, tool: Tool) -> bool {
     let annotations = &object["metadata"]["annotations"];
+    // Helm 2 marked CRDs so, and Argo CD applies them as plain objects.
     let is_helms = annotations[HELM_HOOK].as_str().is_some_and(|events| events != "crd-install");
     tool == Tool::ArgoCd && (annotations.has(ARGO_HOOK) || is_helms)
 }
 
-/// Whether `tool` runs it as a part of its syncs. Argo CD's own annotation wins over Helm's.
+/// Whether `tool` runs it as a part of its syncs. Argo CD's own annotation wins over Helm's. Unlike
+/// Helm, Argo CD minds the letter case of an event.
 pub fn runs_in_each_sync(object: &Node, tool: Tool) -> bool {
     let own = || listed(object, ARGO_HOOK);
     let by_argo = own().any(|phase| PHASES.contains(&phase));

@@ -11,6 +11,7 @@ pub mod owners;
 pub mod placeholders;
 pub mod source;
 pub mod stand_in;
+pub mod substitution;
 pub mod unrest;
 
 use std::fmt;

@@ -10,12 +10,17 @@ use opless_data::source::Origin;
 use opless_data::yaml;
 
 use super::apply;
-use crate::object;
+use super::substitution::{Piece, Variable, may_change, pieces};
 
 const HINT: &str = "Flux puts the value in unquoted YAML; to get a string, put quotes inside the \
      value or the default, as in `'\"80\"'` or `${NAME:=\"80\"}`";
 
-const DEFAULT_OPERATORS: [&str; 5] = [":=", ":-", ":?", ":+", "="];
+/// Text that Flux would change or fail on, and that is not written for it.
+enum Unmeant<'a> {
+    Unlisted(&'a str),
+    Malformed,
+    Escape,
+}
 
 /// The example values by name, as a map; null if the project has no `placeholders`.
 #[derive(Clone, Debug, Default)]
@@ -44,9 +49,15 @@ impl Placeholders {
         })
     }
 
-    /// Adds a fault for each string of `manifest` that Flux cannot read back. Each of `faults` that
-    /// is about a string which Flux turns into something else gets the way to prevent that.
-    pub fn explain(&self, manifest: &Node, faults: &mut Vec<Fault>) {
+    /// Adds a fault for each string of `manifest` that Flux would spoil. Each of `faults` that is
+    /// about a string which Flux turns into something else gets the way to prevent that. No fault
+    /// quotes a part of a node that `is_secret`.
+    pub fn explain(
+        &self,
+        manifest: &Node,
+        is_secret: &dyn Fn(&Node) -> bool,
+        faults: &mut Vec<Fault>,
+    ) {
         if !self.applies_to(manifest) {
             return;
         }
@@ -57,55 +68,40 @@ impl Placeholders {
             }
         }
         let mut report = Report::new(manifest);
-        self.report_unreadable(manifest, &mut report);
-        self.report_unmeant(manifest, manifest, &mut report);
+        let is_crd = manifest["kind"].text() == "CustomResourceDefinition";
+        each_value(manifest, "", &mut |key, node| {
+            if let Some(unmeant) = self.unmeant(key) {
+                unmeant.report(node, "has a key with", false, &mut report);
+            }
+            match self.unmeant(node.text()) {
+                // Many CRDs describe Kubernetes' own `$$`. To change that does no harm.
+                Some(Unmeant::Escape) if is_crd && key == "description" => {}
+                Some(unmeant) => unmeant.report(node, "has", is_secret(node), &mut report),
+                None if may_change(node.text()) && self.as_flux_reads(node.text()).is_none() => {
+                    let predicate = "is not valid YAML once Flux has replaced its placeholders";
+                    report.error(node, predicate).hint(HINT);
+                }
+                None => {}
+            }
+        });
         faults.extend(report.into_faults());
     }
 
-    /// Reports the text that Flux would change or fail on, and that is no variable of the project.
-    fn report_unmeant(&self, manifest: &Node, node: &Node, report: &mut Report) {
-        let or_opt_out = |hint: &str| {
-            let key = apply::FLUX_SUBSTITUTE;
-            format!("{hint}. If the object has no variable, annotate it with `{key}: disabled`")
-        };
-        // A CRD has `$$` in descriptions, where the change does no harm.
-        let is_crd = || manifest["kind"].text() == "CustomResourceDefinition";
-        if let Some(name) = self.unknown_name(node.text()) {
-            let is_shown = !name.is_empty() && !object::is_secret(manifest);
-            let what = if is_shown { format!("`${{{name}}}`") } else { "a `${`".to_owned() };
-            let predicate =
-                format!("has {what} that `placeholders` does not list, so Flux would fail on it");
-            report.error(node, predicate).hint(or_opt_out("list it, or write `$${` for `${`"));
-        } else if has_bare_pair(node.text()) && !is_crd() {
-            let hint = or_opt_out("write `$` for one, or `$$$$` for two");
-            report.error(node, "has `$$`, which Flux turns into `$`").hint(hint);
-        }
-        node.children().for_each(|child| self.report_unmeant(manifest, child, report));
-    }
-
-    /// The first variable in `text` that has no example and no default. It is empty if Flux cannot
-    /// read the name.
-    fn unknown_name<'a>(&self, text: &'a str) -> Option<&'a str> {
-        if !text.contains("${") {
+    /// The first in `text`. An escape comes last, since it does the least harm.
+    fn unmeant<'a>(&self, text: &'a str) -> Option<Unmeant<'a>> {
+        if !may_change(text) {
             return None;
         }
-        split(text).0.into_iter().find_map(|(_, inside)| {
-            let (name, rest) = name_and_rest(inside.strip_prefix('#').unwrap_or(inside));
-            let has_default = DEFAULT_OPERATORS.iter().any(|operator| rest.starts_with(operator));
-            let is_known = !name.is_empty() && (has_default || self.0.has(name));
-            (!is_known).then_some(name)
-        })
-    }
-
-    fn report_unreadable(&self, node: &Node, report: &mut Report) {
-        if node.text().contains("${") && self.as_flux_reads(node.text()).is_none() {
-            report
-                .error(node, "is not valid YAML once Flux has replaced its placeholders")
-                .hint(HINT);
-        }
-        for part in node.items().iter().chain(node.entries().iter().map(|entry| &entry.node)) {
-            self.report_unreadable(part, report);
-        }
+        let pieces = pieces(text);
+        let worst = pieces.iter().find_map(|piece| match *piece {
+            Piece::Malformed(_) => Some(Unmeant::Malformed),
+            Piece::Variable(it) if !self.0.has(it.name) && !it.has_stated_default() => {
+                Some(Unmeant::Unlisted(it.name))
+            }
+            Piece::Variable(it) => self.unmeant(it.operation),
+            Piece::Text(_) | Piece::Escape => None,
+        });
+        worst.or_else(|| has_bare_escape(&pieces).then_some(Unmeant::Escape))
     }
 
     fn applies_to(&self, object: &Node) -> bool {
@@ -122,13 +118,13 @@ impl Placeholders {
 
     fn fill_node(&self, node: &Node, value_of: &dyn Fn(&str) -> Value) -> Node {
         match &node.value {
-            Value::String(text) if is_changed(text) => Node::new(value_of(text), node.origin),
+            Value::String(text) if may_change(text) => Node::new(value_of(text), node.origin),
             Value::List(items) => {
                 Node::list(items.iter().map(|item| self.fill_node(item, value_of)), node.origin)
             }
             Value::Map(map) => {
                 let entry = |entry: &Entry| Entry {
-                    key: if is_changed(&entry.key) {
+                    key: if may_change(&entry.key) {
                         self.replace(&entry.key).into()
                     } else {
                         entry.key.clone()
@@ -150,59 +146,88 @@ impl Placeholders {
 
     /// The example for `text`, if that is one placeholder and nothing else.
     fn example_alone(&self, text: &str) -> Option<Value> {
-        let (parts, end) = split(text);
-        match &parts[..] {
-            [(before, inside)] if before.is_empty() && end.is_empty() => {
-                Some(self.example(inside)?.value)
-            }
+        match pieces(text)[..] {
+            [Piece::Variable(variable)] => Some(self.example(variable)?.value),
             _ => None,
         }
     }
 
     /// `text` with its placeholders replaced. One that has no example stays.
     fn replace(&self, text: &str) -> String {
-        let (parts, end) = split(text);
         let mut replaced = String::new();
-        for (before, inside) in parts {
-            replaced += &before;
-            match self.example(inside).and_then(|example| example.scalar_text()) {
-                // Flux drops the line breaks of a value.
-                Some(value) => replaced.extend(value.split('\n')),
-                None => replaced += &format!("${{{inside}}}"),
+        for piece in pieces(text) {
+            match piece {
+                Piece::Text(text) | Piece::Malformed(text) => replaced += text,
+                Piece::Escape => replaced.push('$'),
+                Piece::Variable(variable) => {
+                    match self.example(variable).and_then(|example| example.scalar_text()) {
+                        // Flux drops the line breaks of a value.
+                        Some(value) => replaced.extend(value.split('\n')),
+                        None => replaced += variable.written,
+                    }
+                }
             }
         }
-        replaced + &end
+        replaced
     }
 
-    /// The value of `NAME`, or of `NAME:=DEFAULT` and its like.
-    fn example(&self, inside: &str) -> Option<Node> {
-        let (name, rest) = name_and_rest(inside);
-        let stated = self.0.get(name);
-        if rest.is_empty() {
+    /// The value of `${NAME}`, or of `${NAME:=DEFAULT}` and its like.
+    fn example(&self, variable: Variable) -> Option<Node> {
+        let stated = self.0.get(variable.name);
+        if variable.is_plain() {
             return stated.cloned();
         }
-        let default = DEFAULT_OPERATORS.iter().find_map(|operator| rest.strip_prefix(operator))?;
+        let fallback = variable.fallback()?;
         Some(match stated {
             Some(stated) if stated.as_str() != Some("") => stated.clone(),
-            _ => typed_default(default),
+            _ => typed_default(&self.replace(fallback)),
         })
     }
 }
 
-/// Whether Flux may change `text`.
-fn is_changed(text: &str) -> bool {
-    text.contains("${") || text.contains("$$")
+impl Unmeant<'_> {
+    fn report(&self, node: &Node, has: &str, is_secret: bool, report: &mut Report) {
+        let (what, remedy) = match self {
+            Unmeant::Unlisted(name) => {
+                let name = if is_secret { String::new() } else { format!(" `{name}`") };
+                (
+                    format!("a variable{name}, which `placeholders` does not list"),
+                    "Flux would replace it, or fail. List it, or write `$${` to keep the text",
+                )
+            }
+            Unmeant::Malformed => {
+                ("a `${` that Flux cannot read".to_owned(), "write `$${` to keep the text")
+            }
+            Unmeant::Escape => (
+                "`$$`, which Flux turns into `$`".to_owned(),
+                "write `$` for one, or `$$$$` for two",
+            ),
+        };
+        report.error(node, format!("{has} {what}")).hint(format!(
+            "{remedy}. If nothing in the object is for Flux, annotate it with `{}: disabled`",
+            apply::FLUX_SUBSTITUTE
+        ));
+    }
 }
 
-/// Whether `text` has a `$$` that does not look meant for Flux, as `$${` and `$$$$` do.
-fn has_bare_pair(text: &str) -> bool {
-    text.contains("$$")
-        && text.replace("$$$$", "").replace("$$${", "").replace("$${", "").contains("$$")
+/// Visits `node` and all below it, each with its key. An item of a list has an empty one.
+fn each_value<'a>(node: &'a Node, key: &'a str, visit: &mut dyn FnMut(&'a str, &'a Node)) {
+    visit(key, node);
+    node.items().iter().for_each(|item| each_value(item, "", visit));
+    node.entries().iter().for_each(|entry| each_value(&entry.node, &entry.key, visit));
 }
 
-fn name_and_rest(inside: &str) -> (&str, &str) {
-    let end = inside.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    inside.split_at(end.unwrap_or(inside.len()))
+/// Whether there is a `$$` that does not look meant for Flux, as `$${`, `$$${` and `$$$$` do.
+fn has_bare_escape(pieces: &[Piece]) -> bool {
+    let mut rest = pieces.iter();
+    while rest.any(|piece| *piece == Piece::Escape) {
+        match rest.next() {
+            Some(Piece::Escape | Piece::Variable(_)) => {}
+            Some(Piece::Text(text)) if text.starts_with('{') => {}
+            _ => return true,
+        }
+    }
+    false
 }
 
 fn string(text: &str) -> Value {
@@ -224,39 +249,29 @@ fn read_unquoted(text: &str) -> Option<Value> {
     Some(document.get("key")?.value.clone())
 }
 
-/// What is inside each placeholder of `text`, after the fixed text before it; and the fixed text at
-/// the end.
-fn split(text: &str) -> (Vec<(String, &str)>, String) {
+/// The fixed text before the first variable of `text`, and after each one.
+fn fixed_parts(text: &str) -> Vec<String> {
     let mut parts = Vec::new();
     let mut fixed = String::new();
-    let mut rest = text;
-    while let Some((before, after)) = rest.split_once('$') {
-        fixed.push_str(before);
-        if let Some(opened) = after.strip_prefix('{') {
-            let (inside, after) = opened.split_once('}').unwrap_or(("", opened));
-            parts.push((std::mem::take(&mut fixed), inside));
-            rest = after;
-        } else {
-            // `$$` is how one writes `$` itself.
-            fixed.push('$');
-            rest = after.strip_prefix('$').unwrap_or(after);
+    for piece in pieces(text) {
+        match piece {
+            Piece::Text(text) | Piece::Malformed(text) => fixed += text,
+            Piece::Escape => fixed.push('$'),
+            Piece::Variable(_) => parts.push(std::mem::take(&mut fixed)),
         }
     }
-    (parts, fixed + rest)
+    parts.push(fixed);
+    parts
 }
 
 /// Whether some values of the placeholders in `text` make it `found`.
 pub fn can_give(text: &str, found: &Node) -> bool {
-    let (parts, end) = split(text);
-    let Some(found) = found.scalar_text() else {
-        return end.is_empty() && matches!(&parts[..], [(start, _)] if start.is_empty());
-    };
-    let Some(((start, _), middle)) = parts.split_first() else { return found == end };
-    let between = found.strip_prefix(start).and_then(|rest| rest.strip_suffix(&end));
+    let parts = fixed_parts(text);
+    let Some(found) = found.scalar_text() else { return parts == ["", ""] };
+    let [start, middle @ .., end] = &parts[..] else { return found == parts[0] };
+    let between = found.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
     between
-        .and_then(|all| {
-            middle.iter().try_fold(all, |rest, (fixed, _)| Some(rest.split_once(fixed)?.1))
-        })
+        .and_then(|all| middle.iter().try_fold(all, |rest, fixed| Some(rest.split_once(fixed)?.1)))
         .is_some()
 }
 
@@ -287,7 +302,8 @@ mod tests {
             ("'v${B:=007}'", "v007"),
             ("'a: ${PORT}'", "'a: 80'"),
             (r#""${PORT}\n""#, r#""80\n""#),
-            ("'${B} ${A}'", "'${B} x'"),
+            ("'${B} ${A} ${'", "'${B} x ${'"),
+            ("'${B:=${A}.}b'", "x.b"),
             ("'$$$$ $$${A}'", "'$$ $x'"),
             ("'$${A} $(A) $A'", "'${A} $(A) $A'"),
             ("{'${A}/key': ['${A}']}", "{x/key: [x]}"),

@@ -4,13 +4,15 @@
 use opless_data::node::Node;
 
 use super::apply::{self, SyncScope};
-use super::{Tool, hooks};
+use super::{SYNC_OPTIONS, Tool, hooks, tells_argo};
 
 /// Why a tool makes a Job again after it has finished.
 #[derive(Clone, Copy)]
 pub enum Rerun<'a> {
     /// Argo CD deletes and makes it in each sync. With the annotation that says so.
     Hook(&'a Node),
+    /// The same, for its sync options. With their annotation.
+    Replaced(&'a Node),
     /// Kubernetes deletes it, and the tool finds it missing. With `ttlSecondsAfterFinished`.
     Expiry(&'a Node),
 }
@@ -25,7 +27,10 @@ pub fn rerun(job: &Node, tool: Tool) -> Option<Rerun<'_>> {
     if apply::scope(job, None, tool) == SyncScope::Nothing {
         return None;
     }
-    job["spec"].get("ttlSecondsAfterFinished").map(Rerun::Expiry)
+    let is_replaced = tool == Tool::ArgoCd
+        && ["Force=true", "Replace=true"].iter().all(|it| tells_argo(job, SYNC_OPTIONS, it));
+    let replaced = || Rerun::Replaced(&job["metadata"]["annotations"][SYNC_OPTIONS]);
+    job["spec"].get("ttlSecondsAfterFinished").map(Rerun::Expiry).or(is_replaced.then(replaced))
 }
 
 /// Whether one of `tools` puts back each field of `manifest` that something else changes.
