@@ -300,6 +300,7 @@ pub fn by_parameters(rendering: &Rendering) -> Diagnostic {
         "state it in a layer: add `{layer}` to opless.yaml, and put `values`, `packs` \
              or `namespace` in that file"
     ))
+    .hint("if no parameter does that, the ledger is out of date: run `opless check`")
 }
 
 /// The ledger's copy of a held manifest was made without the flags of this run, and would undo

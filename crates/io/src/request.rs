@@ -336,7 +336,8 @@ impl Request {
             && self.overrides.change_the_project()
             && !errors.is_empty()
         {
-            errors.push(refusals::by_parameters(rendering));
+            // The others ask for `prune` or `check --fix`, and neither sees a parameter.
+            errors = vec![refusals::by_parameters(rendering)];
         }
         if (is_locked || self.purpose == Purpose::Print) && self.overrides.change_templates() {
             errors.extend(refusals::held_without_overrides(project, rendering));

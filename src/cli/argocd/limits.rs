@@ -1,12 +1,24 @@
 //! What `render` may print, and Argo CD cannot apply.
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_data::node::Node;
+use opless_engine::project::Settings;
 use opless_engine::render::Manifest;
 use opless_kubernetes::object::{self, LAST_APPLIED};
-use opless_kubernetes::sync::{SYNC_OPTIONS, apply};
+use opless_kubernetes::sync::{SYNC_OPTIONS, Tool, apply};
 
 /// What an object's annotations may hold in all.
 const ANNOTATION_BYTES: usize = 256 << 10;
+
+/// A project for Flux has only Flux's markers, and was checked only by Flux's rules.
+pub fn refuse_other_tool(settings: &Settings, document: &Node) -> Result<(), Diagnostic> {
+    if settings.sync.tool != Some(Tool::Flux) {
+        return Ok(());
+    }
+    Err(Diagnostic::error("the project is for Flux, so Argo CD would prune what it protects")
+        .at(document["sync"]["tool"].origin)
+        .hint("set `sync: {tool: argocd}`; or, while both tools sync it, remove `tool`"))
+}
 
 /// Argo CD decrypts nothing, and an API server that is lenient would store the ciphertext as the
 /// secret.

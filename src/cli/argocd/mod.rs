@@ -88,14 +88,14 @@ impl Argocd {
 fn generate(console: &Console) -> Result<(), Diagnostics> {
     let files = &confined(console)?;
     let stated = variable(parameters::VARIABLE)?;
-    let own = plugin_variables()?;
-    let PluginParameters { request, show_waits } = PluginParameters::parse(&stated, &own)?;
+    let PluginParameters { request, show_waits } =
+        PluginParameters::parse(&stated, &plugin_variables()?)?;
     let (settings, document) = settings(files)?;
+    limits::refuse_other_tool(&settings, &document)?;
     let settings = units::narrowed(request.apply(settings, files)?);
     let render = |project: &Project| synced::render(project, &request, files);
     let (project, mut rendering) = request.open_and_render(settings, files, render)?;
 
-    let application = variable("ARGOCD_APP_NAME")?;
     let destination = variable("ARGOCD_APP_NAMESPACE")?;
     let cluster =
         rendering.selection.clusters.first().unwrap_or(&project.settings.default_cluster).clone();
@@ -108,27 +108,16 @@ fn generate(console: &Console) -> Result<(), Diagnostics> {
     // `strict` leaves these as warnings, since nothing tells a plugin how the Application applies.
     rendering.remarks.extend(limits::too_large(&rendering.manifests));
 
-    let mut source =
-        vec![variable("ARGOCD_APP_SOURCE_REPO_URL")?, variable("ARGOCD_APP_SOURCE_PATH")?];
-    let cluster = &cluster;
-    let namespace = own.default_namespace();
-    source.extend([cluster, namespace].map(ToString::to_string));
-    source.extend(request.options.unit.iter().map(ToString::to_string));
-    source.extend(
-        request
-            .overrides
-            .set
-            .iter()
-            .chain(&request.overrides.packs)
-            .chain(&request.overrides.observed)
-            .chain(&request.overrides.preview)
-            .cloned(),
-    );
     let mut extra = waits::stand_ins(&rendering);
-    let is_shown = show_waits && project.settings.wait_notice != WaitNotice::Off;
-    if is_shown && !rendering.manifests.is_empty() {
-        let name = notice::name(&application, &source);
-        extra.extend(notice(&project, &rendering, (cluster, None), Some(&name), &destination));
+    if show_waits && project.settings.wait_notice != WaitNotice::Off {
+        let name = notice::name(&request, &cluster, own.default_namespace())?;
+        extra.extend(notice(
+            &project,
+            &rendering,
+            (&cluster, None),
+            Some(&name),
+            Some(&destination),
+        ));
     }
     console.report(std::mem::take(&mut rendering.remarks));
     console.write(|out| {

@@ -105,6 +105,23 @@ fn a_notice_among_cluster_wide_objects_goes_to_its_clusters_own_namespace() {
 }
 
 #[test]
+fn a_notice_goes_to_no_namespace_that_flux_could_not_apply_it_in() {
+    let project = shop::project();
+    append(&project, "opless.yaml", "output: out\nwaitNotice: a\nplaceholders: {NS: retail}\n");
+    edit(&project, "resources/shop.yaml", "namespace: retail", "namespace: '${NS}'");
+    project.opless(&["render"]).success();
+    let index = document(&project.read("out/local/kustomization.yaml"));
+    assert_eq!(index["configMapGenerator"][0]["namespace"], "default");
+}
+
+#[test]
+fn the_plugin_refuses_a_project_that_has_only_the_markers_of_flux() {
+    let checkout = holding();
+    append(&checkout, "apps/shop/opless.yaml", "sync: {tool: flux}\n");
+    refuses(generate(&checkout, json!(null)), "the project is for Flux");
+}
+
+#[test]
 fn strict_lets_a_gate_withhold_a_pin() {
     let project = shop::project();
     let gate = r#"{% if address == "192.0.2.1" %}{{ wait("migrating") }}{% endif %}"#;

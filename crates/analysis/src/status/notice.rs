@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use opless_data::node::Node;
 use opless_data::words::hex;
 use opless_engine::project::Project;
-use opless_engine::render::{Rendering, Wait};
+use opless_engine::render::{Manifest, Rendering, Wait};
 use opless_kubernetes::kustomize;
 use opless_kubernetes::sync::{Tool, apply, hooks};
 use sha2::{Digest, Sha256};
@@ -20,14 +20,15 @@ const LABEL: &str = "opless.dev/waiting";
 const LINES: usize = 100;
 const LINE_BYTES: usize = 400;
 
-/// The notice of one cluster, or of the folder that one unit has there, if anything waits. It is called `opless-waiting-NAME`, or else
-/// after the first resource that waits. It goes to `destination` if a manifest does.
+/// The notice of one cluster, or of the folder that one unit has there, if anything waits. It is
+/// called `opless-waiting-NAME`, or else after the first resource that waits. `destination` is the
+/// namespace that an Application names.
 pub fn notice(
     project: &Project,
     rendering: &Rendering,
     (cluster, unit): (&str, Option<&str>),
     name: Option<&str>,
-    destination: &str,
+    destination: Option<&str>,
 ) -> Option<Node> {
     rendering.waits.first()?;
     let is_own = |name: &str| unit.is_none_or(|unit| unit == name);
@@ -39,6 +40,7 @@ pub fn notice(
     }
     let present: BTreeSet<usize> =
         manifests.iter().filter_map(|manifest| manifest.resource()).collect();
+    // Not `Wait::reaches`: by that, one wait in a pack that crosses clusters would hold up them all.
     let concerns = |wait: &&Wait| {
         present.contains(&wait.resource)
             || (rendering.resources[wait.resource].cluster == cluster
@@ -47,15 +49,8 @@ pub fn notice(
     let waits: Vec<&Wait> = rendering.waits.iter().filter(concerns).collect();
     let first = &rendering.resources[waits.first()?.resource];
 
-    // The Application's manifests show which namespaces exist, and which its AppProject permits.
-    let used = || manifests.iter().map(|manifest| manifest.key.id.namespace.as_str());
-    let mut namespaces = [destination, &first.id.namespace]
-        .into_iter()
-        .filter(|wanted| used().any(|namespace| namespace == *wanted))
-        .chain(used())
-        .chain([destination, &first.id.namespace]);
-    let namespace = namespaces.find(|namespace| !namespace.is_empty());
-    let namespace = namespace.unwrap_or(project.of(cluster).default_namespace());
+    let default = project.of(cluster).default_namespace();
+    let namespace = namespace(&manifests, destination, &first.id.namespace, default);
     let name = name.map_or_else(|| hex(&Sha256::digest(first.id.key())[..4]), str::to_owned);
 
     let waiting = waits
@@ -74,6 +69,27 @@ pub fn notice(
         ("metadata", metadata(&name, namespace)),
         ("data", Node::object(data)),
     ]))
+}
+
+/// A notice that cannot be applied stops all of a Flux sync. So the best namespace is one that a
+/// manifest has: it exists, and the tool may write there. Next is one that the user chose for all.
+fn namespace<'a>(
+    manifests: &[&'a Manifest],
+    destination: Option<&'a str>,
+    of_resource: &'a str,
+    default: &'a str,
+) -> &'a str {
+    let used = manifests.iter().map(|manifest| manifest.key.id.namespace.as_str());
+    let is_used = |wanted: &&str| used.clone().any(|namespace| namespace == *wanted);
+    let mut best_first: Vec<&str> =
+        destination.into_iter().chain([of_resource]).filter(is_used).collect();
+    best_first.extend(used.chain(destination));
+    // With no manifest, there is no sync to stop.
+    best_first.extend(manifests.is_empty().then_some(of_resource));
+    best_first.push(default);
+    // Flux replaces no variable in the notice.
+    let is_usable = |namespace: &&str| !namespace.is_empty() && !namespace.contains('$');
+    best_first.into_iter().find(is_usable).unwrap_or("default")
 }
 
 /// Argo CD lists the notice and never applies it, so it starts no sync and blocks none. Flux

@@ -129,7 +129,7 @@ pub struct CopyId {
 }
 
 /// A template's last output, before patches and images.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct HeldCopy {
     /// `None` in a file if it holds a secret. It is then read from git's history each time.
     pub document: Option<Node>,

@@ -50,7 +50,7 @@ impl Folder<'_> {
         let name = project.settings.wait_notice.name();
         let name =
             name.map(|name| if unit == ROOT { name.to_owned() } else { format!("{name}-{unit}") });
-        let notice = notice(project, rendering, (cluster, Some(unit)), name.as_deref(), "")?;
+        let notice = notice(project, rendering, (cluster, Some(unit)), name.as_deref(), None)?;
         Some(layout::generator_line(&notice))
     }
 

@@ -252,7 +252,7 @@ impl Generator<'_> {
         page.pruned.remove(&key.id);
         page.entries.insert(key.id.clone(), entry);
         if let Some(document) = made.copy {
-            let copy = HeldCopy { document: Some(document), images: None, inputs: None };
+            let copy = HeldCopy { document: Some(document), ..HeldCopy::default() };
             page.copies.insert(CopyId::of_manifest(&key.id), copy);
         }
     }
