@@ -160,7 +160,7 @@ fn a_claim_outlives_a_revert_and_its_sync_object(controllers: &Controllers, way:
         let claim = json!({"apiVersion": "v1", "kind": kind, "metadata": metadata, "spec": spec});
         let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
         let text = format!("{claim}\n---\n{map}\n");
-        shop.repo.change("Add a claim", |it| _ = it.write(format!("resources/{name}.yaml"), text));
+        shop.repo.change("Add a claim", |it| _ = it.write(format!("resources/{name}.yaml"), &text));
         sync.await_synced();
         assert!(shop.api.has(CONFIG_MAP, &shop.place(name)));
     };

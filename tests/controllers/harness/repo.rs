@@ -5,8 +5,8 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
-use super::Site;
 use super::git_server::GitServer;
+use super::{Site, until};
 use crate::support::cluster::merged_kubeconfig;
 use crate::support::integrations::{sh, tool};
 use crate::support::{Run, Scratch, command, repo};
@@ -49,14 +49,21 @@ impl Repo {
         self.git("git pull -q --ff-only $ORIGIN main");
     }
 
-    /// Pulls, edits, brings the ledger and the output folder up to date, and pushes.
+    /// Pulls, edits, brings the ledger and the output folder up to date, and pushes. If the
+    /// observer pushes first, it starts again.
     #[track_caller]
-    pub fn change(&self, message: &str, edit: impl FnOnce(&Scratch)) {
-        self.pull();
-        edit(&self.checkout);
-        let run = self.checkout.opless(&["check", "--fix"]);
-        assert!(run.code < 2, "{run:?}");
-        self.push(message);
+    pub fn change(&self, message: &str, edit: impl Fn(&Scratch)) {
+        until("the push", || {
+            self.pull();
+            edit(&self.checkout);
+            let run = self.checkout.opless(&["check", "--fix"]);
+            assert!(run.code < 2, "{run:?}");
+            let refusal = self.git(&format!(
+                "git add -A; git commit -q -m {message:?}
+                 git push -q $ORIGIN main 2>&1 || git reset --hard HEAD^"
+            ));
+            if refusal.is_empty() { Ok(()) } else { Err(refusal) }
+        });
     }
 
     /// The commit that the server's branch is at.
