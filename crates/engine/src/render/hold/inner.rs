@@ -32,7 +32,7 @@ impl Holder<'_> {
     ) -> bool {
         let wanted = self.wanted(missing, expansion);
         for inner in wanted.values().filter(|it| it.is_gated_chart) {
-            let mark = HeldCopy { document: None, images: None, inputs: None };
+            let mark = HeldCopy::default();
             self.holds.copies.extend(inner.copies.keys().map(|key| (key.clone(), mark.clone())));
         }
         let to_expand = wanted.values().filter(|it| !it.is_gated_chart);
