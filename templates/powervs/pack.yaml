@@ -6,7 +6,7 @@ kinds:
   - group: infrastructure.cluster.x-k8s.io
     kind: IBMPowerVSCluster
     versions: [v1beta1, v1beta2, v1beta3]
-    schema: ibmpowervscluster.schema.yaml
+    schema: schemas/ibmpowervscluster.yaml
     follows: the IBM Cloud provider 0.9 to 0.14, and its main branch of August 2026
     templates: [cluster.yaml.j2, verdict.yaml.j2]
 observes:

@@ -13,6 +13,7 @@ mod kamaji;
 mod layering;
 mod layers;
 mod observe;
+mod operators;
 mod released;
 mod removal;
 mod render;

@@ -29,7 +29,7 @@ pub fn render(group: &str) -> Vec<Rendered> {
         let case = read(file).pop().unwrap_or_default();
         if !name.split('/').any(|part| part.starts_with('_')) && case["expect"]["errors"].is_null()
         {
-            let clusters = render_case(dir, &case);
+            let clusters = render_case(group, dir, &case);
             rendered.push(Rendered { name, clusters });
         }
     }
@@ -61,7 +61,7 @@ pub fn copy_of(dir: &Path) -> CopiedCase {
     CopiedCase(scratch, name.into())
 }
 
-fn render_case(dir: &Path, case: &Value) -> BTreeMap<String, Vec<Value>> {
+fn render_case(group: &str, dir: &Path, case: &Value) -> BTreeMap<String, Vec<Value>> {
     let output = Scratch::new();
     let copy = copy_of(dir);
     let mut args =
@@ -76,6 +76,10 @@ fn render_case(dir: &Path, case: &Value) -> BTreeMap<String, Vec<Value>> {
     let named = args.iter().any(|arg| arg.rsplit('=').next() == Some("observed.yaml"));
     if !named && !dir.join("opless.yaml").exists() && dir.join("observed.yaml").exists() {
         args.extend(["--observed", "observed.yaml"]);
+    }
+    let pack = format!("--packs=builtin:{group}");
+    if !dir.join("opless.yaml").exists() {
+        args.push(&pack);
     }
     let run = opless(copy.folder(), &args);
     assert!(run.code == 0, "{} does not render: {run:?}", dir.display());

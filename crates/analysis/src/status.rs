@@ -167,7 +167,9 @@ impl<'a> Status<'a> {
             let unit = in_unit(self.layout.units.name(resource.unit));
             let root =
                 format!("{}{unit}: {}", place(&resource.id, &resource.cluster), branch.state());
-            tree(root, manifests.iter().map(manifest).chain(waits.iter().map(wait)).collect());
+            let reports = resource.reports().iter().map(|it| it.replace(char::is_control, " "));
+            let leaves = manifests.iter().map(manifest).chain(waits.iter().map(wait));
+            tree(root, leaves.chain(reports).collect());
         }
         if !self.passed.is_empty() {
             tree("Passed through".to_owned(), self.passed.iter().map(manifest).collect());
@@ -261,6 +263,9 @@ impl<'a> Status<'a> {
             json["state"] = json!(branch.state());
             json["manifests"] = branch.manifests.iter().map(manifest).collect();
             json["waits"] = branch.waits.iter().map(wait).collect();
+            if !branch.resource.reports().is_empty() {
+                json["reports"] = json!(branch.resource.reports());
+            }
             json
         };
         let removal = |removal: &Removal| {
@@ -325,6 +330,10 @@ impl<'a> Status<'a> {
 
 impl Branch<'_> {
     fn state(&self) -> &'static str {
-        if self.waits.is_empty() { "rendered" } else { "waiting" }
+        match self.waits[..] {
+            [] if self.resource.is_unread() => "unread",
+            [] => "rendered",
+            _ => "waiting",
+        }
     }
 }

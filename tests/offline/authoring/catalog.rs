@@ -69,7 +69,7 @@ fn kinds_lists_the_fields_of_a_builtin_kind_when_it_is_named() {
 #[test]
 fn an_editor_and_opless_agree_on_a_resource() {
     let project = starter();
-    let fields = "      weight: {type: number, minimum: 0, exclusiveMinimum: true}\n      \
+    let fields = "      weight: {x-opless-unread: true, type: number, minimum: 0, exclusiveMinimum: true}\n      \
          mode: {type: string, enum: [a, b]}\n      \
          old: {x-opless-unsupported: use mode}\n      env:\n";
     edit(&project, "templates/webapp/schema.yaml", "      env:\n", fields);
@@ -135,10 +135,10 @@ fn an_editor_and_opless_agree_on_a_resource() {
 fn the_schemas_accept_the_builtin_packs_and_their_examples() {
     let scratch = Scratch::new();
     let schema = |args: &[&str]| scratch.opless(&[&["schema"], args].concat()).success().json();
-    let resources = schema(&[]);
     let pack = schema(&["Pack"]);
     let mut seen = 0;
     for name in support::built_in_packs() {
+        let resources = schema(&["--packs", &format!("builtin:{name}")]);
         let folder = support::repo().join("templates").join(name);
         let read = |file: &str| support::objects(&fs::read_to_string(folder.join(file)).unwrap());
         assert!(accepts(&pack, &read("pack.yaml")[0]), "{}", folder.display());
@@ -150,6 +150,27 @@ fn the_schemas_accept_the_builtin_packs_and_their_examples() {
         }
     }
     assert!(seen >= 4);
+}
+
+#[test]
+fn the_built_in_packs_have_one_layout() {
+    let by_job = ["normalise/", "lookups/", "checks/", "parts/", "scripts/", "hazards/"];
+    for name in support::built_in_packs() {
+        let folder = support::repo().join("templates").join(&name);
+        let pack = &support::objects(&fs::read_to_string(folder.join("pack.yaml")).unwrap())[0];
+        let kinds = pack["kinds"].as_array().unwrap();
+        let entries = kinds.iter().filter_map(|kind| kind["templates"].as_array()).flatten();
+        let listed = Vec::from_iter(entries.map(|entry| entry.get("file").unwrap_or(entry)));
+        for path in support::files(&folder) {
+            let file = path.strip_prefix(&folder).unwrap().to_str().unwrap();
+            let is_placed = by_job.iter().any(|job| file.starts_with(job));
+            assert!(
+                !file.ends_with(".j2") || is_placed || listed.contains(&&json!(file)),
+                "{path:?}"
+            );
+        }
+        assert!(kinds.iter().all(|kind| kind["schema"].as_str().unwrap().starts_with("schemas/")));
+    }
 }
 
 #[test]

@@ -8,7 +8,8 @@ use crate::support::{Run, Scratch, find};
 const PACK: &str = "apiVersion: opless.dev/v1
 kind: Pack
 name: p
-kinds: [{kind: App, group: example.com, versions: [v1], schema: s.yaml, templates: [t.j2]}]
+kinds:
+  - {kind: App, group: example.com, versions: [v1], schema: s.yaml, templates: [t.j2], ignored: [spec]}
 renders:
   - {apiVersion: v1, kind: ConfigMap}
   - {apiVersion: v1, kind: Service}

@@ -95,7 +95,8 @@ fn what_no_template_reads_is_a_warning_at_its_highest_parent() {
     ));
     project.write(
         "p/pack.yaml",
-        project.read("p/pack.yaml") + "values: {a: {b: x, c: {d: 1, e: 2}}}\n",
+        project.read("p/pack.yaml").replace(", ignored: [spec]", "")
+            + "values: {a: {b: x, c: {d: 1, e: 2}}}\n",
     );
     project.write(
         "p/s.yaml",
@@ -104,7 +105,7 @@ fn what_no_template_reads_is_a_warning_at_its_highest_parent() {
     assert_eq!(
         findings(&project, "warning"),
         [
-            "p/pack.yaml:10: no template reads `values.a.c`",
+            "p/pack.yaml:11: no template reads `values.a.c`",
             "p/s.yaml:14: no template reads `spec.tls` of App"
         ]
     );
@@ -155,13 +156,14 @@ fn only_a_keyword_excuses_a_field_that_no_template_reads() {
             "spec | pick('word', 'other', 'base', 'offset', 'peers', 'ports', 'tls') | json_text";
         let project = project(&format!("{MAP}  a: {{{{ {read} }}}}"));
         edit(&project, "p/s.yaml", "timeout: {", &format!("timeout: {{{keyword}, "));
+        edit(&project, "p/pack.yaml", ", ignored: [spec]", "");
         let lint = project.opless(&["lint"]).success();
         assert_eq!(
             lint.stderr.contains("mark it with `x-opless-unread: true`"),
             for_author,
             "{keyword}"
         );
-        let render = project.opless(&["render"]).success();
+        let render = project.opless(&["render"]).exits(if for_author { 2 } else { 0 });
         assert_eq!(render.stderr.contains("warning"), for_user, "{keyword}");
     }
 }

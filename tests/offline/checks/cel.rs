@@ -21,6 +21,8 @@ fn in_pack(rule: &str) -> Run {
     let project = shop::project();
     shop::configure(&project, "packs: [pack]");
     project.write("pack/schema.yaml", format!("{:#}", ruled(rule)));
+    let pack = project.read("pack/pack.yaml").replace("templates:", "ignored: [spec], templates:");
+    project.write("pack/pack.yaml", pack);
     project
         .write("resources/shop.yaml", shop::app("shop", "{exposeOnly: true, a.b: x}"))
         .opless(&["render"])

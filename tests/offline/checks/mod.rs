@@ -31,7 +31,7 @@ fn app(settings: &str, metadata: &str, spec: &str) -> Scratch {
          {spec}\n"
     );
     let scratch = project(&format!("packs: [pack], {settings}"), &resource);
-    let kinds = "[{group: example.com, kind: App, versions: [v1], schema: schema.yaml, templates: \
+    let kinds = "[{group: example.com, kind: App, versions: [v1], schema: schema.yaml, ignored: [spec], templates: \
          [pod.yaml.j2]}]";
     let pack = format!(
         "{{apiVersion: opless.dev/v1, kind: Pack, name: app, kinds: {kinds}, renders: \

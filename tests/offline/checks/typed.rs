@@ -48,6 +48,8 @@ fn every_manifest_of_a_built_in_kind_fits_its_type() {
                 "RoleBinding" => through::<rbac::v1::RoleBinding>(object),
                 "Service" => through::<core::v1::Service>(object),
                 "ServiceAccount" => through::<core::v1::ServiceAccount>(object),
+                "Namespace" => through::<core::v1::Namespace>(object),
+                "StatefulSet" => through::<apps::v1::StatefulSet>(object),
                 "ValidatingWebhookConfiguration" => {
                     through::<admissionregistration::v1::ValidatingWebhookConfiguration>(object)
                 }

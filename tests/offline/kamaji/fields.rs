@@ -58,8 +58,8 @@ impl Case {
         };
         let mut project = read("opless.yaml").remove(0);
         let mut resources = read("resources.yaml");
-        if project["resources"][1] == "../_stores" {
-            resources.extend(read("../_stores/datastores.yaml"));
+        for store in &project["resources"].as_array().expect("it lists its files")[1..] {
+            resources.extend(read(store.as_str().expect("it is a path")));
         }
         project["resources"] = json!(["resources.json"]);
         dir.copy(&from, ".").write("opless.yaml", project.to_string());

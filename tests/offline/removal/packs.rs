@@ -50,7 +50,7 @@ fn after_lapse(
 #[test]
 fn a_control_plane_is_upgraded_while_its_load_balancer_has_no_address() {
     let tenant = tenant(json!({"controlPlane": {"service": {"serviceType": "LoadBalancer"}}}));
-    let project = project(&[tenant], &["kamaji/_stores/datastores.yaml"]);
+    let project = project(&[tenant], &["kamaji/_stores/default.yaml"]);
     let service = |ingress: &str| {
         format!(
             "{{apiVersion: v1, kind: Service, metadata: {{name: acme, namespace: tenants}}, \

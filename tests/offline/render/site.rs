@@ -9,7 +9,7 @@ apiVersion: opless.dev/v1
 kind: Pack
 name: site
 kinds:
-  - {group: example.com, kind: Site, versions: [v1], schema: schema.yaml, templates: [service.yaml.j2, deployment.yaml.j2, extra.yaml.j2]}
+  - {group: example.com, kind: Site, versions: [v1], schema: schema.yaml, ignored: [spec], templates: [service.yaml.j2, deployment.yaml.j2, extra.yaml.j2]}
 observes:
   - {apiVersion: v1, kind: Service, fields: [status.loadBalancer.ingress, spec.clusterIP]}
 renders:

@@ -62,6 +62,9 @@ fn flags(case: &str) -> Vec<String> {
     if !is_named && !dir.join("opless.yaml").exists() && dir.join("observed.yaml").exists() {
         flags.push("--observed=observed.yaml".into());
     }
+    if !dir.join("opless.yaml").exists() {
+        flags.push(format!("--packs=builtin:{}", case.split('/').next().unwrap()));
+    }
     flags
 }
 

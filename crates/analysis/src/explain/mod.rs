@@ -158,6 +158,10 @@ impl<'a> Explanation<'a> {
         own.map(|wait| (wait.run.template.as_str(), wait.describe()))
     }
 
+    fn reports(&self) -> &'a [String] {
+        self.resource().map_or(&[], Resource::reports)
+    }
+
     fn facts(&self) -> Vec<Fact<'a>> {
         let own = self.rendering.lookups.iter().filter(|(index, _)| Some(*index) == self.resource);
         own.map(|(_, lookup)| Fact::new(self.project, lookup)).collect()
@@ -266,6 +270,7 @@ impl<'a> Explanation<'a> {
             format!("{owner} waits"),
             self.waits().map(|(template, why)| format!("{template}: {why}")).collect(),
         );
+        section(format!("the status of {owner}"), self.reports().to_vec());
         section(
             format!("{owner} looked up"),
             facts.iter().map(|fact| fact.text(&self.project.sources)).collect(),
@@ -309,6 +314,9 @@ impl<'a> Explanation<'a> {
             "waits": waits.collect::<Json>(),
             "lookups": facts.iter().map(|fact| fact.json(&self.project.sources)).collect::<Json>(),
         });
+        if !self.reports().is_empty() {
+            json["reports"] = json!(self.reports());
+        }
         if self.project.has_units() {
             json["unit"] = json!(self.unit_name());
         }

@@ -60,6 +60,32 @@ properties:
             properties:
               file: {type: string}
               each: {type: string}
+              shared:
+                description: Whether several resources may give the same manifest, if they agree.
+                type: boolean
+              inner:
+                description: Whether the objects of the pack's own kinds that it gives are expanded in turn.
+                type: boolean
+        ignored:
+          description: The fields that a resource may set though no template reads them, as dotted paths. * is all.
+          type: array
+          items: {type: string}
+        when:
+          description: The pack takes only the objects that meet all of these. Taken or not, they go to the cluster.
+          type: array
+          minItems: 1
+          items:
+            type: object
+            required: [field]
+            properties:
+              field: {type: string, description: "A path, such as spec.className."}
+              is: {type: string, description: The value that it must have.}
+              isSet: {type: boolean, description: Whether it must have a value.}
+              names: {type: string, description: "An earlier kind with when, of which it must name a taken object."}
+        annotations:
+          description: Added to each object that when takes.
+          type: object
+          additionalProperties: {type: string}
         follows:
           description: The release of the operator whose fields the schema has. An unknown field's error shows it.
           type: string

@@ -134,7 +134,7 @@ properties:
     type: array
     items: {type: string, minLength: 1}
   packs:
-    description: Each is a pack, a folder of packs, builtin:NAME, or a published pack. By default every built-in pack.
+    description: Each is a pack, a folder of packs, builtin:NAME, or a published pack. By default the built-in packs, except prometheus.
     type: array
     items:
       minLength: 1

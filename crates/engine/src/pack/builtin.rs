@@ -7,6 +7,10 @@ use opless_packs::FILES;
 
 use super::{MANIFEST, PackFolder};
 
+/// Those of a project that lists no packs. A later one is never added: its kinds pass through in
+/// such projects, to an operator that needs them.
+const BY_DEFAULT: [&str; 4] = ["kamaji", "kong", "kubeslice", "powervs"];
+
 pub struct Builtin(&'static str);
 
 impl Builtin {
@@ -16,6 +20,10 @@ impl Builtin {
             .filter_map(|(path, _)| path.split_once('/'))
             .filter(|(_, file)| *file == MANIFEST)
             .map(|(name, _)| Builtin(name))
+    }
+
+    pub fn by_default() -> impl Iterator<Item = Builtin> {
+        BY_DEFAULT.into_iter().map(Builtin)
     }
 
     pub fn named(name: &str) -> Option<Builtin> {

@@ -1,6 +1,6 @@
 //! The costly part of a pack: its schemas and templates, compiled.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics, quote, suggest};
 use opless_data::node::Node;
@@ -11,16 +11,19 @@ use opless_kubernetes::schema::{Crd, KindSchema, is_crd};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::{Pack, PackKind, Written};
-use crate::template::{Engine, TemplateFile};
+use super::{Pack, PackKind, Written, unread};
+use crate::template::{Engine, Survey, TemplateFile};
 
-#[derive(Clone)]
 pub struct Compiled {
     pub engine: Arc<Engine>,
     /// In the order of the pack's kinds.
     pub kinds: Vec<CompiledKind>,
     /// In the order of `renders`: the schema that the entry names, if any.
     pub renders: Vec<Option<Arc<KindSchema>>>,
+    /// The numbers of the templates that have `inner: true`.
+    pub inner_templates: Vec<usize>,
+    /// See [`Pack::survey`].
+    pub(super) survey: OnceLock<Survey>,
 }
 
 #[derive(Clone)]
@@ -29,6 +32,10 @@ pub struct CompiledKind {
     pub schemas: Vec<Arc<KindSchema>>,
     /// The engine's number of each template, and of its `each` expression.
     pub templates: Vec<(usize, Option<usize>)>,
+    /// The numbers of those that have `shared: true`.
+    pub shared: Vec<usize>,
+    /// Whether its schema is a CRD, which may have far more fields than the pack reads.
+    pub(super) is_from_crd: bool,
     /// In the order of the kind's versions: the template that converts it, if one does.
     pub converters: Vec<Option<(usize, Option<usize>)>>,
 }
@@ -40,6 +47,7 @@ impl Compiled {
             sources,
             schema_files: FxHashMap::default(),
             templates: Vec::new(),
+            inner_templates: Vec::new(),
             errors: Vec::new(),
         };
         for name in pack.files.templates() {
@@ -55,7 +63,7 @@ impl Compiled {
             )
         });
         let renders = renders.collect();
-        let Compiler { mut templates, mut errors, .. } = compiler;
+        let Compiler { mut templates, mut errors, inner_templates, .. } = compiler;
         pack.add_used_templates(&mut templates, sources);
         let mut engine = match Engine::new(templates) {
             Ok(engine) if errors.is_empty() => engine,
@@ -66,12 +74,14 @@ impl Compiled {
             }
         };
         // A built-in pack is linted by the tests, and not again at every start.
+        let mut survey = OnceLock::new();
         if !pack.is_builtin {
             let type_of = |api_version: &str, kind: &str| pack.own_type(&kinds, api_version, kind);
-            engine = engine.refusing_misspelt(&pack.types(&kinds, &type_of))?;
+            let (checked, found) = engine.refusing_misspelt(&pack.types(&kinds, &type_of))?;
+            (engine, survey) = (checked, found.into());
         }
         engine.passwords = sources.passwords.clone();
-        Ok(Compiled { engine: Arc::new(engine), kinds, renders })
+        Ok(Compiled { engine: Arc::new(engine), kinds, renders, inner_templates, survey })
     }
 }
 
@@ -81,6 +91,7 @@ struct Compiler<'a> {
     /// The documents of each file; `None` if it could not be read.
     schema_files: FxHashMap<SmolStr, Option<Vec<Node>>>,
     templates: Vec<TemplateFile>,
+    inner_templates: Vec<usize>,
     errors: Diagnostics,
 }
 
@@ -105,12 +116,20 @@ impl Compiler<'_> {
             converters.push(file.map(|file| (file, None)));
         }
         let schemas = self.schemas(kind);
+        for entry in kind.ignored.iter().filter(|_| !schemas.is_empty()) {
+            let types = schemas.iter().map(|schema| &**schema.ty());
+            self.errors.extend(unread::check_ignored(entry, types).err());
+        }
         let mut templates = Vec::new();
+        let mut shared = Vec::new();
         for entry in &kind.templates {
             let Some(file) = self.entry_template(&entry.file) else { continue };
             templates.push((file, entry.each.as_ref().map(|each| self.expression(each))));
+            shared.extend(entry.is_shared.then_some(file));
+            self.inner_templates.extend(entry.is_inner.then_some(file));
         }
-        CompiledKind { schemas, converters, templates }
+        let is_from_crd = self.holds_crd(&kind.schema);
+        CompiledKind { schemas, converters, templates, shared, is_from_crd }
     }
 
     /// The schema of each version of `kind`.

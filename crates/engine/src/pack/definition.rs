@@ -5,10 +5,13 @@ use std::sync::Arc;
 use opless_data::diagnostic::{Diagnostic, Diagnostics};
 use opless_data::node::{Entry, Node};
 use opless_data::source::Origin;
+use opless_kubernetes::object::group_of;
 use opless_kubernetes::schema::table;
 use smol_str::SmolStr;
 
+use super::condition::Condition;
 use crate::snapshot::Mask;
+use crate::template::KindName;
 
 /// A string, and where it was written.
 #[derive(Clone)]
@@ -31,6 +34,12 @@ pub struct PackKind {
     /// The templates that only `opless adopt` runs.
     pub hazards: Vec<TemplateEntry>,
     pub conversions: Vec<Conversion>,
+    /// The fields that a resource may set, though no template reads them.
+    pub ignored: Vec<Written>,
+    /// If there are any, the pack takes only the plain manifests that meet them all.
+    pub when: Vec<Condition>,
+    /// What those manifests get.
+    pub annotations: Node,
     /// Where it names the release of the operator that its schema follows.
     pub follows: Origin,
     pub origin: Origin,
@@ -51,6 +60,10 @@ pub struct TemplateEntry {
     pub file: Written,
     /// The expression that gives the items, one run for each.
     pub each: Option<Written>,
+    /// Whether several resources may give the same manifest by it.
+    pub is_shared: bool,
+    /// Whether the pack expands the objects of its own kinds that it gives.
+    pub is_inner: bool,
 }
 
 /// An entry of `renders`: a kind that templates may give.
@@ -95,6 +108,8 @@ impl PackKind {
         let template = |entry: &Node| TemplateEntry {
             file: Written::new(entry.get("file").unwrap_or(entry)),
             each: entry.get("each").map(Written::new),
+            is_shared: entry["shared"].as_bool() == Some(true),
+            is_inner: entry["inner"].as_bool() == Some(true),
         };
         let conversion = |entry: &Entry| Conversion {
             version: Written { text: entry.key.clone(), origin: entry.origin },
@@ -116,7 +131,29 @@ impl PackKind {
             hazards: entry["hazards"].items().iter().map(template).collect(),
             follows: entry["follows"].origin,
             conversions: entry["convert"].entries().iter().map(conversion).collect(),
+            ignored: entry["ignored"].items().iter().map(Written::new).collect(),
+            when: entry["when"].items().iter().map(Condition::new).collect(),
+            annotations: entry["annotations"].clone(),
             origin: entry.origin,
+        }
+    }
+
+    pub fn is_conditional(&self) -> bool {
+        !self.when.is_empty()
+    }
+
+    pub fn has_inner_template(&self) -> bool {
+        self.templates.iter().any(|entry| entry.is_inner)
+    }
+
+    /// `earlier` are the kinds that the pack lists before it.
+    pub(super) fn check_conditions(&self, earlier: &[PackKind], errors: &mut Diagnostics) {
+        self.when.iter().for_each(|condition| condition.check(earlier, errors));
+        if self.is_conditional() && !self.conversions.is_empty() {
+            errors.push(Diagnostic::error("a kind with `when` cannot `convert`").at(self.origin));
+        } else if !self.is_conditional() && !self.annotations.is_null() {
+            errors
+                .push(Diagnostic::error("`annotations` needs `when`").at(self.annotations.origin));
         }
     }
 
@@ -159,6 +196,10 @@ impl Renders {
             schema: entry.get("schema").map(Written::new),
             is_disposable: entry["disposable"].as_bool() == Some(true),
         }
+    }
+
+    pub fn kind_name(&self) -> KindName {
+        (group_of(&self.api_version.text).into(), self.kind.text.clone())
     }
 
     pub fn is(&self, api_version: &str, kind: &str) -> bool {

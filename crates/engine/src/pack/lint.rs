@@ -3,15 +3,16 @@
 
 use std::sync::Arc;
 
-use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_data::diagnostic::{Diagnostic, Diagnostics, quote};
 use opless_data::node::Node;
 use opless_data::source::Sources;
-use opless_kubernetes::object::split_api_version;
-use opless_kubernetes::schema::{KindSchema, Registry, Schema, Ty};
+use opless_kubernetes::object::{group_of, split_api_version};
+use opless_kubernetes::schema::{KindSchema, Registry, Schema, Ty, table};
 
 use super::compiled::CompiledKind;
-use super::{MANIFEST, Pack};
-use crate::template::{KindTypes, PackTypes, Reads};
+use super::unread::needs_no_reader;
+use super::{MANIFEST, Pack, PackKind};
+use crate::template::{KindTypes, PackTypes, Reads, Survey};
 
 impl Pack {
     /// The schema of one of its own kinds.
@@ -72,7 +73,45 @@ impl Pack {
             others_observe: observes(&self.hazards_observe),
             renders: Vec::new(),
             type_of,
+            slip: &|_, _| None,
         }
+    }
+
+    /// What its templates may read and give; `None` if they have errors.
+    pub fn survey(&self, sources: &Sources) -> Option<&Survey> {
+        let compiled = self.compiled(sources).ok()?;
+        Some(compiled.survey.get_or_init(|| {
+            let type_of = |version: &str, kind: &str| self.own_type(&compiled.kinds, version, kind);
+            compiled.engine.survey(&self.types(&compiled.kinds, &type_of))
+        }))
+    }
+
+    /// The kind that a lookup of this one is surely meant for.
+    fn slip(&self, api_version: &str, kind: &str) -> Option<Diagnostic> {
+        let group = group_of(api_version);
+        let packs = [self].into_iter().chain(self.used.iter().map(|used| &**used));
+        let expanded = packs.flat_map(|pack| &pack.kinds).map(|it| (&*it.group, &*it.kind));
+        let rendered = self.renders.iter().map(|it| (&*it.api_version.text, &*it.kind.text));
+        let observed = self.observes.iter().map(|it| (&*it.api_version, &*it.kind));
+        let builtin = table::kinds().iter().map(|it| (it.api_version, it.kind));
+        let others = rendered.chain(observed).chain(builtin);
+        let known: Vec<_> =
+            expanded.chain(others.map(|(version, kind)| (group_of(version), kind))).collect();
+        if known.contains(&(group, kind)) {
+            return None;
+        }
+        let distance =
+            |a: &str, b: &str| strsim::osa_distance(&a.to_lowercase(), &b.to_lowercase());
+        let (meant_group, meant) =
+            known.iter().find(|known| distance(group, known.0) + distance(kind, known.1) <= 1)?;
+        let message = format!("there is no kind {} in {}", quote(kind), quote(api_version));
+        let meant =
+            if *meant == kind { format!("the group `{meant_group}`") } else { quote(meant) };
+        Some(
+            Diagnostic::error(message)
+                .hint(format!("did you mean {meant}?"))
+                .hint("if it is a kind of its own, list its CRD under `schemas` in opless.yaml"),
+        )
     }
 
     /// All that is wrong with the pack. `registry` has the schemas that its project knows.
@@ -88,11 +127,16 @@ impl Pack {
         let type_of = |api_version: &str, kind: &str| {
             self.own_type(&compiled.kinds, api_version, kind).or_else(|| known(api_version, kind))
         };
-        let mut types = self.types(&compiled.kinds, &type_of);
+        let slip = |api_version: &str, kind: &str| {
+            type_of(api_version, kind).is_none().then(|| self.slip(api_version, kind))?
+        };
+        let mut types = PackTypes { slip: &slip, ..self.types(&compiled.kinds, &type_of) };
         for (entry, own) in self.renders.iter().zip(&compiled.renders) {
             let api_version = entry.api_version.text.clone();
             let kind = entry.kind.text.clone();
             let ty = known(&api_version, &kind).or_else(|| Some(own.as_ref()?.ty().clone()));
+            let has_inner = !compiled.inner_templates.is_empty();
+            let ty = ty.or_else(|| has_inner.then(|| type_of(&api_version, &kind))?);
             types.renders.push((
                 api_version,
                 kind,
@@ -105,12 +149,14 @@ impl Pack {
             && let Some(reads) = reads
         {
             let mut unread = Unread { reads: &reads, found: &mut found };
-            // A kind with no template is there to be looked up, also by other packs.
-            for (own, kind) in
-                self.kinds.iter().zip(&compiled.kinds).filter(|(own, _)| !own.templates.is_empty())
-            {
+            for (own, kind) in self.kinds.iter().zip(&compiled.kinds) {
+                // A kind with no template is there to be looked up, also by other packs. One with
+                // `when` goes to the cluster too. Of a CRD, a pack may support a part.
+                if own.templates.is_empty() || own.is_conditional() || kind.is_from_crd {
+                    continue;
+                }
                 for schema in distinct(&kind.schemas) {
-                    unread.fields(schema.ty(), &schema.written, &schema.document, &own.kind);
+                    unread.fields(own, schema.ty(), &schema.written, &schema.document, &own.kind);
                 }
             }
             unread.values(&self.defaults, "values");
@@ -129,26 +175,19 @@ struct Unread<'a> {
     found: &'a mut Diagnostics,
 }
 
-/// Whether the schema itself says why no template needs to read a field.
-fn needs_no_reader(ty: &Schema) -> bool {
-    if let Some(rules) = &ty.constraints {
-        let is_marked = rules.is_unread || rules.ignored.is_some() || rules.unsupported.is_some();
-        let has_one_value = rules.choices.len() == 1 || rules.max_size == Some(0);
-        if is_marked || has_one_value {
-            return true;
-        }
-    }
-    let is_closed = !ty.open && ty.additional.is_none() && !ty.properties.is_empty();
-    ty.items.as_ref().is_some_and(|item| needs_no_reader(item))
-        || (is_closed && ty.properties.iter().all(|(_, field)| needs_no_reader(field)))
-}
-
 const UNREAD_HINT: &str = "use it or remove it; or mark it with `x-opless-unread: true` if \
     setting it is harmless, or with `x-opless-ignored: WHY` to warn each user who sets it";
 
 impl Unread<'_> {
     /// `written` is the text of `ty`, in `document`.
-    fn fields(&mut self, ty: &Schema, written: &Node, document: &Node, path: &str) {
+    fn fields(
+        &mut self,
+        kind: &PackKind,
+        ty: &Schema,
+        written: &Node,
+        document: &Node,
+        path: &str,
+    ) {
         if self.reads.wholes.contains(path) || !ty.name.is_empty() {
             return;
         }
@@ -157,24 +196,21 @@ impl Unread<'_> {
             None => written,
         };
         if let Some(item) = &ty.items {
-            self.fields(item, &written["items"], document, path);
+            self.fields(kind, item, &written["items"], document, path);
         }
         let any_key = format!("{path}.*");
         if let Some(value) = &ty.additional
             && self.reads.parts.contains(any_key.as_str())
         {
-            self.fields(value, &written["additionalProperties"], document, &any_key);
+            self.fields(kind, value, &written["additionalProperties"], document, &any_key);
         }
-        let is_root = !path.contains('.');
         for (key, field) in &ty.properties {
             let below = format!("{path}.{key}");
-            let is_standard =
-                is_root && matches!(key.as_str(), "apiVersion" | "kind" | "metadata" | "status");
-            if is_standard || needs_no_reader(field) {
+            if kind.excuses(&below) || needs_no_reader(field) {
                 continue;
             }
             if self.reads.parts.contains(below.as_str()) {
-                self.fields(field, &written["properties"][key.as_str()], document, &below);
+                self.fields(kind, field, &written["properties"][key.as_str()], document, &below);
             } else if let Some((kind, name)) = below.split_once('.') {
                 let at =
                     written["properties"].entry(key).map_or(written.origin, |entry| entry.origin);

@@ -6,6 +6,7 @@
 mod builtin;
 mod chart_release;
 mod compiled;
+mod condition;
 mod definition;
 mod files;
 mod hazards;
@@ -13,6 +14,7 @@ mod lint;
 pub mod release;
 pub mod remote;
 mod shared;
+mod unread;
 mod unused;
 pub mod uses;
 mod values;
@@ -35,6 +37,7 @@ pub use compiled::Compiled;
 pub use definition::{Observes, PackKind, Renders, Written};
 pub use files::PackFolder;
 pub use remote::{Location, Pick, Remote};
+pub use unread::{FieldReaders, UnreadFields};
 pub use uses::Misfit;
 pub use values::type_of as type_of_value;
 
@@ -114,7 +117,10 @@ impl Pack {
                     .flat_map(|it| [&it.schema, &it.template]),
             )
             .chain(renders.iter().flat_map(|entry| &entry.schema));
-        kinds.iter().for_each(|kind| kind.check_conversions(&mut errors));
+        for (index, kind) in kinds.iter().enumerate() {
+            kind.check_conversions(&mut errors);
+            kind.check_conditions(&kinds[..index], &mut errors);
+        }
         if kinds.is_empty() && !(renders.is_empty() && manifest["observes"].is_empty()) {
             let error = Diagnostic::error(
                 "a pack with no `kinds` is a library, which renders and observes nothing",
@@ -202,9 +208,14 @@ impl Pack {
         self.files.read_names()
     }
 
+    /// Its kinds, but for those of which it takes only some objects.
+    pub fn own_kinds(&self) -> impl Iterator<Item = &PackKind> + Clone {
+        self.kinds.iter().filter(|kind| !kind.is_conditional())
+    }
+
     /// Whether it expands the kind, in any version.
     pub fn expands(&self, api_version: &str, kind: &str) -> bool {
-        self.kinds.iter().any(|known| known.kind == kind && known.group == group_of(api_version))
+        self.own_kinds().any(|known| known.kind == kind && known.group == group_of(api_version))
     }
 
     /// Whether one of its files has `word` as a string, as a lookup has a kind.
@@ -218,7 +229,7 @@ impl Pack {
 
     /// Whether an object may be meant as one of its resources.
     pub fn is_near(&self, api_version: &str, kind: &str) -> bool {
-        self.kinds.iter().any(|known| known.kind == kind || known.group == group_of(api_version))
+        self.own_kinds().any(|known| known.kind == kind || known.group == group_of(api_version))
     }
 
     /// The other `apiVersion`s in which it observes the kind that `query` asks about.

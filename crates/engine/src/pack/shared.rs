@@ -9,7 +9,7 @@ use opless_data::{limits, yaml};
 use opless_kubernetes::object::split_api_version;
 use opless_kubernetes::schema::{KindSchema, local_target};
 
-use super::{Pack, Renders};
+use super::{Pack, PackKind, Renders};
 use crate::template::TemplateFile;
 
 impl Pack {
@@ -29,11 +29,19 @@ impl Pack {
         self.used.iter().find(|pack| pack.expands(&entry.api_version.text, &entry.kind.text))
     }
 
+    /// The pack that expands an entry of `renders`: a used one, or else itself if the template
+    /// `gives_own` kinds as inner resources.
+    pub fn taker_of(&self, entry: &Renders, gives_own: bool) -> Option<&Pack> {
+        let own = gives_own && self.expands(&entry.api_version.text, &entry.kind.text);
+        self.expander_of(entry).map(|used| &**used).or(own.then_some(self))
+    }
+
     /// The indexes of one of its kinds, and of that kind's version.
     pub fn serves(&self, api_version: &str, kind: &str) -> Option<(usize, usize)> {
         let (group, version) = split_api_version(api_version);
-        let mut kinds =
-            self.kinds.iter().enumerate().filter(|(_, own)| own.group == group && own.kind == kind);
+        let is_it =
+            |own: &PackKind| own.group == group && own.kind == kind && !own.is_conditional();
+        let mut kinds = self.kinds.iter().enumerate().filter(|(_, own)| is_it(own));
         kinds.find_map(|(index, own)| {
             Some((index, own.versions.iter().position(|own| own == version)?))
         })
@@ -159,7 +167,9 @@ impl Copier<'_> {
             return Ok(written.clone());
         }
         let refuse = |message: String| Diagnostic::error(message).at(reference.origin);
-        let Some((pack, file)) = self.pack.owner(name) else {
+        let own = name.split_once(':').filter(|(pack, _)| *pack == self.pack.name);
+        let own = own.map(|(_, file)| (self.pack, file));
+        let Some((pack, file)) = own.or_else(|| self.pack.owner(name)) else {
             let error = refuse(format!(
                 "the `$ref` {} names no pack that this one uses",
                 reference.quoted()

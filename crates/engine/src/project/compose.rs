@@ -115,9 +115,10 @@ impl Settings {
         {
             packs.splice(
                 0..0,
-                Builtin::all().map(|pack| PackPath::Builtin(pack.name().to_owned(), Origin::NONE)),
+                Builtin::by_default()
+                    .map(|pack| PackPath::Builtin(pack.name().to_owned(), Origin::NONE)),
             );
-            start = Builtin::all().count();
+            start = Builtin::by_default().count();
         }
         for part in listing() {
             own.pack_starts.push(start);

@@ -1,6 +1,7 @@
 //! Turns a fault in a manifest into a diagnostic that points at the user's own line where the value
 //! was theirs.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use opless_data::diagnostic::{Diagnostic, Fault, FaultKind, Place, Severity};
@@ -176,6 +177,12 @@ pub struct Provenance {
     pub(super) real_namespace: Option<SmolStr>,
     /// Set once a template of the user's resource, or of an inner one, looks at other objects.
     pub(super) has_read_declared: OnceLock<()>,
+    /// For an inner resource, whether a shared template gave it or one that it came from.
+    pub(super) is_shared: bool,
+    /// See [`Declaration`](crate::template::Declaration).
+    pub(super) was_read: OnceLock<Arc<AtomicBool>>,
+    pub(super) is_unread: bool,
+    pub(super) reports: Vec<String>,
     links: OnceLock<Arc<Links>>,
 }
 

@@ -46,6 +46,7 @@ pub fn classify(own: ClusterProject, api_version: &str, kind: &str) -> Class {
             .iter()
             .enumerate()
             .filter(|(_, known)| known.group == group && known.kind == kind)
+            .filter(|(_, known)| !known.is_conditional())
         {
             if let Some(version) = known.versions.iter().position(|known| known == version) {
                 return Class::Resource { pack: pack_index, kind: kind_index, version };
@@ -121,7 +122,7 @@ fn pack_miss(
     kind: &str,
     is_known: bool,
 ) -> Option<Miss> {
-    let kinds = || packs.iter().flat_map(|pack| pack.kinds.iter().map(move |known| (pack, known)));
+    let kinds = || packs.iter().flat_map(|pack| pack.own_kinds().map(move |known| (pack, known)));
     let served: Vec<&str> = kinds()
         .filter(|(_, known)| known.group == group && known.kind == kind)
         .flat_map(|(_, known)| &known.versions)
@@ -142,7 +143,7 @@ fn pack_miss(
         // out.
         let is_its_group = is_near(group, &known.group)
             || is_near(version, &known.group)
-            || pack.kinds.iter().any(|other| other.group == group);
+            || pack.own_kinds().any(|other| other.group == group);
         (is_its_group && is_near(kind, &known.kind))
             || (kind == known.kind && owner(group) == owner(&known.group))
             || (!group.contains('.') && kind.eq_ignore_ascii_case(&known.kind))

@@ -10,7 +10,7 @@ use opless_kubernetes::schema::{self, Ty};
 use super::{Resource, blame, verdict};
 use crate::project::ClusterProject;
 use crate::snapshot::{Found, Kept, Mask, Query};
-use crate::template::{Host, Scope, Stop};
+use crate::template::{Declaration, Host, Scope, Stop};
 
 const ALONE: &str = "a conversion sees only its resource and the pack's values";
 
@@ -153,7 +153,7 @@ impl Host for Alone {
         None
     }
 
-    fn declared(&self, _: &str, _: &Query) -> Result<Found<Option<Ty>>, Stop> {
+    fn declared(&self, _: &str, _: &Query) -> Result<Found<Declaration>, Stop> {
         Err(Diagnostic::error(ALONE).into())
     }
 }

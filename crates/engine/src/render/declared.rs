@@ -2,10 +2,10 @@
 //! for it.
 
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use opless_data::node::Node;
-use opless_kubernetes::object::{ObjectId, group_of};
+use opless_kubernetes::object::{ObjectId, group_of, source_of};
 use opless_kubernetes::schema::Ty;
 use opless_kubernetes::secrets;
 use rayon::prelude::*;
@@ -18,14 +18,24 @@ use crate::ledger::Protection;
 use crate::project::units::Unit;
 use crate::project::{Project, UnitId};
 use crate::snapshot::{Found, Item, ObjectIndex, Query};
+use crate::template::{Declaration, KindName};
 
 /// The cluster name that stands for all of them.
 const EVERY_CLUSTER: &str = "*";
 
 #[derive(Clone)]
 struct Facts {
-    ty: Option<Ty>,
+    declaration: Declaration,
     is_valid: bool,
+}
+
+fn object_of(resource: &Resource, project: &Project) -> (SmolStr, Node, Facts) {
+    let was_read = (resource.is_only_for_lookups(project))
+        .then(|| resource.provenance.was_read.get_or_init(Arc::default).clone());
+    let declaration =
+        Declaration { ty: Some(resource.schema.ty().clone()), is_plain: false, was_read };
+    let facts = Facts { declaration, is_valid: resource.is_valid };
+    (resource.cluster.clone(), resource.node.clone(), facts)
 }
 
 #[derive(Default)]
@@ -33,13 +43,14 @@ struct Kind {
     /// Each with its cluster.
     objects: Vec<(SmolStr, Node, Facts)>,
     is_namespaced: bool,
+    has_plain: bool,
     by_cluster: OnceLock<FxHashMap<SmolStr, ObjectIndex<Facts>>>,
 }
 
 #[derive(Default)]
 pub struct Declared {
     /// By group and kind: a lookup finds every version.
-    kinds: FxHashMap<(SmolStr, SmolStr), Kind>,
+    kinds: FxHashMap<KindName, Kind>,
     /// Where it is not known what a unit declares.
     gaps: Vec<Gap>,
     /// What the ledger has in a unit that is not selected, and no file declares.
@@ -47,10 +58,11 @@ pub struct Declared {
 }
 
 /// With no unit, anywhere.
-struct Gap(Option<(Unit, BTreeSet<SmolStr>)>);
+#[derive(Clone)]
+pub struct Gap(Option<(Unit, BTreeSet<SmolStr>)>);
 
 impl Gap {
-    fn of(unit: UnitId, project: &Project) -> Gap {
+    pub fn of(unit: UnitId, project: &Project) -> Gap {
         let fleet = &project.settings.fleet;
         Gap(project.settings.units.get(unit).map(|unit| {
             let others = fleet.clusters.iter().filter(|(_, it)| !unit.is_in(&it.labels));
@@ -58,7 +70,7 @@ impl Gap {
         }))
     }
 
-    fn may_hide(&self, cluster: &str, query: &Query) -> bool {
+    pub fn may_hide(&self, cluster: &str, query: &Query) -> bool {
         self.0.as_ref().is_none_or(|(unit, other_clusters)| {
             !other_clusters.contains(cluster)
                 && query.namespace.as_ref().is_none_or(|namespace| unit.may_use(namespace))
@@ -111,11 +123,10 @@ impl Declared {
         for same in resources.chunk_by(is_same_kind) {
             let kind = declared.kind_of(&same[0].id);
             kind.is_namespaced |= same.iter().any(|resource| !resource.id.namespace.is_empty());
-            kind.objects.par_extend(same.par_iter().map(|resource| {
-                let ty = Some(resource.schema.ty().clone());
-                let facts = Facts { ty, is_valid: resource.is_valid };
-                (resource.cluster.clone(), resource.node.clone(), facts)
-            }));
+            // One that a condition took is among those that pass through.
+            let is_own = |it: &&Resource| !project.packs[it.pack].kinds[it.kind].is_conditional();
+            kind.objects
+                .par_extend(same.par_iter().filter(is_own).map(|it| object_of(it, project)));
         }
         for manifest in passed {
             let ObjectKey { cluster, id } = &manifest.key;
@@ -132,7 +143,35 @@ impl Declared {
             let ty = ty.map(|ty| if id.is_secret() { without_data(&ty) } else { ty });
             let kind = declared.kind_of(id);
             kind.is_namespaced |= !id.namespace.is_empty();
-            kind.objects.push((cluster.clone(), node, Facts { ty, is_valid: true }));
+            let is_plain = source_of(&node).is_none();
+            kind.has_plain |= is_plain;
+            let declaration = Declaration { ty, is_plain, was_read: None };
+            kind.objects.push((cluster.clone(), node, Facts { declaration, is_valid: true }));
+        }
+        declared
+    }
+
+    /// Its objects of `kinds`, and the `inner` resources.
+    pub fn with_inner(
+        &self,
+        project: &Project,
+        kinds: &BTreeSet<KindName>,
+        inner: &[Arc<Resource>],
+    ) -> Declared {
+        let copy = |name: &KindName| {
+            let Kind { objects, is_namespaced, .. } = self.kinds.get(name)?;
+            let (objects, is_namespaced) = (objects.clone(), *is_namespaced);
+            Some((name.clone(), Kind { objects, is_namespaced, ..Kind::default() }))
+        };
+        let mut declared = Declared {
+            kinds: kinds.iter().filter_map(copy).collect(),
+            gaps: self.gaps.clone(),
+            lost: self.lost.clone(),
+        };
+        for resource in inner {
+            let kind = declared.kind_of(&resource.id);
+            kind.is_namespaced |= !resource.id.namespace.is_empty();
+            kind.objects.push(object_of(resource, project));
         }
         declared
     }
@@ -146,8 +185,12 @@ impl Declared {
         self.kinds.get(&(group_of(api_version).into(), kind.into())).map(|kind| kind.is_namespaced)
     }
 
+    pub fn has_plain(&self, kind: &KindName) -> bool {
+        self.kinds.get(kind).is_some_and(|kind| kind.has_plain)
+    }
+
     /// `None` if a match is invalid, or may be missing.
-    pub fn find(&self, cluster: &str, query: &Query) -> Option<Found<Option<Ty>>> {
+    pub fn find(&self, cluster: &str, query: &Query) -> Option<Found<Declaration>> {
         let may_match = |ObjectKey { cluster: own, id }: &ObjectKey| {
             (cluster == own || cluster == EVERY_CLUSTER)
                 && id.kind == query.kind
@@ -170,7 +213,7 @@ impl Declared {
         found
             .into_iter()
             .flatten()
-            .map(|item| item.extra.is_valid.then(|| item.with(item.extra.ty.clone())))
+            .map(|item| item.extra.is_valid.then(|| item.with(item.extra.declaration.clone())))
             .collect()
     }
 }

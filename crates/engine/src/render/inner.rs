@@ -8,8 +8,8 @@ use opless_kubernetes::object::group_of;
 use opless_kubernetes::schema;
 
 use super::finish::{self, Placement};
-use super::patches::{AllPatches, Patched, Stage};
-use super::{Resource, blame, classify, verdict};
+use super::patches::{Patched, Stage};
+use super::{Prepared, Resource, blame, classify, verdict};
 use crate::key::ObjectKey;
 use crate::ledger::Maker;
 use crate::pack::{Pack, Renders};
@@ -56,12 +56,12 @@ impl OutputHandling {
                 })
         };
         let is_meant = |pack: &&Arc<Pack>| {
-            (pack.kinds.iter().any(|it| it.group == group)
+            (pack.own_kinds().any(|it| it.group == group)
                 || classify::misspelt(pack, api_version, kind).is_some())
                 && !is_foreign()
         };
         if let Some(pack) = giver.expander_of(entry).or_else(|| giver.used.iter().find(is_meant)) {
-            let served = pack.kinds.iter().flat_map(|it| {
+            let served = pack.own_kinds().flat_map(|it| {
                 it.versions.iter().map(move |version| format!("{}/{version} {}", it.group, it.kind))
             });
             let message = format!(
@@ -100,7 +100,7 @@ impl OutputHandling {
 /// it.
 pub fn resource(
     project: &Project,
-    patches: &AllPatches,
+    prepared: &Prepared,
     mut written: Node,
     outer: &Arc<Resource>,
     (pack, kind, version): (usize, usize, usize),
@@ -113,7 +113,7 @@ pub fn resource(
     let mut faults = Vec::new();
     let (mut key, mut node) = finish::placed(&written, &placement)?;
     let targeted = placement.as_targeted(&key.id);
-    match patches.get(&key.cluster).of(outer.unit).apply(
+    match prepared.patches.get(&key.cluster).of(outer.unit).apply(
         &mut written,
         &targeted,
         &key.cluster,
@@ -133,6 +133,7 @@ pub fn resource(
     let own = project.of(&cluster).unit(outer.unit);
     let (found, has_nulls) = verdict::on_resource(own, &node, schema);
     faults.extend(found);
+    faults.extend(prepared.unread.faults(&node, schema));
     let mut found = verdict::explain(own, faults, &node, Some(outer));
     let resource = Resource {
         id,

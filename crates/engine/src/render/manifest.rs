@@ -5,11 +5,12 @@ use std::sync::{Arc, OnceLock};
 use opless_data::node::Node;
 use opless_data::source::Origin;
 use opless_data::yaml;
+use opless_kubernetes::object::{PACK_LABEL, SOURCE_ANNOTATION};
 use opless_kubernetes::own_keys::RESTART_ANNOTATION;
 use opless_kubernetes::rules;
 use smol_str::SmolStr;
 
-use super::{Resource, for_folder, order, unrest};
+use super::{Resource, THROUGH_ANNOTATION, for_folder, order, unrest};
 use crate::key::ObjectKey;
 use crate::ledger::Protection;
 use crate::project::{ClusterProject, UnitId};
@@ -25,6 +26,8 @@ pub struct Manifest {
     pub held: Option<Arc<Held>>,
     /// As it was before patches and images, unless only its text is kept.
     pub(super) unpatched: Option<Box<Node>>,
+    /// Whether other resources may give it too.
+    pub(super) is_shared: bool,
     /// Its kind's place in apply order.
     pub(super) rank: u8,
 }
@@ -93,6 +96,7 @@ impl Manifest {
             unit: UnitId::ROOT,
             held: None,
             unpatched: None,
+            is_shared: false,
         }
     }
 
@@ -191,4 +195,13 @@ impl Manifest {
         }
         self.body = Body::Text { yaml: text.into(), origin: self.origin(), tree: OnceLock::new() };
     }
+}
+
+/// `manifest` without the marks of who gave it.
+pub fn unstamped(manifest: &Node) -> Node {
+    let mut node = manifest.clone();
+    node.remove_at(&["metadata", "labels", PACK_LABEL]);
+    node.remove_at(&["metadata", "annotations", SOURCE_ANNOTATION]);
+    node.remove_at(&["metadata", "annotations", THROUGH_ANNOTATION]);
+    node
 }

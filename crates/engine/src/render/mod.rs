@@ -4,12 +4,14 @@
 mod blame;
 mod charts;
 mod classify;
+mod conditional;
 mod convert;
 mod cross_checks;
 mod declared;
 mod expand;
 mod finish;
 pub mod for_folder;
+mod given;
 mod hold;
 mod host;
 pub mod images;
@@ -23,6 +25,7 @@ mod pod_security;
 mod policy;
 mod prepare;
 mod recall;
+mod reports;
 mod restart;
 mod selection;
 mod settle;
@@ -35,6 +38,7 @@ mod unknown_targets;
 mod unmatched;
 mod unmatched_guards;
 mod unmatched_pins;
+mod unread_fields;
 mod unrest;
 pub mod verdict;
 mod wait;
@@ -127,7 +131,7 @@ pub fn render(
     let options = &options.for_project(project);
     let mut phases = Phases::new(project, options);
 
-    let prepared = phases.prepare();
+    let mut prepared = phases.prepare();
     let mut expansion = phases.expand(&prepared);
     let mut settlement = phases.settle(&prepared, past, &mut expansion);
     phases.match_targets(&prepared, &expansion, &mut settlement);
@@ -135,6 +139,7 @@ pub fn render(
     phases.arrange(&mut expansion.manifests, &settlement);
     phases.check(&prepared, &expansion);
     phases.check_the_loop(&prepared, &expansion);
+    phases.report(&mut prepared, &mut expansion);
     let selection = phases.select(&prepared, &mut expansion, &settlement);
     phases.conclude(prepared, expansion, settlement, selection)
 }

@@ -108,7 +108,7 @@ impl Patches {
         let is_base = own.project.settings.run.is_base;
         let patch = |entry: &Node| {
             let target = &entry["target"];
-            let mut kinds = own.packs().flat_map(|(_, pack)| &pack.kinds);
+            let mut kinds = own.packs().flat_map(|(_, pack)| pack.own_kinds());
             let is_for_resources = kinds.any(|known| {
                 known.kind == target["kind"].text()
                     && target["group"].as_str().is_none_or(|group| known.group == group)

@@ -13,7 +13,7 @@ use smol_str::SmolStr;
 use super::units::{self, UnitLayout, others};
 use super::{
     ClusterSelection, Expansion, Manifest, Options, PackVersions, Past, Prepared, Rendering,
-    Settlement, Wait, cross_checks, order, pod_security, policy, restart, unknown_targets,
+    Settlement, Wait, cross_checks, order, pod_security, policy, reports, restart, unknown_targets,
     unmatched, unmatched_pins, unrest,
 };
 use crate::ledger::Protection;
@@ -195,6 +195,14 @@ impl<'a> Phases<'a> {
                 manifests,
                 lookups,
             ));
+        }
+    }
+
+    /// Gives each resource its lines of status, and warns of those that nothing reads.
+    pub fn report(&mut self, prepared: &mut Prepared, expansion: &mut Expansion) {
+        if !has_errors(&self.diagnostics) {
+            reports::deliver(self.project, prepared, expansion);
+            self.diagnostics.extend(reports::mark_unread(self.project, prepared, expansion));
         }
     }
 

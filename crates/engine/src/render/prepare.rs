@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics, FaultKind, Severity, has_errors};
 use opless_data::node::Node;
@@ -17,7 +18,8 @@ use super::classify::{Class, classify};
 use super::declared::Declared;
 use super::finish::{self, Placement};
 use super::patches::{AllPatches, Patched, Patches, Stage};
-use super::{Manifest, blame, convert, cross_checks, verdict};
+use super::unread_fields::UnreadByKind;
+use super::{Manifest, blame, conditional, convert, cross_checks, verdict};
 use crate::key::ObjectKey;
 use crate::pack::Pack;
 use crate::project::namespaces::DEFAULT_NAMESPACE;
@@ -75,6 +77,17 @@ impl Resource {
         preview.unwrap_or(project.of(&self.cluster).unit(self.unit).namespace_for(written))
     }
 
+    /// Whether it gives nothing, and is in no cluster itself.
+    pub(super) fn is_only_for_lookups(&self, project: &Project) -> bool {
+        let kind = &project.packs[self.pack].kinds[self.kind];
+        kind.templates.is_empty() && !kind.is_conditional()
+    }
+
+    /// Of such a resource, whether a lookup has found it.
+    pub(super) fn was_read(&self) -> bool {
+        self.provenance.was_read.get().is_some_and(|was_read| was_read.load(Relaxed))
+    }
+
     /// Where the user's resource is named.
     pub fn origin(&self) -> Origin {
         let written = &self.lineage().last().unwrap_or(self).written;
@@ -92,6 +105,7 @@ pub struct Prepared {
     pub(super) errors_of_other_units: Diagnostics,
     pub(super) patches: AllPatches,
     pub(super) declared: Arc<Declared>,
+    pub(super) unread: UnreadByKind,
 }
 
 impl Prepared {
@@ -136,7 +150,9 @@ pub fn prepare(project: &Project, allow_empty: bool) -> Prepared {
     let of_units = project.settings.pins_of_units(&pins);
     let patches = project.inputs.map(|it| Patches::new(project.with(it), &pins, &of_units));
     let clusters = Vec::from_iter(project.each_with_units());
-    let mut all: Vec<_> = clusters.par_iter().map(|own| sort_all(*own, &patches)).collect();
+    let unread = UnreadByKind::new(project);
+    let mut all: Vec<_> =
+        clusters.par_iter().map(|own| sort_all(*own, &patches, &unread)).collect();
     let (errors_of_other_units, unclear) = take_errors_of_other_units(project, &clusters, &mut all);
     let mut diagnostics = Diagnostics::new();
     let mut resources = Vec::with_capacity(all.iter().map(Vec::len).sum());
@@ -148,6 +164,12 @@ pub fn prepare(project: &Project, allow_empty: bool) -> Prepared {
             Sorted::Passed(manifest) => passed.push(manifest),
             Sorted::Neither => {}
         }
+    }
+    resources.extend(conditional::resources(project, &mut passed, &mut diagnostics));
+    if !unclear.is_empty() {
+        let doubts = conditional::in_doubt(project, &passed);
+        diagnostics.extend(errors_of_other_units.iter().filter(|_| !doubts.is_empty()).cloned());
+        diagnostics.extend(doubts);
     }
     let may_be_empty = allow_empty || project.settings.run.units.is_some();
     if resources.is_empty() && passed.is_empty() && !may_be_empty && !has_errors(&diagnostics) {
@@ -176,7 +198,7 @@ pub fn prepare(project: &Project, allow_empty: bool) -> Prepared {
         is_same
     });
     let declared = Arc::new(Declared::new(&resources, &passed, project, &unclear));
-    Prepared { resources, passed, diagnostics, errors_of_other_units, patches, declared }
+    Prepared { resources, passed, diagnostics, errors_of_other_units, patches, declared, unread }
 }
 
 /// False if the fault is that of a unit which is not selected. If only one is, it is `first`.
@@ -212,7 +234,11 @@ fn take_errors_of_other_units(
 }
 
 /// What each object of one cluster is, with its diagnostics; and last, those of the packs.
-fn sort_all(own: ClusterProject, patches: &AllPatches) -> Vec<(Sorted, Diagnostics)> {
+fn sort_all(
+    own: ClusterProject,
+    patches: &AllPatches,
+    unread: &UnreadByKind,
+) -> Vec<(Sorted, Diagnostics)> {
     let settings = &own.project.settings;
     let mut classes = FxHashMap::default();
     for object in own.objects {
@@ -235,7 +261,7 @@ fn sort_all(own: ClusterProject, patches: &AllPatches) -> Vec<(Sorted, Diagnosti
     let sort = |object: &Node| {
         let mut diagnostics = Vec::new();
         let class = &classes[&(object["apiVersion"].text(), object["kind"].text())];
-        let sorted = sort_one(own, patches, object, class, &mut diagnostics);
+        let sorted = sort_one(own, patches, unread, object, class, &mut diagnostics);
         let sorted = sorted.map_err(|error| diagnostics.push(error)).unwrap_or(Sorted::Neither);
         if !is_selected && matches!(sorted, Sorted::Passed(_)) {
             diagnostics.clear();
@@ -261,6 +287,7 @@ fn stays(own: ClusterProject, cluster: &str, object: &Node) -> Result<(), Diagno
 fn sort_one(
     own: ClusterProject,
     patches: &AllPatches,
+    unread: &UnreadByKind,
     written: &Node,
     class: &Class,
     diagnostics: &mut Diagnostics,
@@ -297,7 +324,7 @@ fn sort_one(
                 return Ok(Sorted::Neither);
             };
             let schema = &compiled.kinds[*kind].schemas[*version];
-            return resource(own, patches, object, schema, (*pack, *kind), diagnostics)
+            return resource(own, patches, unread, object, schema, (*pack, *kind), diagnostics)
                 .map(|resource| {
                     resource.map(|it| convert::up_to_date(own, it, *version, diagnostics))
                 })
@@ -356,6 +383,7 @@ fn sort_one(
 fn resource(
     own: ClusterProject,
     patches: &AllPatches,
+    unread: &UnreadByKind,
     mut written: Node,
     schema: &Arc<KindSchema>,
     (pack, kind): (usize, usize),
@@ -394,6 +422,10 @@ fn resource(
         let label = "if the field is newer than this, the pack does not know it yet";
         blame::in_object(own, fault, &node).labelled(follows.unwrap_or_default(), label)
     }));
+    // The templates still run, since a slip in one may be why a field is unread.
+    let is_valid = !has_errors(diagnostics);
+    let unread = unread.faults(&node, schema);
+    diagnostics.extend(unread.iter().map(|fault| blame::in_object(own, fault, &node)));
     if has_nulls {
         written = schema::without_nulls(&written, ty);
     }
@@ -407,7 +439,7 @@ fn resource(
         schema: schema.clone(),
         pack,
         kind,
-        is_valid: !has_errors(diagnostics),
+        is_valid,
         provenance,
     }))
 }

@@ -11,7 +11,7 @@ use smol_str::SmolStr;
 use super::host::PackHost;
 use crate::snapshot::last_known::{Extent, fill};
 use crate::snapshot::{Found, Item, Kept, Mask, Query};
-use crate::template::{Host, Stop};
+use crate::template::{Declaration, Host, Stop};
 
 /// Observed objects, by cluster and identity.
 pub type LastKnownItems = BTreeMap<(SmolStr, ObjectId), Node>;
@@ -121,7 +121,15 @@ impl Host for LastKnownHost {
         self.host.readable(api_version, kind)
     }
 
-    fn declared(&self, cluster: &str, query: &Query) -> Result<Found<Option<Ty>>, Stop> {
+    fn declared(&self, cluster: &str, query: &Query) -> Result<Found<Declaration>, Stop> {
         self.host.declared(cluster, query)
+    }
+
+    fn bypassed_pack(&self, query: &Query) -> Option<&str> {
+        self.host.bypassed_pack(query)
+    }
+
+    fn may_be_inner(&self, query: &Query) -> bool {
+        self.host.may_be_inner(query)
     }
 }

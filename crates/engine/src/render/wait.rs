@@ -25,6 +25,8 @@ pub struct Wait {
     pub is_gate: bool,
     /// Whether its pack says that it renders into other clusters.
     pub(super) crosses_clusters: bool,
+    /// Whether other resources may give the same manifests.
+    pub(super) is_shared: bool,
     /// The facts that have lapsed, if the run was rendered from their last known values.
     pub last_known: Vec<String>,
 }

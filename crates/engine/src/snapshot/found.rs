@@ -1,6 +1,8 @@
 //! The answer to a lookup. Every resource may ask for the same long list, so it is made once and
 //! shared.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use opless_data::node::Node;
@@ -15,11 +17,13 @@ const KEPT: usize = 1 << 21;
 pub struct Hit<T> {
     pub item: Item<T>,
     trimmed: OnceLock<Node>,
+    /// See [`Found::is_new`].
+    is_seen: AtomicBool,
 }
 
 impl<T> Hit<T> {
     fn new(item: Item<T>) -> Hit<T> {
-        Hit { item, trimmed: OnceLock::new() }
+        Hit { item, trimmed: OnceLock::new(), is_seen: AtomicBool::new(false) }
     }
 
     /// An answer belongs to one pack, so `readable` is the same each time.
@@ -62,6 +66,12 @@ impl<T> Found<T> {
             Some(change) if change.position == position => Some(&change.hit),
             change => self.shared.get(position - change.map_or(0, |change| change.added)),
         }
+    }
+
+    /// True only for the first of all who get this answer and ask.
+    pub fn is_new(&self) -> bool {
+        let first = self.shared.first().map(|hit| &hit.is_seen);
+        first.is_some_and(|is_seen| !is_seen.load(Relaxed) && !is_seen.swap(true, Relaxed))
     }
 
     /// The objects before any change.

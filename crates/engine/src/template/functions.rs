@@ -1,4 +1,4 @@
-//! The functions that templates call: `fragment`, `wait`, `fail`, `warn`, and the lookups.
+//! The functions that templates call: `fragment`, `wait`, `fail`, `warn`, `report`, and the lookups.
 
 use std::sync::Arc;
 
@@ -6,10 +6,12 @@ use minijinja::value::{Kwargs, Object, ObjectRepr, from_args};
 use minijinja::{Error, ErrorKind, State, Value};
 use opless_data::diagnostic::{Diagnostic, Severity, quote, suggest};
 use opless_data::node::FieldPath;
+use opless_kubernetes::object::{ObjectId, group_of};
 
 use super::scope::Frame;
 use super::stop::{UNSET_HINT, refuse, refuse_with};
-use super::{Engine, Stop, lookups, record, value};
+use super::{Engine, StatusLine, Stop, lookups, record, value};
+use crate::key::ObjectKey;
 
 #[derive(Clone, Copy, Debug)]
 pub enum GlobalFunction {
@@ -17,6 +19,7 @@ pub enum GlobalFunction {
     Wait,
     Fail,
     Warn,
+    Report,
     Observed,
     Declared,
 }
@@ -34,6 +37,9 @@ impl Object for Bound {
     }
 
     fn call(self: &Arc<Self>, state: &mut State, args: &[Value]) -> Result<Value, Error> {
+        if let GlobalFunction::Report = self.function {
+            return self.report(state, args);
+        }
         let (first, kwargs): (&Value, Kwargs) = from_args(args)?;
         let text = text_argument(first, "the first argument")?;
         match self.function {
@@ -51,9 +57,7 @@ impl Object for Bound {
                 self.frame.scope.shared().report.warnings.push(warning);
                 Ok(Value::from_object(record::Silence))
             }
-            GlobalFunction::Observed | GlobalFunction::Declared => {
-                Err(refuse("call its `get` or `list`"))
-            }
+            _ => Err(refuse("call its `get` or `list`")),
         }
     }
 
@@ -131,6 +135,35 @@ impl Bound {
         Ok(value)
     }
 
+    /// Notes a line for the status of an object.
+    fn report(&self, state: &State, args: &[Value]) -> Result<Value, Error> {
+        let (object, text, kwargs): (&Value, &Value, Kwargs) = from_args(args)?;
+        let text = text_argument(text, "the text")?;
+        let cluster: Option<&str> = kwargs.get("cluster")?;
+        kwargs.assert_all_used()?;
+        state.consume_fuel(50 + text.len() as u64)?;
+        let globals = &self.frame.scope.globals;
+        let part = |path: &[&str]| {
+            let part = path.iter().try_fold(object.clone(), |whole, key| whole.get_attr(key).ok());
+            part.as_ref().and_then(value::scalar_text)
+        };
+        let (Some(version), Some(kind), Some(name)) =
+            (part(&["apiVersion"]), part(&["kind"]), part(&["metadata", "name"]))
+        else {
+            let hint = "pass `resource`, or an object that a lookup gave";
+            return Err(refuse_with("the first argument of `report` is not an object", hint));
+        };
+        let namespace = part(&["metadata", "namespace"]).unwrap_or_default();
+        let mut id = ObjectId { group: group_of(&version).into(), kind, namespace, name };
+        // As it is written, the resource may lack its namespace.
+        if id == ObjectId::of(&globals.written) {
+            id = ObjectId::of(&globals.resource);
+        }
+        let about = ObjectKey { cluster: cluster.map_or(globals.cluster.clone(), Into::into), id };
+        self.frame.scope.shared().report.status_lines.push(StatusLine { about, text: text.into() });
+        Ok(Value::from_object(record::Silence))
+    }
+
     /// An error or a warning at the deepest part of `at` or `field` that the user wrote.
     fn remark(
         &self,
@@ -149,6 +182,9 @@ impl Bound {
         kwargs.assert_all_used()?;
         let mut remark = Diagnostic::new(severity, message).maybe_hint(hint);
         let written = &self.frame.scope.globals.written;
+        // This stands unless `at` turns out to be a field of the resource itself.
+        let origin = at.as_ref().and_then(value::origin_in_input);
+        let origin = origin.unwrap_or(written["metadata"]["name"].origin);
         if let Some(at) = at {
             if field.is_some() {
                 return Err(refuse("give `at` or `field`, not both"));
@@ -156,7 +192,7 @@ impl Bound {
             self.frame.scope.point_at(message, &at);
             remark.field = Some(Box::default());
         }
-        let Some(field) = field else { return Ok(remark.at(written["metadata"]["name"].origin)) };
+        let Some(field) = field else { return Ok(remark.at(origin)) };
         let path = FieldPath::parse(&field).ok_or_else(|| {
             refuse(format!("{} is not a field path, such as `spec.ports[0].port`", quote(&field)))
         })?;

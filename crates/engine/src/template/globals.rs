@@ -42,6 +42,7 @@ pub const GLOBALS: &[Global] = &[
     global("wait", Meaning::Function(GlobalFunction::Wait)),
     global("fail", Meaning::Function(GlobalFunction::Fail)),
     global("warn", Meaning::Function(GlobalFunction::Warn)),
+    global("report", Meaning::Function(GlobalFunction::Report)),
 ];
 
 /// Names that minijinja itself provides. The first three are functions.

@@ -2,24 +2,31 @@
 //! values.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use minijinja::value::{Enumerator, Kwargs, Object, ObjectRepr, ValueKind, from_args};
 use minijinja::{Error, State, Value};
 use opless_data::diagnostic::{Diagnostic, quote};
-use opless_kubernetes::object::ObjectId;
+use opless_data::node::Node;
+use opless_kubernetes::object::{ObjectId, group_of};
 use smol_str::SmolStr;
 
 use super::functions::text_argument;
 use super::observed_part::ObservedPart;
+use super::selecting::Selection;
 use super::stop::{refuse, refuse_with};
 use super::value::{self, Guard};
-use super::{Lookup, Scope, Stop};
+use super::{Declaration, Lookup, Scope, Stop};
 use crate::key::ObjectKey;
-use crate::snapshot::{Found, Hit, Query, kept_keys};
+use crate::snapshot::{Found, Hit, Kept, Query, kept_keys};
 
 /// What a call asks. An argument that is given but unset is an error: leaving it out would ask a
 /// wider question.
-fn lookup(scope: &Scope, method: &str, args: &[Value]) -> Result<Lookup, Error> {
+fn lookup(
+    scope: &Scope,
+    method: &str,
+    args: &[Value],
+) -> Result<(Lookup, Option<Selection>), Error> {
     let (positional, kwargs): (&[Value], Kwargs) = from_args(args)?;
     let keyword = |key: &'static str| kwargs.has(key).then(|| kwargs.get::<Value>(key)).transpose();
     let text = |key: &'static str| {
@@ -38,7 +45,8 @@ fn lookup(scope: &Scope, method: &str, args: &[Value]) -> Result<Lookup, Error> 
         }
         _ => {
             return Err(refuse(format!(
-                "`{method}` takes (apiVersion, kind, namespace=, labels=, fields=, cluster=)"
+                "`{method}` takes (apiVersion, kind, namespace=, labels=, fields=, selector=, \
+                 namespaceSelector=, cluster=)"
             )));
         }
     };
@@ -53,7 +61,9 @@ fn lookup(scope: &Scope, method: &str, args: &[Value]) -> Result<Lookup, Error> 
         }
         _ => {}
     }
+    let mut selection = None;
     if query.name.is_none() {
+        selection = Selection::of(scope, &kwargs, &mut query)?;
         query.labels = keyword("labels")?.map_or(Ok(Vec::new()), |map| pairs(&map, "labels"))?;
         query.fields = keyword("fields")?.map_or(Ok(Vec::new()), |map| pairs(&map, "fields"))?;
     }
@@ -66,7 +76,7 @@ fn lookup(scope: &Scope, method: &str, args: &[Value]) -> Result<Lookup, Error> 
         ));
     }
     kwargs.assert_all_used()?;
-    Ok(Lookup { cluster, query, pack: 0 })
+    Ok((Lookup { cluster, query, pack: 0 }, selection))
 }
 
 fn pairs(map: &Value, name: &str) -> Result<Vec<(SmolStr, SmolStr)>, Error> {
@@ -134,7 +144,7 @@ pub fn observed(
     method: &str,
     args: &[Value],
 ) -> Result<Value, Error> {
-    let asked = lookup(scope, method, args)?;
+    let (asked, selection) = lookup(scope, method, args)?;
     let Lookup { cluster, query, .. } = &asked;
     let Some(readable) = scope.host.readable(&query.api_version, &query.kind) else {
         return Err(Stop::from(not_observed(&query.api_version, &query.kind)).into());
@@ -146,36 +156,42 @@ pub fn observed(
             hint,
         ));
     }
+    let find = |query: &Query| find_observed(scope, cluster, query);
+    let found = match &selection {
+        Some(selection) => selection.apply(scope, state, &asked, find),
+        None => find(query),
+    };
+    let found = match found {
+        Ok(_) if method == "covers" => return Ok(Value::from(true)),
+        Err(Stop::Wait { .. }) if method == "covers" => return Ok(Value::from(false)),
+        found => found?,
+    };
+    let log = scope.key_log.clone();
+    let cluster = cluster.clone();
+    one_or_all(method, state, found, move |hit| {
+        let object = hit.trimmed(&readable);
+        let mut part = ObservedPart::new(readable.clone(), hit.item.extra.clone());
+        if let Some(log) = &log
+            && kept_keys::has_map(object, &readable)
+        {
+            part = part.recorded(log.clone(), ObjectKey::new(&cluster, &ObjectId::of(object)));
+        }
+        value::wrap(object, Guard::Observed(part))
+    })
+}
+
+/// It waits if the snapshots cannot say.
+pub fn find_observed(scope: &Scope, cluster: &SmolStr, query: &Query) -> Result<Found<Kept>, Stop> {
     // Every render checks that the sync does not make such a Job again.
     if scope.records_lookups || query.is_for_jobs() {
-        scope.shared().report.lookups.push(asked.clone());
+        let asked = Lookup { cluster: cluster.clone(), query: query.clone(), pack: 0 };
+        scope.shared().report.lookups.push(asked);
     }
-    match scope.host.observed(cluster, query) {
-        answer if method == "covers" => Ok(Value::from(answer.is_some())),
-        Some(found) => {
-            let log = scope.key_log.clone();
-            let cluster = cluster.clone();
-            one_or_all(method, state, found, move |hit| {
-                let object = hit.trimmed(&readable);
-                let mut part = ObservedPart::new(readable.clone(), hit.item.extra.clone());
-                if let Some(log) = &log
-                    && kept_keys::has_map(object, &readable)
-                {
-                    part =
-                        part.recorded(log.clone(), ObjectKey::new(&cluster, &ObjectId::of(object)));
-                }
-                value::wrap(object, Guard::Observed(part))
-            })
-        }
-        None => {
-            let list = if query.name.is_some() { "" } else { "the list of " };
-            Err(Stop::wait(
-                super::WaitCause::NotObserved,
-                format!("{list}{query} is not observed in cluster {cluster}"),
-            )
-            .into())
-        }
-    }
+    scope.host.observed(cluster, query).ok_or_else(|| {
+        let list = if query.name.is_some() { "" } else { "the list of " };
+        let reason = format!("{list}{query} is not observed in cluster {cluster}");
+        Stop::wait(super::WaitCause::NotObserved, reason)
+    })
 }
 
 pub fn declared(
@@ -184,10 +200,46 @@ pub fn declared(
     method: &str,
     args: &[Value],
 ) -> Result<Value, Error> {
-    let Lookup { cluster, query, .. } = lookup(scope, method, args)?;
-    scope.shared().report.has_read_declared = true;
-    let found = scope.host.declared(&cluster, &query)?;
+    let (asked, selection) = lookup(scope, method, args)?;
+    let find = |query: &Query| find_declared(scope, &asked.cluster, query);
+    let found = match &selection {
+        Some(selection) => selection.apply(scope, state, &asked, find)?,
+        None => find(&asked.query)?,
+    };
+    if let Some(pack) = scope.host.bypassed_pack(&asked.query)
+        && asked.cluster == scope.globals.cluster
+        && let Some(hit) = found.shared().iter().find(|hit| hit.item.extra.is_plain)
+    {
+        return Err(Stop::from(unchecked(&hit.item.node(), pack)).into());
+    }
+    if found.is_new() {
+        for was_read in found.shared().iter().filter_map(|hit| hit.item.extra.was_read.as_ref()) {
+            was_read.store(true, Relaxed);
+        }
+    }
     one_or_all(method, state, found, |hit| {
-        value::wrap(&hit.item.node(), hit.item.extra.clone().map_or(Guard::Free, Guard::Schema))
+        value::wrap(&hit.item.node(), hit.item.extra.ty.clone().map_or(Guard::Free, Guard::Schema))
     })
+}
+
+/// The templates rely on the checks and defaults of their own schema, which `object` did not get.
+fn unchecked(object: &Node, pack: &str) -> Diagnostic {
+    let message =
+        format!("the pack `{pack}` finds {}, whose unit lacks that pack", ObjectId::of(object));
+    let error = Diagnostic::error(message).at(object["metadata"]["name"].origin);
+    error.hint("list the pack under `packs` in the project's own opless.yaml")
+}
+
+pub fn find_declared(
+    scope: &Scope,
+    cluster: &str,
+    query: &Query,
+) -> Result<Found<Declaration>, Stop> {
+    let mut shared = scope.shared();
+    shared.report.has_read_declared = true;
+    if scope.host.may_be_inner(query) {
+        shared.report.inner_kinds.insert((group_of(&query.api_version).into(), query.kind.clone()));
+    }
+    drop(shared);
+    scope.host.declared(cluster, query)
 }

@@ -21,6 +21,7 @@ mod observed_part;
 mod provenance;
 mod record;
 mod scope;
+mod selecting;
 mod signature;
 mod skeleton;
 mod stop;
@@ -32,14 +33,16 @@ mod trail;
 mod value;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 pub use engine::{Engine, TemplateFile};
-pub use lint::{KindTypes, PackTypes, Reads};
+pub use lint::{KindTypes, PackTypes, Reads, Survey};
 pub use provenance::Links;
-pub use scope::{Globals, Run, RunReport, Scope};
+pub use scope::{Globals, Run, RunReport, Scope, StatusLine};
 pub use stop::{Stop, WaitCause};
 
 use opless_kubernetes::schema::Ty;
+use smol_str::SmolStr;
 
 use crate::snapshot::{Found, Kept, Mask, Query};
 
@@ -58,14 +61,37 @@ pub trait Host: Send + Sync {
     /// The observed objects that match; `None` if the snapshots cannot say.
     fn observed(&self, cluster: &str, query: &Query) -> Option<Found<Kept>>;
 
-    /// The project's own objects that match, with their types.
-    fn declared(&self, cluster: &str, query: &Query) -> Result<Found<Option<Ty>>, Stop>;
+    /// The project's own objects that match.
+    fn declared(&self, cluster: &str, query: &Query) -> Result<Found<Declaration>, Stop>;
+
+    /// Whether a template may give an inner resource of the kind that `query` asks for.
+    fn may_be_inner(&self, _query: &Query) -> bool {
+        false
+    }
+
+    /// The pack's name, if `query` asks for one of its kinds and some object of that passes through.
+    fn bypassed_pack(&self, _query: &Query) -> Option<&str> {
+        None
+    }
+}
+
+/// A group and a kind.
+pub type KindName = (SmolStr, SmolStr);
+
+/// What is known of one of the project's own objects.
+#[derive(Clone)]
+pub struct Declaration {
+    pub ty: Option<Ty>,
+    /// Whether it passes through, though opless did not render it.
+    pub is_plain: bool,
+    /// Of a resource that is only there to be looked up. It is set once a template has found it.
+    pub was_read: Option<Arc<AtomicBool>>,
 }
 
 /// A question that a template asked of a snapshot.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Lookup {
-    pub cluster: smol_str::SmolStr,
+    pub cluster: SmolStr,
     pub query: Query,
     /// The index of the pack that asked, which whoever runs the template sets.
     pub pack: usize,

@@ -1,5 +1,6 @@
 //! Runs templates for one resource: what they see, and what they leave behind.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use minijinja::Value;
@@ -19,7 +20,8 @@ use super::observed_part::KeyLog;
 use super::provenance::{self, ItemNumber, ProvenanceState, Repeat};
 use super::signature::Gives;
 use super::value::{self, Guard};
-use super::{Engine, Host, Lookup, Stop, TemplateFile, filters, record};
+use super::{Engine, Host, KindName, Lookup, Stop, TemplateFile, filters, record};
+use crate::key::ObjectKey;
 use crate::snapshot::kept_keys::KeysRead;
 
 /// A resource, as templates see it.
@@ -69,6 +71,15 @@ pub struct RunReport {
     pub keys_read: KeysRead,
     /// Whether a run looked at the project's other objects.
     pub has_read_declared: bool,
+    /// The kinds that runs looked up, of those that may be inner resources.
+    pub inner_kinds: BTreeSet<KindName>,
+    pub status_lines: Vec<StatusLine>,
+}
+
+/// What `report` was told.
+pub struct StatusLine {
+    pub about: ObjectKey,
+    pub text: String,
 }
 
 #[derive(Default)]
@@ -208,6 +219,16 @@ impl Scope {
     /// The steps that its runs have taken.
     pub fn steps(&self) -> u64 {
         self.shared().steps
+    }
+
+    /// Takes the `inner_kinds` of the runs so far. A memo would hide the same lookups of the next
+    /// template, so none is kept.
+    pub fn take_inner_kinds(&self) -> BTreeSet<KindName> {
+        let mut shared = self.shared();
+        if !shared.report.inner_kinds.is_empty() {
+            shared.memo.clear();
+        }
+        std::mem::take(&mut shared.report.inner_kinds)
     }
 
     /// Ends the scope. Memoised values may refer to it, so without this it would never be freed.

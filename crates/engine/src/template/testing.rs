@@ -7,7 +7,7 @@ use opless_data::node::Node;
 use opless_data::source::{Role, Sources};
 use opless_kubernetes::schema::{Schema, Ty, table};
 
-use super::{Engine, Globals, Host, Scope, Stop, TemplateFile};
+use super::{Declaration, Engine, Globals, Host, Scope, Stop, TemplateFile};
 use crate::snapshot::{Found, Kept, Mask, Query};
 
 /// Knows Kubernetes' types, and nothing else.
@@ -30,7 +30,7 @@ impl Host for Bare {
         None
     }
 
-    fn declared(&self, _: &str, _: &Query) -> Result<Found<Option<Ty>>, Stop> {
+    fn declared(&self, _: &str, _: &Query) -> Result<Found<Declaration>, Stop> {
         Ok(Found::from_iter([]))
     }
 }

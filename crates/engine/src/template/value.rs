@@ -251,6 +251,12 @@ pub fn node_of(value: &Value) -> Option<&Node> {
     value.downcast_object_ref::<Tree>().map(|tree| &tree.node)
 }
 
+/// Where a map or list is written, if it is part of a resource or of the pack's values.
+pub fn origin_in_input(value: &Value) -> Option<Origin> {
+    let tree = value.downcast_object_ref::<Tree>()?;
+    matches!(tree.guard, Guard::Schema(_)).then_some(tree.node.origin)
+}
+
 /// Whether `value` is a map or list that came from a node.
 pub fn is_tree(value: &Value) -> bool {
     value.downcast_object_ref::<Tree>().is_some()

@@ -5,9 +5,10 @@ mod mistakes;
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
-use opless_data::diagnostic::Diagnostics;
-use opless_engine::pack::MANIFEST;
+use opless_data::diagnostic::{Diagnostic, Diagnostics};
+use opless_engine::pack::{MANIFEST, Pack};
 use opless_engine::project::Settings;
 use opless_engine::project::paths::PackPath;
 use rayon::prelude::*;
@@ -37,14 +38,24 @@ pub fn lint(paths: &[String], files: &Files) -> (Vec<String>, Diagnostics) {
         let mut seen = BTreeSet::new();
         let distinct = packs.iter().filter(|pack| seen.insert((&pack.name, pack.digest())));
         names.extend(distinct.map(|pack| pack.name.to_string()));
-        found.extend(
-            packs
-                .par_iter()
-                .flat_map_iter(|pack| pack.lint(&files.sources, registry))
-                .collect::<Vec<_>>(),
-        );
+        let of_pack = |pack: &&Arc<Pack>| {
+            let mut found = pack.lint(&files.sources, registry);
+            if is_only_used(pack, &packs, path) {
+                found.retain(Diagnostic::is_error);
+            }
+            found
+        };
+        found.extend(packs.par_iter().flat_map_iter(of_pack).collect::<Vec<_>>());
     }
     (names, found)
+}
+
+/// Whether `pack` is someone else's to tidy: a published one, or one that the pack at `path` uses.
+fn is_only_used(pack: &Pack, all: &[&Arc<Pack>], path: &str) -> bool {
+    let folder = Path::new(path);
+    let is_one_pack = folder.join(MANIFEST).exists() && load::project_file(folder).is_none();
+    let is_used = || all.iter().flat_map(|user| &user.used).any(|used| used.name == pack.name);
+    pack.release.fetched_by.is_some() || (is_one_pack && is_used())
 }
 
 /// As for `opless test`: a project's packs, or the folder itself, or else those in its `templates`.

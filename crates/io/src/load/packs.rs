@@ -34,14 +34,16 @@ pub fn gather(
     files: &Files,
     open: &mut uses::Open,
 ) -> Result<(Vec<Pack>, Option<Misfit>), Diagnostics> {
-    let every_builtin = || {
-        Builtin::all().map(|pack| PackPath::Builtin(pack.name().to_owned(), Origin::NONE)).collect()
+    let by_default = || {
+        Builtin::by_default()
+            .map(|pack| PackPath::Builtin(pack.name().to_owned(), Origin::NONE))
+            .collect()
     };
     let mut packs = Vec::new();
     let mut errors = Vec::new();
     let mut earlier: Vec<Pack> = Vec::new();
     let ClusterSettings { packs: listed, pack_starts, .. } = settings.for_all();
-    for (index, path) in listed.unwrap_or_else(every_builtin).into_iter().enumerate() {
+    for (index, path) in listed.unwrap_or_else(by_default).into_iter().enumerate() {
         if pack_starts.contains(&index) {
             earlier.append(&mut packs);
         }
@@ -198,7 +200,7 @@ fn conflicts(packs: &[Pack]) -> Diagnostics {
     if !errors.is_empty() {
         return errors;
     }
-    let kinds: Vec<_> = packs.iter().flat_map(|pack| &pack.kinds).collect();
+    let kinds: Vec<_> = packs.iter().flat_map(Pack::own_kinds).collect();
     for (index, kind) in kinds.iter().enumerate() {
         let overlaps = |other: &&&opless_engine::pack::PackKind| {
             other.group == kind.group

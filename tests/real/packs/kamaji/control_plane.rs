@@ -32,7 +32,7 @@ impl ControlPlane {
     fn start() -> ControlPlane {
         let [etcd, peer, port, manager, scheduler] = free_ports();
         let dir = Scratch::new();
-        let stores = fs::read_to_string(repo().join("fixtures/kamaji/_stores/datastores.yaml"))
+        let stores = fs::read_to_string(repo().join("fixtures/kamaji/_stores/default.yaml"))
             .expect("it exists");
         let mut store = find(&objects(&stores), "DataStore", "default").clone();
         store["spec"]["endpoints"] = json!([format!("127.0.0.1:{etcd}")]);

@@ -1,12 +1,12 @@
 //! Two releases of one chart both give its CRDs. Helm installs each once, and so does opless.
 
 use opless_data::node::Node;
-use opless_kubernetes::object::{PACK_LABEL, SOURCE_ANNOTATION};
 use rustc_hash::FxHashMap;
 
 use crate::key::ObjectKey;
 use crate::project::{Project, UnitId};
-use crate::render::{Manifest, Resource, THROUGH_ANNOTATION};
+use crate::render::manifest::unstamped;
+use crate::render::{Manifest, Resource};
 
 /// Drops each CRD of a chart that an earlier one of `manifests` equals. One that differs stays, to
 /// be reported as given twice. So does that of another unit, whose sync object may delete its own.
@@ -25,12 +25,4 @@ pub fn drop_crds(manifests: &mut Vec<Manifest>, resources: &[Resource], project:
         let is_from_chart = maker.is_some_and(|it| project.packs[it.pack].is_for_charts());
         !is_from_chart || unstamped(earlier) != unstamped(manifest.node())
     });
-}
-
-fn unstamped(manifest: &Node) -> Node {
-    let mut node = manifest.clone();
-    node.remove_at(&["metadata", "labels", PACK_LABEL]);
-    node.remove_at(&["metadata", "annotations", SOURCE_ANNOTATION]);
-    node.remove_at(&["metadata", "annotations", THROUGH_ANNOTATION]);
-    node
 }

@@ -14,6 +14,7 @@ use crate::chart::{
     Chart, ChartFailure, ChartInputs, ChartObject, ChartOutput, ChartRefusal, kinds_of, values,
 };
 use crate::ledger::Protection;
+use crate::pack::PackKind;
 use crate::project::{ClusterProject, Guards};
 use crate::render::charts::usage::ChartKey;
 use crate::render::charts::{hooks, secrecy, steadiness, verdicts};
@@ -270,6 +271,9 @@ impl<'a> Expander<'a> {
             Owner::Template { resource: self.index, inner: self.inner.clone(), template };
         manifest.protection = self.chart_protection(&own.settings.removal, &manifest);
         self.out.pod_references.note_pod(&manifest, self.inner.as_ref());
+        self.warn_if_unseen(&manifest.key.id);
+        manifest.is_shared = self.is_shared(template);
+        self.out.has_shared |= manifest.is_shared;
         self.out.manifests.push(manifest);
         Ok(())
     }
@@ -285,6 +289,20 @@ impl<'a> Expander<'a> {
             return self.protection(guards, &plain, false);
         }
         self.protection(guards, manifest, false)
+    }
+
+    /// Speaks up if a pack in use would look for `id` among the project's resources, in vain.
+    fn warn_if_unseen(&mut self, id: &ObjectId) {
+        let is_it = |kind: &PackKind| {
+            kind.templates.is_empty() && (&kind.group, &kind.kind) == (&id.group, &id.kind)
+        };
+        let mut packs = self.hosts.iter().flatten().map(|host| &host.pack);
+        if let Some(pack) = packs.find(|pack| pack.own_kinds().any(is_it)) {
+            let message =
+                format!("the chart gives {id}, and the pack `{}` cannot find it", pack.name);
+            let hint = "turn that part of the chart off, or delete it with a patch, and declare it";
+            self.report(Diagnostic::warning(message).hint(hint));
+        }
     }
 
     /// Speaks up if the cluster does not serve the kind of `manifest`, or if its namespace is a

@@ -9,10 +9,12 @@ use opless_kubernetes::object;
 
 use super::{Expander, ResourceBudget};
 use crate::ledger::Protection;
+use crate::pack::Renders;
 use crate::project::Guards;
 use crate::removal::protection;
 use crate::render::blame::Given;
 use crate::render::finish::{self, Placement};
+use crate::render::given::Unfinished;
 use crate::render::host::Renderable;
 use crate::render::inner::{self, OutputHandling};
 use crate::render::patches::Stage;
@@ -32,6 +34,7 @@ impl Expander<'_> {
             } else if document["kind"].text() == "List" {
                 self.documents(document["items"].items().to_vec(), template, placement);
             } else if let Err(error) = self.document(document, template, placement) {
+                self.note_unfinished(template, false);
                 self.broken(error);
             }
         }
@@ -42,12 +45,32 @@ impl Expander<'_> {
     pub(super) fn inner_again(&mut self, document: Node, template: usize) {
         let renderable =
             self.host.renderable(document["apiVersion"].text(), document["kind"].text());
-        if renderable.is_some_and(|it| matches!(it.handling, OutputHandling::Expanded(..))) {
+        if renderable.is_some_and(|it| self.expander(it, template).is_some()) {
             let namespace = self.resource.globals(self.project).namespace;
             let placement = Placement::new(&self.resource.cluster, &namespace);
             let placement = Placement { unit: self.resource.unit, ..placement };
             self.documents(vec![document], template, &placement);
         }
+    }
+
+    /// The indexes of the pack, kind and version that expand what `template` gives of this kind.
+    fn expander(&self, renderable: &Renderable, template: usize) -> Option<(usize, usize, usize)> {
+        if let OutputHandling::Expanded(pack, kind, version) = renderable.handling {
+            return Some((pack, kind, version));
+        }
+        let pack = &self.host.pack;
+        let compiled = pack.compiled(&self.project.sources).ok()?;
+        let Renders { api_version, kind, .. } = &renderable.entry;
+        let is_inner = compiled.inner_templates.contains(&template);
+        let (kind, version) = is_inner.then(|| pack.serves(&api_version.text, &kind.text))??;
+        Some((self.resource.pack, kind, version))
+    }
+
+    /// Whether other resources may give what `template` does.
+    pub(super) fn is_shared(&self, template: usize) -> bool {
+        let compiled = self.host.pack.compiled(&self.project.sources);
+        self.resource.provenance.is_shared
+            || compiled.is_ok_and(|it| it.kinds[self.resource.kind].shared.contains(&template))
     }
 
     fn document(
@@ -74,15 +97,11 @@ impl Expander<'_> {
             )
             .at(document["sops"].origin));
         }
+        if let Some(indexes) = self.expander(renderable, template) {
+            return self.inner(Given { template, document }, indexes, placement);
+        }
         match &renderable.handling {
-            OutputHandling::Manifest => {}
-            OutputHandling::Expanded(pack, kind, version) => {
-                return self.inner(
-                    Given { template, document },
-                    (*pack, *kind, *version),
-                    placement,
-                );
-            }
+            OutputHandling::Manifest | OutputHandling::Expanded(..) => {}
             OutputHandling::Unused(warning) => self.out.diagnostics.push(warning.clone()),
             OutputHandling::Refused(error) => {
                 self.out.failed.push(self.index);
@@ -133,6 +152,8 @@ impl Expander<'_> {
             Owner::Template { resource: self.index, inner: self.inner.clone(), template };
         manifest.protection =
             self.protection(&own.settings.removal, &manifest, renderable.entry.is_disposable);
+        manifest.is_shared = self.is_shared(template);
+        self.out.has_shared |= manifest.is_shared;
         let copied = self
             .out
             .stencils
@@ -177,12 +198,17 @@ impl Expander<'_> {
         let origin = given.document["kind"].origin;
         self.room.weigh(&given.document)?;
         let outer = self.inner.clone().unwrap_or_else(|| Arc::new(self.resource.clone()));
-        let patches = &self.prepared.patches;
+        if outer.lineage().any(|it| (it.pack, it.kind) == (indexes.0, indexes.1)) {
+            let kind = given.document["kind"].text();
+            let message = format!("inner resources form a cycle: {} → {kind}", outer.title());
+            self.out.failed.push(self.index);
+            return Err(Diagnostic::error(message).at(origin));
+        }
         let diagnostics = &mut self.out.diagnostics;
         let document = given.document.clone();
         let inner = inner::resource(
             self.project,
-            patches,
+            self.prepared,
             document,
             &outer,
             indexes,
@@ -190,11 +216,14 @@ impl Expander<'_> {
             diagnostics,
         )?;
         let Some(mut resource) = inner else { return Ok(()) };
+        resource.provenance.is_shared = self.is_shared(given.template);
         resource.provenance.given = Some(Box::new(given));
         self.out.inner_resources.push((self.index, resource.id.clone()));
         let resource = Arc::new(resource);
+        self.out.given.resources.push((self.index, resource.clone()));
         let host = if resource.is_valid { self.hosts[resource.pack].as_ref() } else { None };
         let Some(host) = host else {
+            self.out.given.unfinished.extend(Unfinished::all_of(self.project, &resource));
             self.out.failed.push(self.index);
             return Ok(());
         };

@@ -4,6 +4,7 @@
 mod chart_release;
 mod documents;
 mod runs;
+mod shared;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use smol_str::SmolStr;
 use super::charts::repeats;
 use super::charts::usage::ChartUsage;
 use super::cross_checks::PodReferences;
+use super::given::{self, Dependencies, GivenLog, InnerIndex};
 use super::host::PackHost;
 use super::output_budget::OutputBudget;
 use super::recall::Seen;
@@ -28,7 +30,7 @@ use crate::key::ObjectKey;
 use crate::project::{Depth, Project, UnitId};
 use crate::snapshot::kept_keys::KeysRead;
 use crate::snapshot::{Observed, RunId};
-use crate::template::{Lookup, RunReport};
+use crate::template::{Lookup, RunReport, StatusLine};
 
 /// What the templates gave, before anything is held. It has the manifests of the runs that
 /// succeeded even if others failed.
@@ -53,9 +55,14 @@ pub struct Expansion {
     pub(super) hosts: Vec<Option<Arc<PackHost>>>,
     /// The inner resources that were given, each after the index of the user's resource.
     pub(super) inner_resources: Vec<(usize, ObjectId)>,
+    pub(super) given: GivenLog,
+    pub(super) inner_index: Arc<InnerIndex>,
+    /// Each after the index of the resource that reported it.
+    pub(super) status_lines: Vec<(usize, StatusLine)>,
     pub(super) charts: ChartUsage,
     /// The manifests of the units that are not selected, once they are set aside. By cluster.
     pub(super) of_other_units: Vec<Manifest>,
+    has_shared: bool,
     finished: Vec<FinishedRun>,
     pod_references: PodReferences,
     stencils: Stencils,
@@ -73,6 +80,9 @@ impl Expansion {
         self.manifests.par_extend(part.manifests);
         self.waits.append(&mut part.waits);
         self.inner_resources.append(&mut part.inner_resources);
+        self.given.append(part.given);
+        self.status_lines.append(&mut part.status_lines);
+        self.has_shared |= part.has_shared;
         self.charts.append(part.charts);
         self.lookups.append(&mut part.lookups);
         self.keys_read.merge(part.keys_read);
@@ -134,33 +144,104 @@ fn expand_some(
     options: &Options,
     traced: Option<&BTreeSet<usize>>,
 ) -> Expansion {
-    let mut all = Expansion::default();
-    all.hosts.resize(project.packs.len(), None);
-    // Of a cluster that is not selected, only what can reach another one runs.
+    let inner_index = Arc::new(InnerIndex::new(project, &prepared.resources));
+    let mut of_packs = Vec::new();
+    let hosts = hosts(project, prepared, observed, &inner_index, &mut of_packs);
+    let round = |traced| {
+        let (hosts, diagnostics) = (hosts.clone(), of_packs.clone());
+        let inner_index = inner_index.clone();
+        let empty = Expansion { hosts, diagnostics, inner_index, ..Expansion::default() };
+        round(project, prepared, options, traced, empty)
+    };
+    let mut all = if inner_index.is_idle() {
+        round(traced)
+    } else {
+        let all = until_settled(project, prepared, || round(None));
+        if traced.is_some() { round(traced) } else { all }
+    };
+    if all.has_shared {
+        let errors = shared::merge(project, &prepared.resources, &mut all);
+        all.diagnostics.extend(errors);
+    }
+    all
+}
+
+/// Repeats `round` until `declared` has found the inner resources that it gives. Without a cycle,
+/// each round settles at least one more kind.
+fn until_settled(
+    project: &Project,
+    prepared: &Prepared,
+    round: impl Fn() -> Expansion,
+) -> Expansion {
+    let mut dependencies = Dependencies::default();
+    loop {
+        let mut all = round();
+        dependencies.add(project, &all.given.askers);
+        if let Some(error) = dependencies.cycle() {
+            let failed = (0..prepared.resources.len()).collect();
+            let hosts = all.hosts;
+            return Expansion { hosts, failed, diagnostics: vec![error], ..Expansion::default() };
+        }
+        if !all.inner_index.learn(project, prepared, &all.given) {
+            all.diagnostics.extend(given::given_twice(project, prepared, &all.given));
+            return all;
+        }
+    }
+}
+
+/// By pack, for those whose templates run.
+fn hosts(
+    project: &Project,
+    prepared: &Prepared,
+    observed: &Arc<Observed>,
+    inner_index: &Arc<InnerIndex>,
+    diagnostics: &mut Diagnostics,
+) -> Vec<Option<Arc<PackHost>>> {
+    let mut hosts = vec![None; project.packs.len()];
+    // Of a cluster that is not selected, only what can reach another one runs, and what may give
+    // that an inner resource to look up.
+    let may_be_asked =
+        !inner_index.is_idle() && prepared.resources.iter().any(|it| !project.confines(it.pack));
+    let gives_inner = |Resource { pack, kind, .. }: &Resource| {
+        let pack = &project.packs[*pack];
+        !pack.used.is_empty() || pack.kinds[*kind].has_inner_template()
+    };
     let runs = |resource: &Resource| {
-        (project.settings.is_selected(&resource.cluster) || !project.confines(resource.pack))
+        (project.settings.is_selected(&resource.cluster)
+            || !project.confines(resource.pack)
+            || (may_be_asked && gives_inner(resource)))
             && project.settings.depth_of(resource.unit) >= Depth::Manifests
     };
     for resource in &prepared.resources {
-        let is_new = all.hosts[resource.pack].is_none() && runs(resource);
+        let is_new = hosts[resource.pack].is_none() && runs(resource);
         for index in is_new.then(|| project.with_used(resource.pack)).into_iter().flatten() {
             let pack = &project.packs[index];
-            let host = &mut all.hosts[index];
-            if let (None, Ok(compiled)) = (&host, pack.compiled(&project.sources)) {
+            if let (None, Ok(compiled)) = (&hosts[index], pack.compiled(&project.sources)) {
                 let own = project.owner_of(index);
                 let is_judged = own.unit == UnitId::ROOT || project.settings.selects(own.unit);
                 let mut unheard = Vec::new();
-                *host = Some(Arc::new(PackHost::new(
+                hosts[index] = Some(Arc::new(PackHost::new(
                     own,
                     pack,
                     compiled,
                     observed,
-                    &prepared.declared,
-                    if is_judged { &mut all.diagnostics } else { &mut unheard },
+                    (&prepared.declared, inner_index),
+                    if is_judged { &mut *diagnostics } else { &mut unheard },
                 )));
             }
         }
     }
+    hosts
+}
+
+/// Runs the templates once, and adds what they give to `all`.
+fn round(
+    project: &Project,
+    prepared: &Prepared,
+    options: &Options,
+    traced: Option<&BTreeSet<usize>>,
+    mut all: Expansion,
+) -> Expansion {
     let valid = prepared
         .resources
         .par_iter()

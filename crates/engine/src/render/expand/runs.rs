@@ -10,6 +10,7 @@ use smol_str::SmolStr;
 use super::{Expander, FinishedRun};
 use crate::project::pins;
 use crate::render::finish::{Placement, Stamp};
+use crate::render::given::{self, Asker, Unfinished};
 use crate::render::recall::{LastKnownItems, Seen};
 use crate::render::waiting::{EACH, RunOutput, Waiting, Work, item_names};
 use crate::render::{Wait, blame};
@@ -80,7 +81,9 @@ impl Expander<'_> {
             } else if self.host.pack.is_for_charts() {
                 self.chart_release(*file, &placement);
             } else {
+                let start = (self.out.given.resources.len(), self.out.given.unfinished.len());
                 self.template(&waiting, *file, *each, &placement);
+                self.note_asked(&waiting, *file, start);
             }
         }
 
@@ -98,11 +101,44 @@ impl Expander<'_> {
                 _ = declared.provenance.has_read_declared.set(());
             }
             self.out.keys_read.merge(traces.keys_read);
+            let lines = traces.status_lines.into_iter();
+            self.out.status_lines.extend(lines.map(|line| (self.index, line)));
             let lookups =
                 traces.lookups.into_iter().map(|lookup| Lookup { pack: resource.pack, ..lookup });
             self.out.lookups.extend(lookups.map(|lookup| (self.index, lookup)));
         }
         steps
+    }
+
+    /// Notes which kinds of inner resources a template asked for. `start` is where the log had its
+    /// resources and its unfinished templates before it ran.
+    fn note_asked(&mut self, waiting: &Waiting, file: usize, start: (usize, usize)) {
+        if self.host.has_no_inner_resources() {
+            return;
+        }
+        let mut asked = waiting.scope.take_inner_kinds();
+        for traces in &mut self.traces {
+            asked.append(&mut traces.inner_kinds);
+        }
+        let log = &mut self.out.given;
+        log.asked.extend(asked.iter().cloned());
+        let (resources, unfinished) = (&log.resources[start.0..], &log.unfinished[start.1..]);
+        if asked.is_empty() || (resources.is_empty() && unfinished.is_empty()) {
+            return;
+        }
+        log.askers.push(Asker {
+            title: format!("{} of {}", waiting.compiled.engine.name(file), self.resource.title()),
+            origin: self.resource.origin(),
+            asked,
+            given: resources.iter().map(|(_, resource)| given::kind_of(resource)).collect(),
+            unfinished: unfinished.to_vec(),
+        });
+    }
+
+    pub(super) fn note_unfinished(&mut self, file: usize, is_waiting: bool) {
+        if !self.host.has_no_inner_resources() {
+            self.out.given.unfinished.push(Unfinished::new(self.resource, file, is_waiting));
+        }
     }
 
     /// Runs the template numbered `file`: once, or for each item of the expression numbered `each`.
@@ -181,6 +217,10 @@ impl Expander<'_> {
                 } else {
                     None
                 };
+                if again.is_none() {
+                    self.note_unfinished(file, true);
+                }
+                let is_shared = self.is_shared(file);
                 self.out.waits.push(Wait {
                     resource: self.index,
                     inner: self.inner.clone(),
@@ -191,6 +231,7 @@ impl Expander<'_> {
                     origin,
                     is_gate: self.options.has_ledger && waiting.is_gate(cause, work),
                     crosses_clusters: self.project.packs[self.resource.pack].is_cross_cluster,
+                    is_shared,
                     last_known: again
                         .iter()
                         .flat_map(|(_, answered)| answered.filled.iter().cloned())
@@ -204,6 +245,7 @@ impl Expander<'_> {
             Err(Stop::Broken(errors)) => errors.into_iter().for_each(|error| self.broken(error)),
             Err(Stop::Quiet) => {}
         }
+        self.note_unfinished(file, false);
         self.out.failed.push(self.index);
         if is_broken { Err(Broken) } else { Ok(None) }
     }

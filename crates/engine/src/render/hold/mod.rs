@@ -5,6 +5,7 @@
 //!
 //! A *gate* is a call of `wait()`. What a gate holds keeps its images until its template finishes.
 
+mod heirs;
 mod inner;
 mod manifest;
 pub mod past;
@@ -16,6 +17,7 @@ use opless_data::diagnostic::{Diagnostic, Diagnostics, Severity};
 use opless_kubernetes::image;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::heirs::Heirs;
 use self::past::{CopyKey, LastOutput, Past};
 use super::{Expansion, Held, HeldFrom, Options, Prepared, Resource, images};
 use crate::key::ObjectKey;
@@ -70,13 +72,15 @@ pub fn hold(
     (ledger, past): (&Ledger, &dyn Past),
     expansion: &mut Expansion,
 ) -> Holds {
-    let mut missing = missing(project, prepared, options, ledger, expansion);
+    let heirs = Heirs::new(project, prepared, expansion);
+    let mut missing = missing(project, prepared, options, ledger, &heirs, expansion);
     if missing.is_empty() {
         return Holds::default();
     }
+    let diagnostics = missing.iter().filter_map(|it| heirs.doubt(&it.key, &it.entry)).collect();
+    let holds = Holds { diagnostics, ..Holds::default() };
     let given = expansion.manifests.iter().map(|manifest| manifest.key.clone()).collect();
-    let mut holder =
-        Holder { project, prepared, options, ledger, past, given, holds: Holds::default() };
+    let mut holder = Holder { project, prepared, options, ledger, past, given, holds };
     while holder.hold_inner_resources(&missing, expansion) {
         missing.retain(|missing| !holder.given.contains(&missing.key));
     }
@@ -90,6 +94,7 @@ fn missing(
     prepared: &Prepared,
     options: &Options,
     ledger: &Ledger,
+    heirs: &Heirs,
     expansion: &Expansion,
 ) -> Vec<Missing> {
     let rendered: FxHashSet<_> =
@@ -101,6 +106,8 @@ fn missing(
         let settings = &project.settings;
         for (id, entry) in page.entries.iter().filter(|(id, _)| !rendered.contains(&(cluster, id)))
         {
+            let inherited = heirs.inherit(&ObjectKey::new(cluster, id), entry);
+            let entry = inherited.as_ref().unwrap_or(entry);
             // It goes where its resource is now.
             let maker = entry.maker.as_ref().and_then(|maker| prepared.find(&maker.resource));
             let unit =

@@ -8,6 +8,7 @@ use opless_data::limits;
 use opless_data::node::{FieldPath, Node};
 use opless_data::source::Origin;
 use opless_kubernetes::schema::table;
+use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
 use super::lazy_map::{LazyMap, is_lazy};
@@ -20,7 +21,7 @@ pub fn is_list(value: &Value) -> bool {
     matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable)
 }
 
-fn items(state: &State, list: &Value, filter: &str) -> Result<Vec<Value>, Error> {
+pub fn items(state: &State, list: &Value, filter: &str) -> Result<Vec<Value>, Error> {
     if !is_list(list) {
         return Err(refuse(format!(
             "`{filter}` takes a list, and this is {}",
@@ -40,7 +41,7 @@ fn keys_of(state: &State, map: &Value, filter: &str) -> Result<Vec<Value>, Error
     map.try_iter()?.map(|key| state.consume_fuel(2).map(|()| key)).collect()
 }
 
-fn pairs(state: &State, map: &Value, filter: &str) -> Result<Vec<(Value, Value)>, Error> {
+pub fn pairs(state: &State, map: &Value, filter: &str) -> Result<Vec<(Value, Value)>, Error> {
     let keys = keys_of(state, map, filter)?.into_iter();
     keys.map(|key| map.get_item(&key).map(|item| (key, item))).collect()
 }
@@ -120,6 +121,31 @@ pub fn flatten(state: &State, list: &Value) -> Result<Vec<Value>, Error> {
     Ok(flat)
 }
 
+/// The items that equal an earlier one, or whose field `attribute` does.
+pub fn duplicates(state: &State, list: &Value, kwargs: Kwargs) -> Result<Vec<Value>, Error> {
+    let path: Option<&str> = kwargs.get("attribute")?;
+    kwargs.assert_all_used()?;
+    let mut seen = FxHashSet::default();
+    let mut repeats = Vec::new();
+    for item in items(state, list, "duplicates")? {
+        let field = path.map_or(item.clone(), |path| field_at(&item, path));
+        if !is_missing(&field) && !seen.insert(value::to_paid_node(state, &field)?.json_text()) {
+            repeats.push(item);
+        }
+    }
+    Ok(repeats)
+}
+
+/// The value at a dotted path, which chains through unset fields.
+fn field_at(item: &Value, path: &str) -> Value {
+    let step = |value: Value, key: &str| {
+        key.parse()
+            .map_or_else(|_| value.get_attr(key), |index| value.get_item_by_index(index))
+            .unwrap_or_default()
+    };
+    path.split('.').fold(item.clone(), step)
+}
+
 pub fn join(state: &State, list: &Value, separator: Option<&str>) -> Result<String, Error> {
     let mut joined = String::new();
     for (index, item) in items(state, list, "join")?.iter().enumerate() {
@@ -167,12 +193,7 @@ fn by_attribute(
     }
     let mut chosen = Vec::new();
     for item in items(state, list, if wanted { "selectattr" } else { "rejectattr" })? {
-        let step = |value: Value, key: &str| {
-            key.parse()
-                .map_or_else(|_| value.get_attr(key), |index| value.get_item_by_index(index))
-                .unwrap_or_default()
-        };
-        let field = path.split('.').fold(item.clone(), step);
+        let field = field_at(&item, path);
         let passes = match test {
             Some(test) => state.perform_test(test, &[&[field], args].concat())?,
             None => field.is_true(),

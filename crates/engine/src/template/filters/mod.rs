@@ -1,6 +1,8 @@
 //! The filters and tests of templates. None is random or timed. `table` describes each filter.
 
 mod collections;
+mod config_text;
+mod flags;
 mod images;
 mod lazy_map;
 mod network;

@@ -2,7 +2,7 @@
 
 use minijinja::{Value, filters as jinja};
 
-use super::{collections, images, network, text, unset};
+use super::{collections, config_text, flags, images, network, text, unset};
 
 pub struct Filter {
     pub name: &'static str,
@@ -34,6 +34,8 @@ pub enum Takes {
 pub enum Returns {
     Unknown,
     Text,
+    /// A part of its input, or unset.
+    Match,
     /// A list of strings.
     Texts,
     Number,
@@ -42,6 +44,8 @@ pub enum Returns {
     Version,
     /// `{host, port}`.
     HostPort,
+    /// `{name, value}`.
+    Flag,
 
     /// Its input.
     Input,
@@ -122,7 +126,7 @@ filters! {
     "indent" => text::indent: Text, Text, Input, ["width", "first"];
     "lines" => jinja::lines: Text, Texts, Input;
     "lower" => jinja::lower: Text, Text, Input;
-    "regex_find" => text::regex_find: Text, Text, Input;
+    "regex_find" => text::regex_find: Text, Match, Input;
     "regex_replace" => text::regex_replace: Text, Text, All;
     "replace" => text::replace: Text, Text, All;
     "shorten" => text::shorten: Text, Text, Input;
@@ -133,10 +137,18 @@ filters! {
     "upper" => jinja::upper: Text, Text, Input;
 
     // Data as text, and back
+    "gzip" => config_text::gzip: Text, Text, Input;
+    "ini_text" => config_text::ini_text: Any, Text, Input;
     "json_text" => text::json_text: Any, Text, Input;
     "parse_yaml" => text::parse_yaml: Text, Unknown, Input;
     "sha256" => text::sha256: Any, Text, Nothing;
+    "toml_text" => config_text::toml_text: Any, Text, Input;
     "yaml_text" => text::yaml_text: Any, Text, Input;
+
+    // Command lines
+    "merge_flags" => flags::merge_flags: UnsetArguments, Texts, All;
+    "parse_flags" => flags::parse_flags: Any, Unknown, Input;
+    "split_flag" => flags::split_flag: Text, Flag, Input;
 
     // Numbers, quantities and versions
     "abs" => jinja::abs: NotNull, Number, Input;
@@ -161,6 +173,7 @@ filters! {
     // Lists
     "batch" => jinja::batch: Any, Unknown, Input;
     "chain" => jinja::chain: Any, Chained, All;
+    "duplicates" => collections::duplicates: Any, Items, Input, ["attribute"];
     "first" => jinja::first: Any, OneItem, Input;
     "flatten" => collections::flatten: Any, Flattened, Input;
     "groupby" => jinja::groupby: Any, Unknown, Input, ["attribute", "default", "case_sensitive"];

@@ -40,6 +40,8 @@ impl Arguments<'_> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum MayBeUnset {
     None,
+    /// Those of a lookup that hold a label selector.
+    Selectors,
     Keywords,
     All,
 }
@@ -55,7 +57,9 @@ impl Checker<'_> {
         for argument in written {
             let expression = walk::argument(argument);
             let value = match (may_be_unset, argument) {
-                (MayBeUnset::All, _) | (MayBeUnset::Keywords, CallArg::Kwarg(..)) => {
+                (MayBeUnset::All, _)
+                | (MayBeUnset::Keywords, CallArg::Kwarg(..))
+                | (MayBeUnset::Selectors, CallArg::Kwarg("selector" | "namespaceSelector", _)) => {
                     self.expression(visit, expression)
                 }
                 _ => self.operand(visit, expression),

@@ -44,7 +44,7 @@ impl Checker<'_> {
             && matches!(owner.id, "observed" | "declared")
             && is_global(visit, &owner.id)
         {
-            let arguments = self.arguments(visit, &call.args, MayBeUnset::None);
+            let arguments = self.arguments(visit, &call.args, MayBeUnset::Selectors);
             return self.lookup(owner.id, method.name, &arguments, self.at(visit, &call.expr));
         }
         match walk::callee(call).filter(|name| is_global(visit, name)) {
@@ -63,6 +63,14 @@ impl Checker<'_> {
                     self.field_path(self.resource.clone(), path, at);
                 }
                 visit.state.is_dead |= name != "warn";
+                ValueType::default()
+            }
+            Some("report") => {
+                let arguments = self.arguments(visit, &call.args, MayBeUnset::None);
+                self.check_keywords("report", &arguments, &["cluster"]);
+                let error = Diagnostic::error("`report` takes an object and a text");
+                let is_wrong = arguments.positional.len() != 2 && !arguments.is_open;
+                self.judge(self.at(visit, &call.expr), "report", is_wrong.then_some(error));
                 ValueType::default()
             }
             Some("range") => {
@@ -190,18 +198,29 @@ impl Checker<'_> {
         self.check_keywords(
             method,
             arguments,
-            &["name", "namespace", "cluster", "labels", "fields"],
+            &["name", "namespace", "cluster", "labels", "fields", "selector", "namespaceSelector"],
         );
+        arguments.all().for_each(|argument| self.use_whole(argument));
         let text = |index: usize| arguments.positional.get(index).and_then(|(it, _)| it.texts());
         let mut object = match (text(0), text(1)) {
             (versions, Some(kinds)) if kinds.len() == 1 => {
                 self.object(owner, versions, &kinds[0], at)
             }
-            _ => ValueType::any(),
+            (_, kinds) => {
+                if owner == "declared" {
+                    self.reads.has_any_kind |= kinds.is_none();
+                    self.reads.kinds.extend(kinds.iter().flatten().cloned());
+                    self.reads.wholes.extend(kinds.into_iter().flatten());
+                }
+                ValueType::any()
+            }
         };
         object.id = id((owner, arguments.ids()));
         for kind in arguments.keyword("fields").iter().flat_map(|(fields, _)| &fields.kinds) {
-            let TypeKind::Record(fields) = kind else { continue };
+            let TypeKind::Record(fields) = kind else {
+                self.use_whole(&object);
+                continue;
+            };
             for (path, at, _) in &fields.fields {
                 let field = self.field_path(object.clone(), path, *at);
                 object.selected.extend(field.needs);
@@ -226,6 +245,11 @@ impl Checker<'_> {
             ValueType::from(TypeKind::Input(Rc::new(Input { ty, readable, source, path })))
         };
         if owner == "declared" {
+            self.reads.kinds.insert(kind.clone());
+            self.reads.wholes.extend(versions.is_none().then(|| kind.clone()));
+            let slip =
+                versions.iter().flatten().find_map(|version| (self.pack.slip)(version, kind));
+            self.judge(at, "slip", slip);
             let typed = |version: &SmolStr| {
                 input(
                     (self.pack.type_of)(version, kind),

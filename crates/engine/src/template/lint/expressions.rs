@@ -18,9 +18,14 @@ fn boolean(truth: Option<bool>, if_true: Vec<Id>, if_false: Vec<Id>) -> ValueTyp
     ValueType { if_true, if_false, ..TypeKind::Bool(truth).into() }
 }
 
-/// The values that are set if `value` is true.
-fn implied(value: &ValueType) -> Vec<Id> {
-    [&value.needs[..], &value.if_true].concat()
+/// Stands for `map` having the computed `key`.
+fn entry_id(map: &ValueType, key: &ValueType) -> Option<Id> {
+    (map.id != 0 && key.id != 0).then(|| id((map.id, "has", key.id)))
+}
+
+/// Stands for `text` having passed a test by a pattern.
+pub fn match_id(text: &ValueType) -> Id {
+    id(("matches", text.id))
 }
 
 fn common(a: &[Id], b: &[Id]) -> Vec<Id> {
@@ -67,7 +72,7 @@ impl Checker<'_> {
             }
             Expr::UnaryOp(it) if matches!(it.op, UnaryOpKind::Not) => {
                 let value = self.expression(visit, &it.expr);
-                boolean(value.truth().map(|truth| !truth), value.if_false.clone(), implied(&value))
+                boolean(value.truth().map(|truth| !truth), value.if_false.clone(), value.implied())
             }
             Expr::UnaryOp(it) => {
                 ValueType { kinds: vec![TypeKind::Number], ..self.operand(visit, &it.expr) }
@@ -175,7 +180,14 @@ impl Checker<'_> {
         if index.is_some() {
             part.needs.extend(&whole.needs);
         }
-        part.if_true.extend(implied(&whole));
+        let takes_any_key = |kind: &TypeKind| match kind {
+            TypeKind::Input(input) => input.ty.as_ref().is_some_and(|ty| ty.additional.is_some()),
+            _ => false,
+        };
+        if whole.kinds.iter().any(takes_any_key) {
+            part.needs.extend(entry_id(&whole, &key));
+        }
+        part.if_true.extend(whole.implied());
         part
     }
 
@@ -187,7 +199,7 @@ impl Checker<'_> {
             .all(|kind| kind.shape() == Shape::Array || matches!(kind, TypeKind::Unset))
         {
             return ValueType {
-                if_true: implied(whole),
+                if_true: whole.implied(),
                 ..ValueType::list(self.item(whole, None))
             };
         }
@@ -221,7 +233,8 @@ impl Checker<'_> {
         let no = match &it.false_expr {
             Some(otherwise) => self.given(visit, &condition, false, otherwise).0,
             None => {
-                yes.if_true.extend(implied(&condition));
+                yes.if_true.extend(condition.implied());
+                yes.needs.extend(condition.truth_id().filter(|_| condition.truth().is_none()));
                 TypeKind::Unset.into()
             }
         };
@@ -244,7 +257,7 @@ impl Checker<'_> {
         let (mut right, _) = self.given(visit, &left, true, &it.right);
         right.id = id((left.id, right.id));
         right.if_false = common(&left.if_false, &right.if_false);
-        right.if_true.extend(implied(&left));
+        right.if_true.extend(left.implied());
         match left.truth() {
             Some(true) => right,
             Some(false) if right.kinds.iter().all(|kind| matches!(kind, TypeKind::Bool(_))) => left,
@@ -264,7 +277,7 @@ impl Checker<'_> {
         if ends_run && left.truth().is_none() {
             visit.state.assume(&left, true);
         }
-        let if_true = common(&implied(&left), &implied(&right));
+        let if_true = common(&left.implied(), &right.implied());
         let if_false = [&left.if_false[..], &right.if_false].concat();
         ValueType { if_true, if_false, ..ValueType::union([left.set(), right]) }
     }
@@ -272,17 +285,32 @@ impl Checker<'_> {
     fn comparison(&mut self, visit: &mut Visit, it: &BinOp) -> ValueType {
         let left = self.expression(visit, &it.left);
         let right = self.expression(visit, &it.right);
-        let set = [&left.needs[..], &right.needs].concat();
+        let mut set = [&left.needs[..], &right.needs].concat();
         let is_equal = left.constant().zip(right.constant()).map(|(left, right)| left == right);
         if matches!(it.op, BinOpKind::Eq | BinOpKind::Ne) {
             self.use_whole(&left);
             self.use_whole(&right);
+            let written = if left.constant().is_some() { &it.left } else { &it.right };
+            self.check_equality(&left, &right, self.at(visit, written));
+        } else if matches!(it.op, BinOpKind::In) {
+            self.check_membership(&left, &right, self.at(visit, &it.right));
+            self.use_whole(&left);
+            self.use_keys(&right);
+            let item = self.item(&right, None);
+            self.use_whole(&item);
         }
-        match it.op {
+        // A value that is compared is as good as tested, as in `list | length > 0`.
+        set.extend([&left, &right].into_iter().flat_map(|side| side.if_true.clone()));
+        let result = match it.op {
             BinOpKind::Eq => boolean(is_equal, set, Vec::new()),
             BinOpKind::Ne => boolean(is_equal.map(|is_equal| !is_equal), Vec::new(), set),
+            BinOpKind::In => {
+                set.extend(entry_id(&right, &left));
+                boolean(None, set, Vec::new())
+            }
             _ => boolean(None, set, Vec::new()),
-        }
+        };
+        ValueType { id: id((std::mem::discriminant(&it.op), left.id, right.id)), ..result }
     }
 
     fn arithmetic(&mut self, visit: &mut Visit, it: &BinOp) -> ValueType {
@@ -320,13 +348,16 @@ impl Checker<'_> {
     fn test(&mut self, visit: &mut Visit, test: &Test) -> ValueType {
         let value = self.expression(visit, &test.expr);
         for argument in &test.args {
-            self.expression(visit, walk::argument(argument));
+            let argument = walk::argument(argument);
+            let other = self.expression(visit, argument);
+            self.check_test(&value, test.name, (&other, self.at(visit, argument)));
         }
         if matches!(test.name, "defined" | "undefined") {
             self.check_list_use(&value, ListUse::AsksIfSet, self.at(visit, &test.expr));
         }
         let is_unset = matches!(value.kinds[..], [TypeKind::Unset]);
-        let set = implied(&value);
+        let mut set = value.implied();
+        set.extend((test.name == "matching").then(|| match_id(&value)));
         match test.name {
             "undefined" => boolean(is_unset.then_some(true), Vec::new(), set),
             "none" | "ne" => boolean(None, Vec::new(), set),

@@ -116,8 +116,8 @@ impl Checker<'_> {
         }
         let field = ty.and_then(|ty| ty.field(key));
         let is_named = ty.is_some_and(|ty| ty.property(key).is_some());
-        let path =
-            format_smolstr!("{}.{}", input.path, if is_named || is_observed { key } else { "*" });
+        let step = if is_named || is_observed || ty.is_none() { key } else { "*" };
+        let path = format_smolstr!("{}.{step}", input.path);
         self.reads.parts.insert(path.clone());
         let source = if field.is_some_and(|field| field.partial) && !is_observed {
             InputSource::Overlay
@@ -208,11 +208,24 @@ impl Checker<'_> {
                         );
                     }
                 }
-                TypeKind::Any | TypeKind::Input(_) => values.push(ValueType::any()),
+                TypeKind::Any | TypeKind::Input(_) => {
+                    self.use_whole(&kind.clone().into());
+                    values.push(ValueType::any());
+                }
                 _ => {}
             }
         }
         ValueType { id: id((map.id, "*")), needs: Vec::new(), ..ValueType::union(values) }
+    }
+
+    /// Notes that a template sees which keys `map` has.
+    pub(super) fn use_keys(&mut self, map: &ValueType) {
+        let is_map = |kind: &&TypeKind| kind.shape() == Shape::Object;
+        let kinds = map.kinds.iter().filter(is_map).flat_map(|kind| match kind {
+            TypeKind::Record(record) => record.merged.clone(),
+            _ => vec![kind.clone()],
+        });
+        self.values(&ValueType { kinds: kinds.collect(), ..ValueType::default() });
     }
 
     /// Notes that all of `value` is used, or that it goes where it cannot be followed.

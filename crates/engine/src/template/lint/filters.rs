@@ -6,6 +6,7 @@ use opless_kubernetes::schema::Shape;
 use smol_str::SmolStr;
 
 use super::arguments::{Arguments, MayBeUnset};
+use super::expressions::match_id;
 use super::lists::ListUse;
 use super::statements::Visit;
 use super::types::{Record, TypeKind, ValueType, id};
@@ -44,7 +45,8 @@ fn fixed_map(origin: Origin, fields: &[(&str, TypeKind)]) -> ValueType {
 
 /// A list that is made from the items of `input`, and so is empty if that is.
 fn list_from(input: &ValueType, item: ValueType) -> ValueType {
-    ValueType { if_true: input.if_true.clone(), ..ValueType::list(item) }
+    let if_true = input.if_true.iter().copied().chain(input.truth_id()).collect();
+    ValueType { if_true, ..ValueType::list(item) }
 }
 
 /// The result of `default`.
@@ -85,12 +87,25 @@ impl Checker<'_> {
         if let Some(list_use) = ListUse::of_filter(name, &arguments) {
             self.check_list_use(&input, list_use, at);
         }
+        if matches!(returns, Returns::Keys | Returns::Values | Returns::Pairs) {
+            self.check_is_map(name, &input, at);
+        }
+        if matches!(returns, Returns::Keys | Returns::Items | Returns::Number | Returns::OneItem) {
+            self.use_keys(&input);
+        }
         if returns == Returns::SetInput {
             visit.state.set.extend(&input.needs);
         }
 
         let own_id = id((name, input.id, arguments.ids()));
+        let is_filtered = match returns {
+            Returns::Selected | Returns::Rejected => true,
+            Returns::SelectedByField | Returns::RejectedByField => true,
+            Returns::Items | Returns::Mapped => input.is_filtered,
+            _ => false,
+        };
         let mut result = self.result_of(returns, input, &arguments, at);
+        result.is_filtered |= is_filtered;
         if result.id == 0 {
             result.id = own_id;
         }
@@ -105,8 +120,23 @@ impl Checker<'_> {
         at: Origin,
     ) -> ValueType {
         match returns {
-            Returns::Texts => ValueType::list(ValueType::text()),
-            Returns::Number => TypeKind::Number.into(),
+            Returns::Texts => {
+                self.use_all(&input, arguments);
+                ValueType::list(ValueType::text())
+            }
+            // A length that is tested says that the list has items.
+            Returns::Number => {
+                ValueType { if_true: Vec::from_iter(input.truth_id()), ..TypeKind::Number.into() }
+            }
+            Returns::Match => {
+                let has_pattern =
+                    |kind: &TypeKind| matches!(kind, TypeKind::Input(input) if input.has_pattern());
+                let may_miss = !input.kinds.iter().any(has_pattern);
+                ValueType {
+                    needs: Vec::from_iter(may_miss.then(|| match_id(&input))),
+                    ..ValueType::text()
+                }
+            }
             Returns::Bool => TypeKind::Bool(None).into(),
             Returns::Version => fixed_map(
                 at,
@@ -119,6 +149,9 @@ impl Checker<'_> {
             Returns::HostPort => {
                 fixed_map(at, &[("port", TypeKind::Number), ("host", TypeKind::Text(None))])
             }
+            Returns::Flag => {
+                fixed_map(at, &[("name", TypeKind::Text(None)), ("value", TypeKind::Text(None))])
+            }
             Returns::Input => input,
             Returns::SetInput => input.set(),
             Returns::Fallback => or_fallback(input, arguments),
@@ -126,6 +159,7 @@ impl Checker<'_> {
             Returns::OneItem => {
                 let mut item = self.item(&input, None);
                 item.if_true.extend(&input.if_true);
+                item.needs.extend(input.truth_id().filter(|_| input.is_filtered));
                 item
             }
             Returns::Text => {
@@ -168,10 +202,10 @@ impl Checker<'_> {
                 // `sort(attribute="a,b")` names several fields, which are not checked.
                 let names_one =
                     |path: &ValueType| path.constant().is_none_or(|path| !path.contains(','));
-                if let Some(path) =
-                    arguments.keyword("attribute").filter(|(path, _)| names_one(path))
-                {
-                    self.attribute(&item, Some(path));
+                match arguments.keyword("attribute") {
+                    Some(path) if names_one(path.0) => _ = self.attribute(&item, Some(path)),
+                    Some(_) => self.use_whole(&item),
+                    None => {}
                 }
                 item
             }
@@ -243,6 +277,9 @@ impl Checker<'_> {
     ) -> ValueType {
         self.check_test_name(arguments.at(1));
         let field = self.attribute(&item, arguments.at(0));
+        if let Some((test, argument)) = arguments.at(1).zip(arguments.at(2)) {
+            self.check_test(&field, test.0.constant().map_or("", |name| name), argument);
+        }
         item.selected.extend(field.needs);
         // With no test, `selectattr` keeps only the items that have the field.
         if returns == Returns::SelectedByField

@@ -25,7 +25,7 @@ pub struct Layout {
     /// Whether the template can give no other tree. A loop's body stands once.
     pub is_exact: bool,
     /// Whether some of its output is not among the skeletons at all.
-    is_open: bool,
+    pub is_open: bool,
     has_separator: bool,
     /// The holes that may be unset.
     pub overlays: FxHashSet<Origin>,
@@ -83,7 +83,9 @@ impl Layout {
                     vec![vec![SourcePiece { file: number, start, length: text.raw.len() as u32 }]]
                 }
                 Stmt::EmitExpr(emit) => match &emit.expr {
-                    Expr::Call(call) if matches!(callee(call), Some("fail" | "warn" | "wait")) => {
+                    Expr::Call(call)
+                        if matches!(callee(call), Some("fail" | "warn" | "wait" | "report")) =>
+                    {
                         continue;
                     }
                     _ => hole(emit.span().start_offset),

@@ -4,6 +4,7 @@ use opless_data::diagnostic::{Diagnostic, quote, suggest};
 use opless_data::limits;
 use opless_data::source::Origin;
 use opless_kubernetes::schema::{Schema, Shape};
+use smol_str::SmolStr;
 
 use super::Checker;
 use super::fields::name;
@@ -21,13 +22,35 @@ fn fits(given: Shape, wanted: Shape) -> bool {
     }
 }
 
+/// The kinds of the manifests in `documents`, if they are all known.
+fn kinds_in(documents: &ValueType) -> Option<Vec<SmolStr>> {
+    let of_one = |kind: &TypeKind| match kind {
+        TypeKind::List(item) => kinds_in(item),
+        TypeKind::Record(manifest) if manifest.merged.is_empty() => {
+            manifest.field("kind")?.texts().filter(|kinds| kinds.iter().all(|it| it != "List"))
+        }
+        TypeKind::Unset | TypeKind::Null => Some(Vec::new()),
+        _ => None,
+    };
+    Some(documents.kinds.iter().map(of_one).collect::<Option<Vec<_>>>()?.concat())
+}
+
 impl Checker<'_> {
+    /// Notes which kinds the template numbered `file` gives.
+    pub(super) fn note_kinds(&mut self, file: usize, documents: &ValueType) {
+        let known = self.gives.entry(file).or_insert_with(|| Some(Default::default()));
+        match (known.as_mut(), kinds_in(documents)) {
+            (Some(known), Some(kinds)) => known.extend(kinds),
+            _ => *known = None,
+        }
+    }
+
     /// `documents` is the type of a manifest, or of a list of them.
     pub(super) fn documents(&mut self, documents: &ValueType) {
+        self.use_whole(documents);
         if !self.is_thorough {
             return;
         }
-        self.use_whole(documents);
         let mut pending: Vec<&TypeKind> = documents.kinds.iter().collect();
         while let Some(kind) = pending.pop()
             && self.spend()

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod calls;
+mod conditions;
 mod expressions;
 mod fields;
 mod filters;
@@ -53,6 +54,8 @@ pub struct PackTypes<'a> {
     pub renders: Vec<(SmolStr, SmolStr, Ty)>,
     /// The type of an object that is looked up.
     pub type_of: &'a dyn Fn(&str, &str) -> Option<Ty>,
+    /// Why a lookup of a kind with no type is surely a slip.
+    pub slip: &'a dyn Fn(&str, &str) -> Option<Diagnostic>,
 }
 
 pub struct KindTypes<'a> {
@@ -71,6 +74,30 @@ pub struct Reads {
     pub parts: FxHashSet<SmolStr>,
     /// With all that is in them.
     pub wholes: FxHashSet<SmolStr>,
+    /// The kinds that `declared` is asked for.
+    pub kinds: FxHashSet<SmolStr>,
+    /// Whether any part of any kind may be read, as when a lookup's kind is computed.
+    pub has_any_kind: bool,
+}
+
+impl Reads {
+    pub fn may_look_up(&self, kind: &str) -> bool {
+        self.has_any_kind || self.kinds.contains(kind)
+    }
+}
+
+/// What a pack's templates may read and give. Where that is in doubt, they may.
+#[derive(Default)]
+pub struct Survey {
+    pub reads: Reads,
+    /// By the number of a template, if all the kinds that it gives are known.
+    gives: FxHashMap<usize, Option<FxHashSet<SmolStr>>>,
+}
+
+impl Survey {
+    pub fn may_give(&self, template: usize, kind: &str) -> bool {
+        self.gives.get(&template).and_then(Option::as_ref).is_none_or(|kinds| kinds.contains(kind))
+    }
 }
 
 /// A name or a value that was wrong on one path. It is reported unless it is right on another.
@@ -101,6 +128,8 @@ struct Reading {
 #[derive(Default)]
 struct Followed {
     document: ValueType,
+    /// The same, as if each combination of branches had been followed.
+    likely: ValueType,
     result: ValueType,
     unguarded: Vec<Unguarded>,
     /// What is set once it has run, since it would have ended the run otherwise.
@@ -132,6 +161,8 @@ struct Checker<'a> {
     list_results: FxHashMap<Id, usize>,
     misused_lists: FxHashMap<Origin, Diagnostic>,
     reads: Reads,
+    /// As in [`Survey`].
+    gives: FxHashMap<usize, Option<FxHashSet<SmolStr>>>,
     keys: Keys,
     steps: usize,
     depth: usize,
@@ -156,10 +187,14 @@ impl Engine {
         (if errors.is_empty() { checker.keys.likely_typos() } else { errors }, Some(checker.reads))
     }
 
+    pub fn survey(&self, pack: &PackTypes) -> Survey {
+        Checker::run(self, pack, false).into_survey()
+    }
+
     /// Rewrites the templates so that a run which reads a misspelt field fails. A run cannot tell
     /// by itself if the field is below an unset one, or in a map that a template made: there it is
     /// merely unset.
-    pub fn refusing_misspelt(self, pack: &PackTypes) -> Result<Engine, Diagnostics> {
+    pub fn refusing_misspelt(self, pack: &PackTypes) -> Result<(Engine, Survey), Diagnostics> {
         let checker = Checker::run(&self, pack, false);
         if !checker.misused_lists.is_empty() {
             return Err(checker.misused_lists.into_values().collect());
@@ -178,9 +213,9 @@ impl Engine {
                 .extend([(*start..*start, "(".to_owned()), (last_token.clone(), ending)]);
             errors.push(error.clone());
         }
-        drop(checker);
+        let survey = checker.into_survey();
         if edits.is_empty() {
-            return Ok(self);
+            return Ok((self, survey));
         }
         let Engine { mut env, mut files, .. } = self;
         env.add_filter(MISSPELT, move |value: &Value, number: usize| match errors.get(number) {
@@ -191,7 +226,7 @@ impl Engine {
             files[file].edit(edits);
             compile::add(&mut env, &files[file])?;
         }
-        Ok(Engine::of(env, files))
+        Ok((Engine::of(env, files), survey))
     }
 }
 
@@ -220,6 +255,7 @@ impl<'a> Checker<'a> {
             list_results: FxHashMap::default(),
             misused_lists: FxHashMap::default(),
             reads: Reads::default(),
+            gives: FxHashMap::default(),
             keys: Keys::default(),
             steps: 0,
             depth: 0,
@@ -232,6 +268,14 @@ impl<'a> Checker<'a> {
         }
         checker.follow_the_rest();
         checker
+    }
+
+    fn into_survey(self) -> Survey {
+        if self.steps > limits::LINT_STEPS {
+            let reads = Reads { has_any_kind: true, ..Reads::default() };
+            return Survey { reads, ..Survey::default() };
+        }
+        Survey { reads: self.reads, gives: self.gives }
     }
 
     /// Follows the files that no template names. They may be called by a computed name, or by
@@ -295,6 +339,7 @@ impl<'a> Checker<'a> {
         if converts {
             self.use_whole(&followed.document)
         } else {
+            self.note_kinds(file, &followed.likely);
             self.documents(&followed.document)
         }
         // The template runs only if its `each` has an item, so whatever that needs is set.
@@ -326,6 +371,7 @@ impl<'a> Checker<'a> {
         let unknown = || {
             Rc::new(Followed {
                 document: ValueType::any(),
+                likely: ValueType::any(),
                 result: ValueType::any(),
                 ..Followed::default()
             })
@@ -395,6 +441,11 @@ impl<'a> Checker<'a> {
         self.callers.pop();
 
         let mut document = visit.layout.document(&visit.holes);
+        let likely = document.clone();
+        // Some of its values may be on no path that was followed.
+        if visit.layout.is_open {
+            visit.holes.values().for_each(|value| self.use_whole(value));
+        }
         if self.is_thorough {
             self.check_texts(&visit);
             self.note_keys(&document);
@@ -402,7 +453,13 @@ impl<'a> Checker<'a> {
             document.kinds.push(TypeKind::Any);
         }
         let result = visit.layout.result(document.clone(), signature.gives);
-        Some(Followed { document, result, unguarded: visit.unguarded, set: visit.state.set })
+        Some(Followed {
+            document,
+            likely,
+            result,
+            unguarded: visit.unguarded,
+            set: visit.state.set,
+        })
     }
 
     /// A map or a list cannot be part of a string.

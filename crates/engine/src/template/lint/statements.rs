@@ -42,7 +42,7 @@ impl Knowledge {
     pub fn assume(&mut self, condition: &ValueType, truth: bool) {
         self.is_dead |= condition.truth() == Some(!truth);
         if truth {
-            self.set.extend(condition.needs.iter().chain(&condition.if_true));
+            self.set.extend(condition.implied());
         } else {
             self.set.extend(&condition.if_false);
         }
@@ -267,6 +267,13 @@ impl Checker<'_> {
         let list = self.expression(visit, &each.iter);
         let before = visit.state.clone();
         let item = self.item(&list, None);
+        self.use_keys(&list);
+        if matches!(each.target, Expr::List(_) | Expr::Tuple(_)) {
+            self.check_unpacking(&list, self.at(visit, &each.iter));
+        }
+        if each.recursive {
+            self.use_whole(&list);
+        }
         visit.state.assume(&list, true);
         self.assign(visit, &each.target, if each.recursive { ValueType::any() } else { item });
         if let Some(filter) = &each.filter_expr {

@@ -37,6 +37,8 @@ pub struct ValueType {
     pub if_false: Vec<Id>,
     /// Its own fields that are set, since `selectattr` or a lookup chose it by them.
     pub selected: Vec<Id>,
+    /// Whether it is a list that a test may have left empty.
+    pub is_filtered: bool,
 }
 
 #[derive(Clone)]
@@ -137,6 +139,16 @@ impl ValueType {
         }
     }
 
+    /// Stands for its being true, so that a value which is set only then can need that.
+    pub fn truth_id(&self) -> Option<Id> {
+        (self.id != 0).then(|| id(("true", self.id)))
+    }
+
+    /// What is set, or true, if it is true.
+    pub fn implied(&self) -> Vec<Id> {
+        self.needs.iter().chain(&self.if_true).copied().chain(self.truth_id()).collect()
+    }
+
     /// The same value, known to be set.
     pub fn set(mut self) -> ValueType {
         self.kinds.retain(|kind| !matches!(kind, TypeKind::Unset));
@@ -195,9 +207,13 @@ impl ValueType {
             return;
         }
         match self.kinds.len() {
+            ..ALTERNATIVES => return self.kinds.push(kind),
             ALTERNATIVES => self.kinds.push(TypeKind::Any),
-            ..ALTERNATIVES => self.kinds.push(kind),
             _ => {}
+        }
+        // An input that was lost here would pass for unread.
+        if let TypeKind::Input(_) = kind {
+            self.kinds.push(kind);
         }
     }
 
@@ -314,6 +330,11 @@ impl Record {
 impl Input {
     pub fn shape(&self) -> Shape {
         self.ty.as_ref().map_or(Shape::Any, |ty| ty.shape)
+    }
+
+    pub fn has_pattern(&self) -> bool {
+        let constraints = self.ty.as_ref().and_then(|ty| ty.constraints.as_ref());
+        constraints.is_some_and(|constraints| constraints.pattern.is_some())
     }
 
     pub fn item(&self) -> Rc<Input> {

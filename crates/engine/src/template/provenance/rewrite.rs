@@ -243,7 +243,10 @@ impl Printer<'_> {
         let is_lookup = function.starts_with("observed.") || function.starts_with("declared.");
         let arguments = self.arguments(&call.args, |key| match (callee(call), key) {
             (Some("fragment"), Some(_)) | (Some("fail" | "warn"), Some("at")) => "",
-            (Some("fragment" | "fail" | "warn" | "wait" | "range" | "dict" | SITE), _) => "|_plain",
+            (
+                Some("fragment" | "fail" | "warn" | "wait" | "report" | "range" | "dict" | SITE),
+                _,
+            ) => "|_plain",
             _ if is_lookup => "|_plain",
             _ => "",
         });

@@ -64,7 +64,8 @@ fn yaml_with_placeholders(body: &[Stmt]) -> String {
         match syntax {
             SyntaxNode::Statement(Stmt::EmitRaw(raw)) => text += raw.raw,
             SyntaxNode::Statement(Stmt::EmitExpr(emit)) => match &emit.expr {
-                Expr::Call(call) if matches!(callee(call), Some("fail" | "warn" | "wait")) => {}
+                Expr::Call(call)
+                    if matches!(callee(call), Some("fail" | "warn" | "wait" | "report")) => {}
                 _ => text.push('x'),
             },
             SyntaxNode::Statement(Stmt::Macro(_) | Stmt::SetBlock(_))
