@@ -17,6 +17,14 @@ fn each_example_passes_its_cases_and_a_strict_check() {
 }
 
 #[test]
+fn the_apps_own_monitor_reaches_prometheus() {
+    let project = example("monitored");
+    project.opless(&["check", "--strict"]).success();
+    let config = find(&rendered(&project), "ConfigMap", "prometheus-main-config")["data"].clone();
+    assert!(config["prometheus.yaml"].as_str().unwrap().contains("serviceMonitor/retail/shop/0"));
+}
+
+#[test]
 fn a_parameter_restarts_the_database_and_another_spelling_of_its_size_changes_nothing() {
     let project = example("database");
     let pod =

@@ -3,3 +3,4 @@
 mod kamaji;
 mod kong_powervs;
 mod kubeslice;
+mod prometheus;

@@ -9,6 +9,7 @@ pub mod kubeslice;
 pub mod network;
 mod node;
 pub mod observer;
+mod prometheus;
 
 use std::thread;
 use std::time::{Duration, Instant};

@@ -1,0 +1,4 @@
+apiVersion: opless.dev/v1
+kind: Project
+resources: [resources]
+packs: [templates, builtin:prometheus]

@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Namespace
+metadata: {name: monitoring}
+---
+apiVersion: v1
+kind: Namespace
+metadata: {name: retail, labels: {monitored: "true"}}
