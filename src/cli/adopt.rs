@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use opless_analysis::adopt::{self, Adoption};
+use opless_analysis::adopt::{self, Accepted, Adopter, Adoption};
 use opless_data::diagnostic::{self, Diagnostics, has_errors};
 use opless_io::files::Files;
 use opless_io::request::Purpose;
@@ -21,21 +21,27 @@ use super::{Console, Exit};
 
 const EXAMPLES: &str = "Examples:
   opless adopt
-  opless adopt --format script > take-over.sh
+  opless adopt --format patches
+  opless adopt --accept Deployment/shop:spec.replicas --format script > take-over.sh
   kubectl get all,cm,secrets,sa,pvc,ing,netpol -n shop -o yaml --show-managed-fields |
     opless adopt --from -";
 
 /// Say what the first sync would do to objects that an operator, Helm or kubectl made
 ///
-/// Lists each object's fate and every hazard, and exits with 1 while any hazard is left. It changes
-/// nothing itself.
+/// Lists each object's fate and every hazard, and exits with 1 while any hazard is left. Each change
+/// to a live object is one, until it is accepted. It changes nothing itself.
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Adopt {
     /// A folder with an opless.yaml, or files and folders of resources, or - for standard input
     #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<PathBuf>,
-    /// The form of the report; `script` is the kubectl commands that clear the hazards
+    /// Let the sync create, change or prune this object, or only change this field; `*:FIELD` is
+    /// for every object
+    #[arg(long, value_name = "KIND/NAME[:FIELD]")]
+    accept: Vec<String>,
+    /// The form of the report; `script` frees the objects from their old owner, and `patches` keep
+    /// their live values
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]
@@ -49,6 +55,7 @@ enum Format {
     Text,
     Json,
     Script,
+    Patches,
 }
 
 struct Found {
@@ -78,6 +85,7 @@ impl Adopt {
                 });
                 Some(adopt::script(&adoption, &contexts.collect())?)
             }
+            Format::Patches => Some(adopt::patches(&adoption, &default_cluster)),
             Format::Json => None,
         };
         if let Some(report) = report {
@@ -89,6 +97,7 @@ impl Adopt {
     }
 
     fn find(&self, files: &Files) -> Result<Found, Diagnostics> {
+        let accepted = &Accepted::parse(&self.accept)?;
         let request = self.flags.request(Purpose::Report);
         let project = request.load(&self.paths, files)?;
         let rendering = request.render(&project, files)?;
@@ -109,8 +118,9 @@ impl Adopt {
             return Err(readers.errors);
         }
         let open = readers.by_cluster();
-        let mut adoption =
-            threads::for_clusters(servers(&places), || Adoption::new(&project, &rendering, &open))?;
+        let wants_patches = self.format == Format::Patches;
+        let adopter = Adopter { project: &project, rendering: &rendering, accepted, wants_patches };
+        let mut adoption = threads::for_clusters(servers(&places), || adopter.run(&open))?;
         drop(readers);
         if self.flags.strict {
             diagnostic::make_strict(&mut adoption.remarks);

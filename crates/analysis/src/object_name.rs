@@ -9,7 +9,7 @@ pub struct ObjectName<'a> {
     kind: &'a str,
     group: Option<&'a str>,
     namespace: Option<&'a str>,
-    name: &'a str,
+    pub name: &'a str,
 }
 
 impl<'a> ObjectName<'a> {
@@ -27,6 +27,17 @@ impl<'a> ObjectName<'a> {
         let (kind, group) =
             kind.split_once('.').map_or((kind, None), |(kind, group)| (kind, Some(group)));
         Ok(ObjectName { kind, group, namespace, name })
+    }
+
+    /// The text that names `id`.
+    pub fn of(id: &ObjectId) -> String {
+        // A custom kind may have the name of another group's.
+        let is_custom = id.group.contains('.') && !id.group.ends_with(".k8s.io");
+        let kind =
+            if is_custom { format!("{}.{}", id.kind, id.group) } else { id.kind.to_string() };
+        let mut parts = vec![kind.as_str(), &id.namespace, &id.name];
+        parts.retain(|part| !part.is_empty());
+        parts.join("/")
     }
 
     pub fn matches(&self, id: &ObjectId) -> bool {

@@ -40,6 +40,12 @@ impl ObjectId {
         }
     }
 
+    /// An object of the core group.
+    pub fn core(kind: &str, namespace: &str, name: &str) -> ObjectId {
+        let [kind, namespace, name] = [kind, namespace, name].map(SmolStr::from);
+        ObjectId { group: SmolStr::default(), kind, namespace, name }
+    }
+
     /// `GROUP/KIND/NAMESPACE/NAME`, as in the source annotation and in the ledger.
     pub fn key(&self) -> String {
         [&self.group, &self.kind, &self.namespace, &self.name].map(SmolStr::as_str).join("/")

@@ -6,20 +6,21 @@
 use std::collections::BTreeSet;
 
 use opless_data::diagnostic::quote;
-use opless_data::node::{Entry, FieldPath, Node};
+use opless_data::node::{FieldPath, Node};
 use opless_kubernetes::object::{LAST_APPLIED, ObjectId};
 use opless_kubernetes::schema::Ty;
 use opless_kubernetes::server::managers::{self, Manager};
-use opless_kubernetes::server::{stored, with_encoded_data};
+use opless_kubernetes::server::{is_cleared_by, stored, with_encoded_data};
 use opless_kubernetes::sync::Tool;
+use opless_kubernetes::sync::applier::Applier;
 use smol_str::SmolStr;
 
 use super::live::LiveCluster;
 use super::report::{Findings, HazardClass, some_of};
-use super::steps::{MARKER, RECEIVER, ScriptAction};
+use super::steps::{self, MARKER, RECEIVER, ScriptAction};
 use super::unstated::{self, Compared, FieldRecord, Unstated, empty};
 
-/// A sync removes what these own.
+/// If the project names no tool, one of these may be its sync.
 const SYNCS: [&str; 3] = [RECEIVER, Tool::ArgoCd.field_manager(), Tool::Flux.field_manager()];
 const KUBERNETES: [&str; 5] = [
     "clusterrole-aggregation-controller",
@@ -29,8 +30,12 @@ const KUBERNETES: [&str; 5] = [
     "kubelet",
 ];
 
-fn is_sync(manager: Manager) -> bool {
-    SYNCS.contains(&manager.name()) || manager.wrote_a_manifest()
+/// Whether the sync itself removes the fields of `manager` that the manifest lacks.
+fn is_sync(live: &LiveCluster, manager: Manager, manifest: &Node, object: &Node) -> bool {
+    match live.project.settings.sync.tool {
+        Some(tool) => is_cleared_by(Applier::Tool(tool), manager, manifest, object),
+        None => SYNCS.contains(&manager.name()) || manager.wrote_a_manifest(),
+    }
 }
 
 fn set_an_owner(live: &LiveCluster, object: &Node, manager: Manager) -> bool {
@@ -52,13 +57,38 @@ pub fn came_with_owner(live: &LiveCluster, object: &Node, finalizer: &Node) -> b
 pub struct OldFields {
     /// The fields that the manifest lacks.
     pub surviving: Vec<FieldPath>,
-    pub record: FieldRecord,
+    /// As the script records them.
+    record: FieldRecord,
     managers: Vec<SmolStr>,
 }
 
 impl OldFields {
-    /// Reports the surviving fields, and has the script make the next sync remove them.
-    pub fn hand_over(self, object: &Node, findings: &mut Findings) {
+    /// `object`, once the script has run.
+    pub fn handed_over(&self, object: &Node) -> Node {
+        let stays = |entry: &&Node| {
+            let name = entry["manager"].text();
+            name != RECEIVER && !self.managers.iter().any(|old| old == name)
+        };
+        let others = object["metadata"]["managedFields"].items().iter().filter(stays).cloned();
+        let receiver = steps::receiver(object["apiVersion"].text(), &self.record.fields);
+        let mut object = object.clone();
+        object.set_at(
+            &["metadata", "managedFields"],
+            Node::list(others.chain([receiver]), object.origin),
+        );
+        let outline = self.record.outline.json_text();
+        object.set_at(&["metadata", "annotations", LAST_APPLIED], outline.as_str().into());
+        object
+    }
+
+    /// Reports the surviving fields. The script makes the next sync remove them, unless one is among
+    /// the `open` changes, which are not accepted.
+    pub fn hand_over(self, object: &Node, open: &[&str], findings: &mut Findings) {
+        let surviving: BTreeSet<String> = self.surviving.iter().map(ToString::to_string).collect();
+        // Their hazards say all that there is to say, until they are accepted.
+        if open.iter().any(|field| overlaps_any(field, &surviving)) {
+            return;
+        }
         if !self.surviving.is_empty() {
             let names =
                 self.managers.iter().map(|name| quote(name)).collect::<Vec<_>>().join(" and ");
@@ -66,37 +96,25 @@ impl OldFields {
                 "these fields of {names} would survive the sync: {}",
                 some_of(&self.surviving)
             );
-            findings.hazard(HazardClass::Fields, Some(&ObjectId::of(object)), message, None);
+            findings.hazard(HazardClass::Fields, Some(&ObjectId::of(object)), message);
         }
-        let FieldRecord { mut fields, mut outline } = self.record;
-        fields.set_at(&["f:metadata", "f:annotations", &format!("f:{LAST_APPLIED}")], empty());
-        outline.set("apiVersion", object["apiVersion"].clone());
-        outline.set("kind", object["kind"].clone());
-        outline.set_at(&["metadata", "name"], object["metadata"]["name"].clone());
+        let FieldRecord { fields, outline } = self.record;
         findings.step(object, ScriptAction::HandOver { managers: self.managers, fields, outline });
     }
 }
 
+/// Whether `field` lies within one of `others`, or one of them within it.
+fn overlaps_any(field: &str, others: &BTreeSet<String>) -> bool {
+    let mut ends = field.match_indices(['.', '[']).map(|(at, _)| at).chain([field.len()]);
+    let has_part = |mark: char| {
+        let start = format!("{field}{mark}");
+        others.range(start.clone()..).next().is_some_and(|other| other.starts_with(&start))
+    };
+    ends.any(|end| others.contains(&field[..end])) || has_part('.') || has_part('[')
+}
+
 /// `None` if `object` has no old manager.
-pub fn find(
-    live: &LiveCluster,
-    manifest: &Node,
-    object: &Node,
-    ty: &Ty,
-    findings: &mut Findings,
-) -> Option<OldFields> {
-    let id = ObjectId::of(object);
-    if !object["metadata"].has("managedFields") {
-        let message =
-            "nothing says who manages its fields, so none can tell which would survive".to_owned();
-        findings.hazard(
-            HazardClass::Unread,
-            Some(&id),
-            message,
-            Some("make the dump with `--show-managed-fields`"),
-        );
-        return None;
-    }
+pub fn find(live: &LiveCluster, manifest: &Node, object: &Node, ty: &Ty) -> Option<OldFields> {
     let objects = Compared {
         live: object,
         stated: &with_encoded_data(manifest),
@@ -104,29 +122,23 @@ pub fn find(
     };
     let unstated = |fields: &Node| unstated::find(fields, objects, ty);
     let old: Vec<Manager> = Manager::all(object)
+        .filter(|manager| !is_sync(live, *manager, manifest, object))
         .filter(|manager| is_old(live, object, *manager, &unstated(manager.fields())))
         .collect();
-    if loses_replicas(manifest, object, !old.is_empty()) {
-        let message =
-            "its replicas were applied, and the manifest has none, so the sync would scale it to 1";
-        let hint = "take `spec.replicas` out of its record first, as with `kubectl apply \
-             edit-last-applied`";
-        findings.hazard(HazardClass::Serving, Some(&id), message.to_owned(), Some(hint));
-    }
     if old.is_empty() {
         return None;
     }
-
     let names: BTreeSet<&str> = old.iter().map(|manager| manager.name()).collect();
-    let mut all = old.iter().fold(Node::default(), |all, manager| union(all, manager.fields()));
-    let surviving = unstated(&all).paths;
     // The script replaces the receiver's record, which must still name what it was to remove.
-    for receiver in Manager::all(object).filter(|manager| manager.name() == RECEIVER) {
-        all = union(all, receiver.fields());
-    }
+    let receivers = Manager::all(object).filter(|manager| manager.name() == RECEIVER);
+    let mut record = unstated(&managers::union(old.iter().copied().chain(receivers))).record;
+    record.fields.set_at(&["f:metadata", "f:annotations", &format!("f:{LAST_APPLIED}")], empty());
+    record.outline.set("apiVersion", object["apiVersion"].clone());
+    record.outline.set("kind", object["kind"].clone());
+    record.outline.set_at(&["metadata", "name"], object["metadata"]["name"].clone());
     Some(OldFields {
-        surviving,
-        record: unstated(&all).record,
+        surviving: unstated(&managers::union(old.into_iter())).paths,
+        record,
         managers: names.into_iter().map(Into::into).collect(),
     })
 }
@@ -135,32 +147,9 @@ pub fn find(
 /// old: it goes on as before.
 fn is_old(live: &LiveCluster, object: &Node, manager: Manager, unstated: &Unstated) -> bool {
     match manager.name() {
-        name if is_sync(manager) || KUBERNETES.contains(&name) => false,
+        name if name == RECEIVER || KUBERNETES.contains(&name) => false,
         "kubectl" => !unstated.paths.is_empty(),
         "helm" | "helm-controller" | MARKER => true,
         _ => unstated.overlaps || set_an_owner(live, object, manager),
     }
-}
-
-fn loses_replicas(manifest: &Node, object: &Node, is_handed_over: bool) -> bool {
-    let applies_them = |manager: Manager| {
-        let is_replaced = is_handed_over && manager.name() == RECEIVER;
-        let is_next = is_sync(manager) || (manager.name() == "kubectl" && !is_handed_over);
-        is_next && !is_replaced && !manager.fields_at(&["spec", "replicas"]).is_null()
-    };
-    let is_recorded = !is_handed_over && managers::applied(object)["spec"].has("replicas");
-    !manifest["spec"].has("replicas")
-        && object["spec"]["replicas"].as_i64().is_some_and(|replicas| replicas > 1)
-        && (is_recorded || Manager::all(object).any(applies_them))
-}
-
-/// The fields of two field sets.
-fn union(all: Node, more: &Node) -> Node {
-    if more.entries().is_empty() {
-        return all;
-    }
-    let unite = |entry: &Entry| {
-        entry.with(union(all.get(&entry.key).map_or_else(empty, Node::clone), &entry.node))
-    };
-    Node::map(all.entries().iter().cloned().chain(more.entries().iter().map(unite)), all.origin)
 }

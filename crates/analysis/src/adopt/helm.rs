@@ -5,10 +5,17 @@ use std::fmt;
 use opless_data::node::Node;
 use smol_str::SmolStr;
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+/// The script gives a revision this label in place of `owner=helm`.
+pub const RETIRED: &str = "helm-retired";
+/// Flux names the HelmRelease's namespace in this label. It keeps the revisions there by default.
+const FLUX_NAMESPACE: &str = "helm.toolkit.fluxcd.io/namespace";
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct HelmRelease {
     pub namespace: SmolStr,
     name: SmolStr,
+    /// The namespace of its HelmRelease, if Flux made it.
+    declared_in: Option<SmolStr>,
 }
 
 impl HelmRelease {
@@ -18,19 +25,29 @@ impl HelmRelease {
         Some(HelmRelease {
             namespace: text("meta.helm.sh/release-namespace")?,
             name: text("meta.helm.sh/release-name")?,
+            declared_in: object["metadata"]["labels"][FLUX_NAMESPACE].scalar_text(),
         })
     }
 
-    /// The release of which `object` stores a revision.
-    pub fn stored_in(object: &Node) -> Option<HelmRelease> {
-        let metadata = &object["metadata"];
-        let labels = &metadata["labels"];
-        let release = HelmRelease {
-            namespace: metadata["namespace"].scalar_text()?,
-            name: labels["name"].scalar_text()?,
-        };
-        (labels["owner"].text() == "helm").then_some(release)
+    /// The namespaces in which a revision with its name is its own, the likelier first.
+    pub fn homes(&self) -> impl Iterator<Item = &SmolStr> {
+        self.declared_in.iter().chain([&self.namespace])
     }
+
+    pub fn name(&self) -> &SmolStr {
+        &self.name
+    }
+
+    pub fn is_same(&self, other: &HelmRelease) -> bool {
+        (&self.namespace, &self.name) == (&other.namespace, &other.name)
+    }
+}
+
+/// The name of the release of which `object` stores a revision, and whether Helm still sees it.
+pub fn revision_in(object: &Node) -> Option<(&str, bool)> {
+    let labels = &object["metadata"]["labels"];
+    let owner = labels["owner"].as_str().filter(|owner| ["helm", RETIRED].contains(owner))?;
+    Some((labels["name"].as_str()?, owner != RETIRED))
 }
 
 impl fmt::Display for HelmRelease {

@@ -6,9 +6,12 @@ use opless_data::node::Node;
 use opless_engine::project::Project;
 use opless_engine::render::Manifest;
 use opless_kubernetes::object::{ObjectId, group_of};
+use opless_kubernetes::sync::applier::Applier;
 use smol_str::SmolStr;
 
+use super::helm::HelmRelease;
 use super::references::Need;
+use super::tracking::Tracker;
 use crate::drift;
 use crate::observe::Kind;
 
@@ -23,13 +26,47 @@ pub struct LiveCluster<'a> {
     pub needs: Vec<Need>,
     /// The Namespaces and CRDs whose deletion would delete a rendered object.
     pub holders: BTreeSet<ObjectId>,
-    /// The old owners: the project's resources, and whatever else owns a rendered object.
+    /// The project's resources, whatever else owns a rendered object, and the owners of those.
     pub old: BTreeSet<ObjectId>,
     /// The `apiVersion` of each resource, and of each owner of a custom kind.
     pub versions: BTreeMap<ObjectId, SmolStr>,
     /// The kinds, each in a namespace, that could not be read.
     pub unknown: BTreeSet<(Kind, SmolStr)>,
+    /// The namespaces of which a dump has nothing.
+    pub unseen: BTreeSet<SmolStr>,
+    /// The kinds that were asked for and that the server lacks, each after its `apiVersion`.
+    pub unserved: BTreeSet<(SmolStr, SmolStr)>,
+    /// By each object that stores a revision, a release that made rendered objects.
+    pub revisions: BTreeMap<ObjectId, HelmRelease>,
+    /// The same where only the name fits, for the releases that have none in the usual places.
+    pub possible_revisions: BTreeMap<ObjectId, HelmRelease>,
+    /// The sync objects that have a rendered object or a resource now, or that the project generates.
+    pub trackers: BTreeSet<Tracker>,
+    /// By manifest, the sync object that the project generates for it.
+    pub sync_objects: BTreeMap<ObjectId, &'a ObjectId>,
+    /// The Services that the API server calls, and that have no ready pod.
+    pub idle_services: BTreeSet<ObjectId>,
+    /// Each that may make the first sync.
+    pub appliers: Vec<Applier>,
+    pub cluster: SmolStr,
     pub project: &'a Project,
+}
+
+/// The cluster as the first sync leaves it.
+pub struct Outcome<'a> {
+    pub live: &'a LiveCluster<'a>,
+    /// Each rendered object that exists now.
+    pub updated: BTreeMap<ObjectId, Node>,
+    pub pruned: BTreeSet<ObjectId>,
+}
+
+impl Outcome<'_> {
+    /// `None` if there will be no such object, as far as that is known.
+    pub fn of(&self, id: &ObjectId) -> Option<&Node> {
+        let created = || self.live.manifests.get(id).map(|manifest| manifest.node());
+        let untouched = || self.live.objects.get(id).filter(|_| !self.pruned.contains(id));
+        self.updated.get(id).or_else(created).or_else(untouched)
+    }
 }
 
 impl LiveCluster<'_> {
@@ -45,7 +82,25 @@ impl LiveCluster<'_> {
 
     /// Whether `id` would be among the objects if it existed.
     pub fn is_known(&self, id: &ObjectId) -> bool {
-        !self.unknown.contains(&(Kind::of_id(id), id.namespace.clone()))
+        self.has_read(Kind::of_id(id), &id.namespace)
+    }
+
+    pub fn has_read(&self, kind: Kind, namespace: &SmolStr) -> bool {
+        !self.unknown.contains(&(kind, namespace.clone()))
+    }
+
+    /// Whether the cluster has the kind of `id`, and is known not to have that object.
+    pub fn is_gone(&self, id: &ObjectId) -> bool {
+        let is_served = self.unserved.iter().all(|(_, kind)| *kind != id.kind);
+        is_served
+            && self.is_known(id)
+            && !self.unseen.contains(&id.namespace)
+            && !self.objects.contains_key(id)
+    }
+
+    /// Whether a unit that is not selected renders `id`.
+    pub fn is_of_another_unit(&self, _id: &ObjectId) -> bool {
+        false
     }
 
     /// The rendered objects that exist, less the resources that their pack renders again.
@@ -53,8 +108,14 @@ impl LiveCluster<'_> {
         self.taken_over().filter(|(id, _)| !self.resources.contains_key(id))
     }
 
-    /// Each owner of `object` that is not rendered, with its UID.
+    /// Each owner of `object` that is old or is not rendered, with its UID.
     pub fn foreign_owners<'n>(&self, object: &'n Node) -> Vec<(ObjectId, &'n str)> {
+        let mut owners = self.owners(object);
+        owners.retain(|(id, _)| !self.manifests.contains_key(id) || self.old.contains(id));
+        owners
+    }
+
+    fn owners<'n>(&self, object: &'n Node) -> Vec<(ObjectId, &'n str)> {
         let mut owners = Vec::new();
         for reference in object["metadata"]["ownerReferences"].items() {
             let near = owner_id(reference, object);
@@ -62,20 +123,26 @@ impl LiveCluster<'_> {
             let is_wide = self.objects.contains_key(&wide)
                 || self.resources.contains_key(&wide)
                 || self.manifests.contains_key(&wide);
-            let id = if is_wide { wide } else { near };
-            if !self.manifests.contains_key(&id) {
-                owners.push((id, reference["uid"].text()));
-            }
+            owners.push((if is_wide { wide } else { near }, reference["uid"].text()));
         }
         owners
     }
 
-    /// The project's resources, and whatever else owns a rendered object.
+    /// The value for [`LiveCluster::old`], as far as the owners have been read.
     pub fn old_owners(&self) -> BTreeSet<ObjectId> {
         let resources =
             self.resources.keys().filter(|id| !self.manifests.contains_key(id)).cloned();
         let owners = self.changing_hands().flat_map(|(_, object)| self.foreign_owners(object));
-        resources.chain(owners.map(|(id, _)| id)).collect()
+        let mut pending: Vec<ObjectId> = resources.chain(owners.map(|(id, _)| id)).collect();
+        let mut old = BTreeSet::new();
+        while let Some(id) = pending.pop() {
+            if old.insert(id.clone())
+                && let Some(object) = self.objects.get(&id)
+            {
+                pending.extend(self.owners(object).into_iter().map(|(id, _)| id));
+            }
+        }
+        old
     }
 }
 

@@ -1,76 +1,67 @@
 //! What the sync would take from an object for good: data, an address or replicas. Only a person
 //! can decide on that.
 
+use std::collections::BTreeSet;
+
 use opless_data::node::{FieldPath, Node, Step};
 use opless_kubernetes::object::ObjectId;
+use opless_kubernetes::server::FirstApply;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::accept::Consent;
+use super::changes::Change;
 use super::report::{Findings, HazardClass, some_of};
 
 /// Each type of Service has the addresses of those before it.
 const SERVICE_TYPES: [&str; 3] = ["ClusterIP", "NodePort", "LoadBalancer"];
 
-/// Reports what the `changes` of `object` lose. True if they remove something that the script must
-/// leave in place. `manifest` is as a server would store it.
-pub fn find(
-    id: &ObjectId,
-    manifest: &Node,
-    object: &Node,
-    changes: &[FieldPath],
-    findings: &mut Findings,
-) -> bool {
-    if let Some((now, then)) =
-        object["spec"]["replicas"].as_i64().zip(manifest["spec"]["replicas"].as_i64())
-        && then < now
-    {
-        let hint = format!(
-            "give the manifest {now} replicas or leave the field out, or scale the live \
-             object first"
-        );
+/// Says why some of `changes` matter.
+pub fn find(id: &ObjectId, applies: &[FirstApply], changes: &[Change], findings: &mut Findings) {
+    let updates = || applies.iter().map(|it| (it.update.after(), it.update.before()));
+    let replicas = |object: &Node| object["spec"]["replicas"].as_i64();
+    let scaled = updates().filter_map(|(then, now)| replicas(then).zip(replicas(now))).min();
+    if let Some((then, now)) = scaled.filter(|(then, now)| then < now) {
         let message = format!("the sync would scale it from {now} to {then}");
-        findings.hazard(HazardClass::Serving, Some(id), message, Some(&hint));
+        let hint = "keep the number with a patch; for an autoscaler, take `spec.replicas` from the \
+                    manager that applied it, as with `kubectl apply edit-last-applied`";
+        let hazard = findings.hazard(HazardClass::Serving, Some(id), message).by_hand(hint);
+        hazard.passes_with(Consent::to_fields(id, ["spec.replicas"]));
     }
-    let (class, what, hint, mut lost) = match (id.group.as_str(), id.kind.as_str()) {
+    type Lost = fn(&Node, &Node) -> Vec<FieldPath>;
+    let (class, what, hint, lost): (_, _, _, Lost) = match (id.group.as_str(), id.kind.as_str()) {
         ("", "ConfigMap" | "Secret") => (
             HazardClass::Data,
             "the sync would delete",
-            "add each key to the manifest, or do not render this object; if a key may go, \
-             remove it from the live object",
-            keys(manifest, object),
+            "add each key to the manifest, or do not render this object",
+            keys,
         ),
         ("", "Service") => (
             HazardClass::Serving,
             "its clients would lose an address by the change of",
-            "give the manifest the live value; if the address may go, change the live \
-             Service first",
-            addresses(&manifest["spec"], &object["spec"]),
+            "keep the live value with a patch",
+            |then, now| addresses(&then["spec"], &now["spec"]),
         ),
-        _ => return false,
+        _ => return,
     };
-    // What another manager added stays. Paths are compared as text, which names a list's entry by
-    // its key alone.
-    let changed: FxHashSet<String> = changes.iter().map(ToString::to_string).collect();
-    lost.retain(|path| {
-        (1..=path.0.len())
-            .any(|end| changed.contains(&FieldPath(path.0[..end].to_vec()).to_string()))
-    });
+    let mut lost: BTreeSet<String> =
+        updates().flat_map(|(then, now)| lost(then, now)).map(|path| path.to_string()).collect();
+    changes.iter().filter(|it| !it.is_certain).for_each(|change| _ = lost.remove(&change.field));
     if !lost.is_empty() {
-        findings.hazard(class, Some(id), format!("{what} {}", some_of(&lost)), Some(hint));
+        let message = format!("{what} {}", some_of(&Vec::from_iter(&lost)));
+        let hazard = findings.hazard(class, Some(id), message).by_hand(hint);
+        hazard.passes_with(Consent::to_fields(id, lost));
     }
-    !lost.is_empty()
 }
 
 fn path(section: &str, key: &str, more: impl IntoIterator<Item = Step>) -> FieldPath {
     FieldPath([section, key].map(|key| Step::Key(key.into())).into_iter().chain(more).collect())
 }
 
-/// The keys of a Secret or a ConfigMap that its manifest lacks.
-fn keys(manifest: &Node, object: &Node) -> Vec<FieldPath> {
+/// The keys of a Secret or a ConfigMap that it has `now`, and would not `then`.
+fn keys(then: &Node, now: &Node) -> Vec<FieldPath> {
     let of_section = |section: &'static str| {
-        let lacking = object[section]
-            .entries()
-            .iter()
-            .filter(move |entry| !manifest[section].has(&entry.key));
+        let lacking =
+            now[section].entries().iter().filter(move |entry| !then[section].has(&entry.key));
         lacking.map(move |entry| path(section, &entry.key, None))
     };
     ["binaryData", "data"].into_iter().flat_map(of_section).collect()

@@ -8,11 +8,8 @@ use opless_kubernetes::object::ObjectId;
 
 use super::live::LiveCluster;
 use super::reading::{keep, request};
-use super::report::Findings;
+use super::report::{Findings, some_of};
 use crate::observe::{Kind, ListRequest, ListScope, Reader};
-
-/// How many of one kind a warning names.
-const MOST: usize = 12;
 
 /// Looks in every namespace.
 pub fn find(
@@ -20,8 +17,8 @@ pub fn find(
     reader: &dyn Reader,
     findings: &mut Findings,
 ) -> Result<(), Diagnostic> {
-    let versioned =
-        live.old.iter().filter_map(|id| Some((Kind::of_id(id), live.versions.get(id)?)));
+    let going = live.old.iter().filter(|id| !live.manifests.contains_key(id));
+    let versioned = going.filter_map(|id| Some((Kind::of_id(id), live.versions.get(id)?)));
     let kinds: BTreeMap<_, _> = versioned.collect();
     let keep = keep(&[]);
     let requests: Vec<ListRequest> = kinds
@@ -42,17 +39,8 @@ pub fn find(
         let message = match others {
             Ok(others) if others.is_empty() => continue,
             Ok(others) => {
-                let names: Vec<String> =
-                    others.iter().take(MOST).map(ToString::to_string).collect();
-                let more = if others.len() > MOST {
-                    format!(" and {} more", others.len() - MOST)
-                } else {
-                    String::new()
-                };
-                format!(
-                    "cluster {cluster} has resources that are not taken over: {}{more}",
-                    names.join(", ")
-                )
+                let names = some_of(&Vec::from_iter(others));
+                format!("cluster {cluster} has resources that are not taken over: {names}")
             }
             Err(_) => {
                 format!(

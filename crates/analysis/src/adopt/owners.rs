@@ -8,8 +8,9 @@ use opless_data::node::Node;
 use opless_kubernetes::object::ObjectId;
 use smol_str::SmolStr;
 
-use super::helm::HelmRelease;
-use super::live::LiveCluster;
+use super::accept::Consent;
+use super::helm::{self, HelmRelease};
+use super::live::{LiveCluster, Outcome};
 use super::report::{Findings, HazardClass, SyncResult};
 use super::steps::{LEFT_BY, ScriptAction};
 use super::{fields, serving};
@@ -26,41 +27,47 @@ struct Owners<'a> {
     /// Of the old owners' API groups.
     makers: BTreeSet<SmolStr>,
     /// Those that made a rendered object, and that Helm still knows.
-    releases: BTreeSet<HelmRelease>,
+    releases: BTreeSet<&'a HelmRelease>,
+    pruned: &'a BTreeSet<ObjectId>,
 }
 
-pub fn find(live: &LiveCluster, findings: &mut Findings) {
+pub fn find(live: &LiveCluster, outcome: &Outcome, findings: &mut Findings) {
     let groups = live.old.iter().map(|id| &id.group).filter(|group| group.contains('.'));
-    let made: BTreeSet<HelmRelease> =
-        live.changing_hands().filter_map(|(_, object)| HelmRelease::of(object)).collect();
-    let stored = live.objects.values().filter_map(HelmRelease::stored_in);
     let owners = Owners {
         live,
         makers: groups.map(|group| maker(group).into()).collect(),
-        releases: stored.filter(|release| made.contains(release)).collect(),
+        releases: live.revisions.values().collect(),
+        pruned: &outcome.pruned,
     };
-
     let used: BTreeSet<&ObjectId> =
         live.needs.iter().map(|need| &need.id).chain(&live.holders).collect();
     for (id, object) in &live.objects {
-        if live.manifests.contains_key(id) && live.resources.contains_key(id) {
+        // The operator of a resource that its pack renders again stays, unless it made an old owner.
+        let is_rendered_again = live.manifests.contains_key(id) && live.resources.contains_key(id);
+        if is_rendered_again && !live.old.contains(id) {
             continue;
         } else if live.manifests.contains_key(id) || used.contains(id) {
             owners.kept(id, object, findings);
         } else if live.old.contains(id) {
             owners.finalizers(id, object, true, findings);
-        } else if let Some(release) =
-            HelmRelease::stored_in(object).filter(|release| owners.releases.contains(release))
-        {
+        } else if let Some(release) = live.revisions.get(id) {
             let message = format!(
                 "`helm uninstall` would delete the objects of {release}, and an upgrade \
                  would undo the sync"
             );
-            findings.hazard(HazardClass::Owner, None, message, None);
+            findings.hazard(HazardClass::Owner, None, message);
             findings.step(object, ScriptAction::Retire);
         } else {
             owners.unreplaced(id, object, findings);
         }
+    }
+    for (id, release) in &live.possible_revisions {
+        let message =
+            format!("it may belong to {release}, whose objects `helm uninstall` would then delete");
+        findings
+            .hazard(HazardClass::Owner, Some(id), message)
+            .by_hand(format!("label it `owner={}`", helm::RETIRED))
+            .unless("if it is another release's", Consent::to_object(id));
     }
 }
 
@@ -70,24 +77,16 @@ impl Owners<'_> {
         if object["metadata"].has("deletionTimestamp") {
             let hint =
                 "save it, let the deletion finish, and make it again; the script leaves it alone";
-            return findings.hazard(
-                HazardClass::Finalizer,
-                Some(id),
-                "it is being deleted".to_owned(),
-                Some(hint),
-            );
+            findings.hazard(HazardClass::Finalizer, Some(id), "it is being deleted").by_hand(hint);
+            return;
         }
         for (owner, uid) in self.live.foreign_owners(object) {
             // A Secret may well belong to another controller, which is to go on renewing it.
             if self.live.old.contains(&owner) || self.makers.contains(maker(&owner.group)) {
                 let held =
                     if self.live.holders.contains(id) { ", and all that it holds" } else { "" };
-                findings.hazard(
-                    HazardClass::Owner,
-                    Some(id),
-                    format!("deleting {owner} would delete it{held}"),
-                    None,
-                );
+                let message = format!("deleting {owner} would delete it{held}");
+                findings.hazard(HazardClass::Owner, Some(id), message);
                 findings.step(object, ScriptAction::Disown { uid: uid.into(), left_by: None });
             }
         }
@@ -106,7 +105,8 @@ impl Owners<'_> {
         let release = if mark.is_some() || object["metadata"].has("ownerReferences") {
             None
         } else {
-            HelmRelease::of(object).filter(|release| self.releases.contains(release))
+            let is_known = |own: &HelmRelease| self.releases.iter().any(|it| it.is_same(own));
+            HelmRelease::of(object).filter(is_known)
         };
         let owner = owners
             .first()
@@ -115,9 +115,12 @@ impl Owners<'_> {
         let Some(whose) = owner.clone().or(mark.map(|mark| mark.escape_debug().to_string())) else {
             return;
         };
+        if self.pruned.contains(id) {
+            return self.finalizers(id, object, false, findings);
+        }
         findings.object(id, SyncResult::Left, Vec::new());
 
-        let is_serving = serving::has_pods(object) || (id.group.is_empty() && id.kind == "Service");
+        let is_serving = serving::has_pods(object) || id.is_service() || id.kind == "NetworkPolicy";
         let hint = format!(
             "give a manifest its name, or delete it when its replacement serves; the script \
              only frees it from its owner. To keep it as it is, then remove its annotation \
@@ -126,19 +129,16 @@ impl Owners<'_> {
         if object["metadata"].has("deletionTimestamp") {
             let message =
                 format!("it was made by {whose}, no manifest replaces it, and it is being deleted");
-            return findings.hazard(
-                HazardClass::Left,
-                Some(id),
-                message,
-                Some("if it may go, remove its finalizers by hand"),
-            );
+            let hint = "if it may go, remove its finalizers by hand";
+            findings.hazard(HazardClass::Left, Some(id), message).by_hand(hint);
+            return;
         } else if owner.is_some() {
             let message = format!("no manifest replaces it, and it would be deleted with {whose}");
-            findings.hazard(HazardClass::Left, Some(id), message, is_serving.then_some(&hint));
+            findings.hazard(HazardClass::Left, Some(id), message).hint = is_serving.then_some(hint);
         } else if is_serving {
             let message =
-                format!("it was made by {whose}, no manifest replaces it, and it still serves");
-            findings.hazard(HazardClass::Left, Some(id), message, Some(&hint));
+                format!("it was made by {whose}, no manifest replaces it, and it is still at work");
+            findings.hazard(HazardClass::Left, Some(id), message).by_hand(hint);
         }
         for (_, uid) in owners {
             findings.step(
@@ -176,7 +176,7 @@ impl Owners<'_> {
                 "it is being deleted already: run the script, and then remove the finalizer \
                      by hand",
             );
-            findings.hazard(HazardClass::Finalizer, Some(id), message, hint);
+            findings.hazard(HazardClass::Finalizer, Some(id), message).hint = hint.map(Into::into);
             findings.step(
                 object,
                 ScriptAction::Unblock { finalizer: finalizer.text().into(), is_owner },

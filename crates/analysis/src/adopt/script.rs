@@ -8,8 +8,8 @@ use serde_json::json;
 use smol_str::SmolStr;
 
 use super::report::Adoption;
-use super::show;
-use super::steps::{LEFT_BY, RECEIVER, ScriptAction, ScriptStep};
+use super::steps::{self, LEFT_BY, ScriptAction, ScriptStep};
+use super::{helm, show};
 
 impl ScriptStep {
     /// An owner is let go last, when nothing depends on it any more.
@@ -31,13 +31,7 @@ impl ScriptStep {
                 vec![format!("drop finalizers '' {}", word(finalizer))]
             }
             ScriptAction::HandOver { managers, fields, outline } => {
-                let entry = json!({
-                    "manager": RECEIVER,
-                    "operation": "Update",
-                    "apiVersion": *self.api_version,
-                    "fieldsType": "FieldsV1",
-                    "fieldsV1": fields,
-                });
+                let entry = steps::receiver(&self.api_version, fields);
                 let patch =
                     json!([{"op": "add", "path": "/metadata/managedFields/-", "value": entry}])
                         .to_string();
@@ -55,7 +49,10 @@ impl ScriptStep {
                 managers.first().map(hand_over).into_iter().chain(drops).collect()
             }
             ScriptAction::Retire => {
-                vec![r#"k label "$object" --overwrite 'owner=helm-retired' >/dev/null"#.to_owned()]
+                vec![format!(
+                    r#"k label "$object" --overwrite 'owner={}' >/dev/null"#,
+                    helm::RETIRED
+                )]
             }
         }
     }
@@ -92,7 +89,8 @@ pub fn script(
     }
 
     let mut text = include_str!("script.sh").replace("\r\n", "\n");
-    let by_hand: Vec<_> = adoption.hazards.iter().filter(|hazard| hazard.hint.is_some()).collect();
+    let by_hand: Vec<_> =
+        adoption.hazards.iter().filter(|hazard| !hazard.is_for_the_script()).collect();
     if !by_hand.is_empty() {
         text += "\n# Do not sync yet. This script does not clear these:\n";
         for hazard in by_hand {

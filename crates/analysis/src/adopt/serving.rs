@@ -9,11 +9,14 @@ use opless_kubernetes::label_selector;
 use opless_kubernetes::object::{ObjectId, group_of};
 use rustc_hash::FxHashMap;
 
-use super::live::LiveCluster;
+use super::accept::Consent;
+use super::live::{LiveCluster, Outcome};
 use super::report::{Findings, HazardClass, SyncResult};
 
 const HINT: &str = "keep the workload's name and labels in the manifests, or scale it to 0 once \
      its replacement serves";
+/// Accepted of a Service, autoscaler or budget, it lets that lose its pods.
+const PODS: &str = "$pods";
 /// Labels that Kubernetes gives a pod's successor too.
 const LASTING: [&str; 2] = ["apps.kubernetes.io/pod-index", "statefulset.kubernetes.io/pod-name"];
 
@@ -139,21 +142,22 @@ enum Loss {
     Successors,
 }
 
-pub fn find(live: &LiveCluster, findings: &mut Findings) {
+pub fn find(outcome: &Outcome, findings: &mut Findings) {
+    let live = outcome.live;
     let running = Running::new(live);
     let restarted =
         findings.all.objects.iter().filter(|object| object.result == SyncResult::RestartsPods);
     let restarted: BTreeSet<ObjectId> = restarted.map(|object| object.id.clone()).collect();
-    for (id, now) in &live.objects {
+    for (id, now) in live.objects.iter().filter(|(id, _)| !outcome.pruned.contains(id)) {
         if matches!(
             (id.group.as_str(), id.kind.as_str()),
             ("", "Service") | ("policy", "PodDisruptionBudget")
         ) {
-            selector(live, id, now, &running, &restarted, findings);
+            selector(outcome, id, now, &running, &restarted, findings);
         } else if let Some((workload, object)) = scaled_by(live, id, now)
-            && scaled_by(live, id, after(live, id, now)).is_none_or(|(then, _)| then != workload)
+            && scaled_by(live, id, after(outcome, id, now)).is_none_or(|(then, _)| then != workload)
         {
-            findings.hazard(HazardClass::Serving, Some(id), leaves(workload, object), Some(HINT));
+            report(id, leaves(workload, object), HINT, findings);
         }
     }
     for (id, manifest) in &live.manifests {
@@ -164,19 +168,19 @@ pub fn find(live: &LiveCluster, findings: &mut Findings) {
             && most < now
         {
             let message = format!("it would scale {workload} from {now} to {most}");
-            findings.hazard(
-                HazardClass::Serving,
-                Some(id),
-                message,
-                Some("raise its `maxReplicas`, or scale the workload first"),
-            );
+            report(id, message, "raise its `maxReplicas`, or scale the workload first", findings);
         }
     }
 }
 
-/// The manifest of `object`, or else itself.
-fn after<'a>(live: &'a LiveCluster, id: &ObjectId, object: &'a Node) -> &'a Node {
-    live.manifests.get(id).map_or(object, |manifest| manifest.node())
+fn report(id: &ObjectId, message: String, hint: &str, findings: &mut Findings) {
+    let hazard = findings.hazard(HazardClass::Serving, Some(id), message).by_hand(hint);
+    hazard.passes_with(Consent::to_fields(id, [PODS]));
+}
+
+/// `object` as the sync leaves it.
+fn after<'a>(outcome: &'a Outcome, id: &ObjectId, object: &'a Node) -> &'a Node {
+    outcome.of(id).unwrap_or(object)
 }
 
 /// The running workload that the autoscaler `scaler` names.
@@ -207,21 +211,22 @@ fn leaves(id: &ObjectId, workload: &Node) -> String {
 
 /// A Service or a budget must hold both the pods that run and those that replace them.
 fn selector<'a>(
-    live: &LiveCluster,
+    outcome: &Outcome,
     id: &'a ObjectId,
     now: &'a Node,
     running: &Running<'a>,
     restarted: &BTreeSet<ObjectId>,
     findings: &mut Findings,
 ) {
-    let then = after(live, id, now);
+    let live = outcome.live;
+    let then = after(outcome, id, now);
     let mut lost = BTreeMap::<&ObjectId, (Loss, &Node)>::new();
     for pods in running.selected_by(id, now) {
         if !live.manifests.contains_key(id) && !live.manifests.contains_key(pods.id) {
             continue;
         }
         let old = pod_labels(pods.workload);
-        let new = pod_labels(after(live, pods.id, pods.workload));
+        let new = pod_labels(after(outcome, pods.id, pods.workload));
         let lasting =
             pods.labels.entries().iter().filter(|label| LASTING.contains(&label.key.as_str()));
         let successor = Node::map(new.entries().iter().chain(lasting).cloned(), new.origin);
@@ -261,6 +266,6 @@ fn selector<'a>(
                 continue;
             }
         };
-        findings.hazard(HazardClass::Serving, Some(id), message, Some(hint));
+        report(id, message, hint, findings);
     }
 }

@@ -8,14 +8,15 @@ use opless_data::diagnostic::{Diagnostic, Diagnostics, has_errors};
 use opless_data::node::Node;
 use opless_data::source::Origin;
 use opless_engine::project::Project;
-use opless_engine::render::{self, Options, Rendering};
+use opless_engine::render::{self, Options, Rendering, Resource};
 use opless_engine::snapshot::{Mask, Observed, Query, SnapshotFile};
 use opless_kubernetes::object::{OWN_API_VERSION, ObjectId};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
+use super::accept::Accepted;
 use super::reading;
-use super::report::{Adoption, Findings, Hazard, HazardClass};
+use super::report::{Adoption, Findings, HazardClass};
 use crate::observe::{Keep, Kind, ListRequest, ListScope, Reader};
 
 /// What has been read of one cluster.
@@ -38,20 +39,19 @@ pub fn find(
     readers: &BTreeMap<&SmolStr, &dyn Reader>,
     all: &mut Adoption,
 ) -> Result<(), Diagnostics> {
-    if rendering
-        .resources
-        .iter()
-        .all(|own| project.packs[own.pack].kinds[own.kind].hazards.is_empty())
-    {
+    let inner = rendering.inner_resources();
+    let has_none = |own: &Resource| project.packs[own.pack].kinds[own.kind].hazards.is_empty();
+    if rendering.resources.iter().chain(&inner).all(has_none) {
         return Ok(());
     }
+    // No flag passes what a pack says.
+    let accepted = &Accepted::default();
     let hazards = with_hazards(project);
-    let prepared = render::prepare(&hazards, true);
+    let mut prepared = render::prepare(&hazards, true);
     let options = Options { record_lookups: true, ..Options::default() };
     if has_errors(&prepared.diagnostics) {
         return Err(prepared.diagnostics);
     }
-    let resources = &prepared.resources;
     let mut facts: BTreeMap<&SmolStr, Facts> =
         readers.keys().map(|cluster| (*cluster, Facts::default())).collect();
     // A render never sees the `status` of an exported resource. It stands in until the cluster
@@ -63,7 +63,7 @@ pub fn find(
         .filter(|object| object.has("status"));
     let exported: FxHashMap<Origin, &Node> =
         exported.map(|object| (object["metadata"]["name"].origin, object)).collect();
-    for resource in resources {
+    for resource in &prepared.resources {
         if let Some((export, facts)) =
             exported.get(&resource.origin()).zip(facts.get_mut(&resource.cluster))
         {
@@ -72,6 +72,9 @@ pub fn find(
             facts.items.insert((item["apiVersion"].text().into(), resource.id.clone()), item);
         }
     }
+    // The templates that give these do not run here.
+    prepared.resources.extend(inner);
+    let resources = &prepared.resources;
     let run = loop {
         let files: Vec<SnapshotFile> =
             facts.iter().map(|(cluster, facts)| facts.file(cluster)).collect();
@@ -87,7 +90,12 @@ pub fn find(
             let new: BTreeSet<Query> =
                 wide.filter(|query| !facts.asked.contains_key(query)).collect();
             is_settled &= new.is_empty();
-            facts.read(new, &hazards, readers[cluster], &mut Findings { cluster, all })?;
+            facts.read(
+                new,
+                &hazards,
+                readers[cluster],
+                &mut Findings { cluster, accepted, all },
+            )?;
         }
         if is_settled {
             break run;
@@ -103,13 +111,9 @@ pub fn find(
     for wait in run.waits.iter().filter(|wait| !elsewhere.contains(&wait.resource)) {
         let resource = &resources[wait.resource];
         let message = format!("its pack cannot judge it: {}", wait.reason);
-        let mut findings = Findings { cluster: &resource.cluster, all };
-        findings.hazard(
-            HazardClass::Unread,
-            Some(&resource.id),
-            message,
-            Some("read the cluster itself, or add that to the dump"),
-        );
+        Findings { cluster: &resource.cluster, accepted, all }
+            .hazard(HazardClass::Unread, Some(&resource.id), message)
+            .by_hand("read the cluster itself, or add that to the dump");
     }
     let read = run.lookups.iter().filter(|(_, lookup)| readers.contains_key(&lookup.cluster));
     let judged = read
@@ -117,9 +121,7 @@ pub fn find(
         .chain(resources.iter().filter(|own| readers.contains_key(&own.cluster)));
     // In a fleet, one resource is in several clusters, and a diagnostic says which it is about.
     let by_name: BTreeMap<(String, Option<&SmolStr>), _> = judged
-        .flat_map(|own| {
-            [None, Some(&own.cluster)].map(|cluster| ((own.id.to_string(), cluster), own))
-        })
+        .flat_map(|own| [None, Some(&own.cluster)].map(|cluster| ((own.title(), cluster), own)))
         .collect();
     // A fragment that the ordinary templates use too may repeat one of their warnings.
     let ordinary: BTreeSet<_> =
@@ -135,14 +137,16 @@ pub fn find(
         let field = stated.field.as_ref().map(ToString::to_string);
         let hint =
             stated.hints.first().cloned().or(field.as_ref().map(|field| format!("set {field}")));
-        all.hazards.push(Hazard {
-            cluster: resource.cluster.clone(),
-            class: HazardClass::Pack,
-            subject: Some(resource.id.clone()),
-            message: stated.message.clone(),
-            hint: Some(hint.unwrap_or_else(|| "see the pack's manual".to_owned())),
-            field,
-        });
+        let written = resource.chain()[0];
+        let message = if written.id == resource.id {
+            stated.message.clone()
+        } else {
+            format!("in its {}, {}", resource.id, stated.message)
+        };
+        Findings { cluster: &resource.cluster, accepted, all }
+            .hazard(HazardClass::Pack, Some(&written.id), message)
+            .by_hand(hint.unwrap_or_else(|| "see the pack's manual".to_owned()))
+            .field = field;
     }
     Ok(())
 }

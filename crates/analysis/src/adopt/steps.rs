@@ -2,12 +2,13 @@
 
 use opless_data::node::Node;
 use opless_kubernetes::object::ObjectId;
+use opless_kubernetes::sync::applier;
 use smol_str::SmolStr;
 
 /// The field manager of the script's own annotation.
 pub const MARKER: &str = "opless-adopt";
-/// The manager of `kubectl apply`. kubectl, Argo CD and Flux all take its fields as their own.
-pub const RECEIVER: &str = "kubectl-client-side-apply";
+/// The manager to which the script gives the old fields.
+pub const RECEIVER: &str = applier::CLIENT_SIDE_MANAGER;
 /// The script puts it on an object that no manifest replaces, since nothing else would say whose it
 /// was.
 pub const LEFT_BY: &str = "opless.dev/left-by";
@@ -51,4 +52,15 @@ impl ScriptStep {
             action,
         }
     }
+}
+
+/// The entry of `managedFields` that gives `fields` to the receiver.
+pub fn receiver(api_version: &str, fields: &Node) -> Node {
+    Node::object([
+        ("manager", RECEIVER.into()),
+        ("operation", "Update".into()),
+        ("apiVersion", api_version.into()),
+        ("fieldsType", "FieldsV1".into()),
+        ("fieldsV1", fields.clone()),
+    ])
 }

@@ -1,128 +1,95 @@
-//! What the first sync does to one live object, once the script has run.
+//! Reports what the first sync does to one live object.
 
-use opless_data::node::{FieldPath, Node, Step};
-use opless_engine::render::{Manifest, Rendering, THROUGH_ANNOTATION};
-use opless_kubernetes::object::{self, ObjectId, PACK_LABEL, SOURCE_ANNOTATION};
-use opless_kubernetes::schema::Ty;
-use opless_kubernetes::server::{exclusive, with_encoded_data};
-use opless_kubernetes::sync::markers;
-use rustc_hash::FxHashSet;
+use opless_data::node::Node;
+use opless_kubernetes::server::FirstApply;
+use opless_kubernetes::sync::hooks;
 
-use super::live::LiveCluster;
-use super::report::{Findings, HazardClass, SyncResult, some_of};
-use super::{fields, losses};
+use super::accept::Consent;
+use super::changes::{Change, FirstSync, Pair};
+use super::report::{Findings, HazardClass, SyncResult};
+use super::{losses, refused};
 use crate::diff::{Effect, effects};
-use crate::drift;
 
-/// opless's own label, annotations and markers, each with its section of `metadata`.
-fn own_marks() -> impl Iterator<Item = (&'static str, &'static str)> {
-    let annotations = [SOURCE_ANNOTATION, THROUGH_ANNOTATION].into_iter().chain(markers::KEYS);
-    annotations.map(|key| ("annotations", key)).chain([("labels", PACK_LABEL)])
-}
+/// Bytes of one value in a message. JSON has it whole.
+const WIDTH: usize = 100;
 
-pub fn judge(
-    rendering: &Rendering,
-    live: &LiveCluster,
-    manifest: &Manifest,
-    object: &Node,
-    findings: &mut Findings,
-) {
-    let id = &manifest.key.id;
-    let schema = drift::schema(live.project, rendering, manifest);
-    let filled = live.project.of(&manifest.key.cluster).settings.placeholders.fill(manifest.node());
-    let stated = with_encoded_data(filled.as_ref().unwrap_or(manifest.node()));
+/// Gives the object as the sync leaves it.
+pub fn judge(pair: &Pair, findings: &mut Findings) -> Node {
+    let id = &pair.manifest.key.id;
+    let FirstSync { applies, changes, old } = pair.first_sync(pair.manifest.node());
+    for change in &changes {
+        let hazard = findings.hazard(HazardClass::Change, Some(id), describe(change, pair));
+        let difference = &change.difference;
+        hazard.values =
+            (!difference.is_hidden).then(|| [difference.live.clone(), difference.rendered.clone()]);
+        hazard.field = Some(change.field.clone());
+        hazard.passes_with(Consent::to_fields(id, [&change.field]));
+    }
+    losses::find(id, &applies, &changes, findings);
+    if let Some(old) = old {
+        let is_open = |change: &&Change| !findings.accepted.covers(id, &change.field);
+        let open: Vec<&str> = changes.iter().filter(is_open).map(|it| it.field.as_str()).collect();
+        old.hand_over(pair.object, &open, findings);
+    }
 
-    let mut changes = changed_fields(live, manifest, object, schema.ty());
-    // The operator of a resource that its pack renders again stays, and so do its fields.
-    let old = if live.resources.contains_key(id) {
-        None
+    let restarts = |apply: &FirstApply| {
+        let paths = changes.iter().map(|change| &change.difference.path);
+        effects(&apply.update, paths).contains(&Some(Effect::RestartsPods))
+    };
+    let result = if refused::find(pair, &applies, &changes, findings) {
+        SyncResult::Immutable
+    } else if applies.iter().any(restarts) {
+        SyncResult::RestartsPods
+    } else if is_run_again(pair, findings) || !changes.is_empty() {
+        SyncResult::Changed
     } else {
-        fields::find(live, manifest.node(), object, schema.ty(), findings)
+        SyncResult::Unchanged
     };
-    let mut handed_over = Node::default();
-    if let Some(old) = &old {
-        let known: FxHashSet<FieldPath> = changes.iter().cloned().collect();
-        changes.extend(old.surviving.iter().filter(|path| !known.contains(path)).cloned());
-        handed_over = old.record.outline.clone();
-    }
-    let loses_something = losses::find(id, &stated, object, &changes, findings);
-    if !loses_something && let Some(old) = old {
-        old.hand_over(object, findings);
-    }
+    findings.object(id, result, changes.into_iter().map(|change| change.field).collect());
+    let farthest = applies.iter().max_by_key(|apply| apply.update.changes().len());
+    farthest.map_or(pair.object, |apply| apply.update.after()).clone()
+}
 
-    let sync = drift::next_sync(&stated, object, &handed_over, schema.ty());
-    let effects = effects(&sync, changes.iter());
-    // A server-side apply takes over the old fields only once it has passed beside them.
-    let leftovers =
-        sync.builtin_type().map(|ty| exclusive::leftovers(&stated, object, ty)).unwrap_or_default();
-    let refused =
-        changes.iter().zip(&effects).filter(|(_, effect)| **effect == Some(Effect::Immutable));
-    let refused: Vec<FieldPath> = refused.map(|(path, _)| path.clone()).collect();
-    report_refusals(id, &leftovers, &refused, findings);
-
-    let result = match effects.into_iter().flatten().min() {
-        _ if !leftovers.is_empty() => SyncResult::Immutable,
-        Some(Effect::Immutable | Effect::MadeAnew) => SyncResult::Immutable,
-        Some(Effect::RestartsPods) => SyncResult::RestartsPods,
-        None if changes.is_empty() => SyncResult::Unchanged,
-        None => SyncResult::Changed,
+/// Reports a hook that the sync would run.
+fn is_run_again(pair: &Pair, findings: &mut Findings) -> bool {
+    let mut tools = pair.live.appliers.iter().filter_map(|applier| applier.tool());
+    let Some(tool) = tools.find(|tool| hooks::runs_in_each_sync(pair.manifest.node(), *tool))
+    else {
+        return false;
     };
-    findings.object(id, result, changes);
+    let id = &pair.manifest.key.id;
+    let message = format!("it is a hook, so {tool} would delete it and make it again");
+    findings.hazard(HazardClass::New, Some(id), message).passes_with(Consent::to_object(id));
+    true
 }
 
-/// The fields in which `object` has drifted from `manifest`.
-fn changed_fields(
-    live: &LiveCluster,
-    manifest: &Manifest,
-    object: &Node,
-    ty: &Ty,
-) -> Vec<FieldPath> {
-    let mut plain = manifest.node().clone();
-    for (section, key) in own_marks() {
-        plain.remove_at(&["metadata", section, key]);
+fn describe(change: &Change, pair: &Pair) -> String {
+    let Change { field, difference, is_certain, appliers } = change;
+    let mut text = if difference.is_hidden {
+        format!("{field}: (secret, not shown)")
+    } else {
+        let [old, new] = shortened([&difference.live, &difference.rendered]);
+        format!("{field}: {old} → {new}")
+    };
+    if !is_certain {
+        text += ", if the sync tool makes another value of that";
     }
-    let sync = drift::next_sync(&plain, object, &Node::default(), ty);
-    let mut differences = drift::differences(&sync, &live.project.sources);
-    drift::drop_substituted(
-        live.project.of(&manifest.key.cluster),
-        &plain,
-        object,
-        &mut differences,
-    );
-    let mut changes: Vec<FieldPath> =
-        differences.into_iter().map(|difference| difference.path).collect();
-    changes.retain(|path| !is_own_mark(path));
-    if object::is_encrypted(&plain) {
-        // Only its keys can be read, so the one change that shows is a key that goes.
-        let stated = with_encoded_data(&plain);
-        changes.retain(|path| path.0.len() >= 2 && path.get(&stated).is_none());
+    if appliers.len() < pair.live.appliers.len() {
+        let names = Vec::from_iter(appliers.iter().map(ToString::to_string));
+        text += &format!(", under {}", names.join(" or "));
     }
-    changes
+    text
 }
 
-fn is_own_mark(path: &FieldPath) -> bool {
-    matches!(&path.0[..], [_, _, Step::Key(key)] if own_marks().any(|(_, mark)| key == mark))
-}
-
-fn report_refusals(
-    id: &ObjectId,
-    leftovers: &[FieldPath],
-    refused: &[FieldPath],
-    findings: &mut Findings,
-) {
-    if !leftovers.is_empty() {
-        let message = format!(
-            "a server-side apply would keep {} beside what replaces it, and the server \
-             would refuse that",
-            some_of(leftovers)
-        );
-        let hint = "give the manifest the live form, or make that change in the live object first, \
-            as with `kubectl edit`";
-        findings.hazard(HazardClass::Immutable, Some(id), message, Some(hint));
-    }
-    if !refused.is_empty() {
-        let message = format!("the server would refuse the change of {}", some_of(refused));
-        let hint = "give the manifest the live value, or another name";
-        findings.hazard(HazardClass::Immutable, Some(id), message, Some(hint));
-    }
+/// Long values are cut around their first difference.
+fn shortened(values: [&Node; 2]) -> [String; 2] {
+    let texts = values.map(|it| if it.is_null() { "nothing".to_owned() } else { it.json_text() });
+    let shared = texts[0].bytes().zip(texts[1].bytes()).take_while(|(a, b)| a == b).count();
+    let skipped = if shared > WIDTH * 3 / 4 { shared - WIDTH / 4 } else { 0 };
+    texts.map(|text| {
+        let start = text.floor_char_boundary(skipped);
+        let end = text.floor_char_boundary(start + WIDTH);
+        let dots = |is_cut| if is_cut { "…" } else { "" };
+        format!("{}{}{}", dots(start > 0), &text[start..end], dots(end < text.len()))
+    })
 }

@@ -52,7 +52,7 @@ pub fn find(live: &LiveCluster, rendering: &Rendering, findings: &mut Findings) 
         } else {
             let message =
                 format!("it waits ({}), and may then take over {}", wait.reason, some_of(&at_risk));
-            findings.hazard(HazardClass::Unread, Some(resource), message, Some(HINT));
+            findings.hazard(HazardClass::Unread, Some(resource), message).by_hand(HINT);
         }
     }
 }

@@ -20,63 +20,51 @@ pub struct Difference {
 }
 
 impl Difference {
+    /// `change` is one of `sync`. `sources` know which values were secret where they were written.
+    pub fn new(change: FieldChange, sync: &Update, sources: &Sources) -> Difference {
+        let is_metadata = change.path.0.first() == Some(&Step::Key("metadata".into()));
+        let mut values = change.old.iter().chain(&change.new);
+        let is_hidden = (object::is_secret(sync.before()) && !is_metadata)
+            || values.any(|value| has_secret(value, change.ty.as_deref(), sources));
+        let mut difference = Difference {
+            path: change.path,
+            rendered: change.new.unwrap_or_default(),
+            live: change.old.unwrap_or_default(),
+            is_hidden: false,
+        };
+        if is_hidden {
+            difference.hide();
+        }
+        difference
+    }
+
+    pub fn hide(&mut self) {
+        self.is_hidden = true;
+        self.rendered = Node::default();
+        self.live = Node::default();
+    }
+
     /// For an object that may still have a password which has left the repo. Nothing marks that, so
     /// only an image is known to be none.
-    pub(super) fn hide_live_text(&mut self) {
+    pub fn hide_live_text(&mut self) {
         fn has_text(node: &Node) -> bool {
             node.as_str().is_some() || node.children().any(has_text)
         }
         if has_text(&self.live) && self.path.0.last() != Some(&Step::Key("image".into())) {
-            self.is_hidden = true;
-            self.rendered = Node::default();
-            self.live = Node::default();
+            self.hide();
         }
     }
 }
 
-/// The next apply of `manifest`. It also removes the fields of `handed_over`, which may be null.
-pub fn next_sync(manifest: &Node, live: &Node, handed_over: &Node, ty: &Ty) -> Update {
-    let mut manifest = manifest.clone();
+/// What the next apply of `manifest` would change.
+pub fn differences(manifest: &Node, live: &Node, ty: &Ty, sources: &Sources) -> Vec<Difference> {
     let mut applied = managers::applied(live);
     applied.remove_at(&["metadata", "labels", TRACKING_LABEL]);
-    // A controller writes the rules of an aggregated role.
-    let is_aggregated = manifest.has("aggregationRule");
-    for tree in [&mut manifest, &mut applied] {
-        tree.remove("status");
-        tree.remove_at(&["metadata", "namespace"]);
-        if is_aggregated {
-            tree.remove("rules");
-        }
-    }
-    if handed_over.is_null() {
-        Update::of_live(live, &[&applied], &manifest, Some(ty))
-    } else {
-        Update::of_live(live, &[&applied, handed_over], &manifest, Some(ty))
-    }
-}
-
-/// `sources` know which values were secret where they were written.
-pub fn differences(sync: &Update, sources: &Sources) -> Vec<Difference> {
-    let is_secret = object::is_secret(sync.before());
-    let difference = |change: FieldChange| {
-        let is_metadata = change.path.0.first() == Some(&Step::Key("metadata".into()));
-        let is_hidden = (is_secret && !is_metadata)
-            || change
-                .old
-                .iter()
-                .chain(&change.new)
-                .any(|value| has_secret(value, change.ty.as_deref(), sources));
-        let shown = |value: Option<Node>| {
-            if is_hidden { Node::default() } else { value.unwrap_or_default() }
-        };
-        Difference {
-            path: change.path,
-            rendered: shown(change.new),
-            live: shown(change.old),
-            is_hidden,
-        }
-    };
-    sync.changes().into_iter().filter(|change| !is_filled_in(change)).map(difference).collect()
+    let [applied, stated] =
+        [applied, manifest.clone()].map(|it| managers::comparable(it, manifest));
+    let sync = Update::of_live(live, &applied, &stated, Some(ty));
+    let changes = sync.changes().into_iter().filter(|change| !is_filled_in(change));
+    changes.map(|change| Difference::new(change, &sync, sources)).collect()
 }
 
 fn is_filled_in(change: &FieldChange) -> bool {
@@ -85,7 +73,7 @@ fn is_filled_in(change: &FieldChange) -> bool {
     is_such_a_field && change.new.as_ref().and_then(Node::as_str) == Some("")
 }
 
-fn has_secret(node: &Node, schema: Option<&Schema>, sources: &Sources) -> bool {
+pub fn has_secret(node: &Node, schema: Option<&Schema>, sources: &Sources) -> bool {
     let item_ty = schema.and_then(|ty| ty.items.as_deref());
     let field_ty = |key: &str| schema.and_then(|ty| ty.field(key)).map(|ty| &**ty);
     schema.is_some_and(|ty| matches!(ty.format.as_str(), "byte" | "password"))

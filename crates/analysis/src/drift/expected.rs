@@ -156,31 +156,36 @@ pub fn drop_substituted(
     else {
         return;
     };
-    let is_substituted = |Difference { path, live: shown, is_hidden, .. }: &Difference| {
-        let (written, example, found) = match &path.0[..] {
-            [Step::Key(data), Step::Key(key)]
-                if data == "data" && object::is_secret(live) && manifest["stringData"].has(key) =>
-            {
-                let bytes = STANDARD.decode(live["data"][&**key].as_str()?).ok()?;
-                let [written, example] =
-                    [manifest, &filled].map(|object| &object["stringData"][&**key]);
-                (written, example, Node::from(&*String::from_utf8_lossy(&bytes)))
-            }
-            _ => (
-                path.get(manifest)?,
-                path.get(&filled)?,
-                if *is_hidden { by_keys(path).get(live)? } else { shown }.clone(),
-            ),
-        };
-        // A server stores `1024Mi` as `1Gi`.
-        let is_amount = || Quantity::of(example).is_some() && Quantity::of(&found).is_some();
-        if written == example || found.is_null() {
-            return None;
+    differences.retain(|difference| !is_substituted(difference, [manifest, &filled], live));
+}
+
+/// Whether some values of the manifest's placeholders would end `difference`. `filled` is the
+/// manifest with their examples.
+pub fn is_substituted(
+    difference: &Difference,
+    [manifest, filled]: [&Node; 2],
+    live: &Node,
+) -> bool {
+    let Difference { path, live: shown, is_hidden, .. } = difference;
+    let values = || match &path.0[..] {
+        [Step::Key(data), Step::Key(key)]
+            if data == "data" && object::is_secret(live) && manifest["stringData"].has(key) =>
+        {
+            let bytes = STANDARD.decode(live["data"][&**key].as_str()?).ok()?;
+            let [written, example] = [manifest, filled].map(|object| &object["stringData"][&**key]);
+            Some((written, example, Node::from(&*String::from_utf8_lossy(&bytes))))
         }
-        let text = written.as_str()?;
-        Some(placeholders::can_give(text, &found) || is_amount())
+        _ => Some((
+            path.get(manifest)?,
+            path.get(filled)?,
+            if *is_hidden { by_keys(path).get(live)? } else { shown }.clone(),
+        )),
     };
-    differences.retain(|it| is_substituted(it) != Some(true));
+    let Some((written, example, found)) = values() else { return false };
+    // A server stores `1024Mi` as `1Gi`.
+    let is_amount = || Quantity::of(example).is_some() && Quantity::of(&found).is_some();
+    let can_give = |text| placeholders::can_give(text, &found) || is_amount();
+    written != example && !found.is_null() && written.as_str().is_some_and(can_give)
 }
 
 /// `path` for another tree, whose lists may be in another order.

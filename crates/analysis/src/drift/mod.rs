@@ -22,12 +22,12 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-pub use compare::{differences, next_sync};
-pub use expected::drop_substituted;
+pub use compare::{Difference, has_secret};
+pub use expected::is_substituted;
 pub use show::{json, text};
 
-use self::compare::Difference;
-use self::expected::Stamps;
+use self::compare::differences;
+use self::expected::{Stamps, drop_substituted};
 use crate::observe::{self, Kind, Reader};
 
 pub struct DriftFinding {
@@ -190,8 +190,7 @@ fn judge(
     }
     let schema = schema(project, rendering, manifest);
     let [rendered, compared] = expected::without_ignored(project, manifest, object);
-    let sync = next_sync(&rendered, &compared, &Node::default(), schema.ty());
-    let mut differences = differences(&sync, &project.sources);
+    let mut differences = differences(&rendered, &compared, schema.ty(), &project.sources);
     differences.retain(|difference| !stamps.explain(difference, object));
     drop_substituted(project.of(&manifest.key.cluster), &rendered, &compared, &mut differences);
     if !differences.is_empty() && past::may_hold_old_password(project, manifest.node()) {

@@ -118,6 +118,14 @@ impl Listing {
     pub fn is_known(&self) -> bool {
         !self.versions.is_empty()
     }
+
+    /// Whether a server has said that it lacks the kind, at least in this version.
+    pub fn is_unserved(&self, api_version: &str) -> bool {
+        match self.namespaced {
+            Some(_) => self.is_known() && self.versions.iter().all(|own| own != api_version),
+            None => self.is_known() && self.namespaces.is_none(),
+        }
+    }
 }
 
 impl ListScope {

@@ -255,12 +255,7 @@ fn pick(names: &[String], candidates: &[Removal]) -> Result<Vec<Removal>, Diagno
 
 /// `id` as an argument of `opless prune`.
 pub fn argument(id: &ObjectId) -> String {
-    // A custom kind may have the name of another group's.
-    let is_custom = id.group.contains('.') && !id.group.ends_with(".k8s.io");
-    let kind = if is_custom { format!("{}.{}", id.kind, id.group) } else { id.kind.to_string() };
-    let mut parts = vec![kind.as_str(), &id.namespace, &id.name];
-    parts.retain(|part| !part.is_empty());
-    shell_word(&parts.join("/")).into_owned()
+    shell_word(&ObjectName::of(id)).into_owned()
 }
 
 /// A manifest that a server deletes along with `key`, if that is a Namespace or a CRD.

@@ -14,7 +14,7 @@ use opless_kubernetes::kustomize;
 use opless_kubernetes::sync::{Tool, apply, hooks};
 use sha2::{Digest, Sha256};
 
-const LABEL: &str = "opless.dev/waiting";
+pub const LABEL: &str = "opless.dev/waiting";
 /// Lines under one key, and bytes in one line. They keep the object well within the size that can
 /// be applied.
 const LINES: usize = 100;

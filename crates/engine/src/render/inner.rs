@@ -1,5 +1,6 @@
 //! Inner resources: the objects that a pack gives and that a pack which it `uses` expands in turn.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use opless_data::diagnostic::{Diagnostic, Diagnostics, has_errors, quote};
@@ -9,7 +10,7 @@ use opless_kubernetes::schema;
 
 use super::finish::{self, Placement};
 use super::patches::{Patched, Stage};
-use super::{Prepared, Resource, blame, classify, verdict};
+use super::{Manifest, Prepared, Rendering, Resource, blame, classify, verdict};
 use crate::key::ObjectKey;
 use crate::ledger::Maker;
 use crate::pack::{Pack, Renders};
@@ -149,6 +150,18 @@ pub fn resource(
     };
     diagnostics.append(&mut found);
     Ok(Some(super::convert::up_to_date(own, resource, version, diagnostics)))
+}
+
+impl Rendering {
+    /// Each inner resource that led to a manifest, in the version that its pack expanded.
+    pub fn inner_resources(&self) -> Vec<Resource> {
+        let innermost = self.manifests.iter().filter_map(Manifest::inner);
+        let is_expanded =
+            |it: &&Resource| it.provenance.converter.is_none() && it.chain().len() > 1;
+        let all = innermost.flat_map(Resource::lineage).filter(is_expanded);
+        let distinct: BTreeMap<ObjectKey, &Resource> = all.map(|it| (it.key(), it)).collect();
+        distinct.into_values().cloned().collect()
+    }
 }
 
 impl Resource {

@@ -3,6 +3,7 @@
 //! Maps merge by key, keyed lists by their keys, and other lists are replaced. `null` and `$patch`
 //! remove and replace, and neither reaches the result. `docs/overlays.md` has the rules.
 
+mod between;
 mod env_order;
 pub mod kustomize_order;
 mod list;
@@ -12,6 +13,8 @@ mod tests;
 use opless_data::diagnostic::{Fault, FaultKind, quote};
 use opless_data::node::{Entry, FieldPath, Node, Step, Value};
 use opless_data::source::Origin;
+
+pub use between::patch_between;
 
 use crate::schema::Schema;
 use crate::server::{exclusive, lists};

@@ -38,6 +38,13 @@ pub enum Baseline {
     Live,
 }
 
+/// Which changes to a live object count.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reported {
+    WithEffect,
+    All,
+}
+
 /// One place in one version.
 #[derive(Clone, Copy)]
 pub struct Version<'a> {
@@ -96,14 +103,16 @@ pub fn changes(
     new: Version,
     ty: Option<&Ty>,
     baseline: Baseline,
+    reported: Reported,
 ) -> Vec<FieldChange> {
-    let mut walk = Walk { baseline, path: Vec::new(), found: Vec::new() };
+    let mut walk = Walk { baseline, reported, path: Vec::new(), found: Vec::new() };
     walk.value(old, new, ty);
     walk.found
 }
 
 struct Walk {
     baseline: Baseline,
+    reported: Reported,
     path: Vec<Step>,
     found: Vec<FieldChange>,
 }
@@ -163,6 +172,7 @@ impl Walk {
             let field_ty = ty.and_then(|ty| ty.field(key));
             // A newer server may fill in a field that opless does not know.
             let is_unknown = field_ty.is_none()
+                && self.reported == Reported::WithEffect
                 && ty.is_some_and(|ty| is_builtin(ty) && !ty.properties.is_empty());
             if self.baseline == Baseline::Live && is_unknown && new.field(key).written.is_none() {
                 continue;
@@ -175,10 +185,12 @@ impl Walk {
         let Matches { positions, unmatched } = lists::matches(ty, new.items(), old.items());
         let is_ordered =
             matches!(self.path.last(), Some(Step::Key(key)) if ORDERED.contains(&key.as_str()));
-        if is_ordered && !positions.iter().flatten().is_sorted() {
-            let names = |list: Version| {
-                Node::list(list.items().iter().map(|item| item["name"].clone()), Default::default())
-            };
+        let counts = is_ordered || self.reported == Reported::All;
+        if counts && !positions.iter().flatten().is_sorted() {
+            let name =
+                |item: &Node| lists::identity(ty, item).first().map_or(item, |it| it).clone();
+            let names =
+                |list: Version| Node::list(list.items().iter().map(name), Default::default());
             self.add(Some(names(old)), Some(names(new)), true, None);
         }
         for (index, position) in positions.into_iter().enumerate() {

@@ -26,7 +26,7 @@ pub fn identity<'a>(schema: &'a Schema, item: &'a Node) -> Vec<&'a Node> {
 }
 
 /// How the entries of one keyed list are found in another.
-pub(super) struct Matches {
+pub struct Matches {
     /// For each entry of the first list, its position in the second.
     pub positions: Vec<Option<usize>>,
     /// The positions that only the second list has, in order.
@@ -34,7 +34,7 @@ pub(super) struct Matches {
 }
 
 /// Entries that share an identity are matched in their order.
-pub(super) fn matches(schema: &Schema, first: &[Node], second: &[Node]) -> Matches {
+pub fn matches(schema: &Schema, first: &[Node], second: &[Node]) -> Matches {
     let mut free = FxHashMap::<_, VecDeque<usize>>::default();
     for (position, item) in second.iter().enumerate() {
         free.entry(identity(schema, item)).or_default().push_back(position);

@@ -37,9 +37,51 @@ impl<'a> Manager<'a> {
         !self.fields_at(&["metadata", "annotations", SOURCE_ANNOTATION]).is_null()
     }
 
-    fn applies(self) -> bool {
+    pub(super) fn applies(self) -> bool {
         self.0["operation"].text() == "Apply"
     }
+
+    pub(super) fn has_version_of(self, live: &Node) -> bool {
+        self.0["apiVersion"] == live["apiVersion"]
+    }
+}
+
+/// The set of the fields that any of `managers` owns.
+pub fn union<'a>(managers: impl Iterator<Item = Manager<'a>>) -> Node {
+    fn unite(all: Node, more: &Node) -> Node {
+        if more.entries().is_empty() {
+            return all;
+        }
+        let united = more.entries().iter().map(|entry| {
+            entry.with(unite(all.get(&entry.key).unwrap_or(&entry.node).clone(), &entry.node))
+        });
+        Node::map(all.entries().iter().cloned().chain(united), all.origin)
+    }
+    managers.fold(Node::default(), |all, manager| unite(all, manager.fields()))
+}
+
+/// The members of the set `fields` that go when it is given up, though `others` stays.
+pub(super) fn difference(fields: &Node, others: &Node) -> Node {
+    let rest = |entry: &Entry| {
+        let Some(shared) = others.get(&entry.key) else { return Some(entry.clone()) };
+        let is_item = !entry.key.starts_with("f:");
+        if entry.node.is_empty() || (is_item && (shared.has(".") || shared.is_empty())) {
+            return None;
+        }
+        Some(entry.with(difference(&entry.node, shared))).filter(|rest| !rest.node.is_empty())
+    };
+    Node::map(fields.entries().iter().filter_map(rest), fields.origin)
+}
+
+/// `tree`, less the fields that no apply of `manifest` decides.
+pub fn comparable(mut tree: Node, manifest: &Node) -> Node {
+    tree.remove("status");
+    tree.remove_at(&["metadata", "namespace"]);
+    // A controller writes the rules of an aggregated role.
+    if manifest.has("aggregationRule") {
+        tree.remove("rules");
+    }
+    tree
 }
 
 /// The part of a value that one member of a field set names.
@@ -94,7 +136,7 @@ pub fn find_item<'a>(
 pub fn applied(live: &Node) -> Node {
     let applier = applier(live);
     let from_fields = || {
-        let applier = applier.filter(|applier| applier.0["apiVersion"] == live["apiVersion"])?;
+        let applier = applier.filter(|applier| applier.has_version_of(live))?;
         Some(outline(applier.fields(), live))
     };
     // No edit changes the annotation, so it is the better record. But of server-side appliers, only
@@ -115,7 +157,7 @@ pub fn applied(live: &Node) -> Node {
     applied
 }
 
-fn last_applied(live: &Node) -> Option<Node> {
+pub(super) fn last_applied(live: &Node) -> Option<Node> {
     let annotation = &live["metadata"]["annotations"][LAST_APPLIED];
     let manifest =
         Node::from_json(&serde_json::from_str(annotation.as_str()?).ok()?, annotation.origin);
@@ -138,7 +180,7 @@ fn applier(live: &Node) -> Option<Manager<'_>> {
 }
 
 /// The part of `live` that the field set `fields` names.
-fn outline(fields: &Node, live: &Node) -> Node {
+pub(super) fn outline(fields: &Node, live: &Node) -> Node {
     if !live.is_map() && !live.is_list() {
         return live.clone();
     }

@@ -12,6 +12,7 @@
 //! | `exclusive`, `immutable` | Which results of an apply the server refuses |
 //! | `compare` | The fields in which two stored objects differ |
 //! | `update` | All of these, for one change to one object |
+//! | `first_apply` | The updates that a sync may make to an object that something else made |
 
 pub mod admitted;
 mod apply;
@@ -19,6 +20,7 @@ mod assigned;
 mod compare;
 mod defaults;
 pub mod exclusive;
+mod first_apply;
 mod immutable;
 pub mod lists;
 pub mod managers;
@@ -27,6 +29,7 @@ mod table;
 mod update;
 
 pub use compare::FieldChange;
+pub use first_apply::{FirstApply, is_cleared_by};
 pub use immutable::{Objection, UpdateRefusal};
 pub use stored::{stored, with_encoded_data};
 pub use update::Update;

@@ -4,7 +4,7 @@ use opless_data::node::{FieldPath, Node, Step};
 
 use super::apply::{Trees, apply};
 use super::assigned;
-use super::compare::{self, Baseline, FieldChange, Version};
+use super::compare::{self, Baseline, FieldChange, Reported, Version};
 use super::exclusive;
 use super::immutable::{self, Objection, UpdateRefusal};
 use super::stored::{is_builtin, stored, type_of, with_encoded_data};
@@ -50,18 +50,23 @@ impl Update {
         }
     }
 
-    /// The apply of `manifest` to `live`. Each tree of `applied` has fields that the same manager
-    /// applied before, as [`super::managers::applied`] gives them.
-    pub fn of_live(live: &Node, applied: &[&Node], manifest: &Node, known: Option<&Ty>) -> Update {
+    /// The apply of `manifest` to `live`. `applied` has the fields that the same manager applied
+    /// before, as [`super::managers::applied`] gives them.
+    pub fn of_live(live: &Node, applied: &Node, manifest: &Node, known: Option<&Ty>) -> Update {
+        Update::onto(live, live, applied, manifest, known)
+    }
+
+    /// The same, where only the part `base` of the live object can outlast the apply.
+    pub(super) fn onto(
+        live: &Node,
+        base: &Node,
+        applied: &Node,
+        manifest: &Node,
+        known: Option<&Ty>,
+    ) -> Update {
         let ty = type_of(live, known);
-        let stated = with_encoded_data(manifest);
-        let mut merged = live.clone();
-        for applied in applied {
-            merged = apply(
-                Trees { live: &merged, applied: &with_encoded_data(applied), stated: &stated },
-                ty.as_deref(),
-            );
-        }
+        let [applied, stated] = [applied, manifest].map(with_encoded_data);
+        let merged = apply(Trees { live: base, applied: &applied, stated: &stated }, ty.as_deref());
         let before = stored(live, known);
         let after = stored(&merged, known);
         Update { baseline: Baseline::Live, ty, old: live.clone(), new: merged, before, after }
@@ -83,12 +88,22 @@ impl Update {
         !compare::is_same(before, after, ty)
     }
 
+    /// The changes that have an effect.
     pub fn changes(&self) -> Vec<FieldChange> {
+        self.compared(Reported::WithEffect)
+    }
+
+    /// The same, with each new order of a list, and each field that opless does not know.
+    pub fn every_change(&self) -> Vec<FieldChange> {
+        self.compared(Reported::All)
+    }
+
+    fn compared(&self, reported: Reported) -> Vec<FieldChange> {
         let before = with_string_data(&self.before);
         let after = with_string_data(&self.after);
         let old = Version { written: Some(&self.old), stored: Some(&before) };
         let new = Version { written: Some(&self.new), stored: Some(&after) };
-        compare::changes(old, new, self.ty.as_ref(), self.baseline)
+        compare::changes(old, new, self.ty.as_ref(), self.baseline, reported)
     }
 
     /// Why the server would refuse it. A CRD's own rules are not among these.

@@ -8,7 +8,7 @@ use super::{SYNC_OPTIONS, Tool, hooks, tells_argo, tells_flux};
 pub const FLUX_FORCE: &str = "kustomize.toolkit.fluxcd.io/force";
 /// With `disabled`, Flux's `postBuild` leaves an object as it is.
 pub const FLUX_SUBSTITUTE: &str = "kustomize.toolkit.fluxcd.io/substitute";
-const FLUX_SSA: &str = "kustomize.toolkit.fluxcd.io/ssa";
+pub(super) const FLUX_SSA: &str = "kustomize.toolkit.fluxcd.io/ssa";
 const FLUX_RECONCILE: &str = "kustomize.toolkit.fluxcd.io/reconcile";
 
 /// How much of a manifest a sync keeps true, from least to most.
@@ -25,7 +25,8 @@ pub fn scope(manifest: &Node, live: Option<&Node>, tool: Tool) -> SyncScope {
         let mut objects = live.into_iter().chain([manifest]);
         tool == Tool::Flux && objects.any(|object| tells_flux(object, key, value))
     };
-    let is_left_alone = tells(FLUX_SSA, "Ignore") || tells(FLUX_RECONCILE, "disabled");
+    let is_left_alone =
+        tool == Tool::Flux && live.into_iter().chain([manifest]).any(is_left_alone_by_flux);
     if is_left_alone || hooks::is_hook(manifest, tool) {
         SyncScope::Nothing
     } else if tells(FLUX_SSA, "IfNotPresent") {
@@ -33,6 +34,11 @@ pub fn scope(manifest: &Node, live: Option<&Node>, tool: Tool) -> SyncScope {
     } else {
         SyncScope::Fields
     }
+}
+
+/// Whether Flux neither applies nor prunes it.
+pub(super) fn is_left_alone_by_flux(object: &Node) -> bool {
+    tells_flux(object, FLUX_SSA, "Ignore") || tells_flux(object, FLUX_RECONCILE, "disabled")
 }
 
 /// Whether `tool` deletes the object and creates it again, where an update would be refused.

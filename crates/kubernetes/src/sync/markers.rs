@@ -5,7 +5,7 @@
 
 use opless_data::node::Node;
 
-use super::{COMPARE_OPTIONS, SYNC_OPTIONS, Tool, listed, tells_argo, tells_flux};
+use super::{COMPARE_OPTIONS, SYNC_OPTIONS, Tool, apply, listed, objects, tells_argo, tells_flux};
 
 const FLUX_PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
 /// The first covers leaving git, and the second the deletion of the Application.
@@ -35,6 +35,23 @@ pub fn is_marked(object: &Node, tool: Tool) -> bool {
     match tool {
         Tool::ArgoCd => KEEP.iter().all(|option| tells_argo(object, SYNC_OPTIONS, option)),
         Tool::Flux => tells_flux(object, FLUX_PRUNE, "disabled"),
+    }
+}
+
+/// Whether `tool` deletes the live `object`, which it has applied, when that leaves git.
+pub fn is_pruned(object: &Node, tool: Tool) -> bool {
+    let is_kept = match tool {
+        Tool::ArgoCd => tells_argo(object, SYNC_OPTIONS, KEEP[0]),
+        Tool::Flux => is_marked(object, tool) || apply::is_left_alone_by_flux(object),
+    };
+    !is_kept && objects::is_tracked(object, tool)
+}
+
+/// The marker of `tool`, as `kubectl annotate` takes it.
+pub fn as_argument(tool: Tool) -> String {
+    match tool {
+        Tool::ArgoCd => format!("{SYNC_OPTIONS}={}", KEEP.join(",")),
+        Tool::Flux => format!("{FLUX_PRUNE}=disabled"),
     }
 }
 

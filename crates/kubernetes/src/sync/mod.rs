@@ -3,6 +3,7 @@
 //!
 //! `tests/controllers` checks these facts against the real programs.
 
+pub mod applier;
 pub mod apply;
 pub mod hooks;
 pub mod markers;

@@ -58,3 +58,52 @@ fn application_of(live: &Node) -> Option<SyncOwner<'_>> {
     let (namespace, name) = application.split_once('_').unwrap_or(("", application));
     is_own.then_some(SyncOwner { namespace, name })
 }
+
+/// The Application that tracks `live` by label, if one does. Any object may have that label for a
+/// reason of its own.
+pub fn application_by_label(live: &Node) -> Option<SyncOwner<'_>> {
+    let name = live["metadata"]["labels"][TRACKING_LABEL].as_str()?;
+    let (namespace, name) = name.split_once('_').unwrap_or(("", name));
+    (!live["metadata"]["annotations"].has(ARGO_TRACKING)).then_some(SyncOwner { namespace, name })
+}
+
+/// Whether `tool` is among the field managers of `live`.
+pub fn has_written(live: &Node, tool: Tool) -> bool {
+    // Argo CD's manager had other names before.
+    let start = if tool == Tool::ArgoCd { "argocd" } else { tool.field_manager() };
+    let managers = live["metadata"]["managedFields"].items();
+    managers.iter().any(|entry| entry["manager"].text().starts_with(start))
+}
+
+/// The objects that a live Application or Kustomization lists as its own, each with its
+/// `apiVersion`.
+pub fn inventory(sync_object: &Node, tool: Tool) -> Vec<(ObjectId, String)> {
+    let status = &sync_object["status"];
+    let entries = match tool {
+        Tool::ArgoCd => &status["resources"],
+        Tool::Flux => &status["inventory"]["entries"],
+    };
+    let read = |entry: &Node| {
+        let (id, version) = match tool {
+            Tool::ArgoCd => {
+                let [group, kind, namespace, name] =
+                    ["group", "kind", "namespace", "name"].map(|key| entry[key].text().into());
+                (ObjectId { group, kind, namespace, name }, entry["version"].text())
+            }
+            Tool::Flux => (inventory_id(entry["id"].text())?, entry["v"].text()),
+        };
+        let slash = if id.group.is_empty() { "" } else { "/" };
+        let api_version = format!("{}{slash}{version}", id.group);
+        Some((id, api_version))
+    };
+    entries.items().iter().filter_map(read).collect()
+}
+
+/// Flux writes `NAMESPACE_NAME_GROUP_KIND`, with `__` for each colon in the name.
+fn inventory_id(text: &str) -> Option<ObjectId> {
+    let (namespace, rest) = text.split_once('_')?;
+    let (rest, kind) = rest.rsplit_once('_')?;
+    let (name, group) = rest.rsplit_once('_')?;
+    let name = name.replace("__", ":").into();
+    Some(ObjectId { group: group.into(), kind: kind.into(), namespace: namespace.into(), name })
+}

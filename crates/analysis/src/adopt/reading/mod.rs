@@ -3,6 +3,8 @@
 //! It asks namespace by namespace, so a team needs rights only in its own. What it may not read is
 //! a hazard.
 
+mod around;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -13,13 +15,13 @@ use opless_engine::render::Rendering;
 use opless_engine::snapshot::Mask;
 use opless_kubernetes::object::{ObjectId, group_of};
 use opless_kubernetes::schema::table;
+use opless_kubernetes::sync::applier::Applier;
 use smol_str::SmolStr;
 
 use super::helm::HelmRelease;
 use super::live::{LiveCluster, owner_id};
-use super::references::{self, Need};
 use super::report::{Findings, HazardClass};
-use super::waits;
+use super::{references, waits};
 use crate::observe::{self, Keep, Kind, ListRequest, ListScope, Reader};
 
 /// The kinds among which an old owner's objects are looked for, besides those that the project
@@ -34,19 +36,24 @@ const NEIGHBOURS: [(&str, &[&str]); 7] = [
     ("policy/v1", &["PodDisruptionBudget"]),
     ("rbac.authorization.k8s.io/v1", &["Role", "RoleBinding"]),
 ];
-/// The same for a Helm release, which unlike a resource in a namespace can own what is
-/// cluster-wide.
-const CLUSTER_WIDE: [(&str, &[&str]); 2] = [
-    (
-        "admissionregistration.k8s.io/v1",
-        &["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"],
-    ),
-    ("rbac.authorization.k8s.io/v1", &["ClusterRole", "ClusterRoleBinding"]),
+/// Custom kinds that name ports, each with its versions. Most clusters lack some of them.
+const NAMERS: [(&str, &[&str]); 4] = [
+    ("HTTPRoute", &["gateway.networking.k8s.io/v1", "gateway.networking.k8s.io/v1beta1"]),
+    ("GRPCRoute", &["gateway.networking.k8s.io/v1", "gateway.networking.k8s.io/v1alpha2"]),
+    ("PodMonitor", &["monitoring.coreos.com/v1"]),
+    ("ServiceMonitor", &["monitoring.coreos.com/v1"]),
 ];
 /// What is kept of a neighbour. Of a Secret, a server sends only the first.
-const FIELDS: [&str; 6] = [
+const FIELDS: [&str; 13] = [
     "metadata",
+    "spec.defaultBackend",
+    "spec.endpoints",
+    "spec.ingress",
+    "spec.podMetricsEndpoints",
+    "spec.podSelector",
+    "spec.ports",
     "spec.replicas",
+    "spec.rules",
     "spec.scaleTargetRef",
     "spec.selector",
     "spec.template.metadata.labels",
@@ -62,6 +69,7 @@ enum IfUnanswered {
     /// A dump cannot hold a kind of which the cluster has none.
     HazardIfRefused,
     Warning,
+    WarningIfRefused,
     /// The caller reports it, if it matters.
     Nothing,
 }
@@ -72,6 +80,8 @@ struct Reading<'a, 'b, 'c> {
     findings: &'b mut Findings<'c>,
     /// By the kinds that a dump lacks, whether that is a hazard.
     absent: BTreeMap<SmolStr, bool>,
+    /// Those whose neighbours were read.
+    namespaces: BTreeSet<SmolStr>,
 }
 
 /// Reads the cluster of `findings`.
@@ -90,26 +100,41 @@ pub fn read<'a>(
         resources: resources
             .map(|own| (own.id.clone(), own.node["apiVersion"].text().into()))
             .collect(),
-        needs: manifests.iter().flat_map(references::of).collect(),
+        needs: Vec::new(),
         holders: BTreeSet::new(),
         old: BTreeSet::new(),
         versions: BTreeMap::new(),
         unknown: BTreeSet::new(),
+        unseen: BTreeSet::new(),
+        unserved: BTreeSet::new(),
+        revisions: BTreeMap::new(),
+        possible_revisions: BTreeMap::new(),
+        trackers: BTreeSet::new(),
+        sync_objects: BTreeMap::new(),
+        idle_services: BTreeSet::new(),
+        appliers: Applier::all(project.settings.sync.tool),
+        cluster: cluster.clone(),
         project,
     };
-    let mut reading = Reading { live, reader, findings, absent: BTreeMap::new() };
+    let mut reading =
+        Reading { live, reader, findings, absent: BTreeMap::new(), namespaces: BTreeSet::new() };
     let rendered = manifests
         .iter()
         .map(|manifest| (manifest.key.id.clone(), manifest.node()["apiVersion"].text().into()));
     reading.named(rendered.collect(), IfUnanswered::Hazard)?;
     for manifest in manifests {
-        let id = reading.live.of(manifest).map_or_else(|| manifest.key.id.clone(), ObjectId::of);
+        let object = reading.live.of(manifest);
+        let id = object.map_or_else(|| manifest.key.id.clone(), ObjectId::of);
+        reading.live.needs.extend(references::of(&id, manifest.node(), object));
         reading.live.manifests.insert(id, manifest);
     }
     reading.neighbours(rendering)?;
+    reading.needs()?;
+    reading.webhooks()?;
+    reading.releases()?;
     let holders = reading.holders()?;
     reading.owners()?;
-    reading.live.old = reading.live.old_owners();
+    reading.trackers()?;
     reading.unread_holders(&holders);
     Ok(reading.finish())
 }
@@ -133,7 +158,6 @@ impl<'a> Reading<'a, '_, '_> {
     fn neighbours(&mut self, rendering: &Rendering) -> Result<(), Diagnostic> {
         let live = &self.live;
         let keep = keep(&FIELDS);
-        let request = |kind: (&str, &str), scope: ListScope| request(kind, scope, &keep);
         let each = |(version, kinds): &(&'static str, &'static [&'static str])| {
             kinds.iter().map(|kind| (*version, *kind)).collect::<Vec<_>>()
         };
@@ -141,8 +165,8 @@ impl<'a> Reading<'a, '_, '_> {
         let releases: BTreeSet<HelmRelease> =
             live.taken_over().filter_map(|(_, object)| HelmRelease::of(object)).collect();
         let namespaces = live.manifests.keys().chain(live.resources.keys()).map(|id| &id.namespace);
-        let namespaces: BTreeSet<&SmolStr> =
-            namespaces.chain(releases.iter().map(|own| &own.namespace)).collect();
+        let namespaces = namespaces.chain(releases.iter().map(|release| &release.namespace));
+        self.namespaces = namespaces.filter(|namespace| !namespace.is_empty()).cloned().collect();
         let rendered = rendering
             .of_cluster(self.findings.cluster)
             .iter()
@@ -159,40 +183,25 @@ impl<'a> Reading<'a, '_, '_> {
             (rendered.chain(awaited).chain(NEIGHBOURS.iter().flat_map(each)))
                 .map(|(version, kind)| (Kind::new(version, kind), (version, kind)))
                 .collect();
-        let mut near = Vec::new();
-        for namespace in namespaces.into_iter().filter(|namespace| !namespace.is_empty()) {
-            let scope = ListScope { namespace: Some(namespace.clone()), ..ListScope::default() };
-            near.extend(kinds.values().map(|kind| request(*kind, scope.clone())));
+        let (mut near, mut namers) = (Vec::new(), Vec::new());
+        for namespace in &self.namespaces {
+            near.extend(kinds.values().map(|kind| request(*kind, within(namespace), &keep)));
+            namers.extend(NAMERS.map(|(kind, versions)| ListRequest {
+                versions: versions.iter().map(|version| (*version).into()).collect(),
+                ..request((versions[0], kind), within(namespace), &keep)
+            }));
         }
-        let helms = ListScope {
-            labels: vec![("app.kubernetes.io/managed-by".into(), "Helm".into())],
-            ..ListScope::default()
-        };
-        let mut wide = Vec::new();
-        if !releases.is_empty() {
-            wide.extend(
-                CLUSTER_WIDE.iter().flat_map(each).map(|kind| request(kind, helms.clone())),
-            );
-        }
-        let class = |need: &Need| {
-            let (version, ..) =
-                references::CLASSES.iter().find(|(_, kind, _)| need.id.kind == *kind)?;
-            Some((need.id.clone(), SmolStr::from(*version)))
-        };
-        let classes = live.needs.iter().filter_map(class).collect();
+        namers.retain(|request| !kinds.contains_key(&request.kind));
         self.ask(near, IfUnanswered::HazardIfRefused)?;
-        self.named(classes, IfUnanswered::Warning)?;
-        self.ask(wide, IfUnanswered::Warning)?;
+        self.ask(namers, IfUnanswered::WarningIfRefused)
+    }
 
-        let unknown = self
-            .live
-            .needs
-            .iter()
-            .filter(|need| !self.live.is_known(&need.id) && !need.is_optional);
-        for kind in unknown.map(|need| &need.id.kind) {
-            self.absent.entry(kind.clone()).and_modify(|is_hazard| *is_hazard = true);
-        }
-        Ok(())
+    /// The classes and issuers. `needs` reports those that cannot be read.
+    fn needs(&mut self) -> Result<(), Diagnostic> {
+        let live = &self.live;
+        let wanted = live.needs.iter().filter(|need| !live.manifests.contains_key(&need.id));
+        let wanted = wanted.filter_map(|need| Some((need.id.clone(), need.api_version.clone()?)));
+        self.named(wanted.collect(), IfUnanswered::Nothing)
     }
 
     /// The Namespaces, and the CRDs if a custom kind is rendered. Gives the kinds that it asked
@@ -252,75 +261,99 @@ impl<'a> Reading<'a, '_, '_> {
                 kind.name
             );
             let hint = "add that kind to the dump, or use an account that may list it";
-            self.findings.hazard(HazardClass::Unread, Some(owner), message, Some(hint));
+            self.findings.hazard(HazardClass::Unread, Some(owner), message).by_hand(hint);
         }
     }
 
     /// The resources as the cluster has them, and the owners of what is rendered, is used or holds
-    /// those.
+    /// those. Then the owners of those owners.
     fn owners(&mut self) -> Result<(), Diagnostic> {
-        let live = &self.live;
-        let used = live
-            .needs
-            .iter()
-            .map(|need| &need.id)
-            .chain(&live.holders)
-            .filter_map(|id| live.objects.get(id));
-        let mut wanted = live.resources.clone();
-        for object in live.taken_over().map(|(_, object)| object).chain(used) {
-            for reference in object["metadata"]["ownerReferences"].items() {
-                let version = reference["apiVersion"].text();
-                let kind = reference["kind"].text();
-                // The data of a Secret is read only if the project renders it.
-                if table::kind_in_group(group_of(version), kind).is_none() {
-                    wanted.insert(owner_id(reference, object), version.into());
+        let mut wanted = self.live.resources.clone();
+        loop {
+            let live = &self.live;
+            let used = live.needs.iter().map(|need| &need.id).chain(&live.holders);
+            let owned = live.manifests.keys().chain(used).chain(&live.old);
+            for object in owned.filter_map(|id| live.objects.get(id)) {
+                for reference in object["metadata"]["ownerReferences"].items() {
+                    let version = reference["apiVersion"].text();
+                    // The data of a Secret is read only if the project renders it.
+                    if table::kind_in_group(group_of(version), reference["kind"].text()).is_none() {
+                        wanted.insert(owner_id(reference, object), version.into());
+                    }
                 }
             }
+            let mut unread = wanted.clone();
+            unread.retain(|id, _| {
+                !(live.versions.contains_key(id)
+                    || live.objects.contains_key(id)
+                    || live.manifests.contains_key(id))
+            });
+            self.live.versions = wanted.clone();
+            self.named(unread, IfUnanswered::Warning)?;
+            let old = self.live.old_owners();
+            if old == self.live.old {
+                return Ok(());
+            }
+            self.live.old = old;
         }
-        let mut unread = wanted.clone();
-        unread.retain(|id, _| !live.objects.contains_key(id) && !live.manifests.contains_key(id));
-        self.live.versions = wanted;
-        self.named(unread, IfUnanswered::Warning)
     }
 
+    /// Adds the answers to the objects.
     fn ask(
         &mut self,
         requests: Vec<ListRequest>,
         if_unanswered: IfUnanswered,
     ) -> Result<(), Diagnostic> {
-        for (request, answer) in requests.iter().zip(self.reader.list_permitted(&requests)?) {
-            let namespace = request.scope.namespace.clone().unwrap_or_default();
-            match answer {
-                Ok(listing) if listing.is_known() => {
-                    // A dump answers for every namespace at once.
-                    let is_asked = |id: &ObjectId| {
-                        namespace.is_empty() || [&*namespace, ""].contains(&&*id.namespace)
-                    };
-                    for (id, item) in
-                        listing.items.into_iter().map(|item| (ObjectId::of(&item), item))
-                    {
-                        if is_asked(&id) {
-                            self.live.objects.entry(id).or_insert(item);
-                        }
-                    }
-                    continue;
-                }
-                _ if if_unanswered == IfUnanswered::Nothing => {}
-                Ok(_) => {
-                    *self.absent.entry(request.kind.name.clone()).or_default() |=
-                        if_unanswered == IfUnanswered::Hazard
-                }
-                Err(_) if if_unanswered == IfUnanswered::Warning => {
-                    let warning = Diagnostic::warning(refusal(request, self.findings.cluster));
-                    self.findings.all.remarks.push(
-                        warning.hint("whatever the old owner left of that kind is not shown"),
-                    );
-                }
-                Err(_) => refused(request, self.findings),
-            }
-            self.live.unknown.insert((request.kind.clone(), namespace));
+        for object in self.fetch(requests, if_unanswered)? {
+            self.live.objects.entry(ObjectId::of(&object)).or_insert(object);
         }
         Ok(())
+    }
+
+    fn fetch(
+        &mut self,
+        requests: Vec<ListRequest>,
+        if_unanswered: IfUnanswered,
+    ) -> Result<Vec<Node>, Diagnostic> {
+        let mut objects = Vec::new();
+        for (request, answer) in requests.iter().zip(self.reader.list_permitted(&requests)?) {
+            let namespace = request.scope.namespace.clone().unwrap_or_default();
+            let listing = match answer {
+                Ok(listing) if listing.is_known() => listing,
+                unanswered => {
+                    self.unanswered(request, unanswered.is_err(), if_unanswered);
+                    self.live.unknown.insert((request.kind.clone(), namespace));
+                    continue;
+                }
+            };
+            if listing.is_unserved(&request.versions[0]) {
+                self.live.unserved.insert((request.versions[0].clone(), request.kind.name.clone()));
+            }
+            let is_seen = listing.namespaces.as_ref().is_none_or(|seen| seen.contains(&namespace));
+            if !is_seen && !namespace.is_empty() {
+                self.live.unseen.insert(namespace);
+            }
+            objects.extend(listing.items);
+        }
+        Ok(objects)
+    }
+
+    /// Unless the request `is_refused`, a dump lacks its kind.
+    fn unanswered(&mut self, request: &ListRequest, is_refused: bool, meaning: IfUnanswered) {
+        match (meaning, is_refused) {
+            (IfUnanswered::Nothing, _) | (IfUnanswered::WarningIfRefused, false) => {}
+            (_, false) => {
+                *self.absent.entry(request.kind.name.clone()).or_default() |=
+                    meaning == IfUnanswered::Hazard;
+            }
+            (IfUnanswered::Warning | IfUnanswered::WarningIfRefused, true) => {
+                let warning = Diagnostic::warning(refusal(request, self.findings.cluster));
+                self.findings.all.remarks.push(warning.hint("nothing of that kind is judged"));
+            }
+            (IfUnanswered::Hazard | IfUnanswered::HazardIfRefused, true) => {
+                refused(request, self.findings)
+            }
+        }
     }
 
     fn finish(self) -> LiveCluster<'a> {
@@ -334,24 +367,31 @@ impl<'a> Reading<'a, '_, '_> {
         };
         let cluster = self.findings.cluster;
         if let Some(kinds) = kinds(true) {
-            let message = format!(
-                "the dump holds none of these kinds, which the manifests have or use: {kinds}"
-            );
+            let message =
+                format!("the dump holds none of these kinds, which the manifests have: {kinds}");
             let hint = "add them to the dump; a dump cannot show that there are none, so then \
                  read the cluster itself";
-            self.findings.hazard(HazardClass::Unread, None, message, Some(hint));
+            self.findings.hazard(HazardClass::Unread, None, message).by_hand(hint);
         }
         if let Some(kinds) = kinds(false) {
             let warning = Diagnostic::warning(format!(
                 "the dump of cluster {cluster} holds none of these kinds: {kinds}"
             ));
-            self.findings
-                .all
-                .remarks
-                .push(warning.hint("whatever the old owner left of those kinds is not shown"));
+            self.findings.all.remarks.push(warning.hint("nothing of those kinds is judged"));
+        }
+        let has_managers = |object: &Node| object["metadata"].has("managedFields");
+        if self.live.taken_over().next().is_some() && !self.live.objects.values().any(has_managers)
+        {
+            let message = "nothing says who manages the fields, so none can tell which would go";
+            let hint = "make the dump with `--show-managed-fields`";
+            self.findings.hazard(HazardClass::Unread, None, message).by_hand(hint);
         }
         self.live
     }
+}
+
+fn within(namespace: &SmolStr) -> ListScope {
+    ListScope { namespace: Some(namespace.clone()), ..ListScope::default() }
 }
 
 /// An object's identity and labels, and `fields`.
@@ -381,5 +421,5 @@ fn refusal(request: &ListRequest, cluster: &str) -> String {
 
 pub fn refused(request: &ListRequest, findings: &mut Findings) {
     let hint = "use an account that may; until then, nothing says that the switch is safe";
-    findings.hazard(HazardClass::Unread, None, refusal(request, findings.cluster), Some(hint));
+    findings.hazard(HazardClass::Unread, None, refusal(request, findings.cluster)).by_hand(hint);
 }

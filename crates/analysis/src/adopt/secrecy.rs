@@ -1,0 +1,52 @@
+//! Passwords in a live object. No schema marks one in what another program wrote, and a patch is
+//! committed. So a value that looks like one is left out of both the report and the patches.
+
+use opless_data::node::{Node, Step};
+use opless_kubernetes::secrets;
+
+use crate::drift::Difference;
+
+/// How the name of a variable with a password ends.
+const ENDINGS: [&str; 9] = [
+    "ACCESS_KEY",
+    "API_KEY",
+    "APIKEY",
+    "_PASS",
+    "PASSWD",
+    "PASSWORD",
+    "SECRET",
+    "SECRET_KEY",
+    "TOKEN",
+];
+
+/// `objects` are the two that `difference` is between.
+pub fn may_show_a_password(difference: &Difference, objects: [&Node; 2]) -> bool {
+    let is_such_a_place = match &difference.path.0[..] {
+        [.., Step::Named { value: name, .. }, Step::Key(key)] => key == "value" && is_telling(name),
+        [Step::Key(_), Step::Key(section), Step::Key(key)] if section == "annotations" => {
+            objects.iter().any(|object| secrets::copies(object).any(|copy| copy.key == *key))
+        }
+        _ => false,
+    };
+    is_such_a_place || has_password(&difference.live) || has_password(&difference.rendered)
+}
+
+pub fn has_password(node: &Node) -> bool {
+    (is_telling(node["name"].text()) && !node["value"].text().is_empty())
+        || is_address_with_password(node.text())
+        || node.children().any(has_password)
+}
+
+fn is_telling(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+/// `SCHEME://USER:PASSWORD@HOST`, unless a variable stands for the password.
+fn is_address_with_password(text: &str) -> bool {
+    text.split("://").skip(1).any(|rest| {
+        let authority = rest.split(['/', ' ', '\n']).next().unwrap_or_default();
+        let login = authority.rsplit_once('@').and_then(|(login, _)| login.split_once(':'));
+        login.is_some_and(|(_, password)| !password.starts_with('$'))
+    })
+}
