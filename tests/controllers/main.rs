@@ -10,6 +10,7 @@ mod support;
 #[allow(dead_code)]
 mod pods;
 
+mod adopt;
 mod argocd;
 mod examples;
 mod flux;

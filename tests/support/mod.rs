@@ -4,16 +4,19 @@
 //! does not exist until a test sets it.
 #![allow(dead_code)]
 
+pub mod api;
 pub mod cases;
 pub mod charts;
 pub mod cluster;
 pub mod integrations;
 pub mod issuer;
 pub mod kamaji;
+pub mod mutate;
 pub mod published;
 pub mod rule_examples;
 pub mod scalars;
 pub mod shop;
+pub mod takeovers;
 pub mod units;
 #[cfg(unix)]
 pub mod watcher;

@@ -9,7 +9,6 @@
 //! ```
 #![allow(dead_code, unused_imports)]
 
-mod api;
 mod git_server;
 mod programs;
 mod repo;
@@ -22,11 +21,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-pub use api::Api;
 pub use opless_kubernetes::sync::Tool;
 pub use repo::Repo;
 pub use site::{NO_ADDRESS, Site};
 pub use sync_object::{APPLICATION, KUSTOMIZATION, SyncObject, Way};
+
+pub use crate::support::api::Api;
 
 use self::git_server::GitServer;
 use crate::support::Scratch;

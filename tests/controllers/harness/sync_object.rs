@@ -78,6 +78,22 @@ impl<'a> SyncObject<'a> {
         self.api().apply(&self.manifest);
     }
 
+    /// Stops its syncs.
+    pub fn suspend(&self) {
+        self.patch_spec(json!({"suspend": true}), json!({"syncPolicy": {"automated": null}}));
+    }
+
+    pub fn resume(&self) {
+        let policy = &self.manifest["spec"]["syncPolicy"];
+        self.patch_spec(json!({"suspend": false}), json!({"syncPolicy": policy}));
+    }
+
+    fn patch_spec(&self, for_flux: Value, for_argo: Value) {
+        let spec = if self.controllers.tool == Tool::Flux { for_flux } else { for_argo };
+        let patch = json!({"spec": spec});
+        self.api().patch(&Api::kind_of(&self.manifest), &Api::place_of(&self.manifest), &patch);
+    }
+
     /// Deletes it, and waits until the tool has let it go.
     pub fn delete(&self) {
         self.api().delete(&Api::kind_of(&self.manifest), &Api::place_of(&self.manifest));

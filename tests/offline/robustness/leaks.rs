@@ -162,7 +162,7 @@ const REPORTS: [(&str, &str); 17] = [
     ("explain . Secret/db", "text json"),
     ("explain . Site/a", "text json"),
     ("drift --from dump.yaml", "text json"),
-    ("adopt --from dump.yaml", "text json script"),
+    ("adopt --from dump.yaml", "text json script patches"),
     ("pack diff packs/site packs/login", "text json"),
     ("test", "text json"),
     ("clusters", "text json"),
@@ -324,9 +324,12 @@ fn a_marked_secret_is_in_no_message_and_no_file_but_its_manifest() {
     let changed = "{apiVersion: example.com/v1, kind: Site, metadata: {name: a}, \
                    spec: {login: '', keys: [], code: none-at-all}}";
     trial.scratch.write("in/all.yaml", format!("{changed}\n{others}"));
-    for command in
-        ["drift --from - --format text", "drift --from - --format json", "adopt --from -"]
-    {
+    for command in [
+        "drift --from - --format text",
+        "drift --from - --format json",
+        "adopt --from -",
+        "adopt --from - --format patches",
+    ] {
         let run = trial.scratch.opless_with(&command.split(' ').collect::<Vec<_>>(), &live);
         trial.assert_clean(&format!("{:?}", run.exits(1)), command);
     }

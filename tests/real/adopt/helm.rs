@@ -36,11 +36,12 @@ pub fn take_over(cluster: &Cluster) {
     let report = site.hazards(&[
         "`helm uninstall` would delete the objects of the Helm release news/blog",
         "ConfigMap news/blog-old: no manifest replaces it",
-        "Service news/blog-site: these fields of `helm` would survive the sync",
-        "spec.template.metadata.annotations.old",
+        "spec.template.metadata.annotations.old: \"yes\" → nothing",
     ]);
     assert!(!report.contains("blog-key"), "a Secret that pods use is not left behind:\n{report}");
 
+    site.accept_the_rest();
+    site.hazards(&["Service news/blog-site: these fields of `helm` would survive the sync"]);
     site.run_script();
     assert!(!site.dir.read("take-over.sh").contains("hunter2"));
     site.hazards(&[]);
@@ -101,6 +102,7 @@ pub fn keep_the_chart(cluster: &Cluster) {
     );
     site.hazards(&["`helm uninstall` would delete the objects of the Helm release wiki/docs"]);
 
+    site.accept_the_rest();
     site.run_script();
     site.hazards(&[]);
     site.sync(&[], "helm");

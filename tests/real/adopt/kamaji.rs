@@ -48,6 +48,9 @@ pub fn take_over(cluster: &Cluster) {
     );
     site.dir.write("tenant.yaml", tenant);
     site.sh(&block(PAGE, "sa-certificate"));
+    site.hazards(&["it needs ClusterIssuer kamaji-etcd, which neither exists nor is rendered"]);
+    site.create_issuer("kamaji-etcd");
+    site.accept_the_rest();
     site.run_script();
     site.hazards(&[]);
     site.sync(SERVER_SIDE, "kamaji");

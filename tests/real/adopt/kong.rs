@@ -51,6 +51,9 @@ pub fn take_over(cluster: &Cluster) {
     ]);
 
     site.dir.write("planes.yaml", block(PAGE, "keep:"));
+    site.hazards(&["it needs ClusterIssuer kong-ca, which neither exists nor is rendered"]);
+    site.create_issuer("kong-ca");
+    site.accept_the_rest();
     site.hazards(&[
         "these fields of `manager` would survive the sync",
         "gateway-operator.konghq.com/spec-hash",
@@ -65,6 +68,10 @@ pub fn take_over(cluster: &Cluster) {
     let now = site.objects();
     assert_eq!(now["Deployment/dataplane-shop-x7k2p"]["spec"]["replicas"], 8);
     assert_eq!(now.keys().collect::<Vec<_>>(), before.keys().collect::<Vec<_>>());
+    let limits = "/spec/template/spec/containers/0/resources/limits";
+    let [old, new] =
+        [&before, &now].map(|it| it["Deployment/dataplane-shop-x7k2p"].pointer(limits));
+    assert_eq!(new.unwrap(), old.unwrap());
     let ingress = "Service/dataplane-ingress-shop-q9d4z";
     assert_eq!(now[ingress]["spec"], before[ingress]["spec"]);
 }

@@ -1,4 +1,4 @@
-# What the Kong operator 1.6 makes for a DataPlane with an autoscaler and a budget, and for its ControlPlane.
+# What the Kong operator makes for a DataPlane with an autoscaler and a budget, and for its ControlPlane.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -21,6 +21,7 @@ spec:
         - name: proxy
           image: kong:3.8
           env: [{name: KONG_DATABASE, value: "off"}, {name: KONG_ROUTER_FLAVOR, value: traditional_compatible}]
+          resources: {limits: {cpu: 2, memory: 2000Mi}}
           readinessProbe: {httpGet: {path: /status, port: 8100}}
           volumeMounts: [{name: cluster-certificate, mountPath: /var/cluster-certificate, readOnly: true}]
       volumes: [{name: cluster-certificate, secret: {secretName: dataplane-shop-h4j9c}}]

@@ -38,7 +38,7 @@ pub fn take_over(cluster: &Cluster) {
         "set spec.clusterIndexes.east to 1",
         "set the value kubeslice.rotationCounts.red to 3",
         "add red-east-west-0-1 to the value kubeslice.recycled",
-        "its pods need Secret kubeslice-system/red-east-west-1, which neither exists nor is \
+        "it needs Secret kubeslice-system/red-east-west-1, which neither exists nor is \
          rendered",
         "Deployment kubeslice-system/red-east-west-0-1 in cluster east: no manifest replaces it",
         "svc-red-east-west-1-0 in cluster east: deleting SliceGateway \
@@ -59,6 +59,7 @@ pub fn take_over(cluster: &Cluster) {
     site.sh("rm -r opless-ledger");
     site.opless(&["observe"]).success();
 
+    site.accept_the_rest();
     site.run_script();
     site.hazards(&[]);
     site.sync(SERVER_SIDE, "manager");

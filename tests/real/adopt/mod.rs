@@ -8,7 +8,9 @@ mod helm;
 mod kamaji;
 mod kong;
 mod kubeslice;
+mod seeded;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::{fs, thread};
 
@@ -32,6 +34,9 @@ const KINDS: [(&str, &str); 7] = [
 fn operators_and_helm_are_left_with_no_object_lost() {
     let cluster = Cluster::start_with_controllers();
     cluster.apply(list(&KINDS.map(|(version, kind)| stand_in_crd(version, kind))));
+    let mut issuers = stand_in_crd("cert-manager.io/v1", "ClusterIssuer");
+    issuers["spec"]["scope"] = "Cluster".into();
+    cluster.apply(issuers.to_string());
     cluster
         .kubectl(&["wait", "--for=condition=Established", "--timeout=120s", "crd", "--all"])
         .success();
@@ -69,12 +74,14 @@ struct Site<'a> {
     namespace: &'a str,
     /// Those of each opless command that reads the cluster.
     flags: &'a [&'a str],
+    /// The flags of `adopt` that the user has copied from its report.
+    accepted: RefCell<String>,
 }
 
 impl<'a> Site<'a> {
     fn new(cluster: &'a Cluster, namespace: &'a str) -> Site<'a> {
         cluster.kubectl(&["create", "namespace", namespace]).success();
-        Site { cluster, dir: Scratch::new(), namespace, flags: &[] }
+        Site { cluster, dir: Scratch::new(), namespace, flags: &[], accepted: RefCell::default() }
     }
 
     #[track_caller]
@@ -110,10 +117,32 @@ impl<'a> Site<'a> {
         serde_json::Deserializer::from_str(&made.stdout).into_iter().map(Result::unwrap).collect()
     }
 
+    fn create_issuer(&self, name: &str) {
+        let head = "apiVersion: cert-manager.io/v1, kind: ClusterIssuer";
+        self.create("test", &format!("{{{head}, metadata: {{name: {name}}}}}"), &[]);
+    }
+
+    fn adopt_command(&self) -> String {
+        format!("opless adopt {} {}", self.flags.join(" "), self.accepted.borrow())
+    }
+
+    fn adopt(&self, more: &str) -> Run {
+        let script = format!("{} {more}", self.adopt_command());
+        Run::of(self.cluster.program("sh").current_dir(self.dir.path()).args(["-c", &script]))
+    }
+
+    /// Copies the flags that the report ends with.
+    #[track_caller]
+    fn accept_the_rest(&self) {
+        let report = self.adopt("").exits(1).stdout;
+        let flags = report.split_once("add:\n").unwrap_or_else(|| panic!("{report}")).1;
+        *self.accepted.borrow_mut() += flags.trim_end();
+    }
+
     /// Asserts that each of `expected` is part of some line about a hazard, and gives the report.
     #[track_caller]
     fn hazards(&self, expected: &[&str]) -> String {
-        let report = self.opless(&["adopt"]).exits(if expected.is_empty() { 0 } else { 1 }).stdout;
+        let report = self.adopt("").exits(if expected.is_empty() { 0 } else { 1 }).stdout;
         for text in expected {
             assert!(
                 report.split_once("\nhazard").unwrap().1.contains(text),
@@ -123,7 +152,7 @@ impl<'a> Site<'a> {
         report
     }
 
-    /// Runs the script as the manual says, and then again. Neither run may change more than
+    /// Runs the script, and then again. Neither run may change more than
     /// metadata.
     #[track_caller]
     fn run_script(&self) {
@@ -134,8 +163,8 @@ impl<'a> Site<'a> {
                 .collect::<Vec<_>>()
         };
         let before = specs();
-        self.sh(&block("docs/adopt.md", "take-over.sh")
-            .replace("opless adopt", &format!("opless adopt {}", self.flags.join(" "))));
+        self.adopt("--format script > take-over.sh");
+        self.sh("sh take-over.sh");
         let again = self.sh("sh take-over.sh");
         assert_eq!((again.stdout.as_str(), again.stderr.as_str()), ("", ""));
         assert_eq!(specs(), before);

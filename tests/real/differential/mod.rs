@@ -6,7 +6,6 @@
 
 mod custom;
 mod judge;
-mod mutate;
 mod pod_security;
 mod policies;
 mod policy_files;
@@ -14,9 +13,9 @@ mod releases;
 mod updates;
 
 use crate::support;
+use crate::support::mutate::Mutator;
 use crate::support::{Scratch, rule_examples};
 use judge::Judge;
-use mutate::Mutator;
 use rayon::prelude::*;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,8 +1,9 @@
-//! The packs and the observer on real pods. These tests need root and cgroup v1.
+//! The packs, the observer and a take-over on real pods. These tests need root and cgroup v1.
 //!
 //! Their nodes are on a network that leads nowhere, so no image is pulled. The images are made of
 //! Debian's and conda-forge's programs.
 
+mod helm;
 mod images;
 mod kamaji;
 pub mod kubeslice;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use opless_data::node::{FieldPath, Node, Step};
+use opless_engine::project::ClusterSettings;
 use opless_engine::render::{Manifest, past};
 use opless_kubernetes::object::{self, LAST_APPLIED};
 use opless_kubernetes::schema::KindSchema;
@@ -44,6 +45,10 @@ pub struct FirstSync {
 }
 
 impl Pair<'_> {
+    pub fn settings(&self) -> &ClusterSettings {
+        self.live.project.of(&self.manifest.key.cluster).unit(self.manifest.unit).settings
+    }
+
     /// The first sync, if the manifest were `stated`.
     pub fn first_sync(&self, stated: &Node) -> FirstSync {
         let mut plain = stated.clone();
@@ -64,7 +69,7 @@ impl Pair<'_> {
 
     fn changes(&self, stated: &Node, applies: &[FirstApply]) -> Vec<Change> {
         let project = self.live.project;
-        let filled = project.of(&self.manifest.key.cluster).settings.placeholders.fill(stated);
+        let filled = self.settings().placeholders.fill(stated);
         let is_certain = |difference: &Difference| {
             let is_ciphertext = difference.is_hidden || has_ciphertext(&difference.rendered);
             let is_substituted =

@@ -3,7 +3,6 @@
 
 use opless_engine::render::Manifest;
 use opless_kubernetes::object::ObjectId;
-use opless_kubernetes::rules;
 use opless_kubernetes::sync::applier::Applier;
 use opless_kubernetes::sync::apply::SyncScope;
 use opless_kubernetes::sync::hooks;
@@ -27,10 +26,9 @@ pub struct Creations<'a> {
 
 impl<'a> Creations<'a> {
     pub fn new(live: &'a LiveCluster) -> Creations<'a> {
-        let occupants = live.objects.iter().filter(|(id, object)| {
-            let makes_pods =
-                rules::pod_of(object).is_some() || matches!(id.group.as_str(), "apps" | "batch");
-            makes_pods || (id.group.is_empty() && OCCUPANTS.contains(&id.kind.as_str()))
+        let occupants = live.objects.iter().filter(|(id, _)| {
+            matches!(id.group.as_str(), "apps" | "batch")
+                || (id.group.is_empty() && OCCUPANTS.contains(&id.kind.as_str()))
         });
         Creations { live, occupied: occupants.map(|(id, _)| &id.namespace).collect() }
     }

@@ -48,7 +48,8 @@ pub struct LiveCluster<'a> {
     pub idle_services: BTreeSet<ObjectId>,
     /// Each that may make the first sync.
     pub appliers: Vec<Applier>,
-    pub cluster: SmolStr,
+    /// What the ledger has for the units that are not selected.
+    pub of_other_units: BTreeSet<&'a ObjectId>,
     pub project: &'a Project,
 }
 
@@ -96,11 +97,6 @@ impl LiveCluster<'_> {
             && self.is_known(id)
             && !self.unseen.contains(&id.namespace)
             && !self.objects.contains_key(id)
-    }
-
-    /// Whether a unit that is not selected renders `id`.
-    pub fn is_of_another_unit(&self, _id: &ObjectId) -> bool {
-        false
     }
 
     /// The rendered objects that exist, less the resources that their pack renders again.

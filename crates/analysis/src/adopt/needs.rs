@@ -21,7 +21,9 @@ pub fn find(live: &LiveCluster, outcome: &Outcome, findings: &mut Findings) {
         let is_made = made.contains(id) || id.name == "kube-root-ca.crt";
         // Only its CRD says whether an issuer's kind has namespaces.
         let wide = ObjectId { namespace: "".into(), ..id.clone() };
-        if is_made || outcome.of(id).or(outcome.of(&wide)).is_some() || live.is_of_another_unit(id)
+        if is_made
+            || outcome.of(id).or(outcome.of(&wide)).is_some()
+            || live.of_other_units.contains(id)
         {
             continue;
         }
@@ -59,7 +61,7 @@ fn namespaces(live: &LiveCluster, findings: &mut Findings) {
     for (name, by) in first_in {
         let id = ObjectId::core("Namespace", "", name);
         let is_there = live.objects.contains_key(&id) || live.manifests.contains_key(&id);
-        if live.is_known(&id) && !is_there && !live.is_of_another_unit(&id) {
+        if live.is_known(&id) && !is_there && !live.of_other_units.contains(&id) {
             missing(by, &id, findings);
         }
     }

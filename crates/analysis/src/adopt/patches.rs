@@ -56,7 +56,7 @@ pub fn add(pair: &Pair, findings: &mut Findings) {
 }
 
 fn can_keep(pair: &Pair, Change { difference, is_certain, .. }: &Change) -> bool {
-    let pins = &pair.live.project.of(&pair.manifest.key.cluster).settings.images;
+    let pins = &pair.settings().images;
     let is_image = difference.path.0.last() == Some(&Step::Key("image".into()));
     let is_pinned = is_image && is_overruled(&difference.live, pins);
     let is_sealed = object::is_encrypted(pair.manifest.node())

@@ -96,7 +96,7 @@ fn new_faults(pair: &Pair, update: &Update) -> Vec<String> {
 
 /// `old` is the object that `object` would replace.
 fn faults(pair: &Pair, object: &Node, old: Option<&Node>) -> BTreeSet<String> {
-    let settings = pair.live.project.of(&pair.manifest.key.cluster).settings;
+    let settings = pair.settings();
     let mut object = settings.placeholders.filled(object);
     object::strip_server_fields(&mut object);
     let mut report = Report::new(&object);

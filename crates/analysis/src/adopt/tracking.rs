@@ -97,7 +97,7 @@ pub fn find(live: &LiveCluster, findings: &mut Findings) -> BTreeSet<ObjectId> {
 /// Whether the output lacks the object, and someone could miss it.
 fn is_dropped(live: &LiveCluster, id: &ObjectId, object: &Node) -> bool {
     !live.manifests.contains_key(id)
-        && !live.is_of_another_unit(id)
+        && !live.of_other_units.contains(id)
         && !object["metadata"].has("deletionTimestamp")
         && !object["metadata"]["labels"].has(notice::LABEL)
 }

@@ -2,31 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::{OWNER, adopt, config, deployment, hazards, live, object, owned, service};
+use super::{
+    NONE, OWNER, adopt, config, deployment, hazards, live, object, owned, service, web, with,
+};
 use crate::support::Scratch;
 use crate::support::cluster::list;
-
-const NONE: [&str; 0] = [];
-
-/// `object` with the YAML `value` at a JSON pointer.
-fn with(mut object: Value, pointer: &str, value: &str) -> Value {
-    let mut place = &mut object;
-    for key in pointer.split('/') {
-        place =
-            if let Ok(index) = key.parse::<usize>() { &mut place[index] } else { &mut place[key] };
-    }
-    *place = serde_yaml::from_str(value).unwrap();
-    object
-}
 
 /// The hazards of replacing the operator's `now` with `then`.
 #[track_caller]
 fn change(now: &Value, then: &Value) -> Vec<String> {
     hazards(std::slice::from_ref(then), &[live(now.clone(), "")])
-}
-
-fn web() -> Value {
-    deployment("web", "web", "")
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! `adopt` on dumps. The take-overs on a real API server are in `tests/real/adopt`.
 
+mod around;
+mod changes;
 mod losses;
 
 use serde_json::{Value, json};
@@ -77,15 +79,12 @@ fn owned(object: Value) -> Value {
 }
 
 fn adopt(manifests: &[Value], cluster: &[Value], flags: &[&str]) -> Run {
-    let project = Scratch::new();
-    project.write("all.json", list(manifests));
-    project.opless_with(&[&["adopt", "--from", "-"], flags].concat(), list(cluster))
+    adopt_in(&project(manifests, ""), cluster, flags)
 }
 
 /// Each hazard as `CLASS KIND/NAME`.
 #[track_caller]
-fn hazards(manifests: &[Value], cluster: &[Value]) -> Vec<String> {
-    let run = adopt(manifests, cluster, &["--format", "json"]);
+fn all_hazards(run: &Run) -> Vec<String> {
     let report = run.json();
     let line = |hazard: &Value| {
         let [class, kind, name] =
@@ -93,18 +92,58 @@ fn hazards(manifests: &[Value], cluster: &[Value]) -> Vec<String> {
                 .map(|text| text.as_str().unwrap_or(""));
         format!("{class} {kind}/{name}")
     };
-    let found: Vec<String> = report["hazards"]
-        .as_array()
-        .unwrap_or_else(|| panic!("{run:?}"))
-        .iter()
-        .map(line)
-        .collect();
+    let listed = report["hazards"].as_array().unwrap_or_else(|| panic!("{run:?}"));
+    let found: Vec<String> = listed.iter().map(line).collect();
     assert_eq!(
         (run.code, &report["safe"]),
         (i32::from(!found.is_empty()), &json!(found.is_empty()))
     );
     found
 }
+
+/// Those that say more than that something is new or changes.
+#[track_caller]
+fn hazards(manifests: &[Value], cluster: &[Value]) -> Vec<String> {
+    let mut found = all_hazards(&adopt(manifests, cluster, &["--format", "json"]));
+    found.retain(|line| !line.starts_with("change ") && !line.starts_with("new "));
+    found
+}
+
+/// `object` with the YAML `value` at a JSON pointer.
+fn with(mut object: Value, pointer: &str, value: &str) -> Value {
+    let mut place = &mut object;
+    for key in pointer.split('/') {
+        place =
+            if let Ok(index) = key.parse::<usize>() { &mut place[index] } else { &mut place[key] };
+    }
+    *place = serde_yaml::from_str(value).unwrap();
+    object
+}
+
+fn web() -> Value {
+    deployment("web", "web", "")
+}
+
+/// `object` as `manager` applied it on the server.
+fn applied_by(manager: &str, object: Value, more: &str) -> Value {
+    let object = with(live(object, more), "metadata/managedFields/0/manager", manager);
+    with(object, "metadata/managedFields/0/operation", "Apply")
+}
+
+/// A project with these manifests and settings.
+fn project(manifests: &[Value], settings: &str) -> Scratch {
+    let project = Scratch::new();
+    let head = "apiVersion: opless.dev/v1\nkind: Project\nresources: [all.json]\n";
+    project.write("all.json", list(manifests)).write("opless.yaml", format!("{head}{settings}\n"));
+    project
+}
+
+fn adopt_in(project: &Scratch, cluster: &[Value], flags: &[&str]) -> Run {
+    project.opless_with(&[&["adopt", "--from", "-"], flags].concat(), list(cluster))
+}
+
+const JSON: &[&str] = &["--format", "json"];
+const NONE: [&str; 0] = [];
 
 #[test]
 fn each_object_has_its_fate() {
@@ -122,12 +161,14 @@ fn each_object_has_its_fate() {
         deployment("stuck", "old", ""),
     ];
     let cluster = cluster.map(|object| live(object, ""));
-    let report =
-        adopt(&manifests, &cluster, &[]).exits(1).says("1 hazard, to clear by hand").stdout;
+    let report = adopt(&manifests, &cluster, &[])
+        .exits(1)
+        .says("5 hazards: 1 to clear by hand, 4 to keep or accept")
+        .stdout;
     for line in [
         "created               ConfigMap a/new\n",
         "taken over unchanged  ConfigMap a/same\n",
-        "changed in place      ConfigMap a/other\n                        data.a\n",
+        "changed in place      ConfigMap a/other\n",
         "restarts pods         Deployment a/rolls\n",
         "cannot be updated     Deployment a/stuck\n",
         "the server would refuse the change of spec.selector.matchLabels.app\n",
@@ -158,8 +199,11 @@ fn a_field_survives_unless_it_is_a_default_or_anothers() {
     more["spec"]["template"]["spec"]["containers"][0]["env"] =
         json!([{"name": "PASSWORD", "value": "hunter2"}]);
     let cluster = [live(more, "")];
-    for format in ["text", "json", "script"] {
-        let run = adopt(std::slice::from_ref(&manifest), &cluster, &["--format", format]).exits(1);
+    let flags = ["--accept", "Deployment/web", "--format"];
+    for format in ["text", "json"] {
+        let run =
+            adopt(std::slice::from_ref(&manifest), &cluster, &[&flags[..], &[format]].concat());
+        let run = run.exits(1);
         assert!(
             run.stdout.contains("PASSWORD") && run.stdout.contains("terminationGracePeriodSeconds"),
             "{run:?}"
@@ -172,8 +216,7 @@ fn a_field_survives_unless_it_is_a_default_or_anothers() {
 fn replicas_that_were_applied_and_are_no_longer_stated_are_a_hazard() {
     let mut running = deployment("web", "web", "");
     running["spec"]["replicas"] = 8.into();
-    let mut running = live(running, "");
-    running["metadata"]["managedFields"][0]["manager"] = "argocd-controller".into();
+    let running = applied_by("argocd-controller", running, "");
     assert_eq!(hazards(&[deployment("web", "web", "")], &[running]), ["serving Deployment/web"]);
 }
 
@@ -238,9 +281,9 @@ fn pods_need_what_exists_or_is_rendered_or_is_asked_for() {
     let there = object("{apiVersion: v1, kind: Secret, metadata: {name: there, namespace: a}}");
     let cluster = [live(deployment("x", "x", ""), ""), live(certificate, ""), there];
     assert_eq!(hazards(&manifests, &cluster), ["missing Deployment/web"]);
-    assert!(adopt(&manifests, &cluster, &[]).stdout.contains("its pods need Secret a/absent,"));
+    assert!(adopt(&manifests, &cluster, &[]).stdout.contains("it needs Secret a/absent,"));
     // With no Secret in the dump, nothing can be said.
-    assert_eq!(hazards(&manifests, &cluster[..2]), ["unread /"]);
+    assert_eq!(hazards(&manifests, &cluster[..2]), ["unread Deployment/web"; 2]);
 }
 
 #[test]
@@ -257,14 +300,14 @@ fn a_service_must_keep_both_the_pods_that_run_and_their_successors() {
     tiered["spec"]["template"]["metadata"]["labels"]["tier"] = "front".into();
     selector["spec"]["selector"] = json!({"tier": "front"});
     let found = hazards(&[deployment("old", "old", "")], &[live(tiered, ""), live(selector, "")]);
-    assert_eq!(found, ["serving Service/web", "fields Deployment/old"]);
+    assert_eq!(found, ["serving Service/web"]);
 }
 
 #[test]
 fn a_dump_that_cannot_say_is_not_called_safe() {
     let manifests = [service("web")];
     let plain = service("web");
-    assert_eq!(hazards(&manifests, &[plain]), ["unread Service/web"]);
+    assert_eq!(hazards(&manifests, &[plain]), ["unread /"]);
     assert_eq!(hazards(&manifests, &[config("x", json!({}))]), ["unread /"]);
     let cluster = [live(service("web"), "")];
     adopt(&manifests, &cluster, &[]).success().says("holds none of these kinds");

@@ -5,8 +5,8 @@ mod outages;
 mod play;
 
 use super::judge::Judge;
-use super::mutate::places;
 use crate::support::cluster::list;
+use crate::support::mutate::places;
 use crate::support::{Scratch, objects};
 use play::{LeftOut, Played, Player, content};
 use rayon::prelude::*;

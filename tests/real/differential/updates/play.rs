@@ -1,7 +1,7 @@
 //! Makes seeded updates to objects of one kind, and applies each to a real API server.
 
 use crate::differential::judge::{Answer, Judge, path};
-use crate::differential::mutate::{Mutator, places};
+use crate::support::mutate::{Mutator, places};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};

@@ -113,7 +113,7 @@ pub fn read<'a>(
         sync_objects: BTreeMap::new(),
         idle_services: BTreeSet::new(),
         appliers: Applier::all(project.settings.sync.tool),
-        cluster: cluster.clone(),
+        of_other_units: of_other_units(project, rendering, cluster),
         project,
     };
     let mut reading =
@@ -126,6 +126,9 @@ pub fn read<'a>(
         let object = reading.live.of(manifest);
         let id = object.map_or_else(|| manifest.key.id.clone(), ObjectId::of);
         reading.live.needs.extend(references::of(&id, manifest.node(), object));
+        let layout = rendering.layout();
+        let sync_object = layout.sync_object_of(cluster, layout.unit_of(manifest));
+        reading.live.sync_objects.extend(sync_object.map(|key| (id.clone(), &key.id)));
         reading.live.manifests.insert(id, manifest);
     }
     reading.neighbours(rendering)?;
@@ -137,6 +140,18 @@ pub fn read<'a>(
     reading.trackers()?;
     reading.unread_holders(&holders);
     Ok(reading.finish())
+}
+
+fn of_other_units<'a>(
+    project: &'a Project,
+    rendering: &'a Rendering,
+    cluster: &str,
+) -> BTreeSet<&'a ObjectId> {
+    let ledgers = [&*project.ledger, &rendering.settlement.ledger];
+    let entries =
+        ledgers.into_iter().filter_map(|it| it.pages.get(cluster)).flat_map(|it| &it.entries);
+    let others = entries.filter(|(_, entry)| !project.settings.selects_named(&entry.unit));
+    others.map(|(id, _)| id).collect()
 }
 
 impl<'a> Reading<'a, '_, '_> {

@@ -39,7 +39,7 @@ const NUMBERS: [i64; 14] =
 /// Each type's schema, by its name and by its kind.
 static TYPES: LazyLock<BTreeMap<String, Value>> = LazyLock::new(|| {
     let mut types = BTreeMap::new();
-    for line in include_str!("../../../crates/kubernetes/src/schema/kubernetes.tsv").lines() {
+    for line in include_str!("../../crates/kubernetes/src/schema/kubernetes.tsv").lines() {
         match line.split('\t').collect::<Vec<_>>()[..] {
             ["type", name, schema] => {
                 types.insert(name.to_owned(), serde_json::from_str(schema).unwrap())

@@ -85,6 +85,22 @@ impl Api {
         succeeded(self.send("DELETE", &object_path(kind, place), "", &Value::Null));
     }
 
+    /// Writes `object` by POST, PUT or PATCH, which is a server-side apply. `query` starts with the
+    /// manager's name. An error is the server's message.
+    pub fn write(self, method: &str, query: &str, object: &Value) -> Result<Value, String> {
+        let (kind, place) = identity(object);
+        let path = object_path(&kind, &place);
+        let (path, format, force) = match method {
+            "POST" => (path.rsplit_once('/').expect("it ends in a name").0, "json", ""),
+            "PUT" => (&*path, "json", ""),
+            _ => (&*path, "apply-patch+yaml", "&force=true"),
+        };
+        match self.send(method, &format!("{path}?fieldManager={query}{force}"), format, object) {
+            (..300, stored) => Ok(stored),
+            (_, refusal) => Err(refusal["message"].to_string()),
+        }
+    }
+
     /// The status code, and the body.
     fn send(self, method: &str, path: &str, format: &str, body: &Value) -> (u16, Value) {
         let mut request = format!("{method} {path} HTTP/1.0\r\nHost: localhost\r\n");
