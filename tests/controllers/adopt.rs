@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::harness::{Controllers, Site, Tool, Way};
 use crate::support::Scratch;
 use crate::support::cluster::{Options, list};
-use crate::support::takeovers::{Maker, Objects, TakeOver, forget};
+use crate::support::takeovers::{Maker, Objects, TakeOver, forget, operations};
 
 /// A few of these keep a hazard, and are not synced.
 const CASES: usize = 26;
@@ -42,8 +42,7 @@ fn the_tool_does_only_what_was_accepted(way: Way, seed: u64) {
     modelled.clear_hazards();
     modelled.sync(Applier::Tool(tool));
     let [found, expected] = [&real, &modelled].map(|all| comparable(all.objects()));
-    let differences = json_patch::diff(&expected, &found);
-    assert!(differences.is_empty(), "{differences:#}");
+    assert_eq!(operations(&expected, &found), Vec::<Value>::new());
     println!("{tool}: {} cases give the same result; {changed} objects change", real.cases.len());
     assert!(real.cases.len() >= 20 && changed >= 5);
 }

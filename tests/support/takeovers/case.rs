@@ -6,6 +6,7 @@ use opless_kubernetes::sync::Tool;
 use serde_json::{Value, json};
 
 use super::sync::tracked;
+use super::verdict::operations;
 use crate::support::api::Api;
 use crate::support::mutate::{Mutator, places};
 
@@ -75,7 +76,7 @@ impl<'a> Generator<'a> {
         let edit = (self.rng.u8(..4) == 0).then(|| {
             let manager = self.rng.choice(["kubectl-edit", "kubectl-set", "injector"]).unwrap();
             let edited = self.varied(&made[0]);
-            (manager, serde_json::to_value(json_patch::diff(&made[0], &edited)).unwrap())
+            (manager, operations(&made[0], &edited).into())
         });
         Case { number, maker, made, manifests, edit, is_tied: self.rng.u8(..6) == 0 }
     }

@@ -12,7 +12,7 @@ use opless_kubernetes::sync::{Tool, markers};
 use serde_json::{Value, json};
 
 pub use case::{Case, Maker};
-pub use verdict::forget;
+pub use verdict::{forget, operations};
 
 use self::case::Generator;
 use super::api::Api;
@@ -273,7 +273,7 @@ impl<'a> TakeOver<'a> {
             let fault = match (before.get(*key), after.get(*key)) {
                 (Some(old), Some(new)) => match verdict::unaccepted(old, new, &fields) {
                     patch if patch.is_empty() => continue,
-                    patch => format!("changes by {patch}"),
+                    patch => format!("changes by {}", json!(patch)),
                 },
                 _ if self.accepted.contains(&object) => continue,
                 (None, _) => "is created".to_owned(),
@@ -296,7 +296,7 @@ impl<'a> TakeOver<'a> {
             "{}/c{number}, made by {:?}\nfrom that to the manifests: {}\npatches: {}",
             self.namespace,
             case.maker,
-            json_patch::diff(&json!(case.made), &json!(case.manifests)),
+            json!(operations(&json!(case.made), &json!(case.manifests))),
             json!(Vec::from_iter(self.patches.iter().filter(is_own))),
         )
     }

@@ -3,7 +3,7 @@
 use opless_data::node::{FieldPath, Step};
 use opless_kubernetes::object::LAST_APPLIED;
 use opless_kubernetes::sync::owners::ADDED_KEYS;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// `live`, less what changes with each write, and what says who syncs it.
 pub fn content(live: &Value) -> Value {
@@ -21,7 +21,7 @@ pub fn content(live: &Value) -> Value {
 }
 
 /// The changes from `before` to `after` outside the `accepted` fields, as a JSON patch.
-pub fn unaccepted(before: &Value, after: &Value, accepted: &[&str]) -> json_patch::Patch {
+pub fn unaccepted(before: &Value, after: &Value, accepted: &[&str]) -> Vec<Value> {
     let [before, after] = [before, after].map(|object| {
         let mut object = object.clone();
         // An order is compared last, among the entries that are left.
@@ -30,7 +30,34 @@ pub fn unaccepted(before: &Value, after: &Value, accepted: &[&str]) -> json_patc
         fields.iter().chain(&orders).for_each(|field| forget(&mut object, field));
         object
     });
-    json_patch::diff(&before, &after)
+    operations(&before, &after)
+}
+
+/// The JSON patch from `old` to `new`.
+pub fn operations(old: &Value, new: &Value) -> Vec<Value> {
+    let mut all = Vec::new();
+    add_operations("", Some(old), Some(new), &mut all);
+    all
+}
+
+fn add_operations(path: &str, old: Option<&Value>, new: Option<&Value>, all: &mut Vec<Value>) {
+    match (old, new) {
+        _ if old == new => {}
+        (Some(Value::Object(old)), Some(Value::Object(new))) => {
+            for key in old.keys().chain(new.keys().filter(|key| !old.contains_key(*key))) {
+                let path = format!("{path}/{}", key.replace('/', "~1"));
+                add_operations(&path, old.get(key), new.get(key), all);
+            }
+        }
+        (Some(Value::Array(old)), Some(Value::Array(new))) if old.len() == new.len() => {
+            for index in 0..old.len() {
+                add_operations(&format!("{path}/{index}"), old.get(index), new.get(index), all);
+            }
+        }
+        (_, None) => all.push(json!({"op": "remove", "path": path})),
+        (None, _) => all.push(json!({"op": "add", "path": path, "value": new})),
+        _ => all.push(json!({"op": "replace", "path": path, "value": new})),
+    }
 }
 
 pub fn forget(object: &mut Value, field: &str) {

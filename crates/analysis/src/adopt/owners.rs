@@ -82,7 +82,8 @@ impl Owners<'_> {
         }
         for (owner, uid) in self.live.foreign_owners(object) {
             // A Secret may well belong to another controller, which is to go on renewing it.
-            if self.live.old.contains(&owner) || self.makers.contains(maker(&owner.group)) {
+            let may_go = self.live.old.contains(&owner) || self.pruned.contains(&owner);
+            if may_go || self.makers.contains(maker(&owner.group)) {
                 let held =
                     if self.live.holders.contains(id) { ", and all that it holds" } else { "" };
                 let message = format!("deleting {owner} would delete it{held}");
