@@ -4,10 +4,11 @@
 use opless_kubernetes::sync::applier::Applier;
 use serde_json::Value;
 
-use crate::harness::{Controllers, Site, Tool, Way};
+use crate::harness::{Controllers, Site, Way};
 use crate::support::Scratch;
 use crate::support::cluster::{Options, list};
-use crate::support::takeovers::{Maker, Objects, TakeOver, forget, operations};
+use crate::support::takeovers::verdict::{forget, operations};
+use crate::support::takeovers::{Maker, Objects, TakeOver};
 
 /// A few of these keep a hazard, and are not synced.
 const CASES: usize = 26;

@@ -32,12 +32,21 @@ impl<'a> ObjectName<'a> {
     /// The text that names `id`.
     pub fn of(id: &ObjectId) -> String {
         // A custom kind may have the name of another group's.
-        let is_custom = id.group.contains('.') && !id.group.ends_with(".k8s.io");
+        let is_custom = !id.group.is_empty() && table::kind_in_group(&id.group, &id.kind).is_none();
         let kind =
             if is_custom { format!("{}.{}", id.kind, id.group) } else { id.kind.to_string() };
         let mut parts = vec![kind.as_str(), &id.namespace, &id.name];
         parts.retain(|part| !part.is_empty());
         parts.join("/")
+    }
+
+    /// As [`ObjectName::matches`], but with no group, the name of a built-in kind means only that.
+    pub fn means(&self, id: &ObjectId) -> bool {
+        let is_shadowed = || {
+            table::kind_in_group(&id.group, &id.kind).is_none()
+                && table::kinds().iter().any(|known| known.kind == id.kind)
+        };
+        self.matches(id) && (self.group.is_some() || !is_shadowed())
     }
 
     pub fn matches(&self, id: &ObjectId) -> bool {

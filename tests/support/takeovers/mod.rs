@@ -3,7 +3,7 @@
 
 mod case;
 mod sync;
-mod verdict;
+pub mod verdict;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,6 @@ use opless_kubernetes::sync::{Tool, markers};
 use serde_json::{Value, json};
 
 pub use case::{Case, Maker};
-pub use verdict::{forget, operations};
 
 use self::case::Generator;
 use super::api::Api;
@@ -296,7 +295,7 @@ impl<'a> TakeOver<'a> {
             "{}/c{number}, made by {:?}\nfrom that to the manifests: {}\npatches: {}",
             self.namespace,
             case.maker,
-            json!(operations(&json!(case.made), &json!(case.manifests))),
+            json!(verdict::operations(&json!(case.made), &json!(case.manifests))),
             json!(Vec::from_iter(self.patches.iter().filter(is_own))),
         )
     }

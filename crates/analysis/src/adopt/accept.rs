@@ -106,17 +106,21 @@ impl<'a> Accepted<'a> {
     /// Whether a flag names `field` of the object, or a field above it, or the whole object.
     pub fn covers(&self, id: &ObjectId, field: &str) -> bool {
         let ends = field.match_indices(['.', '[']).map(|(at, _)| at).chain([0, field.len()]);
-        let mut is_covered = false;
-        for end in ends.filter(|_| !self.flags.is_empty()) {
-            let keys = [&*id.name, ""].map(|name| (name.to_owned(), field[..end].to_owned()));
-            for (number, object) in keys.iter().filter_map(|key| self.readings.get(key)).flatten() {
-                if object.as_ref().is_none_or(|object| object.matches(id)) {
-                    self.flags[*number].1.store(true, Ordering::Relaxed);
-                    is_covered = true;
-                }
+        // Each flag that covers it is to count as used.
+        !self.flags.is_empty() && ends.filter(|end| self.names(id, &field[..*end])).count() > 0
+    }
+
+    /// Whether a flag names exactly `field` of the object.
+    pub fn names(&self, id: &ObjectId, field: &str) -> bool {
+        let keys = [&*id.name, ""].map(|name| (name.to_owned(), field.to_owned()));
+        let mut is_named = false;
+        for (number, object) in keys.iter().filter_map(|key| self.readings.get(key)).flatten() {
+            if object.as_ref().is_none_or(|object| object.means(id)) {
+                self.flags[*number].1.store(true, Ordering::Relaxed);
+                is_named = true;
             }
         }
-        is_covered
+        is_named
     }
 
     /// A warning for each flag that has passed nothing.

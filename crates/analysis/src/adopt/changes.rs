@@ -28,7 +28,7 @@ pub struct Pair<'a> {
     pub schema: Arc<KindSchema>,
 }
 
-pub struct Change {
+pub struct LiveChange {
     /// As reports and `--accept` name it.
     pub field: String,
     pub difference: Difference,
@@ -40,7 +40,7 @@ pub struct Change {
 pub struct FirstSync {
     pub applies: Vec<FirstApply>,
     /// Those that are not known to be harmless.
-    pub changes: Vec<Change>,
+    pub changes: Vec<LiveChange>,
     pub old: Option<OldFields>,
 }
 
@@ -67,7 +67,7 @@ impl Pair<'_> {
         FirstSync { changes: self.changes(stated, &applies), applies, old }
     }
 
-    fn changes(&self, stated: &Node, applies: &[FirstApply]) -> Vec<Change> {
+    fn changes(&self, stated: &Node, applies: &[FirstApply]) -> Vec<LiveChange> {
         let project = self.live.project;
         let filled = self.settings().placeholders.fill(stated);
         let is_certain = |difference: &Difference| {
@@ -77,7 +77,7 @@ impl Pair<'_> {
             !(object::is_encrypted(stated) && is_ciphertext)
                 && !filled.as_ref().is_some_and(is_substituted)
         };
-        let mut all: Vec<Change> = Vec::new();
+        let mut all: Vec<LiveChange> = Vec::new();
         let mut positions = FxHashMap::<String, usize>::default();
         for FirstApply { appliers, update } in applies {
             let changes = update.every_change().into_iter();
@@ -93,7 +93,7 @@ impl Pair<'_> {
                     if secrecy::may_show_a_password(&difference, [self.object, stated]) {
                         difference.hide();
                     }
-                    all.push(Change { field, difference, is_certain, appliers: Vec::new() });
+                    all.push(LiveChange { field, difference, is_certain, appliers: Vec::new() });
                 }
                 all[position].appliers.extend(appliers);
             }

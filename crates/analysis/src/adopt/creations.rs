@@ -5,7 +5,7 @@ use opless_engine::render::Manifest;
 use opless_kubernetes::object::ObjectId;
 use opless_kubernetes::sync::applier::Applier;
 use opless_kubernetes::sync::apply::SyncScope;
-use opless_kubernetes::sync::hooks;
+use opless_kubernetes::sync::{UNIT_LABEL, hooks};
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
@@ -33,7 +33,7 @@ impl<'a> Creations<'a> {
         Creations { live, occupied: occupants.map(|(id, _)| &id.namespace).collect() }
     }
 
-    /// True if it is a hazard that is not accepted.
+    /// True if it is a hazard that is not accepted, and a patch may leave it out.
     pub fn judge(&self, manifest: &Manifest, findings: &mut Findings) -> bool {
         let id = &manifest.key.id;
         findings.object(id, SyncResult::Created, Vec::new());
@@ -46,7 +46,8 @@ impl<'a> Creations<'a> {
             return false;
         };
         findings.hazard(HazardClass::New, Some(id), message).passes_with(Consent::to_object(id));
-        !findings.accepted.covers(id, "")
+        let syncs_a_unit = manifest.node()["metadata"]["labels"].has(UNIT_LABEL);
+        !findings.accepted.covers(id, "") && !syncs_a_unit
     }
 
     fn danger(&self, id: &ObjectId) -> Option<&'static str> {

@@ -11,7 +11,7 @@ use smol_str::SmolStr;
 
 use super::helm::HelmRelease;
 use super::references::Need;
-use super::tracking::Tracker;
+use super::tracking::{Sought, Tracker};
 use crate::drift;
 use crate::observe::Kind;
 
@@ -40,8 +40,9 @@ pub struct LiveCluster<'a> {
     pub revisions: BTreeMap<ObjectId, HelmRelease>,
     /// The same where only the name fits, for the releases that have none in the usual places.
     pub possible_revisions: BTreeMap<ObjectId, HelmRelease>,
-    /// The sync objects that have a rendered object or a resource now, or that the project generates.
-    pub trackers: BTreeSet<Tracker>,
+    /// The sync objects that have a rendered object or a resource now, or that the project
+    /// generates.
+    pub trackers: BTreeMap<Tracker, Sought>,
     /// By manifest, the sync object that the project generates for it.
     pub sync_objects: BTreeMap<ObjectId, &'a ObjectId>,
     /// The Services that the API server calls, and that have no ready pod.
@@ -54,14 +55,14 @@ pub struct LiveCluster<'a> {
 }
 
 /// The cluster as the first sync leaves it.
-pub struct Outcome<'a> {
+pub struct SyncedCluster<'a> {
     pub live: &'a LiveCluster<'a>,
     /// Each rendered object that exists now.
     pub updated: BTreeMap<ObjectId, Node>,
     pub pruned: BTreeSet<ObjectId>,
 }
 
-impl Outcome<'_> {
+impl SyncedCluster<'_> {
     /// `None` if there will be no such object, as far as that is known.
     pub fn of(&self, id: &ObjectId) -> Option<&Node> {
         let created = || self.live.manifests.get(id).map(|manifest| manifest.node());
@@ -88,15 +89,6 @@ impl LiveCluster<'_> {
 
     pub fn has_read(&self, kind: Kind, namespace: &SmolStr) -> bool {
         !self.unknown.contains(&(kind, namespace.clone()))
-    }
-
-    /// Whether the cluster has the kind of `id`, and is known not to have that object.
-    pub fn is_gone(&self, id: &ObjectId) -> bool {
-        let is_served = self.unserved.iter().all(|(_, kind)| *kind != id.kind);
-        is_served
-            && self.is_known(id)
-            && !self.unseen.contains(&id.namespace)
-            && !self.objects.contains_key(id)
     }
 
     /// The rendered objects that exist, less the resources that their pack renders again.

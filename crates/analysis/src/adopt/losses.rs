@@ -9,14 +9,19 @@ use opless_kubernetes::server::FirstApply;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::accept::Consent;
-use super::changes::Change;
+use super::changes::LiveChange;
 use super::report::{Findings, HazardClass, some_of};
 
 /// Each type of Service has the addresses of those before it.
 const SERVICE_TYPES: [&str; 3] = ["ClusterIP", "NodePort", "LoadBalancer"];
 
 /// Says why some of `changes` matter.
-pub fn find(id: &ObjectId, applies: &[FirstApply], changes: &[Change], findings: &mut Findings) {
+pub fn find(
+    id: &ObjectId,
+    applies: &[FirstApply],
+    changes: &[LiveChange],
+    findings: &mut Findings,
+) {
     let updates = || applies.iter().map(|it| (it.update.after(), it.update.before()));
     let replicas = |object: &Node| object["spec"]["replicas"].as_i64();
     let scaled = updates().filter_map(|(then, now)| replicas(then).zip(replicas(now))).min();

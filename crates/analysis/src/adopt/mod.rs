@@ -60,7 +60,7 @@ pub use stated::with_hazards;
 
 use self::changes::Pair;
 use self::creations::Creations;
-use self::live::{LiveCluster, Outcome};
+use self::live::{LiveCluster, SyncedCluster};
 use self::report::{Findings, HazardClass, KeepingPatch, SyncResult};
 use crate::drift;
 use crate::observe::{self, Reader};
@@ -110,13 +110,13 @@ impl Adopter<'_> {
         }
         let live = &reading::read(self.project, self.rendering, reader, findings)?;
         let updated = self.manifests(live, findings);
-        let outcome = &Outcome { live, updated, pruned: tracking::find(live, findings) };
+        let synced = &SyncedCluster { live, updated, pruned: tracking::find(live, findings) };
         waits::find(live, self.rendering, findings);
         webhooks::find(live, findings);
-        needs::find(live, outcome, findings);
-        serving::find(outcome, findings);
-        ports::find(live, outcome, findings);
-        owners::find(live, outcome, findings);
+        needs::find(live, synced, findings);
+        serving::find(synced, findings);
+        ports::find(live, synced, findings);
+        owners::find(live, synced, findings);
         others::find(live, reader, findings)
     }
 

@@ -6,12 +6,12 @@ use opless_kubernetes::object::ObjectId;
 use opless_kubernetes::schema;
 
 use super::accept::Consent;
-use super::live::{LiveCluster, Outcome};
+use super::live::{LiveCluster, SyncedCluster};
 use super::references::{Need, made_secret};
 use super::report::{Findings, HazardClass};
 use crate::observe::Kind;
 
-pub fn find(live: &LiveCluster, outcome: &Outcome, findings: &mut Findings) {
+pub fn find(live: &LiveCluster, synced: &SyncedCluster, findings: &mut Findings) {
     let made = live.manifests.iter().filter_map(|(id, manifest)| {
         Some(ObjectId::core("Secret", &id.namespace, made_secret(id, manifest.node())?))
     });
@@ -22,7 +22,7 @@ pub fn find(live: &LiveCluster, outcome: &Outcome, findings: &mut Findings) {
         // Only its CRD says whether an issuer's kind has namespaces.
         let wide = ObjectId { namespace: "".into(), ..id.clone() };
         if is_made
-            || outcome.of(id).or(outcome.of(&wide)).is_some()
+            || synced.of(id).or(synced.of(&wide)).is_some()
             || live.of_other_units.contains(id)
         {
             continue;

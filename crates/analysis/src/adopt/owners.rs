@@ -10,7 +10,7 @@ use smol_str::SmolStr;
 
 use super::accept::Consent;
 use super::helm::{self, HelmRelease};
-use super::live::{LiveCluster, Outcome};
+use super::live::{LiveCluster, SyncedCluster};
 use super::report::{Findings, HazardClass, SyncResult};
 use super::steps::{LEFT_BY, ScriptAction};
 use super::{fields, serving};
@@ -31,13 +31,13 @@ struct Owners<'a> {
     pruned: &'a BTreeSet<ObjectId>,
 }
 
-pub fn find(live: &LiveCluster, outcome: &Outcome, findings: &mut Findings) {
+pub fn find(live: &LiveCluster, synced: &SyncedCluster, findings: &mut Findings) {
     let groups = live.old.iter().map(|id| &id.group).filter(|group| group.contains('.'));
     let owners = Owners {
         live,
         makers: groups.map(|group| maker(group).into()).collect(),
         releases: live.revisions.values().collect(),
-        pruned: &outcome.pruned,
+        pruned: &synced.pruned,
     };
     let used: BTreeSet<&ObjectId> =
         live.needs.iter().map(|need| &need.id).chain(&live.holders).collect();

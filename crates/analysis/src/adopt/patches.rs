@@ -6,13 +6,14 @@ use opless_data::node::{FieldPath, Node, Step};
 use opless_data::yaml;
 use opless_kubernetes::merge::patch_between;
 use opless_kubernetes::schema::Schema;
-use opless_kubernetes::server::lists;
+use opless_kubernetes::server::{FirstApply, lists};
 use opless_kubernetes::{image, object};
 use rustc_hash::FxHashSet;
 
-use super::changes::{Change, Pair, field_name};
+use super::accept::Accepted;
+use super::changes::{LiveChange, Pair, field_name};
 use super::report::{Adoption, Findings, KeepingPatch, some_of};
-use super::secrecy;
+use super::{refused, secrecy};
 use crate::drift;
 
 /// A value that is put back can bring out another change, as when it was the reason for a default.
@@ -21,41 +22,58 @@ const ROUNDS: usize = 4;
 /// Adds the patch for one object, and a note on what it cannot keep.
 pub fn add(pair: &Pair, findings: &mut Findings) {
     let key = &pair.manifest.key;
-    let ty = Some(&**pair.schema.ty());
-    let mut wanted = pair.manifest.node().clone();
-    let mut left: Vec<String> = Vec::new();
-    for _ in 0..ROUNDS {
-        let sync = pair.first_sync(&wanted);
-        let open = sync.changes.iter().filter(|it| !findings.accepted.covers(&key.id, &it.field));
-        let (kept, others): (Vec<_>, Vec<_>) = open.partition(|change| can_keep(pair, change));
-        left = others.iter().map(|change| change.field.clone()).collect();
-        let kept: FxHashSet<&str> = kept.iter().map(|change| change.field.as_str()).collect();
-        if kept.is_empty() {
-            break;
+    let mut note = |message: String, hint: &str| {
+        findings.all.remarks.push(Diagnostic::note(message).hint(hint));
+    };
+    let is_valid = |(wanted, _): &(Node, _)| refused::is_as_valid(pair, wanted);
+    let mut found = restored(pair, findings.accepted);
+    if !is_valid(&found) {
+        found = restored(pair, &Accepted::default());
+        if !is_valid(&found) {
+            let message = format!("no patch can keep the live values of {}", key.id);
+            return note(message, "the manifest would not be valid with them");
         }
-        for apply in &sync.applies {
-            let trees = Versions {
-                stated: &wanted,
-                live: apply.update.before(),
-                synced: apply.update.after(),
-            };
-            wanted = Restorer { kept: &kept, path: FieldPath::default() }.value(trees, ty);
-        }
+        let message = format!("the patch of {} also undoes changes that are accepted", key.id);
+        note(message, "they are not valid without the others: accept those too");
+    }
+    let (wanted, left) = found;
+    if !left.is_empty() {
+        let message = format!("no patch can keep {} of {}", some_of(&left), key.id);
+        note(message, "a patch holds no secret, replaces no variable, and gives way to `images`");
     }
     let may_state = |value: &Node, ty: Option<&Schema>| {
         !drift::has_secret(value, ty, &pair.live.project.sources) && !secrecy::has_password(value)
     };
-    if let Some(patch) = patch_between(pair.manifest.node(), &wanted, ty, &may_state) {
-        findings.all.patches.push(KeepingPatch { key: key.clone(), patch: Some(patch) });
-    }
-    if !left.is_empty() {
-        let message = format!("no patch can keep {} of {}", some_of(&left), key.id);
-        let hint = "a patch holds no secret, replaces no variable, and gives way to `images`";
-        findings.all.remarks.push(Diagnostic::note(message).hint(hint));
+    let patch = patch_between(pair.manifest.node(), &wanted, Some(pair.schema.ty()), &may_state);
+    if patch.is_some() {
+        findings.all.patches.push(KeepingPatch { key: key.clone(), patch });
     }
 }
 
-fn can_keep(pair: &Pair, Change { difference, is_certain, .. }: &Change) -> bool {
+/// The manifest with the live values, and the fields that still change though they are not accepted.
+fn restored(pair: &Pair, accepted: &Accepted) -> (Node, Vec<String>) {
+    let id = &pair.manifest.key.id;
+    let mut wanted = pair.manifest.node().clone();
+    let mut left = Vec::new();
+    for _ in 0..ROUNDS {
+        let sync = pair.first_sync(&wanted);
+        let open = sync.changes.iter().filter(|change| !accepted.covers(id, &change.field));
+        let (kept, others): (Vec<_>, Vec<_>) = open.partition(|change| can_keep(pair, change));
+        left = others.iter().map(|change| change.field.clone()).collect();
+        if kept.is_empty() {
+            break;
+        }
+        let kept = &kept.iter().map(|change| change.field.as_str()).collect();
+        for FirstApply { update, .. } in &sync.applies {
+            let whole = Versions { stated: &wanted, live: update.before(), synced: update.after() };
+            let mut restorer = Restorer { kept, path: FieldPath::default() };
+            wanted = restorer.value(whole, Some(pair.schema.ty()));
+        }
+    }
+    (wanted, left)
+}
+
+fn can_keep(pair: &Pair, LiveChange { difference, is_certain, .. }: &LiveChange) -> bool {
     let pins = &pair.settings().images;
     let is_image = difference.path.0.last() == Some(&Step::Key("image".into()));
     let is_pinned = is_image && is_overruled(&difference.live, pins);
@@ -183,19 +201,24 @@ pub fn yaml(adoption: &Adoption, default_cluster: &str) -> String {
     if adoption.patches.is_empty() {
         return String::new();
     }
+    let kinds: FxHashSet<_> =
+        adoption.objects.iter().map(|it| (&it.id.kind, &it.id.group)).collect();
     let entry = |KeepingPatch { key, patch }: &KeepingPatch| {
         let id = &key.id;
         let cluster = if key.cluster == default_cluster { "" } else { &key.cluster };
-        let group = if id.group.contains('.') { &id.group } else { "" };
+        let has_namesake =
+            kinds.iter().any(|(kind, group)| **kind == id.kind && **group != id.group);
         let parts = [
             ("cluster", cluster),
-            ("group", group),
             ("kind", &id.kind),
             ("namespace", &id.namespace),
             ("name", &id.name),
         ];
         let stated = parts.into_iter().filter(|(_, text)| !text.is_empty());
-        let target = Node::object(stated.map(|(key, text)| (key, text.into())));
+        let mut target = Node::object(stated.map(|(key, text)| (key, text.into())));
+        if has_namesake {
+            target.set("group", id.group.as_str().into());
+        }
         let change = patch.clone().map_or(("delete", true.into()), |patch| ("patch", patch));
         let mut body = yaml::to_string(&Node::object([("target", target)]));
         body += &yaml::to_string(&Node::object([change]));

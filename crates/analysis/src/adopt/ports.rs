@@ -8,7 +8,7 @@ use opless_kubernetes::object::ObjectId;
 use opless_kubernetes::{label_selector, rules};
 
 use super::accept::Consent;
-use super::live::{LiveCluster, Outcome};
+use super::live::{LiveCluster, SyncedCluster};
 use super::report::{Findings, HazardClass};
 
 /// Accepted of an object, it lets that lose the ports which it names.
@@ -21,16 +21,16 @@ const CALLERS: [&str; 4] = [
     "networking.k8s.io",
 ];
 
-pub fn find(live: &LiveCluster, outcome: &Outcome, findings: &mut Findings) {
+pub fn find(live: &LiveCluster, synced: &SyncedCluster, findings: &mut Findings) {
     let renamed: Vec<Renamed> =
-        live.taken_over().filter_map(|(id, now)| Renamed::new(id, now, outcome.of(id)?)).collect();
+        live.taken_over().filter_map(|(id, now)| Renamed::new(id, now, synced.of(id)?)).collect();
     let services: Vec<_> = live.taken_over().filter(|(id, _)| id.is_service()).collect();
     let created = live.manifests.keys().filter(|id| !live.objects.contains_key(id));
     for id in live.objects.keys().chain(created) {
-        let Some(then) = outcome.of(id) else { continue };
+        let Some(then) = synced.of(id) else { continue };
         let mut lost = Vec::new();
         for (service, port) in named_services(id, then, &services) {
-            lost.extend(lost_service(live, outcome, &service, port));
+            lost.extend(lost_service(live, synced, &service, port));
         }
         for workload in renamed.iter().filter(|it| it.id.namespace == id.namespace) {
             lost.extend(workload.lost_by(id, live.objects.get(id), then));
@@ -82,7 +82,7 @@ fn add_backends<'a>(node: &'a Node, namespace: &str, found: &mut Vec<(ObjectId, 
 
 fn lost_service(
     live: &LiveCluster,
-    outcome: &Outcome,
+    synced: &SyncedCluster,
     service: &ObjectId,
     port: &Node,
 ) -> Option<String> {
@@ -91,7 +91,7 @@ fn lost_service(
         !port.is_null() && ports.any(|own| own["name"] == *port || own["port"] == *port)
     };
     let now = live.objects.get(service)?;
-    let Some(then) = outcome.of(service) else {
+    let Some(then) = synced.of(service) else {
         return Some(format!("it names {service}, which the sync would prune"));
     };
     (has_port(now) && !has_port(then))

@@ -10,7 +10,7 @@ use opless_kubernetes::sync::apply;
 use opless_kubernetes::{object, rules};
 
 use super::accept::Consent;
-use super::changes::{Change, Pair};
+use super::changes::{LiveChange, Pair};
 use super::report::{Findings, HazardClass, some_of};
 use crate::diff::{Effect, effects};
 
@@ -21,11 +21,11 @@ const CHANGE_IT_FIRST: &str = "keep the live form with a patch, or make that cha
 pub fn find(
     pair: &Pair,
     applies: &[FirstApply],
-    changes: &[Change],
+    changes: &[LiveChange],
     findings: &mut Findings,
 ) -> bool {
     let id = &pair.manifest.key.id;
-    let certain: Vec<&Change> = changes.iter().filter(|change| change.is_certain).collect();
+    let certain: Vec<&LiveChange> = changes.iter().filter(|change| change.is_certain).collect();
     if certain.is_empty() {
         return false;
     }
@@ -59,7 +59,7 @@ pub fn find(
     findings.all.hazards.len() > hazards
 }
 
-fn immutable_fields(update: &Update, changes: &[&Change]) -> Vec<String> {
+fn immutable_fields(update: &Update, changes: &[&LiveChange]) -> Vec<String> {
     let effects = effects(update, changes.iter().map(|change| &change.difference.path));
     let refused = changes.iter().zip(effects).filter(|(_, it)| *it == Some(Effect::Immutable));
     refused.map(|(change, _)| change.field.clone()).collect()
@@ -92,6 +92,12 @@ fn new_faults(pair: &Pair, update: &Update) -> Vec<String> {
         message
     };
     found.into_iter().map(hidden).collect()
+}
+
+/// Whether `patched` has no fault that the manifest lacks.
+pub fn is_as_valid(pair: &Pair, patched: &Node) -> bool {
+    let manifest = pair.manifest.node();
+    patched == manifest || faults(pair, patched, None).is_subset(&faults(pair, manifest, None))
 }
 
 /// `old` is the object that `object` would replace.

@@ -6,14 +6,16 @@ use opless_kubernetes::secrets;
 
 use crate::drift::Difference;
 
-/// How the name of a variable with a password ends.
-const ENDINGS: [&str; 9] = [
+/// How the name of a variable or a key with a password ends.
+const ENDINGS: [&str; 11] = [
     "ACCESS_KEY",
     "API_KEY",
     "APIKEY",
     "_PASS",
     "PASSWD",
     "PASSWORD",
+    "PRIVATE_KEY",
+    "_PWD",
     "SECRET",
     "SECRET_KEY",
     "TOKEN",
@@ -22,7 +24,10 @@ const ENDINGS: [&str; 9] = [
 /// `objects` are the two that `difference` is between.
 pub fn may_show_a_password(difference: &Difference, objects: [&Node; 2]) -> bool {
     let is_such_a_place = match &difference.path.0[..] {
-        [.., Step::Named { value: name, .. }, Step::Key(key)] => key == "value" && is_telling(name),
+        [.., Step::Named { value: name, .. }, Step::Key(key)] if key == "value" => is_telling(name),
+        [.., Step::Key(key)] if is_telling(key) => {
+            [&difference.live, &difference.rendered].iter().any(|value| value.as_str().is_some())
+        }
         [Step::Key(_), Step::Key(section), Step::Key(key)] if section == "annotations" => {
             objects.iter().any(|object| secrets::copies(object).any(|copy| copy.key == *key))
         }
@@ -32,9 +37,20 @@ pub fn may_show_a_password(difference: &Difference, objects: [&Node; 2]) -> bool
 }
 
 pub fn has_password(node: &Node) -> bool {
-    (is_telling(node["name"].text()) && !node["value"].text().is_empty())
+    let holds_one = |name: &str, value: &Node| is_telling(name) && !value.text().is_empty();
+    holds_one(node["name"].text(), &node["value"])
+        || node.entries().iter().any(|entry| holds_one(&entry.key, &entry.node))
         || is_address_with_password(node.text())
+        || is_flag_with_password(node.text())
         || node.children().any(has_password)
+}
+
+/// `--NAME=PASSWORD`, unless a variable stands for the password.
+fn is_flag_with_password(text: &str) -> bool {
+    let flag = text.strip_prefix('-').and_then(|flag| flag.split_once('='));
+    flag.is_some_and(|(name, value)| {
+        name.to_ascii_lowercase().ends_with("password") && !value.starts_with('$')
+    })
 }
 
 fn is_telling(name: &str) -> bool {

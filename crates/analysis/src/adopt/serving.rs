@@ -10,7 +10,7 @@ use opless_kubernetes::object::{ObjectId, group_of};
 use rustc_hash::FxHashMap;
 
 use super::accept::Consent;
-use super::live::{LiveCluster, Outcome};
+use super::live::{LiveCluster, SyncedCluster};
 use super::report::{Findings, HazardClass, SyncResult};
 
 const HINT: &str = "keep the workload's name and labels in the manifests, or scale it to 0 once \
@@ -142,20 +142,20 @@ enum Loss {
     Successors,
 }
 
-pub fn find(outcome: &Outcome, findings: &mut Findings) {
-    let live = outcome.live;
+pub fn find(synced: &SyncedCluster, findings: &mut Findings) {
+    let live = synced.live;
     let running = Running::new(live);
     let restarted =
         findings.all.objects.iter().filter(|object| object.result == SyncResult::RestartsPods);
     let restarted: BTreeSet<ObjectId> = restarted.map(|object| object.id.clone()).collect();
-    for (id, now) in live.objects.iter().filter(|(id, _)| !outcome.pruned.contains(id)) {
+    for (id, now) in live.objects.iter().filter(|(id, _)| !synced.pruned.contains(id)) {
         if matches!(
             (id.group.as_str(), id.kind.as_str()),
             ("", "Service") | ("policy", "PodDisruptionBudget")
         ) {
-            selector(outcome, id, now, &running, &restarted, findings);
+            selector(synced, id, now, &running, &restarted, findings);
         } else if let Some((workload, object)) = scaled_by(live, id, now)
-            && scaled_by(live, id, after(outcome, id, now)).is_none_or(|(then, _)| then != workload)
+            && scaled_by(live, id, after(synced, id, now)).is_none_or(|(then, _)| then != workload)
         {
             report(id, leaves(workload, object), HINT, findings);
         }
@@ -179,8 +179,8 @@ fn report(id: &ObjectId, message: String, hint: &str, findings: &mut Findings) {
 }
 
 /// `object` as the sync leaves it.
-fn after<'a>(outcome: &'a Outcome, id: &ObjectId, object: &'a Node) -> &'a Node {
-    outcome.of(id).unwrap_or(object)
+fn after<'a>(synced: &'a SyncedCluster, id: &ObjectId, object: &'a Node) -> &'a Node {
+    synced.of(id).unwrap_or(object)
 }
 
 /// The running workload that the autoscaler `scaler` names.
@@ -211,22 +211,22 @@ fn leaves(id: &ObjectId, workload: &Node) -> String {
 
 /// A Service or a budget must hold both the pods that run and those that replace them.
 fn selector<'a>(
-    outcome: &Outcome,
+    synced: &SyncedCluster,
     id: &'a ObjectId,
     now: &'a Node,
     running: &Running<'a>,
     restarted: &BTreeSet<ObjectId>,
     findings: &mut Findings,
 ) {
-    let live = outcome.live;
-    let then = after(outcome, id, now);
+    let live = synced.live;
+    let then = after(synced, id, now);
     let mut lost = BTreeMap::<&ObjectId, (Loss, &Node)>::new();
     for pods in running.selected_by(id, now) {
         if !live.manifests.contains_key(id) && !live.manifests.contains_key(pods.id) {
             continue;
         }
         let old = pod_labels(pods.workload);
-        let new = pod_labels(after(outcome, pods.id, pods.workload));
+        let new = pod_labels(after(synced, pods.id, pods.workload));
         let lasting =
             pods.labels.entries().iter().filter(|label| LASTING.contains(&label.key.as_str()));
         let successor = Node::map(new.entries().iter().chain(lasting).cloned(), new.origin);

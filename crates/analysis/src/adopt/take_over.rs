@@ -2,10 +2,10 @@
 
 use opless_data::node::Node;
 use opless_kubernetes::server::FirstApply;
-use opless_kubernetes::sync::hooks;
+use opless_kubernetes::sync::apply;
 
 use super::accept::Consent;
-use super::changes::{Change, FirstSync, Pair};
+use super::changes::{FirstSync, LiveChange, Pair};
 use super::report::{Findings, HazardClass, SyncResult};
 use super::{losses, refused};
 use crate::diff::{Effect, effects};
@@ -27,14 +27,14 @@ pub fn judge(pair: &Pair, findings: &mut Findings) -> Node {
     }
     losses::find(id, &applies, &changes, findings);
     if let Some(old) = old {
-        let is_open = |change: &&Change| !findings.accepted.covers(id, &change.field);
+        let is_open = |change: &&LiveChange| !findings.accepted.covers(id, &change.field);
         let open: Vec<&str> = changes.iter().filter(is_open).map(|it| it.field.as_str()).collect();
         old.hand_over(pair.object, &open, findings);
     }
 
-    let restarts = |apply: &FirstApply| {
+    let restarts = |first: &FirstApply| {
         let paths = changes.iter().map(|change| &change.difference.path);
-        effects(&apply.update, paths).contains(&Some(Effect::RestartsPods))
+        effects(&first.update, paths).contains(&Some(Effect::RestartsPods))
     };
     let result = if refused::find(pair, &applies, &changes, findings) {
         SyncResult::Immutable
@@ -46,25 +46,25 @@ pub fn judge(pair: &Pair, findings: &mut Findings) -> Node {
         SyncResult::Unchanged
     };
     findings.object(id, result, changes.into_iter().map(|change| change.field).collect());
-    let farthest = applies.iter().max_by_key(|apply| apply.update.changes().len());
-    farthest.map_or(pair.object, |apply| apply.update.after()).clone()
+    let farthest = applies.iter().max_by_key(|first| first.update.changes().len());
+    farthest.map_or(pair.object, |first| first.update.after()).clone()
 }
 
-/// Reports a hook that the sync would run.
+/// Reports an object that each sync makes anew, such as a hook.
 fn is_run_again(pair: &Pair, findings: &mut Findings) -> bool {
     let mut tools = pair.live.appliers.iter().filter_map(|applier| applier.tool());
-    let Some(tool) = tools.find(|tool| hooks::runs_in_each_sync(pair.manifest.node(), *tool))
+    let Some(tool) = tools.find(|tool| apply::is_always_made_anew(pair.manifest.node(), *tool))
     else {
         return false;
     };
     let id = &pair.manifest.key.id;
-    let message = format!("it is a hook, so {tool} would delete it and make it again");
+    let message = format!("its annotations tell {tool} to delete it and make it again");
     findings.hazard(HazardClass::New, Some(id), message).passes_with(Consent::to_object(id));
     true
 }
 
-fn describe(change: &Change, pair: &Pair) -> String {
-    let Change { field, difference, is_certain, appliers } = change;
+fn describe(change: &LiveChange, pair: &Pair) -> String {
+    let LiveChange { field, difference, is_certain, appliers } = change;
     let mut text = if difference.is_hidden {
         format!("{field}: (secret, not shown)")
     } else {

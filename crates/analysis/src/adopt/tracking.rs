@@ -23,6 +23,15 @@ pub struct Tracker {
     is_by_label: bool,
 }
 
+/// What came of looking for a sync object.
+#[derive(PartialEq)]
+pub enum Sought {
+    Found(Node),
+    Gone,
+    /// It could not be read, or may be in another cluster.
+    Unknown,
+}
+
 impl Tracker {
     pub fn new(tool: Tool, id: &ObjectId) -> Tracker {
         Tracker { tool, id: id.clone(), is_by_label: false }
@@ -53,7 +62,7 @@ impl Tracker {
     }
 
     /// Whether it may be the one that syncs the project.
-    fn may_sync(&self, live: &LiveCluster) -> bool {
+    pub fn may_sync(&self, live: &LiveCluster) -> bool {
         live.project.settings.sync.tools().contains(&self.tool)
     }
 }
@@ -62,8 +71,9 @@ impl Tracker {
 pub fn find(live: &LiveCluster, findings: &mut Findings) -> BTreeSet<ObjectId> {
     report_moves(live, findings);
     let inventories: BTreeMap<&Tracker, BTreeSet<ObjectId>> = (live.trackers.iter())
-        .filter_map(|tracker| {
-            let listed = owners::inventory(live.objects.get(&tracker.id)?, tracker.tool);
+        .filter_map(|(tracker, sought)| {
+            let Sought::Found(object) = sought else { return None };
+            let listed = owners::inventory(object, tracker.tool);
             Some((tracker, listed.into_iter().map(|(id, _)| id).collect()))
         })
         .collect();
@@ -76,7 +86,7 @@ pub fn find(live: &LiveCluster, findings: &mut Findings) -> BTreeSet<ObjectId> {
                     || !object["metadata"].has("ownerReferences")
             }
         };
-        live.trackers.contains(tracker)
+        live.trackers.contains_key(tracker)
             && tracker.may_sync(live)
             && is_listed
             && markers::is_pruned(object, tracker.tool)
@@ -86,7 +96,7 @@ pub fn find(live: &LiveCluster, findings: &mut Findings) -> BTreeSet<ObjectId> {
         let Some(tracker) = Tracker::named_by(object).find(|it| prunes(it, id, object)) else {
             continue;
         };
-        if !findings.accepted.covers(&tracker.id, OTHERS) {
+        if !findings.accepted.names(&tracker.id, OTHERS) {
             report_pruning(live, id, &tracker, findings);
             pruned.insert(id.clone());
         }
@@ -123,9 +133,12 @@ fn report_moves(live: &LiveCluster, findings: &mut Findings) {
     let mut moves = BTreeMap::<Tracker, Vec<&ObjectId>>::new();
     for (id, object) in live.taken_over() {
         let next = live.sync_objects.get(id);
-        for tracker in Tracker::of(object).filter(|it| live.trackers.contains(it)) {
+        for tracker in Tracker::of(object).filter(|it| live.trackers.contains_key(it)) {
             let stays = tracker.may_sync(live) && next.is_none_or(|it| it.name == tracker.id.name);
-            if !stays && !live.is_gone(&tracker.id) && !markers::is_marked(object, tracker.tool) {
+            if !stays
+                && live.trackers[&tracker] != Sought::Gone
+                && !markers::is_marked(object, tracker.tool)
+            {
                 moves.entry(tracker).or_default().push(id);
             }
         }

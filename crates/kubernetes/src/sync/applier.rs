@@ -14,6 +14,8 @@ pub const CLIENT_SIDE_MANAGER: &str = "kubectl-client-side-apply";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Applier {
     Tool(Tool),
+    /// Argo CD, for an Application that replaces each object.
+    ReplacingArgoCd,
     Kubectl,
 }
 
@@ -27,7 +29,11 @@ impl Applier {
     }
 
     pub fn tool(self) -> Option<Tool> {
-        if let Applier::Tool(tool) = self { Some(tool) } else { None }
+        match self {
+            Applier::Tool(tool) => Some(tool),
+            Applier::ReplacingArgoCd => Some(Tool::ArgoCd),
+            Applier::Kubectl => None,
+        }
     }
 
     pub fn field_manager(self) -> &'static str {
@@ -41,10 +47,10 @@ impl Applier {
     /// Whether it makes the fields of `manager` its own, and so removes those that the manifest
     /// lacks. `wrote_last_applied` says whether that manager wrote kubectl's annotation.
     pub fn takes_over(self, manager: &str, wrote_last_applied: bool, objects: [&Node; 2]) -> bool {
-        match self {
-            Applier::Kubectl => wrote_last_applied,
-            Applier::Tool(Tool::ArgoCd) => wrote_last_applied || manager == CLIENT_SIDE_MANAGER,
-            Applier::Tool(Tool::Flux) => {
+        match self.tool() {
+            None => wrote_last_applied,
+            Some(Tool::ArgoCd) => wrote_last_applied || manager == CLIENT_SIDE_MANAGER,
+            Some(Tool::Flux) => {
                 let starts = ["kubectl", "before-first-apply", Tool::Flux.field_manager()];
                 starts.iter().any(|start| manager.starts_with(start))
                     && !objects.iter().any(|object| tells_flux(object, FLUX_SSA, "Merge"))
@@ -58,22 +64,22 @@ impl Applier {
         match self {
             Applier::Kubectl => true,
             Applier::Tool(Tool::ArgoCd) => !apply::avoids_client_side_apply(manifest),
-            Applier::Tool(Tool::Flux) => false,
+            Applier::Tool(Tool::Flux) | Applier::ReplacingArgoCd => false,
         }
     }
 
     /// Whether it puts the manifest in the place of the whole live object.
     pub fn replaces(self, objects: [&Node; 2]) -> bool {
-        self == Applier::Tool(Tool::ArgoCd)
-            && objects.iter().any(|object| tells_argo(object, SYNC_OPTIONS, "Replace=true"))
+        let is_told = objects.iter().any(|object| tells_argo(object, SYNC_OPTIONS, apply::REPLACE));
+        self == Applier::ReplacingArgoCd || (self == Applier::Tool(Tool::ArgoCd) && is_told)
     }
 }
 
 impl fmt::Display for Applier {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Applier::Tool(tool) => tool.fmt(f),
-            Applier::Kubectl => f.write_str("kubectl"),
+        match self.tool() {
+            Some(tool) => tool.fmt(f),
+            None => f.write_str("kubectl"),
         }
     }
 }

@@ -9,6 +9,7 @@ pub const FLUX_FORCE: &str = "kustomize.toolkit.fluxcd.io/force";
 /// With `disabled`, Flux's `postBuild` leaves an object as it is.
 pub const FLUX_SUBSTITUTE: &str = "kustomize.toolkit.fluxcd.io/substitute";
 pub(super) const FLUX_SSA: &str = "kustomize.toolkit.fluxcd.io/ssa";
+pub(super) const REPLACE: &str = "Replace=true";
 const FLUX_RECONCILE: &str = "kustomize.toolkit.fluxcd.io/reconcile";
 
 /// How much of a manifest a sync keeps true, from least to most.
@@ -54,6 +55,17 @@ pub fn is_made_anew(object: &Node, tool: Tool) -> bool {
     }
 }
 
+/// Whether `tool` deletes the object and creates it again in each sync, even with no change.
+pub fn is_always_made_anew(object: &Node, tool: Tool) -> bool {
+    let is_forced = is_forced_by_argo(object) && tells_argo(object, SYNC_OPTIONS, REPLACE);
+    hooks::runs_in_each_sync(object, tool) || (tool == Tool::ArgoCd && is_forced)
+}
+
+/// Whether an Application puts each manifest in the place of its whole live object.
+pub fn replaces_all(application: &Node) -> bool {
+    application["spec"]["syncPolicy"]["syncOptions"].items().iter().any(|it| it.text() == REPLACE)
+}
+
 fn is_forced_by_argo(object: &Node) -> bool {
     tells_argo(object, SYNC_OPTIONS, "Force=true")
 }
@@ -68,7 +80,7 @@ pub fn annotation_to_make_anew(tool: Tool) -> String {
 
 /// Whether Argo CD keeps no copy of the object in an annotation, whatever its Application says.
 pub fn avoids_client_side_apply(object: &Node) -> bool {
-    ["ServerSideApply=true", "Replace=true"].iter().any(|it| tells_argo(object, SYNC_OPTIONS, it))
+    ["ServerSideApply=true", REPLACE].iter().any(|it| tells_argo(object, SYNC_OPTIONS, it))
 }
 
 /// Flux passes a built-in kind through its Go type, so it applies an empty map for some that a

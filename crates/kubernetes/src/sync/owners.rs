@@ -12,13 +12,15 @@ const FLUX_NAMESPACE: &str = "kustomize.toolkit.fluxcd.io/namespace";
 /// Argo CD sets this label to the Application's name, if it tracks by label. Many manifests have it
 /// for reasons of their own.
 pub const TRACKING_LABEL: &str = "app.kubernetes.io/instance";
+/// Its Helm chart makes it use this one instead.
+const OWN_TRACKING_LABEL: &str = "argocd.argoproj.io/instance";
 
 /// The labels and annotations that these tools and others add to what they apply, each with its
 /// section of `metadata`.
 pub const ADDED_KEYS: [(&str, &str); 7] = [
     ("annotations", ARGO_TRACKING),
     ("annotations", "argocd.argoproj.io/installation-id"),
-    ("labels", "argocd.argoproj.io/instance"),
+    ("labels", OWN_TRACKING_LABEL),
     ("labels", FLUX_NAME),
     ("labels", FLUX_NAMESPACE),
     ("labels", "applyset.kubernetes.io/part-of"),
@@ -62,7 +64,8 @@ fn application_of(live: &Node) -> Option<SyncOwner<'_>> {
 /// The Application that tracks `live` by label, if one does. Any object may have that label for a
 /// reason of its own.
 pub fn application_by_label(live: &Node) -> Option<SyncOwner<'_>> {
-    let name = live["metadata"]["labels"][TRACKING_LABEL].as_str()?;
+    let labels = &live["metadata"]["labels"];
+    let name = labels[OWN_TRACKING_LABEL].as_str().or(labels[TRACKING_LABEL].as_str())?;
     let (namespace, name) = name.split_once('_').unwrap_or(("", name));
     (!live["metadata"]["annotations"].has(ARGO_TRACKING)).then_some(SyncOwner { namespace, name })
 }

@@ -236,6 +236,14 @@ fn the_patches_keep_each_live_value_that_is_not_accepted() {
 }
 
 #[test]
+fn no_patch_makes_a_manifest_invalid() {
+    let listens =
+        |port: u16| web_with("ports", &format!("[{{name: http, containerPort: {port}}}]"));
+    let only_the_new = format!("Deployment/web:{WEB}.ports[containerPort=81]");
+    patches(&[listens(81)], &[live(listens(80), "")], &["--accept", &only_the_new]);
+}
+
+#[test]
 fn no_patch_holds_a_password_or_fights_a_pin() {
     let env = "[{name: DB_PASSWORD, value: hunter2}, {name: DB, value: 'pg://me:hunter2@db/x'}]";
     let cluster = [live(web_with("env", env), "")];

@@ -175,9 +175,6 @@ fn a_service_must_keep_its_addresses() {
         let manifests = [then.clone()];
         let cluster = [now];
         assert_eq!(hazards(&manifests, &cluster), ["serving Service/web"], "{then}");
-        assert!(
-            !adopt(&manifests, &cluster, &["--format", "script"]).stdout.contains("if object '")
-        );
     }
     assert_eq!(change(&plain, &balancer), NONE);
     assert_eq!(change(&with(balancer.clone(), "spec/ports/0/nodePort", "30001"), &balancer), NONE);

@@ -109,7 +109,7 @@ pub fn read<'a>(
         unserved: BTreeSet::new(),
         revisions: BTreeMap::new(),
         possible_revisions: BTreeMap::new(),
-        trackers: BTreeSet::new(),
+        trackers: BTreeMap::new(),
         sync_objects: BTreeMap::new(),
         idle_services: BTreeSet::new(),
         appliers: Applier::all(project.settings.sync.tool),
