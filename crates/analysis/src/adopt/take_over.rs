@@ -36,11 +36,12 @@ pub fn judge(pair: &Pair, findings: &mut Findings) -> Node {
         let paths = changes.iter().map(|change| &change.difference.path);
         effects(&first.update, paths).contains(&Some(Effect::RestartsPods))
     };
+    let is_run_again = is_run_again(pair, findings);
     let result = if refused::find(pair, &applies, &changes, findings) {
         SyncResult::Immutable
     } else if applies.iter().any(restarts) {
         SyncResult::RestartsPods
-    } else if is_run_again(pair, findings) || !changes.is_empty() {
+    } else if is_run_again || !changes.is_empty() {
         SyncResult::Changed
     } else {
         SyncResult::Unchanged

@@ -70,7 +70,10 @@ impl Reading<'_, '_, '_> {
     /// Only its sync object knows of each kind and namespace that it has objects in.
     pub(super) fn trackers(&mut self) -> Result<(), Diagnostic> {
         let live = &mut self.live;
-        let ours = live.manifests.keys().chain(live.resources.keys());
+        let page = live.project.ledger.pages.get(self.findings.cluster);
+        let recorded = page.into_iter().flat_map(|page| page.entries.keys());
+        let recorded = recorded.filter(|id| !live.of_other_units.contains(id));
+        let ours = live.manifests.keys().chain(live.resources.keys()).chain(recorded);
         let now = ours.filter_map(|id| live.objects.get(id)).flat_map(Tracker::of);
         let tool = live.project.settings.sync.tool;
         let next = live.sync_objects.values().filter_map(|id| Some(Tracker::new(tool?, id)));
