@@ -7,8 +7,10 @@ use clap::{Args, ValueEnum};
 use opless_analysis::adopt::{self, Accepted, Adopter, Adoption};
 use opless_data::diagnostic::{self, Diagnostics, has_errors};
 use opless_io::files::Files;
+use opless_io::output::folder::Action;
 use opless_io::request::Purpose;
 use opless_io::threads;
+use opless_io::writer::Writer;
 use serde_json::json;
 use smol_str::SmolStr;
 
@@ -38,7 +40,7 @@ pub struct Adopt {
     paths: Vec<PathBuf>,
     /// Let the sync create, change or prune this object, or only change this field; `*:FIELD` is
     /// for every object
-    #[arg(long, value_name = "KIND/NAME[:FIELD]")]
+    #[arg(long, value_name = "KIND/[NAMESPACE/]NAME[:FIELD]")]
     accept: Vec<String>,
     /// The form of the report; `script` frees the objects from their old owner, and `patches` keep
     /// their live values
@@ -119,7 +121,17 @@ impl Adopt {
         }
         let open = readers.by_cluster();
         let wants_patches = self.format == Format::Patches;
-        let adopter = Adopter { project: &project, rendering: &rendering, accepted, wants_patches };
+        // A folder that was never rendered has only files to create.
+        let plan = Writer { stored: None, ..request.writer(&project, files) }.plan(&rendering);
+        let is_folder_stale =
+            !plan.is_ok_and(|all| all.iter().all(|it| matches!(it.action, Action::Create)));
+        let adopter = Adopter {
+            project: &project,
+            rendering: &rendering,
+            accepted,
+            wants_patches,
+            is_folder_stale,
+        };
         let mut adoption = threads::for_clusters(servers(&places), || adopter.run(&open))?;
         drop(readers);
         if self.flags.strict {

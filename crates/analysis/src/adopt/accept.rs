@@ -128,6 +128,7 @@ impl<'a> Accepted<'a> {
         let idle = self.flags.iter().filter(|(_, is_used)| !is_used.load(Ordering::Relaxed));
         idle.map(|(text, _)| {
             Diagnostic::warning(format!("`--accept` {} passes no hazard", quote(text)))
+                .hint("copy the flag from the end of the report")
         })
     }
 }

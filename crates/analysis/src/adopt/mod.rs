@@ -71,6 +71,8 @@ pub struct Adopter<'a> {
     pub rendering: &'a Rendering,
     pub accepted: &'a Accepted<'a>,
     pub wants_patches: bool,
+    /// Whether the output folder, which is what gets synced, has other manifests.
+    pub is_folder_stale: bool,
 }
 
 impl Adopter<'_> {
@@ -97,6 +99,11 @@ impl Adopter<'_> {
             all.remarks.extend(own.remarks);
         }
         stated::find(self.project, self.rendering, readers, &mut all)?;
+        if self.is_folder_stale {
+            Findings { cluster: &SmolStr::default(), accepted: self.accepted, all: &mut all }
+                .hazard(HazardClass::Unread, None, "the output folder is not what was judged")
+                .by_hand("run `opless render`");
+        }
         all.settle(self.accepted);
         Ok(all)
     }

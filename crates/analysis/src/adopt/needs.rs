@@ -29,7 +29,9 @@ pub fn find(live: &LiveCluster, synced: &SyncedCluster, findings: &mut Findings)
         }
         if live.objects.contains_key(id) {
             let message = format!("it needs {id}, which the sync would prune");
-            findings.hazard(HazardClass::Missing, Some(by), message).by_hand("keep that object");
+            findings
+                .hazard(HazardClass::Missing, Some(by), message)
+                .by_hand("add its manifest, or mark it");
         } else if live.is_known(id) {
             missing(by, id, findings);
         } else {

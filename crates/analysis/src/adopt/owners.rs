@@ -122,11 +122,8 @@ impl Owners<'_> {
         findings.object(id, SyncResult::Left, Vec::new());
 
         let is_serving = serving::has_pods(object) || id.is_service() || id.kind == "NetworkPolicy";
-        let hint = format!(
-            "give a manifest its name, or delete it when its replacement serves; the script \
-             only frees it from its owner. To keep it as it is, then remove its annotation \
-             {LEFT_BY}"
-        );
+        let hint =
+            "give a manifest its name, or delete it; the script only frees it from its owner";
         if object["metadata"].has("deletionTimestamp") {
             let message =
                 format!("it was made by {whose}, no manifest replaces it, and it is being deleted");
@@ -135,11 +132,15 @@ impl Owners<'_> {
             return;
         } else if owner.is_some() {
             let message = format!("no manifest replaces it, and it would be deleted with {whose}");
-            findings.hazard(HazardClass::Left, Some(id), message).hint = is_serving.then_some(hint);
+            findings.hazard(HazardClass::Left, Some(id), message).hint =
+                is_serving.then(|| hint.to_owned());
         } else if is_serving {
             let message =
                 format!("it was made by {whose}, no manifest replaces it, and it is still at work");
-            findings.hazard(HazardClass::Left, Some(id), message).by_hand(hint);
+            findings
+                .hazard(HazardClass::Left, Some(id), message)
+                .by_hand("give a manifest its name, or delete it")
+                .unless("if it is to stay until after the sync", Consent::to_object(id));
         }
         for (_, uid) in owners {
             findings.step(

@@ -45,6 +45,11 @@ pub fn add(pair: &Pair, findings: &mut Findings) {
         !drift::has_secret(value, ty, &pair.live.project.sources) && !secrecy::has_password(value)
     };
     let patch = patch_between(pair.manifest.node(), &wanted, Some(pair.schema.ty()), &may_state);
+    let whole = patch_between(pair.manifest.node(), &wanted, Some(pair.schema.ty()), &|_, _| true);
+    if patch != whole {
+        let message = format!("no patch can restate a list of {} that holds a secret", key.id);
+        note(message, "put its entries in the live order in the manifest, or accept the change");
+    }
     if patch.is_some() {
         findings.all.patches.push(KeepingPatch { key: key.clone(), patch });
     }

@@ -10,7 +10,7 @@ object() {
   object=$1/$3 namespace=$2
   found=$(k get "$object" --ignore-not-found -o 'jsonpath={.metadata.uid}{.metadata.deletionTimestamp}') || exit
   [ "$found" = "$4" ] && return
-  echo "skipped $object: it is gone, is being deleted or was made anew" >&2
+  echo "skipped $object${namespace:+ in $namespace}: it is gone, is being deleted or was made anew; check the context, and run opless adopt again" >&2
   return 1
 }
 

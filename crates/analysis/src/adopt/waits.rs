@@ -1,5 +1,5 @@
 //! What a waiting template may take over later. Nothing says which manifests it will give, so each
-//! live object counts that has an old owner, and is of a kind that its pack renders.
+//! live object counts that is of a kind which its pack renders, and that the project does not know.
 
 use opless_data::diagnostic::Diagnostic;
 use opless_data::node::Node;
@@ -8,10 +8,14 @@ use opless_engine::project::Project;
 use opless_engine::render::{Rendering, Wait};
 use opless_kubernetes::object::{self, ObjectId, group_of};
 
+use super::accept::Consent;
 use super::helm::HelmRelease;
 use super::live::LiveCluster;
 use super::report::{Findings, HazardClass, some_of};
+use super::steps::LEFT_BY;
 
+/// Accepted of a resource, it says that its waiting templates take over nothing.
+const WAITS: &str = "$waits";
 const HINT: &str = "run `opless observe`, and then this command again";
 
 /// Each wait that may give `cluster` a manifest, with the kinds that its packs render.
@@ -43,27 +47,45 @@ pub fn find(live: &LiveCluster, rendering: &Rendering, findings: &mut Findings) 
             // A chart may give any kind.
             kinds.iter().any(|it| is_it(it) || it.is_chart_release())
         };
-        let at_risk: Vec<&ObjectId> = unclaimed.iter().copied().filter(may_give).collect();
         let resource = &wait.maker.resource.id;
-        if at_risk.is_empty() {
+        let (owned, mut others): (Vec<&ObjectId>, Vec<_>) = (unclaimed.iter().copied())
+            .filter(may_give)
+            .partition(|id| has_old_owner(live, &live.objects[*id]));
+        others.retain(|id| is_anybodys(live, id, resource));
+        let message = |ids: &[&ObjectId]| {
+            format!("it waits ({}), and may then take over {}", wait.reason, some_of(ids))
+        };
+        if !owned.is_empty() {
+            findings.hazard(HazardClass::Unread, Some(resource), message(&owned)).by_hand(HINT);
+        } else if !others.is_empty() {
+            let hazard = findings.hazard(HazardClass::New, Some(resource), message(&others));
+            hazard.by_hand(HINT).passes_with(Consent::to_fields(resource, [WAITS]));
+        } else {
             let warning =
                 Diagnostic::warning(format!("what {resource} gives after its wait is not judged"));
             findings.all.remarks.push(warning.hint(HINT));
-        } else {
-            let message =
-                format!("it waits ({}), and may then take over {}", wait.reason, some_of(&at_risk));
-            findings.hazard(HazardClass::Unread, Some(resource), message).by_hand(HINT);
         }
     }
 }
 
-/// Whether an operator or Helm owns `object`, and the project does not account for it.
+fn has_old_owner(live: &LiveCluster, object: &Node) -> bool {
+    !live.foreign_owners(object).is_empty() || HelmRelease::of(object).is_some()
+}
+
+/// Whether `id`, which has no old owner, lies beside `resource` and may be a person's own.
+fn is_anybodys(live: &LiveCluster, id: &ObjectId, resource: &ObjectId) -> bool {
+    let metadata = &live.objects[id]["metadata"];
+    let is_in_every_namespace = ["default", "kube-root-ca.crt"].contains(&id.name.as_str());
+    (resource.namespace.is_empty() || id.namespace == resource.namespace)
+        && !is_in_every_namespace
+        && !metadata.has("ownerReferences")
+        && !metadata["annotations"].has(LEFT_BY)
+}
+
+/// Whether the project does not account for `object`.
 fn is_unclaimed(live: &LiveCluster, id: &ObjectId, object: &Node) -> bool {
-    let has_old_owner =
-        !live.foreign_owners(object).is_empty() || HelmRelease::of(object).is_some();
-    let is_known = live.manifests.contains_key(id)
+    !(live.manifests.contains_key(id)
         || live.resources.contains_key(id)
         || live.holders.contains(id)
-        || object::source_of(object).is_some();
-    has_old_owner && !is_known
+        || object::source_of(object).is_some())
 }

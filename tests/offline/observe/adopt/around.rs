@@ -41,6 +41,8 @@ fn what_the_application_has_and_the_project_lacks_is_pruned() {
         adopt(&[web()], &cluster, &["--accept", name]).success();
     }
 
+    adopt(&[web()], &cluster, &["--accept", "Application/shop"]).exits(1);
+
     // No flag lets a sync take away what the pods need.
     let needy = with(web(), "spec/template/spec/volumes", "[{name: v, configMap: {name: old}}]");
     let cluster = [by_argo(needy.clone()), map("old")];
@@ -50,11 +52,29 @@ fn what_the_application_has_and_the_project_lacks_is_pruned() {
 
 #[test]
 fn an_application_may_track_by_label() {
+    let own = "labels: {argocd.argoproj.io/instance: shop}";
+    let cluster =
+        [applied_by("argocd-controller", web(), own), live(config("old", json!({})), own)];
+    assert_eq!(hazards(&[web()], &cluster), ["prune ConfigMap/old"]);
+
     let label = "labels: {app.kubernetes.io/instance: shop}";
     let old = live(config("old", json!({})), label);
     let cluster = [applied_by("argocd-controller", web(), label), old.clone()];
     assert_eq!(hazards(&[web()], &cluster), ["prune ConfigMap/old"]);
     assert_eq!(hazards(&[web()], &[live(web(), label), old]), NONE);
+}
+
+#[test]
+fn an_application_is_found_in_any_namespace_and_its_options_count() {
+    let application = object(
+        "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: shop, namespace: gitops},
+          spec: {syncPolicy: {syncOptions: [Replace=true]}},
+          status: {resources: [{version: v1, kind: ConfigMap, namespace: b, name: far}]}}",
+    );
+    let far = with(by_argo(config("far", json!({}))), "metadata/namespace", "b");
+    let cluster = [with(by_argo(web()), "spec/replicas", "9"), application, far];
+    assert_eq!(hazards(&[web()], &cluster), ["serving Deployment/web", "prune ConfigMap/far"]);
+    adopt(&[web()], &cluster[..1], &[]).success().says("Application argocd/shop was not found");
 }
 
 #[test]

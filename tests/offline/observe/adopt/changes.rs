@@ -57,6 +57,26 @@ fn a_name_may_hold_a_colon() {
 }
 
 #[test]
+fn a_built_in_kind_is_told_from_a_custom_one_of_its_name() {
+    let custom = |value: u8| {
+        let metadata = json!({"name": "c", "namespace": "a"});
+        json!({"apiVersion": "a.test/v1", "kind": "ConfigMap", "metadata": metadata, "data": {"b": value}})
+    };
+    let manifests = [config("c", json!({"a": "2"})), custom(2)];
+    let cluster = [live(config("c", json!({"a": "1"})), ""), live(custom(1), "")];
+    adopt(&manifests, &cluster, &["--accept", "ConfigMap/c"]).exits(1);
+    patches(&manifests, &cluster, &[]);
+}
+
+#[test]
+fn an_object_that_each_sync_makes_anew_is_a_hazard_with_no_change() {
+    let options = "{argocd.argoproj.io/sync-options: 'Force=true,Replace=true'}";
+    let forced = with(web(), "metadata/annotations", options);
+    let run = adopt(std::slice::from_ref(&forced), &[live(forced.clone(), "")], JSON);
+    assert_eq!(all_hazards(&run), ["new Deployment/web"]);
+}
+
+#[test]
 fn a_change_that_many_objects_share_is_shown_once() {
     let maps = |value: &str| ["x", "y", "z"].map(|name| config(name, json!({"a": value})));
     let mut cluster = maps("1").map(|map| live(map, "")).to_vec();
@@ -189,6 +209,17 @@ fn a_value_that_only_the_sync_tool_learns_may_change() {
     assert_eq!(adopt_in(&project, &cluster, &["--format", "patches"]).stdout, "");
 }
 
+#[test]
+fn an_output_folder_must_hold_what_was_judged() {
+    let project = project(&[limited("1Gi")], "output: out");
+    let cluster = [live(limited("2Gi"), "")];
+    project.opless(&["render"]).success();
+    append(&project, "opless.yaml", &adopt_in(&project, &cluster, &["--format", "patches"]).stdout);
+    assert_eq!(all_hazards(&adopt_in(&project, &cluster, JSON)), ["unread /"]);
+    project.opless(&["render"]).success();
+    adopt_in(&project, &cluster, &[]).success();
+}
+
 /// Asserts that the printed patches leave no hazard, and gives them.
 #[track_caller]
 fn patches(manifests: &[Value], cluster: &[Value], flags: &[&str]) -> Value {
@@ -246,7 +277,10 @@ fn no_patch_makes_a_manifest_invalid() {
 #[test]
 fn no_patch_holds_a_password_or_fights_a_pin() {
     let env = "[{name: DB_PASSWORD, value: hunter2}, {name: DB, value: 'pg://me:hunter2@db/x'}]";
-    let cluster = [live(web_with("env", env), "")];
+    let running =
+        with(web_with("env", env), "spec/template/spec/nodeSelector", "{password: hunter2}");
+    let running = with(running, &format!("{CONTAINER}/args"), "[--db-password=hunter2]");
+    let cluster = [live(running, "")];
     let project = project(&[web()], "images: {web: '2'}");
     for format in ["text", "json", "script", "patches"] {
         let run = adopt_in(&project, &cluster, &["--format", format]).exits(1);

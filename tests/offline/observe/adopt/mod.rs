@@ -332,6 +332,10 @@ fn an_object_whose_manifest_waits_is_not_taken_for_one_that_is_left_behind() {
         "{report}"
     );
     assert!(!report.contains("left"), "{report}");
+
+    let unowned = list(&[live(deployment("shop", "shop", ""), ""), service("other")]);
+    let report = project.opless_with(&["adopt", "--from", "-"], unowned).exits(1).stdout;
+    assert!(report.contains("shop:$waits'"), "{report}");
 }
 
 #[test]

@@ -6,14 +6,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use opless_data::diagnostic::Diagnostic;
 use opless_data::node::Node;
 use opless_kubernetes::object::ObjectId;
-use opless_kubernetes::sync::owners;
+use opless_kubernetes::sync::applier::Applier;
+use opless_kubernetes::sync::{Tool, apply, owners};
 use smol_str::SmolStr;
 
 use super::{FIELDS, IfUnanswered, Reading, keep, request, within};
 use crate::adopt::helm::{self, HelmRelease};
-use crate::adopt::tracking::Tracker;
+use crate::adopt::tracking::{Sought, Tracker};
 use crate::adopt::webhooks;
-use crate::observe::{Kind, ListScope};
+use crate::observe::{Kind, ListScope, whole_objects};
 
 /// The kinds in which Helm stores a revision.
 const STORES: [(&str, &str); 2] = [("v1", "ConfigMap"), ("v1", "Secret")];
@@ -69,26 +70,21 @@ impl Reading<'_, '_, '_> {
 
     /// Only its sync object knows of each kind and namespace that it has objects in.
     pub(super) fn trackers(&mut self) -> Result<(), Diagnostic> {
+        self.seek_all()?;
         let live = &mut self.live;
-        let page = live.project.ledger.pages.get(self.findings.cluster);
-        let recorded = page.into_iter().flat_map(|page| page.entries.keys());
-        let recorded = recorded.filter(|id| !live.of_other_units.contains(id));
-        let ours = live.manifests.keys().chain(live.resources.keys()).chain(recorded);
-        let now = ours.filter_map(|id| live.objects.get(id)).flat_map(Tracker::of);
-        let tool = live.project.settings.sync.tool;
-        let next = live.sync_objects.values().filter_map(|id| Some(Tracker::new(tool?, id)));
-        live.trackers = now.chain(next).collect();
-
-        let version = |it: &Tracker| (it.id.clone(), it.tool.sync_api_version().into());
-        let mut unread: BTreeMap<_, _> = live.trackers.iter().map(version).collect();
-        unread.retain(|id, _| !live.manifests.contains_key(id));
-        // Of a neighbour, `status` was not kept.
-        unread.keys().for_each(|id| _ = live.objects.remove(id));
-        self.named(unread, IfUnanswered::Warning)?;
-
-        let live = &self.live;
-        let inventory = |it: &Tracker| Some(owners::inventory(live.objects.get(&it.id)?, it.tool));
-        let mut listed: Vec<_> = live.trackers.iter().filter_map(inventory).flatten().collect();
+        let mut listed = Vec::new();
+        let mut is_replaced = false;
+        for (tracker, sought) in &live.trackers {
+            if let Sought::Found(object) = sought {
+                listed.extend(owners::inventory(object, tracker.tool));
+                is_replaced |= tracker.may_sync(live) && apply::replaces_all(object);
+            }
+        }
+        for applier in &mut live.appliers {
+            if is_replaced && applier.tool() == Some(Tool::ArgoCd) {
+                *applier = Applier::ReplacingArgoCd;
+            }
+        }
         listed.retain(|(id, _)| !live.objects.contains_key(id) && !live.manifests.contains_key(id));
         let (secrets, others): (Vec<_>, Vec<_>) =
             listed.into_iter().partition(|it| it.0.is_secret());
@@ -99,6 +95,48 @@ impl Reading<'_, '_, '_> {
         self.ask(requests.collect(), IfUnanswered::HazardIfRefused)?;
         let others = others.into_iter().map(|(id, api_version)| (id, api_version.into()));
         self.named(others.collect(), IfUnanswered::HazardIfRefused)
+    }
+
+    fn seek_all(&mut self) -> Result<(), Diagnostic> {
+        let live = &self.live;
+        let page = live.project.ledger.pages.get(self.findings.cluster);
+        let recorded = page.into_iter().flat_map(|page| page.entries.keys());
+        let recorded = recorded.filter(|id| !live.of_other_units.contains(id));
+        let ours = live.manifests.keys().chain(live.resources.keys()).chain(recorded);
+        let now: BTreeSet<Tracker> =
+            ours.filter_map(|id| live.objects.get(id)).flat_map(Tracker::of).collect();
+        let tool = live.project.settings.sync.tool;
+        let next = live.sync_objects.values().filter_map(|id| Some(Tracker::new(tool?, id)));
+        let all: BTreeSet<Tracker> = next.chain(now.iter().cloned()).collect();
+        for tracker in all {
+            let sought = self.seek(&tracker)?;
+            if sought == Sought::Unknown && now.contains(&tracker) {
+                let warning = Diagnostic::warning(format!("{} was not found", tracker.id));
+                let hint =
+                    "of what it would prune, only the kinds and namespaces nearby are judged";
+                self.findings.all.remarks.push(warning.hint(hint));
+            }
+            self.live.trackers.insert(tracker, sought);
+        }
+        Ok(())
+    }
+
+    /// An object names no namespace for an Application in Argo CD's own, which may be any.
+    fn seek(&mut self, Tracker { tool, id, .. }: &Tracker) -> Result<Sought, Diagnostic> {
+        let api_version = tool.sync_api_version();
+        let anywhere = ObjectId { namespace: "".into(), ..id.clone() };
+        let places = if *tool == Tool::ArgoCd { vec![id, &anywhere] } else { vec![id] };
+        for place in &places {
+            let requests = whole_objects([(*place, api_version.as_str())].into_iter());
+            if let Some(found) = self.fetch(requests, IfUnanswered::Nothing)?.pop() {
+                return Ok(Sought::Found(found));
+            }
+        }
+        let live = &self.live;
+        let is_gone = places.iter().all(|place| live.is_known(place))
+            && !live.unserved.contains(&(api_version.into(), id.kind.clone()))
+            && !live.unseen.contains(&id.namespace);
+        Ok(if is_gone { Sought::Gone } else { Sought::Unknown })
     }
 
     pub(super) fn webhooks(&mut self) -> Result<(), Diagnostic> {
