@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::harness::{Controllers, Site, Way};
 use crate::support::Scratch;
 use crate::support::cluster::{Options, list};
-use crate::support::takeovers::verdict::{forget, operations};
+use crate::support::takeovers::verdict::{NODE_PORTS, forget, operations};
 use crate::support::takeovers::{Maker, Objects, TakeOver};
 
 /// A few of these keep a hazard, and are not synced.
@@ -63,7 +63,7 @@ fn comparable(mut objects: Objects) -> Value {
         r#"metadata.annotations["meta.helm.sh/release-namespace"]"#,
         "spec.clusterIP",
         "spec.clusterIPs",
-        "spec.ports[protocol=TCP].nodePort",
+        NODE_PORTS,
     ];
     for object in objects.values_mut() {
         fields.iter().for_each(|field| forget(object, field));

@@ -169,6 +169,10 @@ impl<'a> TakeOver<'a> {
     }
 
     fn decide(&mut self, number: usize, hazard: &Value) {
+        // Most cases keep Helm's labels. To drop them takes the script, which is slow.
+        if text(&hazard["field"]).starts_with("metadata.") && !number.is_multiple_of(4) {
+            return;
+        }
         match (text(&hazard["class"]), Attitude::of(number)) {
             ("owner", _) | (_, Attitude::AcceptsAll) => self.accept(hazard, |_| true),
             ("prune", Attitude::KeepsAll) => {

@@ -5,6 +5,8 @@ use opless_kubernetes::object::LAST_APPLIED;
 use opless_kubernetes::sync::owners::ADDED_KEYS;
 use serde_json::{Value, json};
 
+pub const NODE_PORTS: &str = "spec.ports[protocol=TCP].nodePort";
+
 /// `live`, less what changes with each write, and what says who syncs it.
 pub fn content(live: &Value) -> Value {
     let mut live = live.clone();
@@ -22,6 +24,13 @@ pub fn content(live: &Value) -> Value {
 
 /// The changes from `before` to `after` outside the `accepted` fields, as a JSON patch.
 pub fn unaccepted(before: &Value, after: &Value, accepted: &[&str]) -> Vec<Value> {
+    // What a server gives a Service of another type is a part of that change.
+    let mut accepted = accepted.to_vec();
+    if accepted.contains(&"spec.type") {
+        let given =
+            ["spec.allocateLoadBalancerNodePorts", "spec.externalTrafficPolicy", NODE_PORTS];
+        accepted.extend(given.into_iter().filter(|_| before["spec"]["type"] == "ClusterIP"));
+    }
     let [before, after] = [before, after].map(|object| {
         let mut object = object.clone();
         // An order is compared last, among the entries that are left.
