@@ -268,10 +268,9 @@ fn the_patches_keep_each_live_value_that_is_not_accepted() {
 
 #[test]
 fn no_patch_makes_a_manifest_invalid() {
-    let listens =
-        |port: u16| web_with("ports", &format!("[{{name: http, containerPort: {port}}}]"));
-    let only_the_new = format!("Deployment/web:{WEB}.ports[containerPort=81]");
-    patches(&[listens(81)], &[live(listens(80), "")], &["--accept", &only_the_new]);
+    let manifest = web_with("resources", "{requests: {memory: 256Mi}}");
+    let only_the_request = format!("Deployment/web:{WEB}.resources.requests");
+    patches(&[manifest], &[live(limited("128Mi"), "")], &["--accept", &only_the_request]);
 }
 
 #[test]

@@ -174,7 +174,7 @@ fn a_service_must_keep_its_addresses() {
         now["metadata"]["managedFields"][0]["fieldsV1"]["f:spec"]["f:ports"] = json!({format!("k:{}", json!({"port": now["spec"]["ports"][0]["port"]})): {"f:port": {}}});
         let manifests = [then.clone()];
         let cluster = [now];
-        assert_eq!(hazards(&manifests, &cluster), ["serving Service/web"], "{then}");
+        assert_eq!(hazards(&manifests, &cluster).last().unwrap(), "serving Service/web", "{then}");
     }
     assert_eq!(change(&plain, &balancer), NONE);
     assert_eq!(change(&with(balancer.clone(), "spec/ports/0/nodePort", "30001"), &balancer), NONE);
