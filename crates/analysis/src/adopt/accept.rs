@@ -12,8 +12,11 @@ use crate::object_name::ObjectName;
 
 /// In place of `KIND/NAME`, with a field: each object.
 pub const ANY_OBJECT: &str = "*";
+/// Accepted of an object, it lets the sync delete that and make it again.
+pub const REMAKE: &str = "$remake";
 
-/// What must be accepted for a hazard to pass: each of these fields, or with none the object.
+/// What must be accepted for a hazard to pass: each of these fields, or with none the object. A
+/// hazard that is about no field has a name with `$` in its place, which a flag must state exactly.
 #[derive(Clone, PartialEq)]
 pub struct Consent {
     pub id: ObjectId,
@@ -100,7 +103,11 @@ impl<'a> Accepted<'a> {
         if fields.is_empty() {
             return self.covers(id, "");
         }
-        fields.iter().filter(|field| !self.covers(id, field)).count() == 0
+        let passes = |field: &&String| {
+            if field.starts_with('$') { self.names(id, field) } else { self.covers(id, field) }
+        };
+        // Each field is asked about, so that its flags count as used.
+        fields.iter().filter(passes).count() == fields.len()
     }
 
     /// Whether a flag names `field` of the object, or a field above it, or the whole object.

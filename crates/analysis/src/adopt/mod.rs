@@ -12,7 +12,7 @@
 //! | `accept`, `report` | Hold the flags and the findings |
 //! | `show`, `script`, `patches` | Print the findings |
 //!
-//! No secret value leaves this module.
+//! No value leaves this module that is known to be secret, or that `secrecy` takes for a password.
 
 mod accept;
 mod changes;

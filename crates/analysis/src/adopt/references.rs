@@ -163,5 +163,5 @@ pub fn made_secret<'a>(id: &'a ObjectId, object: &'a Node) -> Option<&'a str> {
     }
     let by_kind =
         id.kind.ends_with("Secret").then(|| spec["target"]["name"].as_str().unwrap_or(&id.name));
-    spec["secretName"].as_str().or(by_kind)
+    spec["secretName"].as_str().filter(|_| id.group == CERT_MANAGER).or(by_kind)
 }

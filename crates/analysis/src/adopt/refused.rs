@@ -9,7 +9,7 @@ use opless_kubernetes::server::{FirstApply, Update, exclusive, with_encoded_data
 use opless_kubernetes::sync::apply;
 use opless_kubernetes::{object, rules};
 
-use super::accept::Consent;
+use super::accept::{Consent, REMAKE};
 use super::changes::{LiveChange, Pair};
 use super::report::{Findings, HazardClass, some_of};
 use crate::diff::{Effect, effects};
@@ -38,7 +38,9 @@ pub fn find(
     let hazards = findings.all.hazards.len();
     if !fixed.is_empty() && is_made_anew(pair) {
         let message = format!("the sync would delete it, to change {}", some_of(&fixed));
-        findings.hazard(HazardClass::Prune, Some(id), message).passes_with(Consent::to_object(id));
+        findings
+            .hazard(HazardClass::Prune, Some(id), message)
+            .passes_with(Consent::to_fields(id, [REMAKE]));
     } else if !fixed.is_empty() {
         let message = format!("the server would refuse the change of {}", some_of(&fixed));
         let hint = "keep the live value with a patch, or give the manifest another name";

@@ -48,13 +48,11 @@ pub fn has_password(node: &Node) -> bool {
 /// `--NAME=PASSWORD`, unless a variable stands for the password.
 fn is_flag_with_password(text: &str) -> bool {
     let flag = text.strip_prefix('-').and_then(|flag| flag.split_once('='));
-    flag.is_some_and(|(name, value)| {
-        name.to_ascii_lowercase().ends_with("password") && !value.starts_with('$')
-    })
+    flag.is_some_and(|(name, value)| is_telling(name) && !value.starts_with('$'))
 }
 
 fn is_telling(name: &str) -> bool {
-    let name = name.to_ascii_uppercase();
+    let name = name.to_ascii_uppercase().replace('-', "_");
     ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 

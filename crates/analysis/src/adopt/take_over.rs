@@ -4,7 +4,7 @@ use opless_data::node::Node;
 use opless_kubernetes::server::FirstApply;
 use opless_kubernetes::sync::apply;
 
-use super::accept::Consent;
+use super::accept::{Consent, REMAKE};
 use super::changes::{FirstSync, LiveChange, Pair};
 use super::report::{Findings, HazardClass, SyncResult};
 use super::{losses, refused};
@@ -60,7 +60,9 @@ fn is_run_again(pair: &Pair, findings: &mut Findings) -> bool {
     };
     let id = &pair.manifest.key.id;
     let message = format!("its annotations tell {tool} to delete it and make it again");
-    findings.hazard(HazardClass::New, Some(id), message).passes_with(Consent::to_object(id));
+    findings
+        .hazard(HazardClass::New, Some(id), message)
+        .passes_with(Consent::to_fields(id, [REMAKE]));
     true
 }
 

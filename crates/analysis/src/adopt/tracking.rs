@@ -20,6 +20,7 @@ const OTHERS: &str = "$others";
 pub struct Tracker {
     pub tool: Tool,
     pub id: ObjectId,
+    /// Whether objects name it by a label, which they may have for another reason.
     is_by_label: bool,
 }
 
@@ -150,6 +151,6 @@ fn report_moves(live: &LiveCluster, findings: &mut Findings) {
         );
         let hint = format!("first have it sync the annotation `{}`", markers::as_argument(tool));
         let hazard = findings.hazard(HazardClass::Owner, Some(&id), message).by_hand(hint);
-        hazard.unless("if it is gone", Consent::to_object(&id));
+        hazard.unless("if it is gone", Consent::to_fields(&id, ["$gone"]));
     }
 }

@@ -51,6 +51,6 @@ pub fn find(live: &LiveCluster, findings: &mut Findings) {
         findings
             .hazard(HazardClass::Webhook, Some(id), message)
             .by_hand("if the old operator served it, delete it")
-            .unless("if it is no concern of this sync", Consent::to_object(id));
+            .unless("if it is no concern of this sync", Consent::to_fields(id, ["$unserved"]));
     }
 }

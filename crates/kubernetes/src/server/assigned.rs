@@ -121,6 +121,32 @@ pub fn has_health_check(service_spec: &Node) -> bool {
         && service_spec["externalTrafficPolicy"].text() == "Local"
 }
 
+/// A Service of a new type loses what only its old type had, unless the apply changes that too.
+pub fn drop_for_new_type(merged: &mut Node, live: &Node) {
+    let Some(spec) = merged.get_mut("spec") else { return };
+    let live = &live["spec"];
+    type Needs = fn(&Node) -> bool;
+    let is_balancer: Needs = |spec| spec["type"].text() == "LoadBalancer";
+    let fields: [(&str, Needs); 4] = [
+        ("allocateLoadBalancerNodePorts", is_balancer),
+        ("loadBalancerClass", is_balancer),
+        ("healthCheckNodePort", has_health_check),
+        ("externalTrafficPolicy", |spec| has_node_ports(spec) || !spec["externalIPs"].is_empty()),
+    ];
+    for (key, needs) in fields {
+        if needs(live) && !needs(spec) && spec[key] == live[key] {
+            spec.remove(key);
+        }
+    }
+    if has_node_ports(live) && !has_node_ports(spec) {
+        for port in items_mut(spec, "ports") {
+            if live["ports"].items().iter().any(|old| old["nodePort"] == port["nodePort"]) {
+                port.remove("nodePort");
+            }
+        }
+    }
+}
+
 /// A Service keeps each address and node port that it still needs, if none is stated.
 fn keep_allocated(spec: &mut Node, live: &Node) {
     let keep = |parent: &mut Node, key: &str, value: &Node| {

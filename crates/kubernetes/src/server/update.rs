@@ -8,7 +8,7 @@ use super::compare::{self, Baseline, FieldChange, Reported, Version};
 use super::exclusive;
 use super::immutable::{self, Objection, UpdateRefusal};
 use super::stored::{is_builtin, stored, type_of, with_encoded_data};
-use crate::object;
+use crate::object::{self, ObjectId};
 use crate::schema::{Schema, Ty};
 
 pub struct Update {
@@ -66,7 +66,11 @@ impl Update {
     ) -> Update {
         let ty = type_of(live, known);
         let [applied, stated] = [applied, manifest].map(with_encoded_data);
-        let merged = apply(Trees { live: base, applied: &applied, stated: &stated }, ty.as_deref());
+        let mut merged =
+            apply(Trees { live: base, applied: &applied, stated: &stated }, ty.as_deref());
+        if ObjectId::of(live).is_service() {
+            assigned::drop_for_new_type(&mut merged, live);
+        }
         let before = stored(live, known);
         let after = stored(&merged, known);
         Update { baseline: Baseline::Live, ty, old: live.clone(), new: merged, before, after }

@@ -95,7 +95,7 @@ fn another_tool_or_sync_object_would_delete_what_it_loses() {
     let flux = project(&[web()], "sync: {tool: flux}");
     let cluster = [by_argo(web()), by_argo(config("old", json!({})))];
     assert_eq!(all_hazards(&adopt_in(&flux, &cluster, JSON)), ["owner Application/shop"]);
-    adopt_in(&flux, &cluster, &["--accept", "Application/shop"]).success();
+    adopt_in(&flux, &cluster, &["--accept", "Application/shop:$gone"]).success();
 
     let units = Scratch::new();
     units.write("shop/web.json", web().to_string());

@@ -177,6 +177,10 @@ fn a_service_must_keep_its_addresses() {
         assert_eq!(hazards(&manifests, &cluster).last().unwrap(), "serving Service/web", "{then}");
     }
     assert_eq!(change(&plain, &balancer), NONE);
+    // The server itself drops what only the old type had.
+    let running = with(balancer.clone(), "spec/externalTrafficPolicy", "Cluster");
+    let running = with(running, "spec/ports/0/nodePort", "30001");
+    assert_eq!(change(&running, &set("spec/type", "ClusterIP")), ["serving Service/web"]);
     assert_eq!(change(&with(balancer.clone(), "spec/ports/0/nodePort", "30001"), &balancer), NONE);
 }
 

@@ -1,7 +1,7 @@
 //! Reads what a take-over touches: the rendered objects, their neighbours, and their owners.
 //!
-//! It asks namespace by namespace, so a team needs rights only in its own. What it may not read is
-//! a hazard.
+//! It asks namespace by namespace, so a team needs rights only in its own. What it may not read
+//! there is a hazard. What it may not read elsewhere, such as webhooks, is a warning.
 
 mod around;
 
