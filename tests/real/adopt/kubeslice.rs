@@ -59,6 +59,8 @@ pub fn take_over(cluster: &Cluster) {
     site.sh("rm -r opless-ledger");
     site.opless(&["observe"]).success();
 
+    site.hazards(&["it needs Namespace shop"]);
+    site.kubectl(&["create", "namespace", "shop"], "");
     site.accept_the_rest();
     site.run_script();
     site.hazards(&[]);

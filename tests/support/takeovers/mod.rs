@@ -179,8 +179,11 @@ impl<'a> TakeOver<'a> {
                 let markers = Tool::ALL.map(markers::as_argument);
                 let marks: BTreeMap<_, _> =
                     markers.iter().filter_map(|it| it.split_once('=')).collect();
-                let place = format!("{}/c{number}", self.namespace);
-                self.api.patch("v1 Secret", &place, &json!({"metadata": {"annotations": marks}}));
+                let name = format!("c{number}");
+                let metadata =
+                    json!({"name": name, "namespace": self.namespace, "annotations": marks});
+                let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata});
+                self.api.apply_as("keep", &secret);
             }
             (_, Attitude::AcceptsSome) => self.accept(hazard, |argument| {
                 let field = argument.split_once(':').map_or("", |(_, field)| field);

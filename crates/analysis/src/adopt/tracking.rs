@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use opless_data::node::Node;
 use opless_kubernetes::object::ObjectId;
+use opless_kubernetes::server::managers::Manager;
+use opless_kubernetes::sync::applier::Applier;
 use opless_kubernetes::sync::owners::{self, SyncOwner};
 use opless_kubernetes::sync::{Tool, markers};
 
@@ -90,7 +92,7 @@ pub fn find(live: &LiveCluster, findings: &mut Findings) -> BTreeSet<ObjectId> {
         live.trackers.contains_key(tracker)
             && tracker.may_sync(live)
             && is_listed
-            && markers::is_pruned(object, tracker.tool)
+            && (markers::is_pruned(object, tracker.tool) || is_marker_undone(object, tracker.tool))
     };
     let mut pruned = BTreeSet::new();
     for (id, object) in live.objects.iter().filter(|(id, object)| is_dropped(live, id, object)) {
@@ -103,6 +105,19 @@ pub fn find(live: &LiveCluster, findings: &mut Findings) -> BTreeSet<ObjectId> {
         }
     }
     pruned
+}
+
+/// Flux removes what kubectl added, a marker too, if it syncs the old commit once more.
+fn is_marker_undone(object: &Node, tool: Tool) -> bool {
+    let argument = markers::as_argument(tool);
+    let key = argument.split('=').next().unwrap_or_default();
+    let has_it = |it: &Manager| !it.fields_at(&["metadata", "annotations", key]).is_null();
+    let mut setters = Manager::all(object).filter(has_it).peekable();
+    let is_undone = |setter: Manager| {
+        setter.name() != tool.field_manager()
+            && Applier::Tool(tool).takes_over(setter.name(), false, [object, object])
+    };
+    setters.peek().is_some() && setters.all(is_undone)
 }
 
 /// Whether the output lacks the object, and someone could miss it.
@@ -119,7 +134,8 @@ fn report_pruning(live: &LiveCluster, id: &ObjectId, tracker: &Tracker, findings
     let held = if is_holder { ", with the rendered objects that it holds" } else { "" };
     let message = format!("no manifest replaces it, so {} would prune it{held}", tracker.id);
     let hint = format!(
-        "to keep it, add its manifest, or annotate it with `{}`; if other files give it to that \
+        "to keep it, add its manifest, or run `kubectl annotate --field-manager=keep` on it with \
+         `{}`; if other files give it to that \
          {}, pass {}",
         markers::as_argument(tracker.tool),
         tracker.id.kind,

@@ -91,6 +91,21 @@ fn a_kustomization_prunes_what_it_lists_of_any_kind_and_namespace() {
 }
 
 #[test]
+fn a_marker_that_flux_would_remove_keeps_nothing() {
+    let key = "kustomize.toolkit.fluxcd.io/prune";
+    let marked_by = |manager: &str| {
+        let mut map = by_flux(config("old", json!({})), "shop");
+        map["metadata"]["annotations"] = json!({key: "disabled"});
+        let fields = json!({"f:metadata": {"f:annotations": {format!("f:{key}"): {}}}});
+        map["metadata"]["managedFields"] = json!([{"manager": manager, "fieldsV1": fields}]);
+        hazards(&[web()], &[by_flux(web(), "shop"), map])
+    };
+    assert_eq!(marked_by("kubectl-annotate"), ["prune ConfigMap/old"]);
+    assert_eq!(marked_by("keep"), NONE);
+    assert_eq!(marked_by("kustomize-controller"), NONE);
+}
+
+#[test]
 fn another_tool_or_sync_object_would_delete_what_it_loses() {
     let flux = project(&[web()], "sync: {tool: flux}");
     let cluster = [by_argo(web()), by_argo(config("old", json!({})))];
