@@ -52,6 +52,9 @@ pub fn flag(argument: &str) -> String {
     format!("--accept {}", shell_word(argument))
 }
 
+/// A flag's number, and the object that it names unless it is for each.
+type FlagReading<'a> = (usize, Option<ObjectName<'a>>);
+
 /// The flags of one run.
 #[derive(Default)]
 pub struct Accepted<'a> {
@@ -59,7 +62,7 @@ pub struct Accepted<'a> {
     flags: Vec<(&'a str, AtomicBool)>,
     /// By the object's name and the field, the number of each flag that can be read so. A name may
     /// hold a colon, so a flag can have several readings.
-    readings: FxHashMap<(String, String), Vec<(usize, Option<ObjectName<'a>>)>>,
+    readings: FxHashMap<(String, String), Vec<FlagReading<'a>>>,
 }
 
 impl<'a> Accepted<'a> {

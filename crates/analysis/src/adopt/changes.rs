@@ -74,8 +74,8 @@ impl Pair<'_> {
             let is_ciphertext = difference.is_hidden || has_ciphertext(&difference.rendered);
             let is_substituted =
                 |filled: &Node| drift::is_substituted(difference, [stated, filled], self.object);
-            !(object::is_encrypted(stated) && is_ciphertext)
-                && !filled.as_ref().is_some_and(is_substituted)
+            let is_decrypted = object::is_encrypted(stated) && is_ciphertext;
+            !(is_decrypted || filled.as_ref().is_some_and(is_substituted))
         };
         let mut all: Vec<LiveChange> = Vec::new();
         let mut positions = FxHashMap::<String, usize>::default();

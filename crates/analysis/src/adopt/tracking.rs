@@ -135,8 +135,7 @@ fn report_pruning(live: &LiveCluster, id: &ObjectId, tracker: &Tracker, findings
     let message = format!("no manifest replaces it, so {} would prune it{held}", tracker.id);
     let hint = format!(
         "to keep it, add its manifest, or run `kubectl annotate --field-manager=keep` on it with \
-         `{}`; if other files give it to that \
-         {}, pass {}",
+         `{}`; if other files give it to that {}, pass {}",
         markers::as_argument(tracker.tool),
         tracker.id.kind,
         Consent::to_fields(&tracker.id, [OTHERS]).flags()
