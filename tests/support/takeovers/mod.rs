@@ -8,7 +8,7 @@ pub mod verdict;
 use std::collections::{BTreeMap, BTreeSet};
 
 use opless_kubernetes::sync::applier::Applier;
-use opless_kubernetes::sync::{Tool, markers};
+use opless_kubernetes::sync::{COMPARE_OPTIONS, Tool, markers};
 use serde_json::{Value, json};
 
 pub use case::{Case, Maker};
@@ -177,8 +177,10 @@ impl<'a> TakeOver<'a> {
             ("owner", _) | (_, Attitude::AcceptsAll) => self.accept(hazard, |_| true),
             ("prune", Attitude::KeepsAll) => {
                 let markers = Tool::ALL.map(markers::as_argument);
-                let marks: BTreeMap<_, _> =
+                let mut marks: BTreeMap<_, _> =
                     markers.iter().filter_map(|it| it.split_once('=')).collect();
+                // Without it, the Application stays OutOfSync.
+                marks.insert(COMPARE_OPTIONS, "IgnoreExtraneous");
                 let name = format!("c{number}");
                 let metadata =
                     json!({"name": name, "namespace": self.namespace, "annotations": marks});
