@@ -10,7 +10,7 @@ use opless_data::source::Origin;
 use opless_data::yaml;
 
 use super::apply;
-use super::substitution::{Piece, Variable, may_change, pieces};
+use super::substitution::{Token, Variable, may_change, tokens};
 
 const HINT: &str = "Flux puts the value in unquoted YAML; to get a string, put quotes inside the \
      value or the default, as in `'\"80\"'` or `${NAME:=\"80\"}`";
@@ -92,16 +92,16 @@ impl Placeholders {
         if !may_change(text) {
             return None;
         }
-        let pieces = pieces(text);
-        let worst = pieces.iter().find_map(|piece| match *piece {
-            Piece::Malformed(_) => Some(Unmeant::Malformed),
-            Piece::Variable(it) if !self.0.has(it.name) && !it.has_stated_default() => {
+        let tokens = tokens(text);
+        let worst = tokens.iter().find_map(|token| match *token {
+            Token::Malformed(_) => Some(Unmeant::Malformed),
+            Token::Variable(it) if !self.0.has(it.name) && !it.has_stated_default() => {
                 Some(Unmeant::Unlisted(it.name))
             }
-            Piece::Variable(it) => self.unmeant(it.operation),
-            Piece::Text(_) | Piece::Escape => None,
+            Token::Variable(it) => self.unmeant(it.operation),
+            Token::Text(_) | Token::Escape => None,
         });
-        worst.or_else(|| has_bare_escape(&pieces).then_some(Unmeant::Escape))
+        worst.or_else(|| has_bare_escape(&tokens).then_some(Unmeant::Escape))
     }
 
     fn applies_to(&self, object: &Node) -> bool {
@@ -146,8 +146,8 @@ impl Placeholders {
 
     /// The example for `text`, if that is one placeholder and nothing else.
     fn example_alone(&self, text: &str) -> Option<Value> {
-        match pieces(text)[..] {
-            [Piece::Variable(variable)] => Some(self.example(variable)?.value),
+        match tokens(text)[..] {
+            [Token::Variable(variable)] => Some(self.example(variable)?.value),
             _ => None,
         }
     }
@@ -155,11 +155,11 @@ impl Placeholders {
     /// `text` with its placeholders replaced. One that has no example stays.
     fn replace(&self, text: &str) -> String {
         let mut replaced = String::new();
-        for piece in pieces(text) {
-            match piece {
-                Piece::Text(text) | Piece::Malformed(text) => replaced += text,
-                Piece::Escape => replaced.push('$'),
-                Piece::Variable(variable) => {
+        for token in tokens(text) {
+            match token {
+                Token::Text(text) | Token::Malformed(text) => replaced += text,
+                Token::Escape => replaced.push('$'),
+                Token::Variable(variable) => {
                     match self.example(variable).and_then(|example| example.scalar_text()) {
                         // Flux drops the line breaks of a value.
                         Some(value) => replaced.extend(value.split('\n')),
@@ -218,12 +218,12 @@ fn each_value<'a>(node: &'a Node, key: &'a str, visit: &mut dyn FnMut(&'a str, &
 }
 
 /// Whether there is a `$$` that does not look meant for Flux, as `$${`, `$$${` and `$$$$` do.
-fn has_bare_escape(pieces: &[Piece]) -> bool {
-    let mut rest = pieces.iter();
-    while rest.any(|piece| *piece == Piece::Escape) {
+fn has_bare_escape(tokens: &[Token]) -> bool {
+    let mut rest = tokens.iter();
+    while rest.any(|token| *token == Token::Escape) {
         match rest.next() {
-            Some(Piece::Escape | Piece::Variable(_)) => {}
-            Some(Piece::Text(text)) if text.starts_with('{') => {}
+            Some(Token::Escape | Token::Variable(_)) => {}
+            Some(Token::Text(text)) if text.starts_with('{') => {}
             _ => return true,
         }
     }
@@ -253,11 +253,11 @@ fn read_unquoted(text: &str) -> Option<Value> {
 fn fixed_parts(text: &str) -> Vec<String> {
     let mut parts = Vec::new();
     let mut fixed = String::new();
-    for piece in pieces(text) {
-        match piece {
-            Piece::Text(text) | Piece::Malformed(text) => fixed += text,
-            Piece::Escape => fixed.push('$'),
-            Piece::Variable(_) => parts.push(std::mem::take(&mut fixed)),
+    for token in tokens(text) {
+        match token {
+            Token::Text(text) | Token::Malformed(text) => fixed += text,
+            Token::Escape => fixed.push('$'),
+            Token::Variable(_) => parts.push(std::mem::take(&mut fixed)),
         }
     }
     parts.push(fixed);

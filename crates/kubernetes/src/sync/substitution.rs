@@ -6,7 +6,7 @@ const FALLBACK_OPERATORS: [&str; 5] = [":=", ":-", ":?", ":+", "="];
 const OPERATOR_STARTS: [char; 7] = [':', '=', ',', '^', '/', '#', '%'];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Piece<'a> {
+pub enum Token<'a> {
     Text(&'a str),
     /// `$$`, which gives `$`.
     Escape,
@@ -64,23 +64,23 @@ pub fn may_change(text: &str) -> bool {
     text.contains("${") || text.contains("$$")
 }
 
-pub fn pieces(mut text: &str) -> Vec<Piece<'_>> {
-    let mut pieces = Vec::new();
+pub fn tokens(mut text: &str) -> Vec<Token<'_>> {
+    let mut tokens = Vec::new();
     while !text.is_empty() {
         let is_special = |at: &usize| matches!(text.as_bytes().get(at + 1), Some(b'$' | b'{'));
         let special = text.match_indices('$').map(|(at, _)| at).find(is_special);
-        let (piece, length) = match special.unwrap_or(text.len()) {
-            0 if text.starts_with("$$") => (Piece::Escape, 2),
+        let (token, length) = match special.unwrap_or(text.len()) {
+            0 if text.starts_with("$$") => (Token::Escape, 2),
             0 => match Variable::read(text) {
-                Some(variable) => (Piece::Variable(variable), variable.written.len()),
-                None => (Piece::Malformed(text), text.len()),
+                Some(variable) => (Token::Variable(variable), variable.written.len()),
+                None => (Token::Malformed(text), text.len()),
             },
-            length => (Piece::Text(&text[..length]), length),
+            length => (Token::Text(&text[..length]), length),
         };
-        pieces.push(piece);
+        tokens.push(token);
         text = &text[length..];
     }
-    pieces
+    tokens
 }
 
 /// The place of the `}` that ends the `${` at the start of `text`. Variables may nest.
