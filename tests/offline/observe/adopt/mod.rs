@@ -322,7 +322,7 @@ fn an_object_whose_manifest_waits_is_not_taken_for_one_that_is_left_behind() {
     project.write(
         "templates/webapp/deployment.yaml.j2",
         "{% set service = observed.get('v1', 'Service', 'shop') %}\napiVersion: apps/v1\n\
-         kind: Deployment\nmetadata: {name: shop}\n",
+         kind: Deployment\nmetadata: {name: shop}\nspec: {{ spec }}\n",
     );
     let cluster = list(&[owned(deployment("shop", "shop", "")), service("other")]);
     let report = project.opless_with(&["adopt", "--from", "-"], cluster).exits(1).stdout;
