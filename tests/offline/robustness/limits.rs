@@ -26,6 +26,9 @@ fn assert_refused(scratch: &Scratch, message: &str) {
 fn with_template(text: &str) -> Scratch {
     let scratch = shop::project();
     scratch.write("pack/service.yaml.j2", text);
+    let ignoring = "    ignored: [spec.port]\n    templates:";
+    let pack = scratch.read("pack/pack.yaml").replace("    templates:", ignoring);
+    scratch.write("pack/pack.yaml", pack);
     scratch
 }
 

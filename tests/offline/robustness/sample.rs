@@ -42,9 +42,8 @@ pub fn cases(seed: u64, count: usize, wanted: impl Fn(&Case) -> bool) -> Vec<Cas
         files.retain(|file| file.ends_with("case.yaml"));
         assert!(!files.is_empty(), "the pack {pack:?} has no cases");
         Rng::with_seed(seed).shuffle(&mut files);
-        chosen.extend(
-            files.iter().map(|file| Case::read(file.parent().unwrap())).filter(&wanted).take(count),
-        );
+        let cases = files.iter().map(|file| Case::read(file.parent().unwrap(), pack));
+        chosen.extend(cases.filter(&wanted).take(count));
     }
     assert!(!chosen.is_empty(), "no case fits");
     chosen
@@ -90,13 +89,17 @@ fn shuffled_text(value: &Value, random: &mut Rng) -> String {
 }
 
 impl Case {
-    fn read(folder: &Path) -> Case {
+    fn read(folder: &Path, pack: &str) -> Case {
         let case = documents(&folder.join("case.yaml")).remove(0);
         let mut settings = json!({"apiVersion": "opless.dev/v1", "kind": "Project"});
         if folder.join("opless.yaml").exists() {
             settings = documents(&folder.join("opless.yaml")).remove(0);
         } else if folder.join("observed.yaml").exists() {
             settings["observed"] = json!(["observed.yaml"]);
+        }
+        // A project has to list some of the built-in packs.
+        if settings["packs"].is_null() {
+            settings["packs"] = json!([format!("builtin:{pack}")]);
         }
         let mut take =
             |key: &str| settings.as_object_mut().unwrap().remove(key).map(|list| strings(&list));
@@ -185,6 +188,11 @@ impl Case {
         let copy = support::cases::copy_of(&self.folder);
         let mut command = support::command(copy.folder());
         command.args(["render", "-o"]).arg(out.path()).args(&self.args);
+        if !self.args.iter().any(|arg| arg.starts_with("--packs")) {
+            for pack in strings(&self.settings["packs"]) {
+                command.args(["--packs", &pack]);
+            }
+        }
         if !self.folder.join("opless.yaml").exists() && !self.snapshots.is_empty() {
             command.args(["--observed", "observed.yaml"]);
         }
