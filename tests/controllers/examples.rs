@@ -83,6 +83,8 @@ impl<'a> Stage<'a> {
             "fleet" => self.publish(name, project, &[("prod-eu-1", home), ("dev-us", away)], &[]),
             // It is a client of the servers that the pack's example runs in `home`.
             "kubeslice" => self.publish(name, project, &[("west", home)], &[("east", home)]),
+            // The pack's example has a Prometheus of the same name in `home`.
+            "monitored" => self.publish(name, project, &[("local", away)], &[]),
             _ => self.publish(name, project, &local, &local),
         }
     }
@@ -130,7 +132,7 @@ impl<'a> Stage<'a> {
 
 /// What the packs' pages ask a cluster to have.
 fn add_prerequisites(site: &Site) {
-    for namespace in [GATEWAYS, "shop", "market", "tenants", "edge"] {
+    for namespace in [GATEWAYS, "shop", "market", "tenants", "edge", "monitoring"] {
         site.add_namespace(namespace);
     }
     let object = |kind: &str, name: &str| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "namespace": GATEWAYS}});
