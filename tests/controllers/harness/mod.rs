@@ -141,7 +141,8 @@ pub fn side_by_side(cases: &[Case]) {
     let wanted = std::env::var("OPLESS_CASE").unwrap_or_default();
     for (name, _) in cases.iter().filter(|(name, _)| !name.contains(&wanted)) {
         // The test runner does not capture this stream.
-        writeln!(io::stderr(), "OPLESS_CASE leaves out the case {name:?}").unwrap();
+        let line = format!("OPLESS_CASE leaves out the case {name:?}\n");
+        io::stderr().write_all(line.as_bytes()).unwrap();
     }
     let failed: Vec<&str> = thread::scope(|scope| {
         let mut threads = Vec::new();
