@@ -43,7 +43,8 @@ fn with_each(each: &str, text: &str) -> Scratch {
 
 /// A project with one resource whose `spec` has `schema`.
 fn with_schema(schema: &str, definitions: &str, spec: &str) -> Scratch {
-    let scratch = with_template(CONFIG_MAP);
+    let scratch = shop::project();
+    scratch.write("pack/service.yaml.j2", CONFIG_MAP);
     scratch.write(
         "pack/schema.yaml",
         format!("type: object\nproperties:\n  spec: {schema}\ndefinitions:\n{definitions}"),
