@@ -66,6 +66,31 @@ fn the_empty_map_that_flux_applies_to_a_job_is_no_drift() {
 }
 
 #[test]
+fn the_markers_of_an_output_folder_are_no_drift_without_a_project_file() {
+    let scratch = Scratch::new();
+    scratch.write("a.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: a}}");
+    scratch.opless(&["render", "a.yaml", "-o", "out"]).success();
+    let mut live = objects(&scratch.read("out/local/_cluster/namespace_a.yaml")).remove(0);
+    assert_eq!(live["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/prune"], "disabled");
+    live["metadata"]["managedFields"] = json!([{
+        "manager": "kustomize-controller",
+        "operation": "Apply",
+        "apiVersion": "v1",
+        "fieldsV1": {"f:metadata": {"f:annotations": {
+            "f:argocd.argoproj.io/compare-options": {},
+            "f:argocd.argoproj.io/sync-options": {},
+            "f:kustomize.toolkit.fluxcd.io/prune": {},
+        }}},
+    }]);
+    let drift = |path| scratch.opless_with(&["drift", path, "--from", "-"], live.to_string());
+    drift("a.yaml").success();
+
+    // This project has no ledger, so its next sync would take the markers away.
+    scratch.write("opless.yaml", "{apiVersion: opless.dev/v1, kind: Project, resources: [a.yaml]}");
+    assert!(drift(".").exits(1).stdout.contains("kustomize.toolkit.fluxcd.io/prune"));
+}
+
+#[test]
 fn init_containers_in_another_order_are_drift_and_an_injected_one_is_not() {
     let with = |names: &[&str]| {
         let each: Vec<_> = names.iter().map(|name| format!("{{name: {name}, image: i}}")).collect();

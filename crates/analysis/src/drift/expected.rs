@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use opless_data::node::{FieldPath, Node, Step, Value};
+use opless_engine::ledger::Protection;
 use opless_engine::project::{ClusterProject, Project, Target};
 use opless_engine::render::Manifest;
 use opless_kubernetes::object;
@@ -13,7 +14,7 @@ use opless_kubernetes::quantity::Quantity;
 use opless_kubernetes::sync::Tool;
 use opless_kubernetes::sync::apply::{self, SyncScope};
 use opless_kubernetes::sync::owners::{self, SyncOwner, TRACKING_LABEL};
-use opless_kubernetes::sync::placeholders;
+use opless_kubernetes::sync::{markers, placeholders};
 
 use super::compare::Difference;
 
@@ -42,9 +43,20 @@ pub fn without_ignored(project: &Project, manifest: &Manifest, live: &Node) -> [
         .iter()
         .filter(|(target, _)| applies(target))
         .map(|(_, path)| path);
-    paths.fold([manifest.node().clone(), live.clone()], |sides, path| {
+    paths.fold([as_synced(project, manifest, live), live.clone()], |sides, path| {
         sides.map(|side| without(&side, &path.0))
     })
+}
+
+/// With no project file, the ledger lies in an output folder that this run does not know. So a
+/// protected manifest may have been synced with its markers or without, and `live` says which.
+fn as_synced(project: &Project, manifest: &Manifest, live: &Node) -> Node {
+    let mut synced = manifest.node().clone();
+    if project.settings.root.is_none() && manifest.protection == Protection::Protected {
+        let tools = Tool::ALL.into_iter().filter(|tool| markers::is_marked(live, *tool));
+        markers::add(&mut synced, &tools.collect::<Vec<_>>());
+    }
+    synced
 }
 
 /// Null if nothing is left. A key that meets a list is looked for in each of its entries.

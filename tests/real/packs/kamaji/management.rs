@@ -35,7 +35,8 @@ fn observing_and_applying_reaches_a_fixed_point() {
         "controlPlane": {"service": {"serviceType": "LoadBalancer"}},
         "addons": {"konnectivity": konnectivity},
     }));
-    dir.copy("fixtures/kamaji/_stores", ".").write("tenant.json", resource.to_string());
+    dir.copy("fixtures/kamaji/_stores/default.yaml", "store.yaml");
+    dir.write("tenant.json", resource.to_string());
     dir.write(
         "opless.yaml",
         "{apiVersion: opless.dev/v1, kind: Project, observed: [observed.yaml]}",
