@@ -63,6 +63,9 @@ fn comparable(mut objects: Objects) -> Value {
         r#"metadata.annotations["meta.helm.sh/release-namespace"]"#,
         "spec.clusterIP",
         "spec.clusterIPs",
+        r#"spec.selector.matchLabels["batch.kubernetes.io/controller-uid"]"#,
+        r#"spec.template.metadata.labels["batch.kubernetes.io/controller-uid"]"#,
+        "spec.template.metadata.labels.controller-uid",
         NODE_PORTS,
     ];
     for object in objects.values_mut() {
