@@ -14,6 +14,7 @@ use crate::support::cluster::Options;
 use crate::support::integrations::{append, document, edit, shipped};
 use crate::support::units::{self, HEAD, claim, crd, delete, map, namespace, rename, widget};
 
+const SKIP_RECONCILE: &str = "argocd.argoproj.io/skip-reconcile";
 const CLAIM: &str = "v1 PersistentVolumeClaim";
 
 /// A published project with the units `base`, `cart` and `shop`, and its root.
@@ -102,8 +103,8 @@ impl<'a> Teams<'a> {
         });
     }
 
-    /// Stops the tool from syncing `sync`, or lets it go on.
-    fn pause(&self, sync: &SyncObject, is_paused: bool) {
+    /// Stops the tool from syncing `sync`.
+    fn pause(&self, sync: &SyncObject) {
         let live = sync.live();
         if live.is_null() {
             return;
@@ -113,18 +114,24 @@ impl<'a> Teams<'a> {
         let mut part =
             json!({"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": metadata});
         match self.way {
-            Way::Flux => part["spec"] = json!({"suspend": is_paused}),
-            _ => {
-                part["metadata"]["annotations"] =
-                    json!({"argocd.argoproj.io/skip-reconcile": is_paused.to_string()})
-            }
+            Way::Flux => part["spec"] = json!({"suspend": true}),
+            _ => part["metadata"]["annotations"] = json!({SKIP_RECONCILE: "true"}),
         }
         self.api.apply_as("pause", &part);
-        if !is_paused && self.way != Way::Flux {
-            let refresh =
-                json!({"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}});
-            self.api.patch_if_there(APPLICATION, &Api::place_of(&live), &refresh);
+    }
+
+    /// Lets the tool go on with `sync`, which the root may delete at any moment.
+    fn resume(&self, sync: &SyncObject) {
+        let live = sync.live();
+        if live.is_null() {
+            return;
         }
+        let annotations = json!({SKIP_RECONCILE: "false", "argocd.argoproj.io/refresh": "normal"});
+        let patch = match self.way {
+            Way::Flux => json!({"spec": {"suspend": false}}),
+            _ => json!({"metadata": {"annotations": annotations}}),
+        };
+        self.api.patch_if_there(&Api::kind_of(&live), &Api::place_of(&live), &patch);
     }
 
     /// Runs `handover` until none of its moves waits.
@@ -146,10 +153,10 @@ impl<'a> Teams<'a> {
         self.repo.push("mark");
         self.root().await_synced();
         self.step(2);
-        paused.iter().for_each(|sync| self.pause(sync, true));
+        paused.iter().for_each(|sync| self.pause(sync));
         self.repo.push("move");
         meanwhile();
-        paused.iter().for_each(|sync| self.pause(sync, false));
+        paused.iter().for_each(|sync| self.resume(sync));
         self.step(3);
         self.repo.push("unmark");
         until_equal("the markers go", false, || units::is_marked(&self.get(CONFIG_MAP, "shop")));
