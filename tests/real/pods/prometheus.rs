@@ -31,6 +31,7 @@ fn prometheus_scrapes_each_app_that_brings_its_own_monitor() {
     append(&project, "opless.yaml", "values: {prometheus: {reloaderImage: 'tools:test'}}\n");
     sync(&node, &project);
     eventually("shop is scraped", || scraped(&node) == ["shop"]);
+    eventually("both containers have an id", || container(&node).matches("://").count() == 2);
     let first_start = container(&node);
 
     let blog = project.read("resources/shop.yaml").replace("shop", "blog");
@@ -65,5 +66,6 @@ fn scraped(node: &Node) -> Vec<String> {
 }
 
 fn container(node: &Node) -> String {
-    node.api.kubectl("get pod prometheus-main-0 -n monitoring -o jsonpath={..containerID}")
+    let ids = "jsonpath={.status.containerStatuses[*].containerID}";
+    node.api.kubectl(&format!("get pod prometheus-main-0 -n monitoring -o {ids}"))
 }
