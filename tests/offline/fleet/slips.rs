@@ -110,6 +110,7 @@ fn as_an_edit(slip: &Slip) -> Option<&'static str> {
     let is_value = ["domain", "logLevel", "restrictEgress", "min", "max"].contains(&key);
     let holds_values = ["values", "app", "replicas"].contains(&key);
     let is_in_patch = slip.line.starts_with("spec:");
+    let places_a_unit = key == "clusters" && slip.line.starts_with("- {path: teams/");
     match (slip.how, slip.is_key) {
         (How::Mistyped, false) if is_pin => Some("another tag"),
         (How::Mistyped, false) if is_value || is_in_patch => Some("another value"),
@@ -117,6 +118,7 @@ fn as_an_edit(slip: &Slip) -> Option<&'static str> {
         (How::Lost, _) if key == "output" => Some("no output folder"),
         (How::Lost, _) if is_value || holds_values || is_in_patch => Some("a value left out"),
         (How::Lost, _) if slip.line.starts_with("- target:") => Some("a wider target"),
+        (How::Lost, _) if places_a_unit => Some("a unit on every cluster"),
         _ => None,
     }
 }
