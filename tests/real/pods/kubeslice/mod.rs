@@ -233,9 +233,17 @@ impl<'a> Slice<'a> {
         self.heals("traffic still flows");
     }
 
+    /// The router and the clients, once the pods of an earlier rollout have gone.
+    fn settled_pods(&self) -> String {
+        eventually("no old pod is left", || {
+            pod_names(&self.west).lines().count() == CLIENTS.len() + 1
+        });
+        pod_names(&self.west)
+    }
+
     /// Client 0 stays on the router, so only its dead tunnel can keep traffic away from it.
     fn works_with_one_server_down(&self) {
-        let clients = pod_names(&self.west);
+        let clients = self.settled_pods();
         self.east.api.kubectl("cordon east");
         let label = format!("kubeslice.io/slice-gw-dep={}", SERVERS[0]);
         self.east.api.kubectl(&format!("delete pod -n {SYSTEM} -l {label}"));
@@ -282,7 +290,7 @@ impl<'a> Slice<'a> {
 
     /// The clients' pods stay, so they must find the new address themselves.
     fn moves_behind_a_load_balancer(&self) {
-        let clients = pod_names(&self.west);
+        let clients = self.settled_pods();
         let service_type = "[{cluster: east, type: LoadBalancer, protocol: UDP}]";
         let provider =
             format!("  sliceGatewayProvider: {{sliceGatewayServiceType: {service_type}}}");
